@@ -1,0 +1,27 @@
+find_package(fmt REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(rq STATIC)
+rq_add_sources(rq rq/*.cpp)
+target_include_directories(rq PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(rq PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json)
+# Debian's toml++ target would link a shared library; its headers alone are enough.
+target_include_directories(
+  rq SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+
+# A static command starts in half the time, and runs on login nodes with an older C library.
+if(RQ_STATIC AND NOT RQ_SANITIZE)
+  get_filename_component(sqlite_folder ${SQLite3_LIBRARY} DIRECTORY)
+  find_library(RQ_SQLITE_ARCHIVE libsqlite3.a PATHS ${sqlite_folder} NO_DEFAULT_PATH)
+  find_library(RQ_ZLIB_ARCHIVE libz.a PATHS ${sqlite_folder} NO_DEFAULT_PATH)
+  find_library(RQ_PUGIXML_ARCHIVE libpugixml.a PATHS ${sqlite_folder} NO_DEFAULT_PATH)
+endif()
+if(RQ_STATIC AND NOT RQ_SANITIZE AND RQ_SQLITE_ARCHIVE AND RQ_ZLIB_ARCHIVE AND RQ_PUGIXML_ARCHIVE)
+  target_link_libraries(rq PUBLIC ${RQ_SQLITE_ARCHIVE} ${RQ_ZLIB_ARCHIVE} ${RQ_PUGIXML_ARCHIVE} -static)
+else()
+  target_link_libraries(rq PUBLIC SQLite::SQLite3 ZLIB::ZLIB pugixml::pugixml)
+endif()

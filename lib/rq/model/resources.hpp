@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rq/units/bytes.hpp"
+#include "rq/units/duration.hpp"
+#include "rq/units/number.hpp"
+
+namespace rq {
+
+/// Resources as one source (flags, a script's directives, a class) states them. Empty means it does not say.
+struct Size {
+  std::optional<Count> nodes;
+  std::optional<Count> min_nodes;  ///< the low end of a range whose high end is `nodes`
+
+  std::optional<Count> cores;  ///< per node
+  std::optional<Count> cores_per_task;
+  std::optional<Count> cores_per_gpu;
+  std::optional<Count> tasks;  ///< of the whole job
+  std::optional<Count> tasks_per_node;
+
+  std::optional<Bytes> mem;  ///< per node
+  std::optional<Bytes> mem_per_core;
+  std::optional<Bytes> mem_per_gpu;
+  bool all_mem = false;  ///< all that a node has
+  bool auto_mem = false;
+
+  std::optional<Count> gpus;        ///< per node
+  std::optional<Count> total_gpus;  ///< of the whole job, which must then have one node
+  std::optional<Count> gpus_per_task;
+  std::string gpu_type;
+
+  std::optional<Bytes> disk;  ///< per node
+  std::optional<Seconds> time;
+  bool auto_time = false;
+  bool exclusive = false;
+
+  bool operator==(const Size&) const = default;
+};
+
+/// The parts of a task layout that the user stated, to be passed on as they are.
+struct TaskLayout {
+  std::optional<Count> tasks;
+  std::optional<Count> tasks_per_node;
+  std::optional<Count> cores_per_task;
+  std::optional<Count> gpus_per_task;
+  std::optional<Count> min_nodes;
+  /// The scheduler chooses the node count; Grant::nodes and Grant::cores are then the densest packing.
+  bool free_nodes = false;
+
+  bool has_tasks() const { return tasks || tasks_per_node; }
+  bool operator==(const TaskLayout&) const = default;
+};
+
+/// What a job is given. Cores, memory, GPUs and disk are per node. Empty values are left to the site.
+struct Grant {
+  Count nodes = 1;
+  Count cores = 1;
+  Count gpus = 0;
+  std::optional<Bytes> mem;
+  /// Set, beside `mem`, when memory was asked for per core and is best sent that way.
+  std::optional<Bytes> mem_per_core;
+  std::optional<Bytes> disk;
+  std::optional<Seconds> time;
+  std::string gpu_type;
+  bool exclusive = false;
+  TaskLayout layout;
+
+  Count total_cores() const {
+    if (layout.tasks && !exclusive) return capped_product(*layout.tasks, layout.cores_per_task.value_or(1));
+    return capped_product(cores, nodes);
+  }
+  Count total_gpus() const {
+    if (layout.tasks && layout.gpus_per_task && !exclusive) {
+      return capped_product(*layout.tasks, *layout.gpus_per_task);
+    }
+    return capped_product(gpus, nodes);
+  }
+  std::optional<Bytes> total_mem() const {
+    if (mem_per_core) return *mem_per_core * total_cores();
+    return mem ? std::optional{*mem * nodes} : std::nullopt;
+  }
+  bool operator==(const Grant&) const = default;
+};
+
+/// "5 cores, 9G, 2h", with GPUs, tasks and nodes where there are any.
+std::string describe(const Grant& grant);
+
+}  // namespace rq

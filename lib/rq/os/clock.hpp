@@ -1,0 +1,24 @@
+#pragma once
+
+#include <chrono>
+
+#include "rq/units/calendar.hpp"
+
+namespace rq::os {
+
+inline Instant now() { return std::chrono::floor<Seconds>(std::chrono::system_clock::now()); }
+
+/// Time since construction, unaffected by changes to the wall clock.
+class Stopwatch {
+ public:
+  Milliseconds elapsed() const {
+    return std::chrono::duration_cast<Milliseconds>(std::chrono::steady_clock::now() - start_);
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+void sleep_for(Milliseconds duration);
+
+}  // namespace rq::os

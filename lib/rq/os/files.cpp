@@ -1,0 +1,116 @@
+#include "rq/os/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "rq/units/error.hpp"
+
+namespace rq::os {
+namespace fs = std::filesystem;
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+std::string last_error() { return std::strerror(errno); }
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+std::optional<std::string> read_file(const Path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // ESRCH: a file under /proc whose process has just ended.
+  const auto gone = [] { return errno == ENOENT || errno == ENOTDIR || errno == ESRCH; };
+  std::string bytes;
+  std::array<char, 16384> buffer;
+  while (file) {
+    const ssize_t length = read(file.get(), buffer.data(), buffer.size());
+    if (length == 0) return bytes;
+    if (length > 0) bytes.append(buffer.data(), length);
+    if (length < 0 && errno != EINTR) break;
+  }
+  if (gone()) return std::nullopt;
+  throw Error(fmt::format("cannot read {}: {}", path.string(), last_error()));
+}
+
+void write_file(const Path& path, std::string_view bytes, Durability durability) {
+  make_folders(path.parent_path());
+  std::string draft = (path.parent_path() / ".draft-XXXXXX").string();
+  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  // Closing a duplicate makes NFS report a full quota now.
+  const bool written =
+      file && write_all(file.get(), bytes) &&
+      (durability == Durability::on_disk ? fsync(file.get()) : close(dup(file.get()))) == 0 &&
+      rename(draft.c_str(), path.c_str()) == 0;
+  if (written) return;
+  const std::string reason = last_error();
+  if (file) unlink(draft.c_str());
+  throw Error(fmt::format("cannot write {}: {}; check its permissions, free space and your quota",
+                          path.string(), reason));
+}
+
+void make_folders(const Path& path) {
+  if (path.empty() || file_exists(path)) return;
+  if (path.parent_path() != path) make_folders(path.parent_path());
+  if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+    throw Error(fmt::format("cannot create the folder {}: {}", path.string(), last_error()));
+  }
+}
+
+bool file_exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
+
+std::optional<Instant> modified_at(const Path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return from_epoch(status.st_mtime);
+}
+
+Strings list_folder(const Path& path) {
+  Strings names;
+  std::error_code error;
+  for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename().string());
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    throw Error(fmt::format("cannot list {}: {}", path.string(), error.message()));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+void remove_tree(const Path& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+Bytes measure(const Path& path) {
+  try {
+    if (!fs::is_directory(path)) return Bytes{static_cast<std::int64_t>(fs::file_size(path))};
+    Bytes total;
+    // Links to files count, since workflow tools stage inputs that way; links to folders could loop.
+    for (const auto& entry : fs::recursive_directory_iterator(path)) {
+      std::error_code broken_link;
+      if (entry.is_regular_file(broken_link)) total += Bytes{static_cast<std::int64_t>(entry.file_size())};
+    }
+    return total;
+  } catch (const fs::filesystem_error& error) {
+    throw InputError(
+        fmt::format("cannot measure the input {}: {}", in_quotes(path.string()), error.code().message()));
+  }
+}
+
+}  // namespace rq::os

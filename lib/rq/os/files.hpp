@@ -1,0 +1,63 @@
+// Files and folders that rq makes are private to the user. Failures throw an Error that names the path.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "rq/text/strings.hpp"
+#include "rq/units/bytes.hpp"
+#include "rq/units/calendar.hpp"
+
+namespace rq {
+using Path = std::filesystem::path;
+}
+
+namespace rq::os {
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+/// The text of the current errno.
+std::string last_error();
+
+/// False, with errno set, unless all of it was written.
+bool write_all(int descriptor, std::string_view bytes);
+
+/// A small file's bytes; nothing if it does not exist.
+std::optional<std::string> read_file(const Path& path);
+
+enum class Durability { cached, on_disk };
+
+/// Replaces the file in one step, so that a reader sees the old or the new, and makes its folders.
+void write_file(const Path& path, std::string_view bytes, Durability durability = Durability::cached);
+
+void make_folders(const Path& path);
+bool file_exists(const Path& path);
+std::optional<Instant> modified_at(const Path& path);
+/// The names in a folder, sorted; none if it does not exist.
+Strings list_folder(const Path& path);
+/// Removes a file or a whole folder, as far as it can.
+void remove_tree(const Path& path);
+
+/// The size of a file, or of all files below a folder. Throws InputError.
+Bytes measure(const Path& path);
+
+}  // namespace rq::os

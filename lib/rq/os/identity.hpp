@@ -1,0 +1,36 @@
+// Who and where this process is. A static binary cannot load the name service, so nothing here uses it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "rq/os/files.hpp"
+
+namespace rq::os {
+
+std::int64_t user_id();
+const std::string& login_name();
+const std::string& host_name();
+
+/// Throws InputError where there is none.
+Path home_folder();
+
+/// rq's folder below the XDG base folder that `variable_name` names, else below `fallback` in the home
+/// folder.
+Path xdg_folder(const char* variable_name, const Path& fallback);
+
+/// The running executable.
+Path own_executable();
+
+/// Names this process among all that ever ran anywhere: "host/boot id/pid/start time".
+const std::string& process_identity();
+
+enum class Liveness { alive, dead, unknown };
+
+/// Whether the process with that identity still runs. Only one of this host and boot can be known.
+Liveness liveness_of(std::string_view identity);
+
+/// 16 random hexadecimal digits.
+std::string random_token();
+
+}  // namespace rq::os

@@ -1,0 +1,186 @@
+#include "rq/os/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "rq/os/clock.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq::os {
+namespace {
+
+using End = CommandResult::End;
+
+struct Pipe {
+  Descriptor read_end;
+  Descriptor write_end;
+
+  Pipe() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: " + last_error());
+    read_end = Descriptor(ends[0]);
+    write_end = Descriptor(ends[1]);
+  }
+};
+
+Descriptor input_file(std::string_view bytes) {
+  Descriptor file(memfd_create("rq-input", MFD_CLOEXEC));
+  if (!file || !write_all(file.get(), bytes) || lseek(file.get(), 0, SEEK_SET) != 0) {
+    throw Error("cannot prepare a command's input: " + last_error());
+  }
+  return file;
+}
+
+// Waits up to `patience` for output and appends it. False when none came.
+bool read_some(std::array<pollfd, 2>& streams, CommandResult& result, Milliseconds patience) {
+  if (poll(streams.data(), streams.size(), static_cast<int>(patience.count())) <= 0) return false;
+  std::array<char, 65536> buffer;
+  for (pollfd& stream : streams) {
+    if (stream.revents == 0) continue;
+    const ssize_t length = read(stream.fd, buffer.data(), buffer.size());
+    if (length > 0) (&stream == streams.data() ? result.out : result.err).append(buffer.data(), length);
+    if (length == 0 || (length < 0 && errno != EINTR)) stream.fd = -1;
+  }
+  return true;
+}
+
+void collect(pid_t child, std::array<pollfd, 2> streams, const Command& command, CommandResult& result) {
+  const Stopwatch watch;
+  const auto flooded = [&] {
+    return std::ssize(result.out) + std::ssize(result.err) > command.max_output.count();
+  };
+  int status = 0;
+  auto nap = 20us;
+  while (waitpid(child, &status, WNOHANG) != child) {
+    if (watch.elapsed() >= command.deadline || flooded()) {
+      result.end = flooded() ? End::flooded : End::timed_out;
+      result.status = static_cast<int>(command.deadline.count());
+      kill(-child, SIGKILL);
+      // A child stuck on a dead file server cannot die; do not hang with it.
+      for (int tries = 0; tries < 200 && waitpid(child, &status, WNOHANG) == 0; ++tries) sleep_for(5ms);
+      return;
+    }
+    if (streams[0].fd >= 0 || streams[1].fd >= 0) {
+      read_some(streams, result, 20ms);
+    } else {
+      usleep(static_cast<useconds_t>(nap.count()));
+      nap = std::min(nap * 2, 20'000us);
+    }
+  }
+  while (!flooded() && watch.elapsed() < command.deadline + 1s && read_some(streams, result, 0ms)) {
+  }
+  result.end = WIFEXITED(status) ? End::exited : End::signalled;
+  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+}
+
+}  // namespace
+
+std::string CommandResult::describe() const {
+  constexpr std::size_t longest = 2000;
+  std::string_view words = trim(trim(err).empty() ? out : err);
+  if (words.size() > longest) words.remove_prefix(words.size() - longest);
+  const std::string said = words.empty() ? "" : ": " + printable_lines(words);
+  switch (end) {
+    case End::exited: return fmt::format("{} exited with status {}{}", program, status, said);
+    case End::signalled: return fmt::format("{} was killed by signal {}{}", program, status, said);
+    case End::timed_out:
+      return fmt::format("{} gave no answer within {}", program, format_duration(Seconds{status}));
+    case End::flooded: return fmt::format("{} printed too much and was stopped", program);
+    case End::not_started: break;
+  }
+  return fmt::format("cannot run {}{}", program, said);
+}
+
+CommandResult run(const Command& command) {
+  CommandResult result;
+  const std::string& name = command.argv.at(0);
+  result.program = Path(name).filename().string();
+  const auto program = contains(name, "/") ? Path(name) : find_program(name, search_path());
+  if (!program) {
+    result.err = "it is not on PATH";
+    return result;
+  }
+  const Path executable = std::filesystem::absolute(*program);
+  const auto arguments = exec_pointers(command.argv);
+  const auto variables =
+      command.environment ? exec_pointers(command.environment->entries()) : std::vector<char*>{};
+  const Descriptor input = input_file(command.input);
+  Pipe out;
+  Pipe err;
+  Pipe failure;
+
+  const pid_t child = fork();
+  if (child < 0) {
+    result.err = last_error();
+    return result;
+  }
+  if (child == 0) {
+    setpgid(0, 0);
+    reset_signals();
+    if (dup2(input.get(), STDIN_FILENO) >= 0 && dup2(out.write_end.get(), STDOUT_FILENO) >= 0 &&
+        dup2(err.write_end.get(), STDERR_FILENO) >= 0 &&
+        (command.directory.empty() || chdir(command.directory.c_str()) == 0)) {
+      execve(executable.c_str(), arguments.data(), command.environment ? variables.data() : environ);
+    }
+    const int reason = errno;
+    _exit(write(failure.write_end.get(), &reason, sizeof reason) > 0 ? 127 : 126);
+  }
+  out.write_end = Descriptor();
+  err.write_end = Descriptor();
+  failure.write_end = Descriptor();
+  // The failure pipe is read last, so that the deadline also covers an exec that hangs.
+  collect(child, {{{out.read_end.get(), POLLIN, 0}, {err.read_end.get(), POLLIN, 0}}}, command, result);
+  int reason = 0;
+  if (result.exited_with(127) && read(failure.read_end.get(), &reason, sizeof reason) > 0) {
+    result.end = End::not_started;
+    result.err = std::strerror(reason);
+    if (!command.directory.empty() && !file_exists(command.directory)) {
+      result.err = fmt::format("the working directory {} does not exist", command.directory.string());
+    }
+  }
+  return result;
+}
+
+std::optional<Path> find_program(std::string_view name, std::string_view folders) {
+  for (const std::string_view folder : split_words(folders, ":")) {
+    Path path = Path(folder) / name;
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string search_path() {
+  const std::string path = variable("PATH");
+  return path.empty() ? "/usr/local/bin:/usr/bin:/bin" : path;
+}
+
+void reset_signals() {
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+std::vector<char*> exec_pointers(const Strings& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace rq::os

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rq/os/environment.hpp"
+#include "rq/os/files.hpp"
+
+namespace rq::os {
+
+/// A program to run. No shell is involved.
+struct Command {
+  /// A first word without a slash is looked for on this process's PATH.
+  Strings argv;
+  /// Its standard input, complete before it starts: if rq dies, the child still gets all of it.
+  std::string input;
+  /// By default this process's own.
+  std::optional<Environment> environment;
+  Path directory;
+  Seconds deadline = 60s;
+  Bytes max_output = GiB;
+};
+
+struct CommandResult {
+  enum class End { exited, signalled, timed_out, flooded, not_started };
+
+  End end = End::not_started;
+  /// The exit status, or the signal.
+  int status = 0;
+  std::string out;
+  std::string err;
+  std::string program;
+
+  bool exited_with(int code) const { return end == End::exited && status == code; }
+  bool ok() const { return exited_with(0); }
+  /// How it ended and what it said, for a message: "squeue exited with status 1: ...".
+  std::string describe() const;
+};
+
+/// Runs the command in a process group of its own, with default signal handling, and kills that group at the
+/// deadline. Processes that it leaves behind are not waited for.
+CommandResult run(const Command& command);
+
+/// The executable file `name` in one of the colon-separated `folders`.
+std::optional<Path> find_program(std::string_view name, std::string_view folders);
+
+/// PATH, or the system's default where it is unset.
+std::string search_path();
+
+/// For a child between fork and exec: unblocks all signals and gives them their default handling.
+void reset_signals();
+
+/// NULL-ended pointers into `words`, for exec.
+std::vector<char*> exec_pointers(const Strings& words);
+
+}  // namespace rq::os

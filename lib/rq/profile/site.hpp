@@ -1,0 +1,109 @@
+// The part of a profile that describes the cluster, which is all that a scheduler back end sees of it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/text/strings.hpp"
+#include "rq/units/bytes.hpp"
+#include "rq/units/duration.hpp"
+
+namespace rq {
+
+/// Where a setting was written.
+struct Source {
+  std::string file;
+  std::size_t line = 0;
+  std::size_t column = 0;
+};
+
+enum class RankKey { priority, prefer, charge, fit, load };
+
+struct Site {
+  std::string name;
+  std::string scheduler;
+  std::string account;
+  std::string command_dir;
+  std::string ledger;
+  /// Where scripts and run records are kept. Compute nodes must see it.
+  std::string spool_dir;
+  Seconds command_timeout = 60s;
+  std::optional<Seconds> poll_interval;
+  /// How long after its deadline an unanswered submission may still turn up.
+  Seconds grace = 60s;
+  std::vector<RankKey> rank{RankKey::priority, RankKey::prefer, RankKey::charge, RankKey::fit, RankKey::load};
+  bool adopt = false;
+  /// The least time between two submissions, from `submit_rate`.
+  std::optional<Milliseconds> submit_interval;
+  std::optional<Count> max_array_size;
+  /// Variables that the scheduler's commands need and cron lacks.
+  std::map<std::string, std::string> env;
+  /// The `[site.SCHEDULER]` table. Truth values are "true" and "false".
+  std::map<std::string, std::string, std::less<>> dialect;
+
+  std::string setting(std::string_view key, std::string_view fallback = "") const {
+    const auto found = dialect.find(key);
+    return std::string(found == dialect.end() ? fallback : found->second);
+  }
+};
+
+/// A key that `[site.SCHEDULER]` may hold.
+struct DialectKey {
+  std::string name;
+  /// The values allowed; any text if there are none.
+  Strings choices;
+};
+
+template <typename T>
+struct Bounds {
+  std::optional<T> min;
+  std::optional<T> max;
+};
+
+/// What an hour costs.
+struct ChargeRates {
+  double core = 1;
+  double mem_gb = 0;
+  double gpu = 0;
+  /// The largest of the three parts counts, not their sum.
+  bool use_max = false;
+
+  bool operator==(const ChargeRates&) const = default;
+};
+
+struct Queue {
+  std::string name;
+  /// The scheduler's name for it; empty sends none.
+  std::string partition;
+  bool enabled = true;
+  Count priority = 0;
+
+  Bounds<Count> cores;
+  Bounds<Bytes> mem;
+  Bounds<Count> gpus{.max = 0};
+  Bounds<Bytes> disk;
+  Bounds<Seconds> time;
+  Bounds<Count> nodes{.max = 1};
+
+  std::optional<Bytes> mem_per_core;
+  std::optional<Bytes> default_mem_per_core;
+  std::optional<Seconds> default_time;
+  bool whole_node = false;
+  bool exclusive = false;
+  Strings clamp;
+
+  Strings tags;
+  Strings require;
+  Strings gpu_types;
+  std::string account;
+  std::string qos;
+  Strings directives;
+  std::string prologue;
+  std::optional<Count> max_per_pass;
+  ChargeRates charge;
+  Source source;
+};
+
+}  // namespace rq

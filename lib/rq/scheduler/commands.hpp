@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "rq/os/process.hpp"
+#include "rq/scheduler/types.hpp"
+
+namespace rq {
+
+/// Runs a scheduler's commands from the site's `command_dir`, each within `command_timeout`.
+class SchedulerCommands {
+ public:
+  /// Queries run in the C locale and UTC, without the variables that start with one of `hidden_prefixes`,
+  /// and with `fixed` added.
+  SchedulerCommands(const Site& site, const Strings& hidden_prefixes, const os::Environment& fixed = {});
+
+  /// `name` in `command_dir`, or as it is.
+  std::string program(std::string_view name) const;
+  bool has_program(std::string_view name) const;
+
+  /// Runs a query, an update or a cancellation. The first word is the command's bare name.
+  os::CommandResult query(Strings argv, std::string input = "") const;
+  /// The output of a query that must exit with 0; else throws UnreachableError.
+  std::string output(Strings argv) const;
+  /// Writes the invocation's files and runs it, in its own environment with the site's `env` added.
+  os::CommandResult send(const Invocation& invocation) const;
+
+  /// The error for a query whose answer cannot be used.
+  [[noreturn]] static void fail(const os::CommandResult& result);
+
+ private:
+  Site site_;
+  os::Environment query_environment_;
+};
+
+}  // namespace rq

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "rq/io/text_reader.hpp"
+#include "rq/scheduler/types.hpp"
+
+namespace rq {
+
+/// How a scheduler differs, in terms that the rest of rq can act on without knowing which one it is.
+struct Traits {
+  /// The variable that holds an array task's index inside the job.
+  std::string index_variable;
+  /// Bash for the job's total of billed cores inside the job, such as "$NSLOTS". Empty: the grant.
+  std::string cores_expression;
+  /// The lowest index that an array may have.
+  Count first_index = 0;
+  /// The fewest and, unless the profile says otherwise, the most tasks in one array.
+  Count min_array_size = 1;
+  Count max_array_size = 1000;
+  /// An array's indices must be one first-last:step range.
+  bool single_range_arrays = false;
+  /// The default for `poll_interval`.
+  Seconds poll_interval = 10s;
+  /// Words that start a command once on each node of the job. Empty where there is no such launcher.
+  Strings per_node_launcher;
+};
+
+/// One scheduler, for the current user. Queries throw UnreachableError rather than return what cannot be
+/// trusted, and any call throws UnsupportedError, in plain words, for what this scheduler cannot do.
+class Scheduler {
+ public:
+  Scheduler() = default;
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  virtual ~Scheduler() = default;
+
+  /// Runs no command.
+  virtual Traits traits() const = 0;
+  /// Whether a finished job's times and outcome may be gone before the next pass, a day later. The job then
+  /// leaves its own record. It is asked at each submission, so it must be cheap.
+  virtual bool forgets_jobs() = 0;
+  virtual Discovery discover() = 0;
+
+  /// The directives in a script. Throws InputError, starting "line N: ", for one that is malformed, or that
+  /// changes the allocation in a way that cannot be counted.
+  virtual Directives read_script(std::string_view script) const = 0;
+  /// The same for directives without their prefix, one to an element: "--constraint=mc", "-l scratch=1".
+  virtual Directives read_directives(const Strings& directives) const = 0;
+  /// The same for variables that the submit command would obey.
+  virtual Directives read_environment(const os::Environment& /*environment*/) const { return {}; }
+
+  /// Changes nothing anywhere.
+  virtual Invocation prepare(const Submission& submission) const = 0;
+  /// Sends what `prepare` made, once. Whatever goes wrong is in the answer.
+  virtual Answer submit(const Submission& submission, const Invocation& invocation) = 0;
+  /// The id of one task of an array, or of the only job if there is no index.
+  virtual std::string job_id(std::string_view batch_id, std::optional<Count> index) const = 0;
+
+  /// States and usage, in a small number of commands however many jobs there are. A job without ids is looked
+  /// for by its token, among finished jobs too.
+  virtual Status observe(const StatusQuery& query) = 0;
+  /// A job that has already ended is no error.
+  virtual void cancel(std::span<const JobRef> jobs) = 0;
+  /// Changes waiting jobs in place and returns the scheduler's complaints. Only `observe` tells what it did.
+  virtual std::string update(std::span<const JobRef> jobs, const Change& change) = 0;
+
+  virtual void read_history(const HistoryQuery& query, const HistorySink& sink) = 0;
+  virtual Topology topology() = 0;
+  virtual QueueSample sample_queue() = 0;
+  /// Costly, so ask for few. Jobs without a reading are left out.
+  virtual std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) = 0;
+};
+
+struct SchedulerSetup {
+  Site site;
+  /// A private folder that the back end may create and keep notes in.
+  Path state_folder;
+  /// For a dry run or a plan: write no file.
+  bool read_only = false;
+};
+
+/// What rq knows about a kind of scheduler before it talks to one.
+struct Backend {
+  /// The value of `site.scheduler`.
+  std::string name;
+  /// What starts a directive in a script: "#SBATCH".
+  std::string directive_prefix;
+  std::vector<DialectKey> dialect_keys;
+  /// Whether its commands are in these colon-separated folders. Cheap unless another scheduler shares them.
+  bool (*is_installed)(std::string_view folders) = nullptr;
+  std::unique_ptr<Scheduler> (*connect)(const SchedulerSetup& setup) = nullptr;
+  /// Whether a file that starts with this text is its accounting log or dump. Null if it has none.
+  bool (*recognises_dump)(std::string_view start) = nullptr;
+  void (*read_dump)(TextReader& dump, const HistorySink& sink) = nullptr;
+};
+
+}  // namespace rq

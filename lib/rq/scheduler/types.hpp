@@ -1,0 +1,241 @@
+// What passes between rq and a scheduler back end. None of it is in any scheduler's dialect, except
+// `directives`, which only back ends look into.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/model/array.hpp"
+#include "rq/model/resources.hpp"
+#include "rq/model/run.hpp"
+#include "rq/os/environment.hpp"
+#include "rq/os/files.hpp"
+#include "rq/profile/site.hpp"
+
+namespace rq {
+
+/// What one source of directives asks for. Whatever changes the allocation is in the typed members;
+/// `others` go back to the scheduler unseen.
+struct Directives {
+  Size size;
+  std::optional<Array> array;
+  Strings partitions;
+  std::string name;
+  std::string account;
+  std::string qos;
+  /// In the form of Submission::output.
+  std::string output;
+  std::string directory;
+  bool wait = false;
+  Strings others;
+  Strings warnings;
+};
+
+/// One call to the scheduler: a job, or an array of like jobs.
+struct Submission {
+  /// 16 hexadecimal digits that the back end attaches, so that the job can be found without its id.
+  std::string token;
+  /// The user's text. Where the scheduler restricts names, the back end sends the nearest that it allows.
+  std::string name;
+  std::string partition;
+  std::string account;
+  std::string qos;
+  Grant grant;
+  std::optional<Array> array;
+  /// Takes both output streams, unless a directive says otherwise. Relative to `directory`, with %j (the
+  /// job), %A (its array), %a (its index), %x (its name) and %% expanded. Empty is the scheduler's own
+  /// default.
+  std::string output;
+  /// Elements of Directives::others; of two that conflict, the later wins.
+  Strings directives;
+  Path directory;
+  /// The job must get exactly these variables, and the scheduler's own.
+  os::Environment environment;
+  /// The job script: bash, without its #! line.
+  std::string body;
+  /// A private folder for this submission, which compute nodes see. It lasts until the jobs have ended.
+  Path folder;
+};
+
+/// A submission as the scheduler gets it. A dry run prints this, and a real one runs it.
+struct Invocation {
+  Strings argv;
+  std::string input;
+  /// Written before the command runs.
+  std::map<Path, std::string> files;
+  /// Private, and therefore never printed.
+  os::Environment environment;
+  Path directory;
+};
+
+struct Answer {
+  enum class Outcome {
+    accepted,
+    /// It said no, so there is no job.
+    refused,
+    /// The request certainly never reached it, so there is no job.
+    not_sent,
+    /// There may be a job. Anything that is not recognised as one of the others.
+    unknown,
+  };
+
+  Outcome outcome = Outcome::unknown;
+  /// The id of the job or of the whole array.
+  std::string batch_id;
+  /// The scheduler's own words: the reason, or notices that came with a success.
+  std::string message;
+  /// A refusal that may not be repeated later, such as a cap on queued jobs.
+  bool passing = false;
+};
+
+/// A job that the ledger knows.
+struct JobRef {
+  /// Empty for a job that another tool submitted.
+  std::string token;
+  /// Both ids are empty while the answer to the submission is unknown.
+  std::string batch_id;
+  std::string job_id;
+  std::optional<Count> index;
+  /// Ids are reused: a record from well before this is another job's.
+  Instant submitted;
+};
+
+/// What the scheduler says of one job or array task. Never a whole array, and never a step.
+struct Observation {
+  /// Empty where the job has none or this source does not show it.
+  std::string token;
+  std::string batch_id;
+  std::string job_id;
+  std::optional<Count> index;
+  /// `pending`, `held`, `running`, or a final state for which there is positive evidence.
+  State state = State::pending;
+  /// Why it waits or why it failed, in the scheduler's words.
+  std::string reason;
+
+  std::string name;
+  std::string user;
+  std::string account;
+  std::string partition;
+  std::optional<Instant> submitted;
+  /// When nothing but the scheduler kept it from starting.
+  std::optional<Instant> eligible;
+  /// For a job that ended without a run.
+  std::optional<Instant> ended;
+  /// The request as the scheduler now holds it: `cores`, `mem` and `gpus` per node, `nodes` and `time`.
+  Size held;
+
+  /// Oldest first; none if it never started.
+  std::vector<Run> runs;
+  /// `runs` is every run so far, not just the latest.
+  bool all_runs = false;
+  /// It has ended, and asking again would add nothing.
+  bool settled = false;
+};
+
+struct StatusQuery {
+  std::vector<JobRef> jobs;
+  /// A full pass, which may list all of the user's jobs and should then report them all. Otherwise ask about
+  /// `jobs` as narrowly as the scheduler allows.
+  bool list_all = false;
+};
+
+struct Status {
+  /// May hold more than was asked for, and several jobs for one token if the site submitted it twice.
+  std::vector<Observation> jobs;
+  /// Every source answered, so the scheduler knows nothing of a job that is missing from `jobs`.
+  bool complete = true;
+  /// Why it is not complete.
+  std::string warning;
+};
+
+/// A new size for waiting jobs that were all submitted alike.
+struct Change {
+  Grant from;
+  Grant to;
+  std::string from_partition;
+  std::string to_partition;
+  std::string account;
+  std::string qos;
+  /// As in Submission, for schedulers that need the whole request again.
+  Strings directives;
+};
+
+struct HistoryQuery {
+  /// Jobs that waited or ran in this range. The caller keeps it short.
+  TimeRange range;
+  /// If not empty, only this account's jobs.
+  std::string account;
+  bool all_users = false;
+};
+
+/// Takes what a history or a dump holds, one job at a time.
+struct HistorySink {
+  std::function<void(Observation&&)> job;
+  /// A row that could not be read: its line from 1, and why. The rest is still read.
+  std::function<void(std::size_t, const std::string&)> bad_row;
+};
+
+/// Partitions that share nodes, and the cores of those nodes.
+struct NodePool {
+  Strings partitions;
+  std::optional<Count> cores;
+};
+
+/// Everybody's jobs at one moment, without names.
+struct QueueSample {
+  enum class Activity {
+    running,
+    /// It would start if there were room.
+    waiting_for_resources,
+    /// Held, or waiting for a dependency, a start time, its owner's limit or an unrecognised reason.
+    waiting_otherwise,
+  };
+  struct Jobs {
+    bool mine = false;
+    Activity activity = Activity::running;
+    /// For a job that may run in several, the first.
+    std::string partition;
+    Count cores_each = 0;
+    Count count = 1;
+  };
+
+  std::vector<Jobs> jobs;
+};
+
+/// The cluster as friction sees it. It changes rarely.
+struct Topology {
+  std::vector<NodePool> pools;
+  /// The site does not show other people's jobs, so an empty queue proves nothing.
+  bool others_hidden = false;
+};
+
+/// What a running job uses right now, over all its nodes.
+struct LiveLoad {
+  std::string job_id;
+  /// Since it started; the load is the difference between two readings.
+  std::optional<Milliseconds> cpu;
+  std::optional<Bytes> mem;
+};
+
+struct DiscoveredQueue {
+  Queue queue;
+  /// For a comment above its table.
+  Strings notes;
+};
+
+struct Discovery {
+  std::string site_name;
+  std::optional<Count> max_array_size;
+  /// Values for `[site.SCHEDULER]`.
+  std::map<std::string, std::string> dialect;
+  /// Only those this user may use, the scheduler's default first. Each is a shape that some node really has,
+  /// so a partition with unlike nodes may give several.
+  std::vector<DiscoveredQueue> queues;
+  /// What was left out and why, and what could not be learned.
+  Strings notes;
+};
+
+}  // namespace rq

@@ -1,0 +1,67 @@
+// Locale-free helpers for text. Views that are returned point into the argument.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace rq {
+
+using Strings = std::vector<std::string>;
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr char upper_case(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
+constexpr char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool is_letter(char c) { return lower_case(c) >= 'a' && lower_case(c) <= 'z'; }
+
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool has(const Strings& list, std::string_view item);
+/// One or more digits and nothing else.
+bool all_digits(std::string_view text);
+bool equal_ignoring_case(std::string_view left, std::string_view right);
+std::string lower_case(std::string_view text);
+
+/// Every field, empty ones too.
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// The non-empty runs between any of `separators`.
+std::vector<std::string_view> split_words(std::string_view text, std::string_view separators = " \t\r\n");
+/// Lines without their LF or CRLF.
+std::vector<std::string_view> split_lines(std::string_view text);
+/// What is before and after the first separator; without one, the text and nothing.
+std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator);
+
+template <typename Range>
+std::string join(const Range& parts, std::string_view separator) {
+  std::string text;
+  bool first = true;
+  for (const auto& part : parts) {
+    if (!std::exchange(first, false)) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+/// The length of the valid UTF-8 character that starts `text`, or 0.
+std::size_t utf8_length(std::string_view text);
+
+/// Safe for a terminal: control characters and invalid UTF-8 become escapes such as \n and \x1b.
+std::string printable(std::string_view text);
+/// The same for a message of several lines, which keeps its line breaks and tabs.
+std::string printable_lines(std::string_view text);
+/// A user's text for a message: printable, cut when long, in single quotes.
+std::string in_quotes(std::string_view text);
+
+}  // namespace rq
