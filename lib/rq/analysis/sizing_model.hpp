@@ -1,0 +1,55 @@
+// The arithmetic behind Learner, in plain numbers. Each past job becomes a scenario for the next one: its
+// need, moved along the trend with input size, and weighted by age and by likeness of input. The answer is
+// the size with the lowest expected cost over those scenarios.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace rq::sizing {
+
+struct Scenario {
+  std::optional<double> input;
+  double need = 0;
+  double runtime = 1;
+  bool killed = false;
+  double weight = 1;
+};
+
+using Scenarios = std::vector<Scenario>;
+
+/// How the input size shaped the scenarios.
+struct InputEffect {
+  bool trend = false;
+  bool neighbours = false;
+  bool extrapolated = false;
+};
+
+/// Replaces the limit of each killed job by a guess at its need.
+void guess_needs_of_killed(Scenarios& scenarios);
+/// Takes scenarios oldest first.
+void weigh_by_age(Scenarios& scenarios);
+/// Makes them scenarios for a job with this input. May reorder them.
+InputEffect adapt_to_input(Scenarios& scenarios, double input);
+
+struct Stakes {
+  double failure_cost = 1;
+  /// The least relative scatter to expect, however alike the samples are.
+  double least_scatter = 0;
+};
+
+struct Choice {
+  double size = 0;
+  /// The part of `size` that is headroom, relative to the rest.
+  double margin = 0;
+  double failure_rate = 0;
+  bool outlier_ignored = false;
+};
+
+/// Whether the largest value is too far above the next to say anything about other jobs.
+bool is_outlier(double largest, double next);
+
+/// Needs at least three scenarios, all with positive needs.
+Choice cheapest_size(Scenarios scenarios, const Stakes& stakes);
+
+}  // namespace rq::sizing
