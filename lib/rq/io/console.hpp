@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,9 @@ class Console {
   explicit Console(std::string command, ColourChoice colour = ColourChoice::automatic);
   /// One that keeps what it is given, for text that goes elsewhere, such as into a mail.
   static Console capturing();
+  Console(Console&&) noexcept = default;
+  /// Writes what is left but cannot report a failure, so call flush() first.
+  ~Console();
 
   /// Buffered, and written as it is. Throws Error when standard output cannot be written.
   void print(std::string_view text);
@@ -36,12 +40,16 @@ class Console {
   std::string styled(std::string_view text, Style style) const;
 
  private:
+  Console() = default;
+
   std::string command_;
   std::string buffer_;
   bool capturing_ = false;
   bool terminal_ = false;
   bool colour_ = false;
   bool unicode_ = false;
+  /// Somebody is reading, so each line goes out at once.
+  bool interactive_ = false;
 };
 
 /// A progress bar on standard error, drawn only if that is a terminal and the work takes a while, and erased
@@ -61,6 +69,10 @@ class Progress {
   os::Stopwatch watch_;
   Milliseconds next_draw_ = 200ms;
   bool enabled_ = false;
+  bool unicode_ = false;
 };
+
+/// A bar of `width` characters, filled by a fraction from 0 to 1.
+std::string draw_bar(double fraction, std::size_t width, bool unicode);
 
 }  // namespace rq

@@ -11,17 +11,22 @@
 #include <vector>
 
 #include "rq/io/console.hpp"
+#include "rq/text/strings.hpp"
 #include "rq/units/bytes.hpp"
 #include "rq/units/calendar.hpp"
 
 namespace rq {
+
+namespace io {
+class RowWriter;
+}
 
 enum class Format { text, csv, parsable, json };
 
 /// The output flags that all commands share.
 struct OutputOptions {
   Format format = Format::text;
-  /// "a,b" selects and orders; "+c" adds to the default. Letter case is ignored.
+  /// "a,b" selects and orders; "+c" adds to the default; "all" is every one. Letter case is ignored.
   std::string columns;
   bool header = true;
 };
@@ -85,6 +90,7 @@ class Table {
  public:
   /// Throws InputError for an unknown name in `options.columns`.
   Table(std::vector<Column> columns, const OutputOptions& options, Console& console);
+  Table(Table&&) noexcept;
   ~Table();
 
   /// One cell for each column that the constructor was given.
@@ -94,14 +100,11 @@ class Table {
   void finish();
 
  private:
-  class Writer;
-  std::unique_ptr<Writer> writer_;
+  std::size_t column_count_;
+  std::unique_ptr<io::RowWriter> writer_;
 };
 
 /// For --list-columns: each column's name and help.
 void list_columns(std::span<const Column> columns, Console& console);
-
-/// A bar of `width` characters, filled by a fraction from 0 to 1.
-std::string draw_bar(double fraction, std::size_t width, bool unicode);
 
 }  // namespace rq

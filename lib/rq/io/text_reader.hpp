@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,8 @@ namespace rq {
 /// Throws InputError, naming the file, for one that is unreadable, cut short, binary or over a limit.
 class TextReader {
  public:
+  static constexpr Bytes max_line = MiB * 16;
+
   /// "-" is standard input.
   static TextReader open(const std::string& path);
   /// `bytes` are treated as a file's content would be.
@@ -27,12 +30,14 @@ class TextReader {
   std::optional<std::string_view> next_line();
   /// Of the line last returned, from 1.
   std::size_t line_number() const;
-  /// Some kilobytes of the text that is still to come, to tell formats apart.
+  /// Some kilobytes of the text that is still to come, to tell formats apart. On a pipe it waits for them.
   std::string_view peek();
   /// The file's name for messages.
   const std::string& name() const;
   /// How much has been read, from 0 to 1, where the size is known.
   std::optional<double> progress() const;
+  /// Runs whenever a pipe has nothing more for now: the moment to flush the answers to what it has sent.
+  void before_waiting(std::function<void()> action);
 
  private:
   class State;
