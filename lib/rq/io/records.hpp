@@ -14,7 +14,7 @@ namespace rq {
 /// A column that a file may have. Headers match whatever their letter case, spaces, hyphens or underscores.
 struct RecordField {
   enum class Kind {
-    text,      ///< kept as written
+    text,      ///< kept as written, but for the padding of a cell without quotes
     quantity,  ///< trimmed; a decimal comma becomes a point, or is refused where it is ambiguous
     list,      ///< text, or in JSON an array of strings
   };
@@ -40,6 +40,7 @@ class RecordReader {
   enum class UnknownColumns { refuse, ignore };
 
   /// Finds and reads the header. Throws InputError for a missing header, a repeated or an unknown column.
+  /// A file of nothing but blank lines and comments has no rows.
   RecordReader(TextReader text, std::vector<RecordField> fields,
                UnknownColumns unknown = UnknownColumns::refuse);
   RecordReader(RecordReader&&) noexcept;
@@ -54,6 +55,7 @@ class RecordReader {
   const std::vector<std::size_t>& present() const;
   /// "jobs.csv:12", the line on which the current row starts.
   std::string where() const;
+  std::size_t line_number() const;
   const TextReader& text() const;
 
  private:

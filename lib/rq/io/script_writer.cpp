@@ -77,7 +77,11 @@ void put_csv(std::string_view text, LineBuffer& line) {
   // Spreadsheets in many countries split at semicolons.
   static constexpr SpecialBytes special(",;\"");
   static constexpr SpecialBytes unprintable("");
-  const bool quoted = special.occur_in(text) && text.find_first_of(",;\"\n\t") != std::string_view::npos;
+  const bool usual_ends = text.empty() || (text.front() != ' ' && text.front() != '#' && text.back() != ' ');
+  if (usual_ends && !special.occur_in(text) && !looks_like_formula(text)) return line.put(text);
+
+  // Unquoted, readers would drop the spaces at its ends, or take # for a comment.
+  const bool quoted = !usual_ends || text.find_first_of(",;\"\n\t") != std::string_view::npos;
   if (quoted) line.put('"');
   if (looks_like_formula(text)) line.put('\'');
   const std::string safe = unprintable.occur_in(text) ? printable_lines(text) : "";
