@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -30,19 +31,43 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
   return row.back();
 }
 
-}  // namespace
+// For a pattern that starts with a star and has no other kind of wildcard: nearly all of them.
+bool stars_match(std::string_view pattern, std::string_view text) {
+  pattern.remove_prefix(1);
+  for (std::size_t star = pattern.find('*'); star != std::string_view::npos; star = pattern.find('*')) {
+    const void* const found = memmem(text.data(), text.size(), pattern.data(), star);
+    if (found == nullptr) return false;
+    text.remove_prefix(static_cast<const char*>(found) - text.data() + star);
+    pattern.remove_prefix(star + 1);
+  }
+  return text.ends_with(pattern);
+}
 
 std::string_view glob_prefix(std::string_view pattern) {
-  return pattern.substr(0, pattern.find_first_of("*?["));
+  const auto wild = [](char c) { return c == '*' || c == '?' || c == '['; };
+  return pattern.substr(0, std::ranges::find_if(pattern, wild) - pattern.begin());
+}
+
+}  // namespace
+
+Glob::Glob(std::string pattern)
+    : pattern_(std::move(pattern)),
+      prefix_length_(glob_prefix(pattern_).size()),
+      only_stars_(!contains(pattern_, "?") && !contains(pattern_, "[")) {}
+
+bool Glob::matches(std::string_view text) const {
+  if (is_literal()) return text == pattern_;
+  if (!text.starts_with(prefix())) return false;
+  if (only_stars_) {
+    const std::string_view rest = text.empty() ? "" : text.substr(prefix_length_);
+    return stars_match(std::string_view(pattern_).substr(prefix_length_), rest);
+  }
+  // A name such as "7[2]" must at least match itself.
+  return text == pattern_ || fnmatch(pattern_.c_str(), std::string(text).c_str(), FNM_NOESCAPE) == 0;
 }
 
 bool glob_matches(std::string_view pattern, std::string_view text) {
-  // A name such as "7[2]" must at least match itself.
-  if (pattern == text) return true;
-  const std::string_view prefix = glob_prefix(pattern);
-  if (prefix.size() == pattern.size() || !text.starts_with(prefix)) return false;
-  if (pattern.substr(prefix.size()) == "*") return true;
-  return fnmatch(std::string(pattern).c_str(), std::string(text).c_str(), FNM_NOESCAPE) == 0;
+  return Glob(std::string(pattern)).matches(text);
 }
 
 std::string suggest(std::string_view word, const Strings& choices) {

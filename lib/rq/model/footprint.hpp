@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "rq/units/bytes.hpp"
+#include "rq/units/duration.hpp"
+
+namespace rq {
+
+/// What a job holds, or will hold, over all its nodes. Where the site decides memory or time, they are
+/// estimates, or empty if there is nothing to estimate from.
+struct Footprint {
+  Count cores = 0;
+  Count gpus = 0;
+  std::optional<Bytes> mem;
+  std::optional<Seconds> time;
+  /// For one hour.
+  double charge = 0;
+
+  bool operator==(const Footprint&) const = default;
+};
+
+}  // namespace rq

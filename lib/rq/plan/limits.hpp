@@ -1,0 +1,112 @@
+// Step 5 of planning: what is committed, against what the profile allows.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/model/footprint.hpp"
+#include "rq/profile/profile.hpp"
+
+namespace rq {
+
+/// An amount for each Measure. Budgets hold what may still be used.
+struct Amounts {
+  std::array<double, measure_count> values{};
+
+  double& operator[](Measure measure) { return values[static_cast<std::size_t>(measure)]; }
+  double operator[](Measure measure) const { return values[static_cast<std::size_t>(measure)]; }
+};
+
+/// What one job that has not started counts for.
+Amounts amounts_of(const Footprint& footprint);
+
+double hourly_charge(const ChargeRates& rates, Count cores, std::optional<Bytes> mem, Count gpus);
+
+Footprint footprint_of(const Grant& grant, const Queue& queue);
+
+/// What decides whether a conditional limit applies.
+struct Conditions {
+  Seconds time_of_week{};
+  /// How many jobs of other people wait for resources where the limit holds; empty without a recent sample.
+  std::function<std::optional<Count>(const Limit&)> others_waiting;
+};
+
+/// A limit, and how much of it one user or everybody has taken.
+struct LimitUse {
+  const Limit* limit = nullptr;
+  std::string user;
+  bool active = true;
+  /// Held now or, for a budget, what pending and running jobs may still use.
+  double committed = 0;
+  /// Of a budget, in its period.
+  double spent = 0;
+
+  double used() const { return committed + spent; }
+};
+
+enum class Room { free, full, never };
+
+class LimitBook {
+ public:
+  explicit LimitBook(const Profile& profile, const Conditions& conditions = {});
+
+  /// Counts jobs against the limits that cover them; a negative factor takes them out again.
+  void commit(const Labels& labels, const Amounts& amounts, double factor = 1);
+  /// Counts past use against one budget, if it covers these labels.
+  void spend(const Limit& budget, const Labels& labels, double amount);
+
+  /// Whether one more job can be admitted. `reasons` gets each limit in the way.
+  Room room_for(const Labels& labels, const Footprint& footprint, Strings* reasons = nullptr) const;
+  /// Until the next call, room_for() answers for a job that gives this back, and always lets it shrink.
+  /// Null ends that.
+  void replace(const Labels& held_labels, const Footprint* held);
+  /// Keeps younger jobs out of the caps that hold this job back, so that it is not overtaken for ever.
+  void reserve_turn(const Labels& labels, const Footprint& footprint);
+
+  /// From here on, each queue takes at most its `max_per_pass`.
+  void begin_pass() { in_pass_ = true; }
+  void count_sent(const Queue& queue);
+  bool pass_allows(const Queue& queue) const;
+
+  double committed_cores(const Queue& queue) const;
+  /// The tightest limit on cores that names the queue and now applies to these labels.
+  std::optional<double> core_limit(const Labels& labels) const;
+  /// Every limit, once for each user that it counts alone.
+  std::vector<LimitUse> uses() const;
+
+ private:
+  struct Tally {
+    double committed = 0;
+    double spent = 0;
+    bool turn_reserved = false;
+  };
+  struct Entry {
+    const Limit* limit = nullptr;
+    bool active = true;
+    /// By user; a limit without `user` has one tally, for the empty name.
+    std::map<std::string, Tally, std::less<>> tallies;
+    /// What the job that is being replaced holds of it.
+    double returned = 0;
+
+    Tally& tally(std::string_view user);
+    Tally peek(std::string_view user) const;
+  };
+  struct QueueTally {
+    double cores = 0;
+    Count sent = 0;
+  };
+
+  Room room_in(const Entry& entry, const Labels& labels, const Footprint& footprint, Strings* reasons) const;
+  std::size_t position_of(const Queue& queue) const { return &queue - profile_->queues.data(); }
+
+  const Profile* profile_;
+  std::vector<Entry> entries_;
+  std::vector<QueueTally> queues_;
+  bool in_pass_ = false;
+};
+
+}  // namespace rq

@@ -1,0 +1,68 @@
+// Steps 1 and 2 of planning: the request under the profile's classes and defaults, and the margin.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/plan/request.hpp"
+#include "rq/profile/profile.hpp"
+
+namespace rq {
+
+/// What history recommends for "auto". Without enough of it there is no value, and the text says so.
+class Advisor {
+ public:
+  template <typename T>
+  struct Advice {
+    std::optional<T> value;
+    std::string basis;
+  };
+
+  virtual ~Advisor() = default;
+  virtual Advice<Bytes> mem(const std::string& job_class, std::optional<Bytes> input) = 0;
+  virtual Advice<Seconds> time(const std::string& job_class, std::optional<Bytes> input) = 0;
+};
+
+/// What a job needs from any queue. It refers to the profile and the request.
+struct Need {
+  const Request* request = nullptr;
+  Grant requested;
+  /// With the margin.
+  Grant padded;
+  /// All the memory of a node.
+  bool all_mem = false;
+  Origins origins;
+  /// Defaults, classes and the rules that held, lowest first.
+  std::vector<const Layer*> layers;
+  /// A rule's `fail`.
+  std::string refusal;
+
+  /// The topmost layer's value for a key.
+  std::string_view text(std::string Layer::* key) const;
+  template <typename T>
+  std::optional<T> value(std::optional<T> Layer::* key) const {
+    std::optional<T> found;
+    for (const Layer* layer : layers) found = layer->*key ? layer->*key : found;
+    return found;
+  }
+  /// The values of all layers together.
+  Strings list(Strings Layer::* key) const;
+};
+
+/// Throws InputError for a request that contradicts itself or lacks an input size that its class needs.
+/// `steps` gets the explanation.
+Need resolve(const Profile& profile, const Request& request, Advisor* advisor = nullptr, Strings* steps = nullptr);
+
+Bytes with_margin(Bytes mem, const Margin& margin);
+Seconds with_margin(Seconds time, const Margin& margin);
+Grant with_margin(Grant grant, const Margin& margin);
+
+/// The layers' `env`, with the placeholders filled in from the grant. One whose value is unknown is left out.
+std::map<std::string, std::string> job_variables(const Need& need, const Grant& grant);
+
+/// All that the profile says about sizing a class. When this text changes, its waiting jobs are stale.
+std::string class_definition(const Profile& profile, std::string_view job_class);
+
+}  // namespace rq

@@ -1,0 +1,134 @@
+#include "rq/plan/planner.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "rq/plan/rank.hpp"
+#include "rq/plan/shape.hpp"
+
+namespace rq {
+namespace {
+
+std::string_view first_given(std::initializer_list<std::string_view> values) {
+  for (const std::string_view value : values) {
+    if (!value.empty()) return value;
+  }
+  return {};
+}
+
+// Everything about one queue up to the limits. `reasons` gets why it has no room.
+Placement try_queue(const Profile& profile, const Need& need, const LimitBook& book, const Queue& queue,
+                    Strings* reasons) {
+  Placement placement;
+  if (!is_eligible(need, queue, reasons)) return placement;
+  placement.grant = shape(need, queue);
+  if (!fits(need, placement.grant, queue, reasons)) return placement;
+
+  const Request& request = *need.request;
+  placement.queue = &queue;
+  placement.footprint = footprint_of(placement.grant, queue);
+  placement.account = first_given({request.account, need.text(&Layer::account), queue.account, profile.site.account});
+  placement.qos = first_given({request.qos, need.text(&Layer::qos), queue.qos});
+  Room room = book.room_for(placement.labels(request), placement.footprint, reasons);
+  if (room == Room::free && !book.pass_allows(queue)) {
+    if (reasons != nullptr) reasons->push_back(fmt::format("it has had its max_per_pass of {}", *queue.max_per_pass));
+    room = Room::full;
+  }
+  placement.status = room == Room::free ? Placed::yes : room == Room::full ? Placed::full : Placed::no_fit;
+  return placement;
+}
+
+Verdict judge(const Profile& profile, const Need& need, const LimitBook& book, const Queue& queue) {
+  Strings reasons;
+  const Placement placement = try_queue(profile, need, book, queue, &reasons);
+  Strings notes;
+  if (is_eligible(need, queue)) shape(need, queue, &notes);
+  if (placement.status == Placed::yes) {
+    reasons.push_back(fmt::format("{}; charge {} an hour", describe(placement.grant),
+                                  format_amount(Measure::charge, placement.footprint.charge)));
+  }
+  std::string detail = join(reasons, "; ");
+  if (!notes.empty()) detail += " (" + join(notes, "; ") + ")";
+  return {&queue, placement.status == Placed::yes ? "won" : placement.status == Placed::full ? "full" : "no fit", detail};
+}
+
+Strings reasons_against(const Profile& profile, const Need& need, const LimitBook& book, Placed status) {
+  Strings reasons;
+  const bool pinned = !need.request->queues.empty() || !need.request->partitions.empty();
+  for (const Queue& queue : profile.queues) {
+    if (status == Placed::full && try_queue(profile, need, book, queue, nullptr).status != Placed::full) continue;
+    const Verdict verdict = judge(profile, need, book, queue);
+    if (pinned && contains(verdict.detail, "another ")) continue;
+    reasons.push_back(fmt::format("{}: {}", queue.name, verdict.detail));
+  }
+  if (profile.queues.empty()) reasons.emplace_back("there are no queues; see rq-match --discover");
+  if (status == Placed::no_fit) {
+    if (std::string change = smallest_change(profile, need); !change.empty()) reasons.push_back(std::move(change));
+  }
+  return reasons;
+}
+
+}  // namespace
+
+const char* name_of(Placed status) {
+  constexpr std::array names{"placed", "full", "no_fit"};
+  return names.at(static_cast<std::size_t>(status));
+}
+
+Placement place(const Profile& profile, const Need& need, const LimitBook& book, std::vector<Verdict>* verdicts) {
+  if (!need.refusal.empty()) return {.reasons = {need.refusal}};
+  std::vector<Placement> candidates;
+  candidates.reserve(std::min<std::size_t>(profile.queues.size(), 4));
+  Placed best = Placed::no_fit;
+  for (const Queue& queue : profile.queues) {
+    Placement candidate = try_queue(profile, need, book, queue, nullptr);
+    if (verdicts != nullptr) verdicts->push_back(judge(profile, need, book, queue));
+    if (candidate.status == Placed::no_fit || candidate.status > best) continue;
+    if (std::exchange(best, candidate.status) != candidate.status) candidates.clear();
+    candidates.push_back(std::move(candidate));
+  }
+  if (candidates.empty()) return {.reasons = reasons_against(profile, need, book, best)};
+
+  const auto record_loss = [&](const Queue& loser, const std::string& why) {
+    Verdict& verdict = verdicts->at(&loser - profile.queues.data());
+    verdict.outcome = "lost";
+    verdict.detail = why + ": " + verdict.detail;
+  };
+  keep_best(candidates, profile.site.rank, need, book,
+            verdicts != nullptr && best == Placed::yes ? LossListener(record_loss) : nullptr);
+  Placement winner = std::move(candidates.front());
+  if (best == Placed::full) {
+    winner.reasons = reasons_against(profile, need, book, best);
+  } else if (winner.grant != need.padded) {
+    shape(need, *winner.queue, &winner.reasons);
+  }
+  return winner;
+}
+
+void admit(LimitBook& book, const Placement& placement, const Request& request) {
+  book.commit(placement.labels(request), amounts_of(placement.footprint));
+  book.count_sent(*placement.queue);
+}
+
+void check_queue_names(const Profile& profile, const Request& request) {
+  for (const std::string& pattern : request.queues) {
+    const auto matches = [&](const Queue& queue) { return glob_matches(pattern, queue.name); };
+    if (std::ranges::none_of(profile.queues, matches)) {
+      throw InputError("there is no queue " + in_quotes(pattern) + suggest(pattern, profile.queue_names()));
+    }
+  }
+  if (!request.queues.empty() || request.partitions.empty()) return;
+  Strings known;
+  for (const Queue& queue : profile.queues) {
+    if (has(request.partitions, queue.partition)) return;
+    if (!has(known, queue.partition)) known.push_back(queue.partition);
+  }
+  throw Error(fmt::format("the script asks for the partition {}, which no queue uses{} (--queue overrides it)",
+                          in_quotes(join(request.partitions, ",")), suggest(request.partitions.front(), known)),
+              Exit::no_fit);
+}
+
+}  // namespace rq

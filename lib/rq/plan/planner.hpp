@@ -1,0 +1,48 @@
+// The planner: a pure function of profile, request and commitments.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rq/plan/limits.hpp"
+#include "rq/plan/need.hpp"
+
+namespace rq {
+
+enum class Placed { yes, full, no_fit };
+
+/// "placed", "full", "no_fit".
+const char* name_of(Placed status);
+
+struct Placement {
+  Placed status = Placed::no_fit;
+  /// The winner or, when all that fit are full, the best of those. With it come the next four members.
+  const Queue* queue = nullptr;
+  Grant grant;
+  Footprint footprint;
+  std::string_view account;
+  std::string_view qos;
+  /// Why it was not placed, or what was made smaller or dearer to place it.
+  Strings reasons;
+
+  Labels labels(const Request& request) const { return {queue->name, request.job_class, account, request.user}; }
+};
+
+/// Why one queue won, lost, is full or does not fit.
+struct Verdict {
+  const Queue* queue = nullptr;
+  std::string outcome;
+  std::string detail;
+};
+
+/// The result refers to the profile and the request. `verdicts` gets one for each queue, in file order.
+Placement place(const Profile& profile, const Need& need, const LimitBook& book,
+                std::vector<Verdict>* verdicts = nullptr);
+
+/// Counts a placed job in the book, for the jobs that are planned after it.
+void admit(LimitBook& book, const Placement& placement, const Request& request);
+
+/// Throws InputError if the request names a queue or partition that the profile lacks.
+void check_queue_names(const Profile& profile, const Request& request);
+
+}  // namespace rq

@@ -1,0 +1,73 @@
+#include "rq/plan/rank.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/format.h>
+
+namespace rq {
+namespace {
+
+double preferred_tags(const Need& need, const Queue& queue) {
+  const auto is_preferred = [&](const std::string& tag) {
+    return has(need.request->prefer, tag) ||
+           std::ranges::any_of(need.layers, [&](const Layer* layer) { return has(layer->prefer, tag); });
+  };
+  const auto only_required = [&](const std::string& tag) { return is_preferred(tag) && !has(queue.tags, tag); };
+  return static_cast<double>(std::ranges::count_if(queue.tags, is_preferred) +
+                             std::ranges::count_if(queue.require, only_required));
+}
+
+Score score(RankKey key, const Placement& candidate, const Need& need, const LimitBook& book, bool all_limited) {
+  const Queue& queue = *candidate.queue;
+  switch (key) {
+    case RankKey::priority: return {-static_cast<double>(queue.priority)};
+    case RankKey::prefer: return {-preferred_tags(need, queue)};
+    // As a float, so that rates which differ only by rounding tie.
+    case RankKey::charge: return {static_cast<float>(candidate.footprint.charge)};
+    case RankKey::fit: return looseness(queue);
+    case RankKey::load: break;
+  }
+  const double limit = all_limited ? book.core_limit(candidate.labels(*need.request)).value_or(1) : 1;
+  return {book.committed_cores(queue) / std::max(limit, 1.0)};
+}
+
+std::string why_it_lost(RankKey key, const Queue& better) {
+  constexpr std::array phrases{"a higher priority", "more of the preferred tags", "a lower charge", "a tighter fit",
+                               "a lower load"};
+  return fmt::format("{} has {}", better.name, phrases.at(static_cast<std::size_t>(key)));
+}
+
+}  // namespace
+
+Score looseness(const Queue& queue) {
+  constexpr double unlimited = std::numeric_limits<double>::infinity();
+  return {queue.gpus.max ? static_cast<double>(*queue.gpus.max) : unlimited,
+          queue.mem.max ? static_cast<double>(queue.mem.max->count()) : unlimited,
+          queue.cores.max ? static_cast<double>(*queue.cores.max) : unlimited,
+          queue.time.max ? static_cast<double>(queue.time.max->count()) : unlimited};
+}
+
+void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& keys, const Need& need,
+               const LimitBook& book, const LossListener& on_loss) {
+  for (const RankKey key : keys) {
+    if (candidates.size() == 1) return;
+    const bool all_limited = key == RankKey::load && std::ranges::all_of(candidates, [&](const Placement& candidate) {
+                               return book.core_limit(candidate.labels(*need.request)).has_value();
+                             });
+    const auto score_of = [&](const Placement& candidate) { return score(key, candidate, need, book, all_limited); };
+    const Placement& leader = *std::ranges::min_element(candidates, {}, score_of);
+    const Score best = score_of(leader);
+    const Queue& best_queue = *leader.queue;
+    std::erase_if(candidates, [&](const Placement& candidate) {
+      if (score_of(candidate) == best) return false;
+      if (on_loss) on_loss(*candidate.queue, why_it_lost(key, best_queue));
+      return true;
+    });
+  }
+  for (; candidates.size() > 1; candidates.pop_back()) {
+    if (on_loss) on_loss(*candidates.back().queue, candidates.front().queue->name + " comes first in the profile");
+  }
+}
+
+}  // namespace rq

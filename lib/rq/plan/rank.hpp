@@ -1,0 +1,24 @@
+// Step 6 of planning: choosing among the queues that have room.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include "rq/plan/planner.hpp"
+
+namespace rq {
+
+using LossListener = std::function<void(const Queue& loser, const std::string& why)>;
+
+/// Leaves one candidate: the best by each key in turn, then the first in the file.
+void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& keys, const Need& need,
+               const LimitBook& book, const LossListener& on_loss);
+
+/// Compared in order; lower is better.
+using Score = std::array<double, 4>;
+
+/// A queue's max_gpus, max_mem, max_cores and max_time.
+Score looseness(const Queue& queue);
+
+}  // namespace rq

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rq/model/resources.hpp"
+#include "rq/text/strings.hpp"
+
+namespace rq {
+
+/// What the user asked for, before the profile has had its say. It is kept, so that a job can be planned again.
+struct Request {
+  Size flags;
+  /// The script's directives, under the variables that its scheduler would obey.
+  Size script;
+  std::string job_class;
+  std::optional<Bytes> input;
+
+  Strings require;
+  Strings prefer;
+  Strings reject;
+  /// If there are any, only these queues will do. They may be globs.
+  Strings queues;
+  /// The script's choice, in the scheduler's names. `queues` overrides it.
+  Strings partitions;
+  std::string account;
+  std::string qos;
+  std::string user;
+
+  /// What a retry needs at least, margin included.
+  std::optional<Bytes> least_mem;
+  std::optional<Seconds> least_time;
+  /// For a pilot of fixed size.
+  bool without_margin = false;
+
+  bool operator==(const Request&) const = default;
+};
+
+/// Where a requested value came from.
+enum class Origin { none, defaults, job_class, learned, script, flag, retry };
+
+const char* name_of(Origin origin);
+
+struct Origins {
+  Origin cores = Origin::none;
+  Origin mem = Origin::none;
+  Origin gpus = Origin::none;
+  Origin nodes = Origin::none;
+  Origin time = Origin::none;
+};
+
+bool states_cores(const Size& size);
+bool states_mem(const Size& size);
+bool states_gpus(const Size& size);
+
+/// Lays `top` over `base`. One way of stating a resource replaces the others: --mem drops a --mem-per-cpu.
+void overlay(Size& base, const Size& top);
+
+}  // namespace rq
