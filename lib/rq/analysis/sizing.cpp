@@ -13,7 +13,7 @@
 namespace rq {
 namespace {
 
-constexpr double least_memory_scatter = 0.01;
+constexpr double least_memory_scatter = 0.001;
 // Run times vary with the node and its load. Spare time is not charged, while a time-out loses a whole run.
 constexpr double least_time_scatter = 0.1;
 constexpr double time_failure_weight = 20;
@@ -37,7 +37,7 @@ Amount whole_steps(double size) {
 
 template <typename Amount>
 Amount next_size(Amount killed_at, Amount largest) {
-  const auto above_all = whole_steps<Amount>(1.1 * static_cast<double>(largest.count()));
+  const auto above_all = whole_steps<Amount>(sizing::retry_headroom * static_cast<double>(largest.count()));
   return above_all > killed_at ? above_all : whole_steps<Amount>(2 * static_cast<double>(killed_at.count()));
 }
 
@@ -48,7 +48,7 @@ std::string too_few_samples(Count samples) {
 std::string rule_in_words(const sizing::InputEffect& effect, const sizing::Choice& choice, Count kills) {
   std::string rule = effect.neighbours ? "jobs of similar input size" : "recent jobs";
   if (effect.extrapolated) {
-    rule += ", scaled up for an input beyond any seen";
+    rule += ", extrapolated to an unusually large input";
   } else if (effect.trend) {
     rule += ", scaled by input size";
   }
@@ -74,7 +74,8 @@ Recommendation<Amount> Learner<Amount>::recommend(std::optional<Bytes> input) co
   constexpr bool is_memory = std::is_same_v<Amount, Bytes>;
   const Count kills = std::ranges::count_if(samples_, &SizingSample<Amount>::killed);
   const Count measured = std::ssize(samples_) - kills;
-  if (measured < min_sizing_samples) return {.samples = measured, .kills = kills, .rule = too_few_samples(measured)};
+  if (measured < min_sizing_samples)
+    return {.samples = measured, .kills = kills, .rule = too_few_samples(measured)};
 
   sizing::Scenarios scenarios;
   scenarios.reserve(samples_.size());
@@ -88,11 +89,15 @@ Recommendation<Amount> Learner<Amount>::recommend(std::optional<Bytes> input) co
   sizing::weigh_by_age(scenarios);
   const auto effect = input ? sizing::adapt_to_input(scenarios, as_number(*input)) : sizing::InputEffect{};
   const double failure_cost = std::clamp(options_.failure_cost, 0.0, largest_failure_cost);
-  const auto stakes = is_memory ? sizing::Stakes{failure_cost, least_memory_scatter}
-                                : sizing::Stakes{failure_cost * time_failure_weight, least_time_scatter};
+  const auto largest = static_cast<double>(usual_largest().count());
+  const auto stakes = is_memory
+                          ? sizing::Stakes{failure_cost, least_memory_scatter, largest}
+                          : sizing::Stakes{failure_cost * time_failure_weight, least_time_scatter, largest};
   const sizing::Choice choice = sizing::cheapest_size(std::move(scenarios), stakes);
+  // However alike a few samples are, they cannot show that failures are rare.
+  const double failure_rate = std::max(choice.failure_rate, 0.5 / static_cast<double>(measured + 1));
   return {whole_steps<Amount>(choice.size), measured, kills, rule_in_words(effect, choice, kills),
-          choice.failure_rate};
+          failure_rate};
 }
 
 template <typename Amount>
@@ -103,8 +108,8 @@ Amount Learner<Amount>::usual_largest() const {
     next = std::max(next, std::min(largest, sample.value));
     largest = std::max(largest, sample.value);
   }
-  const bool lone = next > Amount{} &&
-                    sizing::is_outlier(static_cast<double>(largest.count()), static_cast<double>(next.count()));
+  const bool lone = next > Amount{} && sizing::is_outlier(static_cast<double>(largest.count()),
+                                                          static_cast<double>(next.count()));
   return lone ? next : largest;
 }
 

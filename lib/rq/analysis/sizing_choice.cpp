@@ -10,20 +10,20 @@ namespace rq::sizing {
 namespace {
 
 constexpr double outlier_ratio = 1.5;
-// At a failure_cost of 1: a kill costs this many times the job's own use, on top of the waste...
-constexpr double kill_penalty = 1;
+// At a failure_cost of 1: a kill costs this part of the job's size, on top of the waste...
+constexpr double kill_penalty = 0.5;
 // ...and no size is chosen that more than this part of the scenarios exceed.
-constexpr double most_failures = 0.15;
+constexpr double most_failures = 0.1;
 // Each scenario is blurred by this part of the scatter around the chosen need, less as samples add up.
-constexpr double blur_factor = 0.5;
-constexpr double blur_decay = 0.5;
+constexpr double blur_factor = 0.9;
 constexpr std::array margins{0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5};
 
 // The functions below take scenarios sorted by need, with weights that sum to 1.
 
 // The memory that a killed job goes on to hold, plus the penalty.
 double kill_cost(const Scenarios& scenarios, double size, const Stakes& stakes) {
-  return std::max(1.1 * scenarios.back().need, size) + kill_penalty * stakes.failure_cost * size;
+  return std::max(retry_headroom * std::min(stakes.largest_seen, scenarios.back().need), size) +
+         kill_penalty * stakes.failure_cost * size;
 }
 
 std::size_t cheapest_scenario(const Scenarios& scenarios, const Stakes& stakes) {
@@ -60,11 +60,13 @@ double blur_around(const Scenarios& scenarios, std::size_t chosen, const Stakes&
     log_distance += past.weight * std::log(distance + stakes.least_scatter);
     weight += past.weight;
   }
-  return blur_factor * std::exp(log_distance / weight) * std::pow(squared_weight, blur_decay);
+  return blur_factor * std::exp(log_distance / weight) * std::sqrt(squared_weight);
 }
 
 // Student's t with two degrees of freedom: heavy-tailed, as needs are, and cheap.
-double chance_above(double deviations) { return 0.5 - deviations / (2 * std::sqrt(2 + deviations * deviations)); }
+double chance_above(double deviations) {
+  return 0.5 - deviations / (2 * std::sqrt(2 + deviations * deviations));
+}
 
 // A lone outlier, in need or in run time, is cut down to the runner-up. Gives its weight if it was in need.
 double tame_outliers(Scenarios& scenarios) {

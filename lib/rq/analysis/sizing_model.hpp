@@ -8,6 +8,9 @@
 
 namespace rq::sizing {
 
+/// A retry gets this multiple of the largest need seen.
+inline constexpr double retry_headroom = 1.1;
+
 struct Scenario {
   std::optional<double> input;
   double need = 0;
@@ -36,6 +39,8 @@ struct Stakes {
   double failure_cost = 1;
   /// The least relative scatter to expect, however alike the samples are.
   double least_scatter = 0;
+  /// What a retry would be sized from.
+  double largest_seen = 0;
 };
 
 struct Choice {

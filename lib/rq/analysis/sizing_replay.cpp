@@ -40,7 +40,8 @@ ReplayScore& ReplayScore::operator+=(const ReplayScore& other) {
 void SizingReplay::add(const ReplayRow& row) {
   if (row.peak <= Bytes{}) return;
   auto found = classes_.find(row.job_class);
-  if (found == classes_.end()) found = classes_.emplace(row.job_class, ClassState{MemoryLearner{options_}}).first;
+  if (found == classes_.end())
+    found = classes_.emplace(row.job_class, ClassState{MemoryLearner{options_}}).first;
   auto& [learner, largest_peak, score] = found->second;
 
   if (const auto advice = learner.recommend(row.input); advice.amount) {

@@ -12,18 +12,21 @@ namespace {
 
 // A job that was killed above every measurement is taken to need this much more than it had.
 constexpr double need_over_limit = 1.25;
-// A job this many places back counts half as much as the newest.
-constexpr double half_weight_age = 30;
+// Neighbourhoods in age are this much wider than in input size, since they lie to one side.
+constexpr double age_reach = 8;
+// So many kills among so many latest jobs mean that the class has changed, and older jobs say little.
+constexpr std::ptrdiff_t burst_kills = 3;
+constexpr std::size_t burst_jobs = 10;
 // A trend is used if it leaves at most this part of the scatter.
-constexpr double trend_gain = 0.9;
-// The neighbourhood never has fewer jobs, and grows with this power of how little the input explains.
+constexpr double trend_gain = 0.7;
+// The neighbourhood never has fewer jobs, and grows with this power of the unexplained part.
 constexpr double fewest_neighbours = 2;
-constexpr double neighbourhood_power = 4;
-// Inputs that differ by this ratio or less are alike.
-constexpr double least_input_distance = 0.005;
+constexpr double neighbourhood_power = 6;
+// Inputs that differ by this part or less are alike.
+constexpr double least_input_distance = 0.02;
 // Beyond this multiple of the largest input seen, a flat history is no longer trusted.
 constexpr double trusted_reach = 2;
-constexpr std::size_t fewest_inputs = 4;
+constexpr std::ptrdiff_t fewest_inputs = 4;
 
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -69,22 +72,26 @@ std::optional<Trend> rising_trend(std::span<const Scenario> by_input) {
   const double slope = (high_need - low_need) / (high_input - low_input);
   // Needs grow at most in proportion: a steeper line is a step, which neighbours describe better.
   const double bounded = std::min(slope, high_need / high_input);
-  return Trend{high_need - bounded * high_input, bounded, std::ranges::min(by_input, {}, &Scenario::need).need};
+  return Trend{high_need - bounded * high_input, bounded,
+               std::ranges::min(by_input, {}, &Scenario::need).need};
 }
 
 bool follow_trend(std::span<Scenario> by_input, double input) {
   const auto trend = rising_trend(by_input);
   if (!trend) return false;
-  const auto moved = [&](const Scenario& past) { return past.need * trend->at(input) / trend->at(*past.input); };
-  const double left = mean_deviation(each(by_input, [&](const Scenario& past) { return std::log(moved(past)); }));
+  const auto moved = [&](const Scenario& past) {
+    return past.need * trend->at(input) / trend->at(*past.input);
+  };
+  const double left =
+      mean_deviation(each(by_input, [&](const Scenario& past) { return std::log(moved(past)); }));
   if (left > trend_gain * mean_deviation(each(by_input, log_need))) return false;
   for (Scenario& past : by_input) past.need = moved(past);
   return true;
 }
 
-// From 0, when jobs with like inputs have the same need, to 1, when they differ as much as any two.
-double unexplained_part(std::span<const Scenario> by_input) {
-  std::vector<double> needs = each(by_input, log_need);
+// From 0, when adjacent jobs have the same need, to 1, when they differ as much as any two.
+double unexplained_part(std::span<const Scenario> ordered) {
+  std::vector<double> needs = each(ordered, log_need);
   const auto count = static_cast<double>(needs.size());
   double adjacent = 0;
   for (std::size_t at = 1; at < needs.size(); ++at) adjacent += std::abs(needs[at] - needs[at - 1]);
@@ -96,20 +103,47 @@ double unexplained_part(std::span<const Scenario> by_input) {
   return all_pairs > 0 ? std::min(1.0, adjacent * count / (2 * all_pairs)) : 1;
 }
 
+// The better this order explains the needs, the fewer jobs along it are worth listening to.
+double neighbourhood(std::span<const Scenario> ordered) {
+  return static_cast<double>(ordered.size()) * std::pow(unexplained_part(ordered), neighbourhood_power);
+}
+
+double likeness(double distance, double radius) {
+  const double spread = 1 + (distance / radius) * (distance / radius);
+  return 1 / (spread * spread);
+}
+
 bool favour_neighbours(std::span<Scenario> by_input, double input) {
   const auto count = static_cast<double>(by_input.size());
-  const double wanted = fewest_neighbours + count * std::pow(unexplained_part(by_input), neighbourhood_power);
+  const double wanted = fewest_neighbours + neighbourhood(by_input);
   if (wanted >= count) return false;
-  const auto distance = [&](const Scenario& past) { return std::abs(std::log((*past.input + 1) / (input + 1))); };
+  const auto distance = [&](const Scenario& past) {
+    return std::abs(std::log((*past.input + 1) / (input + 1)));
+  };
   std::vector<double> distances = each(by_input, distance);
   const auto edge = distances.begin() + static_cast<std::ptrdiff_t>(wanted) - 1;
   std::ranges::nth_element(distances, edge);
   const double radius = std::max(*edge, least_input_distance);
-  for (Scenario& past : by_input) {
-    const double far = distance(past) / radius;
-    past.weight /= (1 + far * far) * (1 + far * far);
-  }
+  for (Scenario& past : by_input) past.weight *= likeness(distance(past), radius);
   return wanted < count / 2;
+}
+
+double need_at_top(std::span<const Scenario> by_input) {
+  return median_of(each(by_input.last(3), &Scenario::need));
+}
+
+// For an input out of reach of the others, the least need to expect; else 0. It grows with the square root:
+// midway, in ratio, between "input does not matter" and "need is proportional to it".
+double least_need_out_of_reach(std::span<const Scenario> by_input, double input) {
+  const Scenario& last = by_input.back();
+  const double reach = trusted_reach * last.input.value_or(0);
+  const double reach_of_rest = trusted_reach * by_input[by_input.size() - 2].input.value_or(0);
+  if (reach <= 0) return 0;
+  // One job far beyond the rest is all that is known out there, and must not pass for an outlier.
+  if (reach_of_rest > 0 && std::min(input, *last.input) > reach_of_rest) {
+    return last.need * std::sqrt(input / std::clamp(input, *last.input, reach));
+  }
+  return input > reach ? need_at_top(by_input) * std::sqrt(input / reach) : 0;
 }
 
 }  // namespace
@@ -131,32 +165,27 @@ void guess_needs_of_killed(Scenarios& scenarios) {
 }
 
 void weigh_by_age(Scenarios& scenarios) {
+  double radius = fewest_neighbours + age_reach * neighbourhood(scenarios);
+  const auto latest = std::span(scenarios).last(std::min(scenarios.size(), burst_jobs));
+  if (std::ranges::count_if(latest, &Scenario::killed) >= burst_kills)
+    radius = std::min<double>(radius, burst_jobs);
   auto age = static_cast<double>(scenarios.size());
-  for (Scenario& past : scenarios) past.weight = half_weight_age / (half_weight_age + --age);
+  for (Scenario& past : scenarios) past.weight = likeness(--age, radius);
 }
 
 InputEffect adapt_to_input(Scenarios& scenarios, double input) {
   const auto has_input = [](const Scenario& past) { return past.input.has_value(); };
-  const auto known = static_cast<std::size_t>(std::ranges::count_if(scenarios, has_input));
-  if (known == 0) return {};
-  InputEffect effect;
-  const double largest_input = *std::ranges::max(scenarios, {}, &Scenario::input).input;
-  if (known >= fewest_inputs) {
-    std::erase_if(scenarios, std::not_fn(has_input));
-    std::ranges::stable_sort(scenarios, {}, input_of);
-  }
-  const auto top_need = [&] { return median_of(each(std::span(scenarios).last(3), &Scenario::need)); };
-  const double need_before = top_need();
-  if (known >= fewest_inputs) {
+  const bool enough = std::ranges::count_if(scenarios, has_input) >= fewest_inputs;
+  if (enough) std::erase_if(scenarios, std::not_fn(has_input));
+  std::ranges::stable_sort(scenarios, {}, &Scenario::input);
+  const double least_need = least_need_out_of_reach(scenarios, input);
+  InputEffect effect{.extrapolated = least_need > 0};
+  if (enough) {
     effect.trend = follow_trend(scenarios, input);
     effect.neighbours = favour_neighbours(scenarios, input);
   }
-  // Midway, in ratio, between "input does not matter" and "need is proportional to it".
-  const double least_growth = largest_input > 0 ? std::sqrt(input / (trusted_reach * largest_input)) : 0;
-  if (least_growth > 1) {
-    const double missing = std::max(1.0, least_growth * need_before / top_need());
-    for (Scenario& past : scenarios) past.need *= missing;
-    effect.extrapolated = true;
+  if (const double growth = least_need / need_at_top(scenarios); growth > 1) {
+    for (Scenario& past : scenarios) past.need *= growth;
   }
   return effect;
 }
