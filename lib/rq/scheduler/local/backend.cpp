@@ -1,0 +1,290 @@
+#include "rq/scheduler/local/backend.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/os/process.hpp"
+#include "rq/scheduler/local/observation.hpp"
+#include "rq/scheduler/local/process_tree.hpp"
+#include "rq/scheduler/local/runner.hpp"
+#include "rq/scheduler/local/selection.hpp"
+#include "rq/scheduler/local/shepherd.hpp"
+#include "rq/scheduler/registry.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq::local {
+namespace {
+
+constexpr Count local_array_size = 100'000;
+
+mode_t current_umask() {
+  const mode_t mask = umask(0);
+  umask(mask);
+  return mask;
+}
+
+// Only for reading directives, which runs no command.
+std::unique_ptr<Scheduler> slurm_reader() { return backend_named("slurm").connect({.read_only = true}); }
+
+Directives without_cluster_parts(Directives directives) {
+  directives.partitions.clear();
+  directives.account.clear();
+  directives.qos.clear();
+  directives.others.clear();
+  return directives;
+}
+
+bool overlaps(const Observation& seen, const TimeRange& range) {
+  const std::optional<Instant> ended = seen.runs.empty() ? seen.ended : seen.runs.back().ended;
+  return seen.submitted < range.until && ended.value_or(distant_future) >= range.since;
+}
+
+class LocalScheduler final : public Scheduler {
+ public:
+  explicit LocalScheduler(const SchedulerSetup& setup)
+      : site_(setup.site),
+        store_(std::filesystem::absolute(setup.state_folder / "local")),
+        read_only_(setup.read_only) {}
+
+  Traits traits() const override {
+    return {.index_variable = std::string(index_variable),
+            .max_array_size = local_array_size,
+            .poll_interval = 0s};
+  }
+
+  bool forgets_jobs() override { return false; }
+
+  Discovery discover() override {
+    const Machine machine = machine_of(site_);
+    Queue queue{.name = "local", .cores = {.max = machine.cores}, .mem = {.max = machine.mem}};
+    return {.site_name = "local", .queues = {{.queue = std::move(queue), .notes = {"This machine."}}}};
+  }
+
+  Directives read_script(std::string_view script) const override {
+    if (!contains(script, "#SBATCH")) return {};
+    return without_cluster_parts(slurm_reader()->read_script(script));
+  }
+
+  Directives read_directives(const Strings& directives) const override {
+    if (directives.empty()) return {};
+    return without_cluster_parts(slurm_reader()->read_directives(directives));
+  }
+
+  Invocation prepare(const Submission& submission) const override {
+    const auto bash = os::find_program("bash", "/bin:/usr/bin:" + os::search_path());
+    if (!bash) throw UnsupportedError("local jobs need bash; install it, or put it on PATH");
+    const Path script = std::filesystem::absolute(submission.folder / "local-job.sh");
+    return {
+        .argv = {std::filesystem::absolute(*bash).string(), script.string()},
+        .files = {{script, "#!/bin/bash\n" + submission.body}},
+        .environment = submission.environment,
+        .directory = std::filesystem::absolute(submission.directory.empty() ? "." : submission.directory)};
+  }
+
+  Answer submit(const Submission& submission, const Invocation& invocation) override {
+    Answer answer{.outcome = Answer::Outcome::refused};
+    try {
+      Batch batch = batch_of(submission, invocation);
+      for (const auto& [path, text] : invocation.files) os::write_file(path, text, os::Durability::on_disk);
+      store_.add(batch, invocation.environment);
+      // From here on it is a job, and the next look at it repeats whatever fails.
+      answer = {.outcome = Answer::Outcome::accepted, .batch_id = std::to_string(batch.id)};
+      store_.post(batch);
+      wake_runner(store_);
+    } catch (const Error& error) {
+      answer.message = error.what();
+    }
+    return answer;
+  }
+
+  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override {
+    return index ? fmt::format("{}_{}", batch_id, *index) : std::string(batch_id);
+  }
+
+  Status observe(const StatusQuery& query) override {
+    try {
+      Selection selection(store_);
+      // A token stands for all the jobs of its submission.
+      for (JobRef job : query.jobs) {
+        if (job.batch_id.empty() && job.job_id.empty()) job.index.reset();
+        selection.add(job);
+      }
+      if (query.list_all) selection.add_unfinished();
+      Status status;
+      for (const auto& [id, chosen] : selection.batches()) observe_batch(chosen, status.jobs);
+      if (!read_only_) revive_runner(status.jobs);
+      return status;
+    } catch (const Error& error) {
+      throw UnreachableError(error.what());
+    }
+  }
+
+  void cancel(std::span<const JobRef> jobs) override {
+    const Selection selection(store_, jobs);
+    for (const auto& [id, chosen] : selection.batches()) {
+      bool changed = false;
+      for (const Count index : chosen.indices) changed |= cancel_task(chosen.batch, index);
+      if (changed) store_.post(chosen.batch);
+    }
+    if (!store_.inbox().empty()) wake_runner(store_);
+  }
+
+  std::string update(std::span<const JobRef> jobs, const Change& change) override {
+    const Selection selection(store_, jobs);
+    Strings complaints;
+    for (const auto& [id, chosen] : selection.batches()) {
+      for (const Count index : chosen.indices) {
+        const TaskFiles files = store_.task(chosen.batch, index);
+        if (files.progress(chosen.batch)) {
+          complaints.push_back(fmt::format("job {} is no longer waiting", chosen.batch.job_id(index)));
+        } else {
+          files.resize(allotment_of(change.to, change.to_partition));
+        }
+      }
+    }
+    wake_holder(store_.runner_lock());
+    return join(complaints, "\n");
+  }
+
+  void read_history(const HistoryQuery& query, const HistorySink& sink) override {
+    for (const Count id : store_.all_ids()) {
+      const auto batch = store_.batch(id);
+      if (!batch || (!query.account.empty() && batch->account != query.account)) continue;
+      if (batch->submitted >= query.range.until) continue;
+      for (const Count index : batch->tasks.indices) {
+        Observation seen = observe_task(*batch, index);
+        if (overlaps(seen, query.range)) sink.job(std::move(seen));
+      }
+    }
+  }
+
+  Topology topology() override {
+    std::set<std::string> partitions{"", "local"};
+    for (const QueueSample::Jobs& jobs : sample_queue().jobs) partitions.insert(jobs.partition);
+    return {.pools = {{{partitions.begin(), partitions.end()}, machine_of(site_).cores}}};
+  }
+
+  QueueSample sample_queue() override {
+    QueueSample sample;
+    for (const Count id : store_.unfinished_ids()) {
+      const auto batch = store_.batch(id);
+      if (batch && batch->host == os::host_name()) sample_batch(*batch, sample);
+    }
+    return sample;
+  }
+
+  std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
+    const Selection selection(store_, jobs);
+    std::vector<LiveLoad> loads;
+    for (const auto& [id, chosen] : selection.batches()) {
+      if (chosen.batch.host != os::host_name()) continue;
+      for (const Count index : chosen.indices) {
+        const pid_t shepherd = lock_holder(store_.task(chosen.batch, index).lock()).value_or(0);
+        const ProcessTree tree = shepherd > 0 ? tree_below(shepherd) : ProcessTree{};
+        if (!tree.members.empty()) loads.push_back({chosen.batch.job_id(index), tree.cpu, tree.resident});
+      }
+    }
+    return loads;
+  }
+
+ private:
+  Batch batch_of(const Submission& submission, const Invocation& invocation) const {
+    return {.token = submission.token,
+            .host = os::host_name(),
+            .name = submission.name,
+            .account = submission.account,
+            .submitted = os::now(),
+            .tasks = submission.array.value_or(Array{.indices = {0}}),
+            .is_array = submission.array.has_value(),
+            .allotment = allotment_of(submission.grant, submission.partition),
+            .machine = machine_of(site_),
+            .kill_delay = kill_delay_of(site_),
+            .argv = invocation.argv,
+            .directory = invocation.directory,
+            .output = submission.output,
+            .umask = current_umask()};
+  }
+
+  Observation observe_task(const Batch& batch, Count index) const {
+    const TaskFiles files = store_.task(batch, index);
+    const auto progress = read_only_ ? files.progress(batch) : checked_progress(store_, batch, index);
+    return progress ? observe_progress(batch, index, *progress, os::now())
+                    : observe_waiting(batch, index, files.allotment(batch));
+  }
+
+  void observe_batch(const Selection::Chosen& chosen, std::vector<Observation>& seen) const {
+    bool waits = false;
+    for (const Count index : chosen.indices) {
+      waits |= seen.emplace_back(observe_task(chosen.batch, index)).state == State::pending;
+    }
+    // Its submitter may have been killed before it could post.
+    if (waits && !read_only_ && !store_.is_posted(chosen.batch)) store_.post(chosen.batch);
+  }
+
+  // Trouble with the runner does not make what was seen untrue, but it is why jobs wait.
+  void revive_runner(std::vector<Observation>& seen) const {
+    std::string trouble = os::read_file(store_.runner_error_file()).value_or("");
+    try {
+      if (!lock_holder(store_.runner_lock()) && !(store_.inbox().empty() && store_.active().empty())) {
+        wake_runner(store_);
+      }
+    } catch (const Error& error) {
+      trouble = error.what();
+    }
+    for (Observation& job : seen) {
+      if (job.state == State::pending && !trouble.empty()) job.reason = trouble;
+    }
+  }
+
+  // True if it was still waiting.
+  bool cancel_task(const Batch& batch, Count index) const {
+    const TaskFiles files = store_.task(batch, index);
+    const Progress cancelled{
+        .state = State::cancelled, .noted = os::now(), .allotment = files.allotment(batch)};
+    if (!files.progress(batch) && files.claim(cancelled, os::Durability::cached)) return true;
+    const auto progress = checked_progress(store_, batch, index);
+    if (progress && is_final(progress->state)) return false;
+    files.request_cancel();
+    if (batch.host == os::host_name()) wake_holder(files.lock());
+    return false;
+  }
+
+  void sample_batch(const Batch& batch, QueueSample& sample) const {
+    using Activity = QueueSample::Activity;
+    Count open_places = batch.tasks.throttle.value_or(max_count);
+    // Tasks start in order, so those that run come before those that wait.
+    for (const Count index : batch.tasks.indices) {
+      const Observation seen = observe_task(batch, index);
+      if (is_final(seen.state)) continue;
+      Activity activity = open_places-- > 0 ? Activity::waiting_for_resources : Activity::waiting_otherwise;
+      if (seen.state == State::running) activity = Activity::running;
+      sample.jobs.push_back(
+          {.mine = true, .activity = activity, .partition = seen.partition, .cores_each = *seen.held.cores});
+    }
+  }
+
+  Site site_;
+  Store store_;
+  bool read_only_;
+};
+
+}  // namespace
+
+Backend backend() {
+  return {.name = "local",
+          .directive_prefix = "#SBATCH",
+          .dialect_keys = {{.name = "cores"}, {.name = "mem"}, {.name = "kill_delay"}},
+          .is_installed = [](std::string_view /*folders*/) { return true; },
+          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
+            return std::make_unique<LocalScheduler>(setup);
+          }};
+}
+
+}  // namespace rq::local

@@ -1,0 +1,202 @@
+#include "rq/scheduler/local/records.hpp"
+
+#include <fmt/format.h>
+
+#include "rq/units/error.hpp"
+
+namespace rq::local {
+namespace {
+
+class FieldWriter {
+ public:
+  void put(std::string_view name, std::string_view value) {
+    text_.append(name).append("=").append(value.substr(0, value.find('\0'))).push_back('\0');
+  }
+  void put(std::string_view name, std::int64_t value) { put(name, std::to_string(value)); }
+  void put(std::string_view name, Instant value) { put(name, to_epoch(value)); }
+  void put(std::string_view name, Bytes value) { put(name, value.count()); }
+  void put(std::string_view name, Seconds value) { put(name, value.count()); }
+  void put(std::string_view name, Milliseconds value) { put(name, value.count()); }
+  template <typename T>
+  void put(std::string_view name, const std::optional<T>& value) {
+    if (value) put(name, *value);
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+class FieldReader {
+ public:
+  explicit FieldReader(std::string_view text) : fields_(os::Environment::from_serialized(text)) {}
+
+  bool has(std::string_view name) const { return fields_.get(name).has_value(); }
+  std::string text(std::string_view name) const { return std::string(fields_.get(name).value_or("")); }
+  template <typename T>
+  std::optional<T> number(std::string_view name, std::int64_t most) const {
+    const auto value = to_integer(fields_.get(name).value_or(""));
+    return value && *value >= 0 && *value <= most ? std::optional{static_cast<T>(*value)} : std::nullopt;
+  }
+  std::optional<Count> count(std::string_view name) const {
+    return number<Count>(name, max_count * max_count);
+  }
+  std::optional<Bytes> bytes(std::string_view name) const {
+    return number<Bytes>(name, 2 * max_bytes.count());
+  }
+  std::optional<Seconds> seconds(std::string_view name) const {
+    return number<Seconds>(name, to_epoch(distant_future));
+  }
+  std::optional<Instant> instant(std::string_view name) const {
+    const auto since_epoch = seconds(name);
+    return since_epoch ? std::optional{Instant{*since_epoch}} : std::nullopt;
+  }
+
+ private:
+  os::Environment fields_;
+};
+
+}  // namespace
+
+Allotment allotment_of(const Grant& grant, const std::string& partition) {
+  return {.partition = partition,
+          .cores = grant.total_cores(),
+          .cores_per_task = grant.layout.cores_per_task.value_or(grant.layout.has_tasks() ? 1 : grant.cores),
+          .gpus = grant.total_gpus(),
+          .mem = grant.total_mem(),
+          .time = grant.time};
+}
+
+std::string Batch::job_id(Count index) const {
+  return is_array ? fmt::format("{}_{}", id, index) : std::to_string(id);
+}
+
+std::string Batch::output_of(Count index) const {
+  const std::string_view pattern = output.empty() ? std::string_view("rq-%j.out") : output;
+  std::string path;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] != '%' || at + 1 == pattern.size()) {
+      path += pattern[at];
+      continue;
+    }
+    switch (pattern[++at]) {
+      case 'j': path += job_id(index); break;
+      case 'A': path += std::to_string(id); break;
+      case 'a': path += std::to_string(index); break;
+      case 'x': path += replace_all(name, "/", "_"); break;
+      case '%': path += '%'; break;
+      default: path += pattern.substr(at - 1, 2);
+    }
+  }
+  return path;
+}
+
+std::string encode(const Allotment& allotment) {
+  FieldWriter fields;
+  fields.put("partition", allotment.partition);
+  fields.put("cores_per_task", allotment.cores_per_task);
+  fields.put("gpus", allotment.gpus);
+  fields.put("mem", allotment.mem);
+  fields.put("time", allotment.time);
+  // Every file ends with this required field, so one that is cut short counts as damaged.
+  fields.put("cores", allotment.cores);
+  return fields.text();
+}
+
+std::optional<Allotment> decode_allotment(std::string_view text) {
+  const FieldReader fields(text);
+  const auto cores = fields.count("cores");
+  if (!cores || !text.ends_with('\0')) return std::nullopt;
+  return Allotment{.partition = fields.text("partition"),
+                   .cores = *cores,
+                   .cores_per_task = fields.count("cores_per_task").value_or(*cores),
+                   .gpus = fields.count("gpus").value_or(0),
+                   .mem = fields.bytes("mem"),
+                   .time = fields.seconds("time")};
+}
+
+std::string encode(const Batch& batch) {
+  FieldWriter fields;
+  fields.put("id", batch.id);
+  fields.put("token", batch.token);
+  fields.put("host", batch.host);
+  fields.put("name", batch.name);
+  fields.put("account", batch.account);
+  fields.put("submitted", batch.submitted);
+  if (batch.is_array) fields.put("array", format_indices(batch.tasks.indices));
+  fields.put("throttle", batch.tasks.throttle);
+  fields.put("machine_cores", batch.machine.cores);
+  fields.put("machine_mem", batch.machine.mem);
+  fields.put("kill_delay", batch.kill_delay);
+  for (std::size_t at = 0; at < batch.argv.size(); ++at)
+    fields.put(fmt::format("argv{}", at), batch.argv[at]);
+  fields.put("directory", batch.directory.native());
+  fields.put("output", batch.output);
+  fields.put("umask", batch.umask);
+  return fields.text() + encode(batch.allotment);
+}
+
+std::optional<Batch> decode_batch(std::string_view text) {
+  const FieldReader fields(text);
+  const auto allotment = decode_allotment(text);
+  const auto submitted = fields.instant("submitted");
+  if (!allotment || !submitted || !fields.has("argv0")) return std::nullopt;
+  Batch batch{
+      .id = fields.count("id").value_or(0),
+      .token = fields.text("token"),
+      .host = fields.text("host"),
+      .name = fields.text("name"),
+      .account = fields.text("account"),
+      .submitted = *submitted,
+      .is_array = fields.has("array"),
+      .allotment = *allotment,
+      .machine = {fields.count("machine_cores").value_or(1), fields.bytes("machine_mem").value_or(Bytes{})},
+      .kill_delay = fields.seconds("kill_delay").value_or(0s),
+      .directory = fields.text("directory"),
+      .output = fields.text("output"),
+      .umask = fields.number<mode_t>("umask", 0777).value_or(077)};
+  for (int at = 0; fields.has(fmt::format("argv{}", at)); ++at) {
+    batch.argv.push_back(fields.text(fmt::format("argv{}", at)));
+  }
+  try {
+    if (batch.is_array) batch.tasks = parse_array(fields.text("array"));
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+  batch.tasks.throttle = fields.count("throttle");
+  return batch;
+}
+
+std::string encode(const Progress& progress) {
+  FieldWriter fields;
+  fields.put("state", name_of(progress.state));
+  fields.put("reason", progress.reason);
+  fields.put("noted", progress.noted);
+  fields.put("started", progress.started);
+  fields.put("elapsed", progress.elapsed);
+  if (progress.interrupted) fields.put("interrupted", "yes");
+  fields.put("exit_code", progress.exit_code);
+  fields.put("cpu", progress.cpu);
+  fields.put("peak_mem", progress.peak_mem);
+  return fields.text() + encode(progress.allotment);
+}
+
+std::optional<Progress> decode_progress(std::string_view text) {
+  const FieldReader fields(text);
+  const auto allotment = decode_allotment(text);
+  const auto state = to_state(fields.text("state"));
+  const auto noted = fields.instant("noted");
+  if (!allotment || !state || !noted || *state < State::running) return std::nullopt;
+  return Progress{.state = *state,
+                  .reason = fields.text("reason"),
+                  .noted = *noted,
+                  .allotment = *allotment,
+                  .started = fields.instant("started"),
+                  .elapsed = fields.seconds("elapsed").value_or(0s),
+                  .interrupted = fields.has("interrupted"),
+                  .exit_code = fields.number<int>("exit_code", 255),
+                  .cpu = fields.number<Milliseconds>("cpu", max_count * max_count),
+                  .peak_mem = fields.bytes("peak_mem")};
+}
+
+}  // namespace rq::local

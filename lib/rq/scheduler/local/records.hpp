@@ -1,0 +1,77 @@
+// What the files of the local back end hold. Each is "name=value" fields, ended by NULs.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "rq/scheduler/local/machine.hpp"
+#include "rq/scheduler/types.hpp"
+
+namespace rq::local {
+
+/// What one task holds while it runs.
+struct Allotment {
+  std::string partition;
+  Count cores = 1;
+  Count cores_per_task = 1;
+  Count gpus = 0;
+  std::optional<Bytes> mem;
+  std::optional<Seconds> time;
+};
+
+/// The whole grant on one machine.
+Allotment allotment_of(const Grant& grant, const std::string& partition);
+
+/// One submission. It never changes.
+struct Batch {
+  Count id = 0;
+  std::string token;
+  std::string host;
+  std::string name;
+  std::string account;
+  Instant submitted;
+  /// A job that is no array has the one index 0.
+  Array tasks{.indices = {0}};
+  bool is_array = false;
+  Allotment allotment;
+  Machine machine;
+  Seconds kill_delay{};
+
+  Strings argv;
+  Path directory;
+  std::string output;
+  mode_t umask = 0;
+
+  std::string job_id(Count index) const;
+  /// The output path with its % patterns expanded.
+  std::string output_of(Count index) const;
+};
+
+/// A task that no longer waits.
+struct Progress {
+  State state = State::running;
+  std::string reason;
+  /// When this was written: a heartbeat, or the end.
+  Instant noted;
+  Allotment allotment;
+  /// Empty if it was cancelled while it waited.
+  std::optional<Instant> started;
+  Seconds elapsed{};
+  bool interrupted = false;
+  std::optional<int> exit_code;
+  std::optional<Milliseconds> cpu;
+  std::optional<Bytes> peak_mem;
+};
+
+std::string encode(const Allotment& allotment);
+std::string encode(const Batch& batch);
+std::string encode(const Progress& progress);
+
+/// Each gives nothing for a damaged file.
+std::optional<Allotment> decode_allotment(std::string_view text);
+std::optional<Batch> decode_batch(std::string_view text);
+std::optional<Progress> decode_progress(std::string_view text);
+
+}  // namespace rq::local

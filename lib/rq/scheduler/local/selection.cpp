@@ -1,0 +1,54 @@
+#include "rq/scheduler/local/selection.hpp"
+
+#include <algorithm>
+
+namespace rq::local {
+
+Selection::Selection(const Store& store, std::span<const JobRef> jobs) : store_(store) {
+  for (const JobRef& job : jobs) add(job);
+}
+
+void Selection::add(const JobRef& job) {
+  const auto [batch_id, index_text] = split_once(job.job_id.empty() ? job.batch_id : job.job_id, '_');
+  const std::optional<Count> index = index_text.empty() ? job.index : to_integer(index_text);
+  if (!index_text.empty() && !index) return;
+  if (const auto id = to_integer(batch_id)) {
+    add_task(*id, index, job.token);
+  } else if (batch_id.empty() && !job.token.empty()) {
+    const auto [first, last] = ids_by_token().equal_range(job.token);
+    for (auto entry = first; entry != last; ++entry) add_task(entry->second, index, job.token);
+  }
+}
+
+void Selection::add_unfinished() {
+  for (const Count id : store_.unfinished_ids()) add_task(id, std::nullopt, "");
+}
+
+void Selection::add_task(Count id, std::optional<Count> index, std::string_view token) {
+  if (!batches_.contains(id)) {
+    auto batch = store_.batch(id);
+    if (!batch) return;
+    batches_[id].batch = std::move(*batch);
+  }
+  auto& [batch, indices] = batches_.at(id);
+  // Ids start again if the state folder is deleted.
+  if (!token.empty() && token != batch.token) return;
+  const std::vector<Count>& all = batch.tasks.indices;
+  if (index && batch.is_array) {
+    if (std::ranges::binary_search(all, *index)) indices.insert(*index);
+  } else if (indices.size() < all.size()) {
+    indices.insert(all.begin(), all.end());
+  }
+}
+
+const std::multimap<std::string, Count>& Selection::ids_by_token() {
+  if (!ids_by_token_) {
+    ids_by_token_.emplace();
+    for (const Count id : store_.all_ids()) {
+      if (const auto batch = store_.batch(id)) ids_by_token_->emplace(batch->token, id);
+    }
+  }
+  return *ids_by_token_;
+}
+
+}  // namespace rq::local

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "rq/scheduler/local/store.hpp"
+
+namespace rq::local {
+
+/// Holds an array task's index. It has Slurm's name because the scripts that run here were written for Slurm.
+inline constexpr std::string_view index_variable = "SLURM_ARRAY_TASK_ID";
+
+/// Turns this process into the task's shepherd: runs it within its limits and records how it went. Does
+/// nothing if the task no longer waits.
+void shepherd_task(const Store& store, const Batch& batch, Count index);
+
+/// The task's progress. If it is of this host and its shepherd has died, this first ends what is left of it.
+std::optional<Progress> checked_progress(const Store& store, const Batch& batch, Count index);
+
+}  // namespace rq::local

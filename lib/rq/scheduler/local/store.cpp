@@ -1,0 +1,185 @@
+#include "rq/scheduler/local/store.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include <fmt/format.h>
+
+#include "rq/os/identity.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq::local {
+namespace {
+
+[[noreturn]] void fail_to_write(const Path& path, const std::string& reason = os::last_error()) {
+  throw Error(fmt::format("cannot write {}: {}; check its permissions, free space and your quota",
+                          path.string(), reason));
+}
+
+enum class IfPresent { keep, replace };
+
+// Unlike os::write_file, it makes no folder and can lose a race. False if another file was kept.
+bool place_file(const Path& path, std::string_view bytes, IfPresent if_present, os::Durability durability) {
+  std::string draft = (path.parent_path() / ".draft-XXXXXX").string();
+  const os::Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file) fail_to_write(path);
+  const bool placed = os::write_all(file.get(), bytes) &&
+                      (durability == os::Durability::cached || fsync(file.get()) == 0) &&
+                      (if_present == IfPresent::keep ? link : rename)(draft.c_str(), path.c_str()) == 0;
+  const bool taken = !placed && errno == EEXIST;
+  const std::string reason = os::last_error();
+  unlink(draft.c_str());
+  if (!placed && !taken) fail_to_write(path, reason);
+  return placed;
+}
+
+void touch(const Path& path) {
+  const os::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file) fail_to_write(path);
+}
+
+std::set<Count> ids_in(const Path& folder) {
+  std::set<Count> ids;
+  for (const std::string& name : os::list_folder(folder)) {
+    if (const auto id = to_integer(name); id && name == std::to_string(*id)) ids.insert(*id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+TaskFiles::TaskFiles(const Path& batch_folder, Count index) : folder_(batch_folder), index_(index) {}
+
+Path TaskFiles::file(std::string_view kind) const { return folder_ / fmt::format("{}.{}", index_, kind); }
+
+Allotment TaskFiles::allotment(const Batch& batch) const {
+  return decode_allotment(os::read_file(file("size")).value_or("")).value_or(batch.allotment);
+}
+
+void TaskFiles::resize(const Allotment& allotment) const {
+  place_file(file("size"), encode(allotment), IfPresent::replace, os::Durability::cached);
+}
+
+std::optional<Progress> TaskFiles::progress(const Batch& batch) const {
+  const auto text = os::read_file(file("state"));
+  if (!text) return std::nullopt;
+  if (auto progress = decode_progress(*text)) return progress;
+  return Progress{.state = State::lost,
+                  .reason = fmt::format("its record {} is damaged", file("state").string()),
+                  .noted = os::modified_at(file("state")).value_or(batch.submitted),
+                  .allotment = allotment(batch)};
+}
+
+bool TaskFiles::claim(const Progress& progress, os::Durability durability) const {
+  return place_file(file("state"), encode(progress), IfPresent::keep, durability);
+}
+
+void TaskFiles::record(const Progress& progress) const {
+  place_file(file("state"), encode(progress), IfPresent::replace, os::Durability::on_disk);
+}
+
+void TaskFiles::request_cancel() const { touch(file("cancel")); }
+
+bool TaskFiles::cancel_requested() const { return os::file_exists(file("cancel")); }
+
+Count Store::last_id() const {
+  const auto noted = to_integer(trim(os::read_file(root_ / "last-id").value_or("")));
+  if (noted && *noted >= 0 && *noted < max_count * max_count) return *noted;
+  const std::set<Count> ids = all_ids();
+  return ids.empty() ? 0 : *ids.rbegin();
+}
+
+void Store::add(Batch& batch, const os::Environment& environment) const {
+  os::make_folders(root_ / "jobs");
+  // Making the folder is what takes an id, even between hosts; last-id only says where to start.
+  for (batch.id = last_id() + 1; mkdir(folder_of(batch.id).c_str(), S_IRWXU) != 0; ++batch.id) {
+    if (errno != EEXIST) fail_to_write(folder_of(batch.id));
+  }
+  try {
+    os::write_file(root_ / "last-id", fmt::format("{}\n", batch.id));
+    os::write_file(folder_of(batch.id) / "environment", environment.serialized(), os::Durability::on_disk);
+    os::write_file(folder_of(batch.id) / "batch", encode(batch), os::Durability::on_disk);
+  } catch (const Error&) {
+    os::remove_tree(folder_of(batch.id) / "environment");
+    throw;
+  }
+}
+
+std::optional<Batch> Store::batch(Count id) const {
+  auto batch = decode_batch(os::read_file(folder_of(id) / "batch").value_or(""));
+  return batch && batch->id == id ? std::move(batch) : std::nullopt;
+}
+
+os::Environment Store::environment(const Batch& batch) const {
+  const Path path = folder_of(batch.id) / "environment";
+  const auto text = os::read_file(path);
+  if (!text) throw Error(fmt::format("its saved environment {} is gone", path.string()));
+  return os::Environment::from_serialized(*text);
+}
+
+std::set<Count> Store::all_ids() const { return ids_in(root_ / "jobs"); }
+
+std::set<Count> Store::unfinished_ids() const {
+  std::set<Count> ids;
+  for (const std::string& host : os::list_folder(root_ / "hosts")) {
+    // In the order in which a batch moves, so that none is missed.
+    ids.merge(ids_in(host_folder(host) / "inbox"));
+    ids.merge(ids_in(host_folder(host) / "active"));
+  }
+  return ids;
+}
+
+Path Store::host_folder(const std::string& host) const {
+  return root_ / "hosts" / replace_all(host, "/", "_");
+}
+
+void Store::post(const Batch& batch) const {
+  const Path folder = host_folder(batch.host);
+  os::make_folders(folder / "active");
+  os::make_folders(folder / "inbox");
+  touch(folder / "inbox" / std::to_string(batch.id));
+}
+
+bool Store::is_posted(const Batch& batch) const {
+  const Path folder = host_folder(batch.host);
+  const std::string name = std::to_string(batch.id);
+  return os::file_exists(folder / "inbox" / name) || os::file_exists(folder / "active" / name);
+}
+
+LockPlace Store::runner_lock() const { return {host_folder(os::host_name()) / "lock"}; }
+
+Path Store::runner_error_file() const { return host_folder(os::host_name()) / "error"; }
+
+std::set<Count> Store::inbox() const { return ids_in(host_folder(os::host_name()) / "inbox"); }
+
+std::set<Count> Store::active() const { return ids_in(host_folder(os::host_name()) / "active"); }
+
+void Store::take_from_inbox(Count id) const {
+  const Path folder = host_folder(os::host_name());
+  const Path taken = folder / "active" / std::to_string(id);
+  if (rename((folder / "inbox" / taken.filename()).c_str(), taken.c_str()) != 0) fail_to_write(taken);
+}
+
+void Store::finish(Count id) const {
+  os::remove_tree(folder_of(id) / "environment");
+  os::remove_tree(host_folder(os::host_name()) / "active" / std::to_string(id));
+}
+
+void Store::prune(Instant now) const {
+  const Path stamp = root_ / "pruned";
+  if (os::modified_at(stamp) > now - one_day) return;
+  touch(stamp);
+  const std::set<Count> unfinished = unfinished_ids();
+  const Count newest = last_id();
+  // The newest stays, so that no id comes round again even if last-id is lost.
+  for (const Count id : all_ids()) {
+    if (id < newest && !unfinished.contains(id) && os::modified_at(folder_of(id)) < now - retention) {
+      os::remove_tree(folder_of(id));
+    }
+  }
+}
+
+}  // namespace rq::local
