@@ -9,6 +9,10 @@
 namespace rq::io {
 namespace {
 
+bool is_total_label(std::string_view cell) {
+  return cell == "Total" || cell == "TOTAL" || cell == "Totals" || cell == "Grand Total" || cell == "Sum";
+}
+
 class CsvRows final : public RowSource {
  public:
   CsvRows(Record& record, CsvHeader header, std::optional<std::string> first_line)
@@ -24,9 +28,11 @@ class CsvRows final : public RowSource {
     while (const auto line = next_line()) {
       record_.line = record_.text.line_number();
       if (is_comment(*line)) continue;
+      const bool is_quoted = line->starts_with('"');
       split(*line);
-      if (std::ranges::all_of(cells(), &std::string_view::empty) || is_header_again()) continue;
+      if (is_blank_or_rule() || is_header_again()) continue;
       check_width();
+      if (!is_quoted && is_total_label(cells()[0])) refuse_totals();
       fill_record();
       return true;
     }
@@ -57,7 +63,7 @@ class CsvRows final : public RowSource {
 
   bool is_comment(std::string_view line) {
     line = line.substr(std::min(line.find_first_not_of(' '), line.size()));
-    if (!line.starts_with('#')) return false;
+    if (!line.starts_with('#')) return is_code_fence(line) && !contains(line, {&header_.delimiter, 1});
     const std::size_t after = line.find_first_not_of('#');
     if (after == std::string_view::npos || line[after] == ' ') return true;
     if (fields_[0] && record_.field(*fields_[0]).kind == RecordField::Kind::quantity) return true;
@@ -79,6 +85,28 @@ class CsvRows final : public RowSource {
       case CellSplitter::Outcome::too_many_cells:
         record_.fail(fmt::format("the row has more than {} fields", CellSplitter::max_cells));
     }
+  }
+
+  // Tables that are drawn with bars have a rule of dashes below the header.
+  bool is_blank_or_rule() const {
+    return std::ranges::all_of(cells(), [&](std::string_view cell) {
+      return cell.empty() ||
+             (header_.delimiter == '|' && cell.find_first_not_of("-:+") == std::string_view::npos);
+    });
+  }
+
+  // A spreadsheet's row of sums would become the largest job of all.
+  void refuse_totals() const {
+    bool has_amount = false;
+    for (std::size_t at = 1; at < fields_.size(); ++at) {
+      if (!fields_[at] || cells()[at].empty()) continue;
+      if (record_.field(*fields_[at]).kind != RecordField::Kind::quantity) return;
+      has_amount = true;
+    }
+    if (!has_amount) return;
+    record_.fail(fmt::format(
+        "this looks like a row of totals; remove it, or if it is a job, write \"{}\" in double quotes",
+        cells()[0]));
   }
 
   // Joined files repeat their header. With its columns in another order, the rows below would be misread.

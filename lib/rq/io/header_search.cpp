@@ -59,10 +59,12 @@ class HeaderSearch {
       if (!titles_.empty()) titles_.back().blank_below = true;
       return true;
     }
+    if (is_code_fence(line)) return true;
     if (line.starts_with('#')) {
       // "#class,mem" is the header unless a plain one follows.
       Candidate candidate = read_as_header(line.substr(1));
-      if (candidate.known * 2 > candidate.header.headings.size()) commented_ = std::move(candidate.header);
+      const bool is_header = candidate.known >= 2 && candidate.known * 2 > candidate.header.headings.size();
+      if (is_header) commented_ = std::move(candidate.header);
       return true;
     }
     if (line.starts_with('"')) line.remove_prefix(1);

@@ -125,7 +125,7 @@ class JsonLines final : public RowSource {
   bool next() override {
     while (const auto line = next_line()) {
       std::string_view json = trim_padding(*line);
-      if (json.empty() || json.starts_with('#') || json.starts_with("//")) continue;
+      if (json.empty() || json.starts_with('#') || json.starts_with("//") || is_code_fence(json)) continue;
       if (json.ends_with("},")) json.remove_suffix(1);
       record_.line = record_.text.line_number();
       objects_.read(json);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -87,7 +88,7 @@ std::string Record::describe_unknown(std::string_view heading) const {
 
 std::string_view Record::clean_quantity(std::size_t position, std::string_view value, bool point_may_group) {
   const auto is_plain = [&](char c) {
-    return is_visible_ascii(c) && c != ',' && (c != '.' || !point_may_group);
+    return is_visible_ascii(c) && c != ',' && c != '+' && (c != '.' || !point_may_group);
   };
   if (std::ranges::all_of(value, is_plain)) return value;
 
@@ -106,6 +107,10 @@ std::string_view Record::clean_quantity(std::size_t position, std::string_view v
                      fields_[position].name, in_quotes(value), whole, part, unit));
   }
   if (has_comma && mark > 0 && mark + 1 < cleaned.size() && is_digit(cleaned[mark + 1])) cleaned[mark] = '.';
+  // R and spreadsheets write large amounts as 2e+09.
+  const auto number = contains(cleaned, "+") ? to_real(cleaned) : std::nullopt;
+  if (number && *number == std::trunc(*number) && std::abs(*number) < 1e18)
+    cleaned = fmt::format("{:.0f}", *number);
   return cleaned;
 }
 

@@ -16,6 +16,9 @@ namespace rq::io {
 /// Without white space and no-break spaces at its ends.
 std::string_view trim_padding(std::string_view text);
 
+/// The line around a block that was pasted from Markdown.
+constexpr bool is_code_fence(std::string_view line) { return line.starts_with("```"); }
+
 /// The columns that a file may have, and their values in the current row.
 class Record {
  public:

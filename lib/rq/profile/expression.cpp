@@ -16,7 +16,8 @@ namespace {
 // A text that is one size or duration means what it would as a flag, and a bare number is refused as there.
 std::optional<double> plain_quantity(std::string_view text, Dimension expected) {
   text = trim(text);
-  const bool is_bare = !text.empty() && text.find_first_not_of("0123456789.:") == std::string_view::npos;
+  if (text.empty()) return std::nullopt;
+  const bool is_bare = std::ranges::all_of(text, [](char c) { return is_digit(c) || c == '.' || c == ':'; });
   try {
     if (expected == Dimension::size) {
       const auto size = is_bare ? parse_bytes(text) : to_bytes(text);
