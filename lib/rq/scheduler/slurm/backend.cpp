@@ -1,0 +1,240 @@
+#include "rq/scheduler/slurm/backend.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/os/identity.hpp"
+#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/slurm/directives.hpp"
+#include "rq/scheduler/slurm/discovery.hpp"
+#include "rq/scheduler/slurm/dump.hpp"
+#include "rq/scheduler/slurm/framing.hpp"
+#include "rq/scheduler/slurm/requests.hpp"
+#include "rq/scheduler/slurm/tracker.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq::slurm {
+namespace {
+
+// Turns "4(x2),3" into 4*(2)+3.
+constexpr std::string_view billed_cores_expression =
+    R"sh($(c=${SLURM_JOB_CPUS_PER_NODE-}; c=${c//\(x/*\(}; echo ${c:+$((${c//,/+}))}))sh";
+
+// A job may end between the look at the queue and the cancellation.
+bool only_says_already_ended(std::string_view complaints) {
+  return contains(complaints, "error") &&
+         std::ranges::all_of(split_lines(complaints), [](std::string_view line) {
+           return !contains(line, "error") || contains(line, "already completing or completed") ||
+                  contains(line, "Invalid job id");
+         });
+}
+
+class Slurm : public Scheduler {
+ public:
+  explicit Slurm(SchedulerSetup setup)
+      : setup_(std::move(setup)),
+        commands_(setup_.site,
+                  {"SQUEUE_", "SACCT_", "SINFO_", "SCONTROL_", "SCANCEL_", "SSTAT_", "SLURM_CLUSTERS"},
+                  os::Environment({"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0"})),
+        tracker_(commands_, setup_) {}
+
+  Traits traits() const override {
+    return {.index_variable = "SLURM_ARRAY_TASK_ID",
+            .cores_expression = std::string(billed_cores_expression),
+            .per_node_launcher = {commands_.program("srun"), "--ntasks-per-node=1", "--cpu-bind=none",
+                                  "--export=ALL", "--kill-on-bad-exit=0", "--wait=0"}};
+  }
+
+  bool forgets_jobs() override { return tracker_.forgets_jobs(); }
+
+  Discovery discover() override {
+    Strings notes;
+    Inventory inventory = survey_hardware(notes);
+    survey_user(inventory, notes);
+    Discovery discovery = discovery_of(inventory);
+    discovery.notes.insert(discovery.notes.end(), notes.begin(), notes.end());
+    return discovery;
+  }
+
+  Directives read_script(std::string_view script) const override { return script_directives(script); }
+  Directives read_directives(const Strings& directives) const override {
+    return listed_directives(directives);
+  }
+  Directives read_environment(const os::Environment& environment) const override {
+    return environment_directives(environment);
+  }
+
+  Invocation prepare(const Submission& submission) const override {
+    return sbatch_invocation(commands_.program("sbatch"), submission, memory_style());
+  }
+
+  Answer submit(const Submission& /*submission*/, const Invocation& invocation) override {
+    return read_sbatch_answer(commands_.send(invocation));
+  }
+
+  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override {
+    return task_id(batch_id, index);
+  }
+
+  Status observe(const StatusQuery& query) override { return tracker_.observe(query); }
+
+  void cancel(std::span<const JobRef> jobs) override {
+    constexpr std::size_t most_words = 10'000;
+    const Strings ids = id_expressions(tracker_.still_live(jobs));
+    for (std::size_t first = 0; first < ids.size(); first += most_words) {
+      const auto part = std::span(ids).subspan(first, std::min(most_words, ids.size() - first));
+      Strings argv{"scancel"};
+      argv.insert(argv.end(), part.begin(), part.end());
+      const os::CommandResult result = commands_.query(std::move(argv));
+      const bool clean = result.ok() && !contains(result.err, "error");
+      const bool ran = result.end == os::CommandResult::End::exited;
+      if (!clean && !(ran && only_says_already_ended(result.err))) SchedulerCommands::fail(result);
+    }
+  }
+
+  std::string update(std::span<const JobRef> jobs, const Change& change) override {
+    const Strings fields = update_fields(change, memory_style());
+    if (fields.empty()) return "";
+    Strings complaints;
+    for (const std::string& ids : comma_lists(id_expressions(tracker_.still_live(jobs)))) {
+      Strings argv{"scontrol", "update", "JobId=" + ids};
+      argv.insert(argv.end(), fields.begin(), fields.end());
+      const os::CommandResult result = commands_.query(std::move(argv));
+      if (result.end == os::CommandResult::End::not_started) SchedulerCommands::fail(result);
+      const std::string said(trim(result.err));
+      if (!said.empty() || !result.ok()) complaints.push_back(said.empty() ? result.describe() : said);
+    }
+    return join(complaints, "\n");
+  }
+
+  void read_history(const HistoryQuery& query, const HistorySink& sink) override {
+    tracker_.read_history(query, sink);
+  }
+
+  Topology topology() override {
+    Strings notes;
+    const Inventory inventory = survey_hardware(notes);
+    if (inventory.config.empty()) throw UnreachableError(join(notes, "; "));
+    return topology_of(inventory);
+  }
+
+  QueueSample sample_queue() override {
+    const std::string separator = random_separator();
+    const std::string output =
+        commands_.output({"squeue", "--noheader", "--all", "--noconvert", "--states=PD,R,CF",
+                          squeue_format(sample_fields, separator)});
+    return read_queue_sample(output, separator, os::user_id());
+  }
+
+  std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
+    std::map<std::string, std::string> job_ids;
+    std::vector<JobRef> tasks;
+    Strings asked;
+    for (const JobRef& job : jobs) {
+      if (job.job_id.empty()) continue;
+      job_ids[job.job_id] = job.job_id;
+      contains(job.job_id, "_") ? tasks.push_back(job) : asked.push_back(job.job_id);
+    }
+    // sstat knows a task only by a number of its own, which squeue has.
+    for (const ListedJob& listed : tasks.empty() ? std::vector<ListedJob>{} : tracker_.list(tasks)) {
+      if (listed.job.state != State::running || !listed.job.index || !job_ids.contains(listed.job.job_id))
+        continue;
+      job_ids[listed.raw_id] = listed.job.job_id;
+      asked.push_back(listed.raw_id);
+    }
+    if (asked.empty()) return {};
+    return read_live_load(commands_.output({"sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
+                                            "--jobs=" + join(asked, ","), "--format=JobID,TRESUsageInTot"}),
+                          job_ids);
+  }
+
+ private:
+  MemoryStyle memory_style() const {
+    return setup_.site.setting("memory") == "per_core" ? MemoryStyle::per_core : MemoryStyle::per_node;
+  }
+
+  // The output of a source that discovery can do without.
+  std::string optional_output(Strings argv, std::string_view subject, Strings& notes) const {
+    os::CommandResult result = commands_.query(std::move(argv));
+    if (result.ok()) return std::move(result.out);
+    notes.push_back(fmt::format("could not learn {}: {}", subject, result.describe()));
+    return "";
+  }
+
+  Inventory survey_hardware(Strings& notes) const {
+    Inventory inventory{.host = os::host_name(), .is_root = os::user_id() == 0};
+    const os::CommandResult partitions = commands_.query({"scontrol", "-o", "show", "partition"});
+    // Asking a controller that is down or stalled anything more would only take as long again.
+    if (partitions.end == os::CommandResult::End::timed_out ||
+        contains(partitions.err, "Unable to contact") || contains(partitions.err, "timed out")) {
+      SchedulerCommands::fail(partitions);
+    }
+    if (partitions.ok()) inventory.partitions = read_partitions(partitions.out);
+    inventory.nodes =
+        read_nodes(optional_output({"scontrol", "-o", "show", "nodes"}, "the nodes from scontrol", notes));
+    std::string default_name;
+    if (inventory.nodes.empty()) {
+      const Strings argv{"sinfo", "-h", "-N", "-O", std::string(sinfo_fields)};
+      default_name = read_sinfo(optional_output(argv, "the nodes from sinfo", notes), inventory.nodes);
+    }
+    if (inventory.partitions.empty()) {
+      inventory.partitions = partitions_of(inventory.nodes, default_name);
+      if (inventory.partitions.empty() && !partitions.ok()) SchedulerCommands::fail(partitions);
+      if (inventory.partitions.empty()) throw UnreachableError("scontrol and sinfo show no partitions");
+      notes.emplace_back(
+          "scontrol shows no partitions, so their time limits and who may use them are not known");
+    }
+    inventory.config =
+        read_config(optional_output({"scontrol", "show", "config"}, "the cluster's settings", notes));
+    return inventory;
+  }
+
+  void survey_user(Inventory& inventory, Strings& notes) const {
+    if (std::ranges::any_of(inventory.partitions,
+                            [](const Settings& entry) { return !has({"", "ALL"}, entry["AllowGroups"]); })) {
+      const os::CommandResult groups =
+          os::run({.argv = {"id", "-Gn"}, .deadline = setup_.site.command_timeout});
+      for (const std::string_view group : split_words(groups.out)) inventory.groups.emplace_back(group);
+    }
+    inventory.account = setup_.site.account;
+    if (contains(inventory.config["AccountingStorageType"], "none") ||
+        inventory.config["AccountingStorageType"] == "(null)")
+      return;
+    const auto show = [&](Strings what, std::string_view fields, std::string_view subject) {
+      what.insert(what.begin(), {"sacctmgr", "-nP", "show"});
+      what.push_back(fmt::format("format={}", fields));
+      return optional_output(std::move(what), subject, notes);
+    };
+    inventory.qos = read_qos(show({"qos"}, qos_fields, "QOS limits and your accounts"));
+    if (inventory.qos.empty()) return;
+    inventory.associations =
+        read_associations(show({"assoc", "user=" + os::login_name()}, association_fields, "your accounts"),
+                          inventory.config["ClusterName"]);
+    if (!inventory.account.empty()) return;
+    const std::string account =
+        show({"user", "name=" + os::login_name()}, "DefaultAccount", "your default account");
+    if (const auto lines = split_lines(account); !lines.empty()) inventory.account = trim(lines.back());
+  }
+
+  SchedulerSetup setup_;
+  SchedulerCommands commands_;
+  Tracker tracker_;
+};
+
+}  // namespace
+
+Backend backend() {
+  return {.name = "slurm",
+          .directive_prefix = "#SBATCH",
+          .dialect_keys = {{"memory", {"per_node", "per_core"}}, {"accounting", {"true", "false"}}},
+          .is_installed =
+              [](std::string_view folders) { return os::find_program("sbatch", folders).has_value(); },
+          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
+            return std::make_unique<Slurm>(setup);
+          },
+          .recognises_dump = recognises_dump,
+          .read_dump = read_dump};
+}
+
+}  // namespace rq::slurm

@@ -1,0 +1,256 @@
+#include "rq/scheduler/slurm/discovery.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "rq/scheduler/slurm/access.hpp"
+
+namespace rq::slurm {
+namespace {
+
+constexpr Count gpu_priority = -1;
+constexpr Count last_resort_priority = -2;
+
+// What one job can have of a node.
+struct Shape {
+  Gpus gpus{.count = 0};
+  std::optional<Count> cores;
+  std::optional<Bytes> mem;
+
+  auto operator<=>(const Shape&) const = default;
+
+  // Nodes with GPUs never stand in for nodes without, which is where other work belongs.
+  bool offers_gpus_of(const Shape& other) const {
+    return (gpus.count > 0) == (other.gpus.count > 0) &&
+           (other.gpus.type.empty() || gpus.type == other.gpus.type);
+  }
+  bool covers(const Shape& other) const {
+    return offers_gpus_of(other) && gpus.count >= other.gpus.count && cores >= other.cores &&
+           mem >= other.mem;
+  }
+};
+
+using NodesByShape = std::map<Shape, std::vector<const Node*>>;
+
+template <typename T>
+void lower_to(std::optional<T>& bound, const std::optional<T>& limit) {
+  if (limit && *limit > T{} && (!bound || *limit < *bound)) bound = limit;
+}
+
+// A node with several types of GPU has a shape for each, and one for all of them together.
+NodesByShape shapes_of(const std::vector<const Node*>& nodes, const Settings& partition) {
+  NodesByShape shapes;
+  for (const Node* node : nodes) {
+    Shape shape{.cores = node->cores, .mem = node->mem};
+    lower_to(shape.cores, to_count(partition["MaxCPUsPerNode"]));
+    lower_to(shape.mem, to_bytes(partition["MaxMemPerNode"], MiB));
+    std::map<std::string, Count> by_type;
+    Count total = 0;
+    for (const Gpus& gpus : node->gpus) {
+      if (gpus.count > 0) by_type[gpus.type] += gpus.count;
+      total += gpus.count;
+    }
+    if (by_type.size() != 1) by_type[""] = total;
+    for (const auto& [type, count] : by_type) {
+      shape.gpus = {type, count};
+      shapes[shape].push_back(node);
+    }
+  }
+  return shapes;
+}
+
+// Stands in for nodes that are not known: the partition's totals, shared evenly.
+Node average_node(const Settings& partition) {
+  const Tres total = to_tres(partition["TRES"]);
+  Node node{.count = std::max<Count>(to_count(partition["TotalNodes"]).value_or(1), 1)};
+  if (const auto cores = to_count(partition["TotalCPUs"]))
+    node.cores = std::max<Count>(*cores / node.count, 1);
+  if (total.mem) node.mem = MiB * (total.mem->in(MiB) / node.count);
+  for (const std::string_view item : split(partition["TRES"], ',')) {
+    if (!item.starts_with("gres/gpu:")) continue;
+    for (const Gpus& gpus : gpus_in(item)) node.gpus.push_back({gpus.type, gpus.count / node.count});
+  }
+  if (node.gpus.empty() && total.gpus) node.gpus.push_back({.count = *total.gpus / node.count});
+  return node;
+}
+
+// Memory is weighed by the megabyte, unless its weight names another unit.
+std::optional<double> gigabyte_weight(std::string_view text) {
+  const bool has_unit = !text.empty() && is_letter(text.back());
+  const auto unit = has_unit ? to_bytes(fmt::format("1{}", text.back())) : MiB;
+  const auto weight = to_real(text.substr(0, text.size() - (has_unit ? 1 : 0)));
+  if (!unit || !weight) return std::nullopt;
+  return *weight * static_cast<double>(GiB.count()) / static_cast<double>(unit->count());
+}
+
+ChargeRates charge_rates(const Settings& partition, const Settings& config, const std::string& gpu_type) {
+  const std::string weights = lower_case(text_or_empty(partition["TRESBillingWeights"]));
+  if (weights.empty()) return {};
+  const auto weight = [&](const std::string& key) { return to_real(tres_value(weights, key)).value_or(0); };
+  return {.core = weight("cpu"),
+          .mem_gb = gigabyte_weight(tres_value(weights, "mem")).value_or(0),
+          .gpu = weight("gres/gpu") + weight("gres/gpu:" + lower_case(gpu_type)),
+          .use_max = contains(config["PriorityFlags"], "MAX_TRES")};
+}
+
+// The partition's setting per CPU, or the cluster's unless the partition has one per node.
+std::optional<Bytes> per_core_setting(std::string_view stem, const Settings& partition,
+                                      const Settings& config) {
+  const std::string per_core = fmt::format("{}PerCPU", stem);
+  const bool has_own = !partition[per_core].empty() || !is_absent(partition[fmt::format("{}PerNode", stem)]);
+  const auto bytes = to_bytes((has_own ? partition : config)[per_core], MiB);
+  return bytes > Bytes{} ? bytes : std::nullopt;
+}
+
+Queue partition_queue(const Settings& partition, const Settings& config, const Access& access) {
+  Queue queue{.name = std::string(partition["PartitionName"]), .partition = queue.name};
+  queue.priority = access.drawbacks.empty() ? 0 : last_resort_priority;
+  queue.account = access.account;
+  queue.qos = access.qos;
+  lower_to(queue.time.max, to_span(partition["MaxTime"]));
+  lower_to(queue.time.max, access.limits.time);
+  lower_to(queue.default_time, to_span(partition["DefaultTime"]));
+  if (queue.default_time) lower_to(queue.default_time, queue.time.max);
+  if (const auto least = to_count(partition["MinNodes"]); least > 1) queue.nodes.min = least;
+  queue.mem_per_core = per_core_setting("MaxMem", partition, config);
+  queue.default_mem_per_core = per_core_setting("DefMem", partition, config);
+  queue.whole_node = partition["OverSubscribe"] == "EXCLUSIVE" || config["SelectType"] == "select/linear";
+  return queue;
+}
+
+void apply_qos(const QosLimits& limits, Queue& queue) {
+  lower_to(queue.nodes.max, limits.most_per_job.nodes);
+  for (const Tres& most : {limits.most_per_job, limits.most_per_node}) {
+    lower_to(queue.cores.max, most.cores);
+    lower_to(queue.mem.max, most.mem);
+    if (most.gpus) queue.gpus.max = std::min(queue.gpus.max, most.gpus);
+  }
+  // A least amount for the job says something of each node only where the job has one.
+  const Tres& least = limits.least_per_job;
+  if (least.gpus > 0 && queue.gpus.max > 0) queue.gpus.min = 1;
+  if (least.nodes > 1) queue.nodes.min = std::max(queue.nodes.min, least.nodes);
+  if (queue.nodes.max != 1) return;
+  if (least.cores <= queue.cores.max) queue.cores.min = least.cores;
+  if (least.mem <= queue.mem.max) queue.mem.min = least.mem;
+}
+
+void apply_shape(const Shape& shape, const NodesByShape& shapes, Queue& queue) {
+  queue.cores.max = shape.cores;
+  queue.mem.max = shape.mem;
+  queue.gpus.max = shape.gpus.count;
+  if (!shape.gpus.type.empty()) queue.gpu_types = {shape.gpus.type};
+  queue.tags = shapes.at(shape).front()->features;
+  // Smaller jobs may use the smaller nodes too, so those count, and must have a feature for it to be a tag.
+  std::set<const Node*> usable;
+  for (const auto& [other, nodes] : shapes) {
+    if (other.offers_gpus_of(shape)) usable.insert(nodes.begin(), nodes.end());
+    if (!shape.covers(other)) continue;
+    for (const Node* node : nodes) {
+      std::erase_if(queue.tags, [&](const std::string& tag) { return !has(node->features, tag); });
+    }
+  }
+  Count count = 0;
+  for (const Node* node : usable) count += node->count;
+  queue.nodes.max = std::clamp<Count>(count, 1, max_count);
+}
+
+std::vector<Shape> largest_shapes(const NodesByShape& shapes, bool whole_node) {
+  std::vector<Shape> largest;
+  for (const auto& entry : shapes) {
+    const Shape& shape = entry.first;
+    // Where a job pays for all of a node's cores, a smaller node is a different offer.
+    const bool covered = std::ranges::any_of(shapes, [&](const auto& other) {
+      return other.first != shape && other.first.covers(shape) &&
+             (!whole_node || other.first.cores == shape.cores);
+    });
+    if (!covered) largest.push_back(shape);
+  }
+  return largest;
+}
+
+std::string shape_suffix(const Shape& shape, const std::vector<Shape>& all) {
+  const auto alike = std::ranges::count_if(all, [&](const Shape& other) {
+    return other.gpus.type == shape.gpus.type && (other.gpus.count > 0) == (shape.gpus.count > 0);
+  });
+  std::string suffix;
+  if (all.size() > 1 && shape.gpus.count > 0)
+    suffix = "-" + (shape.gpus.type.empty() ? "gpu" : shape.gpus.type);
+  if (alike == 1) return suffix;
+  if (shape.gpus.count > 0) suffix += fmt::format("-x{}", shape.gpus.count);
+  if (shape.cores) suffix += fmt::format("-{}c", *shape.cores);
+  return shape.mem ? fmt::format("{}-{}g", suffix, shape.mem->in(GiB)) : suffix;
+}
+
+void add_partition(const Settings& partition, const Inventory& inventory, Discovery& discovery) {
+  const Access access = access_to(partition, inventory);
+  if (!access.refusal.empty()) {
+    discovery.notes.push_back(fmt::format("left out {}: {}", partition["PartitionName"], access.refusal));
+    return;
+  }
+  DiscoveredQueue base{partition_queue(partition, inventory.config, access), access.notes};
+  for (const std::string& drawback : access.drawbacks) base.notes.push_back("low priority: " + drawback);
+  const Node average = average_node(partition);
+  std::vector<const Node*> nodes = nodes_in(partition, inventory);
+  if (nodes.empty()) {
+    nodes = {&average};
+    base.notes.emplace_back(
+        "its nodes are not known, so the sizes are the partition's totals over its nodes");
+  }
+  const NodesByShape shapes = shapes_of(nodes, partition);
+  const std::vector<Shape> largest = largest_shapes(shapes, base.queue.whole_node);
+  for (const Shape& shape : largest) {
+    DiscoveredQueue found = base;
+    Queue& queue = found.queue;
+    queue.name += shape_suffix(shape, largest);
+    apply_shape(shape, shapes, queue);
+    lower_to(queue.nodes.max, to_count(partition["MaxNodes"]));
+    apply_qos(access.limits, queue);
+    queue.charge = charge_rates(partition, inventory.config, shape.gpus.type);
+    if (!shape.cores || !shape.mem) {
+      queue.whole_node = false;
+      found.notes.emplace_back("the cores and memory of its nodes are not known");
+    }
+    if (queue.nodes.min <= queue.nodes.max) discovery.queues.push_back(std::move(found));
+  }
+}
+
+// GPU nodes often cost less per core, or give more memory for it, which would draw all work to them.
+void spare_gpu_nodes(std::vector<DiscoveredQueue>& queues) {
+  if (std::ranges::all_of(queues, [](const DiscoveredQueue& found) { return found.queue.gpus.max > 0; }))
+    return;
+  for (DiscoveredQueue& found : queues) {
+    if (found.queue.gpus.max == 0) continue;
+    found.queue.priority += gpu_priority;
+    found.notes.emplace_back("lower priority, so that jobs without GPUs go elsewhere if they can");
+  }
+}
+
+void make_names_unique(std::vector<DiscoveredQueue>& queues) {
+  std::set<std::string> names;
+  for (DiscoveredQueue& found : queues) {
+    const std::string stem = found.queue.name;
+    for (int copy = 2; !names.insert(found.queue.name).second; ++copy)
+      found.queue.name = fmt::format("{}-{}", stem, copy);
+  }
+}
+
+}  // namespace
+
+Discovery discovery_of(const Inventory& inventory) {
+  Discovery discovery{.site_name = text_or_empty(inventory.config["ClusterName"])};
+  if (const auto size = to_count(inventory.config["MaxArraySize"]))
+    discovery.max_array_size = std::max<Count>(*size, 1);
+  for (const bool is_default : {true, false}) {
+    for (const Settings& partition : inventory.partitions) {
+      if ((partition["Default"] == "YES") == is_default) add_partition(partition, inventory, discovery);
+    }
+  }
+  spare_gpu_nodes(discovery.queues);
+  make_names_unique(discovery.queues);
+  return discovery;
+}
+
+}  // namespace rq::slurm

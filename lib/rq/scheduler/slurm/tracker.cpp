@@ -1,0 +1,393 @@
+#include "rq/scheduler/slurm/tracker.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/scheduler/slurm/accounting.hpp"
+#include "rq/scheduler/slurm/framing.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq::slurm {
+namespace {
+
+// How far this machine's clock may be from the controller's.
+constexpr Seconds clock_slack = 10min;
+// Accounting usually has a job's end within half a second.
+constexpr Milliseconds accounting_lag = 600ms;
+constexpr std::size_t most_ids_in_a_query = 2000;
+
+std::string own_jobs_option() { return fmt::format("--user={}", os::user_id()); }
+
+// Queries run in UTC.
+std::string window_option(std::string_view name, Instant instant) {
+  const auto day = std::chrono::floor<std::chrono::days>(std::max(instant, distant_past + one_day));
+  const std::chrono::year_month_day date{day};
+  const std::chrono::hh_mm_ss time{std::max<Seconds>(instant - day, 0s)};
+  return fmt::format("--{}={}-{:02}-{:02}T{:02}:{:02}:{:02}", name, int{date.year()}, unsigned{date.month()},
+                     unsigned{date.day()}, time.hours().count(), time.minutes().count(),
+                     time.seconds().count());
+}
+
+// What squeue and sacct take for the job or its array: "7" of "7_1" and of "7+1".
+std::string number_of(std::string_view job_id) {
+  return std::string(job_id.substr(0, job_id.find_first_of("_+")));
+}
+
+bool says_no_accounting(const os::CommandResult& result) {
+  return contains(result.err, "accounting storage is disabled") ||
+         contains(result.out, "accounting storage is disabled") ||
+         contains(result.err, "accounting_storage/none");
+}
+
+// Ids are reused, so the token or else the time must agree. A requeue moves the time forward.
+bool is_same_job(const JobRef& known, const Observation& seen) {
+  if (!known.token.empty() && !seen.token.empty()) return known.token == seen.token;
+  if (!seen.submitted) return true;
+  const Instant latest =
+      seen.runs.empty() ? *seen.submitted : std::max(*seen.submitted, seen.runs.back().started);
+  return latest >= known.submitted - clock_slack &&
+         (!seen.all_runs || *seen.submitted <= known.submitted + one_day);
+}
+
+// Gives a listed job that was requeued the runs that only accounting remembers.
+void add_earlier_runs(ListedJob& listed, const Observation& recorded) {
+  Observation& job = listed.job;
+  if (job.all_runs) return;
+  const std::optional<Run> current = job.runs.empty() || job.runs.back().state == State::pending
+                                         ? std::nullopt
+                                         : std::optional{job.runs.back()};
+  job.runs.clear();
+  for (Run run : recorded.runs) {
+    if (!run.ended || (current && run.started >= current->started && run.state != State::pending)) continue;
+    run.state = State::pending;
+    job.runs.push_back(run);
+  }
+  job.all_runs = std::ssize(job.runs) >= listed.restarts;
+  if (current) job.runs.push_back(*current);
+  if (recorded.submitted) job.submitted = recorded.submitted;
+}
+
+// Whether accounting has caught up with the end that squeue shows.
+bool records_the_end(const Observation& recorded, const Observation& listed) {
+  if (!is_final(recorded.state)) return false;
+  if (listed.runs.empty() || listed.runs.back().state == State::pending)
+    return recorded.ended || listed.all_runs;
+  return !recorded.runs.empty() && recorded.runs.back().started >= listed.runs.back().started;
+}
+
+// sacct keeps the request from before Slurm added CPUs to it, and the reason for which the job last waited.
+void drop_stale_details(Observation& job) {
+  job.held.cores =
+      job.runs.empty() ? std::nullopt : per_node(job.runs.back().cores, job.held.nodes.value_or(1));
+  const bool explains_end =
+      job.reason == launch_failure_reason || (!job.runs.empty() && job.runs.back().interrupted);
+  if (!is_waiting(job.state) && !explains_end) job.reason.clear();
+}
+
+}  // namespace
+
+// What is known so far in one call of `observe`.
+class Tracker::Pass {
+ public:
+  struct Questions {
+    Strings ids;
+    /// Some job has no id yet.
+    bool by_token = false;
+    /// A job has only just ended or restarted, so accounting may be about to hear of it.
+    bool fresh = false;
+    Instant since = distant_future;
+  };
+
+  Pass(const StatusQuery& query, std::vector<ListedJob> listed) : query_(query), jobs_(std::move(listed)) {
+    for (const JobRef& job : query.jobs) {
+      if (!job.job_id.empty()) known_.emplace(job.job_id, &job);
+      if (job.job_id.empty() && !job.token.empty()) sought_.emplace(job.token, &job);
+    }
+    std::erase_if(jobs_, [&](const ListedJob& job) { return is_impostor(job.job); });
+    for (std::size_t at = 0; at < jobs_.size(); ++at) positions_.emplace(jobs_[at].job.job_id, at);
+    listed_count_ = jobs_.size();
+  }
+
+  Questions open_questions() const {
+    Questions questions;
+    std::set<std::string> batches;
+    std::set<std::string> tasks;
+    const auto ask = [&](const std::string& id, const ListedJob* listed, Instant submitted) {
+      // A task that never started has no record of its own.
+      const bool has_own_record = listed != nullptr && listed->job.index && !listed->job.runs.empty();
+      has_own_record ? tasks.insert(id) : batches.insert(number_of(id));
+      questions.since = std::min(questions.since, submitted);
+      if (listed != nullptr) questions.fresh |= changed_lately(listed->job);
+    };
+    for (const JobRef& job : query_.jobs) {
+      const ListedJob* listed = find(job.job_id);
+      if (!job.job_id.empty() && (listed == nullptr || lacks_usage(*listed)))
+        ask(job.job_id, listed, job.submitted);
+    }
+    std::map<std::string_view, std::size_t> sightings;
+    for (const ListedJob& listed : jobs_) {
+      const auto sought = sought_.find(listed.job.token);
+      if (sought == sought_.end()) continue;
+      ++sightings[sought->first];
+      if (lacks_usage(listed)) ask(listed.job.job_id, &listed, sought->second->submitted);
+    }
+    for (const auto& [token, job] : sought_) {
+      if (sightings[token] > 0 && (!job->index || sightings[token] >= sought_.count(token))) continue;
+      questions.by_token = true;
+      questions.since = std::min(questions.since, job->submitted);
+    }
+    for (const std::string& task : tasks) {
+      if (tasks.size() > most_ids_in_a_query / 10) batches.insert(number_of(task));
+      if (!batches.contains(number_of(task))) questions.ids.push_back(task);
+    }
+    questions.ids.insert(questions.ids.end(), batches.begin(), batches.end());
+    return questions;
+  }
+
+  void add_record(Observation&& recorded) {
+    const bool wanted = known_.contains(recorded.job_id) || sought_.contains(recorded.token) ||
+                        find(recorded.job_id) != nullptr;
+    if (!wanted || is_impostor(recorded)) return;
+    drop_stale_details(recorded);
+    const auto [position, is_new] = positions_.try_emplace(recorded.job_id, jobs_.size());
+    if (is_new) jobs_.emplace_back();
+    ListedJob& listed = jobs_[position->second];
+    if (position->second >= listed_count_) {
+      listed.job = std::move(recorded);
+    } else if (is_final(listed.job.state) && records_the_end(recorded, listed.job)) {
+      if (recorded.token.empty()) recorded.token = listed.job.token;
+      recorded.name = listed.job.name;
+      recorded.held = listed.job.held;
+      if (recorded.reason.empty()) recorded.reason = listed.job.reason;
+      listed.job = std::move(recorded);
+    } else {
+      add_earlier_runs(listed, recorded);
+    }
+  }
+
+  void doubt(const std::string& why) {
+    status_.complete = false;
+    status_.warning = why;
+  }
+
+  Status finish(bool has_accounting) && {
+    status_.jobs.reserve(jobs_.size());
+    for (ListedJob& listed : jobs_) {
+      if (!has_accounting) listed.job.settled = is_final(listed.job.state);
+      status_.jobs.push_back(std::move(listed.job));
+    }
+    return std::move(status_);
+  }
+
+ private:
+  const ListedJob* find(const std::string& id) const {
+    const auto found = positions_.find(id);
+    return found == positions_.end() ? nullptr : &jobs_[found->second];
+  }
+
+  // It has the id of a job that was asked about, but is another.
+  bool is_impostor(const Observation& seen) const {
+    const auto [first, last] = known_.equal_range(seen.job_id);
+    return first != last && !sought_.contains(seen.token) &&
+           std::none_of(first, last, [&](const auto& entry) { return is_same_job(*entry.second, seen); });
+  }
+
+  static bool lacks_usage(const ListedJob& listed) {
+    return is_final(listed.job.state) ? !listed.job.settled : !listed.job.all_runs;
+  }
+
+  static bool changed_lately(const Observation& job) {
+    const auto ended = job.runs.empty() ? job.ended : job.runs.back().ended;
+    return is_final(job.state) && ended > os::now() - 10s;
+  }
+
+  const StatusQuery& query_;
+  /// Those that squeue listed come first.
+  std::vector<ListedJob> jobs_;
+  std::size_t listed_count_ = 0;
+  std::unordered_map<std::string, std::size_t> positions_;
+  std::unordered_multimap<std::string_view, const JobRef*> known_;
+  std::unordered_multimap<std::string_view, const JobRef*> sought_;
+  Status status_;
+};
+
+Strings comma_lists(const Strings& words) {
+  constexpr std::size_t longest = 32'000;
+  Strings lists;
+  for (const std::string& word : words) {
+    if (lists.empty() || lists.back().size() + word.size() > longest) {
+      lists.push_back(word);
+    } else {
+      lists.back() += "," + word;
+    }
+  }
+  return lists;
+}
+
+std::vector<ListedJob> Tracker::list(std::span<const JobRef> jobs) const {
+  const std::string separator = random_separator();
+  Strings argv{"squeue", "--noheader", "--all", "--states=all", "--array", "--noconvert", own_jobs_option()};
+  std::set<std::string> numbers;
+  for (const JobRef& job : jobs) numbers.insert(number_of(job.job_id));
+  const bool narrow = !numbers.empty() && !numbers.contains("") && numbers.size() <= most_ids_in_a_query;
+  if (narrow) argv.push_back("--jobs=" + join(numbers, ","));
+  argv.push_back(squeue_format(listing_fields, separator));
+  const os::CommandResult result = commands_.query(std::move(argv));
+  if (narrow && numbers.size() == 1 && result.exited_with(1) &&
+      contains(result.err, "Invalid job id specified"))
+    return {};
+  if (!result.ok() || (result.out.empty() && contains(result.err, "Invalid user")))
+    SchedulerCommands::fail(result);
+  return read_listing(result.out, separator);
+}
+
+std::vector<JobRef> Tracker::still_live(std::span<const JobRef> jobs) const {
+  std::vector<JobRef> live;
+  std::ranges::copy_if(jobs, std::back_inserter(live), [](const JobRef& job) { return !job.job_id.empty(); });
+  if (live.empty()) return live;
+  const std::vector<ListedJob> listed = list(live);
+  std::unordered_map<std::string_view, const Observation*> by_id;
+  for (const ListedJob& entry : listed) by_id.emplace(entry.job.job_id, &entry.job);
+  std::erase_if(live, [&](const JobRef& job) {
+    const auto found = by_id.find(job.job_id);
+    return found == by_id.end() || is_final(found->second->state) || !is_same_job(job, *found->second);
+  });
+  return live;
+}
+
+bool Tracker::may_have_accounting() const {
+  const std::string setting = setup_.site.setting("accounting");
+  return setting.empty() ? commands_.has_program("sacct") : setting == "true";
+}
+
+bool Tracker::ask_accounting(const Strings& filters, const HistorySink& sink) {
+  if (!may_have_accounting()) return false;
+  const std::string separator = random_separator();
+  while (true) {
+    const std::string fields = accounting_fields(has_submit_line_);
+    Strings argv{"sacct",        "--noheader",  "--parsable",
+                 "--duplicates", "--noconvert", "--delimiter=" + separator};
+    argv.insert(argv.end(), filters.begin(), filters.end());
+    argv.push_back("--format=" + fields);
+    const os::CommandResult result = commands_.query(std::move(argv));
+    // Some versions exit with 0 when the database drops the connection.
+    if (result.ok() && !contains(result.err, "sacct: error:") && !says_no_accounting(result)) {
+      read_accounting(result.out, fields, separator, sink);
+      return true;
+    }
+    if (says_no_accounting(result)) return false;
+    if (!has_submit_line_ || !contains(result.err, "SubmitLine")) SchedulerCommands::fail(result);
+    has_submit_line_ = false;
+  }
+}
+
+bool Tracker::consult_accounting(Pass& pass, bool first_time) {
+  const HistorySink sink{
+      .job = [&](Observation&& job) { pass.add_record(std::move(job)); },
+      .bad_row = [&](std::size_t,
+                     const std::string& why) { pass.doubt("a row from sacct is unreadable: " + why); }};
+  Pass::Questions questions = pass.open_questions();
+  const Strings filters{own_jobs_option(),
+                        window_option("starttime", std::min(questions.since, os::now()) - clock_slack)};
+  if (first_time && (questions.by_token || questions.ids.size() > most_ids_in_a_query)) {
+    if (!ask_accounting(filters, sink)) return false;
+    // A window misses jobs that were never eligible, such as those cancelled while held.
+    questions = pass.open_questions();
+  }
+  return std::ranges::all_of(comma_lists(questions.ids), [&](const std::string& ids) {
+    return ask_accounting({filters[0], filters[1], "--jobs=" + ids}, sink);
+  });
+}
+
+Status Tracker::observe(const StatusQuery& query) {
+  if (query.jobs.empty() && !query.list_all) return {};
+  Pass pass(query, list(query.list_all ? std::span<const JobRef>{} : query.jobs));
+  bool has_accounting = may_have_accounting();
+  try {
+    has_accounting = has_accounting && consult_accounting(pass, true);
+    if (has_accounting && pass.open_questions().fresh) {
+      os::sleep_for(accounting_lag);
+      has_accounting = consult_accounting(pass, false);
+    }
+  } catch (const UnreachableError& error) {
+    pass.doubt(error.what());
+  }
+  return std::move(pass).finish(has_accounting);
+}
+
+void Tracker::read_history(const HistoryQuery& query, const HistorySink& sink) {
+  // Longer than any job waits and runs, yet short enough to spare the database.
+  constexpr Seconds longest_life = 180 * one_day;
+  const std::string whose = query.all_users ? "--allusers" : own_jobs_option();
+  Strings filters{whose, window_option("starttime", query.range.since),
+                  window_option("endtime", std::max(std::min(query.range.until, os::now() + clock_slack),
+                                                    query.range.since))};
+  if (!query.account.empty()) filters.push_back("--accounts=" + query.account);
+
+  // A job that crosses an edge of the range may have runs beyond it, so those jobs are fetched whole.
+  std::multimap<std::string, Observation> crossing;
+  const auto sort_out = [&](Observation&& job) {
+    const bool goes_on =
+        !job.runs.empty() && (job.runs.back().interrupted || job.runs.back().state == State::pending);
+    if (!goes_on && job.submitted >= query.range.since) return sink.job(std::move(job));
+    std::string id = job.job_id;
+    crossing.emplace(std::move(id), std::move(job));
+  };
+  if (!ask_accounting(filters, {sort_out, sink.bad_row})) {
+    throw UnsupportedError(
+        "this Slurm keeps no accounting that sacct can read, so there is no history to import");
+  }
+  std::set<std::string> numbers;
+  for (const auto& [id, job] : crossing) numbers.insert(number_of(id));
+  const auto complete = [&](Observation&& whole) {
+    const auto [first, last] = crossing.equal_range(whole.job_id);
+    const auto part = std::find_if(first, last, [&](const auto& entry) {
+      const auto submitted = entry.second.submitted;
+      const auto end = whole.runs.empty() || whole.ended ? whole.ended : whole.runs.back().ended;
+      return whole.user == entry.second.user && whole.submitted <= submitted &&
+             (!is_final(whole.state) || submitted <= end);
+    });
+    if (part != last) part->second = std::move(whole);
+  };
+  for (const std::string& ids : comma_lists({numbers.begin(), numbers.end()})) {
+    ask_accounting({whose, window_option("starttime", query.range.since - longest_life), "--jobs=" + ids},
+                   {complete, {}});
+  }
+  for (auto& [id, job] : crossing) sink.job(std::move(job));
+}
+
+bool Tracker::forgets_jobs() const {
+  if (!may_have_accounting()) return true;
+  if (setup_.site.setting("accounting") == "true") return false;
+  const Site& site = setup_.site;
+  const auto sacct =
+      os::find_program("sacct", site.command_dir.empty() ? os::search_path() : site.command_dir);
+  const auto configured = site.env.find("SLURM_CONF");
+  const std::string key =
+      fmt::format("{}\n{}\n", sacct.value_or("").string(),
+                  configured != site.env.end() ? configured->second : os::variable("SLURM_CONF"));
+  const Path note = setup_.state_folder / "slurm-accounting";
+  const auto written = setup_.state_folder.empty() ? std::nullopt : os::modified_at(note);
+  if (written && *written <= os::now() + clock_slack) {
+    const Seconds age = os::now() - *written;
+    const std::string text = os::read_file(note).value_or("");
+    if (text == key + "works" && age < one_day) return false;
+    if ((text == key + "none" && age < one_day) || (text == key + "failing" && age < 10min)) return true;
+  }
+  const os::CommandResult probe = commands_.query({"sacct", "--noheader", "--allocations", own_jobs_option(),
+                                                   "--jobs=1", "--starttime=now", "--format=JobID"});
+  const std::string verdict = says_no_accounting(probe) ? "none" : probe.ok() ? "works" : "failing";
+  try {
+    if (!setup_.read_only && !setup_.state_folder.empty()) os::write_file(note, key + verdict);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): without the note, the next submission asks again.
+  }
+  return verdict != "works";
+}
+
+}  // namespace rq::slurm

@@ -1,0 +1,45 @@
+// Asks squeue and sacct about jobs, and reconciles their answers.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/scheduler.hpp"
+#include "rq/scheduler/slurm/listing.hpp"
+
+namespace rq::slurm {
+
+/// Comma-separated lists of `words`, each short enough for one argument.
+Strings comma_lists(const Strings& words);
+
+class Tracker {
+ public:
+  Tracker(const SchedulerCommands& commands, const SchedulerSetup& setup)
+      : commands_(commands), setup_(setup) {}
+
+  /// See Scheduler.
+  Status observe(const StatusQuery& query);
+  void read_history(const HistoryQuery& query, const HistorySink& sink);
+  bool forgets_jobs() const;
+
+  /// The user's jobs that the controller holds: at least these, or all if `jobs` is empty.
+  std::vector<ListedJob> list(std::span<const JobRef> jobs) const;
+  /// `jobs` without those that have ended, and those whose id now belongs to another job.
+  std::vector<JobRef> still_live(std::span<const JobRef> jobs) const;
+
+ private:
+  class Pass;
+
+  bool may_have_accounting() const;
+  /// False if the site has no accounting. Throws UnreachableError.
+  bool ask_accounting(const Strings& filters, const HistorySink& sink);
+  bool consult_accounting(Pass& pass, bool first_time);
+
+  const SchedulerCommands& commands_;
+  const SchedulerSetup& setup_;
+  bool has_submit_line_ = true;
+};
+
+}  // namespace rq::slurm
