@@ -153,7 +153,8 @@ class CsvRows final : public RowSource {
         continue;
       }
       // Data frames number their rows in a first column without a name.
-      if (!cell.empty() && !record_.ignores_unknown() && !(at == 0 && all_digits(cell))) {
+      const bool is_row_number = at == 0 && all_digits(cell);
+      if (!cell.empty() && !record_.ignores_unknown() && !is_row_number) {
         record_.fail(fmt::format("{} is in column {}, which has no name in the header on line {}",
                                  in_quotes(cell), at + 1, header_.line));
       }

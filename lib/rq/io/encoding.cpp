@@ -76,7 +76,7 @@ void repair_utf8(std::string_view text, std::string& utf8) {
   while (!text.empty()) {
     const std::size_t length = utf8_length(text);
     if (length == 0) append_utf8(from_windows_1252(text[0]), utf8);
-    utf8.append(text.data(), length);
+    utf8 += text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
 }

@@ -33,8 +33,7 @@ std::string heading_key(std::string_view heading) {
 
 // Whether the mark at `at` could separate thousands, as in "1,500M".
 bool could_group(std::string_view value, std::size_t at) {
-  if (at == std::string_view::npos || at > 3 || !all_digits(value.substr(0, at)) || value[0] == '0')
-    return false;
+  if (at > 3 || !all_digits(value.substr(0, at)) || value[0] == '0') return false;
   const std::string_view after = value.substr(at + 1);
   return std::min(after.find_first_not_of("0123456789"), after.size()) == 3;
 }
