@@ -52,6 +52,8 @@ constexpr std::string_view wrapper_exec = R"(  set -- "${_rq_command[@]}"
 
 // The heartbeat overwrites the record's first line, and ends when the wrapper's end of its pipe closes,
 // however the wrapper dies. run_record.cpp reads the result.
+// The job is polled, with `read` as a sleep that needs no process: when a trap interrupts `wait` just as the
+// job dies, as at a cancellation, bash loses the job's status and waits for ever.
 constexpr std::string_view wrapper_recorder =
     R"(printf -v _rq_record '%s/run-%s-%(%s)T-%s' {folder} "$RQ_ID" -1 $$
 _rq_note() {{ printf "$@" >>"$_rq_record"; }} 2>/dev/null
@@ -68,8 +70,13 @@ coproc _rq_heart {{
   trap '' TERM INT HUP USR1 USR2 QUIT XCPU
   while read -r -t {heartbeat}; (($? > 128)); do _rq_beat; done
 }} 2>/dev/null
-_rq_pipe=${{_rq_heart[1]}} _rq_signal=none
-while [[ $_rq_signal ]]; do _rq_signal=; wait "$_rq_child"; _rq_status=$?; done 2>/dev/null
+_rq_pipe=${{_rq_heart[1]}}
+while kill -0 "$_rq_child"; do
+  read -r -t 0.1 -u "${{_rq_heart[0]}}"
+  (($? > 128)) || command -p sleep 1
+done 2>/dev/null
+wait "$_rq_child" 2>/dev/null
+_rq_status=$?
 {{ times >>"$_rq_record"; }} 2>/dev/null
 _rq_note 'ended %(%s)T %s\n' -1 "$_rq_status"
 [[ $_rq_pipe ]] && exec {{_rq_pipe}}>&-

@@ -24,7 +24,8 @@ struct Wrapped {
     return os::run({.argv = {"bash", scratch.write("job.sh", wrapper_body(plan, wrapper_traits))},
                     .input = input,
                     .environment = os::Environment(variables),
-                    .directory = scratch.path()});
+                    .directory = scratch.path(),
+                    .deadline = 15s});
   }
 };
 
@@ -123,6 +124,13 @@ TEST_CASE("a recording wrapper forwards signals and records each run", "[wrapper
   CHECK(runs[0].run.state == State::failed);
   CHECK(runs[0].run.exit_code == 9);
   CHECK(runs[0].run.cores == 6);
+}
+
+TEST_CASE("a recording wrapper ends when it and its job are signalled together", "[wrapper]") {
+  Wrapped job;
+  job.plan.record = true;
+  job.add("sleep 0.02; kill -TERM 0");
+  for (int run = 0; run < 20; ++run) REQUIRE(job.run().exited_with(143));
 }
 
 TEST_CASE("records survive a requeue, a killed wrapper and damage", "[wrapper]") {
