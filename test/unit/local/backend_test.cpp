@@ -248,3 +248,12 @@ TEST_CASE("the local queue has the size of the machine, or the profile's", "[loc
   CHECK(cores("48") == 48);
   CHECK_THAT(test::error_of([&] { cores("0"); }), mentions("site.local.cores"));
 }
+
+TEST_CASE("a Slurm script's resources count locally, and its cluster settings do not", "[local]") {
+  const Directives read = Laptop().scheduler->read_script(
+      "#!/bin/bash\n#SBATCH --mem=2G -t 10 -p gpu -A lab --qos=high\n#SBATCH --array=1-3 -C mc\ntrue\n");
+  CHECK(read.size.mem == GiB * 2);
+  CHECK(read.size.time == 10min);
+  CHECK(read.array == parse_array("1-3"));
+  CHECK((join(read.partitions, "") + read.account + read.qos + join(read.others, "")).empty());
+}
