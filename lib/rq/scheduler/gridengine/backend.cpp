@@ -1,0 +1,411 @@
+#include "rq/scheduler/gridengine/backend.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/scheduler/gridengine/client.hpp"
+#include "rq/scheduler/gridengine/directives.hpp"
+#include "rq/scheduler/gridengine/outcome.hpp"
+#include "rq/scheduler/gridengine/request.hpp"
+#include "rq/scheduler/launcher.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq::gridengine {
+namespace {
+
+/// Records are only roughly in order of time, and clocks differ.
+constexpr Seconds accounting_slack = 1h;
+
+std::string number_of(const JobRef& job) {
+  return std::string(split_once(job.batch_id.empty() ? job.job_id : job.batch_id, '.').first);
+}
+
+/// Job numbers are reused.
+bool is_same_job(const JobRef& job, const JobDetails& details) {
+  Observation labels;
+  read_labels(labels, details.name, details.account);
+  if (!labels.token.empty() && !job.token.empty()) return labels.token == job.token;
+  return std::chrono::abs(details.submitted.value_or(job.submitted) - job.submitted) < one_day;
+}
+
+/// The jobs of a query, to look observations up in.
+class Wanted {
+ public:
+  explicit Wanted(const std::vector<JobRef>& jobs) {
+    for (const JobRef& job : jobs) {
+      if (job.batch_id.empty() && job.job_id.empty()) {
+        unanswered_tokens_.insert(job.token);
+      } else {
+        tokens_by_number_[number_of(job)] = job.token;
+      }
+    }
+  }
+
+  bool has_unanswered() const { return !unanswered_tokens_.empty(); }
+  bool has_number(const std::string& number) const { return tokens_by_number_.contains(number); }
+  bool holds(const Observation& job) const {
+    return has_number(job.batch_id) || unanswered_tokens_.contains(job.token);
+  }
+
+  bool was_submitted_by_rq(const Observation& job) const {
+    const auto known = tokens_by_number_.find(job.batch_id);
+    if (job.token.empty()) return false;
+    return known == tokens_by_number_.end() ? unanswered_tokens_.contains(job.token)
+                                            : known->second == job.token;
+  }
+
+ private:
+  std::map<std::string, std::string> tokens_by_number_;
+  std::set<std::string> unanswered_tokens_;
+};
+
+class Cell final : public Scheduler {
+ public:
+  explicit Cell(const SchedulerSetup& setup)
+      : site_(setup.site), dialect_(dialect_of(site_)), client_(site_), read_only_(setup.read_only) {}
+
+  Traits traits() const override {
+    return {.index_variable = "SGE_TASK_ID",
+            .cores_expression = "$NSLOTS",
+            .first_index = 1,
+            .max_array_size = 75'000,
+            .single_range_arrays = true};
+  }
+
+  bool forgets_jobs() override {
+    return site_.setting("run_records", client_.can_read_accounting() ? "false" : "true") == "true";
+  }
+
+  Discovery discover() override {
+    Discovery discovery = discover_queues(client_.configuration());
+    const Count most_tasks = to_integer(client_.global_settings()["max_aj_tasks"]).value_or(0);
+    if (most_tasks > 0) discovery.max_array_size = most_tasks;
+    discovery.site_name = trim(os::read_file(client_.common_folder() / "cluster_name").value_or(""));
+    if (!client_.can_read_accounting())
+      discovery.notes.emplace_back("the accounting file cannot be read from here");
+    return discovery;
+  }
+
+  Directives read_script(std::string_view script) const override { return parse_script(script, dialect_); }
+  Directives read_directives(const Strings& directives) const override {
+    return parse_directives(directives, dialect_);
+  }
+
+  Invocation prepare(const Submission& submission) const override {
+    const std::string environment =
+        environment_for(submission.grant, submission.partition, submission.directives);
+    Invocation invocation = qsub_invocation(submission, dialect_for(submission.grant), environment);
+    invocation.argv.insert(invocation.argv.begin(), client_.commands().program("qsub"));
+    invocation.environment = submission.environment;
+    invocation.environment.set("LC_ALL", "C");
+    invocation.directory = submission.directory;
+    return invocation;
+  }
+
+  Answer submit(const Submission& submission, const Invocation& invocation) override {
+    try {
+      save_environment(submission, scheduler_variables(submission.directives));
+    } catch (const Error& error) {
+      return {.outcome = Answer::Outcome::not_sent, .message = error.what()};
+    }
+    return read_answer(client_.commands().send(invocation));
+  }
+
+  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override {
+    return task_id(batch_id, index);
+  }
+
+  /// The queue comes first, because jobs move from there to the accounting file.
+  Status observe(const StatusQuery& query) override {
+    Status status;
+    if (query.jobs.empty() && !query.list_all) return status;
+    const Wanted wanted(query.jobs);
+    status.jobs = queued(wanted, query.list_all);
+    std::set<std::string> live;
+    for (const Observation& job : status.jobs) {
+      if (!is_final(job.state)) live.insert(job.job_id);
+    }
+    Instant oldest = distant_future;
+    for (const JobRef& job : query.jobs) {
+      if (!live.contains(job.job_id)) oldest = std::min(oldest, job.submitted);
+    }
+    try {
+      if (oldest != distant_future) add_ended(status.jobs, wanted, oldest - accounting_slack);
+    } catch (const UnreachableError& error) {
+      status.complete = false;
+      status.warning = error.what();
+    }
+    return status;
+  }
+
+  void cancel(std::span<const JobRef> jobs) override {
+    const auto details = details_of(jobs);
+    std::map<std::string, std::set<Count>> tasks;
+    Strings ids;
+    for (const JobRef& job : jobs) {
+      const auto found = details.find(number_of(job));
+      if (found == details.end() || !is_same_job(job, found->second)) continue;
+      if (job.index) {
+        tasks[found->first].insert(*job.index);
+      } else {
+        ids.push_back(found->first);
+      }
+    }
+    for (const auto& [number, indices] : tasks) {
+      for (const IndexRange& range : index_ranges(std::vector(indices.begin(), indices.end()))) {
+        ids.push_back(fmt::format("{}.{}-{}:{}", number, range.first, range.last, range.step));
+      }
+    }
+    remove(ids);
+  }
+
+  std::string update(std::span<const JobRef> jobs, const Change& change) override {
+    const Dialect dialect = dialect_for(change.to);
+    const std::string needed = environment_for(change.to, change.to_partition, change.directives);
+    Strings complaints;
+    std::map<Strings, Strings> numbers_by_options;
+    for (const QueueEntry& entry : alterable(jobs, complaints)) {
+      // A parallel environment cannot be taken off, but it can have one slot.
+      const std::string& environment = needed.empty() ? entry.parallel_environment : needed;
+      numbers_by_options[qalter_options(change, entry.resources, dialect, environment)].push_back(
+          entry.number);
+    }
+    for (const auto& [options, numbers] : numbers_by_options) {
+      for (const std::string& list : comma_lists(numbers)) {
+        Strings argv{"qalter"};
+        argv.insert(argv.end(), options.begin(), options.end());
+        argv.push_back(list);
+        const os::CommandResult result = client_.commands().query(std::move(argv));
+        if (!result.ok()) complaints.push_back(complaint_in(result));
+      }
+    }
+    return join(complaints, "\n");
+  }
+
+  void read_history(const HistoryQuery& query, const HistorySink& sink) override {
+    const std::string user = query.all_users ? "" : os::login_name();
+    std::set<std::string> live;
+    const auto offer = [&](Observation&& job) {
+      const auto ended = job.runs.empty() ? job.ended : job.runs.back().ended;
+      const bool in_range = job.submitted.value_or(distant_past) < query.range.until &&
+                            ended.value_or(distant_future) >= query.range.since;
+      if (in_range && (query.account.empty() || job.account == query.account)) sink.job(std::move(job));
+    };
+    const std::vector<QueueEntry> entries = client_.listing(query.all_users ? "*" : user, true);
+    std::set<std::string> own_numbers;
+    for (const QueueEntry& entry : entries) {
+      if (entry.owner == os::login_name()) own_numbers.insert(entry.number);
+    }
+    auto details = client_.details(own_numbers);
+    for (const QueueEntry& entry : entries) {
+      for (Observation& job : observe_entry(entry, details[entry.number], dialect_, os::now())) {
+        live.insert(job.job_id);
+        offer(std::move(job));
+      }
+    }
+    JobCollector collector(dialect_, [&](Observation&& job) {
+      if (!live.contains(job.job_id)) offer(std::move(job));
+    });
+    client_.read_records(
+        user, query.range.since - accounting_slack,
+        [&](Record&& record) { collector.add(std::move(record)); },
+        [&](const std::string& why) { sink.bad_row(0, why); });
+    collector.finish();
+  }
+
+  Topology topology() override { return topology_of(client_.hosts()); }
+  QueueSample sample_queue() override { return sample_of(client_.listing("*"), os::login_name()); }
+
+  std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
+    auto details = details_of(jobs);
+    std::vector<LiveLoad> loads;
+    for (const JobRef& job : jobs) {
+      const auto& by_task = details[number_of(job)].loads;
+      const auto load = by_task.find(job.index.value_or(1));
+      if (load != by_task.end()) loads.push_back({job.job_id, load->second.cpu, load->second.mem});
+    }
+    return loads;
+  }
+
+ private:
+  Dialect dialect_for(const Grant& grant) const {
+    Dialect dialect = dialect_;
+    if (grant.gpus == 0 || !dialect.gpu_resource.empty()) return dialect;
+    find_gpu_resource(dialect, client_.complexes());
+    if (!dialect.gpu_resource.empty()) return dialect;
+    throw UnsupportedError(
+        "found no resource for GPUs in qconf -sc; set site.gridengine.gpu_resource to its name");
+  }
+
+  /// The parallel environment that gives this shape: a directive's, the profile's, or one that the cell has.
+  std::string environment_for(const Grant& grant, const std::string& queue, const Strings& directives) const {
+    std::string name = named_environment(directives);
+    if (!name.empty() || grant.total_cores() == 1) return name;
+    const bool any_spread = grant.layout.free_nodes;
+    if (grant.nodes == 1 && !dialect_.single_node_pe.empty()) return dialect_.single_node_pe;
+    if (any_spread && !dialect_.multi_node_pe.empty()) return dialect_.multi_node_pe;
+
+    const AllocationRules rules = client_.allocation_rules(queue);
+    if (grant.nodes == 1) name = single_node_environment(rules);
+    if (name.empty() && !any_spread) name = environment_with(rules, grant.cores);
+    if (name.empty() && (any_spread || grant.exclusive)) {
+      name = dialect_.multi_node_pe.empty() ? spreading_environment(rules) : dialect_.multi_node_pe;
+    }
+    if (!name.empty()) return name;
+    throw UnsupportedError(fmt::format(
+        "no parallel environment here gives {} on {}; {}, or name one with the directive '-pe NAME'",
+        counted(grant.cores, "slot"),
+        grant.nodes == 1 ? "one node" : "each of " + counted(grant.nodes, "node"),
+        grant.nodes == 1 ? "ask for one core" : "ask for --tasks without --nodes"));
+  }
+
+  std::map<std::string, JobDetails> details_of(std::span<const JobRef> jobs) const {
+    std::set<std::string> numbers;
+    for (const JobRef& job : jobs) {
+      if (all_digits(number_of(job))) numbers.insert(number_of(job));
+    }
+    return client_.details(numbers);
+  }
+
+  /// The listing shows neither tokens nor errors, so the details of some jobs are asked for too. rq's own
+  /// jobs in the error state would wait for ever: they are deleted, and have failed.
+  std::vector<Observation> queued(const Wanted& wanted, bool list_all) const {
+    const std::vector<QueueEntry> entries = client_.listing(os::login_name());
+    std::set<std::string> unclear;
+    for (const QueueEntry& entry : entries) {
+      if (wanted.has_number(entry.number) ? entry.is_in_error() : wanted.has_unanswered())
+        unclear.insert(entry.number);
+    }
+    auto details = client_.details(unclear);
+    std::vector<Observation> jobs;
+    Strings in_error;
+    for (const QueueEntry& entry : entries) {
+      for (Observation& job : observe_entry(entry, details[entry.number], dialect_, os::now())) {
+        if (entry.is_in_error() && !read_only_ && wanted.was_submitted_by_rq(job)) {
+          in_error.push_back(job.job_id);
+          job.state = State::failed;
+        }
+        if (list_all || wanted.holds(job)) jobs.push_back(std::move(job));
+      }
+    }
+    remove(in_error);
+    return jobs;
+  }
+
+  void add_ended(std::vector<Observation>& jobs, const Wanted& wanted, Instant since) const {
+    std::map<std::string, std::size_t> listed;
+    for (std::size_t at = 0; at < jobs.size(); ++at) listed[jobs[at].job_id] = at;
+    JobCollector collector(dialect_, [&](Observation&& job) {
+      if (!wanted.holds(job) || job.submitted < since) return;
+      const auto found = listed.find(job.job_id);
+      if (found == listed.end()) return jobs.push_back(std::move(job));
+      Observation& from_queue = jobs[found->second];
+      if (from_queue.state != State::failed) return;
+      if (job.runs.empty()) job.reason = from_queue.reason;
+      from_queue = std::move(job);
+    });
+    client_.read_records(
+        os::login_name(), since, [&](Record&& record) { collector.add(std::move(record)); },
+        [](const std::string&) {});
+    collector.finish();
+  }
+
+  /// qalter changes an array as a whole, so all that is left of one must be waiting, and be among `jobs`.
+  std::vector<QueueEntry> alterable(std::span<const JobRef> jobs, Strings& complaints) const {
+    const auto details = details_of(jobs);
+    std::set<std::string> ids;
+    for (const JobRef& job : jobs) {
+      const auto found = details.find(number_of(job));
+      if (found != details.end() && is_same_job(job, found->second)) ids.insert(job.job_id);
+    }
+    std::map<std::string, QueueEntry> chosen;
+    std::set<std::string> mixed;
+    for (QueueEntry& entry : client_.listing(os::login_name())) {
+      const auto is_asked = [&](Count task) { return ids.contains(task_id(entry.number, task)); };
+      if (!entry.is_waiting() || !std::ranges::all_of(entry.tasks, is_asked)) mixed.insert(entry.number);
+      if (entry.is_waiting() && (ids.contains(entry.number) || std::ranges::any_of(entry.tasks, is_asked))) {
+        chosen[entry.number] = entry;
+      }
+    }
+    std::vector<QueueEntry> entries;
+    for (auto& [number, entry] : chosen) {
+      if (!mixed.contains(number)) {
+        entries.push_back(std::move(entry));
+        continue;
+      }
+      complaints.push_back(
+          fmt::format("Grid Engine changes an array only as a whole, and other tasks of {} are running or "
+                      "were not selected",
+                      number));
+    }
+    return entries;
+  }
+
+  /// qalter lists its successes along with its failures.
+  static std::string complaint_in(os::CommandResult result) {
+    Strings lines;
+    for (const std::string_view line : split_lines(result.out)) {
+      if (!line.starts_with("modified ")) lines.emplace_back(line);
+    }
+    result.err = join(lines, "\n") + "\n" + result.err;
+    result.out.clear();
+    return result.describe();
+  }
+
+  void remove(const Strings& ids) const {
+    for (const std::string& list : comma_lists(ids)) {
+      const os::CommandResult result = client_.commands().query({"qdel", list});
+      const std::string said = result.out + result.err;
+      const auto is_harmless = [](std::string_view line) {
+        return contains(line, "does not exist") || contains(line, "deleted") || contains(line, "deletion");
+      };
+      const bool all_gone =
+          result.exited_with(1) && !said.empty() && std::ranges::all_of(split_words(said, "\n"), is_harmless);
+      if (!result.ok() && !all_gone) SchedulerCommands::fail(result);
+    }
+  }
+
+  Site site_;
+  Dialect dialect_;
+  Client client_;
+  bool read_only_;
+};
+
+void read_accounting_dump(TextReader& dump, const HistorySink& sink) {
+  JobCollector collector({}, sink.job);
+  while (const auto line = dump.next_line()) {
+    std::optional<Record> record;
+    try {
+      record = parse_record(*line);
+    } catch (const InputError& error) {
+      sink.bad_row(dump.line_number(), error.what());
+    }
+    if (record) collector.add(std::move(*record));
+  }
+  collector.finish();
+}
+
+/// PBS and Torque have a qsub too.
+bool has_commands(std::string_view folders) {
+  return os::find_program("qconf", folders) && os::find_program("qsub", folders);
+}
+
+}  // namespace
+
+Backend backend() {
+  return {.name = "gridengine",
+          .directive_prefix = "#$",
+          .dialect_keys = dialect_keys(),
+          .is_installed = has_commands,
+          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
+            return std::make_unique<Cell>(setup);
+          },
+          .recognises_dump = is_accounting_file,
+          .read_dump = read_accounting_dump};
+}
+
+}  // namespace rq::gridengine

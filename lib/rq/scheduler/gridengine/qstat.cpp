@@ -1,0 +1,168 @@
+#include "rq/scheduler/gridengine/qstat.hpp"
+
+#include <algorithm>
+
+#include <pugixml.hpp>
+
+#include "rq/units/error.hpp"
+
+namespace rq::gridengine {
+namespace {
+
+/// Sites print notices before the document.
+pugi::xml_node load_xml(pugi::xml_document& document, std::string_view text, std::string_view root) {
+  text.remove_prefix(std::min(text.find("<?xml"), text.size()));
+  if (!document.load_buffer(text.data(), text.size()) || document.document_element().name() != root) {
+    throw UnreachableError("Grid Engine's answer is not the whole of an XML document named " +
+                           std::string(root));
+  }
+  return document.document_element();
+}
+
+Count slots_in(std::string_view text, Count fallback) {
+  return std::clamp(to_integer(text).value_or(fallback), Count{0}, max_count);
+}
+
+/// Some variants add milliseconds.
+std::optional<Instant> listed_instant(std::string_view text) {
+  return to_instant(split_once(text, '.').first, Zone::utc);
+}
+
+QueueEntry entry_from(const pugi::xml_node& job) {
+  QueueEntry entry{.number = job.child_value("JB_job_number"),
+                   .state = job.child_value("state"),
+                   .name = job.child_value("JB_name"),
+                   .owner = job.child_value("JB_owner"),
+                   .project = job.child_value("JB_project"),
+                   .queue = job.child_value("queue_name"),
+                   .parallel_environment = job.child("requested_pe").attribute("name").value(),
+                   .slots = std::max(Count{1}, slots_in(job.child_value("slots"), 1)),
+                   .submitted = listed_instant(job.child_value("JB_submission_time")),
+                   .started = listed_instant(job.child_value("JAT_start_time"))};
+  if (!all_digits(entry.number) || entry.state.empty()) {
+    throw UnreachableError("qstat listed a job without its number or its state");
+  }
+  if (entry.queue.empty()) entry.queue = job.child_value("hard_req_queue");
+  entry.queue.resize(std::min(entry.queue.find('@'), entry.queue.size()));
+  for (const pugi::xml_node& request : job.children("hard_request")) {
+    entry.resources[request.attribute("name").value()] = request.child_value();
+  }
+  try {
+    if (job.child("tasks")) entry.tasks = parse_array(job.child_value("tasks")).indices;
+  } catch (const InputError& error) {
+    throw UnreachableError(std::string("cannot read qstat's list of tasks: ") + error.what());
+  }
+  return entry;
+}
+
+LiveLoad load_from(const pugi::xml_node& task) {
+  LiveLoad load;
+  for (const pugi::xml_node& usage : task.child("JAT_scaled_usage_list").children()) {
+    const std::string_view name = usage.child_value("UA_name");
+    const auto value = to_real(usage.child_value("UA_value"));
+    if (!value || *value < 0 || *value > 1e15) continue;
+    if (name == "cpu") load.cpu = Milliseconds{round_up(*value * 1000)};
+    if (name == "rss" || (name == "vmem" && !load.mem)) load.mem = Bytes{round_up(*value)};
+  }
+  return load;
+}
+
+JobDetails details_from(const pugi::xml_node& job) {
+  JobDetails details{.name = job.child_value("JB_job_name"), .account = job.child_value("JB_account")};
+  if (const auto stamp = to_integer(job.child_value("JB_submission_time")))
+    details.submitted = to_stamp(*stamp);
+  for (const pugi::xml_node& task : job.child("JB_ja_tasks").children()) {
+    const Count number = to_integer(task.child_value("JAT_task_number")).value_or(1);
+    for (const pugi::xml_node& message : task.child("JAT_message_list").children()) {
+      // The words follow a time and a process: "12/25/2026 04:41:48 [1001:11787]: error: ...".
+      const std::string_view text = message.child_value("QIM_message");
+      details.errors[number] = contains(text, "]: ") ? text.substr(text.find("]: ") + 3) : text;
+    }
+    if (LiveLoad load = load_from(task); load.cpu) details.loads[number] = std::move(load);
+  }
+  return details;
+}
+
+}  // namespace
+
+std::vector<QueueEntry> parse_listing(std::string_view xml) {
+  pugi::xml_document document;
+  std::vector<QueueEntry> entries;
+  for (const pugi::xml_node& list : load_xml(document, xml, "job_info").children()) {
+    for (const pugi::xml_node& job : list.children("job_list")) entries.push_back(entry_from(job));
+  }
+  return entries;
+}
+
+std::map<std::string, JobDetails> parse_details(std::string_view xml) {
+  // With no job left, qstat succeeds and prints a document that is not even well formed.
+  if (contains(xml, "<unknown_jobs")) return {};
+  pugi::xml_document document;
+  std::map<std::string, JobDetails> jobs;
+  for (const pugi::xml_node& job :
+       load_xml(document, xml, "detailed_job_info").child("djob_info").children()) {
+    jobs[job.child_value("JB_job_number")] = details_from(job);
+  }
+  return jobs;
+}
+
+std::vector<Observation> observe_entry(const QueueEntry& entry, const JobDetails& details,
+                                       const Dialect& dialect, Instant now) {
+  Observation job{.batch_id = entry.number,
+                  .job_id = entry.number,
+                  .state = State::running,
+                  .user = entry.owner,
+                  .account = entry.project,
+                  .partition = entry.queue,
+                  .submitted = entry.submitted ? entry.submitted : details.submitted,
+                  .held = size_of(entry.resources, entry.slots, dialect)};
+  read_labels(job, entry.name, details.account);
+  if (entry.is_waiting()) {
+    job.state = entry.is_in_error() || contains(entry.state, "h") ? State::held : State::pending;
+  } else if (entry.started) {
+    job.runs = {
+        {.started = *entry.started, .elapsed = std::max(0s, now - *entry.started), .cores = entry.slots}};
+  }
+  std::vector<Observation> jobs(std::max<std::size_t>(1, entry.tasks.size()), job);
+  for (std::size_t at = 0; at < jobs.size(); ++at) {
+    if (!entry.tasks.empty()) jobs[at].index = entry.tasks[at];
+    jobs[at].job_id = task_id(entry.number, jobs[at].index);
+    if (!entry.is_in_error()) continue;
+    const auto error = details.errors.find(jobs[at].index.value_or(1));
+    jobs[at].reason = error == details.errors.end() ? "in the error state" : error->second;
+  }
+  return jobs;
+}
+
+QueueSample sample_of(const std::vector<QueueEntry>& entries, std::string_view user) {
+  using enum QueueSample::Activity;
+  QueueSample sample;
+  for (const QueueEntry& entry : entries) {
+    const auto waiting =
+        entry.is_in_error() || contains(entry.state, "h") ? waiting_otherwise : waiting_for_resources;
+    sample.jobs.push_back({.mine = entry.owner == user,
+                           .activity = entry.is_waiting() ? waiting : running,
+                           .partition = entry.queue,
+                           .cores_each = entry.slots,
+                           .count = std::max<Count>(1, std::ssize(entry.tasks))});
+  }
+  return sample;
+}
+
+std::vector<Host> parse_hosts(std::string_view xml) {
+  pugi::xml_document document;
+  std::vector<Host> hosts;
+  for (const pugi::xml_node& node : load_xml(document, xml, "qhost").children("host")) {
+    Host host{.name = node.attribute("name").value(),
+              .mem = to_memory(node.find_child_by_attribute("hostvalue", "name", "mem_total").child_value())};
+    for (const pugi::xml_node& queue : node.children("queue")) {
+      const Count slots =
+          slots_in(queue.find_child_by_attribute("queuevalue", "name", "slots").child_value(), 0);
+      if (slots > 0) host.queue_slots[queue.attribute("name").value()] = slots;
+    }
+    if (!host.queue_slots.empty()) hosts.push_back(std::move(host));
+  }
+  return hosts;
+}
+
+}  // namespace rq::gridengine

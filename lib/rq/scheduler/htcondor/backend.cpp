@@ -1,0 +1,226 @@
+// Runs HTCondor's commands. What goes in and comes out is in the other files of this folder.
+#include "rq/scheduler/htcondor/backend.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/htcondor/description.hpp"
+#include "rq/scheduler/htcondor/directives.hpp"
+#include "rq/scheduler/htcondor/jobs.hpp"
+#include "rq/scheduler/htcondor/slots.hpp"
+#include "rq/scheduler/launcher.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq::htcondor {
+namespace {
+
+/// The history is only roughly in order of time, and clocks differ.
+constexpr Seconds history_slack = 1h;
+
+/// Workflow managers run in the scheduler and local universes, and hold no slot.
+constexpr std::string_view takes_a_slot = "JobUniverse != 7 && JobUniverse != 12";
+
+std::string mine_and(std::string_view constraint) {
+  return fmt::format("Owner =?= {} && ({})", string_literal(os::login_name()), constraint);
+}
+
+/// The jobs that have no observation yet.
+std::vector<JobRef> unseen(const std::vector<JobRef>& jobs, const std::vector<Observation>& seen) {
+  std::set<std::pair<std::string_view, std::string_view>> known;
+  for (const Observation& job : seen) known.emplace(job.job_id, job.token);
+  std::vector<JobRef> missing;
+  for (const JobRef& job : jobs) {
+    if (!known.contains({job.job_id, job.token})) missing.push_back(job);
+  }
+  return missing;
+}
+
+class Pool final : public Scheduler {
+ public:
+  explicit Pool(const SchedulerSetup& setup) : site_(setup.site), commands_(site_, {}) {}
+
+  Traits traits() const override {
+    return {.index_variable = std::string(index_variable), .max_array_size = 20'000};
+  }
+
+  /// The history is rotated by size, which takes a busy schedd less than a day.
+  bool forgets_jobs() override { return site_.setting("run_records", "true") == "true"; }
+
+  Discovery discover() override {
+    const std::string listing = slots();
+    Discovery discovery = discover_shapes(parse_ads(listing, slot_projection()), configured("ARCH"));
+    discovery.site_name = configured("UID_DOMAIN");
+    discovery.max_array_size = to_integer(configured("MAX_JOBS_PER_SUBMISSION"));
+    const std::string limit = configured("CONCURRENCY_LIMIT_DEFAULT");
+    if (to_real(limit) > 0 && limit != usual_concurrency_limit)
+      discovery.dialect["concurrency_limit"] = limit;
+    return discovery;
+  }
+
+  Directives read_script(std::string_view script) const override { return parse_script(script); }
+  Directives read_directives(const Strings& directives) const override {
+    return parse_directives(directives);
+  }
+
+  Invocation prepare(const Submission& submission) const override {
+    Invocation invocation = describe_submission(submission, site_);
+    invocation.argv = {commands_.program("condor_submit"), "-terse", "-"};
+    invocation.environment = submission.environment;
+    invocation.directory = submission.directory;
+    return invocation;
+  }
+
+  Answer submit(const Submission& submission, const Invocation& invocation) override {
+    try {
+      save_environment(submission, {"_CONDOR_*", "BATCH_SYSTEM", std::string(index_variable), "TMPDIR", "TMP",
+                                    "TEMP", "PWD", "*_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"});
+    } catch (const Error& error) {
+      return {.outcome = Answer::Outcome::not_sent, .message = error.what()};
+    }
+    return read_answer(commands_.send(invocation), submission);
+  }
+
+  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override {
+    return task_id(batch_id, index);
+  }
+
+  /// The queue comes first, because jobs move from there to the history.
+  Status observe(const StatusQuery& query) override {
+    Status status;
+    if (query.jobs.empty() && !query.list_all) return status;
+    status.jobs =
+        queued(mine_and(query.list_all ? std::string(takes_a_slot) : cluster_constraint(query.jobs)));
+    const std::vector<JobRef> missing = unseen(query.jobs, status.jobs);
+    if (missing.empty()) return status;
+    try {
+      const Instant oldest = std::ranges::min(missing, {}, &JobRef::submitted).submitted;
+      add_ended(status.jobs, ended(mine_and(cluster_constraint(missing)), oldest));
+    } catch (const UnreachableError& error) {
+      status.complete = false;
+      status.warning = error.what();
+    }
+    return status;
+  }
+
+  void cancel(std::span<const JobRef> jobs) override {
+    for (const std::string& constraint : job_constraints(jobs)) {
+      const std::string live = mine_and(fmt::format("JobStatus != 3 && JobStatus != 4 && ({})", constraint));
+      const os::CommandResult result = commands_.query({"condor_rm", "-constraint", live});
+      // Finding no such job is a failure too.
+      if (!result.ok() && !queued(live).empty()) SchedulerCommands::fail(result);
+    }
+  }
+
+  std::string update(std::span<const JobRef> jobs, const Change& change) override {
+    const Strings edits = edits_for(change);
+    Strings complaints;
+    for (const std::string& constraint : job_constraints(jobs)) {
+      Strings argv{"condor_qedit", "-constraint",
+                   mine_and(fmt::format("(JobStatus == 1 || JobStatus == 5) && ({})", constraint))};
+      argv.insert(argv.end(), edits.begin(), edits.end());
+      const os::CommandResult result = commands_.query(std::move(argv));
+      if (!result.ok()) complaints.push_back(result.describe());
+    }
+    return join(complaints, "\n");
+  }
+
+  void read_history(const HistoryQuery& query, const HistorySink& sink) override {
+    std::string constraint =
+        fmt::format("{} && QDate < {} && (JobStatus < 3 || JobStatus > 4 || EnteredCurrentStatus >= {})",
+                    takes_a_slot, to_epoch(query.range.until), to_epoch(query.range.since));
+    if (!query.account.empty()) constraint += " && AcctGroup =?= " + string_literal(query.account);
+    if (!query.all_users) constraint = mine_and(constraint);
+    std::vector<Observation> jobs = queued(constraint);
+    add_ended(jobs, ended(constraint, query.range.since));
+    for (Observation& job : jobs) sink.job(std::move(job));
+  }
+
+  Topology topology() override {
+    const std::string listing = slots();
+    return topology_of(parse_ads(listing, slot_projection()));
+  }
+
+  QueueSample sample_queue() override {
+    const std::string listing = queue_listing(std::string(takes_a_slot), sample_projection());
+    return sample_of(parse_ads(listing, sample_projection()), os::login_name());
+  }
+
+  std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
+    std::vector<LiveLoad> loads;
+    for (const std::string& constraint : job_constraints(jobs)) {
+      const std::string listing = queue_listing(mine_and(constraint), job_projection());
+      for (const Ad& ad : parse_ads(listing, job_projection())) {
+        if (auto load = load_of(ad)) loads.push_back(std::move(*load));
+      }
+    }
+    return loads;
+  }
+
+ private:
+  static std::vector<Observation> observations(std::string_view listing, bool in_history) {
+    std::vector<Observation> jobs;
+    const Instant now = os::now();
+    for (const Ad& ad : parse_ads(listing, job_projection()))
+      jobs.push_back(observe_job(ad, in_history, now));
+    return jobs;
+  }
+
+  /// A job that ended between the two queries is in both.
+  static void add_ended(std::vector<Observation>& jobs, std::vector<Observation> ended_jobs) {
+    std::set<std::pair<std::string_view, std::optional<Instant>>> ids;
+    for (const Observation& job : ended_jobs) ids.emplace(job.job_id, job.submitted);
+    std::erase_if(jobs, [&](const Observation& job) { return ids.contains({job.job_id, job.submitted}); });
+    std::ranges::move(ended_jobs, std::back_inserter(jobs));
+  }
+
+  std::string queue_listing(const std::string& constraint, const Projection& projection) const {
+    return commands_.output(projected({"condor_q", "-allusers", "-constraint", constraint}, projection));
+  }
+
+  std::vector<Observation> queued(const std::string& constraint) const {
+    return observations(queue_listing(constraint, job_projection()), false);
+  }
+
+  /// The history is read backwards, and only as far as `since`. Spooled jobs enter it days after their end.
+  std::vector<Observation> ended(const std::string& constraint, Instant since) const {
+    const std::string stop = fmt::format("EnteredCurrentStatus < {} && isUndefined(StageInFinish)",
+                                         to_epoch(since - history_slack));
+    const Strings argv{"condor_history", "-since", stop, "-constraint", constraint};
+    return observations(commands_.output(projected(argv, job_projection())), true);
+  }
+
+  std::string slots() const {
+    return commands_.output(
+        projected({"condor_status", "-constraint", R"(SlotType =!= "Dynamic")"}, slot_projection()));
+  }
+
+  std::string configured(const std::string& name) const {
+    const os::CommandResult result = commands_.query({"condor_config_val", name});
+    return std::string(result.ok() ? trim(result.out) : "");
+  }
+
+  Site site_;
+  SchedulerCommands commands_;
+};
+
+}  // namespace
+
+Backend backend() {
+  return {
+      .name = "htcondor",
+      .directive_prefix = "#HTCONDOR",
+      .dialect_keys = {{"concurrency_limit", {}}, {"run_records", {"true", "false"}}},
+      .is_installed =
+          [](std::string_view folders) { return os::find_program("condor_submit", folders).has_value(); },
+      .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
+        return std::make_unique<Pool>(setup);
+      },
+  };
+}
+
+}  // namespace rq::htcondor

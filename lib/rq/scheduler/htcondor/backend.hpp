@@ -1,0 +1,9 @@
+#pragma once
+
+#include "rq/scheduler/scheduler.hpp"
+
+namespace rq::htcondor {
+
+Backend backend();
+
+}  // namespace rq::htcondor

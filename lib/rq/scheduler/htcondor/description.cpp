@@ -1,0 +1,285 @@
+#include "rq/scheduler/htcondor/description.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/scheduler/htcondor/ads.hpp"
+#include "rq/scheduler/htcondor/directives.hpp"
+#include "rq/scheduler/htcondor/jobs.hpp"
+#include "rq/scheduler/launcher.hpp"
+#include "rq/text/shell.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq::htcondor {
+namespace {
+
+bool has_own_indices(const Submission& submission) {
+  return submission.array && submission.array->indices.back() + 1 != std::ssize(submission.array->indices);
+}
+
+/// The nearest text that a submit description carries unchanged. It has no way to write a line break, "$$(",
+/// which the schedd expands, or a backslash before a quote.
+std::string nearest_text(std::string_view text) {
+  std::string nearest;
+  for (const char c : text) {
+    const bool refused = (c >= '\0' && c < ' ') || c == '\\' || (c == '$' && nearest.ends_with('$'));
+    nearest += refused ? '_' : c;
+  }
+  return nearest;
+}
+
+std::string without_macros(std::string_view text) { return replace_all(text, "$", "$(DOLLAR)"); }
+
+std::string submit_string(std::string_view text) {
+  return without_macros(string_literal(nearest_text(text)));
+}
+
+/// Commands of which rq has its own are joined with those; the rest go as they are.
+struct SortedDirectives {
+  Strings requirements;
+  Strings gpu_requirements;
+  Strings removals{fmt::format("({})", held_for_fault)};
+  Strings concurrency_limits;
+  Strings others;
+  bool names_error_file = false;
+};
+
+SortedDirectives sort_directives(const Strings& directives) {
+  SortedDirectives sorted;
+  for (const std::string& directive : directives) {
+    const auto [key, value] = split_command(directive);
+    if (key == "requirements") {
+      sorted.requirements.push_back("(" + value + ")");
+    } else if (key == "require_gpus") {
+      sorted.gpu_requirements.push_back("(" + value + ")");
+    } else if (key == "periodic_remove") {
+      sorted.removals.push_back("(" + value + ")");
+    } else if (key == "concurrency_limits") {
+      sorted.concurrency_limits.push_back(value);
+    } else {
+      sorted.others.push_back(directive);
+      sorted.names_error_file |= key == "error";
+    }
+  }
+  return sorted;
+}
+
+std::string all_requirements(const SortedDirectives& sorted) {
+  return sorted.requirements.empty() ? "true" : join(sorted.requirements, " && ");
+}
+
+void check_supported(const Grant& grant, std::string_view qos) {
+  if (grant.nodes > 1) {
+    throw UnsupportedError(
+        "HTCondor runs each of rq's jobs on one machine; ask for one node, or for several jobs with --count");
+  }
+  if (!qos.empty()) throw UnsupportedError("HTCondor has no QOS; leave it out");
+}
+
+class Description {
+ public:
+  Description(const Submission& submission, const Site& site)
+      : submission_(submission), site_(site), directives_(sort_directives(submission.directives)) {}
+
+  Invocation build() {
+    const Path script = submission_.folder / "job.sh";
+    if (nearest_text(script.string()) != script.string()) {
+      throw UnsupportedError("HTCondor cannot run a script in " + in_quotes(submission_.folder.string()) +
+                             "; set site.spool_dir to a folder with a plainer name");
+    }
+    set("executable", without_macros(script.string()));
+    set("arguments", "$(Cluster) $(Process) " + index_macro());
+    set("transfer_executable", "false");
+    set("should_transfer_files", "NO");
+    add_paths();
+    for (const std::string& directive : directives_.others) text_ += directive + "\n";
+    add_identity();
+    add_size();
+    add_policy();
+    add_queue();
+    if (submission_.array) launcher_.preamble = fmt::format("export {}=$3", index_variable);
+    return {.input = std::move(text_), .files = {{script, launcher_script(submission_, launcher_)}}};
+  }
+
+ private:
+  void set(std::string_view key, std::string_view value) { text_ += fmt::format("{} = {}\n", key, value); }
+
+  std::string index_macro() const { return has_own_indices(submission_) ? "$(rq_index)" : "$(Process)"; }
+
+  void add_paths() {
+    const std::string directory = submission_.directory.string();
+    launcher_.enter_directory = !is_plain_path(directory);
+    set("initialdir", launcher_.enter_directory ? without_macros(submission_.folder.string()) : directory);
+    // HTCondor's own default is to discard the output.
+    const std::string pattern = submission_.output.empty() ? "condor-%A.%a.out" : submission_.output;
+    const bool plain = !launcher_.enter_directory && is_plain_path(pattern) &&
+                       (!contains(pattern, "%x") || is_plain_path(submission_.name));
+    if (plain) {
+      const OutputFields macros{"$(Cluster).$(Process)", "$(Cluster)", index_macro(), submission_.name};
+      const std::string path = expand_output(pattern, macros, without_macros);
+      set("output", path);
+      set("error", path);
+    } else {
+      const OutputFields words{R"("$1.$2")", R"("$1")", R"("$3")", shell_quote(submission_.name)};
+      launcher_.output = expand_output(pattern, words, shell_quote);
+      launcher_.join_streams = !directives_.names_error_file;
+    }
+  }
+
+  void add_identity() {
+    set("+RqToken", submit_string(submission_.token));
+    if (!submission_.name.empty()) set("+JobBatchName", submit_string(submission_.name));
+    if (!submission_.partition.empty()) set("+RqQueue", submit_string(submission_.partition));
+    if (submission_.account.empty()) return;
+    if (!is_plain_path(submission_.account)) {
+      throw UnsupportedError(in_quotes(submission_.account) +
+                             " cannot be the name of an HTCondor accounting group");
+    }
+    set("accounting_group", submission_.account);
+  }
+
+  void add_size() {
+    const Grant& grant = submission_.grant;
+    set("request_cpus", std::to_string(grant.total_cores()));
+    if (const auto mem = grant.total_mem()) set("request_memory", fmt::format("{}M", mem->in(MiB)));
+    if (grant.disk) set("request_disk", fmt::format("{}K", grant.disk->in(KiB)));
+    if (grant.time) set("allowed_job_duration", std::to_string(grant.time->count()));
+    if (grant.total_gpus() == 0) return;
+    set("request_gpus", std::to_string(grant.total_gpus()));
+    if (!grant.gpu_type.empty()) {
+      std::string pattern = grant.gpu_type;
+      std::ranges::replace_if(pattern, [](char c) { return !is_letter(c) && !is_digit(c); }, '.');
+      directives_.gpu_requirements.push_back(fmt::format(R"(regexp("{}", DeviceName, "i"))", pattern));
+    }
+    if (!directives_.gpu_requirements.empty())
+      set("require_gpus", join(directives_.gpu_requirements, " && "));
+  }
+
+  void add_policy() {
+    // An attribute of their own lets an update replace them and keep the clauses that condor_submit adds.
+    // It adds this machine's platform too, unless it sees the platform named.
+    const std::string requirements = all_requirements(directives_);
+    const std::string words = lower_case(requirements);
+    const bool names_platform = contains(words, "arch") || contains(words, "opsys");
+    set("+RqRequirements", requirements);
+    set("requirements", "MY.RqRequirements" + (names_platform ? " && (true || " + requirements + ")" : ""));
+    set("periodic_remove", join(directives_.removals, " || "));
+    if (submission_.array && submission_.array->throttle) {
+      // Unlike max_materialize, this leaves every task in the queue, where it can be seen, edited and
+      // removed. Each task takes so much of a limit of the array's own that there is no room for one too
+      // many.
+      const auto limit = to_real(site_.setting("concurrency_limit", usual_concurrency_limit));
+      if (!limit || *limit <= 0)
+        throw InputError("site.htcondor.concurrency_limit must be a positive number");
+      const double share = *limit / (static_cast<double>(*submission_.array->throttle) + 0.5);
+      directives_.concurrency_limits.push_back(fmt::format("rq_{}:{:.6f}", submission_.token, share));
+    }
+    if (!directives_.concurrency_limits.empty()) {
+      set("concurrency_limits", join(directives_.concurrency_limits, ","));
+    }
+  }
+
+  void add_queue() {
+    if (submission_.array) set("+RqIndex", index_macro());
+    if (!has_own_indices(submission_)) {
+      text_ += fmt::format("queue {}\n", submission_.array ? submission_.array->indices.size() : 1);
+      return;
+    }
+    set("+RqOwnIndices", "true");
+    text_ += "queue rq_index in (";
+    std::size_t written = 0;
+    for (const Count index : submission_.array->indices) {
+      text_ += fmt::format("{}{}", written++ % 16 == 0 ? '\n' : ' ', index);
+    }
+    text_ += "\n)\n";
+  }
+
+  const Submission& submission_;
+  const Site& site_;
+  SortedDirectives directives_;
+  LauncherPlan launcher_;
+  std::string text_;
+};
+
+/// The cluster of a line such as "3.0 - 3.2".
+std::optional<std::string_view> cluster_in(std::string_view line) {
+  const auto words = split_words(line);
+  if (words.size() != 3 || words[1] != "-") return std::nullopt;
+  const auto [cluster, process] = split_once(words[0], '.');
+  if (!all_digits(cluster) || !all_digits(process) || split_once(words[2], '.').first != cluster) {
+    return std::nullopt;
+  }
+  return cluster;
+}
+
+Answer::Outcome outcome_of_failure(std::string_view message) {
+  const auto says = [&](std::initializer_list<std::string_view> phrases) {
+    return std::ranges::any_of(phrases, [&](std::string_view phrase) { return contains(message, phrase); });
+  };
+  if (says({"Can't find address", "Failed to connect to"})) return Answer::Outcome::not_sent;
+  if (says({"MAX_JOBS_", "SUBMIT_REQUIREMENT", "Submit requirement"})) return Answer::Outcome::refused;
+  // A commit whose answer was lost fails in the same words as one that was refused.
+  if (says({"Failed to commit", "imed out"}) || !says({"ERROR"})) return Answer::Outcome::unknown;
+  return Answer::Outcome::refused;
+}
+
+}  // namespace
+
+Invocation describe_submission(const Submission& submission, const Site& site) {
+  check_supported(submission.grant, submission.qos);
+  // Some versions queue one job for "queue 0".
+  if (submission.array && submission.array->indices.empty())
+    throw InputError("an array needs at least one task");
+  return Description(submission, site).build();
+}
+
+Answer read_answer(const os::CommandResult& result, const Submission& submission) {
+  Answer answer;
+  Strings notices;
+  for (const std::string_view line : split_lines(result.out)) {
+    if (const auto cluster = cluster_in(line)) {
+      answer.batch_id = fmt::format("{}{}", *cluster, has_own_indices(submission) ? "[]" : "");
+    } else if (!trim(line).empty()) {
+      notices.emplace_back(line);
+    }
+  }
+  if (!trim(result.err).empty()) notices.emplace_back(trim(result.err));
+  answer.message = join(notices, "\n");
+  if (result.ok() && !answer.batch_id.empty()) {
+    answer.outcome = Answer::Outcome::accepted;
+    return answer;
+  }
+  answer.batch_id.clear();
+  if (result.end == os::CommandResult::End::not_started) answer.outcome = Answer::Outcome::not_sent;
+  if (result.exited_with(1)) answer.outcome = outcome_of_failure(answer.message);
+  if (answer.outcome != Answer::Outcome::refused) answer.message = result.describe();
+  answer.passing = contains(answer.message, "MAX_JOBS_") && !contains(answer.message, "PER_SUBMISSION");
+  return answer;
+}
+
+Strings edits_for(const Change& change) {
+  const Grant& to = change.to;
+  check_supported(to, change.qos);
+  if ((to.gpus > 0) != (change.from.gpus > 0) || to.gpu_type != change.from.gpu_type) {
+    throw UnsupportedError(
+        "HTCondor settles at submission whether a job needs GPUs, and of what type; cancel it and submit it "
+        "again");
+  }
+  const SortedDirectives directives = sort_directives(change.directives);
+  Strings edits{fmt::format("RequestCpus={}", to.total_cores()),
+                "RqRequirements=" + all_requirements(directives),
+                "RqQueue=" + string_literal(nearest_text(change.to_partition))};
+  if (const auto mem = to.total_mem()) edits.push_back(fmt::format("RequestMemory={}", mem->in(MiB)));
+  if (to.disk) edits.push_back(fmt::format("RequestDisk={}", to.disk->in(KiB)));
+  if (to.gpus > 0) edits.push_back(fmt::format("RequestGPUs={}", to.total_gpus()));
+  if (to.time) edits.push_back(fmt::format("AllowedJobDuration={}", to.time->count()));
+  if (change.from_partition == change.to_partition && !change.to_partition.empty()) return edits;
+  for (const std::string& directive : directives.others) {
+    const auto [key, value] = split_command(directive);
+    if (key.starts_with('+') && !contains(value, "$")) edits.push_back(key.substr(1) + "=" + value);
+  }
+  return edits;
+}
+
+}  // namespace rq::htcondor

@@ -1,0 +1,24 @@
+// What rq sends to condor_submit and condor_qedit, and what condor_submit answers.
+#pragma once
+
+#include <string>
+
+#include "rq/os/process.hpp"
+#include "rq/scheduler/types.hpp"
+
+namespace rq::htcondor {
+
+inline constexpr std::string_view index_variable = "RQ_HTCONDOR_INDEX";
+
+/// HTCondor's own value of CONCURRENCY_LIMIT_DEFAULT.
+inline constexpr std::string_view usual_concurrency_limit = "2308032";
+
+/// The description as the input, and the script as a file. Throws UnsupportedError.
+Invocation describe_submission(const Submission& submission, const Site& site);
+
+Answer read_answer(const os::CommandResult& result, const Submission& submission);
+
+/// "Attribute=expression" for each part of the change. Throws UnsupportedError.
+Strings edits_for(const Change& change);
+
+}  // namespace rq::htcondor

@@ -1,0 +1,46 @@
+// The job script for schedulers that show a job's environment to everybody, and whose paths cannot hold every
+// character. What they cannot carry, the script does for itself before it runs Submission::body.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "rq/scheduler/types.hpp"
+
+namespace rq {
+
+/// What stands for %j, %A, %a and %x in Submission::output.
+struct OutputFields {
+  std::string job;
+  std::string array;
+  std::string index;
+  std::string name;
+};
+
+/// `literal` rewrites the text between the fields.
+std::string expand_output(std::string_view pattern, const OutputFields& fields,
+                          const std::function<std::string(std::string_view)>& literal);
+
+/// Whether a path is free of all that a scheduler might expand, split at or trim.
+bool is_plain_path(std::string_view path);
+
+struct LauncherPlan {
+  /// Bash that runs first, with the scheduler's variables and the job's arguments.
+  std::string preamble;
+  /// The script, not the scheduler, enters Submission::directory.
+  bool enter_directory = false;
+  /// A bash word for the file that the script opens as its output, if the scheduler does not.
+  std::string output;
+  /// That file takes standard error too.
+  bool join_streams = true;
+};
+
+/// A whole script, which starts its body in the environment that `save_environment` left.
+std::string launcher_script(const Submission& submission, const LauncherPlan& plan);
+
+/// Writes Submission::environment to a private file in Submission::folder. Variables that match one of the
+/// `scheduler_variables` globs keep the scheduler's value where it sets one. Throws Error.
+void save_environment(const Submission& submission, const Strings& scheduler_variables);
+
+}  // namespace rq
