@@ -11,6 +11,7 @@
 #include "rq/scheduler/gridengine/directives.hpp"
 #include "rq/scheduler/gridengine/outcome.hpp"
 #include "rq/scheduler/gridengine/request.hpp"
+#include "rq/scheduler/gridengine/wanted.hpp"
 #include "rq/scheduler/launcher.hpp"
 #include "rq/units/error.hpp"
 
@@ -19,49 +20,6 @@ namespace {
 
 /// Records are only roughly in order of time, and clocks differ.
 constexpr Seconds accounting_slack = 1h;
-
-std::string number_of(const JobRef& job) {
-  return std::string(split_once(job.batch_id.empty() ? job.job_id : job.batch_id, '.').first);
-}
-
-/// Job numbers are reused.
-bool is_same_job(const JobRef& job, const JobDetails& details) {
-  Observation labels;
-  read_labels(labels, details.name, details.account);
-  if (!labels.token.empty() && !job.token.empty()) return labels.token == job.token;
-  return std::chrono::abs(details.submitted.value_or(job.submitted) - job.submitted) < one_day;
-}
-
-/// The jobs of a query, to look observations up in.
-class Wanted {
- public:
-  explicit Wanted(const std::vector<JobRef>& jobs) {
-    for (const JobRef& job : jobs) {
-      if (job.batch_id.empty() && job.job_id.empty()) {
-        unanswered_tokens_.insert(job.token);
-      } else {
-        tokens_by_number_[number_of(job)] = job.token;
-      }
-    }
-  }
-
-  bool has_unanswered() const { return !unanswered_tokens_.empty(); }
-  bool has_number(const std::string& number) const { return tokens_by_number_.contains(number); }
-  bool holds(const Observation& job) const {
-    return has_number(job.batch_id) || unanswered_tokens_.contains(job.token);
-  }
-
-  bool was_submitted_by_rq(const Observation& job) const {
-    const auto known = tokens_by_number_.find(job.batch_id);
-    if (job.token.empty()) return false;
-    return known == tokens_by_number_.end() ? unanswered_tokens_.contains(job.token)
-                                            : known->second == job.token;
-  }
-
- private:
-  std::map<std::string, std::string> tokens_by_number_;
-  std::set<std::string> unanswered_tokens_;
-};
 
 class Cell final : public Scheduler {
  public:

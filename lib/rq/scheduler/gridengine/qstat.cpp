@@ -95,7 +95,7 @@ std::vector<QueueEntry> parse_listing(std::string_view xml) {
 }
 
 std::map<std::string, JobDetails> parse_details(std::string_view xml) {
-  // With no job left, qstat succeeds and prints a document that is not even well formed.
+  // With no job left, qstat succeeds and prints another kind of document.
   if (contains(xml, "<unknown_jobs")) return {};
   pugi::xml_document document;
   std::map<std::string, JobDetails> jobs;

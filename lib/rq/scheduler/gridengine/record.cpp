@@ -156,7 +156,8 @@ void parse_qacct(std::string_view text, const RecordSink& sink) {
   Strings values;
   const auto finish = [&] {
     try {
-      if (!values.empty()) sink(record_from({values.begin(), values.end()}));
+      // The table of totals at the end has a rule too.
+      if (!values.empty() && !values[queue_column].empty()) sink(record_from({values.begin(), values.end()}));
     } catch (const InputError& error) {
       throw UnreachableError(std::string("cannot read a record from qacct: ") + error.what());
     }

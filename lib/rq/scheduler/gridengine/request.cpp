@@ -48,8 +48,9 @@ void add_request(Resources& resources, const Grant& grant, const Strings& direct
   const Count slots = grant.total_cores();
   if (grant.time) resources["h_rt"] = std::to_string(grant.time->count());
   if (grant.mem && !dialect.memory_resource.empty()) {
-    const Count mebibytes =
-        dialect.memory_per_slot ? ceil_div(grant.total_mem()->in(MiB), slots) : grant.mem->in(MiB);
+    const Bytes per_slot =
+        grant.mem_per_core.value_or(Bytes{ceil_div(grant.mem->count(), std::min(grant.cores, slots))});
+    const Count mebibytes = (dialect.memory_per_slot ? per_slot : *grant.mem).in(MiB);
     resources[dialect.memory_resource] = fmt::format("{}M", mebibytes);
   }
   if (grant.gpus == 0) return;

@@ -1,0 +1,36 @@
+#include "rq/scheduler/gridengine/wanted.hpp"
+
+namespace rq::gridengine {
+
+std::string number_of(const JobRef& job) {
+  return std::string(split_once(job.batch_id.empty() ? job.job_id : job.batch_id, '.').first);
+}
+
+bool is_same_job(const JobRef& job, const JobDetails& details) {
+  Observation labels;
+  read_labels(labels, details.name, details.account);
+  if (!labels.token.empty() && !job.token.empty()) return labels.token == job.token;
+  return std::chrono::abs(details.submitted.value_or(job.submitted) - job.submitted) < one_day;
+}
+
+Wanted::Wanted(const std::vector<JobRef>& jobs) {
+  for (const JobRef& job : jobs) {
+    if (number_of(job).empty()) {
+      if (!job.token.empty()) unanswered_tokens_.insert(job.token);
+    } else {
+      tokens_by_number_[number_of(job)] = job.token;
+    }
+  }
+}
+
+bool Wanted::holds(const Observation& job) const {
+  return has_number(job.batch_id) || unanswered_tokens_.contains(job.token);
+}
+
+bool Wanted::was_submitted_by_rq(const Observation& job) const {
+  const auto known = tokens_by_number_.find(job.batch_id);
+  if (known == tokens_by_number_.end()) return unanswered_tokens_.contains(job.token);
+  return !job.token.empty() && known->second == job.token;
+}
+
+}  // namespace rq::gridengine

@@ -1,0 +1,114 @@
+#include "rq/scheduler/gridengine/request.hpp"
+
+#include "rq/scheduler/gridengine/backend.hpp"
+#include "rq/scheduler/gridengine/cell.hpp"
+#include "rq/scheduler/gridengine/directives.hpp"
+#include "support/test.hpp"
+
+namespace rq::gridengine {
+namespace {
+
+using test::error_of;
+using test::mentions;
+
+std::string qsub_line(Submission submission, const Dialect& dialect = {}) {
+  submission.token = "0123456789abcdef";
+  submission.directory = "/work";
+  return join(qsub_invocation(submission, dialect, "smp").argv, " ");
+}
+
+Answer qsub_answer(int status, const std::string& out, const std::string& err = "") {
+  return read_answer({.end = os::CommandResult::End::exited, .status = status, .out = out, .err = err});
+}
+
+TEST_CASE("a script's options become the request", "[gridengine]") {
+  const Directives found = parse_script(
+      "#!/bin/bash\n#$ -cwd -V -l h_vmem=1g,h_rt=1::,scratch=2G # why\n#$HOME/old\ntrue\n#$ -pe threads 2-4\n"
+      "#$ -t 1-5:2 -tc 2 -o out.$JOB_ID.$TASK_ID -q a.q,b.q -P lab\n#$ -soft -l h_rt=5\n",
+      {});
+  CHECK(found.size == Size{.cores = 4, .mem_per_core = Bytes{1'000'000'000}, .time = 1h});
+  CHECK(found.array == Array{{1, 3, 5}, 2});
+  CHECK(found.output == "out.%A.%a");
+  CHECK(found.partitions == Strings{"a.q", "b.q"});
+  CHECK(found.others == Strings{"-l scratch=2G", "-pe threads", "-soft -l h_rt=5 -hard"});
+  CHECK(parse_directives({"-pe mpi 64"}, {}).size.tasks == 64);
+  CHECK(parse_directives({"-l h_vmem=1G"}, {.memory_per_slot = false}).size.mem == GiB);
+}
+
+TEST_CASE("options that cannot be counted are refused with their line", "[gridengine]") {
+  for (const std::string line :
+       {"-l h_vmem=2GB", "-l h_rt=10:00", "-pe smp 4-", "-t 0-3", "-@ file", "-N", "-b y"}) {
+    CHECK_THAT(error_of([&] { parse_script("\n#$ " + line, {}); }), mentions("line 2: "));
+  }
+}
+
+TEST_CASE("memory and GPUs are divided among slots as the site counts them", "[gridengine]") {
+  const Submission submission{.grant = {.cores = 3, .gpus = 2, .mem = GiB}};
+  CHECK_THAT(qsub_line(submission, {.gpu_resource = "gpu"}), mentions("-pe smp 3 -l gpu=2,h_vmem=342M"));
+  const Dialect other{
+      .memory_resource = "mem", .memory_per_slot = false, .gpu_resource = "g", .gpus_per_slot = true};
+  CHECK_THAT(qsub_line(submission, other), mentions("-l g=0.666666,mem=1024M"));
+  CHECK(size_of({{"g", "0.666666"}}, 3, other).gpus == 2);
+}
+
+TEST_CASE("qsub is told the shell, checks the request and takes no unsafe text", "[gridengine]") {
+  const std::string line = qsub_line({.name = "1 a:b", .output = "a,b:$HOME"});
+  CHECK_THAT(line, mentions("-S /bin/bash -C  -b n -w e -N _1_a_b -A rq-0123456789abcdef"));
+  CHECK_THAT(line, mentions("-o /dev/null"));
+  CHECK_THAT(qsub_line({.name = "x", .directives = {"-A lab"}}),
+             mentions("-A lab -N x.rq-0123456789abcdef -wd"));
+  CHECK_THROWS_AS(qsub_line({.array = parse_array("1,2,7")}), UnsupportedError);
+}
+
+TEST_CASE("qsub's answer is unknown unless it is recognised", "[gridengine]") {
+  using enum Answer::Outcome;
+  CHECK(qsub_answer(0, "JSV: 2 cores added\n5.1-3:1\n").batch_id == "5");
+  CHECK(qsub_answer(0, "3\n4\n").outcome == unknown);
+  CHECK(qsub_answer(1, "", "Unable to run job: unknown resource \"foo\"\nExiting.\n").outcome == refused);
+  CHECK(qsub_answer(1, "", "Unable to run job: unable to send message to qmaster").outcome == not_sent);
+  CHECK(qsub_answer(1, "", "Unable to run job: failed receiving gdi request response").outcome == unknown);
+  CHECK(qsub_answer(25, "", "Unable to run job: job rejected: only 5 jobs are allowed").passing);
+}
+
+TEST_CASE("qalter restates every resource", "[gridengine]") {
+  const Resources current{{"h_rt", "60"}, {"h_vmem", "1G"}, {"site", "1"}};
+  CHECK(qalter_options({.to = {.time = 200s}}, current, {}, "") ==
+        Strings{"-l", "h_rt=200,h_vmem=1G,site=1"});
+  CHECK(qalter_options({.to_partition = "b.q", .directives = {"-l big"}}, current, {}, "") ==
+        Strings{"-l", "big=true,h_rt=60,h_vmem=1G", "-q", "b.q"});
+}
+
+TEST_CASE("a qsub without qconf is another scheduler's", "[gridengine]") {
+  const test::ScratchFolder folder;
+  folder.write_program("qsub", "true");
+  CHECK_FALSE(backend().is_installed(folder.path().string()));
+  folder.write_program("qconf", "true");
+  CHECK(backend().is_installed(folder.path().string()));
+}
+
+TEST_CASE("discovery reads what may be booked, and shared hosts count once", "[gridengine]") {
+  const std::vector<Host> hosts{
+      {"n1", GiB * 23, {{"a.q", 32}, {"b.q", 32}}, {{"slots", "32"}, {"mem_free", "128G"}}},
+      {"n2", GiB * 8, {{"c.q", 4}}, {}}};
+  const Discovery found = discover_queues(
+      {.complexes =
+           parse_complexes("h_vmem h_vmem MEMORY <= YES NO 0 0\nmem_free mf MEMORY <= YES JOB 0 0\n"),
+       .rules = {{"make", "$round_robin"}, {"threads", "$pe_slots"}},
+       .queues = parse_objects("qname a.q\nqtype BATCH\npe_list make \\\n  threads\nh_rt 1:0:0,[n1=2:0:0]\n"
+                               "qname b.q\nqtype BATCH\nh_rt INFINITY\nqname c.q\nqtype BATCH\n"),
+       .hosts = hosts,
+       .usable = {"a.q@n1", "b.q@n1"}});
+  CHECK(found.dialect == std::map<std::string, std::string>{{"memory_per", "job"},
+                                                            {"memory_resource", "mem_free"},
+                                                            {"single_node_pe", "threads"}});
+  REQUIRE(found.queues.size() == 2);
+  CHECK(found.queues[0].queue.mem.max == GiB * 128);
+  CHECK(found.queues[0].queue.time.max == 2h);
+  CHECK_FALSE(found.queues[1].queue.time.max);
+  CHECK(found.queues[1].queue.cores.max == 1);
+  CHECK(topology_of(hosts).pools.at(0).cores == 32);
+  CHECK(topology_of(hosts).pools.size() == 2);
+}
+
+}  // namespace
+}  // namespace rq::gridengine
