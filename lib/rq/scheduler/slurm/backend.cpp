@@ -42,8 +42,8 @@ class Slurm : public Scheduler {
   Traits traits() const override {
     return {.index_variable = "SLURM_ARRAY_TASK_ID",
             .cores_expression = std::string(billed_cores_expression),
-            .per_node_launcher = {commands_.program("srun"), "--ntasks-per-node=1", "--cpu-bind=none",
-                                  "--export=ALL", "--kill-on-bad-exit=0", "--wait=0"}};
+            .per_node_launcher = {commands_.program("srun"), "--ntasks-per-node=1", "--export=ALL",
+                                  "--kill-on-bad-exit=0", "--wait=0"}};
   }
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }
@@ -81,7 +81,7 @@ class Slurm : public Scheduler {
 
   void cancel(std::span<const JobRef> jobs) override {
     constexpr std::size_t most_words = 10'000;
-    const Strings ids = id_expressions(tracker_.still_live(jobs));
+    const Strings ids = id_expressions(tracker_.confirmed(jobs, is_committed));
     for (std::size_t first = 0; first < ids.size(); first += most_words) {
       const auto part = std::span(ids).subspan(first, std::min(most_words, ids.size() - first));
       Strings argv{"scancel"};
@@ -97,7 +97,7 @@ class Slurm : public Scheduler {
     const Strings fields = update_fields(change, memory_style());
     if (fields.empty()) return "";
     Strings complaints;
-    for (const std::string& ids : comma_lists(id_expressions(tracker_.still_live(jobs)))) {
+    for (const std::string& ids : comma_lists(id_expressions(tracker_.confirmed(jobs, is_waiting)))) {
       Strings argv{"scontrol", "update", "JobId=" + ids};
       argv.insert(argv.end(), fields.begin(), fields.end());
       const os::CommandResult result = commands_.query(std::move(argv));

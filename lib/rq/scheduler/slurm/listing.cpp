@@ -38,12 +38,13 @@ std::optional<Count> listed_gpus(std::string_view gres) {
 }
 
 Size held_size(const ListedRow& row, const Tres& tres, bool waiting) {
-  const Count nodes = listed_count(row.nodes);
+  // While the job waits, NumNodes is a guess of squeue's.
+  const Count nodes = std::max<Count>(tres.nodes.value_or(listed_count(row.nodes)), 1);
   Size size{
       .nodes = nodes, .cores = ceil_div(listed_count(row.cores), nodes), .time = to_span(row.time_limit)};
   // Until the job starts, only this figure shows the CPUs that Slurm adds to pay for memory.
   if (waiting) size.cores = std::max(*size.cores, listed_count(row.least_node_cores));
-  size.mem = per_node(tres.mem, tres.nodes.value_or(nodes));
+  size.mem = per_node(tres.mem, nodes);
   size.gpus = listed_gpus(row.node_gres);
   if (!size.gpus) size.gpus = per_node(tres.gpus ? tres.gpus : listed_gpus(row.job_gres), nodes);
   if (!size.gpus && !listed_gpus(row.task_gres)) size.gpus = 0;

@@ -232,25 +232,20 @@ void add_node_fields(const Grant& from, const Grant& to, Strings& fields) {
       !layout.free_nodes && (from.layout.free_nodes || node_range(from) != node_range(to));
   if (nodes_change)
     fields.push_back(fmt::format("NumNodes={}-{}", layout.min_nodes.value_or(to.nodes), to.nodes));
-  if (nodes_change || from.layout.tasks != layout.tasks ||
-      from.layout.tasks_per_node != layout.tasks_per_node) {
+  if (nodes_change || from.layout.tasks != layout.tasks) {
     const Count tasks = layout.tasks.value_or(capped_product(to.nodes, layout.tasks_per_node.value_or(1)));
     fields.push_back(fmt::format("NumTasks={}", tasks));
-    if (const auto each = tasks_on_a_node(to)) fields.push_back(fmt::format("TasksPerNode={}", *each));
   }
 }
 
-void require_possible(const Grant& from, const Grant& to) {
-  if (from.exclusive && !to.exclusive) {
-    throw UnsupportedError(
-        "Slurm cannot make a waiting exclusive job share nodes; cancel it and submit it again");
-  }
-  const bool same_task_gpus =
-      from.layout.gpus_per_task == to.layout.gpus_per_task && from.gpu_type == to.gpu_type;
-  if ((binds_gpus_to_tasks(from) || binds_gpus_to_tasks(to)) && !same_task_gpus) {
-    throw UnsupportedError(
-        "Slurm cannot change a waiting job's GPUs per task; cancel it and submit it again");
-  }
+// scontrol refuses these to a job's owner, or accepts them and leaves a job that can never start.
+std::string_view impossible_change(const Grant& from, const Grant& to) {
+  if (from.exclusive != to.exclusive) return "change whether a waiting job is exclusive";
+  if (from.gpus > 0 && to.gpus == 0) return "take all GPUs from a waiting job";
+  if (from.gpus > 0 && from.gpu_type != to.gpu_type) return "change a waiting job's type of GPU";
+  if (from.layout.gpus_per_task != to.layout.gpus_per_task) return "change a waiting job's GPUs per task";
+  if (from.layout.tasks_per_node != to.layout.tasks_per_node) return "change a waiting job's tasks per node";
+  return {};
 }
 
 }  // namespace
@@ -319,7 +314,9 @@ Answer read_sbatch_answer(const os::CommandResult& result) {
 Strings update_fields(const Change& change, MemoryStyle style) {
   const Grant& from = change.from;
   const Grant& to = change.to;
-  require_possible(from, to);
+  if (const std::string_view what = impossible_change(from, to); !what.empty()) {
+    throw UnsupportedError(fmt::format("Slurm cannot {}; cancel it and submit it again", what));
+  }
   const MergedDirectives directives = merge_directives(change.directives);
   const bool moves = !change.to_partition.empty() && change.to_partition != change.from_partition;
   Strings fields;
@@ -335,15 +332,15 @@ Strings update_fields(const Change& change, MemoryStyle style) {
   const bool resized = from.cores != to.cores || from.nodes != to.nodes || from.layout != to.layout;
   if (resized || moves) add_core_fields(to, fields);
   if (const auto memory = memory_request(to, style);
-      memory && (moves || memory != memory_request(from, style))) {
+      memory && (moves || resized || memory != memory_request(from, style))) {
     fields.push_back(fmt::format("MinMemory{}={}", memory->per_core ? "CPU" : "Node", memory->megabytes));
   }
   if (const std::string gres = gres_list(to, directives); gres != gres_list(from, directives)) {
-    fields.push_back("Gres=" + (gres.empty() ? "gpu:0" : gres));
+    fields.push_back("Gres=" + gres);
   }
   if (to.disk != from.disk)
     fields.push_back(fmt::format("MinTmpDiskNode={}", to.disk.value_or(Bytes{}).in(MiB)));
-  if (to.exclusive && !from.exclusive) fields.emplace_back("OverSubscribe=NO");
+
   return fields;
 }
 

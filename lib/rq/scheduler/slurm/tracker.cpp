@@ -110,6 +110,7 @@ class Tracker::Pass {
       if (job.job_id.empty() && !job.token.empty()) sought_.emplace(job.token, &job);
     }
     std::erase_if(jobs_, [&](const ListedJob& job) { return is_impostor(job.job); });
+    drop_emptied_arrays();
     for (std::size_t at = 0; at < jobs_.size(); ++at) positions_.emplace(jobs_[at].job.job_id, at);
     listed_count_ = jobs_.size();
   }
@@ -191,6 +192,21 @@ class Tracker::Pass {
     return found == positions_.end() ? nullptr : &jobs_[found->second];
   }
 
+  // An array whose waiting tasks were all cancelled one by one stays listed, looking like a plain job.
+  void drop_emptied_arrays() {
+    std::set<std::string, std::less<>> arrays;
+    for (const JobRef& job : query_.jobs) {
+      if (contains(job.job_id, "_")) arrays.insert(number_of(job.job_id));
+    }
+    for (const ListedJob& listed : jobs_) {
+      if (listed.job.index) arrays.insert(listed.job.batch_id);
+    }
+    std::erase_if(jobs_, [&](const ListedJob& listed) {
+      return listed.job.state == State::cancelled && arrays.contains(listed.job.job_id) &&
+             !known_.contains(listed.job.job_id);
+    });
+  }
+
   // It has the id of a job that was asked about, but is another.
   bool is_impostor(const Observation& seen) const {
     const auto [first, last] = known_.equal_range(seen.job_id);
@@ -247,7 +263,7 @@ std::vector<ListedJob> Tracker::list(std::span<const JobRef> jobs) const {
   return read_listing(result.out, separator);
 }
 
-std::vector<JobRef> Tracker::still_live(std::span<const JobRef> jobs) const {
+std::vector<JobRef> Tracker::confirmed(std::span<const JobRef> jobs, bool (*wanted)(State)) const {
   std::vector<JobRef> live;
   std::ranges::copy_if(jobs, std::back_inserter(live), [](const JobRef& job) { return !job.job_id.empty(); });
   if (live.empty()) return live;
@@ -256,7 +272,7 @@ std::vector<JobRef> Tracker::still_live(std::span<const JobRef> jobs) const {
   for (const ListedJob& entry : listed) by_id.emplace(entry.job.job_id, &entry.job);
   std::erase_if(live, [&](const JobRef& job) {
     const auto found = by_id.find(job.job_id);
-    return found == by_id.end() || is_final(found->second->state) || !is_same_job(job, *found->second);
+    return found == by_id.end() || !wanted(found->second->state) || !is_same_job(job, *found->second);
   });
   return live;
 }

@@ -26,8 +26,8 @@ class Tracker {
 
   /// The user's jobs that the controller holds: at least these, or all if `jobs` is empty.
   std::vector<ListedJob> list(std::span<const JobRef> jobs) const;
-  /// `jobs` without those that have ended, and those whose id now belongs to another job.
-  std::vector<JobRef> still_live(std::span<const JobRef> jobs) const;
+  /// Those of `jobs` that are in a wanted state now, and whose id has not passed to another job.
+  std::vector<JobRef> confirmed(std::span<const JobRef> jobs, bool (*wanted)(State)) const;
 
  private:
   class Pass;

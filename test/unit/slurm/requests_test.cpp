@@ -1,0 +1,78 @@
+#include "rq/scheduler/slurm/requests.hpp"
+
+#include "rq/scheduler/slurm/backend.hpp"
+#include "support/test.hpp"
+
+namespace rq::slurm {
+using test::mentions;
+
+TEST_CASE("the whole request goes to sbatch as arguments, the token first", "[slurm]") {
+  Submission submission{.token = "0123456789abcdef",
+                        .name = "-x",
+                        .partition = "p",
+                        .grant = {.nodes = 2, .cores = 3, .gpus = 1, .mem = MiB * 1000, .time = 61s},
+                        .array = Array{{0, 1, 2}, 2},
+                        .directives = {"--comment=hi", "--gres=nvme:1", "--constraint=a|b", "--constraint=c",
+                                       "--gres=nvme:2", "--hold"}};
+  const auto words = [&](MemoryStyle style) {
+    return join(sbatch_invocation("sbatch", submission, style).argv, " ");
+  };
+  CHECK(
+      words(MemoryStyle::per_node) ==
+      "sbatch --comment=rq:0123456789abcdef hi --parsable --ignore-pbs --job-name=-x --partition=p --nodes=2 "
+      "--ntasks-per-node=1 --cpus-per-task=3 --mem=1000M --time=00:02:00 --gres=gpu:1,nvme:2 "
+      "--constraint=(a|b)&c --array=0-2%2 --hold");
+  CHECK_THAT(words(MemoryStyle::per_core), mentions(" --mem-per-cpu=334M ") && !mentions("--mem="));
+  submission = {.grant = {.cores = 8, .layout = {.tasks = 8, .free_nodes = true}}};
+  CHECK(words(MemoryStyle::per_node).ends_with("--ignore-pbs --ntasks=8"));
+}
+
+TEST_CASE("variables that would steer sbatch reach only the job", "[slurm]") {
+  Submission submission{.environment = os::Environment(
+                            {"SBATCH_WAIT=1", "SLURM_JOB_ID=4", "SLURM_MEM_PER_CPU=9", "SLURM_CONF=c"}),
+                        .body = "true\n"};
+  const Invocation invocation = sbatch_invocation("sbatch", submission, MemoryStyle::per_node);
+  CHECK(invocation.environment.entries() == Strings{"SLURM_CONF=c"});
+  CHECK(invocation.input == "#!/bin/bash\nexport SBATCH_WAIT=1\ntrue\n");
+  submission.directives = {"--export=NONE"};
+  CHECK(sbatch_invocation("sbatch", submission, MemoryStyle::per_node).input == "#!/bin/bash\ntrue\n");
+}
+
+TEST_CASE("only a clear answer from sbatch settles a submission", "[slurm]") {
+  using enum Answer::Outcome;
+  const auto answer = [](int status, const std::string& out, const std::string& err = "") {
+    return read_sbatch_answer({os::CommandResult::End::exited, status, out, err, "sbatch"});
+  };
+  const std::string failed = "sbatch: error: Batch job submission failed: ";
+  CHECK(answer(0, "You have 12 hours left\n34;rqtest\n").batch_id == "34");
+  CHECK(answer(0, "Submitted batch job 34 on cluster x\n").outcome == accepted);
+  for (const char* out : {"", "Welcome\n", "12\n34\n", "3"}) CHECK(answer(0, out).outcome == unknown);
+  CHECK(answer(1, "", failed + "Socket timed out on send/recv operation").outcome == unknown);
+  CHECK(answer(1, "", "something new").outcome == unknown);
+  CHECK(answer(1, "", failed + "Unable to contact slurm controller (connect failure)").outcome == not_sent);
+  CHECK(answer(1, "", failed + "Invalid partition name specified").outcome == refused);
+  CHECK(
+      answer(1, "", "QOSMaxSubmitJobPerUserLimit\n" + failed + "Job violates accounting/QOS policy").passing);
+  CHECK(read_sbatch_answer({.end = os::CommandResult::End::timed_out}).outcome == unknown);
+}
+
+TEST_CASE("an update names every field that holds a job at its old size", "[slurm]") {
+  Change change{.from = {.cores = 4, .mem = GiB},
+                .to = {.cores = 2, .mem = GiB * 2, .time = 1h},
+                .from_partition = "a",
+                .to_partition = "b"};
+  CHECK(join(update_fields(change, MemoryStyle::per_node), " ") ==
+        "Partition=b TimeLimit=01:00:00 NumCPUs=2 MinCPUsNode=2 CPUsPerTask=2 MinMemoryNode=2048");
+  change.from.gpus = 1;
+  CHECK_THROWS_AS(update_fields(change, MemoryStyle::per_node), UnsupportedError);
+  const std::vector<JobRef> jobs{
+      {.job_id = "9_2"}, {.job_id = "7"}, {.job_id = "9_1"}, {.job_id = "9_5"}, {}};
+  CHECK(id_expressions(jobs) == Strings{"7", "9_[1-2,5]"});
+}
+
+TEST_CASE("a job adds up its billed cores over all nodes", "[slurm]") {
+  const std::string script = "echo \"" + backend().connect({})->traits().cores_expression + "\"";
+  CHECK(os::run({.argv = {"bash", "-c", "SLURM_JOB_CPUS_PER_NODE='4(x2),3'; " + script}}).out == "11\n");
+}
+
+}  // namespace rq::slurm
