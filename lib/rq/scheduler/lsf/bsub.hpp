@@ -1,0 +1,26 @@
+// A call to bsub or bmod, and bsub's answer.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "rq/os/process.hpp"
+#include "rq/scheduler/lsf/options.hpp"
+
+namespace rq::lsf {
+
+/// A job's description starts with this and the submission's token.
+inline constexpr std::string_view token_label = "rq:";
+
+/// The options that size a job, with the requirements that directives add. Throws UnsupportedError.
+Strings size_arguments(const Grant& grant, Options options, const Dialect& dialect);
+
+/// Throws UnsupportedError.
+Invocation bsub_invocation(const std::string& program, const Submission& submission, const Dialect& dialect);
+
+Answer read_bsub_answer(const os::CommandResult& result);
+
+/// Digits, and not zero, which to bkill means every job.
+bool is_job_number(std::string_view text);
+
+}  // namespace rq::lsf

@@ -1,0 +1,131 @@
+#include "rq/scheduler/pbs/backend.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "rq/scheduler/pbs/accounting.hpp"
+#include "rq/scheduler/pbs/select.hpp"
+#include "rq/scheduler/pbs/server.hpp"
+#include "rq/scheduler/support/replies.hpp"
+
+namespace rq::pbs {
+namespace {
+
+class PbsServer final : public Server {
+ public:
+  explicit PbsServer(const SchedulerSetup& setup)
+      : Server(setup, {Flavour::pbs, SelectDialect(setup.site).gpu_resource}), select_(setup.site) {}
+
+  Traits traits() const override {
+    return {.index_variable = "PBS_ARRAY_INDEX",
+            .min_array_size = 2,
+            .max_array_size = 10'000,
+            .single_range_arrays = true,
+            .poll_interval = 60s,
+            .per_node_launcher = {"pbsdsh", "--"}};
+  }
+
+ private:
+  /// Runs a command with `-x`, or without it once the server has said, with exit status 0, that it has no
+  /// history.
+  os::CommandResult with_history(Strings argv) {
+    if (has_history_) {
+      Strings asking = argv;
+      asking.insert(asking.begin() + 1, "-x");
+      os::CommandResult result = commands().query(std::move(asking));
+      if (!contains(result.err, "not configured to maintain job history")) return result;
+      has_history_ = false;
+    }
+    return commands().query(std::move(argv));
+  }
+
+  JobListing list_jobs(const Strings& ids) override {
+    // Not JSON, which some versions print for the first id only.
+    Strings argv{"qstat", "-t", "-f", "-w"};
+    argv.insert(argv.end(), ids.begin(), ids.end());
+    JobListing jobs{ids.empty() ? commands().query(std::move(argv)) : with_history(std::move(argv))};
+    jobs.listing = read_listing(jobs.result.out);
+    return jobs;
+  }
+
+  Strings select_jobs(const Strings& options, std::optional<Instant> finished_since) override {
+    Strings argv = options;
+    argv.insert(argv.begin(), "qselect");
+    Strings ids = selected_ids(commands().query(argv));
+    if (!finished_since) return ids;
+    // A job's last change is its end. The hour allows for the server's clock.
+    Strings recent = argv;
+    recent.push_back("-tm.ge." +
+                     format_utc(std::max(*finished_since, distant_past + one_day) - 1h, "%Y%m%d%H%M"));
+    os::CommandResult result = with_history(std::move(recent));
+    if (result.end == os::CommandResult::End::exited && !result.ok()) result = with_history(std::move(argv));
+    std::ranges::move(selected_ids(result), std::back_inserter(ids));
+    return ids;
+  }
+
+  std::vector<Record> list_nodes() override {
+    const os::CommandResult result = commands().query({"pbsnodes", "-a", "-F", "json"});
+    Listing nodes = read_listing(result.out);
+    return result.ok() && nodes.whole ? std::move(nodes.records) : std::vector<Record>{};
+  }
+
+  Directives directives_of(Options options) const override {
+    return read_select_options(std::move(options), select_);
+  }
+
+  Strings size_arguments(const Grant& grant, const std::string& queue, const std::string& qos,
+                         Resources others) const override {
+    if (!qos.empty()) {
+      throw UnsupportedError(
+          "PBS has no QOS; if this site has a resource for one, ask with --directive '-l NAME=VALUE'");
+    }
+    return select_arguments(grant, std::move(others), select_, omissions_of(settings(), queue));
+  }
+
+  Strings array_arguments(const Array& array) const override { return {"-J", format_array(array)}; }
+
+  /// An array is altered as a whole, so all of its waiting tasks must be among `jobs`.
+  Strings alterable_ids(std::span<const JobRef> jobs, Strings& complaints) override {
+    std::set<std::string> chosen;
+    std::set<std::string> batches;
+    StatusQuery tasks;
+    for (const JobRef& job : jobs) {
+      if (!JobId::parse(job.batch_id)) continue;
+      chosen.insert(job.job_id);
+      if (batches.insert(job.batch_id).second && job.index) tasks.jobs.push_back(job);
+    }
+    const Status status = observe(tasks);
+    if (!status.complete) throw UnreachableError(status.warning);
+    for (const Observation& task : status.jobs) {
+      if (!is_waiting(task.state) || chosen.contains(task.job_id) || batches.erase(task.batch_id) == 0)
+        continue;
+      complaints.push_back(fmt::format(
+          "PBS changes an array only as a whole; select every waiting task of {}", task.batch_id));
+    }
+    return {batches.begin(), batches.end()};
+  }
+
+  SelectDialect select_;
+  bool has_history_ = true;
+};
+
+}  // namespace
+
+Backend backend() {
+  return {.name = "pbs",
+          .directive_prefix = "#PBS",
+          .dialect_keys = {{"request", {"select", "job"}},
+                           {"gpu_resource"},
+                           {"gpu_type_resource"},
+                           {"disk_resource"}},
+          .is_installed = [](std::string_view folders) { return installed_flavour(folders) == Flavour::pbs; },
+          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
+            return std::make_unique<PbsServer>(setup);
+          },
+          .recognises_dump = is_accounting_log,
+          .read_dump = read_accounting_log};
+}
+
+}  // namespace rq::pbs

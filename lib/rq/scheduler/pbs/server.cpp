@@ -1,0 +1,308 @@
+#include "rq/scheduler/pbs/server.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/scheduler/pbs/qsub.hpp"
+#include "rq/scheduler/support/replies.hpp"
+
+namespace rq::pbs {
+namespace {
+
+/// Well inside the kernel's limit on a command line, even with long server names.
+constexpr std::size_t ids_per_command = 5000;
+constexpr Seconds settings_lifetime = 1h;
+/// A daily pass may miss a day.
+constexpr Seconds history_needed = 2 * one_day;
+
+std::vector<Strings> batches_of(const Strings& ids) {
+  std::vector<Strings> batches;
+  for (const std::string& id : ids) {
+    if (batches.empty() || batches.back().size() == ids_per_command) batches.emplace_back();
+    batches.back().push_back(id);
+  }
+  return batches;
+}
+
+/// Only real ids, each once: qdel reads the word `all` as every job.
+Strings distinct_ids(Strings ids) {
+  std::erase_if(ids, [](const std::string& id) { return !JobId::parse(id); });
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids;
+}
+
+Strings job_ids_of(std::span<const JobRef> jobs) {
+  Strings ids;
+  for (const JobRef& job : jobs) ids.push_back(job.job_id);
+  return distinct_ids(std::move(ids));
+}
+
+bool says_job_is_gone(std::string_view line) {
+  return contains_any(line, {"Unknown Job Id", "Job has finished", "nonexistent job id"});
+}
+
+/// The numbers of the jobs that a listing shows, or says that it does not know.
+std::set<std::string> numbers_answered(const Listing& listing, std::string_view errors) {
+  std::set<std::string> numbers;
+  const auto add = [&](std::string_view word) {
+    if (const auto id = JobId::parse(word)) numbers.insert(id->number);
+  };
+  for (const Record& record : listing.records) add(record.name);
+  for (const std::string_view line : split_lines(errors)) {
+    if (says_job_is_gone(line)) std::ranges::for_each(split_words(line), add);
+  }
+  return numbers;
+}
+
+bool server_is_away(const os::CommandResult& result) {
+  return result.end != os::CommandResult::End::exited ||
+         contains_any(result.err, {"cannot connect", "Couldn't connect", "Cannot connect"});
+}
+
+Strings own_groups() {
+  const os::CommandResult result = os::run({.argv = {"id", "-Gn"}});
+  const auto names = split_words(result.out);
+  return {names.begin(), names.end()};
+}
+
+/// A request that is within any limits that allow one of the two.
+Grant lesser_of(const Grant& from, const Grant& to) {
+  Grant lesser = from.total_cores() < to.total_cores() ? from : to;
+  lesser.gpus = std::min(from.gpus, to.gpus);
+  if (lesser.gpus == 0) lesser.gpu_type.clear();
+  lesser.mem_per_core.reset();
+  if (from.mem && to.mem) lesser.mem = std::min(from.mem, to.mem);
+  if (from.time && to.time) lesser.time = std::min(from.time, to.time);
+  return lesser;
+}
+
+}  // namespace
+
+std::optional<Flavour> installed_flavour(std::string_view folders) {
+  const auto qstat = os::find_program("qstat", folders);
+  // Grid Engine has no pbsnodes. Slurm can install look-alikes of all three, but none of qmove.
+  for (const std::string_view name : {"qsub", "pbsnodes", "qmove"}) {
+    if (!qstat || !os::find_program(name, folders)) return std::nullopt;
+  }
+  const os::CommandResult result = os::run({.argv = {qstat->string(), "--version"}, .deadline = 10s});
+  const std::string version = lower_case(result.out + result.err);
+  if (contains(version, "pbs_version")) return Flavour::pbs;
+  if (contains(version, "version:")) return Flavour::torque;
+  return std::nullopt;
+}
+
+Server::Server(const SchedulerSetup& setup, JobDialect dialect)
+    : setup_(setup), dialect_(std::move(dialect)), commands_(setup.site, {"PBS_QSTAT_"}) {}
+
+std::string Server::remembered(const Strings& argv, const std::string& note) const {
+  const Path path = setup_.state_folder / note;
+  const auto written = os::modified_at(path);
+  if (written && std::chrono::abs(os::now() - *written) < settings_lifetime) {
+    if (auto text = os::read_file(path)) return std::move(*text);
+  }
+  return unsaved_notes_[note] = commands_.output(argv);
+}
+
+const Cluster& Server::settings() const {
+  if (settings_) return *settings_;
+  Cluster& cluster = settings_.emplace(Cluster{.dialect = dialect_});
+  try {
+    const Listing servers = read_listing(remembered({"qstat", "-Bf"}, "pbs-server"));
+    if (!servers.records.empty()) cluster.server = servers.records.front();
+    cluster.queues = read_listing(remembered({"qstat", "-Qf"}, "pbs-queues")).records;
+  } catch (const UnreachableError&) {
+    // The submission that follows will say so.
+    unsaved_notes_.clear();
+  }
+  return cluster;
+}
+
+bool Server::forgets_jobs() {
+  const bool forgets = history_duration(settings().server, dialect_.flavour) < history_needed;
+  for (const auto& [note, text] : std::exchange(unsaved_notes_, {})) {
+    if (!setup_.read_only && !setup_.state_folder.empty()) os::write_file(setup_.state_folder / note, text);
+  }
+  return forgets;
+}
+
+Cluster Server::read_cluster() {
+  const Listing servers = read_listing(commands_.output({"qstat", "-Bf"}));
+  Listing queues = read_listing(commands_.output({"qstat", "-Qf"}));
+  if (servers.records.empty() || !queues.whole)
+    throw UnreachableError("qstat's description of the server was cut short");
+  return {dialect_, servers.records.front(), std::move(queues.records), list_nodes()};
+}
+
+Discovery Server::discover() { return discovery_of(read_cluster(), os::login_name(), own_groups()); }
+Topology Server::topology() { return topology_of(read_cluster()); }
+
+Directives Server::read_script(std::string_view script) const {
+  Strings warnings;
+  Directives directives =
+      directives_of(read_options(leading_directives(script, "#PBS", warnings), dialect_.flavour));
+  directives.warnings.insert(directives.warnings.end(), warnings.begin(), warnings.end());
+  return directives;
+}
+
+Directives Server::read_directives(const Strings& directives) const {
+  return directives_of(read_options(split_directives(directives), dialect_.flavour));
+}
+
+Invocation Server::prepare(const Submission& submission) const {
+  const Options options = read_options(split_directives(submission.directives), dialect_.flavour);
+  Strings command = size_arguments(submission.grant, submission.partition, submission.qos, options.resources);
+  command.insert(command.begin(), commands_.program("qsub"));
+  // Otherwise PBS's qsub hands the job to a process that it leaves behind, whose answer can get lost.
+  if (dialect_.flavour == Flavour::pbs && !options.others.contains("-f")) command.emplace_back("-f");
+  if (submission.array) std::ranges::copy(array_arguments(*submission.array), std::back_inserter(command));
+  return qsub_invocation(std::move(command), submission, options, dialect_.flavour);
+}
+
+Answer Server::submit(const Submission& /*submission*/, const Invocation& invocation) {
+  return read_qsub_answer(commands_.send(invocation));
+}
+
+std::string Server::job_id(std::string_view batch_id, std::optional<Count> index) const {
+  return index ? replace_all(batch_id, "[]", fmt::format("[{}]", *index)) : std::string(batch_id);
+}
+
+Strings Server::selected_ids(const os::CommandResult& result) {
+  if (!result.ok()) SchedulerCommands::fail(result);
+  Strings ids;
+  for (const std::string_view line : split_lines(result.out)) {
+    if (const auto id = JobId::parse(trim(line))) ids.push_back(id->batch());
+  }
+  return ids;
+}
+
+Status Server::observe_ids(const Strings& ids) {
+  Status status;
+  for (const Strings& batch : batches_of(distinct_ids(ids))) {
+    const auto [result, listing] = list_jobs(batch);
+    // The exit status is that of the last bad id, so each id's own answer is what counts.
+    const std::set<std::string> answered = numbers_answered(listing, result.err);
+    if (server_is_away(result) || (answered.empty() && !result.ok())) SchedulerCommands::fail(result);
+    const auto missed = std::ranges::find_if(
+        batch, [&](const std::string& id) { return !answered.contains(JobId::parse(id)->number); });
+    if (!listing.whole || missed != batch.end()) {
+      status.complete = false;
+      status.warning =
+          listing.whole ? "qstat said nothing about job " + *missed : "qstat's output was cut short";
+    }
+    std::ranges::move(observations_of(listing.records, dialect_), std::back_inserter(status.jobs));
+  }
+  return status;
+}
+
+Status Server::observe(const StatusQuery& query) {
+  Strings ids;
+  std::optional<Instant> oldest_unanswered;
+  for (const JobRef& job : query.jobs) {
+    ids.push_back(job.batch_id);
+    if (job.batch_id.empty())
+      oldest_unanswered = std::min(job.submitted, oldest_unanswered.value_or(job.submitted));
+  }
+  if (query.list_all || oldest_unanswered) {
+    std::ranges::move(select_jobs({"-u", os::login_name()}, oldest_unanswered), std::back_inserter(ids));
+  }
+  return observe_ids(ids);
+}
+
+std::string Server::run_on(const Strings& command, const Strings& ids) const {
+  Strings complaints;
+  for (const Strings& batch : batches_of(ids)) {
+    Strings argv = command;
+    argv.insert(argv.end(), batch.begin(), batch.end());
+    const os::CommandResult result = commands_.query(std::move(argv));
+    if (server_is_away(result)) SchedulerCommands::fail(result);
+    if (!result.ok())
+      complaints.push_back(trim(result.err).empty() ? result.describe() : std::string(trim(result.err)));
+  }
+  return join(complaints, "\n");
+}
+
+void Server::cancel(std::span<const JobRef> jobs) {
+  const std::string complaints = run_on({"qdel"}, job_ids_of(jobs));
+  auto lines = split_lines(complaints);
+  std::erase_if(lines, [](std::string_view line) {
+    return says_job_is_gone(line) || contains(line, "invalid for state of job");
+  });
+  if (!lines.empty()) throw Error(join(lines, "\n"), Exit::refused);
+}
+
+Strings Server::alterable_ids(std::span<const JobRef> jobs, Strings& /*complaints*/) {
+  return job_ids_of(jobs);
+}
+
+std::string Server::update(std::span<const JobRef> jobs, const Change& change) {
+  Strings complaints;
+  const Strings ids = alterable_ids(jobs, complaints);
+  const Resources others = read_options(split_directives(change.directives), dialect_.flavour).resources;
+  const auto alter = [&](const Grant& grant, const std::string& queue, const Strings& which) {
+    Strings command = size_arguments(grant, queue, change.qos, others);
+    command.insert(command.begin(), "qalter");
+    if (!change.account.empty()) command.insert(command.end(), {"-A", change.account});
+    return run_on(command, which);
+  };
+  complaints.push_back(alter(change.to, change.to_partition, ids));
+
+  if (change.to_partition != change.from_partition && !change.to_partition.empty()) {
+    // Each step must be within the limits of the queue that the job is in at the time.
+    const bool too_large = !std::exchange(complaints.back(), "").empty();
+    if (too_large) alter(lesser_of(change.from, change.to), change.to_partition, ids);
+    const std::string refusals = run_on({"qmove", change.to_partition}, ids);
+    const auto words = split_words(refusals);
+    const std::set<std::string_view> named(words.begin(), words.end());
+    Strings moved;
+    Strings stayed;
+    for (const std::string& id : ids) (named.contains(id) ? stayed : moved).push_back(id);
+    if (!refusals.empty() && stayed.empty()) std::swap(moved, stayed);
+    alter(change.from, change.from_partition, stayed);
+    complaints.push_back(refusals);
+    if (too_large) complaints.push_back(alter(change.to, change.to_partition, moved));
+  }
+  std::erase(complaints, "");
+  return join(complaints, "\n");
+}
+
+void Server::read_history(const HistoryQuery& query, const HistorySink& sink) {
+  if (!history_ || !history_->serves(query)) {
+    const Listing servers = read_listing(commands_.output({"qstat", "-Bf"}));
+    if (servers.records.empty()) throw UnreachableError("qstat's description of the server was cut short");
+    if (history_duration(servers.records.front(), dialect_.flavour) == 0s) {
+      throw UnsupportedError(
+          "this server keeps no finished jobs; ask the site for its accounting logs, and import those files");
+    }
+    if (query.all_users && !servers.records.front().is_true("query_other_jobs")) {
+      throw UnsupportedError("this server does not show other people's jobs");
+    }
+    Status status = observe_ids(
+        select_jobs(query.all_users ? Strings{} : Strings{"-u", os::login_name()}, query.range.since));
+    if (!status.complete) throw UnreachableError(status.warning);
+    history_ = {query, std::move(status.jobs)};
+  }
+  history_->deliver(query, sink);
+}
+
+QueueSample Server::sample_queue() {
+  const auto [result, listing] = list_jobs({});
+  if (!result.ok()) SchedulerCommands::fail(result);
+  if (!listing.whole) throw UnreachableError("qstat's output was cut short");
+  return sample_of(listing.records, dialect_, os::login_name());
+}
+
+std::vector<LiveLoad> Server::live_load(std::span<const JobRef> jobs) {
+  std::vector<LiveLoad> loads;
+  for (const Observation& job : observe_ids(job_ids_of(jobs)).jobs) {
+    if (job.state != State::running || job.runs.empty() || !job.runs.back().cpu) continue;
+    loads.push_back({job.job_id, job.runs.back().cpu, job.runs.back().peak_mem});
+  }
+  return loads;
+}
+
+}  // namespace rq::pbs

@@ -1,0 +1,79 @@
+// The conversation with a server, as far as PBS and Torque hold it alike.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/pbs/cluster.hpp"
+#include "rq/scheduler/pbs/options.hpp"
+#include "rq/scheduler/scheduler.hpp"
+#include "rq/scheduler/support/observations.hpp"
+
+namespace rq::pbs {
+
+/// Which of the two the `qstat` in these folders belongs to, if either.
+std::optional<Flavour> installed_flavour(std::string_view folders);
+
+class Server : public Scheduler {
+ public:
+  bool forgets_jobs() override;
+  Discovery discover() override;
+  Directives read_script(std::string_view script) const override;
+  Directives read_directives(const Strings& directives) const override;
+  Invocation prepare(const Submission& submission) const override;
+  Answer submit(const Submission& submission, const Invocation& invocation) override;
+  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override;
+  Status observe(const StatusQuery& query) override;
+  void cancel(std::span<const JobRef> jobs) override;
+  std::string update(std::span<const JobRef> jobs, const Change& change) override;
+  void read_history(const HistoryQuery& query, const HistorySink& sink) override;
+  Topology topology() override;
+  QueueSample sample_queue() override;
+  std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override;
+
+ protected:
+  Server(const SchedulerSetup& setup, JobDialect dialect);
+
+  struct JobListing {
+    os::CommandResult result;
+    Listing listing;
+  };
+
+  /// Every attribute of these jobs and their tasks, finished ones too; with no ids, of everybody's live jobs.
+  virtual JobListing list_jobs(const Strings& ids) = 0;
+  /// The ids that `qselect` gives with these options; with a time, also of jobs that have finished since.
+  virtual Strings select_jobs(const Strings& options, std::optional<Instant> finished_since) = 0;
+  virtual std::vector<Record> list_nodes() = 0;
+  virtual Directives directives_of(Options options) const = 0;
+  /// For qsub and qalter.
+  virtual Strings size_arguments(const Grant& grant, const std::string& queue, const std::string& qos,
+                                 Resources others) const = 0;
+  virtual Strings array_arguments(const Array& array) const = 0;
+  /// The ids to alter so as to change exactly these jobs. Those that cannot be are named in `complaints`.
+  virtual Strings alterable_ids(std::span<const JobRef> jobs, Strings& complaints);
+
+  const SchedulerCommands& commands() const { return commands_; }
+  /// The server and its queues, from a note that is at most an hour old; empty if it does not answer.
+  const Cluster& settings() const;
+  /// The ids in qselect's answer. Throws UnreachableError.
+  static Strings selected_ids(const os::CommandResult& result);
+
+ private:
+  std::string remembered(const Strings& argv, const std::string& note) const;
+  Cluster read_cluster();
+  Status observe_ids(const Strings& ids);
+  /// Runs a command on the ids, a batch at a time, and gives its complaints. Throws UnreachableError.
+  std::string run_on(const Strings& command, const Strings& ids) const;
+
+  SchedulerSetup setup_;
+  JobDialect dialect_;
+  SchedulerCommands commands_;
+  mutable std::optional<Cluster> settings_;
+  mutable std::map<std::string, std::string> unsaved_notes_;
+  std::optional<FetchedHistory> history_;
+};
+
+}  // namespace rq::pbs

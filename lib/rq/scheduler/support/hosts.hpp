@@ -1,0 +1,41 @@
+// From a scheduler's queues and hosts to a profile's queues and to pools of nodes.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rq/scheduler/types.hpp"
+
+namespace rq {
+
+struct HostShape {
+  Count cores = 0;
+  std::optional<Bytes> mem;
+  Count gpus = 0;
+
+  auto operator<=>(const HostShape&) const = default;
+};
+
+/// A queue whose limits are on a job's totals, as the scheduler states them.
+struct QueueOnHosts {
+  /// With its name and its bounds on time and nodes.
+  Queue queue;
+  std::optional<Count> total_cores;
+  std::optional<Bytes> total_mem;
+  std::optional<Count> total_gpus;
+  std::set<std::string> hosts;
+};
+
+using HostShapes = std::map<std::string, HostShape>;
+
+/// One profile queue for each shape of host that no other of the queue's hosts covers, the commonest first.
+/// With no known host, the queue's own limits stand in.
+std::vector<DiscoveredQueue> shaped_queues(const QueueOnHosts& queue, const HostShapes& hosts);
+
+/// Joins queues that share a host.
+std::vector<NodePool> pools_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts);
+
+}  // namespace rq

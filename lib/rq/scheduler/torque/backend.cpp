@@ -1,0 +1,81 @@
+#include "rq/scheduler/torque/backend.hpp"
+
+#include "rq/scheduler/pbs/accounting.hpp"
+#include "rq/scheduler/pbs/server.hpp"
+#include "rq/scheduler/torque/nodes.hpp"
+#include "rq/scheduler/torque/xml.hpp"
+
+namespace rq::torque {
+namespace {
+
+MemoryForm memory_form(const Site& site) {
+  if (site.setting("memory") == "mem") return MemoryForm::per_job;
+  return site.setting("memory") == "pmem" ? MemoryForm::per_core : MemoryForm::automatic;
+}
+
+class TorqueServer final : public pbs::Server {
+ public:
+  explicit TorqueServer(const SchedulerSetup& setup)
+      : Server(setup, {.flavour = pbs::Flavour::torque}), memory_form_(memory_form(setup.site)) {}
+
+  Traits traits() const override {
+    return {.index_variable = "PBS_ARRAYID", .poll_interval = 60s, .per_node_launcher = {"pbsdsh", "-u"}};
+  }
+
+  /// Finished jobs stay for minutes at most sites, and a queue can shorten what the server says.
+  bool forgets_jobs() override { return true; }
+
+ private:
+  JobListing list_as(Strings argv, const Strings& ids) const {
+    argv.insert(argv.end(), ids.begin(), ids.end());
+    JobListing jobs{commands().query(std::move(argv))};
+    jobs.listing = read_xml_listing(jobs.result.out);
+    return jobs;
+  }
+
+  JobListing list_jobs(const Strings& ids) override {
+    JobListing jobs = list_as({"qstat", "-t", "-x"}, ids);
+    // One job's variables can spoil the XML.
+    const bool spoiled = !jobs.listing.whole && jobs.result.end == os::CommandResult::End::exited;
+    return spoiled ? list_as({"qstat", "-t", "-f", "-1"}, ids) : std::move(jobs);
+  }
+
+  Strings select_jobs(const Strings& options, std::optional<Instant> /*finished_since*/) override {
+    Strings argv = options;
+    argv.insert(argv.begin(), "qselect");
+    return selected_ids(commands().query(std::move(argv)));
+  }
+
+  std::vector<pbs::Record> list_nodes() override { return list_as({"pbsnodes", "-x"}, {}).listing.records; }
+
+  Directives directives_of(pbs::Options options) const override {
+    return read_nodes_options(std::move(options));
+  }
+
+  Strings size_arguments(const Grant& grant, const std::string& /*queue*/, const std::string& qos,
+                         pbs::Resources others) const override {
+    return nodes_arguments(grant, qos, std::move(others), memory_form_);
+  }
+
+  Strings array_arguments(const Array& array) const override { return {"-t", format_array(array)}; }
+
+  MemoryForm memory_form_;
+};
+
+}  // namespace
+
+Backend backend() {
+  return {
+      .name = "torque",
+      .directive_prefix = "#PBS",
+      .dialect_keys = {{"memory", {"auto", "mem", "pmem"}}},
+      .is_installed =
+          [](std::string_view folders) { return pbs::installed_flavour(folders) == pbs::Flavour::torque; },
+      .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
+        return std::make_unique<TorqueServer>(setup);
+      },
+      .recognises_dump = pbs::is_accounting_log,
+      .read_dump = pbs::read_accounting_log};
+}
+
+}  // namespace rq::torque
