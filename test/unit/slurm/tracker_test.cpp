@@ -100,6 +100,17 @@ TEST_CASE_METHOD(StandIns, "a purged job is found by id or token, and a reused i
   CHECK(observe({.token = token, .submitted = job.submitted}).jobs.at(0).job_id == "7");
 }
 
+TEST_CASE_METHOD(StandIns, "a task that was struck from a known array is cancelled", "[slurm]") {
+  const JobRef task{.token = token, .batch_id = "7", .job_id = "7_2", .index = 2, .submitted = job.submitted};
+  answer("squeue", "");
+  answer("sacct", "");
+  CHECK(observe(task).jobs.empty());
+  answer("sacct", "JobID=7_[1-3];State=PENDING;Submit=1000000\n");
+  CHECK(observe(task).jobs.at(0).state == State::pending);
+  answer("sacct", "JobID=7_[1,3];State=PENDING;Submit=1000000\n");
+  CHECK(observe(task).jobs.at(0).state == State::cancelled);
+}
+
 TEST_CASE_METHOD(StandIns, "an sacct from before SubmitLine is asked without it", "[slurm]") {
   answer("squeue", "");
   answer("sacct", recorded_end,

@@ -11,16 +11,14 @@
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/slurm/accounting.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
+#include "rq/scheduler/slurm/values.hpp"
 #include "rq/units/error.hpp"
 
 namespace rq::slurm {
 namespace {
 
-// How far this machine's clock may be from the controller's.
-constexpr Seconds clock_slack = 10min;
 // Accounting usually has a job's end within half a second.
 constexpr Milliseconds accounting_lag = 600ms;
-constexpr std::size_t most_ids_in_a_query = 2000;
 
 std::string own_jobs_option() { return fmt::format("--user={}", os::user_id()); }
 
@@ -34,204 +32,13 @@ std::string window_option(std::string_view name, Instant instant) {
                      time.seconds().count());
 }
 
-// What squeue and sacct take for the job or its array: "7" of "7_1" and of "7+1".
-std::string number_of(std::string_view job_id) {
-  return std::string(job_id.substr(0, job_id.find_first_of("_+")));
-}
-
 bool says_no_accounting(const os::CommandResult& result) {
   return contains(result.err, "accounting storage is disabled") ||
          contains(result.out, "accounting storage is disabled") ||
          contains(result.err, "accounting_storage/none");
 }
 
-// Ids are reused, so the token or else the time must agree. A requeue moves the time forward.
-bool is_same_job(const JobRef& known, const Observation& seen) {
-  if (!known.token.empty() && !seen.token.empty()) return known.token == seen.token;
-  if (!seen.submitted) return true;
-  const Instant latest =
-      seen.runs.empty() ? *seen.submitted : std::max(*seen.submitted, seen.runs.back().started);
-  return latest >= known.submitted - clock_slack &&
-         (!seen.all_runs || *seen.submitted <= known.submitted + one_day);
-}
-
-// Gives a listed job that was requeued the runs that only accounting remembers.
-void add_earlier_runs(ListedJob& listed, const Observation& recorded) {
-  Observation& job = listed.job;
-  if (job.all_runs) return;
-  const std::optional<Run> current = job.runs.empty() || job.runs.back().state == State::pending
-                                         ? std::nullopt
-                                         : std::optional{job.runs.back()};
-  job.runs.clear();
-  for (Run run : recorded.runs) {
-    if (!run.ended || (current && run.started >= current->started && run.state != State::pending)) continue;
-    run.state = State::pending;
-    job.runs.push_back(run);
-  }
-  job.all_runs = std::ssize(job.runs) >= listed.restarts;
-  if (current) job.runs.push_back(*current);
-  if (recorded.submitted) job.submitted = recorded.submitted;
-}
-
-// Whether accounting has caught up with the end that squeue shows.
-bool records_the_end(const Observation& recorded, const Observation& listed) {
-  if (!is_final(recorded.state)) return false;
-  if (listed.runs.empty() || listed.runs.back().state == State::pending)
-    return recorded.ended || listed.all_runs;
-  return !recorded.runs.empty() && recorded.runs.back().started >= listed.runs.back().started;
-}
-
-// sacct keeps the request from before Slurm added CPUs to it, and the reason for which the job last waited.
-void drop_stale_details(Observation& job) {
-  job.held.cores =
-      job.runs.empty() ? std::nullopt : per_node(job.runs.back().cores, job.held.nodes.value_or(1));
-  const bool explains_end =
-      job.reason == launch_failure_reason || (!job.runs.empty() && job.runs.back().interrupted);
-  if (!is_waiting(job.state) && !explains_end) job.reason.clear();
-}
-
 }  // namespace
-
-// What is known so far in one call of `observe`.
-class Tracker::Pass {
- public:
-  struct Questions {
-    Strings ids;
-    /// Some job has no id yet.
-    bool by_token = false;
-    /// A job has only just ended or restarted, so accounting may be about to hear of it.
-    bool fresh = false;
-    Instant since = distant_future;
-  };
-
-  Pass(const StatusQuery& query, std::vector<ListedJob> listed) : query_(query), jobs_(std::move(listed)) {
-    for (const JobRef& job : query.jobs) {
-      if (!job.job_id.empty()) known_.emplace(job.job_id, &job);
-      if (job.job_id.empty() && !job.token.empty()) sought_.emplace(job.token, &job);
-    }
-    std::erase_if(jobs_, [&](const ListedJob& job) { return is_impostor(job.job); });
-    drop_emptied_arrays();
-    for (std::size_t at = 0; at < jobs_.size(); ++at) positions_.emplace(jobs_[at].job.job_id, at);
-    listed_count_ = jobs_.size();
-  }
-
-  Questions open_questions() const {
-    Questions questions;
-    std::set<std::string> batches;
-    std::set<std::string> tasks;
-    const auto ask = [&](const std::string& id, const ListedJob* listed, Instant submitted) {
-      // A task that never started has no record of its own.
-      const bool has_own_record = listed != nullptr && listed->job.index && !listed->job.runs.empty();
-      has_own_record ? tasks.insert(id) : batches.insert(number_of(id));
-      questions.since = std::min(questions.since, submitted);
-      if (listed != nullptr) questions.fresh |= changed_lately(listed->job);
-    };
-    for (const JobRef& job : query_.jobs) {
-      const ListedJob* listed = find(job.job_id);
-      if (!job.job_id.empty() && (listed == nullptr || lacks_usage(*listed)))
-        ask(job.job_id, listed, job.submitted);
-    }
-    std::map<std::string_view, std::size_t> sightings;
-    for (const ListedJob& listed : jobs_) {
-      const auto sought = sought_.find(listed.job.token);
-      if (sought == sought_.end()) continue;
-      ++sightings[sought->first];
-      if (lacks_usage(listed)) ask(listed.job.job_id, &listed, sought->second->submitted);
-    }
-    for (const auto& [token, job] : sought_) {
-      if (sightings[token] > 0 && (!job->index || sightings[token] >= sought_.count(token))) continue;
-      questions.by_token = true;
-      questions.since = std::min(questions.since, job->submitted);
-    }
-    for (const std::string& task : tasks) {
-      if (tasks.size() > most_ids_in_a_query / 10) batches.insert(number_of(task));
-      if (!batches.contains(number_of(task))) questions.ids.push_back(task);
-    }
-    questions.ids.insert(questions.ids.end(), batches.begin(), batches.end());
-    return questions;
-  }
-
-  void add_record(Observation&& recorded) {
-    const bool wanted = known_.contains(recorded.job_id) || sought_.contains(recorded.token) ||
-                        find(recorded.job_id) != nullptr;
-    if (!wanted || is_impostor(recorded)) return;
-    drop_stale_details(recorded);
-    const auto [position, is_new] = positions_.try_emplace(recorded.job_id, jobs_.size());
-    if (is_new) jobs_.emplace_back();
-    ListedJob& listed = jobs_[position->second];
-    if (position->second >= listed_count_) {
-      listed.job = std::move(recorded);
-    } else if (is_final(listed.job.state) && records_the_end(recorded, listed.job)) {
-      if (recorded.token.empty()) recorded.token = listed.job.token;
-      recorded.name = listed.job.name;
-      recorded.held = listed.job.held;
-      if (recorded.reason.empty()) recorded.reason = listed.job.reason;
-      listed.job = std::move(recorded);
-    } else {
-      add_earlier_runs(listed, recorded);
-    }
-  }
-
-  void doubt(const std::string& why) {
-    status_.complete = false;
-    status_.warning = why;
-  }
-
-  Status finish(bool has_accounting) && {
-    status_.jobs.reserve(jobs_.size());
-    for (ListedJob& listed : jobs_) {
-      if (!has_accounting) listed.job.settled = is_final(listed.job.state);
-      status_.jobs.push_back(std::move(listed.job));
-    }
-    return std::move(status_);
-  }
-
- private:
-  const ListedJob* find(const std::string& id) const {
-    const auto found = positions_.find(id);
-    return found == positions_.end() ? nullptr : &jobs_[found->second];
-  }
-
-  // An array whose waiting tasks were all cancelled one by one stays listed, looking like a plain job.
-  void drop_emptied_arrays() {
-    std::set<std::string, std::less<>> arrays;
-    for (const JobRef& job : query_.jobs) {
-      if (contains(job.job_id, "_")) arrays.insert(number_of(job.job_id));
-    }
-    for (const ListedJob& listed : jobs_) {
-      if (listed.job.index) arrays.insert(listed.job.batch_id);
-    }
-    std::erase_if(jobs_, [&](const ListedJob& listed) {
-      return listed.job.state == State::cancelled && arrays.contains(listed.job.job_id) &&
-             !known_.contains(listed.job.job_id);
-    });
-  }
-
-  // It has the id of a job that was asked about, but is another.
-  bool is_impostor(const Observation& seen) const {
-    const auto [first, last] = known_.equal_range(seen.job_id);
-    return first != last && !sought_.contains(seen.token) &&
-           std::none_of(first, last, [&](const auto& entry) { return is_same_job(*entry.second, seen); });
-  }
-
-  static bool lacks_usage(const ListedJob& listed) {
-    return is_final(listed.job.state) ? !listed.job.settled : !listed.job.all_runs;
-  }
-
-  static bool changed_lately(const Observation& job) {
-    const auto ended = job.runs.empty() ? job.ended : job.runs.back().ended;
-    return is_final(job.state) && ended > os::now() - 10s;
-  }
-
-  const StatusQuery& query_;
-  /// Those that squeue listed come first.
-  std::vector<ListedJob> jobs_;
-  std::size_t listed_count_ = 0;
-  std::unordered_map<std::string, std::size_t> positions_;
-  std::unordered_multimap<std::string_view, const JobRef*> known_;
-  std::unordered_multimap<std::string_view, const JobRef*> sought_;
-  Status status_;
-};
 
 Strings comma_lists(const Strings& words) {
   constexpr std::size_t longest = 32'000;

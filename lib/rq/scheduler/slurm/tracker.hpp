@@ -8,6 +8,7 @@
 #include "rq/scheduler/commands.hpp"
 #include "rq/scheduler/scheduler.hpp"
 #include "rq/scheduler/slurm/listing.hpp"
+#include "rq/scheduler/slurm/pass.hpp"
 
 namespace rq::slurm {
 
@@ -30,8 +31,6 @@ class Tracker {
   std::vector<JobRef> confirmed(std::span<const JobRef> jobs, bool (*wanted)(State)) const;
 
  private:
-  class Pass;
-
   bool may_have_accounting() const;
   /// False if the site has no accounting. Throws UnreachableError.
   bool ask_accounting(const Strings& filters, const HistorySink& sink);

@@ -202,7 +202,7 @@ std::optional<JobState> to_job_state(std::string_view text) {
       {"TIMEOUT", {timeout}},
       {"OUT_OF_MEMORY", {out_of_memory}},
       {"OUT_OF_ME", {out_of_memory}},
-      {"DEADLINE", {timeout}},
+      {"DEADLINE", {failed}},
       {"NODE_FAIL", {.state = failed, .interrupted = true}},
       {"BOOT_FAIL", {.state = failed, .interrupted = true}},
       {"PREEMPTED", {.state = failed, .interrupted = true}},
