@@ -1,3 +1,4 @@
+#include "rq/os/process.hpp"
 #include "support/fake_commands.hpp"
 
 namespace rq::test {
@@ -105,6 +106,16 @@ TEST_CASE("LSF: bkill and bmod never get an empty or zero id (reconstructed)", "
       mentions("bmod -n 1 -R select[avx] rusage[mem=1024MB] span[hosts=1] -M 1024MB -gpun -q long 7[2-3]\n"));
   lsf.answer("bkill", "echo 'Job <5>: User permission denied' >&2; exit 255");
   CHECK_THAT(error_of([&] { lsf->cancel(jobs); }), mentions("permission denied"));
+}
+
+TEST_CASE("LSF: the launcher names each host once", "[lsf]") {
+  const FakeCommands lsf("lsf");
+  lsf.answer("blaunch", "");
+  Strings argv = lsf->traits().per_node_launcher;
+  argv.emplace_back("worker");
+  const os::Environment environment({"PATH=" + lsf.folder.path().string(), "LSB_MCPU_HOSTS=a 4 b 4"});
+  CHECK(os::run({.argv = argv, .environment = environment}).ok());
+  CHECK(lsf.calls() == "blaunch -z a b  worker\n");
 }
 
 }  // namespace rq::test

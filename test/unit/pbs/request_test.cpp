@@ -97,6 +97,7 @@ TEST_CASE("Torque: nodes, ppn and the two forms of memory", "[pbs]") {
   for (const char* bad : {"-l select=1", "-J 1-3", "-l nodes=1:ppn=2+2:ppn=3", "-L tasks=2"})
     CHECK_THROWS_AS(torque->read_directives({bad}), InputError);
 
+  CHECK_THAT(torque.words({.grant = {.exclusive = true}}), mentions(" -n "));
   const Grant one{.cores = 4, .mem = GiB * 8};
   CHECK_THAT(torque.words({.name = "a-name-of-twenty-five", .grant = one}),
              mentions("-l mem=8gb -l nodes=1:ppn=4") && mentions("-N a-name-of-twent "));

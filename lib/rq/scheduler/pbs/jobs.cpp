@@ -112,12 +112,13 @@ void read_outcome(const Record& job, std::int64_t status, Flavour flavour, Run& 
   if (status < signal_base + 128)
     run.exit_code = static_cast<int>(status < signal_base ? status : status - 128);
   const auto limit = job.duration("Resource_List.walltime");
-  if (job.count("substate") == substate_deleted) {
+  const bool late = status > signal_base && limit && run.elapsed >= *limit;
+  // Without a substate that tells, the signal of qdel is the only trace of a deletion.
+  const bool signalled = status == terminated && (flavour == Flavour::torque || !job.has("substate"));
+  if (job.count("substate") == substate_deleted || (signalled && !late)) {
     run.state = State::cancelled;
-  } else if (status > signal_base && limit && run.elapsed >= *limit) {
+  } else if (late) {
     run.state = State::timeout;
-  } else if (status == terminated && (flavour == Flavour::torque || !job.has("substate"))) {
-    run.state = State::cancelled;
   } else {
     run.state = status == 0 ? State::completed : State::failed;
   }

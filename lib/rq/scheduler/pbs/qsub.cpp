@@ -97,6 +97,7 @@ Invocation qsub_invocation(Strings command, const Submission& submission, const 
   set("-S", "/bin/bash");
   if (!chosen.contains("-m") && !chosen.contains("-M")) set("-m", "n");
   if (submission.array && flavour == Flavour::pbs) set("-r", "y");
+  if (submission.grant.exclusive && flavour == Flavour::torque) chosen["-n"] = {"-n"};
   // qsub has no patterns for file names, so the job opens its own output.
   const bool keep_errors = chosen.contains("-e") && options.value_of("-j").size() < 2;
   if (!submission.output.empty()) {

@@ -94,9 +94,7 @@ Strings nodes_arguments(const Grant& grant, const std::string& qos, pbs::Resourc
   if (grant.disk) others["file"].value = pbs::format_size(*grant.disk);
   if (grant.time) others["walltime"].value = format_clock_duration(*grant.time);
   if (!qos.empty()) others["qos"].value = qos;
-  Strings words = resource_arguments(others);
-  if (grant.exclusive) words.emplace_back("-n");
-  return words;
+  return resource_arguments(others);
 }
 
 std::string format_array(const Array& array) {
