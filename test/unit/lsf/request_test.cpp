@@ -96,6 +96,9 @@ TEST_CASE("LSF: bkill and bmod never get an empty or zero id (reconstructed)", "
   jobs.insert(jobs.end(), {{.batch_id = "5"}, {.batch_id = "7", .index = 2}, {.batch_id = "7", .index = 3}});
   lsf->cancel(jobs);
   CHECK(lsf.calls() == "bkill 5 7[2-3]\n");
+  const std::vector<JobRef> adopted{{.job_id = "8"}, {.job_id = "9[4]"}};
+  lsf->cancel(adopted);
+  CHECK(lsf.calls() == "bkill 8 9[4]\n");
   CHECK(lsf->update(jobs, {.from = {.gpus = 1},
                            .to = {.mem = GiB},
                            .to_partition = "long",

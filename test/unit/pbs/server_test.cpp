@@ -57,6 +57,9 @@ TEST_CASE("PBS: a status is complete only if every id got an answer", "[pbs]") {
       status_from(replay({"mixed-unknown-json.json", "mixed-unknown-json.err"}, 153), three).complete);
   CHECK_FALSE(status_from(replay({"several-ids.json"}), {"86.pbs1", "87.pbs1"}).complete);
   CHECK_FALSE(status_from("exit 0", three).complete);
+  pbs.calls();
+  pbs->observe({.jobs = {{.job_id = "6[2].pbs1"}}});
+  CHECK(pbs.calls() == "qstat -x -t -f -w 6[].pbs1\n");
   const Status vanished = status_from(replay({"route-rejected-qstat.err"}, 153), {"30.pbs1"});
   CHECK((vanished.complete && vanished.jobs.empty()));
   CHECK_THROWS_AS(status_from(replay({"down-qstat-json.json", "down-qstat-json.err"}, 255), three),

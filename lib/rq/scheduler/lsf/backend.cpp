@@ -24,14 +24,25 @@ constexpr std::size_t most_named_jobs = 200;
 constexpr std::size_t ids_per_bkill = 2000;
 constexpr std::size_t indices_per_id = 500;
 
+/// A job that another tool submitted has only its own id.
+std::string number_of(const JobRef& job) {
+  return job.batch_id.empty() ? std::string(split_once(job.job_id, '[').first) : job.batch_id;
+}
+
+std::optional<Count> index_of(const JobRef& job) {
+  if (job.index || !contains(job.job_id, "[")) return job.index;
+  return reported_count(split_once(split_once(job.job_id, '[').second, ']').first).value_or(0);
+}
+
 /// "12" for a job and "13[1-5,9]" for tasks. A job whose id is empty or zero is left out, since bkill would
 /// take that for the latest job or for all of them.
 Strings id_arguments(std::span<const JobRef> jobs) {
   std::map<std::string, std::set<Count>> batches;
   for (const JobRef& job : jobs) {
-    if (!is_job_number(job.batch_id) || job.index == 0) continue;
-    std::set<Count>& indices = batches[job.batch_id];
-    if (job.index) indices.insert(*job.index);
+    const auto index = index_of(job);
+    if (!is_job_number(number_of(job)) || index == 0) continue;
+    std::set<Count>& indices = batches[number_of(job)];
+    if (index) indices.insert(*index);
   }
   Strings ids;
   for (const auto& [number, tasks] : batches) {
@@ -95,10 +106,6 @@ class LsfCluster final : public Scheduler {
     return directives_of(read_options(split_directives(directives)), dialect_);
   }
 
-  Directives read_environment(const os::Environment& environment) const override {
-    return {.account = std::string(environment.get("LSB_DEFAULTPROJECT").value_or(""))};
-  }
-
   Invocation prepare(const Submission& submission) const override {
     return bsub_invocation(commands_.program("bsub"), submission, dialect_);
   }
@@ -113,7 +120,7 @@ class LsfCluster final : public Scheduler {
 
   Status observe(const StatusQuery& query) override {
     std::set<std::string> numbers;
-    for (const JobRef& job : query.jobs) numbers.insert(job.batch_id);
+    for (const JobRef& job : query.jobs) numbers.insert(number_of(job));
     if (numbers.empty() && !query.list_all) return {};
     const bool by_id =
         !query.list_all && numbers.size() <= most_named_jobs && std::ranges::all_of(numbers, is_job_number);

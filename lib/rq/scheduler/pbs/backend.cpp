@@ -92,9 +92,10 @@ class PbsServer final : public Server {
     std::set<std::string> batches;
     StatusQuery tasks;
     for (const JobRef& job : jobs) {
-      if (!JobId::parse(job.batch_id)) continue;
+      const std::string batch = batch_of(job);
+      if (batch.empty()) continue;
       chosen.insert(job.job_id);
-      if (batches.insert(job.batch_id).second && job.index) tasks.jobs.push_back(job);
+      if (batches.insert(batch).second && contains(batch, "[]")) tasks.jobs.push_back(job);
     }
     const Status status = observe(tasks);
     if (!status.complete) throw UnreachableError(status.warning);

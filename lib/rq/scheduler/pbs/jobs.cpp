@@ -227,6 +227,11 @@ std::optional<JobId> JobId::parse(std::string_view text) {
   return id.index ? std::optional{id} : std::nullopt;
 }
 
+std::string batch_of(const JobRef& job) {
+  const auto id = JobId::parse(job.batch_id.empty() ? job.job_id : job.batch_id);
+  return id ? id->batch() : "";
+}
+
 std::optional<Observation> observation_of(const Record& job, const JobDialect& dialect, const Record* array) {
   const auto id = JobId::parse(job.name);
   const std::string_view letter = job.text("job_state");

@@ -27,6 +27,9 @@ struct JobId {
   std::string batch() const { return number + (in_array ? "[]" : "") + server; }
 };
 
+/// The id of the job or of its array; empty if there is none yet. An adopted job has only its own.
+std::string batch_of(const JobRef& job);
+
 struct JobDialect {
   Flavour flavour = Flavour::pbs;
   std::string gpu_resource = "ngpus";

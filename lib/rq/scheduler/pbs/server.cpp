@@ -203,8 +203,8 @@ Status Server::observe(const StatusQuery& query) {
   Strings ids;
   std::optional<Instant> oldest_unanswered;
   for (const JobRef& job : query.jobs) {
-    ids.push_back(job.batch_id);
-    if (job.batch_id.empty())
+    ids.push_back(batch_of(job));
+    if (ids.back().empty())
       oldest_unanswered = std::min(job.submitted, oldest_unanswered.value_or(job.submitted));
   }
   if (query.list_all || oldest_unanswered) {
