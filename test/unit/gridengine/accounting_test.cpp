@@ -115,6 +115,20 @@ TEST_CASE("qstat's states are read task by task", "[gridengine]") {
   CHECK(parse_details("<?xml version='1.0'?><unknown_jobs><ST_name>9</ST_name></unknown_jobs>").empty());
 }
 
+TEST_CASE("the slots of a job on several nodes are not taken for its cores on each", "[gridengine]") {
+  const auto held = [](const std::string& environment) {
+    const test::ScratchFolder stand_ins;
+    stand_ins.write_program("qstat", fmt::format(R"(echo '<?xml version="1.0"?><job_info><job_info><job_list>
+<JB_job_number>7</JB_job_number><state>qw</state><slots>8</slots><requested_pe name="{}"/>
+</job_list></job_info></job_info>')",
+                                                 environment));
+    const auto cell = backend().connect({.site = {.command_dir = stand_ins.path().string()}});
+    return cell->observe({{{.batch_id = "7", .job_id = "7"}}}).jobs.at(0).held;
+  };
+  CHECK(held("smp").cores == 8);
+  CHECK_FALSE(held("mpi4").cores);
+}
+
 TEST_CASE("a reused job number is not cancelled, and a missing job has not ended", "[gridengine]") {
   const test::ScratchFolder stand_ins;
   stand_ins.write_program("qstat", R"([[ $2 == -j ]] || exec echo '<?xml version="1.0"?><job_info/>'

@@ -247,6 +247,9 @@ class Cell final : public Scheduler {
           in_error.push_back(job.job_id);
           job.state = State::failed;
         }
+        // Only the total of slots is shown, so the ledger knows better what each node gets.
+        if (wanted.holds(job) && spreads(entry.parallel_environment, dialect_))
+          job.held = {.time = job.held.time};
         if (list_all || wanted.holds(job)) jobs.push_back(std::move(job));
       }
     }

@@ -85,13 +85,19 @@ std::optional<Instant> to_stamp(std::int64_t stamp) {
   return stamp > 0 && stamp < to_epoch(distant_future) ? std::optional{from_epoch(stamp)} : std::nullopt;
 }
 
+bool spreads(std::string_view environment, const Dialect& dialect) {
+  if (environment.empty() || environment == dialect.single_node_pe) return false;
+  const std::string name = lower_case(environment);
+  return environment == dialect.multi_node_pe || contains(name, "mpi") || contains(name, "orte");
+}
+
 bool is_gpu_resource(std::string_view name, const Dialect& dialect) {
   if (!dialect.gpu_resource.empty()) return name == dialect.gpu_resource;
   return has({"gpu", "gpus", "ngpu", "ngpus", "gpu_card", "num_gpu", "cuda"}, lower_case(name));
 }
 
 Size size_of(const Resources& resources, Count slots, const Dialect& dialect) {
-  Size size{.cores = slots, .gpus = 0};
+  Size size{.nodes = 1, .cores = slots, .gpus = 0};
   for (const auto& [name, value] : resources) {
     if (name == "h_rt") {
       size.time = to_time(value);

@@ -42,6 +42,9 @@ std::optional<Seconds> to_time(std::string_view text);
 /// Epoch seconds or, from some variants, milliseconds. Nothing for 0.
 std::optional<Instant> to_stamp(std::int64_t stamp);
 
+/// Whether a parallel environment is likely to spread a job over several nodes.
+bool spreads(std::string_view environment, const Dialect& dialect);
+
 bool is_gpu_resource(std::string_view name, const Dialect& dialect);
 
 /// What a job with these slots and resources has, as if on one node.

@@ -167,12 +167,9 @@ class OptionReader {
     const Count slots = parse_count(most, 1);
     if (most != words[2])
       found_.warnings.push_back(fmt::format("-pe gives a range; asking for {} slots", slots));
-    const std::string plain = lower_case(name);
-    const bool spreads =
-        name == dialect_.multi_node_pe ||
-        (name != dialect_.single_node_pe && (contains(plain, "mpi") || contains(plain, "orte")));
-    found_.size.tasks = spreads ? std::optional{slots} : std::nullopt;
-    found_.size.cores = spreads ? std::nullopt : std::optional{slots};
+    const bool as_tasks = spreads(name, dialect_);
+    found_.size.tasks = as_tasks ? std::optional{slots} : std::nullopt;
+    found_.size.cores = as_tasks ? std::nullopt : std::optional{slots};
   }
 
   void read_tasks(const std::string& range) {
