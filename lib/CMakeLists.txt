@@ -25,3 +25,16 @@ if(RQ_STATIC AND NOT RQ_SANITIZE AND RQ_SQLITE_ARCHIVE AND RQ_ZLIB_ARCHIVE AND R
 else()
   target_link_libraries(rq PUBLIC SQLite::SQLite3 ZLIB::ZLIB pugixml::pugixml)
 endif()
+
+# The files rq/ledger/schema/N-*.sql, together, are the step to version N of the ledger.
+file(GLOB schema_files CONFIGURE_DEPENDS rq/ledger/schema/*.sql)
+list(SORT schema_files COMPARE NATURAL)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema_files})
+foreach(file IN LISTS schema_files)
+  get_filename_component(name ${file} NAME)
+  string(REGEX MATCH "^[0-9]+" version ${name})
+  file(READ ${file} sql)
+  string(APPEND schema_parts "{${version}, R\"sql(${sql})sql\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/schema_parts.inc CONTENT "@schema_parts@" @ONLY)
+target_include_directories(rq PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)

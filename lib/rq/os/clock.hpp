@@ -8,6 +8,11 @@ namespace rq::os {
 
 inline Instant now() { return std::chrono::floor<Seconds>(std::chrono::system_clock::now()); }
 
+/// The wall clock, for intervals that processes share.
+inline Milliseconds since_epoch() {
+  return std::chrono::duration_cast<Milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+}
+
 /// Time since construction, unaffected by changes to the wall clock.
 class Stopwatch {
  public:

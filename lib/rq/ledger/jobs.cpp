@@ -1,0 +1,298 @@
+#include "rq/ledger/jobs.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "rq/ledger/selection.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq {
+namespace {
+
+constexpr std::array source_names{"rq", "imported", "others"};
+constexpr Count jobs_per_page = 2000;
+
+// The members of a Job that are not stored as they are.
+struct JobRowExtras {
+  std::string source;
+  std::optional<Count> cores;
+  std::optional<Count> gpus;
+  std::optional<Count> nodes;
+  Grant grant;
+};
+
+// The one list of the table's columns, apart from id, version and recipe.
+template <typename AnyJob, typename Visit>
+void job_columns(AnyJob& job, JobRowExtras& extras, Visit column) {
+  column("site", job.site);
+  column("source", extras.source);
+  column("state", job.state);
+  column("settled", job.settled);
+  column("queue", job.queue);
+  column("account", job.account);
+  column("user", job.user);
+  column("class", job.job_class);
+  column("name", job.name);
+  column("pool", job.pool);
+  column("submitted", job.submitted);
+  column("eligible", job.eligible);
+  column("started", job.started);
+  column("ended", job.ended);
+  column("attempts", job.attempts);
+  column("exit_code", job.exit_code);
+  column("reason", job.reason);
+  column("job_id", job.job_id);
+  column("submission", job.submission);
+  column("task_index", job.task_index);
+  column("partition", job.partition);
+  column("qos", job.qos);
+  column("key", job.key);
+  column("key_part", job.key_part);
+  column("input_bytes", job.input);
+  column("revision", job.revision);
+  column("retries_left", job.retries_left);
+  column("cancel_requested", job.cancel_requested);
+  column("missing_since", job.missing_since);
+  column("last_seen", job.last_seen);
+  column("requested_cores", job.requested.cores);
+  column("requested_mem_bytes", job.requested.mem);
+  column("requested_gpus", job.requested.gpus);
+  column("requested_nodes", job.requested.nodes);
+  column("requested_time_s", job.requested.time);
+  column("cores_origin", job.requested.cores_origin);
+  column("mem_origin", job.requested.mem_origin);
+  column("gpus_origin", job.requested.gpus_origin);
+  column("nodes_origin", job.requested.nodes_origin);
+  column("time_origin", job.requested.time_origin);
+  column("cores", extras.cores);
+  column("gpus", extras.gpus);
+  column("nodes", extras.nodes);
+  column("mem_bytes", extras.grant.mem);
+  column("time_s", extras.grant.time);
+  column("mem_per_core_bytes", extras.grant.mem_per_core);
+  column("disk_bytes", extras.grant.disk);
+  column("gpu_type", extras.grant.gpu_type);
+  column("exclusive", extras.grant.exclusive);
+  column("tasks", extras.grant.layout.tasks);
+  column("tasks_per_node", extras.grant.layout.tasks_per_node);
+  column("cores_per_task", extras.grant.layout.cores_per_task);
+  column("gpus_per_task", extras.grant.layout.gpus_per_task);
+  column("min_nodes", extras.grant.layout.min_nodes);
+  column("free_nodes", extras.grant.layout.free_nodes);
+  column("total_cores", job.footprint.cores);
+  column("total_gpus", job.footprint.gpus);
+  column("total_mem_bytes", job.footprint.mem);
+  column("expected_time_s", job.footprint.time);
+  column("hourly_charge", job.footprint.charge);
+  column("update_deadline", job.update_deadline);
+  column("update_queue", job.update_queue);
+  column("bundle", job.bundle);
+}
+
+// Each column's name put into `pattern`, with commas between.
+std::string job_column_list(std::string_view pattern) {
+  Strings items;
+  const Job job;
+  JobRowExtras extras;
+  job_columns(job, extras, [&](const char* name, const auto&) { items.push_back(replace_all(pattern, "{}", name)); });
+  return join(items, ",");
+}
+
+void bind_job(Query& query, const Job& job) {
+  JobRowExtras extras{.source = name_of(job.source)};
+  if (job.grant) extras = {extras.source, job.grant->cores, job.grant->gpus, job.grant->nodes, *job.grant};
+  job_columns(job, extras, [&](const char*, const auto& value) { query.bind(value); });
+}
+
+std::string select_jobs(std::string_view rest, std::string_view recipe = "recipe") {
+  static const std::string columns = job_column_list("{}");
+  return fmt::format("SELECT id, version, {}, {} FROM job {}", recipe, columns, rest);
+}
+
+std::vector<Job> read_jobs(Query rows, Count expected = 0) {
+  std::vector<Job> jobs;
+  jobs.reserve(expected);
+  while (rows.next()) {
+    Job& job = jobs.emplace_back();
+    JobRowExtras extras;
+    rows.read(job.id, job.version, job.recipe);
+    job_columns(job, extras, [&](const char*, auto& value) { rows.read(value); });
+    job.source = static_cast<JobSource>(std::find(source_names.begin(), source_names.end() - 1, extras.source) -
+                                        source_names.begin());
+    if (!extras.cores) continue;
+    job.grant = std::move(extras.grant);
+    job.grant->cores = *extras.cores;
+    job.grant->gpus = extras.gpus.value_or(0);
+    job.grant->nodes = extras.nodes.value_or(1);
+  }
+  return jobs;
+}
+
+std::optional<Job> only_job(Query rows) {
+  std::vector<Job> jobs = read_jobs(std::move(rows));
+  return jobs.empty() ? std::nullopt : std::optional{std::move(jobs.front())};
+}
+
+constexpr std::string_view attempt_column_list =
+    "job, started, ended, seen, elapsed_s, cores, gpus, hourly_charge, cpu_ms, queue, state, interrupted, "
+    "exit_code, nodes, mem_bytes, time_s, peak_mem_bytes, submission, task_index";
+
+template <typename AnyAttempt, typename Use>
+void attempt_columns(AnyAttempt& attempt, Use use) {
+  auto& run = attempt.run;
+  use(run.started, run.ended, attempt.seen, run.elapsed, run.cores, run.gpus, attempt.hourly_charge, run.cpu,
+      attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit, run.peak_mem,
+      attempt.submission, attempt.task_index);
+}
+
+template <typename... Values>
+std::map<JobId, std::vector<Attempt>> read_attempts(Ledger& ledger, std::string_view where, const Values&... values) {
+  std::map<JobId, std::vector<Attempt>> attempts;
+  Query rows = ledger.query(
+      fmt::format("SELECT {} FROM attempt WHERE {} ORDER BY job, number", attempt_column_list, where), values...);
+  while (rows.next()) {
+    attempt_columns(attempts[rows.get<JobId>()].emplace_back(), [&](auto&... fields) { rows.read(fields...); });
+  }
+  return attempts;
+}
+
+Query select_with(Ledger& ledger, const std::string& sql, const Selector& selector) {
+  Query rows = ledger.query(sql);
+  bind_selector(rows, selector);
+  return rows;
+}
+
+}  // namespace
+
+const char* name_of(JobSource source) { return source_names.at(static_cast<std::size_t>(source)); }
+
+void insert_job(Ledger& ledger, Job& job) {
+  static const std::string sql = fmt::format("INSERT INTO job (version, recipe, {}) VALUES (?, ?, {})",
+                                             job_column_list("{}"), job_column_list("?"));
+  Query insert = ledger.query(sql, job.version, job.recipe);
+  bind_job(insert, job);
+  insert.next();
+  job.id = ledger.last_row_id();
+}
+
+bool save_job(Ledger& ledger, Job& job) {
+  static const std::string sql = fmt::format(
+      "UPDATE job SET version = version + 1, recipe = coalesce(?, recipe), {} WHERE id = ? AND version = ?",
+      job_column_list("{} = ?"));
+  Query update = ledger.query(sql, job.recipe);
+  bind_job(update, job);
+  update.bind(job.id, job.version).next();
+  if (ledger.changed_rows() == 0) return false;
+  ++job.version;
+  return true;
+}
+
+JobId next_job_id(Ledger& ledger) {
+  return ledger.value<JobId>("SELECT seq FROM sqlite_sequence WHERE name = 'job'").value_or(0) + 1;
+}
+
+std::optional<Job> find_job(Ledger& ledger, JobId id) {
+  static const std::string sql = select_jobs("WHERE id = ?");
+  return only_job(ledger.query(sql, id));
+}
+
+std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key, Count part) {
+  static const std::string sql = select_jobs("WHERE site = ? AND key = ? AND key_part = ?");
+  return only_job(ledger.query(sql, site, key, part));
+}
+
+std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& site, const std::string& job_id) {
+  static const std::string sql = select_jobs("WHERE job_id = ? AND +site = ? ORDER BY id");
+  return read_jobs(ledger.query(sql, job_id, site));
+}
+
+std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission) {
+  return read_jobs(ledger.query(select_jobs("WHERE submission = ? ORDER BY id"), submission));
+}
+
+std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site) {
+  const auto most = ledger.value<Count>("SELECT count(*) FROM job WHERE site = ? AND settled = 0", site);
+  return read_jobs(
+      ledger.query(select_jobs("WHERE site = ? AND settled = 0 AND state != 'deferred' ORDER BY id", "NULL"), site),
+      most.value_or(0));
+}
+
+std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId after, Count most) {
+  return read_jobs(ledger.query(
+      select_jobs("INDEXED BY job_unsettled WHERE site = ? AND settled = 0 AND state = 'deferred' AND id > ? "
+                  "ORDER BY id LIMIT ?"),
+      site, after, most));
+}
+
+std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector) {
+  const char* const index = selector.ids.empty() ? "INDEXED BY job_unsettled" : "";
+  const std::string rest =
+      fmt::format("{} WHERE settled = 0 AND ended IS NULL AND {} ORDER BY id", index, selector_sql(selector));
+  return read_jobs(select_with(ledger, select_jobs(rest), selector));
+}
+
+std::vector<JobId> selected_ids(Ledger& ledger, const Selector& selector) {
+  for (const JobId id : selector.ids) {
+    if (ledger.value<JobId>("SELECT id FROM job WHERE id = ?", id)) continue;
+    throw InputError(fmt::format("there is no job {0} in the ledger {1}; for the scheduler's own id, write job_id={0}",
+                                 id, ledger.path().string()));
+  }
+  std::vector<JobId> ids;
+  Query rows = select_with(ledger, "SELECT id FROM job WHERE " + selector_sql(selector) + " ORDER BY id", selector);
+  while (rows.next()) ids.push_back(rows.get<JobId>());
+  return ids;
+}
+
+std::map<State, Count> count_by_state(Ledger& ledger, const Selector& selector) {
+  std::map<State, Count> counts;
+  Query rows = select_with(
+      ledger, "SELECT state, count(*) FROM job WHERE " + selector_sql(selector) + " GROUP BY state", selector);
+  while (rows.next()) rows.read(counts[rows.get<State>()]);
+  return counts;
+}
+
+void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
+                const std::function<void(const Job&, const std::vector<Attempt>&)>& visit) {
+  const std::string sql = select_jobs(
+      "WHERE " + selector_sql(selector) + " AND id > ? AND submitted < ? AND (ended IS NULL OR ended >= ?)"
+      " ORDER BY id LIMIT ?", "NULL");
+  for (JobId after = 0;;) {
+    std::vector<Job> page;
+    std::vector<std::vector<Attempt>> attempts;
+    ledger.transact([&] {
+      Query rows = select_with(ledger, sql, selector);
+      rows.bind(after, range.until, range.since, jobs_per_page);
+      page = read_jobs(std::move(rows));
+      for (const Job& job : page) attempts.push_back(attempts_of(ledger, job.id));
+    });
+    for (std::size_t at = 0; at < page.size(); ++at) visit(page[at], attempts[at]);
+    if (std::ssize(page) < jobs_per_page) return;
+    after = page.back().id;
+  }
+}
+
+std::vector<Attempt> attempts_of(Ledger& ledger, JobId job) { return read_attempts(ledger, "job = ?", job)[job]; }
+
+std::map<JobId, std::vector<Attempt>> tracked_attempts(Ledger& ledger, const std::string& site) {
+  return read_attempts(ledger, "job IN (SELECT id FROM job WHERE site = ? AND settled = 0)", site);
+}
+
+void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
+  static const std::string sql = fmt::format(
+      "INSERT INTO attempt (number, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", attempt_column_list);
+  ledger.run("DELETE FROM attempt WHERE job = ?", job);
+  Count number = 0;
+  for (const Attempt& attempt : attempts) {
+    attempt_columns(attempt, [&](const auto&... fields) { ledger.run(sql, ++number, job, fields...); });
+  }
+}
+
+std::optional<bool> bundle_is_needed(Ledger& ledger, const std::string& bundle, Instant since) {
+  if (!ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? LIMIT 1", bundle)) return std::nullopt;
+  return ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? AND ended IS NULL LIMIT 1", bundle).has_value() ||
+         ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? AND ended > ? LIMIT 1", bundle, since).has_value();
+}
+
+}  // namespace rq

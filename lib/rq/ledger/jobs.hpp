@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/ledger/ledger.hpp"
+#include "rq/model/job.hpp"
+#include "rq/model/selector.hpp"
+
+namespace rq {
+
+/// Sets the job's id.
+void insert_job(Ledger& ledger, Job& job);
+/// Writes the job unless its row has changed since it was read, and then raises its version.
+bool save_job(Ledger& ledger, Job& job);
+/// The id that the next job will get.
+JobId next_job_id(Ledger& ledger);
+
+std::optional<Job> find_job(Ledger& ledger, JobId id);
+std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key, Count part);
+/// The site's jobs that the scheduler knew by this id. Ids are reused, so there may be several.
+std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& site, const std::string& job_id);
+std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission);
+
+/// The site's jobs that the scheduler has, or may still have something to say about, oldest first, and
+/// without their recipes: saving one leaves its recipe as it is.
+std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site);
+/// The site's deferred jobs with an id above `after`, oldest first.
+std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId after, Count most);
+
+/// The selected jobs that have not ended, oldest first.
+std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector);
+/// The ids of the selected jobs. Throws InputError if it names an id that the ledger lacks.
+std::vector<JobId> selected_ids(Ledger& ledger, const Selector& selector);
+std::map<State, Count> count_by_state(Ledger& ledger, const Selector& selector);
+
+/// Visits the selected jobs that waited or ran in the range, oldest first, with their attempts. The ledger is
+/// not held while `visit` runs, so it may print.
+void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
+                const std::function<void(const Job&, const std::vector<Attempt>&)>& visit);
+
+std::vector<Attempt> attempts_of(Ledger& ledger, JobId job);
+/// The attempts of all tracked jobs of a site.
+std::map<JobId, std::vector<Attempt>> tracked_attempts(Ledger& ledger, const std::string& site);
+/// Replaces them all.
+void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
+
+/// Whether a job of this bundle has not ended, or ended after `since`. Empty if the ledger knows no such job.
+std::optional<bool> bundle_is_needed(Ledger& ledger, const std::string& bundle, Instant since);
+
+const char* name_of(JobSource source);
+
+}  // namespace rq

@@ -1,0 +1,243 @@
+#include "rq/ledger/ledger.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <memory>
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include "rq/ledger/host_binding.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq {
+namespace {
+
+/// "rqLG": tells a ledger from any other SQLite file.
+constexpr std::int64_t application_id = 0x72714C47;
+constexpr Seconds lock_patience = 120s;
+constexpr std::size_t max_cached_statements = 200;
+
+// SQLite's own back-off favours whoever came last; short uneven naps let a crowd through evenly.
+int wait_for_lock(void* /*context*/, int tries) {
+  static os::Stopwatch waiting;
+  if (tries == 0) waiting = {};
+  os::sleep_for(Milliseconds{1 + (getpid() + tries * 7) % std::min(2 + tries, 25)});
+  return waiting.elapsed() < lock_patience ? 1 : 0;
+}
+
+// Closing any descriptor of a file drops the process's locks on it, so this never opens an existing one.
+void create_private(const Path& path) {
+  os::make_folders(path.parent_path());
+  const os::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file && errno != EEXIST) {
+    throw Error(fmt::format("cannot create {}: {}; choose another place with --ledger", path.string(), os::last_error()));
+  }
+}
+
+const char* advice_for(int code) {
+  switch (code & 0xFF) {
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED: return "another program has kept it locked for two minutes; close that, and try again";
+    case SQLITE_READONLY:
+    case SQLITE_PERM:
+    case SQLITE_CANTOPEN: return "check that you may read and write it and its folder";
+    case SQLITE_FULL:
+    case SQLITE_IOERR: return "check the free space and your quota there; what it held is unchanged";
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+      return "it is damaged or not a ledger. Put a backup in its place, or move it aside and rebuild it with "
+             "rq-usage import";
+    default: return "see rq-ledger(5)";
+  }
+}
+
+}  // namespace
+
+const Migrations& released_migrations() {
+  static const Migrations migrations = [] {
+    const std::vector<std::pair<std::size_t, std::string_view>> parts{
+#include "schema_parts.inc"
+    };
+    Migrations steps(parts.back().first);
+    for (const auto& [version, sql] : parts) steps.at(version - 1) += sql;
+    return steps;
+  }();
+  return migrations;
+}
+
+Ledger::Ledger(Path path, Access access, const Migrations& migrations) : path_(std::move(path)), access_(access) {
+  try {
+    if (access == Access::read && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) {
+      connect(":memory:", SQLITE_OPEN_READWRITE);
+    } else {
+      open_file();
+    }
+    migrate(migrations);
+    if (access == Access::read) execute("PRAGMA query_only = ON");
+  } catch (...) {
+    disconnect();
+    throw;
+  }
+}
+
+Ledger::~Ledger() { disconnect(); }
+
+void Ledger::connect(const std::string& name, int flags, const char* file_system) {
+  const int code = sqlite3_open_v2(name.c_str(), &connection_, flags | SQLITE_OPEN_NOMUTEX, file_system);
+  if (code != SQLITE_OK) fail(code);
+  sqlite3_busy_handler(connection_, wait_for_lock, nullptr);
+}
+
+void Ledger::disconnect() {
+  for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
+  statements_.clear();
+  sqlite3_close(std::exchange(connection_, nullptr));
+}
+
+void Ledger::open_file() {
+  if (is_writable()) create_private(path_);
+  HostBinding binding = bind_to_host(path_, is_writable());
+  if (is_writable() && !binding.refusal.empty()) throw Error(binding.refusal);
+  host_lock_ = std::move(binding.stand_in_lock);
+  // A reader needs write access to roll back what a killed writer left. On a foreign host it cannot tell that
+  // from a writer at work.
+  const bool foreign = !binding.refusal.empty();
+  connect(path_.string(), foreign ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE,
+          host_lock_ || foreign ? "unix-none" : nullptr);
+  if (is_writable() && sqlite3_db_readonly(connection_, "main") == 1) fail(SQLITE_READONLY);
+}
+
+void Ledger::migrate(const Migrations& migrations) {
+  const auto latest = static_cast<Count>(migrations.size());
+  const auto read_version = [&] {
+    Query row = query("SELECT (SELECT * FROM pragma_user_version), (SELECT * FROM pragma_application_id),"
+                      " EXISTS (SELECT 1 FROM sqlite_master)");
+    row.next();
+    const auto version = row.get<Count>();
+    if (row.get<std::int64_t>() != application_id && (row.get<bool>() || version != 0)) {
+      throw Error(fmt::format("{} is another program's database, not a ledger; check --ledger", path_.string()));
+    }
+    if (version > latest) {
+      throw Error(fmt::format("the ledger {} has format {}, from a newer rq; this one reads up to {}. Upgrade rq",
+                              path_.string(), version, latest));
+    }
+    return version;
+  };
+  const Count found = read_version();
+  // Somebody may have switched it to WAL, which is unsafe across hosts.
+  if (is_writable()) execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL");
+  if (found == latest) return;
+
+  if (!is_writable() && sqlite3_db_filename(connection_, "main")[0] != '\0') {
+    // A reader leaves the file as it is, and brings a private copy up to date.
+    sqlite3* copy = nullptr;
+    sqlite3_open("", &copy);
+    copy_into(copy);
+    disconnect();
+    connection_ = copy;
+  } else if (found > 0) {
+    back_up(fmt::format("{}.v{}.backup", path_.string(), found));
+  }
+  transact([&] {
+    for (Count version = read_version(); version < latest; ++version) execute(migrations[version]);
+    execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, latest));
+  });
+}
+
+void Ledger::copy_into(sqlite3* target) {
+  enter();
+  sqlite3_backup* const backup = sqlite3_backup_init(target, "main", connection_, "main");
+  const int code = backup != nullptr ? sqlite3_backup_step(backup, -1) : SQLITE_CANTOPEN;
+  sqlite3_backup_finish(backup);
+  leave();
+  if (code != SQLITE_DONE) {
+    throw Error(fmt::format("cannot copy the ledger {}: {}; {}", path_.string(), sqlite3_errstr(code), advice_for(code)));
+  }
+}
+
+void Ledger::back_up(const Path& target) {
+  const Path draft = fmt::format("{}.{}.draft", target.string(), os::random_token());
+  create_private(draft);
+  try {
+    sqlite3* opened = nullptr;
+    sqlite3_open_v2(draft.c_str(), &opened, SQLITE_OPEN_READWRITE, "unix-none");
+    const std::unique_ptr<sqlite3, int (*)(sqlite3*)> copy(opened, sqlite3_close);
+    copy_into(copy.get());
+    if (rename(draft.c_str(), target.c_str()) != 0) {
+      throw Error(fmt::format("cannot write {}: {}", target.string(), os::last_error()));
+    }
+  } catch (const Error&) {
+    os::remove_tree(draft);
+    throw;
+  }
+}
+
+void Ledger::transact(const std::function<void()>& work) {
+  if (sqlite3_get_autocommit(connection_) == 0) return work();
+  enter();
+  try {
+    execute(is_writable() ? "BEGIN IMMEDIATE" : "BEGIN");
+    work();
+    execute("COMMIT");
+  } catch (...) {
+    sqlite3_exec(connection_, "ROLLBACK", nullptr, nullptr, nullptr);
+    leave();
+    throw;
+  }
+  leave();
+}
+
+void Ledger::execute(const std::string& sql) {
+  enter();
+  const int code = sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr);
+  leave();
+  if (code != SQLITE_OK) fail(code);
+}
+
+sqlite3_stmt* Ledger::statement_for(const std::string& sql) {
+  if (const auto found = statements_.find(sql); found != statements_.end()) return found->second;
+  // Selections put their ids into the text, and a long-lived watcher must not collect them all.
+  if (statements_.size() >= max_cached_statements && open_uses_ == 0) {
+    for (const auto& [text, statement] : statements_) sqlite3_finalize(statement);
+    statements_.clear();
+  }
+  sqlite3_stmt* statement = nullptr;
+  enter();
+  const int code = sqlite3_prepare_v2(connection_, sql.c_str(), -1, &statement, nullptr);
+  leave();
+  if (code != SQLITE_OK) fail(code);
+  return statements_[sql] = statement;
+}
+
+Count Ledger::changed_rows() const { return sqlite3_changes(connection_); }
+
+std::int64_t Ledger::last_row_id() const { return sqlite3_last_insert_rowid(connection_); }
+
+void Ledger::fail(int code) const {
+  const bool current = (sqlite3_errcode(connection_) & 0xFF) == (code & 0xFF);
+  std::string cause = current ? sqlite3_errmsg(connection_) : sqlite3_errstr(code);
+  const int system_error = sqlite3_system_errno(connection_);
+  if (system_error != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
+    cause += fmt::format(" ({})", std::strerror(system_error));
+  }
+  throw Error(fmt::format("cannot use the ledger {}: {}; {}", path_.string(), cause, advice_for(code)));
+}
+
+void Ledger::enter() {
+  if (open_uses_++ > 0 || !host_lock_) return;
+  while (flock(host_lock_.get(), LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+void Ledger::leave() {
+  if (--open_uses_ == 0 && host_lock_) flock(host_lock_.get(), LOCK_UN);
+}
+
+}  // namespace rq

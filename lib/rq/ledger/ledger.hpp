@@ -1,0 +1,171 @@
+// The connection to the ledger. What is kept in it is in the other headers of this folder.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rq/model/state.hpp"
+#include "rq/os/files.hpp"
+#include "rq/units/bytes.hpp"
+#include "rq/units/calendar.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace rq {
+
+class Ledger;
+
+/// One use of an SQL statement, for code in this folder only. Empty text is stored as NULL and read from it.
+/// An open query blocks every writer, so it must not outlive the loop that reads it.
+class Query {
+ public:
+  Query(const Query&) = delete;
+  Query& operator=(const Query&) = delete;
+  Query(Query&& other) noexcept;
+  ~Query();
+
+  /// Binds the next parameters.
+  template <typename... Values>
+  Query& bind(const Values&... values) {
+    (put(values), ...);
+    return *this;
+  }
+  /// Steps to the next row, if there is one.
+  bool next();
+  /// Reads the row's next columns.
+  template <typename... Values>
+  void read(Values&... values) {
+    (take(values), ...);
+  }
+  /// The row's next column. A view is valid until the next step.
+  template <typename T>
+  T get() {
+    T value{};
+    take(value);
+    return value;
+  }
+
+ private:
+  friend class Ledger;
+  Query(Ledger& ledger, sqlite3_stmt* statement);
+
+  void put(std::nullopt_t /*null*/);
+  void put(std::int64_t number);
+  void put(int number) { put(std::int64_t{number}); }
+  void put(bool truth) { put(std::int64_t{truth ? 1 : 0}); }
+  void put(double number);
+  void put(std::string_view text);
+  void put(const char* text) { put(std::string_view(text)); }
+  void put(Bytes bytes) { put(bytes.count()); }
+  void put(Seconds duration) { put(std::int64_t{duration.count()}); }
+  void put(Milliseconds duration) { put(std::int64_t{duration.count()}); }
+  void put(Instant instant) { put(to_epoch(instant)); }
+  void put(State state) { put(name_of(state)); }
+  template <typename T>
+  void put(const std::optional<T>& value) {
+    value ? put(*value) : put(std::nullopt);
+  }
+
+  bool skip_null();
+  void take(std::int64_t& number);
+  void take(int& number) { number = static_cast<int>(get<std::int64_t>()); }
+  void take(bool& truth) { truth = get<std::int64_t>() != 0; }
+  void take(double& number);
+  void take(std::string_view& text);
+  void take(std::string& text) { text = get<std::string_view>(); }
+  void take(Bytes& bytes) { bytes = Bytes{get<std::int64_t>()}; }
+  void take(Seconds& duration) { duration = Seconds{get<std::int64_t>()}; }
+  void take(Milliseconds& duration) { duration = Milliseconds{get<std::int64_t>()}; }
+  void take(Instant& instant) { instant = from_epoch(get<std::int64_t>()); }
+  void take(State& state) { state = to_state(get<std::string_view>()).value_or(State::lost); }
+  template <typename T>
+  void take(std::optional<T>& value) {
+    value = skip_null() ? std::nullopt : std::optional{get<T>()};
+  }
+
+  Ledger* ledger_;
+  sqlite3_stmt* statement_;
+  int parameter_ = 0;
+  int column_ = 0;
+};
+
+/// The SQL that takes a ledger to each version, from the first.
+using Migrations = std::vector<std::string>;
+const Migrations& released_migrations();
+
+class Ledger {
+ public:
+  enum class Access {
+    /// Creates and changes nothing. A file that does not exist reads as an empty ledger.
+    read,
+    write,
+  };
+
+  /// Brings an older ledger up to date, after a backup. Throws Error, saying what to try, for one that is
+  /// damaged, newer, not a ledger, or cannot be written when it has to be.
+  Ledger(Path path, Access access, const Migrations& migrations = released_migrations());
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+  ~Ledger();
+
+  const Path& path() const { return path_; }
+  bool is_writable() const { return access_ == Access::write; }
+
+  /// Runs `work` in one transaction: all of it or none. On a writable ledger it takes the write lock at once.
+  /// Keep it short, and never call a scheduler or print inside it. One inside another joins the outer.
+  void transact(const std::function<void()>& work);
+
+  /// Writes a consistent copy, which is itself a ledger.
+  void back_up(const Path& target);
+
+  template <typename... Values>
+  Query query(const std::string& sql, const Values&... values) {
+    Query result(*this, statement_for(sql));
+    result.bind(values...);
+    return result;
+  }
+  /// Returns how many rows it changed.
+  template <typename... Values>
+  Count run(const std::string& sql, const Values&... values) {
+    query(sql, values...).next();
+    return changed_rows();
+  }
+  /// The first column of the first row, unless that is missing or NULL.
+  template <typename T, typename... Values>
+  std::optional<T> value(const std::string& sql, const Values&... values) {
+    Query result = query(sql, values...);
+    return result.next() ? result.get<std::optional<T>>() : std::nullopt;
+  }
+  Count changed_rows() const;
+  std::int64_t last_row_id() const;
+
+ private:
+  friend class Query;
+
+  void connect(const std::string& name, int flags, const char* file_system = nullptr);
+  void disconnect();
+  void open_file();
+  void migrate(const Migrations& migrations);
+  void copy_into(sqlite3* target);
+  void execute(const std::string& sql);
+  sqlite3_stmt* statement_for(const std::string& sql);
+  [[noreturn]] void fail(int code) const;
+  /// Where the file system has no locks, a lock file on this host stands in while anything is open.
+  void enter();
+  void leave();
+
+  Path path_;
+  Access access_;
+  sqlite3* connection_ = nullptr;
+  std::map<std::string, sqlite3_stmt*> statements_;
+  os::Descriptor host_lock_;
+  int open_uses_ = 0;
+};
+
+}  // namespace rq

@@ -1,0 +1,57 @@
+#include <sqlite3.h>
+
+#include "rq/ledger/ledger.hpp"
+
+namespace rq {
+
+Query::Query(Ledger& ledger, sqlite3_stmt* statement) : ledger_(&ledger), statement_(statement) { ledger.enter(); }
+
+Query::Query(Query&& other) noexcept
+    : ledger_(other.ledger_),
+      statement_(std::exchange(other.statement_, nullptr)),
+      parameter_(other.parameter_),
+      column_(other.column_) {}
+
+Query::~Query() {
+  if (statement_ == nullptr) return;
+  sqlite3_reset(statement_);
+  ledger_->leave();
+}
+
+bool Query::next() {
+  column_ = 0;
+  const int code = sqlite3_step(statement_);
+  if (code != SQLITE_ROW && code != SQLITE_DONE) ledger_->fail(code);
+  return code == SQLITE_ROW;
+}
+
+void Query::put(std::nullopt_t /*null*/) { sqlite3_bind_null(statement_, ++parameter_); }
+
+void Query::put(std::int64_t number) { sqlite3_bind_int64(statement_, ++parameter_, number); }
+
+void Query::put(double number) { sqlite3_bind_double(statement_, ++parameter_, number); }
+
+void Query::put(std::string_view text) {
+  if (text.empty()) return put(std::nullopt);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLite's own constant
+  const int code = sqlite3_bind_text64(statement_, ++parameter_, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+  if (code != SQLITE_OK) ledger_->fail(code);
+}
+
+bool Query::skip_null() {
+  const bool null = sqlite3_column_type(statement_, column_) == SQLITE_NULL;
+  if (null) ++column_;
+  return null;
+}
+
+void Query::take(std::int64_t& number) { number = sqlite3_column_int64(statement_, column_++); }
+
+void Query::take(double& number) { number = sqlite3_column_double(statement_, column_++); }
+
+void Query::take(std::string_view& text) {
+  const auto* const bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column_));
+  text = bytes == nullptr ? "" : std::string_view(bytes, sqlite3_column_bytes(statement_, column_));
+  ++column_;
+}
+
+}  // namespace rq

@@ -1,0 +1,116 @@
+#include "rq/ledger/sites.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/units/error.hpp"
+
+namespace rq {
+namespace {
+
+/// Login nodes' clocks differ a little. A time further ahead than this means that a clock has stepped back.
+constexpr Seconds clock_skew = 10s;
+
+}  // namespace
+
+void remember_site(Ledger& ledger, const std::string& name, const std::string& scheduler) {
+  const auto known = find_site(ledger, name);
+  if (known && known->scheduler == scheduler) return;
+  if (known && ledger.value<bool>("SELECT 1 FROM job WHERE site = ? AND settled = 0 AND ended IS NULL", name)) {
+    throw InputError(fmt::format("the ledger has unfinished {} jobs for the site {}, which the profile says is {}; "
+                                 "give this one another site.name",
+                                 known->scheduler, in_quotes(name), scheduler));
+  }
+  ledger.transact([&] {
+    ledger.run("INSERT OR IGNORE INTO site (name, scheduler) VALUES (?, ?)", name, scheduler);
+    ledger.run("UPDATE site SET scheduler = ? WHERE name = ?", scheduler, name);
+  });
+}
+
+std::vector<SiteRecord> known_sites(Ledger& ledger) {
+  std::vector<SiteRecord> sites;
+  Query rows = ledger.query("SELECT name, scheduler, listed, failing_since, last_error FROM site ORDER BY rowid DESC");
+  while (rows.next()) {
+    SiteRecord& site = sites.emplace_back();
+    rows.read(site.name, site.scheduler, site.listed, site.failing_since, site.last_error);
+  }
+  return sites;
+}
+
+std::optional<SiteRecord> find_site(Ledger& ledger, const std::string& name) {
+  for (SiteRecord& site : known_sites(ledger)) {
+    if (site.name == name) return std::move(site);
+  }
+  return std::nullopt;
+}
+
+bool claim_listing(Ledger& ledger, const std::string& site, Milliseconds now, Seconds interval) {
+  if (interval == 0s) return true;
+  // Cron starts a little unevenly, and must not miss every other turn.
+  const Milliseconds slack = std::min<Milliseconds>(Milliseconds{interval} / 20, 5s);
+  const auto is_due = [&] {
+    const auto last = ledger.value<Milliseconds>("SELECT listing_claimed_ms FROM site WHERE name = ?", site);
+    return !last || now - *last >= interval - slack || *last > now + clock_skew;
+  };
+  bool claimed = false;
+  if (!is_due()) return false;
+  ledger.transact([&] {
+    claimed = is_due() && ledger.run("UPDATE site SET listing_claimed_ms = ? WHERE name = ?", now, site) > 0;
+  });
+  return claimed;
+}
+
+void record_listing(Ledger& ledger, const std::string& site, Instant began) {
+  ledger.run("UPDATE site SET listed = ?, failing_since = NULL, last_error = NULL WHERE name = ?", began, site);
+}
+
+void record_failure(Ledger& ledger, const std::string& site, Instant now, const std::string& error) {
+  ledger.run("UPDATE site SET failing_since = min(coalesce(failing_since, ?1), ?1), last_error = ?2 WHERE name = ?3",
+             now, error, site);
+}
+
+Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Milliseconds now, Milliseconds interval) {
+  constexpr Count longest_line = 100;
+  Milliseconds slot = now;
+  ledger.transact([&] {
+    const auto last = ledger.value<Milliseconds>("SELECT submit_slot_ms FROM site WHERE name = ?", site);
+    if (last && *last < now + longest_line * interval + clock_skew) slot = std::max(now, *last + interval);
+    ledger.run("UPDATE site SET submit_slot_ms = ? WHERE name = ?", slot, site);
+  });
+  return slot - now;
+}
+
+Lease::Lease(Ledger& ledger, std::string site, std::string name, Seconds length)
+    : ledger_(ledger), site_(std::move(site)), name_(std::move(name)), length_(length) {
+  ledger.transact([&] {
+    const Instant now = os::now();
+    holder_ = ledger
+                  .value<std::string>("SELECT owner FROM lease WHERE site = ? AND name = ? AND expires > ? AND taken <= ?",
+                                      site_, name_, now, now + clock_skew)
+                  .value_or("");
+    if (!holder_.empty() && os::liveness_of(holder_) != os::Liveness::dead) return;
+    ledger.run("REPLACE INTO lease VALUES (?, ?, ?, ?, ?)", site_, name_, os::process_identity(), now, now + length_);
+    holder_.clear();
+  });
+  held_ = holder_.empty();
+}
+
+Lease::~Lease() {
+  if (!held_) return;
+  try {
+    ledger_.run("DELETE FROM lease WHERE site = ? AND name = ? AND owner = ?", site_, name_, os::process_identity());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it expires by itself
+  }
+}
+
+bool Lease::renew() {
+  const Instant now = os::now();
+  held_ = held_ && ledger_.run("UPDATE lease SET taken = ?, expires = ? WHERE site = ? AND name = ? AND owner = ?", now,
+                               now + length_, site_, name_, os::process_identity()) > 0;
+  return held_;
+}
+
+}  // namespace rq

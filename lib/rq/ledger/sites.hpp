@@ -1,0 +1,60 @@
+// What all rq processes of one site share: when it was last asked, and who is doing what.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/ledger/ledger.hpp"
+
+namespace rq {
+
+struct SiteRecord {
+  std::string name;
+  std::string scheduler;
+  /// When the last full listing that succeeded began.
+  std::optional<Instant> listed;
+  std::optional<Instant> failing_since;
+  std::string last_error;
+};
+
+/// Adds the site if it is new. Throws InputError if the ledger has unfinished jobs of it on another scheduler.
+void remember_site(Ledger& ledger, const std::string& name, const std::string& scheduler);
+/// Newest first.
+std::vector<SiteRecord> known_sites(Ledger& ledger);
+std::optional<SiteRecord> find_site(Ledger& ledger, const std::string& name);
+
+/// Whether this process may list the queue now; if so, nobody else may for `interval`. `now` is since the epoch.
+bool claim_listing(Ledger& ledger, const std::string& site, Milliseconds now, Seconds interval);
+void record_listing(Ledger& ledger, const std::string& site, Instant began);
+void record_failure(Ledger& ledger, const std::string& site, Instant now, const std::string& error);
+
+/// Books the next free moment to submit, and says how long it is until then.
+Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Milliseconds now, Milliseconds interval);
+
+/// The sole right to do one thing at a site, among all hosts, until it expires or is destroyed.
+/// The lease of a process that is known to have died is free at once.
+class Lease {
+ public:
+  /// Check `held()`.
+  Lease(Ledger& ledger, std::string site, std::string name, Seconds length);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  bool held() const { return held_; }
+  /// Who has it, if this process does not.
+  const std::string& holder() const { return holder_; }
+  /// Extends it. False if somebody else has taken it since; call this inside the transaction that acts on it.
+  bool renew();
+
+ private:
+  Ledger& ledger_;
+  std::string site_;
+  std::string name_;
+  Seconds length_;
+  std::string holder_;
+  bool held_ = false;
+};
+
+}  // namespace rq

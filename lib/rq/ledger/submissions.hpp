@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "rq/ledger/ledger.hpp"
+#include "rq/model/job.hpp"
+
+namespace rq {
+
+/// Sets its id.
+void insert_submission(Ledger& ledger, SubmissionRecord& submission);
+/// Writes its stage, scheduler id, deadline and message.
+void save_submission(Ledger& ledger, const SubmissionRecord& submission);
+std::optional<SubmissionRecord> find_submission(Ledger& ledger, SubmissionId id);
+std::optional<SubmissionRecord> find_submission_by_token(Ledger& ledger, const std::string& token);
+/// The latest submissions of the site's tracked jobs.
+std::map<SubmissionId, SubmissionRecord> tracked_submissions(Ledger& ledger, const std::string& site);
+/// Moves the deadline of those from `first` on that `owner` has reserved and not yet sent.
+void extend_reservations(Ledger& ledger, const std::string& owner, SubmissionId first, Instant deadline);
+/// Whether a job of it is still tracked, or ended after `since`. Empty for a token that the ledger lacks.
+std::optional<bool> submission_is_needed(Ledger& ledger, const std::string& token, Instant since);
+
+}  // namespace rq

@@ -1,0 +1,145 @@
+// The three things that the ledger keeps: jobs, the submissions that sent them, and their attempts.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "rq/model/footprint.hpp"
+#include "rq/model/resources.hpp"
+#include "rq/model/run.hpp"
+
+namespace rq {
+
+using JobId = std::int64_t;
+using SubmissionId = std::int64_t;
+
+enum class JobSource {
+  rq,
+  /// The user's own, submitted by another tool.
+  imported,
+  /// Somebody else's. It stays out of limits and sizing.
+  others,
+};
+
+/// What was asked for, per node and before the margin, and where each value came from.
+struct Requested {
+  std::optional<Count> cores;
+  std::optional<Bytes> mem;
+  std::optional<Count> gpus;
+  std::optional<Count> nodes;
+  std::optional<Seconds> time;
+  std::string cores_origin;
+  std::string mem_origin;
+  std::string gpus_origin;
+  std::string nodes_origin;
+  std::string time_origin;
+
+  bool operator==(const Requested&) const = default;
+};
+
+struct Job {
+  JobId id = 0;
+  /// Rises with each change, so that what was learned from an older row is not written over a newer one.
+  Count version = 0;
+  std::string site;
+  JobSource source = JobSource::rq;
+  State state = State::deferred;
+  /// There is nothing more to ask the scheduler. A settled job holds nothing, whatever its state.
+  bool settled = false;
+  std::string reason;
+  std::optional<int> exit_code;
+
+  std::string name;
+  std::string job_class;
+  std::string user;
+  std::string pool;
+  std::string key;
+  /// Which of the jobs that were given this key together; empty once it has given the key up.
+  std::optional<Count> key_part;
+  std::optional<Bytes> input;
+  Requested requested;
+
+  /// Empty for a job that has not been placed.
+  std::optional<Grant> grant;
+  Footprint footprint;
+  std::string queue;
+  std::string partition;
+  std::string account;
+  std::string qos;
+  /// The class revision that sized it.
+  std::optional<std::int64_t> revision;
+
+  /// The latest submission, and the scheduler's id for this job of it.
+  std::optional<SubmissionId> submission;
+  std::optional<Count> task_index;
+  std::string job_id;
+
+  Instant submitted;
+  std::optional<Instant> eligible;
+  /// Of the latest attempt.
+  std::optional<Instant> started;
+  std::optional<Instant> ended;
+  Count attempts = 0;
+  Count retries_left = 0;
+
+  bool cancel_requested = false;
+  /// Set while the scheduler does not list a job that it should, with the last listing before that.
+  std::optional<Instant> missing_since;
+  std::optional<Instant> last_seen;
+  /// Set while an update is under way; `footprint` is then the larger of old and new.
+  std::optional<Instant> update_deadline;
+  std::string update_queue;
+
+  /// The spool folder that it shares with the jobs of the same command.
+  std::string bundle;
+  /// See dispatch/order.hpp.
+  std::string recipe;
+
+  bool operator==(const Job&) const = default;
+};
+
+/// One run of a job. Its `run` has the grant filled in where the scheduler did not say what it billed.
+struct Attempt {
+  Run run;
+  /// When `run.elapsed` was true.
+  Instant seen;
+  std::string queue;
+  std::optional<Seconds> time_limit;
+  double hourly_charge = 0;
+  std::optional<SubmissionId> submission;
+  std::optional<Count> task_index;
+
+  Seconds elapsed_at(Instant now) const { return run.elapsed + (run.ended || now < seen ? 0s : now - seen); }
+  bool operator==(const Attempt&) const = default;
+};
+
+/// One call to the scheduler.
+struct SubmissionRecord {
+  enum class Stage {
+    /// Its jobs are counted, and the call has certainly not been made.
+    reserved,
+    sending,
+    accepted,
+    refused,
+    unsent,
+    /// The call ended without an answer.
+    unknown,
+  };
+
+  SubmissionId id = 0;
+  std::string site;
+  std::string token;
+  Stage stage = Stage::reserved;
+  std::string batch_id;
+  Instant created;
+  /// By then its owner has made the call, or never will.
+  Instant deadline;
+  /// See os::process_identity().
+  std::string owner;
+  /// Its jobs leave run records.
+  bool recorded = false;
+  std::string message;
+};
+
+}  // namespace rq

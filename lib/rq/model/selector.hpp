@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rq/model/job.hpp"
+#include "rq/text/strings.hpp"
+
+namespace rq {
+
+/// Which jobs a command is about. With nothing in it, all of them.
+struct Selector {
+  /// The job's value for `key` must match one of the globs.
+  struct Term {
+    std::string key;
+    Strings globs;
+  };
+
+  /// Ascending, each once.
+  std::vector<JobId> ids;
+  std::vector<Term> terms;
+
+  /// From ids, "all" and KEY=GLOB words, with a "-" already replaced by what standard input held.
+  /// Throws InputError, also when there is no word: an empty shell variable must not mean every job.
+  static Selector parse(const Strings& words);
+
+  Selector where(std::string key, Strings globs) const;
+};
+
+}  // namespace rq
