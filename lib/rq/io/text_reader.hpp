@@ -20,6 +20,8 @@ class TextReader {
 
   /// "-" is standard input.
   static TextReader open(const std::string& path);
+  /// The same for a copy of a file, whose name messages should give.
+  static TextReader open(const std::string& path, std::string name);
   /// `bytes` are treated as a file's content would be.
   static TextReader from_bytes(std::string bytes, std::string name);
   TextReader(TextReader&&) noexcept;

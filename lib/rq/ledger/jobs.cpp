@@ -136,7 +136,7 @@ std::optional<Job> only_job(Query rows) {
 }
 
 constexpr std::string_view attempt_column_list =
-    "job, started, ended, seen, elapsed_s, cores, gpus, hourly_charge, cpu_ms, queue, state, interrupted, "
+    "started, ended, seen, elapsed_s, cores, gpus, hourly_charge, cpu_ms, queue, state, interrupted, "
     "exit_code, nodes, mem_bytes, time_s, peak_mem_bytes, submission, task_index";
 
 template <typename AnyAttempt, typename Use>
@@ -145,17 +145,6 @@ void attempt_columns(AnyAttempt& attempt, Use use) {
   use(run.started, run.ended, attempt.seen, run.elapsed, run.cores, run.gpus, attempt.hourly_charge, run.cpu,
       attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit, run.peak_mem,
       attempt.submission, attempt.task_index);
-}
-
-template <typename... Values>
-std::map<JobId, std::vector<Attempt>> read_attempts(Ledger& ledger, std::string_view where, const Values&... values) {
-  std::map<JobId, std::vector<Attempt>> attempts;
-  Query rows = ledger.query(
-      fmt::format("SELECT {} FROM attempt WHERE {} ORDER BY job, number", attempt_column_list, where), values...);
-  while (rows.next()) {
-    attempt_columns(attempts[rows.get<JobId>()].emplace_back(), [&](auto&... fields) { rows.read(fields...); });
-  }
-  return attempts;
 }
 
 Query select_with(Ledger& ledger, const std::string& sql, const Selector& selector) {
@@ -193,6 +182,10 @@ JobId next_job_id(Ledger& ledger) {
   return ledger.value<JobId>("SELECT seq FROM sqlite_sequence WHERE name = 'job'").value_or(0) + 1;
 }
 
+Count job_version(Ledger& ledger, JobId id) {
+  return ledger.value<Count>("SELECT version FROM job WHERE id = ?", id).value_or(-1);
+}
+
 std::optional<Job> find_job(Ledger& ledger, JobId id) {
   static const std::string sql = select_jobs("WHERE id = ?");
   return only_job(ledger.query(sql, id));
@@ -217,6 +210,11 @@ std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site) {
   return read_jobs(
       ledger.query(select_jobs("WHERE site = ? AND settled = 0 AND state != 'deferred' ORDER BY id", "NULL"), site),
       most.value_or(0));
+}
+
+std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site) {
+  return read_jobs(
+      ledger.query(select_jobs("WHERE site = ? AND settled = 0 AND state = 'submitting' ORDER BY id", "NULL"), site));
 }
 
 std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId after, Count most) {
@@ -273,15 +271,17 @@ void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
   }
 }
 
-std::vector<Attempt> attempts_of(Ledger& ledger, JobId job) { return read_attempts(ledger, "job = ?", job)[job]; }
-
-std::map<JobId, std::vector<Attempt>> tracked_attempts(Ledger& ledger, const std::string& site) {
-  return read_attempts(ledger, "job IN (SELECT id FROM job WHERE site = ? AND settled = 0)", site);
+std::vector<Attempt> attempts_of(Ledger& ledger, JobId job) {
+  static const std::string sql = fmt::format("SELECT {} FROM attempt WHERE job = ? ORDER BY number", attempt_column_list);
+  std::vector<Attempt> attempts;
+  Query rows = ledger.query(sql, job);
+  while (rows.next()) attempt_columns(attempts.emplace_back(), [&](auto&... fields) { rows.read(fields...); });
+  return attempts;
 }
 
 void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
   static const std::string sql = fmt::format(
-      "INSERT INTO attempt (number, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", attempt_column_list);
+      "INSERT INTO attempt (number, job, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", attempt_column_list);
   ledger.run("DELETE FROM attempt WHERE job = ?", job);
   Count number = 0;
   for (const Attempt& attempt : attempts) {

@@ -19,6 +19,7 @@ bool save_job(Ledger& ledger, Job& job);
 /// The id that the next job will get.
 JobId next_job_id(Ledger& ledger);
 
+Count job_version(Ledger& ledger, JobId id);
 std::optional<Job> find_job(Ledger& ledger, JobId id);
 std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key, Count part);
 /// The site's jobs that the scheduler knew by this id. Ids are reused, so there may be several.
@@ -28,6 +29,8 @@ std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission);
 /// The site's jobs that the scheduler has, or may still have something to say about, oldest first, and
 /// without their recipes: saving one leaves its recipe as it is.
 std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site);
+/// Those of them whose submission has had no answer.
+std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site);
 /// The site's deferred jobs with an id above `after`, oldest first.
 std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId after, Count most);
 
@@ -43,8 +46,6 @@ void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
                 const std::function<void(const Job&, const std::vector<Attempt>&)>& visit);
 
 std::vector<Attempt> attempts_of(Ledger& ledger, JobId job);
-/// The attempts of all tracked jobs of a site.
-std::map<JobId, std::vector<Attempt>> tracked_attempts(Ledger& ledger, const std::string& site);
 /// Replaces them all.
 void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
 

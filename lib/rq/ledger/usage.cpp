@@ -82,6 +82,13 @@ void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Insta
   });
 }
 
+std::vector<JobId> jobs_run_again(Ledger& ledger) {
+  std::vector<JobId> ids;
+  Query rows = ledger.query("SELECT DISTINCT job FROM attempt INDEXED BY attempt_again WHERE number > 1 ORDER BY job");
+  while (rows.next()) ids.push_back(rows.get<JobId>());
+  return ids;
+}
+
 std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, const std::string& job_class, Count most) {
   std::vector<PastAttempt> history;
   Query rows = ledger.query(

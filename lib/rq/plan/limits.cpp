@@ -79,6 +79,22 @@ void LimitBook::commit(const Labels& labels, const Amounts& amounts, double fact
   }
 }
 
+void LimitBook::commit_move(const Labels& from, std::string_view to_queue, const Amounts& amounts) {
+  Labels to = from;
+  to.queue = to_queue;
+  for (Entry& entry : entries_) {
+    const Limit& limit = *entry.limit;
+    if (limit.covers(to) && !limit.covers(from)) entry.tally(to.user).committed += amounts[limit.measure];
+  }
+}
+
+void LimitBook::clear_counts() {
+  for (Entry& entry : entries_) {
+    for (auto& [user, tally] : entry.tallies) tally.committed = tally.spent = 0;
+  }
+  for (QueueTally& queue : queues_) queue.cores = 0;
+}
+
 void LimitBook::spend(const Limit& budget, const Labels& labels, double amount) {
   if (budget.covers(labels)) entries_.at(&budget - profile_->limits.data()).tally(labels.user).spent += amount;
 }

@@ -56,6 +56,10 @@ class LimitBook {
 
   /// Counts jobs against the limits that cover them; a negative factor takes them out again.
   void commit(const Labels& labels, const Amounts& amounts, double factor = 1);
+  /// For committed jobs that may be moving: counts them against the limits that only the new queue has.
+  void commit_move(const Labels& from, std::string_view to_queue, const Amounts& amounts);
+  /// Forgets what was committed and spent, but not whose turn it is or what this pass has sent.
+  void clear_counts();
   /// Counts past use against one budget, if it covers these labels.
   void spend(const Limit& budget, const Labels& labels, double amount);
 

@@ -23,6 +23,8 @@ struct Traits {
   Count max_array_size = 1000;
   /// An array's indices must be one first-last:step range.
   bool single_range_arrays = false;
+  /// An update can give a job other directives, and so move it to a queue that has others.
+  bool updates_directives = false;
   /// The default for `poll_interval`.
   Seconds poll_interval = 10s;
   /// Words that start a command once on each node of the job. Empty where there is no such launcher.
@@ -96,6 +98,8 @@ struct Backend {
   /// Whether a file that starts with this text is its accounting log or dump. Null if it has none.
   bool (*recognises_dump)(std::string_view start) = nullptr;
   void (*read_dump)(TextReader& dump, const HistorySink& sink) = nullptr;
+  /// The variables that point its commands at one cluster or another.
+  Strings cluster_variables;
 };
 
 }  // namespace rq

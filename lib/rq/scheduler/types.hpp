@@ -157,10 +157,13 @@ struct Change {
   Grant to;
   std::string from_partition;
   std::string to_partition;
+  /// Empty unless they change.
   std::string account;
   std::string qos;
   /// As in Submission, for schedulers that need the whole request again.
   Strings directives;
+
+  bool operator==(const Change&) const = default;
 };
 
 struct HistoryQuery {

@@ -132,6 +132,7 @@ CREATE TABLE attempt (
   task_index INTEGER,
   PRIMARY KEY (job, number)
 ) WITHOUT ROWID;
+CREATE INDEX attempt_again ON attempt (job) WHERE number > 1;
 CREATE INDEX attempt_by_end ON attempt (ended, started);
 
 -- All jobs of one bundle wait for the same parents.

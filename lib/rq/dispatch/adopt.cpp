@@ -1,0 +1,7 @@
+#include "rq/dispatch/adopt.hpp"
+
+namespace rq {
+
+void adopt_jobs(Session& /*session*/, const SyncReport& /*synced*/) {}
+
+}  // namespace rq

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "rq/dispatch/session.hpp"
+#include "rq/model/job.hpp"
+
+namespace rq {
+
+/// Makes passes until the jobs have ended, and names those that did not succeed. Throws UnreachableError when
+/// the scheduler stays silent for ten times `command_timeout`, and Error when `timeout` runs out.
+Exit wait_for_jobs(Session& session, const std::vector<JobId>& ids, std::optional<Seconds> timeout = std::nullopt);
+
+}  // namespace rq
