@@ -39,7 +39,8 @@ std::vector<Job> cancel_jobs(Session& session, const std::vector<JobId>& ids, bo
   });
   forget_environments(session, bundles);
   // The first look-up checks that the ids are still ours and cancels; the second reads the result.
-  for (int round = 0; round < 2 && !asked.empty(); ++round) look_up_jobs(session, live_jobs(ledger, {.ids = asked}));
+  for (int round = 0; round < 2 && !asked.empty(); ++round)
+    look_up_jobs(session, live_jobs(ledger, {.ids = asked}));
   std::vector<Job> jobs;
   ledger.transact([&] {
     for (const JobId id : asked) jobs.push_back(find_job(ledger, id).value());

@@ -23,13 +23,15 @@ void count_holding(LimitBook& book, const Holding& held) {
 void count_spending(Session& session, LimitBook& book, const Limit& budget, Instant now) {
   const TimeRange period = budget.period->around(now);
   const Selector mine = Selector{}.where("site", {session.site()}).where("source", {"rq", "imported"});
-  scan_usage(session.ledger(), mine, period, now, {"queue", "class", "account", "user"}, [&](const UsageRow& row) {
-    const double rate = budget.measure == Measure::core_hours  ? static_cast<double>(row.cores)
-                        : budget.measure == Measure::gpu_hours ? static_cast<double>(row.gpus)
-                                                               : row.hourly_charge;
-    const Seconds used{apportion(row.elapsed.count(), row.started, row.ended, period)};
-    book.spend(budget, {row.labels[0], row.labels[1], row.labels[2], row.labels[3]}, rate * to_hours(used));
-  });
+  scan_usage(session.ledger(), mine, period, now, {"queue", "class", "account", "user"},
+             [&](const UsageRow& row) {
+               const double rate = budget.measure == Measure::core_hours  ? static_cast<double>(row.cores)
+                                   : budget.measure == Measure::gpu_hours ? static_cast<double>(row.gpus)
+                                                                          : row.hourly_charge;
+               const Seconds used{apportion(row.elapsed.count(), row.started, row.ended, period)};
+               book.spend(budget, {row.labels[0], row.labels[1], row.labels[2], row.labels[3]},
+                          rate * to_hours(used));
+             });
 }
 
 template <typename Amount>
@@ -39,8 +41,9 @@ Advisor::Advice<Amount> advise(const Learner<Amount>& learner, std::optional<Byt
   if (answers.size() >= max_remembered_answers) answers.clear();
   const Recommendation<Amount> found = learner.recommend(input);
   if (!found.amount) return answers[input] = {.basis = found.rule};
-  return answers[input] = {found.amount, fmt::format("the history of {} ({}; about {:.1f}% may need more)",
-                                                     counted(found.samples, "job"), found.rule, found.failure_rate * 100)};
+  return answers[input] = {found.amount,
+                           fmt::format("the history of {} ({}; about {:.1f}% may need more)",
+                                       counted(found.samples, "job"), found.rule, found.failure_rate * 100)};
 }
 
 }  // namespace
@@ -48,8 +51,9 @@ Advisor::Advice<Amount> advise(const Learner<Amount>& learner, std::optional<Byt
 LimitBook empty_book(Session& session, Instant now) {
   const Profile& profile = session.profile();
   if (profile.limits.empty()) return LimitBook(profile);
-  return LimitBook(profile, {.time_of_week = time_of_week(now),
-                             .others_waiting = [&](const Limit& limit) { return others_waiting(session, limit, now); }});
+  return LimitBook(profile, {.time_of_week = time_of_week(now), .others_waiting = [&](const Limit& limit) {
+                               return others_waiting(session, limit, now);
+                             }});
 }
 
 void count_commitments(Session& session, LimitBook& book, Instant now) {

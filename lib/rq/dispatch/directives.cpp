@@ -33,13 +33,14 @@ void warn_of_foreign_directives(Session& session, const Script& script) {
     for (const Backend& other : backends()) {
       const std::string& prefix = other.directive_prefix;
       if (prefix == session.backend().directive_prefix || !line.starts_with(prefix)) continue;
-      if (line.size() > prefix.size() && is_space(line[prefix.size()])) found[prefix].push_back(in_quotes(line));
+      if (line.size() > prefix.size() && is_space(line[prefix.size()]))
+        found[prefix].push_back(in_quotes(line));
       break;
     }
   }
   for (const auto& [prefix, lines] : found) {
-    session.console().note(fmt::format("{}: {} lines are another scheduler's, and are ignored on {}: {}", script.path,
-                                       prefix, session.backend().name, join(lines, ", ")));
+    session.console().note(fmt::format("{}: {} lines are another scheduler's, and are ignored on {}: {}",
+                                       script.path, prefix, session.backend().name, join(lines, ", ")));
   }
 }
 
@@ -82,9 +83,10 @@ Directives gather_directives(Session& session, const Script* script, const Strin
 Directives profile_directives(const Scheduler& scheduler, const Strings& directives) {
   Directives read = scheduler.read_directives(directives);
   if (read.size != Size{} || read.array || !read.partitions.empty() || !read.directory.empty() || read.wait) {
-    throw InputError(fmt::format("the profile's directives {} would change the job behind the planner's back; "
-                                 "use keys such as cores, mem, gpus, exclusive or partition instead",
-                                 in_quotes(join(directives, " "))));
+    throw InputError(
+        fmt::format("the profile's directives {} would change the job behind the planner's back; "
+                    "use keys such as cores, mem, gpus, exclusive or partition instead",
+                    in_quotes(join(directives, " "))));
   }
   return read;
 }

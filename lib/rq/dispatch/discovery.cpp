@@ -36,7 +36,8 @@ Path discovery_cache(Session& session) {
   std::string identity = fmt::format("{}\n{}\n{}\n", os::host_name(), site.command_dir, os::search_path());
   for (const auto& [key, value] : site.dialect) identity += fmt::format("{}={}\n", key, value);
   for (const auto& [name, value] : site.env) identity += fmt::format("{}={}\n", name, value);
-  for (const std::string& name : session.backend().cluster_variables) identity += os::variable(name.c_str()) + "\n";
+  for (const std::string& name : session.backend().cluster_variables)
+    identity += os::variable(name.c_str()) + "\n";
   return os::xdg_folder("XDG_CACHE_HOME", ".cache") /
          fmt::format("{}-{:016x}.toml", session.backend().name, std::hash<std::string>{}(identity));
 }
@@ -71,8 +72,9 @@ void check_directives(Session& session, std::vector<Problem>& problems) {
 std::string discover_profile_text(Session& session) {
   Discovery discovery = session.scheduler().discover();
   demote_shadowed_queues(discovery);
-  std::string text = toml_comment(fmt::format("What {} reports, from rq-match --discover.", session.backend().name)) +
-                     toml_comment("Save it as ~/.config/rq/profile.toml and edit it; see rq-profile(5).");
+  std::string text =
+      toml_comment(fmt::format("What {} reports, from rq-match --discover.", session.backend().name)) +
+      toml_comment("Save it as ~/.config/rq/profile.toml and edit it; see rq-profile(5).");
   for (const std::string& note : discovery.notes) text += toml_comment(note);
   text += "\n[site]\n";
   if (!discovery.site_name.empty()) text += fmt::format("name = {}\n", toml_string(discovery.site_name));
@@ -82,7 +84,8 @@ std::string discover_profile_text(Session& session) {
   }
   if (discovery.max_array_size) text += fmt::format("max_array_size = {}\n", *discovery.max_array_size);
   if (!discovery.dialect.empty()) text += fmt::format("\n[site.{}]\n", session.backend().name);
-  for (const auto& [key, value] : discovery.dialect) text += fmt::format("{} = {}\n", toml_key(key), toml_string(value));
+  for (const auto& [key, value] : discovery.dialect)
+    text += fmt::format("{} = {}\n", toml_key(key), toml_string(value));
   for (const DiscoveredQueue& found : discovery.queues) {
     text += "\n";
     for (const std::string& note : found.notes) text += toml_comment(note);
@@ -127,11 +130,13 @@ std::vector<Problem> check_profile(Session& session, const Path& file) {
   try {
     check_directives(session, problems);
     std::vector<Queue> live;
-    for (DiscoveredQueue& found : session.scheduler().discover().queues) live.push_back(std::move(found.queue));
+    for (DiscoveredQueue& found : session.scheduler().discover().queues)
+      live.push_back(std::move(found.queue));
     // This machine runs whatever queues a profile describes.
     if (&session.backend() != &backends().back()) add(find_contradictions(session.settings(), live));
   } catch (const UnreachableError& error) {
-    session.console().note(fmt::format("the bounds were not compared with the scheduler's: {}", error.what()));
+    session.console().note(
+        fmt::format("the bounds were not compared with the scheduler's: {}", error.what()));
   }
   return std::move(problems);
 }

@@ -14,30 +14,6 @@
 
 namespace rq {
 
-/// An order as it now stands, and what became of it. A job that is not in the ledger has no id.
-struct Outcome : Order {
-  enum class Kind {
-    /// Or, in a dry run, would have been.
-    submitted,
-    /// Its key belongs to an earlier job, which `job` now is.
-    existing,
-    deferred,
-    /// A parent failed.
-    cancelled,
-    full,
-    no_fit,
-    refused,
-    not_sent,
-    /// The scheduler may have it. A later pass settles that.
-    unknown,
-  };
-
-  Kind kind = Kind::no_fit;
-  Strings reasons;
-
-  Exit exit_status() const;
-};
-
 struct DispatchOptions {
   /// For new jobs. Without a bundle, they run in this process's environment and cannot wait.
   Bundle* bundle = nullptr;
@@ -49,6 +25,8 @@ struct DispatchOptions {
   std::function<void()> guard;
   /// Gets each call that a dry run would have made.
   std::function<void(const Invocation&)> preview;
+  /// Told after each call how many jobs it was for.
+  std::function<void(Count)> on_sent;
 };
 
 /// In a dry-run session it plans and previews through the same steps, and writes nothing.

@@ -156,6 +156,17 @@ Recipe decode_recipe(const std::string& text) {
   }
 }
 
+Exit Outcome::exit_status() const {
+  switch (kind) {
+    case Kind::full: return Exit::full;
+    case Kind::no_fit: return Exit::no_fit;
+    case Kind::refused: return Exit::refused;
+    case Kind::not_sent:
+    case Kind::unknown: return Exit::unreachable;
+    default: return Exit::done;
+  }
+}
+
 void apply_plan(Job& job, const Need& need, const Placement& placement) {
   const Request& request = *need.request;
   const Grant& asked = need.requested;
@@ -163,9 +174,15 @@ void apply_plan(Job& job, const Need& need, const Placement& placement) {
   job.job_class = request.job_class;
   job.user = request.user;
   job.input = request.input;
-  job.requested = {asked.cores,           asked.mem,           asked.gpus,
-                   asked.nodes,           asked.time,          name_of(origins.cores),
-                   name_of(origins.mem),  name_of(origins.gpus), name_of(origins.nodes),
+  job.requested = {asked.cores,
+                   asked.mem,
+                   asked.gpus,
+                   asked.nodes,
+                   asked.time,
+                   name_of(origins.cores),
+                   name_of(origins.mem),
+                   name_of(origins.gpus),
+                   name_of(origins.nodes),
                    name_of(origins.time)};
   if (placement.queue == nullptr) return;
   job.grant = placement.grant;

@@ -49,6 +49,32 @@ struct Order {
   Recipe recipe;
 };
 
+/// An order as it now stands, and what became of it. A job that is not in the ledger has no id.
+struct Outcome : Order {
+  enum class Kind {
+    /// Or, in a dry run, would have been.
+    submitted,
+    /// Its key belongs to an earlier job, which `job` now is.
+    existing,
+    deferred,
+    /// A parent failed.
+    cancelled,
+    full,
+    no_fit,
+    refused,
+    not_sent,
+    /// The scheduler may have it. A later pass settles that.
+    unknown,
+  };
+
+  Kind kind = Kind::no_fit;
+  Strings reasons;
+
+  /// Whether there is a job, or may be one, whose id is worth printing.
+  bool has_job() const { return exit_status() == Exit::done || kind == Kind::unknown; }
+  Exit exit_status() const;
+};
+
 /// Writes what was asked for and what was granted into the job.
 void apply_plan(Job& job, const Need& need, const Placement& placement);
 

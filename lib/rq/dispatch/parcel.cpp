@@ -81,7 +81,8 @@ void Packer::split(Parcel whole, std::vector<Parcel>& parcels) const {
   const bool own_array = index_of(whole.members.front()).has_value();
   std::size_t bytes = 0;
   const auto has_room = [&](const std::vector<Parcel::Member>& members, const Parcel::Member& next) {
-    // The user's own array is the scheduler's to accept or refuse, and its throttle holds only while it is whole.
+    // The user's own array is the scheduler's to accept or refuse, and its throttle holds only while it is
+    // whole.
     if (!own_array) return std::ssize(members) < max_array_size_ && bytes < max_command_bytes;
     return !traits_.single_range_arrays || members.size() < 2 ||
            *index_of(next) - *index_of(members.back()) == *index_of(members[1]) - *index_of(members[0]);
@@ -97,10 +98,13 @@ void Packer::split(Parcel whole, std::vector<Parcel>& parcels) const {
   }
   for (std::size_t at = first; at < parcels.size(); ++at) {
     Parcel& parcel = parcels[at];
-    parcel.is_array = std::ssize(parcel.members) >= std::max<Count>(traits_.min_array_size, own_array ? 1 : 2);
+    parcel.is_array =
+        std::ssize(parcel.members) >= std::max<Count>(traits_.min_array_size, own_array ? 1 : 2);
     Count next_index = traits_.first_index;
     for (Parcel::Member& member : parcel.members) {
-      member.order->job.task_index = !parcel.is_array ? std::nullopt : own_array ? index_of(member) : next_index++;
+      member.order->job.task_index = !parcel.is_array ? std::nullopt
+                                     : own_array      ? index_of(member)
+                                                      : next_index++;
     }
   }
 }
@@ -125,7 +129,8 @@ Submission submission_for(Session& session, const Parcel& parcel) {
                         .directives = extra.others,
                         .directory = recipe.directory,
                         .folder = session.spool() / parcel.record.token};
-  submission.directives.insert(submission.directives.end(), recipe.directives.begin(), recipe.directives.end());
+  submission.directives.insert(submission.directives.end(), recipe.directives.begin(),
+                               recipe.directives.end());
   if (parcel.is_array) submission.array = Array{.throttle = recipe.throttle};
 
   WrapperPlan wrapper{.folder = submission.folder, .record = parcel.record.recorded};

@@ -23,7 +23,8 @@ Count release_deferred(Session& session, Dispatcher& dispatcher) {
     after = orders.back().job.id;
     for (const Outcome& outcome : dispatcher.dispatch(std::move(orders))) {
       if (outcome.kind == Outcome::Kind::submitted) ++released;
-      if (outcome.kind == Outcome::Kind::cancelled && !session.is_dry_run()) after = std::min(after, outcome.job.id);
+      if (outcome.kind == Outcome::Kind::cancelled && !session.is_dry_run())
+        after = std::min(after, outcome.job.id);
     }
   }
 }

@@ -17,7 +17,8 @@ constexpr Seconds time_rounding = 59s;
 double charge_for(const Job& job, const Profile& profile, Count cores, std::optional<Bytes> mem, Count gpus) {
   const Footprint& planned = job.footprint;
   // The rate at submission stands, unless the scheduler billed something else.
-  if (planned.charge > 0 && cores == planned.cores && gpus == planned.gpus && mem == planned.mem) return planned.charge;
+  if (planned.charge > 0 && cores == planned.cores && gpus == planned.gpus && mem == planned.mem)
+    return planned.charge;
   const Queue* const queue = profile.find_queue(job.queue);
   return hourly_charge(queue != nullptr ? queue->charge : ChargeRates{}, cores, mem, gpus);
 }
@@ -44,7 +45,8 @@ class Runs {
   void take_observed(const Observation& seen) {
     if (seen.runs.empty()) return;
     std::erase_if(runs_, [&](const Run& run) {
-      return seen.all_runs || run.started >= seen.runs.front().started || run.ended > seen.runs.front().started + 1s;
+      return seen.all_runs || run.started >= seen.runs.front().started ||
+             run.ended > seen.runs.front().started + 1s;
     });
     runs_.insert(runs_.end(), seen.runs.begin(), seen.runs.end());
   }
@@ -54,8 +56,9 @@ class Runs {
     std::vector<const RecordedRun*> unused;
     for (const RecordedRun& record : records) unused.push_back(&record);
     for (auto run = runs_.rbegin(); run != runs_.rend() && !unused.empty(); ++run) {
-      const auto nearest = std::ranges::min_element(
-          unused, {}, [&](const RecordedRun* record) { return std::chrono::abs(record->run.started - run->started); });
+      const auto nearest = std::ranges::min_element(unused, {}, [&](const RecordedRun* record) {
+        return std::chrono::abs(record->run.started - run->started);
+      });
       const Run& recorded = (*nearest)->run;
       if (run->ended && recorded.started > *run->ended + 1min) continue;
       unused.erase(nearest);
@@ -96,7 +99,8 @@ class Runs {
   }
 
   Attempt attempt_for(const Run& observed, const Profile& profile, Instant now) const {
-    const auto found = std::ranges::find(known_, observed.started, [](const Attempt& old) { return old.run.started; });
+    const auto found =
+        std::ranges::find(known_, observed.started, [](const Attempt& old) { return old.run.started; });
     const Attempt fresh{.run = {.cores = job_.grant ? std::optional{job_.footprint.cores} : std::nullopt,
                                 .gpus = job_.footprint.gpus,
                                 .nodes = job_.grant ? std::optional{job_.grant->nodes} : std::nullopt,
@@ -117,12 +121,14 @@ class Runs {
     keep(&Run::mem);
     keep(&Run::cpu);
     keep(&Run::peak_mem);
-    if (&before == &fresh || run.cores != before.run.cores || run.gpus != before.run.gpus || run.mem != before.run.mem) {
+    if (&before == &fresh || run.cores != before.run.cores || run.gpus != before.run.gpus ||
+        run.mem != before.run.mem) {
       attempt.hourly_charge = charge_for(job_, profile, run.cores.value_or(0), run.mem, run.gpus.value_or(0));
     }
     attempt.seen = run.ended.value_or(std::max(now, run.started));
     // A run that just goes on needs no write: its elapsed time follows from the clock.
-    const bool on_course = run.elapsed == before.run.elapsed || std::chrono::abs(before.elapsed_at(now) - run.elapsed) < 5s;
+    const bool on_course =
+        run.elapsed == before.run.elapsed || std::chrono::abs(before.elapsed_at(now) - run.elapsed) < 5s;
     if (&before != &fresh && !run.ended && !before.run.ended && on_course) {
       run.elapsed = before.run.elapsed;
       attempt.seen = before.seen;
@@ -150,7 +156,8 @@ void apply_sighting(Job& job, Runs& runs, const Evidence& evidence, const Profil
   job.reason = seen.state == State::running || seen.state == State::completed ? "" : seen.reason;
 
   const bool ran_to_end = !runs.empty() && runs.last().state != State::pending;
-  const Instant ended = (ran_to_end ? runs.last().ended : seen.ended).value_or(job.ended.value_or(evidence.now));
+  const Instant ended =
+      (ran_to_end ? runs.last().ended : seen.ended).value_or(job.ended.value_or(evidence.now));
   const bool cause_pending = seen.state == State::failed && !seen.settled && job.retries_left > 0 &&
                              !is_final(job.state) && evidence.now - ended < retry_patience;
   job.state = cause_pending ? State::running : seen.state;
@@ -163,7 +170,8 @@ State state_from_record(const Job& job, const RecordedRun& record) {
   const bool stopped = record.signalled || !record.run.ended;
   const Seconds unseen = record.run.ended ? 5s : record_heartbeat + 5s;
   if (stopped && job.cancel_requested) return State::cancelled;
-  if (stopped && job.footprint.time && record.run.elapsed + std::min(unseen, *job.footprint.time / 2) >= *job.footprint.time) {
+  if (stopped && job.footprint.time &&
+      record.run.elapsed + std::min(unseen, *job.footprint.time / 2) >= *job.footprint.time) {
     return State::timeout;
   }
   return record.run.ended ? record.run.state : State::lost;
@@ -174,12 +182,14 @@ std::optional<State> state_from_silence(const Job& job, const Evidence& evidence
   const RecordedRun* const record = evidence.records.empty() ? nullptr : &evidence.records.back();
   if (record != nullptr && record->run.ended) return state_from_record(job, *record);
   if (job.state == State::submitting && record == nullptr) {
-    const bool overdue = evidence.submission == nullptr || evidence.now > evidence.submission->deadline + grace;
+    const bool overdue =
+        evidence.submission == nullptr || evidence.now > evidence.submission->deadline + grace;
     if (!overdue) return std::nullopt;
     return job.cancel_requested ? State::cancelled : State::lost;
   }
   if (job.cancel_requested) return State::cancelled;
-  const bool beating = record != nullptr && evidence.now < record->run.started + record->run.elapsed + 2 * record_heartbeat;
+  const bool beating =
+      record != nullptr && evidence.now < record->run.started + record->run.elapsed + 2 * record_heartbeat;
   if (beating || !job.missing_since || evidence.now - *job.missing_since < grace) return std::nullopt;
   return record != nullptr ? state_from_record(job, *record) : State::lost;
 }
@@ -188,7 +198,8 @@ void apply_silence(Job& job, Runs& runs, const Evidence& evidence, Seconds grace
   const bool recorded_end = !evidence.records.empty() && evidence.records.back().run.ended;
   if (!evidence.complete && !recorded_end) return;
   if (is_final(job.state) && !(job.state == State::lost && recorded_end)) {
-    job.settled = evidence.now - job.ended.value_or(distant_past) > (job.state == State::lost ? settling_time : grace);
+    job.settled =
+        evidence.now - job.ended.value_or(distant_past) > (job.state == State::lost ? settling_time : grace);
     return;
   }
   const auto state = state_from_silence(job, evidence, grace);

@@ -15,19 +15,11 @@ namespace rq {
 
 using OutcomeKind = Outcome::Kind;
 
-Exit Outcome::exit_status() const {
-  switch (kind) {
-    case Kind::full: return Exit::full;
-    case Kind::no_fit: return Exit::no_fit;
-    case Kind::refused: return Exit::refused;
-    case Kind::not_sent:
-    case Kind::unknown: return Exit::unreachable;
-    default: return Exit::done;
-  }
-}
-
 Dispatcher::Dispatcher(Session& session, DispatchOptions options)
-    : session_(session), options_(std::move(options)), advisor_(session), book_(empty_book(session, os::now())) {
+    : session_(session),
+      options_(std::move(options)),
+      advisor_(session),
+      book_(empty_book(session, os::now())) {
   if (options_.in_pass) book_.begin_pass();
   synced_ = options_.in_pass || session.is_dry_run();
 }
@@ -39,7 +31,10 @@ std::vector<Outcome> Dispatcher::dispatch(std::vector<Order> orders) {
   orders = {};
   refresh_if_full(outcomes);
   std::vector<Parcel> parcels = reserve(outcomes);
-  for (Parcel& parcel : parcels) send(parcel);
+  for (Parcel& parcel : parcels) {
+    send(parcel);
+    if (options_.on_sent) options_.on_sent(std::ssize(parcel.members));
+  }
   for (const auto& [twin, first] : twins_) {
     *twin = *first;
     if (twin->exit_status() == Exit::done) twin->kind = OutcomeKind::existing;
@@ -71,7 +66,8 @@ void Dispatcher::refresh_if_full(const std::vector<Outcome>& outcomes) {
     if (!profile.limits.empty() && meets_a_limit()) {
       synced_ = true;
       sync_site(session_);
-    } else if (std::ranges::any_of(outcomes, [](const Outcome& outcome) { return !outcome.job.key.empty(); })) {
+    } else if (std::ranges::any_of(outcomes,
+                                   [](const Outcome& outcome) { return !outcome.job.key.empty(); })) {
       settle_submissions(session_);
     }
   } catch (const UnreachableError& error) {
@@ -102,13 +98,14 @@ std::vector<Parcel> Dispatcher::reserve(std::vector<Outcome>& outcomes) {
       profile_directives(session_.scheduler(), parcel.profile_directives);
       // The first call follows at once, which saves a commit for the usual single job.
       const bool at_once = &parcel == parcels.data() && !site.submit_interval && !stopped_by_;
-      parcel.record = {.site = session_.site(),
-                       .token = os::random_token(),
-                       .stage = at_once ? SubmissionRecord::Stage::sending : SubmissionRecord::Stage::reserved,
-                       .created = now_,
-                       .deadline = now_ + site.command_timeout + (at_once ? 1s : 2min),
-                       .owner = os::process_identity(),
-                       .recorded = recorded};
+      parcel.record = {
+          .site = session_.site(),
+          .token = os::random_token(),
+          .stage = at_once ? SubmissionRecord::Stage::sending : SubmissionRecord::Stage::reserved,
+          .created = now_,
+          .deadline = now_ + site.command_timeout + (at_once ? 1s : 2min),
+          .owner = os::process_identity(),
+          .recorded = recorded};
       if (!session_.is_dry_run()) insert_submission(ledger, parcel.record);
       for (const Parcel::Member& member : parcel.members) member.order->job.submission = parcel.record.id;
     }
@@ -130,7 +127,8 @@ bool Dispatcher::find_twin(Outcome& outcome) {
   if (auto earlier = find_job_by_key(session_.ledger(), job.site, job.key, *job.key_part)) {
     job = std::move(*earlier);
     outcome.kind = OutcomeKind::existing;
-    const auto submission = job.state == State::submitting ? find_submission(session_.ledger(), *job.submission) : std::nullopt;
+    const auto submission =
+        job.state == State::submitting ? find_submission(session_.ledger(), *job.submission) : std::nullopt;
     if (submission && (submission->stage == SubmissionRecord::Stage::unknown ||
                        os::liveness_of(submission->owner) == os::Liveness::dead)) {
       outcome.kind = OutcomeKind::unknown;
@@ -156,7 +154,8 @@ const Dispatcher::GateState& Dispatcher::gate_of(const Job& job) {
     if (!is_final(parent_state) && state.gate == Gate::open) {
       state = {Gate::waiting, "waits for other jobs"};
     } else if (is_final(parent_state) && dependency.needs_success && parent_state != State::completed) {
-      return state = {Gate::failed, fmt::format("it waited for job {}, which ended: {}", dependency.parent, name_of(parent_state))};
+      return state = {Gate::failed, fmt::format("it waited for job {}, which ended: {}", dependency.parent,
+                                                name_of(parent_state))};
     }
   }
   return state;
@@ -247,8 +246,8 @@ void Dispatcher::store(Outcome& outcome) {
   if (!job.job_class.empty()) {
     const auto [revision, is_new] = revisions_.try_emplace(job.job_class);
     if (is_new) {
-      revision->second =
-          record_revision(ledger, job.site, job.job_class, class_definition(session_.profile(), job.job_class), now_);
+      revision->second = record_revision(ledger, job.site, job.job_class,
+                                         class_definition(session_.profile(), job.job_class), now_);
     }
     job.revision = revision->second;
   }

@@ -36,7 +36,8 @@ bool grow(const Profile& profile, Advisor& advisor, Request& request, std::optio
 }
 
 // Says what the job gets now; empty if there is no more to be had.
-std::string enlarge(Session& session, LedgerAdvisor& advisor, const Job& job, const Attempt& last, Request& request) {
+std::string enlarge(Session& session, LedgerAdvisor& advisor, const Job& job, const Attempt& last,
+                    Request& request) {
   const Profile& profile = session.profile();
   const ClassLearners& history = advisor.learners(job.job_class);
   if (job.state == State::timeout) {
@@ -49,7 +50,8 @@ std::string enlarge(Session& session, LedgerAdvisor& advisor, const Job& job, co
   // Retries are few, so each one is a real step.
   const Bytes wanted = std::max(size_after_kill(had, history.mem.usual_largest()),
                                 Bytes{had.count() + had.count() / 2}.rounded_up_to(MiB));
-  if (had == Bytes{} || !grow(profile, advisor, request, &Request::least_mem, &Queue::mem, had, wanted)) return "";
+  if (had == Bytes{} || !grow(profile, advisor, request, &Request::least_mem, &Queue::mem, had, wanted))
+    return "";
   return fmt::format("memory {} -> {}", format_bytes(had), format_bytes(*request.least_mem));
 }
 
@@ -69,7 +71,8 @@ void plan_retry(Session& session, LedgerAdvisor& advisor, Job& job, const std::v
   }
   if (change.empty()) return;
 
-  add_change(session.ledger(), job.id, os::now(), fmt::format("retry after {}: {}", name_of(job.state), change));
+  add_change(session.ledger(), job.id, os::now(),
+             fmt::format("retry after {}: {}", name_of(job.state), change));
   recipe.defer = true;
   job.recipe = encode(recipe);
   job.reason = fmt::format("retry after {}", name_of(job.state));

@@ -67,7 +67,8 @@ void Dispatcher::send(Parcel& parcel) {
     return confirm(parcel, {.outcome = Answer::Outcome::not_sent, .message = "its reservation ran out"});
   }
   const Answer answer = call_scheduler(parcel);
-  const bool no_answer = answer.outcome == Answer::Outcome::not_sent || answer.outcome == Answer::Outcome::unknown;
+  const bool no_answer =
+      answer.outcome == Answer::Outcome::not_sent || answer.outcome == Answer::Outcome::unknown;
   if (no_answer) {
     stopped_by_ = {.outcome = Answer::Outcome::not_sent, .message = "not tried, after: " + answer.message};
   }
@@ -75,8 +76,8 @@ void Dispatcher::send(Parcel& parcel) {
     confirm(parcel, answer);
   } catch (const Error& error) {
     if (answer.outcome != Answer::Outcome::accepted) throw;
-    throw Error(fmt::format("{}\nThe scheduler has taken job {} as {}; the next rq-watch will record that", error.what(),
-                            parcel.members.front().order->job.id, answer.batch_id));
+    throw Error(fmt::format("{}\nThe scheduler has taken job {} as {}; the next rq-watch will record that",
+                            error.what(), parcel.members.front().order->job.id, answer.batch_id));
   }
 }
 
@@ -85,7 +86,8 @@ bool Dispatcher::mark_sending(Parcel& parcel) {
   const Site& site = session_.profile().site;
   SubmissionRecord& record = parcel.record;
   if (site.submit_interval) {
-    const Milliseconds wait = claim_submit_slot(ledger, record.site, os::since_epoch(), *site.submit_interval);
+    const Milliseconds wait =
+        claim_submit_slot(ledger, record.site, os::since_epoch(), *site.submit_interval);
     extend_reservations(ledger, record.owner, record.id, os::now() + std::chrono::ceil<Seconds>(wait) + 10s);
     for (const os::Stopwatch waited; waited.elapsed() < wait;) os::sleep_for(wait - waited.elapsed());
   }
@@ -108,7 +110,8 @@ Answer Dispatcher::call_scheduler(const Parcel& parcel) {
   try {
     submission = submission_for(session_, parcel);
     const bool sent_later = options_.bundle == nullptr && !first.job.bundle.empty();
-    auto environment = sent_later ? saved_environment(session_, first.job.bundle) : os::Environment::current();
+    auto environment =
+        sent_later ? saved_environment(session_, first.job.bundle) : os::Environment::current();
     if (!environment) throw InputError("its saved environment is gone from " + session_.spool().string());
     if (!os::file_exists(submission.directory)) {
       throw InputError(fmt::format("its working directory {} does not exist", submission.directory.string()));
@@ -120,7 +123,8 @@ Answer Dispatcher::call_scheduler(const Parcel& parcel) {
     os::make_folders(submission.folder);
   } catch (const Error& error) {
     const bool may_pass = error.status() == Exit::failure || error.status() == Exit::unreachable;
-    return {.outcome = may_pass ? Answer::Outcome::not_sent : Answer::Outcome::refused, .message = error.what()};
+    return {.outcome = may_pass ? Answer::Outcome::not_sent : Answer::Outcome::refused,
+            .message = error.what()};
   }
   const FileModeMask mask(first.recipe.file_mode_mask);
   return session_.scheduler().submit(submission, invocation);
@@ -165,7 +169,8 @@ void Dispatcher::confirm(Parcel& parcel, const Answer& answer) {
     }
   });
   if (accepted && !trim(answer.message).empty()) session_.console().note(trim(answer.message));
-  if (!accepted && answer.outcome != Answer::Outcome::unknown) os::remove_tree(session_.spool() / parcel.record.token);
+  if (!accepted && answer.outcome != Answer::Outcome::unknown)
+    os::remove_tree(session_.spool() / parcel.record.token);
 }
 
 }  // namespace rq

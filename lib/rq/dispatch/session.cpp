@@ -79,7 +79,8 @@ const Backend& Session::backend() {
     if (&candidate != &local && candidate.is_installed(folders)) return *(backend_ = &candidate);
   }
   if (!site.command_dir.empty()) {
-    throw UnreachableError(fmt::format("there are no scheduler commands in site.command_dir, {}", site.command_dir));
+    throw UnreachableError(
+        fmt::format("there are no scheduler commands in site.command_dir, {}", site.command_dir));
   }
   // Cron has a short PATH, and a login node is no place to run jobs.
   for (const SiteRecord& known : has_ledger() ? known_sites(ledger()) : std::vector<SiteRecord>{}) {
@@ -101,7 +102,9 @@ Scheduler& Session::scheduler() {
   return *scheduler_;
 }
 
-Seconds Session::poll_interval() { return settings().site.poll_interval.value_or(scheduler().traits().poll_interval); }
+Seconds Session::poll_interval() {
+  return settings().site.poll_interval.value_or(scheduler().traits().poll_interval);
+}
 
 Path Session::ledger_path() {
   Path path = options_.ledger;
@@ -135,7 +138,8 @@ const Path& Session::spool() {
     std::error_code ignored;
     const Path ledger_file = std::filesystem::weakly_canonical(ledger_path(), ignored);
     const Path folder = settings().site.spool_dir;
-    spool_ = (folder.empty() ? ledger_file.parent_path() : folder) / (ledger_file.filename().string() + ".spool");
+    spool_ =
+        (folder.empty() ? ledger_file.parent_path() : folder) / (ledger_file.filename().string() + ".spool");
   }
   return spool_;
 }

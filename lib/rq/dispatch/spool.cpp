@@ -63,7 +63,8 @@ void forget_environments(Session& session, const std::set<std::string>& folders)
 void sweep_spool(Session& session) {
   const Instant now = os::now();
   const Path stamp = session.spool() / "swept";
-  if (!os::file_exists(session.spool()) || std::chrono::abs(now - os::modified_at(stamp).value_or(distant_past)) < 1h) {
+  if (!os::file_exists(session.spool()) ||
+      std::chrono::abs(now - os::modified_at(stamp).value_or(distant_past)) < 1h) {
     return;
   }
   os::write_file(stamp, "");

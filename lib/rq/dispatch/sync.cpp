@@ -32,7 +32,8 @@ bool owner_has_gone(const SubmissionRecord& submission, Instant now) {
 // The folder is made just before the call, so without it a dead owner never made the call.
 bool was_never_sent(Session& session, const SubmissionRecord& submission, Instant now) {
   if (submission.stage == SubmissionStage::reserved) return owner_has_gone(submission, now);
-  return submission.stage == SubmissionStage::sending && os::liveness_of(submission.owner) == os::Liveness::dead &&
+  return submission.stage == SubmissionStage::sending &&
+         os::liveness_of(submission.owner) == os::Liveness::dead &&
          !os::file_exists(session.spool() / submission.token);
 }
 
@@ -75,7 +76,8 @@ class Synchroniser {
     submissions_ = tracked_submissions(ledger_, session.site());
     std::erase_if(jobs_, [&](const Job& job) {
       const SubmissionRecord* const submission = submission_of(job);
-      return job.state == State::deferred || (submission != nullptr && submission->stage == SubmissionStage::reserved);
+      return job.state == State::deferred ||
+             (submission != nullptr && submission->stage == SubmissionStage::reserved);
     });
   }
 
@@ -92,7 +94,8 @@ class Synchroniser {
     sightings_ = match_observations(query.jobs, status);
     query.jobs = {};
 
-    SyncReport report{.listed = list_all, .previous_listing = evidence_.previous_listing, .warning = status.warning};
+    SyncReport report{
+        .listed = list_all, .previous_listing = evidence_.previous_listing, .warning = status.warning};
     if (list_all) report.strangers = sort_out_strangers(status);
     read_records();
     ledger_.transact([&] {
@@ -120,7 +123,8 @@ class Synchroniser {
     std::vector<Observation> strangers;
     for (const Observation& seen : status.jobs) {
       if (matched[&seen - status.jobs.data()]) continue;
-      const auto submission = seen.token.empty() ? std::nullopt : find_submission_by_token(ledger_, seen.token);
+      const auto submission =
+          seen.token.empty() ? std::nullopt : find_submission_by_token(ledger_, seen.token);
       if (!submission) {
         strangers.push_back(seen);
       } else if (!is_final(seen.state)) {
@@ -149,7 +153,8 @@ class Synchroniser {
     for (std::size_t at = 0; at < jobs_.size(); ++at) {
       const SubmissionRecord* const submission = submission_of(jobs_[at]);
       const bool is_live = sightings_[at] != nullptr && !is_final(sightings_[at]->state);
-      if (submission == nullptr || !submission->recorded || is_live || !read.insert(submission->id).second) continue;
+      if (submission == nullptr || !submission->recorded || is_live || !read.insert(submission->id).second)
+        continue;
       for (auto& [id, runs] : read_run_records(session_.spool() / submission->token)) {
         records_[{submission->id, id}] = std::move(runs);
       }
@@ -161,10 +166,12 @@ class Synchroniser {
     Evidence evidence = evidence_;
     evidence.seen = seen;
     evidence.submission = submission;
-    if (const auto found = records_.find({before.submission.value_or(0), before.id}); found != records_.end()) {
+    if (const auto found = records_.find({before.submission.value_or(0), before.id});
+        found != records_.end()) {
       evidence.records = found->second;
     }
-    const auto attempts_before = before.attempts > 0 ? attempts_of(ledger_, before.id) : std::vector<Attempt>{};
+    const auto attempts_before =
+        before.attempts > 0 ? attempts_of(ledger_, before.id) : std::vector<Attempt>{};
     auto attempts = attempts_before;
     Job job = before;
     reconcile(job, attempts, evidence, profile);
@@ -182,7 +189,8 @@ class Synchroniser {
     }
     if (before.update_deadline && !job.update_deadline) interrupted_updates_.push_back(job.id);
     if (is_final(job.state)) finish(job, before.state, attempts);
-    if (submission != nullptr && (job.settled || !job.submission)) finished_folders_.insert(submission->token);
+    if (submission != nullptr && (job.settled || !job.submission))
+      finished_folders_.insert(submission->token);
   }
 
   void finish(Job& job, State previous, const std::vector<Attempt>& attempts) {
@@ -211,7 +219,8 @@ class Synchroniser {
 }  // namespace
 
 JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
-  if (submission == nullptr) return {.job_id = job.job_id, .index = job.task_index, .submitted = job.submitted};
+  if (submission == nullptr)
+    return {.job_id = job.job_id, .index = job.task_index, .submitted = job.submitted};
   return {submission->token, submission->batch_id, job.job_id, job.task_index, submission->created};
 }
 
@@ -221,7 +230,8 @@ std::vector<const Observation*> match_observations(const std::vector<JobRef>& jo
   const bool any_without_id = std::ranges::any_of(jobs, [](const JobRef& job) { return job.job_id.empty(); });
   for (const Observation& seen : status.jobs) {
     by_id.emplace(seen.job_id, &seen);
-    if (any_without_id && !seen.token.empty()) by_token.emplace(std::pair{std::string_view(seen.token), seen.index}, &seen);
+    if (any_without_id && !seen.token.empty())
+      by_token.emplace(std::pair{std::string_view(seen.token), seen.index}, &seen);
   }
   std::vector<const Observation*> matches;
   matches.reserve(jobs.size());
@@ -234,8 +244,9 @@ std::vector<const Observation*> match_observations(const std::vector<JobRef>& jo
     for (auto [found, end] = by_id.equal_range(job.job_id); found != end && !job.job_id.empty(); ++found) {
       const Observation& seen = *found->second;
       const bool both_have_tokens = !seen.token.empty() && !job.token.empty();
-      const bool is_it = both_have_tokens ? seen.token == job.token
-                                          : seen.submitted.value_or(job.submitted) >= job.submitted - submit_time_slack;
+      const bool is_it = both_have_tokens
+                             ? seen.token == job.token
+                             : seen.submitted.value_or(job.submitted) >= job.submitted - submit_time_slack;
       if (is_it && (match == nullptr || both_have_tokens)) match = &seen;
     }
     matches.push_back(match);
@@ -263,7 +274,8 @@ std::string describe_end(const Job& job) {
 
 void report_end(Ledger& ledger, const Job& job, Instant now) {
   // A pool answers for its own pilots, which are meant to run out of time.
-  if (!is_final(job.state) || job.state == State::completed || job.cancel_requested || !job.pool.empty()) return;
+  if (!is_final(job.state) || job.state == State::completed || job.cancel_requested || !job.pool.empty())
+    return;
   add_event(ledger, job.site,
             {.time = now,
              .kind = job.state == State::lost ? "job_lost" : "job_failed",
@@ -271,7 +283,9 @@ void report_end(Ledger& ledger, const Job& job, Instant now) {
              .message = describe_end(job)});
 }
 
-void look_up_jobs(Session& session, std::vector<Job> jobs) { Synchroniser(session, std::move(jobs)).run(false); }
+void look_up_jobs(Session& session, std::vector<Job> jobs) {
+  Synchroniser(session, std::move(jobs)).run(false);
+}
 
 void settle_submissions(Session& session) {
   Ledger& ledger = session.site_ledger();

@@ -1,5 +1,5 @@
-// Brings the ledger up to date with the scheduler. All of these throw UnreachableError when it cannot be asked,
-// and have then changed no job.
+// Brings the ledger up to date with the scheduler. All of these throw UnreachableError when it cannot be
+// asked, and have then changed no job.
 #pragma once
 
 #include <optional>

@@ -26,7 +26,11 @@ using UpdateKind = UpdateOutcome::Kind;
 Recipe recipe_of(const Job& job) {
   if (!job.recipe.empty()) return decode_recipe(job.recipe);
   const Grant grant = job.grant.value_or(Grant{});
-  return {.request = {.flags = {.nodes = grant.nodes, .cores = grant.cores, .mem = grant.mem, .gpus = grant.gpus, .time = grant.time},
+  return {.request = {.flags = {.nodes = grant.nodes,
+                                .cores = grant.cores,
+                                .mem = grant.mem,
+                                .gpus = grant.gpus,
+                                .time = grant.time},
                       .job_class = job.job_class,
                       .account = job.account,
                       .user = job.user,
@@ -42,7 +46,9 @@ void amend(Request& request, const Amendment& amendment) {
 
 Strings values_given_by_user(const Origins& origins) {
   Strings kept;
-  for (const auto& [name, origin] : {std::pair{"cores", origins.cores}, {"memory", origins.mem}, {"GPUs", origins.gpus},
+  for (const auto& [name, origin] : {std::pair{"cores", origins.cores},
+                                     {"memory", origins.mem},
+                                     {"GPUs", origins.gpus},
                                      {"time", origins.time}}) {
     if (origin == Origin::flag) kept.push_back(fmt::format("{} (by flag)", name));
     if (origin == Origin::script) kept.push_back(fmt::format("{} (in the script)", name));
@@ -86,8 +92,12 @@ class SettingPublisher {
 class Updater {
  public:
   Updater(Session& session, const Amendment& amendment)
-      : session_(session), ledger_(session.site_ledger()), profile_(session.profile()), amendment_(amendment),
-        advisor_(session), publisher_(session) {}
+      : session_(session),
+        ledger_(session.site_ledger()),
+        profile_(session.profile()),
+        amendment_(amendment),
+        advisor_(session),
+        publisher_(session) {}
 
   std::vector<UpdateOutcome> run(const Selector& selector) {
     ledger_.transact([&] {
@@ -102,7 +112,8 @@ class Updater {
       // A job that starts in between must not be told of more than it has.
       for (const Pending& pending : pending_) {
         const UpdateOutcome& outcome = outcomes_[pending.outcome];
-        if (outcome.after.grant->mem < outcome.before.grant->mem) publisher_.add(outcome.after, pending.setting);
+        if (outcome.after.grant->mem < outcome.before.grant->mem)
+          publisher_.add(outcome.after, pending.setting);
       }
       publisher_.publish();
       if (!pending_.empty()) change_and_read_back();
@@ -146,16 +157,19 @@ class Updater {
     for (const Queue& queue : profile_.queues) {
       if (reachable(queue) && is_eligible(need, queue)) others.push_back(queue.name);
     }
-    if (Placement second = others.empty() ? Placement{} : place_among(others); second.status == Placed::yes) return second;
-    return {.reasons = {fmt::format("it would fit queue {}, but a waiting job cannot be given that queue's directives; "
-                                    "cancel it and submit it again", best.queue->name)}};
+    if (Placement second = others.empty() ? Placement{} : place_among(others); second.status == Placed::yes)
+      return second;
+    return {.reasons = {fmt::format(
+                "it would fit queue {}, but a waiting job cannot be given that queue's directives; "
+                "cancel it and submit it again",
+                best.queue->name)}};
   }
 
   void plan(UpdateOutcome& outcome, LimitBook& book) {
     const Job& before = outcome.before;
     const bool deferred = before.state == State::deferred;
-    if ((!deferred && !is_waiting(before.state)) || before.cancel_requested || before.update_deadline >= now_ ||
-        (!deferred && !before.grant)) {
+    if ((!deferred && !is_waiting(before.state)) || before.cancel_requested ||
+        before.update_deadline >= now_ || (!deferred && !before.grant)) {
       outcome.kind = UpdateKind::left_alone;
       return;
     }
@@ -167,7 +181,8 @@ class Updater {
     try {
       need = resolve(profile_, recipe.request, &advisor_);
       book.replace(old_labels, deferred ? nullptr : &before.footprint);
-      placement = deferred ? place(profile_, need, LimitBook(profile_)) : place_waiting(before, recipe.request, need, book);
+      placement = deferred ? place(profile_, need, LimitBook(profile_))
+                           : place_waiting(before, recipe.request, need, book);
     } catch (const InputError& error) {
       placement.reasons = {error.what()};
     }
@@ -176,7 +191,8 @@ class Updater {
       outcome.kind = placement.status == Placed::full ? UpdateKind::full : UpdateKind::no_fit;
       return;
     }
-    if (amendment_.size == Size{} && !before.recipe.empty()) outcome.kept = values_given_by_user(need.origins);
+    if (amendment_.size == Size{} && !before.recipe.empty())
+      outcome.kept = values_given_by_user(need.origins);
     if (!deferred) keep_site_defaults(placement, before);
     Job& after = outcome.after;
     apply_plan(after, need, placement);
@@ -195,7 +211,8 @@ class Updater {
   static void keep_site_defaults(Placement& placement, const Job& job) {
     Grant& grant = placement.grant;
     if (!grant.mem && job.grant->cores == grant.cores) grant.mem = job.grant->mem;
-    if (!grant.time && job.grant->time <= placement.queue->time.max.value_or(max_duration)) grant.time = job.grant->time;
+    if (!grant.time && job.grant->time <= placement.queue->time.max.value_or(max_duration))
+      grant.time = job.grant->time;
     placement.footprint = footprint_of(grant, *placement.queue);
   }
 
@@ -203,13 +220,15 @@ class Updater {
     const Job& before = outcome.before;
     Job& after = outcome.after;
     if (!after.job_class.empty() && !after.recipe.empty()) {
-      after.revision = record_revision(ledger_, after.site, after.job_class, class_definition(profile_, after.job_class), now_);
+      after.revision = record_revision(ledger_, after.site, after.job_class,
+                                       class_definition(profile_, after.job_class), now_);
     }
     JobSetting setting = setting_of(need, placement.queue, placement.grant, recipe);
     if (before.state == State::deferred || outcome.kind == UpdateKind::unchanged) {
       // The class's env may have changed even so.
       if (after.revision != before.revision) publisher_.add(after, setting);
-      if (outcome.kind == UpdateKind::changed) add_change(ledger_, after.id, now_, describe_change(before, after));
+      if (outcome.kind == UpdateKind::changed)
+        add_change(ledger_, after.id, now_, describe_change(before, after));
       if (after != before) save_job(ledger_, after);
       return;
     }
@@ -235,8 +254,10 @@ class Updater {
   std::string send_changes() {
     std::vector<std::pair<const Change*, std::vector<JobRef>>> calls;
     for (const Pending& pending : pending_) {
-      const auto found = std::ranges::find_if(calls, [&](const auto& call) { return *call.first == pending.change; });
-      (found != calls.end() ? *found : calls.emplace_back(&pending.change, std::vector<JobRef>{})).second.push_back(pending.ref);
+      const auto found =
+          std::ranges::find_if(calls, [&](const auto& call) { return *call.first == pending.change; });
+      (found != calls.end() ? *found : calls.emplace_back(&pending.change, std::vector<JobRef>{}))
+          .second.push_back(pending.ref);
     }
     Strings complaints;
     for (const auto& [change, jobs] : calls) {
@@ -299,7 +320,9 @@ class Updater {
     } else {
       const bool started = !is_waiting(seen->state);
       outcome.kind = started ? UpdateKind::left_alone : UpdateKind::refused;
-      if (!started) outcome.reasons = {complaint.empty() ? "the scheduler took the request and did not apply it" : complaint};
+      if (!started)
+        outcome.reasons = {complaint.empty() ? "the scheduler took the request and did not apply it"
+                                             : complaint};
       take_held_size(job, *seen, profile_);
     }
     if (job.grant != outcome.before.grant || job.queue != outcome.before.queue) {
@@ -318,11 +341,14 @@ class Updater {
       return !held || !target ? no_complaint : *held >= *target && *held <= *target + slack;
     };
     const bool per_node = !to.layout.free_nodes && !to.exclusive;
-    return (wanted.partition == before.partition || wanted.partition.empty() || seen.partition == wanted.partition) &&
+    return (wanted.partition == before.partition || wanted.partition.empty() ||
+            seen.partition == wanted.partition) &&
            agrees(seen.held.time, to.time, from.time, 59s) &&
            (!per_node ? no_complaint
-                      : agrees(seen.held.mem, to.mem, from.mem, MiB * to.cores) && agrees(seen.held.cores, to.cores, from.cores, 0) &&
-                            agrees(seen.held.gpus, to.gpus, from.gpus, 0) && agrees(seen.held.nodes, to.nodes, from.nodes, 0));
+                      : agrees(seen.held.mem, to.mem, from.mem, MiB * to.cores) &&
+                            agrees(seen.held.cores, to.cores, from.cores, 0) &&
+                            agrees(seen.held.gpus, to.gpus, from.gpus, 0) &&
+                            agrees(seen.held.nodes, to.nodes, from.nodes, 0));
   }
 
   Session& session_;
@@ -350,12 +376,14 @@ Exit UpdateOutcome::exit_status() const {
 
 std::string describe_change(const Job& before, const Job& after) {
   const auto state = [](const Job& job) {
-    return job.grant ? fmt::format("queue {}, {}", job.queue, describe(*job.grant)) : std::string("not placed");
+    return job.grant ? fmt::format("queue {}, {}", job.queue, describe(*job.grant))
+                     : std::string("not placed");
   };
   return state(before) + " -> " + state(after);
 }
 
-std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector, const Amendment& amendment) {
+std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector,
+                                       const Amendment& amendment) {
   check_queue_names(session.profile(), {.queues = amendment.queues});
   std::vector<Job> jobs = live_jobs(session.site_ledger(), selector);
   require_own_site(session, jobs);
@@ -365,33 +393,33 @@ std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selecto
   return Updater(session, amendment).run(selector);
 }
 
-std::vector<StaleClass> stale_classes(Session& session) {
-  const Profile& profile = session.settings();
-  std::map<std::string, StaleClass> stale;
+std::vector<StaleJobs> stale_jobs(Session& session) {
+  std::vector<StaleJobs> stale;
   for (const RevisionUse& use : revisions_in_use(session.ledger(), session.site())) {
-    if (use.definition == class_definition(profile, use.job_class)) continue;
-    StaleClass& entry = stale[use.job_class];
-    entry.job_class = use.job_class;
-    entry.waiting += use.waiting;
-    entry.refresh = profile.defaults.refresh.value_or(false);
-    for (const JobClass* match : profile.classes.matching(use.job_class)) {
-      entry.refresh = match->layer.refresh.value_or(entry.refresh);
+    if (use.definition != class_definition(session.settings(), use.job_class)) {
+      stale.push_back({use.job_class, use.queue, use.waiting});
     }
   }
-  std::vector<StaleClass> classes;
-  for (auto& [name, entry] : stale) classes.push_back(std::move(entry));
-  return classes;
+  return stale;
 }
 
 void refresh_stale_jobs(Session& session) {
+  const Profile& profile = session.profile();
   Strings names;
-  for (const StaleClass& stale : stale_classes(session)) {
-    if (stale.refresh) names.push_back(stale.job_class);
+  for (const StaleJobs& stale : stale_jobs(session)) {
+    bool refresh = profile.defaults.refresh.value_or(false);
+    for (const JobClass* match : profile.classes.matching(stale.job_class))
+      refresh = match->layer.refresh.value_or(refresh);
+    if (refresh && !has(names, stale.job_class)) names.push_back(stale.job_class);
   }
   if (names.empty()) return;
   const Amendment none;
   Updater(session, none)
-      .run(Selector{}.where("site", {session.site()}).where("class", names).where("state", {"pending", "held"}).where("source", {"rq"}));
+      .run(Selector{}
+               .where("site", {session.site()})
+               .where("class", names)
+               .where("state", {"pending", "held"})
+               .where("source", {"rq"}));
 }
 
 void publish_current_settings(Session& session, const std::vector<JobId>& ids) {

@@ -42,18 +42,19 @@ struct UpdateOutcome {
 };
 
 /// One outcome for each selected job that has not ended.
-std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector, const Amendment& amendment);
+std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector,
+                                       const Amendment& amendment);
 
 /// "queue a, 1 core, 4G -> queue b, 1 core, 6G".
 std::string describe_change(const Job& before, const Job& after);
 
 /// Waiting jobs that an older revision of their class sized.
-struct StaleClass {
+struct StaleJobs {
   std::string job_class;
+  std::string queue;
   Count waiting = 0;
-  bool refresh = false;
 };
-std::vector<StaleClass> stale_classes(Session& session);
+std::vector<StaleJobs> stale_jobs(Session& session);
 
 /// Plans the stale jobs of classes with `refresh = true` again.
 void refresh_stale_jobs(Session& session);

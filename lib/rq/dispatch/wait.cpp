@@ -16,7 +16,8 @@ constexpr Count most_failures_named = 10;
 Exit name_failures(Session& session, const Selector& selector) {
   Count failures = 0;
   visit_jobs(session.ledger(), selector, {}, [&](const Job& job, const std::vector<Attempt>&) {
-    if (job.state != State::completed && ++failures <= most_failures_named) session.console().note(describe_end(job));
+    if (job.state != State::completed && ++failures <= most_failures_named)
+      session.console().note(describe_end(job));
   });
   if (failures > most_failures_named) {
     session.console().note(fmt::format("and {} more; see rq-usage jobs", failures - most_failures_named));
@@ -36,7 +37,8 @@ class Outage {
       since_.emplace();
       session_.console().note(report.unreachable + "; still waiting");
     }
-    if (since_->elapsed() > 10 * session_.settings().site.command_timeout) throw UnreachableError(report.unreachable);
+    if (since_->elapsed() > 10 * session_.settings().site.command_timeout)
+      throw UnreachableError(report.unreachable);
   }
 
  private:
@@ -51,7 +53,8 @@ Exit wait_for_jobs(Session& session, const std::vector<JobId>& ids, std::optiona
   const Selector selector{.ids = ids};
   const auto unfinished = [&] {
     Count count = 0;
-    for (const auto& [state, jobs] : count_by_state(session.ledger(), selector)) count += is_final(state) ? 0 : jobs;
+    for (const auto& [state, jobs] : count_by_state(session.ledger(), selector))
+      count += is_final(state) ? 0 : jobs;
     return count;
   };
   if (unfinished() > 0) require_own_site(session, live_jobs(session.ledger(), selector));
@@ -59,7 +62,8 @@ Exit wait_for_jobs(Session& session, const std::vector<JobId>& ids, std::optiona
   Outage outage(session);
   for (Milliseconds next_pass = 0ms; unfinished() > 0;) {
     if (timeout && waited.elapsed() >= *timeout) {
-      throw Error(fmt::format("{} had not ended after {}", counted(unfinished(), "job"), format_duration(*timeout)));
+      throw Error(
+          fmt::format("{} had not ended after {}", counted(unfinished(), "job"), format_duration(*timeout)));
     }
     // Quick at first, for short jobs; a wait of hours has no need to ask every few seconds.
     const Milliseconds pause = std::clamp<Milliseconds>(waited.elapsed() / 10, 50ms, 30s);
@@ -68,7 +72,8 @@ Exit wait_for_jobs(Session& session, const std::vector<JobId>& ids, std::optiona
       continue;
     }
     outage.update(run_pass(session, PassScope::jobs));
-    next_pass = waited.elapsed() + std::max<Milliseconds>(pause, std::min<Milliseconds>(session.poll_interval(), 10s) / 10);
+    next_pass = waited.elapsed() +
+                std::max<Milliseconds>(pause, std::min<Milliseconds>(session.poll_interval(), 10s) / 10);
   }
   return name_failures(session, selector);
 }

@@ -10,6 +10,7 @@ namespace rq {
 
 /// Makes passes until the jobs have ended, and names those that did not succeed. Throws UnreachableError when
 /// the scheduler stays silent for ten times `command_timeout`, and Error when `timeout` runs out.
-Exit wait_for_jobs(Session& session, const std::vector<JobId>& ids, std::optional<Seconds> timeout = std::nullopt);
+Exit wait_for_jobs(Session& session, const std::vector<JobId>& ids,
+                   std::optional<Seconds> timeout = std::nullopt);
 
 }  // namespace rq

@@ -26,6 +26,7 @@ class ByteStream {
   std::string_view read();
   /// For messages.
   const std::string& name() const { return name_; }
+  void rename(std::string name) { name_ = std::move(name); }
   std::optional<double> progress() const;
   void before_waiting(std::function<void()> action) { before_waiting_ = std::move(action); }
 

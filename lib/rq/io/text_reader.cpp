@@ -180,6 +180,12 @@ TextReader TextReader::open(const std::string& path) {
   return TextReader(std::make_unique<State>(io::ByteStream(path)));
 }
 
+TextReader TextReader::open(const std::string& path, std::string name) {
+  io::ByteStream bytes(path);
+  bytes.rename(std::move(name));
+  return TextReader(std::make_unique<State>(std::move(bytes)));
+}
+
 TextReader TextReader::from_bytes(std::string bytes, std::string name) {
   return TextReader(std::make_unique<State>(io::ByteStream(std::move(bytes), std::move(name))));
 }

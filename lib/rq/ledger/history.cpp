@@ -4,14 +4,16 @@ namespace rq {
 
 void add_dependencies(Ledger& ledger, const std::string& bundle, const std::vector<Dependency>& parents) {
   for (const Dependency& dependency : parents) {
-    ledger.run("INSERT OR IGNORE INTO dependency VALUES (?, ?, ?)", bundle, dependency.parent, dependency.needs_success);
+    ledger.run("INSERT OR IGNORE INTO dependency VALUES (?, ?, ?)", bundle, dependency.parent,
+               dependency.needs_success);
   }
 }
 
 std::vector<ParentState> parents_of(Ledger& ledger, const std::string& bundle) {
   std::vector<ParentState> parents;
   Query rows = ledger.query(
-      "SELECT parent, needs_success, state FROM dependency d JOIN job ON job.id = parent WHERE d.bundle = ?", bundle);
+      "SELECT parent, needs_success, state FROM dependency d JOIN job ON job.id = parent WHERE d.bundle = ?",
+      bundle);
   while (rows.next()) {
     ParentState& parent = parents.emplace_back();
     rows.read(parent.dependency.parent, parent.dependency.needs_success, parent.state);
@@ -24,15 +26,16 @@ std::int64_t record_revision(Ledger& ledger, const std::string& site, const std:
   Count number = 0;
   {
     Query latest = ledger.query(
-        "SELECT number, definition, id FROM revision WHERE site = ? AND class = ? ORDER BY number DESC LIMIT 1", site,
-        job_class);
+        "SELECT number, definition, id FROM revision WHERE site = ? AND class = ? ORDER BY number DESC LIMIT "
+        "1",
+        site, job_class);
     if (latest.next()) {
       latest.read(number);
       if (latest.get<std::string_view>() == definition) return latest.get<std::int64_t>();
     }
   }
-  ledger.run("INSERT INTO revision (site, class, number, created, definition) VALUES (?, ?, ?, ?, ?)", site, job_class,
-             number + 1, now, definition);
+  ledger.run("INSERT INTO revision (site, class, number, created, definition) VALUES (?, ?, ?, ?, ?)", site,
+             job_class, number + 1, now, definition);
   return ledger.last_row_id();
 }
 
@@ -47,12 +50,12 @@ std::optional<Revision> find_revision(Ledger& ledger, std::int64_t id) {
 std::vector<RevisionUse> revisions_in_use(Ledger& ledger, const std::string& site) {
   std::vector<RevisionUse> uses;
   Query rows = ledger.query(
-      "SELECT r.class, r.id, r.definition, count(*) FROM job CROSS JOIN revision r ON r.id = job.revision"
-      " WHERE job.site = ? AND settled = 0 AND state IN ('pending', 'held') GROUP BY r.id",
+      "SELECT r.class, queue, r.definition, count(*) FROM job CROSS JOIN revision r ON r.id = job.revision"
+      " WHERE job.site = ? AND settled = 0 AND state IN ('pending', 'held') GROUP BY r.id, queue",
       site);
   while (rows.next()) {
     RevisionUse& use = uses.emplace_back();
-    rows.read(use.job_class, use.revision, use.definition, use.waiting);
+    rows.read(use.job_class, use.queue, use.definition, use.waiting);
   }
   return uses;
 }

@@ -36,10 +36,10 @@ struct Revision {
 };
 std::optional<Revision> find_revision(Ledger& ledger, std::int64_t id);
 
-/// The site's waiting jobs that have a class, counted by the revision that sized them.
+/// The site's waiting jobs that have a class, counted by queue and by the revision that sized them.
 struct RevisionUse {
   std::string job_class;
-  std::int64_t revision = 0;
+  std::string queue;
   std::string definition;
   Count waiting = 0;
 };

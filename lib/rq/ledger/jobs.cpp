@@ -96,7 +96,8 @@ std::string job_column_list(std::string_view pattern) {
   Strings items;
   const Job job;
   JobRowExtras extras;
-  job_columns(job, extras, [&](const char* name, const auto&) { items.push_back(replace_all(pattern, "{}", name)); });
+  job_columns(job, extras,
+              [&](const char* name, const auto&) { items.push_back(replace_all(pattern, "{}", name)); });
   return join(items, ",");
 }
 
@@ -119,8 +120,8 @@ std::vector<Job> read_jobs(Query rows, Count expected = 0) {
     JobRowExtras extras;
     rows.read(job.id, job.version, job.recipe);
     job_columns(job, extras, [&](const char*, auto& value) { rows.read(value); });
-    job.source = static_cast<JobSource>(std::find(source_names.begin(), source_names.end() - 1, extras.source) -
-                                        source_names.begin());
+    job.source = static_cast<JobSource>(
+        std::find(source_names.begin(), source_names.end() - 1, extras.source) - source_names.begin());
     if (!extras.cores) continue;
     job.grant = std::move(extras.grant);
     job.grant->cores = *extras.cores;
@@ -143,8 +144,8 @@ template <typename AnyAttempt, typename Use>
 void attempt_columns(AnyAttempt& attempt, Use use) {
   auto& run = attempt.run;
   use(run.started, run.ended, attempt.seen, run.elapsed, run.cores, run.gpus, attempt.hourly_charge, run.cpu,
-      attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit, run.peak_mem,
-      attempt.submission, attempt.task_index);
+      attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit,
+      run.peak_mem, attempt.submission, attempt.task_index);
 }
 
 Query select_with(Ledger& ledger, const std::string& sql, const Selector& selector) {
@@ -191,12 +192,14 @@ std::optional<Job> find_job(Ledger& ledger, JobId id) {
   return only_job(ledger.query(sql, id));
 }
 
-std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key, Count part) {
+std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key,
+                                   Count part) {
   static const std::string sql = select_jobs("WHERE site = ? AND key = ? AND key_part = ?");
   return only_job(ledger.query(sql, site, key, part));
 }
 
-std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& site, const std::string& job_id) {
+std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& site,
+                                           const std::string& job_id) {
   static const std::string sql = select_jobs("WHERE job_id = ? AND +site = ? ORDER BY id");
   return read_jobs(ledger.query(sql, job_id, site));
 }
@@ -208,13 +211,14 @@ std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission) {
 std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site) {
   const auto most = ledger.value<Count>("SELECT count(*) FROM job WHERE site = ? AND settled = 0", site);
   return read_jobs(
-      ledger.query(select_jobs("WHERE site = ? AND settled = 0 AND state != 'deferred' ORDER BY id", "NULL"), site),
+      ledger.query(select_jobs("WHERE site = ? AND settled = 0 AND state != 'deferred' ORDER BY id", "NULL"),
+                   site),
       most.value_or(0));
 }
 
 std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site) {
-  return read_jobs(
-      ledger.query(select_jobs("WHERE site = ? AND settled = 0 AND state = 'submitting' ORDER BY id", "NULL"), site));
+  return read_jobs(ledger.query(
+      select_jobs("WHERE site = ? AND settled = 0 AND state = 'submitting' ORDER BY id", "NULL"), site));
 }
 
 std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId after, Count most) {
@@ -234,11 +238,13 @@ std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector) {
 std::vector<JobId> selected_ids(Ledger& ledger, const Selector& selector) {
   for (const JobId id : selector.ids) {
     if (ledger.value<JobId>("SELECT id FROM job WHERE id = ?", id)) continue;
-    throw InputError(fmt::format("there is no job {0} in the ledger {1}; for the scheduler's own id, write job_id={0}",
-                                 id, ledger.path().string()));
+    throw InputError(
+        fmt::format("there is no job {0} in the ledger {1}; for the scheduler's own id, write job_id={0}", id,
+                    ledger.path().string()));
   }
   std::vector<JobId> ids;
-  Query rows = select_with(ledger, "SELECT id FROM job WHERE " + selector_sql(selector) + " ORDER BY id", selector);
+  Query rows =
+      select_with(ledger, "SELECT id FROM job WHERE " + selector_sql(selector) + " ORDER BY id", selector);
   while (rows.next()) ids.push_back(rows.get<JobId>());
   return ids;
 }
@@ -246,16 +252,18 @@ std::vector<JobId> selected_ids(Ledger& ledger, const Selector& selector) {
 std::map<State, Count> count_by_state(Ledger& ledger, const Selector& selector) {
   std::map<State, Count> counts;
   Query rows = select_with(
-      ledger, "SELECT state, count(*) FROM job WHERE " + selector_sql(selector) + " GROUP BY state", selector);
+      ledger, "SELECT state, count(*) FROM job WHERE " + selector_sql(selector) + " GROUP BY state",
+      selector);
   while (rows.next()) rows.read(counts[rows.get<State>()]);
   return counts;
 }
 
 void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
                 const std::function<void(const Job&, const std::vector<Attempt>&)>& visit) {
-  const std::string sql = select_jobs(
-      "WHERE " + selector_sql(selector) + " AND id > ? AND submitted < ? AND (ended IS NULL OR ended >= ?)"
-      " ORDER BY id LIMIT ?", "NULL");
+  const std::string sql = select_jobs("WHERE " + selector_sql(selector) +
+                                          " AND id > ? AND submitted < ? AND (ended IS NULL OR ended >= ?)"
+                                          " ORDER BY id LIMIT ?",
+                                      "NULL");
   for (JobId after = 0;;) {
     std::vector<Job> page;
     std::vector<std::vector<Attempt>> attempts;
@@ -272,16 +280,19 @@ void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
 }
 
 std::vector<Attempt> attempts_of(Ledger& ledger, JobId job) {
-  static const std::string sql = fmt::format("SELECT {} FROM attempt WHERE job = ? ORDER BY number", attempt_column_list);
+  static const std::string sql =
+      fmt::format("SELECT {} FROM attempt WHERE job = ? ORDER BY number", attempt_column_list);
   std::vector<Attempt> attempts;
   Query rows = ledger.query(sql, job);
-  while (rows.next()) attempt_columns(attempts.emplace_back(), [&](auto&... fields) { rows.read(fields...); });
+  while (rows.next())
+    attempt_columns(attempts.emplace_back(), [&](auto&... fields) { rows.read(fields...); });
   return attempts;
 }
 
 void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
-  static const std::string sql = fmt::format(
-      "INSERT INTO attempt (number, job, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", attempt_column_list);
+  static const std::string sql =
+      fmt::format("INSERT INTO attempt (number, job, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                  attempt_column_list);
   ledger.run("DELETE FROM attempt WHERE job = ?", job);
   Count number = 0;
   for (const Attempt& attempt : attempts) {
@@ -291,8 +302,10 @@ void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attemp
 
 std::optional<bool> bundle_is_needed(Ledger& ledger, const std::string& bundle, Instant since) {
   if (!ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? LIMIT 1", bundle)) return std::nullopt;
-  return ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? AND ended IS NULL LIMIT 1", bundle).has_value() ||
-         ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? AND ended > ? LIMIT 1", bundle, since).has_value();
+  return ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? AND ended IS NULL LIMIT 1", bundle)
+             .has_value() ||
+         ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? AND ended > ? LIMIT 1", bundle, since)
+             .has_value();
 }
 
 }  // namespace rq

@@ -21,9 +21,11 @@ JobId next_job_id(Ledger& ledger);
 
 Count job_version(Ledger& ledger, JobId id);
 std::optional<Job> find_job(Ledger& ledger, JobId id);
-std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key, Count part);
+std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key,
+                                   Count part);
 /// The site's jobs that the scheduler knew by this id. Ids are reused, so there may be several.
-std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& site, const std::string& job_id);
+std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& site,
+                                           const std::string& job_id);
 std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission);
 
 /// The site's jobs that the scheduler has, or may still have something to say about, oldest first, and

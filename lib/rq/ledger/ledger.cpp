@@ -37,14 +37,16 @@ void create_private(const Path& path) {
   os::make_folders(path.parent_path());
   const os::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!file && errno != EEXIST) {
-    throw Error(fmt::format("cannot create {}: {}; choose another place with --ledger", path.string(), os::last_error()));
+    throw Error(fmt::format("cannot create {}: {}; choose another place with --ledger", path.string(),
+                            os::last_error()));
   }
 }
 
 const char* advice_for(int code) {
   switch (code & 0xFF) {
     case SQLITE_BUSY:
-    case SQLITE_LOCKED: return "another program has kept it locked for two minutes; close that, and try again";
+    case SQLITE_LOCKED:
+      return "another program has kept it locked for two minutes; close that, and try again";
     case SQLITE_READONLY:
     case SQLITE_PERM:
     case SQLITE_CANTOPEN: return "check that you may read and write it and its folder";
@@ -72,7 +74,8 @@ const Migrations& released_migrations() {
   return migrations;
 }
 
-Ledger::Ledger(Path path, Access access, const Migrations& migrations) : path_(std::move(path)), access_(access) {
+Ledger::Ledger(Path path, Access access, const Migrations& migrations)
+    : path_(std::move(path)), access_(access) {
   try {
     if (access == Access::read && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) {
       connect(":memory:", SQLITE_OPEN_READWRITE);
@@ -117,16 +120,19 @@ void Ledger::open_file() {
 void Ledger::migrate(const Migrations& migrations) {
   const auto latest = static_cast<Count>(migrations.size());
   const auto read_version = [&] {
-    Query row = query("SELECT (SELECT * FROM pragma_user_version), (SELECT * FROM pragma_application_id),"
-                      " EXISTS (SELECT 1 FROM sqlite_master)");
+    Query row = query(
+        "SELECT (SELECT * FROM pragma_user_version), (SELECT * FROM pragma_application_id),"
+        " EXISTS (SELECT 1 FROM sqlite_master)");
     row.next();
     const auto version = row.get<Count>();
     if (row.get<std::int64_t>() != application_id && (row.get<bool>() || version != 0)) {
-      throw Error(fmt::format("{} is another program's database, not a ledger; check --ledger", path_.string()));
+      throw Error(
+          fmt::format("{} is another program's database, not a ledger; check --ledger", path_.string()));
     }
     if (version > latest) {
-      throw Error(fmt::format("the ledger {} has format {}, from a newer rq; this one reads up to {}. Upgrade rq",
-                              path_.string(), version, latest));
+      throw Error(
+          fmt::format("the ledger {} has format {}, from a newer rq; this one reads up to {}. Upgrade rq",
+                      path_.string(), version, latest));
     }
     return version;
   };
@@ -158,7 +164,8 @@ void Ledger::copy_into(sqlite3* target) {
   sqlite3_backup_finish(backup);
   leave();
   if (code != SQLITE_DONE) {
-    throw Error(fmt::format("cannot copy the ledger {}: {}; {}", path_.string(), sqlite3_errstr(code), advice_for(code)));
+    throw Error(fmt::format("cannot copy the ledger {}: {}; {}", path_.string(), sqlite3_errstr(code),
+                            advice_for(code)));
   }
 }
 

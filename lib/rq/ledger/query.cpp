@@ -4,7 +4,9 @@
 
 namespace rq {
 
-Query::Query(Ledger& ledger, sqlite3_stmt* statement) : ledger_(&ledger), statement_(statement) { ledger.enter(); }
+Query::Query(Ledger& ledger, sqlite3_stmt* statement) : ledger_(&ledger), statement_(statement) {
+  ledger.enter();
+}
 
 Query::Query(Query&& other) noexcept
     : ledger_(other.ledger_),
@@ -34,7 +36,8 @@ void Query::put(double number) { sqlite3_bind_double(statement_, ++parameter_, n
 void Query::put(std::string_view text) {
   if (text.empty()) return put(std::nullopt);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLite's own constant
-  const int code = sqlite3_bind_text64(statement_, ++parameter_, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+  const int code =
+      sqlite3_bind_text64(statement_, ++parameter_, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
   if (code != SQLITE_OK) ledger_->fail(code);
 }
 

@@ -7,7 +7,8 @@ namespace rq {
 // Keys come from a fixed list and ids are integers, so no user text is in the SQL.
 std::string selector_sql(const Selector& selector) {
   Strings conditions{"1"};
-  if (!selector.ids.empty()) conditions.push_back(fmt::format("job.id IN ({})", fmt::join(selector.ids, ",")));
+  if (!selector.ids.empty())
+    conditions.push_back(fmt::format("job.id IN ({})", fmt::join(selector.ids, ",")));
   for (const Selector::Term& term : selector.terms) {
     std::string test = fmt::format("job.{0} = ? OR job.{0} GLOB ?", term.key);
     // An array's id selects its tasks.

@@ -19,10 +19,12 @@ constexpr Seconds clock_skew = 10s;
 void remember_site(Ledger& ledger, const std::string& name, const std::string& scheduler) {
   const auto known = find_site(ledger, name);
   if (known && known->scheduler == scheduler) return;
-  if (known && ledger.value<bool>("SELECT 1 FROM job WHERE site = ? AND settled = 0 AND ended IS NULL", name)) {
-    throw InputError(fmt::format("the ledger has unfinished {} jobs for the site {}, which the profile says is {}; "
-                                 "give this one another site.name",
-                                 known->scheduler, in_quotes(name), scheduler));
+  if (known &&
+      ledger.value<bool>("SELECT 1 FROM job WHERE site = ? AND settled = 0 AND ended IS NULL", name)) {
+    throw InputError(
+        fmt::format("the ledger has unfinished {} jobs for the site {}, which the profile says is {}; "
+                    "give this one another site.name",
+                    known->scheduler, in_quotes(name), scheduler));
   }
   ledger.transact([&] {
     ledger.run("INSERT OR IGNORE INTO site (name, scheduler) VALUES (?, ?)", name, scheduler);
@@ -32,7 +34,8 @@ void remember_site(Ledger& ledger, const std::string& name, const std::string& s
 
 std::vector<SiteRecord> known_sites(Ledger& ledger) {
   std::vector<SiteRecord> sites;
-  Query rows = ledger.query("SELECT name, scheduler, listed, failing_since, last_error FROM site ORDER BY rowid DESC");
+  Query rows =
+      ledger.query("SELECT name, scheduler, listed, failing_since, last_error FROM site ORDER BY rowid DESC");
   while (rows.next()) {
     SiteRecord& site = sites.emplace_back();
     rows.read(site.name, site.scheduler, site.listed, site.failing_since, site.last_error);
@@ -64,15 +67,18 @@ bool claim_listing(Ledger& ledger, const std::string& site, Milliseconds now, Se
 }
 
 void record_listing(Ledger& ledger, const std::string& site, Instant began) {
-  ledger.run("UPDATE site SET listed = ?, failing_since = NULL, last_error = NULL WHERE name = ?", began, site);
+  ledger.run("UPDATE site SET listed = ?, failing_since = NULL, last_error = NULL WHERE name = ?", began,
+             site);
 }
 
 void record_failure(Ledger& ledger, const std::string& site, Instant now, const std::string& error) {
-  ledger.run("UPDATE site SET failing_since = min(coalesce(failing_since, ?1), ?1), last_error = ?2 WHERE name = ?3",
-             now, error, site);
+  ledger.run(
+      "UPDATE site SET failing_since = min(coalesce(failing_since, ?1), ?1), last_error = ?2 WHERE name = ?3",
+      now, error, site);
 }
 
-Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Milliseconds now, Milliseconds interval) {
+Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Milliseconds now,
+                               Milliseconds interval) {
   constexpr Count longest_line = 100;
   Milliseconds slot = now;
   ledger.transact([&] {
@@ -88,11 +94,13 @@ Lease::Lease(Ledger& ledger, std::string site, std::string name, Seconds length)
   ledger.transact([&] {
     const Instant now = os::now();
     holder_ = ledger
-                  .value<std::string>("SELECT owner FROM lease WHERE site = ? AND name = ? AND expires > ? AND taken <= ?",
-                                      site_, name_, now, now + clock_skew)
+                  .value<std::string>(
+                      "SELECT owner FROM lease WHERE site = ? AND name = ? AND expires > ? AND taken <= ?",
+                      site_, name_, now, now + clock_skew)
                   .value_or("");
     if (!holder_.empty() && os::liveness_of(holder_) != os::Liveness::dead) return;
-    ledger.run("REPLACE INTO lease VALUES (?, ?, ?, ?, ?)", site_, name_, os::process_identity(), now, now + length_);
+    ledger.run("REPLACE INTO lease VALUES (?, ?, ?, ?, ?)", site_, name_, os::process_identity(), now,
+               now + length_);
     holder_.clear();
   });
   held_ = holder_.empty();
@@ -101,15 +109,17 @@ Lease::Lease(Ledger& ledger, std::string site, std::string name, Seconds length)
 Lease::~Lease() {
   if (!held_) return;
   try {
-    ledger_.run("DELETE FROM lease WHERE site = ? AND name = ? AND owner = ?", site_, name_, os::process_identity());
+    ledger_.run("DELETE FROM lease WHERE site = ? AND name = ? AND owner = ?", site_, name_,
+                os::process_identity());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it expires by itself
   }
 }
 
 bool Lease::renew() {
   const Instant now = os::now();
-  held_ = held_ && ledger_.run("UPDATE lease SET taken = ?, expires = ? WHERE site = ? AND name = ? AND owner = ?", now,
-                               now + length_, site_, name_, os::process_identity()) > 0;
+  held_ = held_ &&
+          ledger_.run("UPDATE lease SET taken = ?, expires = ? WHERE site = ? AND name = ? AND owner = ?",
+                      now, now + length_, site_, name_, os::process_identity()) > 0;
   return held_;
 }
 

@@ -18,19 +18,22 @@ struct SiteRecord {
   std::string last_error;
 };
 
-/// Adds the site if it is new. Throws InputError if the ledger has unfinished jobs of it on another scheduler.
+/// Adds the site if it is new. Throws InputError if the ledger has unfinished jobs of it on another
+/// scheduler.
 void remember_site(Ledger& ledger, const std::string& name, const std::string& scheduler);
 /// Newest first.
 std::vector<SiteRecord> known_sites(Ledger& ledger);
 std::optional<SiteRecord> find_site(Ledger& ledger, const std::string& name);
 
-/// Whether this process may list the queue now; if so, nobody else may for `interval`. `now` is since the epoch.
+/// Whether this process may list the queue now; if so, nobody else may for `interval`. `now` is since the
+/// epoch.
 bool claim_listing(Ledger& ledger, const std::string& site, Milliseconds now, Seconds interval);
 void record_listing(Ledger& ledger, const std::string& site, Instant began);
 void record_failure(Ledger& ledger, const std::string& site, Instant now, const std::string& error);
 
 /// Books the next free moment to submit, and says how long it is until then.
-Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Milliseconds now, Milliseconds interval);
+Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Milliseconds now,
+                               Milliseconds interval);
 
 /// The sole right to do one thing at a site, among all hosts, until it expires or is destroyed.
 /// The lease of a process that is known to have died is free at once.

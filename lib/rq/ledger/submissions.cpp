@@ -7,20 +7,26 @@ namespace rq {
 namespace {
 
 using Stage = SubmissionRecord::Stage;
-constexpr std::array<std::string_view, 6> stage_names{"reserved", "sending", "accepted", "refused", "unsent", "unknown"};
+constexpr std::array<std::string_view, 6> stage_names{"reserved", "sending", "accepted",
+                                                      "refused",  "unsent",  "unknown"};
 
 std::string_view stage_name(Stage stage) { return stage_names.at(static_cast<std::size_t>(stage)); }
 
 template <typename Value>
-std::map<SubmissionId, SubmissionRecord> read_submissions(Ledger& ledger, const std::string& where, const Value& value) {
+std::map<SubmissionId, SubmissionRecord> read_submissions(Ledger& ledger, const std::string& where,
+                                                          const Value& value) {
   std::map<SubmissionId, SubmissionRecord> found;
   Query rows = ledger.query(
-      "SELECT id, site, token, batch_id, created, deadline, owner, recorded, message, stage FROM submission WHERE " + where,
+      "SELECT id, site, token, batch_id, created, deadline, owner, recorded, message, stage FROM submission "
+      "WHERE " +
+          where,
       value);
   while (rows.next()) {
     SubmissionRecord row;
-    rows.read(row.id, row.site, row.token, row.batch_id, row.created, row.deadline, row.owner, row.recorded, row.message);
-    const auto* const stage = std::find(stage_names.begin(), stage_names.end() - 1, rows.get<std::string_view>());
+    rows.read(row.id, row.site, row.token, row.batch_id, row.created, row.deadline, row.owner, row.recorded,
+              row.message);
+    const auto* const stage =
+        std::find(stage_names.begin(), stage_names.end() - 1, rows.get<std::string_view>());
     row.stage = static_cast<Stage>(stage - stage_names.begin());
     found.emplace(row.id, row);
   }
@@ -34,15 +40,18 @@ std::optional<SubmissionRecord> only_submission(const std::map<SubmissionId, Sub
 }  // namespace
 
 void insert_submission(Ledger& ledger, SubmissionRecord& submission) {
-  ledger.run("INSERT INTO submission (site, token, stage, created, deadline, owner, recorded) VALUES (?,?,?,?,?,?,?)",
-             submission.site, submission.token, stage_name(submission.stage), submission.created, submission.deadline,
-             submission.owner, submission.recorded);
+  ledger.run(
+      "INSERT INTO submission (site, token, stage, created, deadline, owner, recorded) VALUES "
+      "(?,?,?,?,?,?,?)",
+      submission.site, submission.token, stage_name(submission.stage), submission.created,
+      submission.deadline, submission.owner, submission.recorded);
   submission.id = ledger.last_row_id();
 }
 
 void save_submission(Ledger& ledger, const SubmissionRecord& submission) {
   ledger.run("UPDATE submission SET stage = ?, batch_id = ?, deadline = ?, message = ? WHERE id = ?",
-             stage_name(submission.stage), submission.batch_id, submission.deadline, submission.message, submission.id);
+             stage_name(submission.stage), submission.batch_id, submission.deadline, submission.message,
+             submission.id);
 }
 
 std::optional<SubmissionRecord> find_submission(Ledger& ledger, SubmissionId id) {
@@ -60,10 +69,11 @@ std::map<SubmissionId, SubmissionRecord> tracked_submissions(Ledger& ledger, con
 void extend_reservations(Ledger& ledger, const std::string& owner, SubmissionId first, Instant deadline) {
   // Rewriting thousands of rows at every call would make a batch of unlike jobs quadratic.
   const auto next = ledger.value<Instant>(
-      "SELECT deadline FROM submission WHERE id >= ? AND owner = ? AND stage = 'reserved' LIMIT 1", first, owner);
+      "SELECT deadline FROM submission WHERE id >= ? AND owner = ? AND stage = 'reserved' LIMIT 1", first,
+      owner);
   if (!next || *next >= deadline) return;
-  ledger.run("UPDATE submission SET deadline = ? WHERE id >= ? AND owner = ? AND stage = 'reserved'", deadline + 60s,
-             first, owner);
+  ledger.run("UPDATE submission SET deadline = ? WHERE id >= ? AND owner = ? AND stage = 'reserved'",
+             deadline + 60s, first, owner);
 }
 
 std::optional<bool> submission_is_needed(Ledger& ledger, const std::string& token, Instant since) {

@@ -11,7 +11,8 @@ namespace {
 
 std::string label_columns(const Strings& labels, std::string_view queue_table) {
   std::string columns;
-  for (const std::string& label : labels) columns += fmt::format(", {}.{}", label == "queue" ? queue_table : "job", label);
+  for (const std::string& label : labels)
+    columns += fmt::format(", {}.{}", label == "queue" ? queue_table : "job", label);
   return columns;
 }
 
@@ -29,7 +30,8 @@ void visit_usage_rows(Query& rows, std::size_t labels, const std::function<void(
 bool range_is_narrow(Ledger& ledger, TimeRange range) {
   const auto first = ledger.value<Instant>("SELECT min(ended) FROM attempt");
   const auto last = ledger.value<Instant>("SELECT max(ended) FROM attempt");
-  return !first || !last || range.since > *first + (*last - *first) / 2 || range.until < *last - (*last - *first) / 2;
+  return !first || !last || range.since > *first + (*last - *first) / 2 ||
+         range.until < *last - (*last - *first) / 2;
 }
 
 }  // namespace
@@ -40,7 +42,8 @@ std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant n
       "SELECT queue, class, account, user, pool, state, reason, update_queue, count(*), total(total_cores),"
       " total(total_gpus), min(total(total_mem_bytes), 2e18), count(*) - count(total_mem_bytes),"
       " total(hours * total_cores), total(hours * total_gpus), total(hours * hourly_charge)"
-      " FROM (SELECT *, max(expected_time_s - CASE state WHEN 'running' THEN max(?2 - coalesce(started, ?2), 0)"
+      " FROM (SELECT *, max(expected_time_s - CASE state WHEN 'running' THEN max(?2 - coalesce(started, ?2), "
+      "0)"
       "                     ELSE 0 END, 0) / 3600.0 AS hours"
       "       FROM job WHERE site = ?1 AND settled = 0 AND ended IS NULL AND source != 'others')"
       " GROUP BY 1, 2, 3, 4, 5, 6, 7, 8",
@@ -48,8 +51,8 @@ std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant n
   while (rows.next()) {
     Holding& held = found.emplace_back();
     rows.read(held.queue, held.job_class, held.account, held.user, held.pool, held.state, held.reason,
-              held.update_queue, held.jobs, held.cores, held.gpus, held.mem, held.jobs_without_mem, held.core_hours,
-              held.gpu_hours, held.charge);
+              held.update_queue, held.jobs, held.cores, held.gpus, held.mem, held.jobs_without_mem,
+              held.core_hours, held.gpu_hours, held.charge);
   }
   return found;
 }
@@ -57,13 +60,16 @@ std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant n
 void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Instant now, const Strings& labels,
                 const std::function<void(const UsageRow&)>& visit) {
   const bool by_id = !selector.ids.empty();
-  const bool needs_job = by_id || !selector.terms.empty() ||
-                         std::ranges::any_of(labels, [](const std::string& label) { return label != "queue"; });
+  const bool needs_job =
+      by_id || !selector.terms.empty() ||
+      std::ranges::any_of(labels, [](const std::string& label) { return label != "queue"; });
   const auto scan = [&](const std::string& values, std::string_view index, const std::string& when) {
-    const std::string tables = by_id ? "job CROSS JOIN attempt a ON a.job = job.id"
-                                     : fmt::format("attempt a {}{}", index, needs_job ? " CROSS JOIN job ON job.id = a.job" : "");
+    const std::string tables =
+        by_id ? "job CROSS JOIN attempt a ON a.job = job.id"
+              : fmt::format("attempt a {}{}", index, needs_job ? " CROSS JOIN job ON job.id = a.job" : "");
     Query rows = ledger.query(fmt::format(
-        "SELECT a.job, a.started, {}, a.cores, a.gpus, a.hourly_charge, a.cpu_ms{} FROM {} WHERE a.started < {} AND {} AND {}",
+        "SELECT a.job, a.started, {}, a.cores, a.gpus, a.hourly_charge, a.cpu_ms{} FROM {} WHERE a.started < "
+        "{} AND {} AND {}",
         values, label_columns(labels, "a"), tables, to_epoch(range.until), when, selector_sql(selector)));
     bind_selector(rows, selector);
     visit_usage_rows(rows, labels.size(), visit);
@@ -72,7 +78,8 @@ void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Insta
     const bool narrow = !by_id && range_is_narrow(ledger, range);
     scan("a.ended, a.elapsed_s", narrow ? "INDEXED BY attempt_by_end" : "",
          fmt::format("{}a.ended >= {}", narrow ? "" : "+", to_epoch(range.since)));
-    scan(fmt::format("max({0}, a.seen), a.elapsed_s + max({0} - a.seen, 0)", to_epoch(now)), "", "a.ended IS NULL");
+    scan(fmt::format("max({0}, a.seen), a.elapsed_s + max({0} - a.seen, 0)", to_epoch(now)), "",
+         "a.ended IS NULL");
     Query rows = ledger.query(fmt::format(
         "SELECT id, submitted, submitted, 0, 0, 0, 0, NULL{} FROM job WHERE attempts = 0 AND submitted >= {}"
         " AND submitted < {} AND {}",
@@ -84,24 +91,27 @@ void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Insta
 
 std::vector<JobId> jobs_run_again(Ledger& ledger) {
   std::vector<JobId> ids;
-  Query rows = ledger.query("SELECT DISTINCT job FROM attempt INDEXED BY attempt_again WHERE number > 1 ORDER BY job");
+  Query rows =
+      ledger.query("SELECT DISTINCT job FROM attempt INDEXED BY attempt_again WHERE number > 1 ORDER BY job");
   while (rows.next()) ids.push_back(rows.get<JobId>());
   return ids;
 }
 
-std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, const std::string& job_class, Count most) {
+std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, const std::string& job_class,
+                                       Count most) {
   std::vector<PastAttempt> history;
   Query rows = ledger.query(
       "SELECT input_bytes, a.started, a.ended, a.elapsed_s, a.state, a.cores, a.nodes, a.mem_bytes, a.cpu_ms,"
       " a.peak_mem_bytes, a.time_s FROM job INDEXED BY job_by_class CROSS JOIN attempt a ON a.job = job.id"
-      " WHERE class = ? AND site = ? AND source != 'others' AND a.state IN ('completed', 'out_of_memory', 'timeout')"
+      " WHERE class = ? AND site = ? AND source != 'others' AND a.state IN ('completed', 'out_of_memory', "
+      "'timeout')"
       " ORDER BY job.id DESC, a.number DESC LIMIT ?",
       job_class, site, most);
   while (rows.next()) {
     PastAttempt& past = history.emplace_back();
     Run& run = past.run;
-    rows.read(past.input, run.started, run.ended, run.elapsed, run.state, run.cores, run.nodes, run.mem, run.cpu,
-              run.peak_mem, past.time_limit);
+    rows.read(past.input, run.started, run.ended, run.elapsed, run.state, run.cores, run.nodes, run.mem,
+              run.cpu, run.peak_mem, past.time_limit);
   }
   std::ranges::reverse(history);
   std::ranges::stable_sort(history, {}, [](const PastAttempt& past) { return past.run.started; });

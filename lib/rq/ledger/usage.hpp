@@ -53,8 +53,8 @@ struct UsageRow {
   std::vector<std::string_view> labels;
 };
 
-/// Visits what touches the range, in no set order. `labels` are among site, source, user, account, name, class,
-/// queue, pool and state. The ledger is held meanwhile, so `visit` must only add up.
+/// Visits what touches the range, in no set order. `labels` are among site, source, user, account, name,
+/// class, queue, pool and state. The ledger is held meanwhile, so `visit` must only add up.
 void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Instant now, const Strings& labels,
                 const std::function<void(const UsageRow&)>& visit);
 
@@ -69,6 +69,7 @@ struct PastAttempt {
 };
 
 /// The latest attempts of a class that completed or were killed at a limit, oldest first.
-std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, const std::string& job_class, Count most);
+std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, const std::string& job_class,
+                                       Count most);
 
 }  // namespace rq

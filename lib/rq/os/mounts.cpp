@@ -16,7 +16,8 @@ Locking locking_of(std::string_view type, std::string_view options) {
                        (type == "lustre" && option == "localflock");
     const bool none = type == "lustre" && option == "noflock";
     if (local || none) {
-      return {none ? Locking::Reach::none : Locking::Reach::this_host, fmt::format("{} with {}", type, option)};
+      return {none ? Locking::Reach::none : Locking::Reach::this_host,
+              fmt::format("{} with {}", type, option)};
     }
   }
   return {};

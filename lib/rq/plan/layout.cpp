@@ -21,7 +21,8 @@ void place_tasks(const Size& size, Grant& grant) {
   if (size.nodes) {
     if (size.tasks_per_node && capped_product(*size.tasks_per_node, *size.nodes) < *size.tasks) {
       throw InputError(fmt::format("{} do not go on {} at {} each; change --tasks or --nodes",
-                                   counted(*size.tasks, "task"), counted(*size.nodes, "node"), *size.tasks_per_node));
+                                   counted(*size.tasks, "task"), counted(*size.nodes, "node"),
+                                   *size.tasks_per_node));
     }
     grant.nodes = std::min(grant.nodes, *size.tasks);
     if (layout.min_nodes >= grant.nodes) layout.min_nodes.reset();
@@ -33,8 +34,8 @@ void place_tasks(const Size& size, Grant& grant) {
     layout.tasks_per_node = std::max<Count>(*size.cores / each, 1);
   }
   if (layout.tasks_per_node) grant.nodes = ceil_div(*size.tasks, *layout.tasks_per_node);
-  layout.free_nodes = *size.tasks > 1 && !layout.tasks_per_node && !size.cores && size.total_gpus.value_or(0) == 0 &&
-                      !size.cores_per_gpu;
+  layout.free_nodes = *size.tasks > 1 && !layout.tasks_per_node && !size.cores &&
+                      size.total_gpus.value_or(0) == 0 && !size.cores_per_gpu;
 }
 
 Count gpus_on_a_node(const Size& size, const Grant& grant) {

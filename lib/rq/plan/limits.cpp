@@ -15,7 +15,8 @@ bool exceeds(double amount, double allowed) { return amount > allowed * (1 + 1e-
 // The flag that would make the job countable, if a limit cannot count it as it is.
 const char* missing_flag(Measure measure, const Footprint& footprint) {
   if (measure == Measure::mem && !footprint.mem) return "--mem";
-  const bool spends = (measure == Measure::core_hours) || (measure == Measure::gpu_hours && footprint.gpus > 0) ||
+  const bool spends = (measure == Measure::core_hours) ||
+                      (measure == Measure::gpu_hours && footprint.gpus > 0) ||
                       (measure == Measure::charge && footprint.charge > 0);
   return spends && !footprint.time ? "--time" : nullptr;
 }
@@ -43,7 +44,8 @@ Footprint footprint_of(const Grant& grant, const Queue& queue) {
                       .gpus = grant.total_gpus(),
                       .mem = grant.total_mem(),
                       .time = expected_time(grant, queue)};
-  if (!footprint.mem && queue.default_mem_per_core) footprint.mem = *queue.default_mem_per_core * footprint.cores;
+  if (!footprint.mem && queue.default_mem_per_core)
+    footprint.mem = *queue.default_mem_per_core * footprint.cores;
   footprint.charge = hourly_charge(queue.charge, footprint.cores, footprint.mem, footprint.gpus);
   return footprint;
 }
@@ -72,7 +74,8 @@ LimitBook::LimitBook(const Profile& profile, const Conditions& conditions)
 
 void LimitBook::commit(const Labels& labels, const Amounts& amounts, double factor) {
   for (Entry& entry : entries_) {
-    if (entry.limit->covers(labels)) entry.tally(labels.user).committed += amounts[entry.limit->measure] * factor;
+    if (entry.limit->covers(labels))
+      entry.tally(labels.user).committed += amounts[entry.limit->measure] * factor;
   }
   if (const Queue* const queue = profile_->find_queue(labels.queue)) {
     queues_[position_of(*queue)].cores += amounts[Measure::cores] * factor;
@@ -96,12 +99,14 @@ void LimitBook::clear_counts() {
 }
 
 void LimitBook::spend(const Limit& budget, const Labels& labels, double amount) {
-  if (budget.covers(labels)) entries_.at(&budget - profile_->limits.data()).tally(labels.user).spent += amount;
+  if (budget.covers(labels))
+    entries_.at(&budget - profile_->limits.data()).tally(labels.user).spent += amount;
 }
 
 void LimitBook::replace(const Labels& held_labels, const Footprint* held) {
   for (Entry& entry : entries_) {
-    entry.returned = held != nullptr && entry.limit->covers(held_labels) ? amounts_of(*held)[entry.limit->measure] : 0;
+    entry.returned =
+        held != nullptr && entry.limit->covers(held_labels) ? amounts_of(*held)[entry.limit->measure] : 0;
   }
 }
 
@@ -110,7 +115,8 @@ Room LimitBook::room_in(const Entry& entry, const Labels& labels, const Footprin
   const Limit& limit = *entry.limit;
   if (!entry.active || !limit.covers(labels)) return Room::free;
   const auto refuse = [&](Room room, auto detail) {
-    if (reasons != nullptr) reasons->push_back(fmt::format("the limit on {} {}", limit.title(labels.user), detail()));
+    if (reasons != nullptr)
+      reasons->push_back(fmt::format("the limit on {} {}", limit.title(labels.user), detail()));
     return limit.is_conditional() ? Room::full : room;
   };
   if (const char* const flag = missing_flag(limit.measure, footprint)) {
@@ -120,16 +126,20 @@ Room LimitBook::room_in(const Entry& entry, const Labels& labels, const Footprin
   const double wanted = amounts_of(footprint)[limit.measure];
   if (wanted <= entry.returned) return Room::free;
   if (exceeds(wanted, limit.allowed)) {
-    return refuse(Room::never, [&] { return fmt::format("is {}, and the job alone needs {}", text(limit.allowed), text(wanted)); });
+    return refuse(Room::never, [&] {
+      return fmt::format("is {}, and the job alone needs {}", text(limit.allowed), text(wanted));
+    });
   }
   const Tally tally = entry.peek(labels.user);
   const double used = tally.committed + tally.spent - entry.returned;
   if (exceeds(used + wanted, limit.allowed)) {
     return refuse(Room::full, [&] {
-      return fmt::format("is full: {} of {} taken, and the job needs {}", text(used), text(limit.allowed), text(wanted));
+      return fmt::format("is full: {} of {} taken, and the job needs {}", text(used), text(limit.allowed),
+                         text(wanted));
     });
   }
-  if (tally.turn_reserved) return refuse(Room::full, [] { return "is kept for an older job that waits for it"; });
+  if (tally.turn_reserved)
+    return refuse(Room::full, [] { return "is kept for an older job that waits for it"; });
   return Room::free;
 }
 
@@ -149,7 +159,8 @@ void LimitBook::reserve_turn(const Labels& labels, const Footprint& footprint) {
   };
   if (std::ranges::any_of(entries_, hopeless)) return;
   for (Entry& entry : entries_) {
-    if (room_in(entry, labels, footprint, nullptr) == Room::full) entry.tally(labels.user).turn_reserved = true;
+    if (room_in(entry, labels, footprint, nullptr) == Room::full)
+      entry.tally(labels.user).turn_reserved = true;
   }
 }
 

@@ -50,7 +50,8 @@ bool always_outranks(const Queue& rival, const Queue& queue, const std::vector<R
       return !queue.charge.use_max && rival.charge.core < queue.charge.core &&
              rival.charge.mem_gb <= queue.charge.mem_gb && rival.charge.gpu <= queue.charge.gpu;
     }
-    if (key == RankKey::fit && looseness(rival) != looseness(queue)) return looseness(rival) < looseness(queue);
+    if (key == RankKey::fit && looseness(rival) != looseness(queue))
+      return looseness(rival) < looseness(queue);
     if (key == RankKey::load) return false;
   }
   return &rival < &queue;
@@ -58,8 +59,8 @@ bool always_outranks(const Queue& rival, const Queue& queue, const std::vector<R
 
 bool can_fill_alone(const Queue& rival, const Queue& queue, const Profile& profile) {
   return std::ranges::any_of(profile.limits, [&](const Limit& limit) {
-    return (limit.queue && limit.queue->matches(rival.name)) || (limit.account && rival.account != queue.account) ||
-           limit.measure == Measure::charge;
+    return (limit.queue && limit.queue->matches(rival.name)) ||
+           (limit.account && rival.account != queue.account) || limit.measure == Measure::charge;
   });
 }
 
@@ -77,33 +78,39 @@ Strings faults_of(const Queue& queue, const Profile& profile) {
   for_each_bound([&](const char* name, auto member) {
     const auto& bounds = queue.*member;
     if (!bounds.min || !bounds.max || *bounds.min <= *bounds.max) return;
-    faults.push_back(fmt::format("min_{0} {1} is above max_{0} {2}", name, bound_text(*bounds.min), bound_text(*bounds.max)));
+    faults.push_back(fmt::format("min_{0} {1} is above max_{0} {2}", name, bound_text(*bounds.min),
+                                 bound_text(*bounds.max)));
   });
   if ((queue.whole_node || queue.exclusive) && !queue.cores.max) {
     faults.emplace_back("it gives out whole nodes, and sets no max_cores to count them by");
   }
-  if (queue.mem.min && queue.mem_per_core && queue.cores.max && *queue.mem.min > *queue.mem_per_core * *queue.cores.max) {
+  if (queue.mem.min && queue.mem_per_core && queue.cores.max &&
+      *queue.mem.min > *queue.mem_per_core * *queue.cores.max) {
     faults.emplace_back("min_mem takes more than max_cores at its mem_per_core");
   }
   const Queue* const rival = always_preferred_to(queue, profile);
   if (faults.empty() && rival != nullptr && queue.priority >= 0 && !is_named_somewhere(queue, profile)) {
-    faults.push_back(fmt::format(
-        "queue {} takes all of its jobs and always ranks higher; if it is only for --queue, give it priority = -1",
-        rival->name));
+    faults.push_back(
+        fmt::format("queue {} takes all of its jobs and always ranks higher; if it is only for --queue, give "
+                    "it priority = -1",
+                    rival->name));
   }
   return faults;
 }
 
-void check_live_queue(const Queue& queue, const std::vector<const Queue*>& shapes, std::vector<Problem>& problems) {
+void check_live_queue(const Queue& queue, const std::vector<const Queue*>& shapes,
+                      std::vector<Problem>& problems) {
   const auto complain = [&](const std::string& message) {
     problems.push_back({queue.source, fmt::format("queue.{}: {}", queue.name, message)});
   };
   for_each_bound([&](const char* name, auto member) {
     const auto& claimed = (queue.*member).max;
     auto most = (shapes.front()->*member).max;
-    for (const Queue* shape : shapes) most = most && (shape->*member).max ? std::max(most, (shape->*member).max) : std::nullopt;
+    for (const Queue* shape : shapes)
+      most = most && (shape->*member).max ? std::max(most, (shape->*member).max) : std::nullopt;
     if (!claimed || !most || *claimed <= *most) return;
-    complain(fmt::format("max_{} is {}, but the scheduler allows {} there", name, bound_text(*claimed), bound_text(*most)));
+    complain(fmt::format("max_{} is {}, but the scheduler allows {} there", name, bound_text(*claimed),
+                         bound_text(*most)));
   });
   const auto billed = shapes.front()->mem_per_core;
   if (billed && queue.mem_per_core > billed) {
@@ -111,9 +118,11 @@ void check_live_queue(const Queue& queue, const std::vector<const Queue*>& shape
                          format_bytes(*queue.mem_per_core), format_bytes(*billed)));
   }
   Strings types;
-  for (const Queue* shape : shapes) types.insert(types.end(), shape->gpu_types.begin(), shape->gpu_types.end());
+  for (const Queue* shape : shapes)
+    types.insert(types.end(), shape->gpu_types.begin(), shape->gpu_types.end());
   for (const std::string& type : queue.gpu_types) {
-    if (!types.empty() && !has(types, type)) complain("the scheduler has no GPU type " + in_quotes(type) + suggest(type, types));
+    if (!types.empty() && !has(types, type))
+      complain("the scheduler has no GPU type " + in_quotes(type) + suggest(type, types));
   }
 }
 
@@ -142,7 +151,8 @@ std::vector<Problem> find_dead_settings(const Profile& profile) {
   }
   const auto check_tags = [&](const Layer& layer, const Source& source) {
     for (const std::string& tag : layer.require) {
-      if (!has(tags, tag)) problems.push_back({source, "no queue has the required tag " + in_quotes(tag) + suggest(tag, tags)});
+      if (!has(tags, tag))
+        problems.push_back({source, "no queue has the required tag " + in_quotes(tag) + suggest(tag, tags)});
     }
   };
   for (const JobClass& job_class : profile.classes.all()) {
@@ -155,18 +165,22 @@ std::vector<Problem> find_dead_settings(const Profile& profile) {
 std::vector<Problem> find_contradictions(const Profile& profile, const std::vector<Queue>& live) {
   std::vector<Problem> problems;
   // A scheduler without partitions has one set of machines, whatever the profile calls its queues.
-  const bool has_partitions = std::ranges::any_of(live, [](const Queue& shape) { return !shape.partition.empty(); });
+  const bool has_partitions =
+      std::ranges::any_of(live, [](const Queue& shape) { return !shape.partition.empty(); });
   for (const Queue& queue : profile.queues) {
     if (!queue.enabled || live.empty()) continue;
     std::vector<const Queue*> shapes;
     Strings partitions;
     for (const Queue& shape : live) {
-      if (!has_partitions || queue.partition.empty() || shape.partition == queue.partition) shapes.push_back(&shape);
+      if (!has_partitions || queue.partition.empty() || shape.partition == queue.partition)
+        shapes.push_back(&shape);
       if (!has(partitions, shape.partition)) partitions.push_back(shape.partition);
     }
     if (shapes.empty()) {
-      problems.push_back({queue.source, fmt::format("queue.{}: the scheduler has no partition {} that you may use{}", queue.name,
-                                                    in_quotes(queue.partition), suggest(queue.partition, partitions))});
+      problems.push_back(
+          {queue.source,
+           fmt::format("queue.{}: the scheduler has no partition {} that you may use{}", queue.name,
+                       in_quotes(queue.partition), suggest(queue.partition, partitions))});
     } else {
       check_live_queue(queue, shapes, problems);
     }

@@ -21,7 +21,8 @@ class Evaluation {
       return states(request.flags) ? Origin::flag : states(request.script) ? Origin::script : Origin::none;
     };
     // Several tasks say how many cores there are, even without a count for each.
-    origins.cores = origin([](const Size& s) { return states_cores(s) || s.tasks > 1 || s.tasks_per_node > 1; });
+    origins.cores =
+        origin([](const Size& s) { return states_cores(s) || s.tasks > 1 || s.tasks_per_node > 1; });
     origins.mem = origin(states_mem);
     origins.gpus = origin(states_gpus);
     origins.nodes = origin([](const Size& s) { return s.nodes.has_value(); });
@@ -40,7 +41,8 @@ class Evaluation {
     }
     fill_count(Computed::gpus, size.gpus, origins.gpus);
     if (!states_gpus(size) && !need_.request->flags.gpu_type.empty()) size.total_gpus = 1;
-    variables.gpus = static_cast<double>(size.gpus.value_or(size.total_gpus.value_or(size.gpus_per_task.value_or(0))));
+    variables.gpus =
+        static_cast<double>(size.gpus.value_or(size.total_gpus.value_or(size.gpus_per_task.value_or(0))));
     if (top_of(Computed::cores_per_task) > top_of(Computed::cores) || size.tasks > 1) {
       fill_count(Computed::cores_per_task, size.cores_per_task, origins.cores);
     } else {
@@ -88,8 +90,9 @@ class Evaluation {
     if (!result && strict_) {
       const bool lacks_input = expression.uses(Variable::input) && !seen.input;
       throw InputError(fmt::format("{} needs {}", quote(value, expression),
-                                   lacks_input ? "the size of the input; give --input PATH or --input-size SIZE"
-                                               : "a memory size, and nothing sets one; give --mem"));
+                                   lacks_input
+                                       ? "the size of the input; give --input PATH or --input-size SIZE"
+                                       : "a memory size, and nothing sets one; give --mem"));
     }
     return result;
   }
@@ -129,7 +132,7 @@ class Evaluation {
         size.mem.reset();
       }
     }
-    const auto mem = size.mem_per_core ? *size.mem_per_core * so_far.cores
+    const auto mem = size.mem_per_core  ? *size.mem_per_core * so_far.cores
                      : size.mem_per_gpu ? *size.mem_per_gpu * so_far.gpus
                                         : size.mem;
     if (mem) variables.mem = static_cast<double>(mem->count());
@@ -160,19 +163,21 @@ void gather_layers(const Profile& profile, Need& need, Strings* steps) {
   const std::string& name = need.request->job_class;
   if (name.empty()) return;
   const auto classes = profile.classes.matching(name);
-  if (steps != nullptr && classes.empty()) steps->push_back("no class of the profile matches " + in_quotes(name));
+  if (steps != nullptr && classes.empty())
+    steps->push_back("no class of the profile matches " + in_quotes(name));
   for (const JobClass* job_class : classes) {
     need.layers.push_back(&job_class->layer);
     if (steps == nullptr) continue;
-    steps->push_back(fmt::format("class \"{}\" ({}): {}", job_class->glob.pattern(), place_of(job_class->source),
-                                 canonical_text(job_class->layer)));
+    steps->push_back(fmt::format("class \"{}\" ({}): {}", job_class->glob.pattern(),
+                                 place_of(job_class->source), canonical_text(job_class->layer)));
   }
   for (const JobClass* job_class : classes) {
     for (const Rule& rule : job_class->rules) {
       const auto truth = test_rule(profile, need, rule);
       const bool holds = truth.value_or(0) != 0;
       if (steps != nullptr && (holds || !truth)) {
-        steps->push_back(fmt::format("rule \"{}\" ({}): {}", rule.when ? rule.when->text() : "", place_of(rule.source),
+        steps->push_back(fmt::format("rule \"{}\" ({}): {}", rule.when ? rule.when->text() : "",
+                                     place_of(rule.source),
                                      !holds              ? "skipped, since a value that it tests is unknown"
                                      : rule.fail.empty() ? canonical_text(rule.layer)
                                                          : "fail"));
@@ -180,7 +185,8 @@ void gather_layers(const Profile& profile, Need& need, Strings* steps) {
       if (!holds) continue;
       need.layers.push_back(&rule.layer);
       if (rule.fail.empty()) continue;
-      need.refusal = fmt::format("{} (class {}, {})", rule.fail, job_class->glob.pattern(), place_of(rule.source));
+      need.refusal =
+          fmt::format("{} (class {}, {})", rule.fail, job_class->glob.pattern(), place_of(rule.source));
       return;
     }
   }
@@ -193,8 +199,9 @@ void apply_history(Evaluation& values, const Request& request, Advisor* advisor,
   };
   const auto explain = [&](const char* name, const auto& advice, auto format) {
     if (steps == nullptr) return;
-    steps->push_back(advice.value ? fmt::format("{} auto: learned {} from {}", name, format(*advice.value), advice.basis)
-                                  : fmt::format("{} auto: falls back to the configured value: {}", name, advice.basis));
+    steps->push_back(
+        advice.value ? fmt::format("{} auto: learned {} from {}", name, format(*advice.value), advice.basis)
+                     : fmt::format("{} auto: falls back to the configured value: {}", name, advice.basis));
   };
   const std::string no_history = "there is no history yet";
   if (wanted(size.auto_mem, values.origins.mem, Computed::mem, &Layer::auto_mem)) {
@@ -237,8 +244,10 @@ void explain_need(const Need& need, Strings& steps) {
   parts.push_back(need.all_mem ? "all of a node's memory"
                   : asked.mem  ? fmt::format("{} ({})", format_bytes(*asked.mem), from(need.origins.mem))
                                : "memory left to the site");
-  if (asked.gpus > 0) parts.push_back(fmt::format("{} ({})", counted(asked.gpus, "GPU"), from(need.origins.gpus)));
-  if (asked.nodes > 1) parts.push_back(fmt::format("{} ({})", counted(asked.nodes, "node"), from(need.origins.nodes)));
+  if (asked.gpus > 0)
+    parts.push_back(fmt::format("{} ({})", counted(asked.gpus, "GPU"), from(need.origins.gpus)));
+  if (asked.nodes > 1)
+    parts.push_back(fmt::format("{} ({})", counted(asked.nodes, "node"), from(need.origins.nodes)));
   if (asked.layout.tasks) parts.push_back(counted(*asked.layout.tasks, "task"));
   parts.push_back(asked.time ? fmt::format("{} ({})", format_duration(*asked.time), from(need.origins.time))
                              : "time left to the site");
@@ -247,10 +256,12 @@ void explain_need(const Need& need, Strings& steps) {
 
   Strings changes;
   if (asked.mem && need.padded.mem != asked.mem) {
-    changes.push_back(fmt::format("memory {} -> {}", format_bytes(*asked.mem), format_bytes(*need.padded.mem)));
+    changes.push_back(
+        fmt::format("memory {} -> {}", format_bytes(*asked.mem), format_bytes(*need.padded.mem)));
   }
   if (asked.time && need.padded.time != asked.time) {
-    changes.push_back(fmt::format("time {} -> {}", format_duration(*asked.time), format_duration(*need.padded.time)));
+    changes.push_back(
+        fmt::format("time {} -> {}", format_duration(*asked.time), format_duration(*need.padded.time)));
   }
   steps.push_back("margin: " + (changes.empty() ? "none" : join(changes, ", ")));
 }
@@ -312,22 +323,25 @@ std::map<std::string, std::string> job_variables(const Need& need, const Grant& 
   };
   const auto input = need.request->input;
   // In the order of env_placeholders(). Memory rounds down, so that a heap stays inside the grant.
-  const std::vector<std::optional<std::int64_t>> values{grant.cores,
-                                                        grant.gpus,
-                                                        grant.nodes,
-                                                        mem_in(MiB),
-                                                        mem_in(GiB),
-                                                        mem_in(Bytes{1}),
-                                                        grant.time ? std::optional{grant.time->count()} : std::nullopt,
-                                                        input ? std::optional{input->count()} : std::nullopt};
+  const std::vector<std::optional<std::int64_t>> values{
+      grant.cores,
+      grant.gpus,
+      grant.nodes,
+      mem_in(MiB),
+      mem_in(GiB),
+      mem_in(Bytes{1}),
+      grant.time ? std::optional{grant.time->count()} : std::nullopt,
+      input ? std::optional{input->count()} : std::nullopt};
   std::map<std::string, std::string> variables;
   for (const Layer* layer : need.layers) {
     for (const auto& [name, value] : layer->env) variables[name] = value;
   }
   for (std::size_t at = 0; at < values.size() && !variables.empty(); ++at) {
     const std::string placeholder = "{" + env_placeholders().at(at) + "}";
-    std::erase_if(variables, [&](const auto& entry) { return !values[at] && contains(entry.second, placeholder); });
-    for (auto& [name, value] : variables) value = replace_all(value, placeholder, std::to_string(values[at].value_or(0)));
+    std::erase_if(variables,
+                  [&](const auto& entry) { return !values[at] && contains(entry.second, placeholder); });
+    for (auto& [name, value] : variables)
+      value = replace_all(value, placeholder, std::to_string(values[at].value_or(0)));
   }
   return variables;
 }

@@ -53,7 +53,8 @@ struct Need {
 
 /// Throws InputError for a request that contradicts itself or lacks an input size that its class needs.
 /// `steps` gets the explanation.
-Need resolve(const Profile& profile, const Request& request, Advisor* advisor = nullptr, Strings* steps = nullptr);
+Need resolve(const Profile& profile, const Request& request, Advisor* advisor = nullptr,
+             Strings* steps = nullptr);
 
 Bytes with_margin(Bytes mem, const Margin& margin);
 Seconds with_margin(Seconds time, const Margin& margin);

@@ -30,11 +30,13 @@ Placement try_queue(const Profile& profile, const Need& need, const LimitBook& b
   const Request& request = *need.request;
   placement.queue = &queue;
   placement.footprint = footprint_of(placement.grant, queue);
-  placement.account = first_given({request.account, need.text(&Layer::account), queue.account, profile.site.account});
+  placement.account =
+      first_given({request.account, need.text(&Layer::account), queue.account, profile.site.account});
   placement.qos = first_given({request.qos, need.text(&Layer::qos), queue.qos});
   Room room = book.room_for(placement.labels(request), placement.footprint, reasons);
   if (room == Room::free && !book.pass_allows(queue)) {
-    if (reasons != nullptr) reasons->push_back(fmt::format("it has had its max_per_pass of {}", *queue.max_per_pass));
+    if (reasons != nullptr)
+      reasons->push_back(fmt::format("it has had its max_per_pass of {}", *queue.max_per_pass));
     room = Room::full;
   }
   placement.status = room == Room::free ? Placed::yes : room == Room::full ? Placed::full : Placed::no_fit;
@@ -52,21 +54,27 @@ Verdict judge(const Profile& profile, const Need& need, const LimitBook& book, c
   }
   std::string detail = join(reasons, "; ");
   if (!notes.empty()) detail += " (" + join(notes, "; ") + ")";
-  return {&queue, placement.status == Placed::yes ? "won" : placement.status == Placed::full ? "full" : "no fit", detail};
+  return {&queue,
+          placement.status == Placed::yes    ? "won"
+          : placement.status == Placed::full ? "full"
+                                             : "no fit",
+          detail};
 }
 
 Strings reasons_against(const Profile& profile, const Need& need, const LimitBook& book, Placed status) {
   Strings reasons;
   const bool pinned = !need.request->queues.empty() || !need.request->partitions.empty();
   for (const Queue& queue : profile.queues) {
-    if (status == Placed::full && try_queue(profile, need, book, queue, nullptr).status != Placed::full) continue;
+    if (status == Placed::full && try_queue(profile, need, book, queue, nullptr).status != Placed::full)
+      continue;
     const Verdict verdict = judge(profile, need, book, queue);
     if (pinned && contains(verdict.detail, "another ")) continue;
     reasons.push_back(fmt::format("{}: {}", queue.name, verdict.detail));
   }
   if (profile.queues.empty()) reasons.emplace_back("there are no queues; see rq-match --discover");
   if (status == Placed::no_fit) {
-    if (std::string change = smallest_change(profile, need); !change.empty()) reasons.push_back(std::move(change));
+    if (std::string change = smallest_change(profile, need); !change.empty())
+      reasons.push_back(std::move(change));
   }
   return reasons;
 }
@@ -78,7 +86,8 @@ const char* name_of(Placed status) {
   return names.at(static_cast<std::size_t>(status));
 }
 
-Placement place(const Profile& profile, const Need& need, const LimitBook& book, std::vector<Verdict>* verdicts) {
+Placement place(const Profile& profile, const Need& need, const LimitBook& book,
+                std::vector<Verdict>* verdicts) {
   if (!need.refusal.empty()) return {.reasons = {need.refusal}};
   std::vector<Placement> candidates;
   candidates.reserve(std::min<std::size_t>(profile.queues.size(), 4));
@@ -126,9 +135,10 @@ void check_queue_names(const Profile& profile, const Request& request) {
     if (has(request.partitions, queue.partition)) return;
     if (!has(known, queue.partition)) known.push_back(queue.partition);
   }
-  throw Error(fmt::format("the script asks for the partition {}, which no queue uses{} (--queue overrides it)",
-                          in_quotes(join(request.partitions, ",")), suggest(request.partitions.front(), known)),
-              Exit::no_fit);
+  throw Error(
+      fmt::format("the script asks for the partition {}, which no queue uses{} (--queue overrides it)",
+                  in_quotes(join(request.partitions, ",")), suggest(request.partitions.front(), known)),
+      Exit::no_fit);
 }
 
 }  // namespace rq

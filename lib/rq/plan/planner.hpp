@@ -25,7 +25,9 @@ struct Placement {
   /// Why it was not placed, or what was made smaller or dearer to place it.
   Strings reasons;
 
-  Labels labels(const Request& request) const { return {queue->name, request.job_class, account, request.user}; }
+  Labels labels(const Request& request) const {
+    return {queue->name, request.job_class, account, request.user};
+  }
 };
 
 /// Why one queue won, lost, is full or does not fit.

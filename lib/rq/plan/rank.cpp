@@ -13,12 +13,15 @@ double preferred_tags(const Need& need, const Queue& queue) {
     return has(need.request->prefer, tag) ||
            std::ranges::any_of(need.layers, [&](const Layer* layer) { return has(layer->prefer, tag); });
   };
-  const auto only_required = [&](const std::string& tag) { return is_preferred(tag) && !has(queue.tags, tag); };
+  const auto only_required = [&](const std::string& tag) {
+    return is_preferred(tag) && !has(queue.tags, tag);
+  };
   return static_cast<double>(std::ranges::count_if(queue.tags, is_preferred) +
                              std::ranges::count_if(queue.require, only_required));
 }
 
-Score score(RankKey key, const Placement& candidate, const Need& need, const LimitBook& book, bool all_limited) {
+Score score(RankKey key, const Placement& candidate, const Need& need, const LimitBook& book,
+            bool all_limited) {
   const Queue& queue = *candidate.queue;
   switch (key) {
     case RankKey::priority: return {-static_cast<double>(queue.priority)};
@@ -33,8 +36,8 @@ Score score(RankKey key, const Placement& candidate, const Need& need, const Lim
 }
 
 std::string why_it_lost(RankKey key, const Queue& better) {
-  constexpr std::array phrases{"a higher priority", "more of the preferred tags", "a lower charge", "a tighter fit",
-                               "a lower load"};
+  constexpr std::array phrases{"a higher priority", "more of the preferred tags", "a lower charge",
+                               "a tighter fit", "a lower load"};
   return fmt::format("{} has {}", better.name, phrases.at(static_cast<std::size_t>(key)));
 }
 
@@ -52,10 +55,13 @@ void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& k
                const LimitBook& book, const LossListener& on_loss) {
   for (const RankKey key : keys) {
     if (candidates.size() == 1) return;
-    const bool all_limited = key == RankKey::load && std::ranges::all_of(candidates, [&](const Placement& candidate) {
-                               return book.core_limit(candidate.labels(*need.request)).has_value();
-                             });
-    const auto score_of = [&](const Placement& candidate) { return score(key, candidate, need, book, all_limited); };
+    const bool all_limited =
+        key == RankKey::load && std::ranges::all_of(candidates, [&](const Placement& candidate) {
+          return book.core_limit(candidate.labels(*need.request)).has_value();
+        });
+    const auto score_of = [&](const Placement& candidate) {
+      return score(key, candidate, need, book, all_limited);
+    };
     const Placement& leader = *std::ranges::min_element(candidates, {}, score_of);
     const Score best = score_of(leader);
     const Queue& best_queue = *leader.queue;
@@ -66,7 +72,8 @@ void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& k
     });
   }
   for (; candidates.size() > 1; candidates.pop_back()) {
-    if (on_loss) on_loss(*candidates.back().queue, candidates.front().queue->name + " comes first in the profile");
+    if (on_loss)
+      on_loss(*candidates.back().queue, candidates.front().queue->name + " comes first in the profile");
   }
 }
 

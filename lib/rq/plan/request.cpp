@@ -11,7 +11,9 @@ const char* name_of(Origin origin) {
 
 bool states_cores(const Size& size) { return size.cores || size.cores_per_task || size.cores_per_gpu; }
 
-bool states_mem(const Size& size) { return size.mem || size.mem_per_core || size.mem_per_gpu || size.all_mem; }
+bool states_mem(const Size& size) {
+  return size.mem || size.mem_per_core || size.mem_per_gpu || size.all_mem;
+}
 
 bool states_gpus(const Size& size) { return size.gpus || size.total_gpus || size.gpus_per_task; }
 

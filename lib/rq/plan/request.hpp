@@ -8,7 +8,8 @@
 
 namespace rq {
 
-/// What the user asked for, before the profile has had its say. It is kept, so that a job can be planned again.
+/// What the user asked for, before the profile has had its say. It is kept, so that a job can be planned
+/// again.
 struct Request {
   Size flags;
   /// The script's directives, under the variables that its scheduler would obey.

@@ -38,7 +38,8 @@ void spread_tasks(Grant& grant, const Queue& queue) {
   if (grant.mem_per_core && queue.mem.max) {
     room = std::min(room, queue.mem.max->count() / (*grant.mem_per_core * cores_each).count());
   }
-  if (grant.layout.gpus_per_task && queue.gpus.max) room = std::min(room, *queue.gpus.max / *grant.layout.gpus_per_task);
+  if (grant.layout.gpus_per_task && queue.gpus.max)
+    room = std::min(room, *queue.gpus.max / *grant.layout.gpus_per_task);
   grant.nodes = ceil_div(tasks, std::max<Count>(room, 1));
   const Count on_a_node = tasks_on_a_node(grant);
   grant.cores = capped_product(on_a_node, cores_each);
@@ -51,7 +52,8 @@ void clamp_to_queue(Grant& grant, const Queue& queue, Strings* notes) {
   const auto lowers = [&](const char* name, const auto& value, const auto& bounds) {
     if (!has(queue.clamp, name) || !bounds.max || !(value > *bounds.max)) return false;
     tell(notes, [&] {
-      return fmt::format("{} clamped from {} to {}", name, amount_text(*std::optional{value}), amount_text(*bounds.max));
+      return fmt::format("{} clamped from {} to {}", name, amount_text(*std::optional{value}),
+                         amount_text(*bounds.max));
     });
     return true;
   };
@@ -137,10 +139,13 @@ bool within(const char* name, const char* key, const std::optional<T>& value, co
 
 bool tags_agree(const Need& need, const Queue& queue, Strings* reasons) {
   const auto any_tag = [&](const Strings& own, Strings Layer::* key, auto test) {
-    return std::ranges::any_of(own, test) ||
-           std::ranges::any_of(need.layers, [&](const Layer* layer) { return std::ranges::any_of(layer->*key, test); });
+    return std::ranges::any_of(own, test) || std::ranges::any_of(need.layers, [&](const Layer* layer) {
+             return std::ranges::any_of(layer->*key, test);
+           });
   };
-  const auto carries = [&](const std::string& tag) { return has(queue.tags, tag) || has(queue.require, tag); };
+  const auto carries = [&](const std::string& tag) {
+    return has(queue.tags, tag) || has(queue.require, tag);
+  };
   const auto missing = [&](const std::string& tag) {
     if (!carries(tag)) tell(reasons, [&] { return "it lacks the required tag " + in_quotes(tag); });
     return !carries(tag);
@@ -150,12 +155,14 @@ bool tags_agree(const Need& need, const Queue& queue, Strings* reasons) {
     return carries(tag);
   };
   const Request& request = *need.request;
-  if (any_tag(request.require, &Layer::require, missing) || any_tag(request.reject, &Layer::reject, rejected)) {
+  if (any_tag(request.require, &Layer::require, missing) ||
+      any_tag(request.reject, &Layer::reject, rejected)) {
     return false;
   }
   return std::ranges::all_of(queue.require, [&](const std::string& wanted) {
     const auto is_wanted = [&](const std::string& tag) { return tag == wanted; };
-    if (any_tag(request.require, &Layer::require, is_wanted) || any_tag(request.prefer, &Layer::prefer, is_wanted)) {
+    if (any_tag(request.require, &Layer::require, is_wanted) ||
+        any_tag(request.prefer, &Layer::prefer, is_wanted)) {
       return true;
     }
     tell(reasons, [&] { return "it only takes jobs that ask for the tag " + in_quotes(wanted); });
@@ -217,8 +224,9 @@ std::optional<Adjustment> adjust_to(Need need, const Queue& queue, const Margin&
   }
   if (asked.time) {
     const auto most = queue.time.max;
-    change.bound("--time", *asked.time, queue.time.min,
-                 most ? std::optional{before_margin(*most, Seconds{*most > 5min ? 60 : 1}, margin)} : std::nullopt);
+    change.bound(
+        "--time", *asked.time, queue.time.min,
+        most ? std::optional{before_margin(*most, Seconds{*most > 5min ? 60 : 1}, margin)} : std::nullopt);
   }
   if (asked.disk) change.bound("--disk", *asked.disk, queue.disk.min, queue.disk.max);
   if (change.flags.empty() || asked.mem == Bytes{} || asked.time == 0s) return std::nullopt;
@@ -253,12 +261,14 @@ bool is_eligible(const Need& need, const Queue& queue, Strings* reasons) {
     if (std::ranges::none_of(request.queues, names_it)) return refuse("another queue was asked for");
   } else if (!request.partitions.empty()) {
     if (!has(request.partitions, queue.partition)) return refuse("the script asks for another partition");
-  } else if (const auto pattern = need.text(&Layer::queue); !pattern.empty() && !glob_matches(pattern, queue.name)) {
+  } else if (const auto pattern = need.text(&Layer::queue);
+             !pattern.empty() && !glob_matches(pattern, queue.name)) {
     return refuse("the class asks for another queue");
   }
   const std::string& type = need.padded.gpu_type;
   if (!type.empty() && !queue.gpu_types.empty() && !has(queue.gpu_types, type)) {
-    tell(reasons, [&] { return fmt::format("its GPUs are {}, not {}", join(queue.gpu_types, " or "), type); });
+    tell(reasons,
+         [&] { return fmt::format("its GPUs are {}, not {}", join(queue.gpu_types, " or "), type); });
     return false;
   }
   return tags_agree(need, queue, reasons);
@@ -279,7 +289,8 @@ bool fits(const Need& need, const Grant& grant, const Queue& queue, Strings* rea
   const bool whole = grant.exclusive || queue.whole_node;
   if ((whole && !queue.cores.max) || (need.all_mem && !grant.mem)) {
     tell(reasons, [&] {
-      return fmt::format("a whole node cannot be counted, since the queue sets no {}", whole ? "max_cores" : "max_mem");
+      return fmt::format("a whole node cannot be counted, since the queue sets no {}",
+                         whole ? "max_cores" : "max_mem");
     });
     return false;
   }

@@ -35,7 +35,8 @@ Classes::Classes(std::vector<JobClass> classes) : classes_(std::move(classes)) {
 // Every prefix of the name also starts the last entry that sorts no later than the name.
 std::vector<const JobClass*> Classes::matching(std::string_view name) const {
   std::vector<const JobClass*> found;
-  const auto after = std::ranges::upper_bound(by_prefix_, name, {}, [&](const Entry& e) { return prefix_of(e); });
+  const auto after =
+      std::ranges::upper_bound(by_prefix_, name, {}, [&](const Entry& e) { return prefix_of(e); });
   if (after == by_prefix_.begin()) return found;
   found.reserve(4);
   for (std::optional<std::size_t> at = after - by_prefix_.begin() - 1; at; at = by_prefix_[*at].shorter) {
@@ -71,7 +72,8 @@ std::string canonical_text(const Layer& layer) {
 }
 
 const Strings& env_placeholders() {
-  static const Strings names{"cores", "gpus", "nodes", "mem_mb", "mem_gb", "mem_bytes", "time_s", "input_bytes"};
+  static const Strings names{"cores",  "gpus",      "nodes",  "mem_mb",
+                             "mem_gb", "mem_bytes", "time_s", "input_bytes"};
   return names;
 }
 

@@ -13,7 +13,17 @@
 namespace rq {
 
 /// The values that a class can compute, in the order in which they are worked out.
-enum class Computed : std::size_t { nodes, tasks, gpus, cores_per_task, cores, mem_per_core, mem, disk, time };
+enum class Computed : std::size_t {
+  nodes,
+  tasks,
+  gpus,
+  cores_per_task,
+  cores,
+  mem_per_core,
+  mem,
+  disk,
+  time
+};
 inline constexpr std::size_t computed_count = 9;
 
 struct ComputedKey {
@@ -86,7 +96,8 @@ class Classes {
   std::vector<Entry> by_prefix_;
 };
 
-/// A layer's keys and values in one fixed spelling, so that a change of meaning shows and reformatting does not.
+/// A layer's keys and values in one fixed spelling, so that a change of meaning shows and reformatting does
+/// not.
 std::string canonical_text(const Layer& layer);
 
 /// The names that an `env` value can hold in braces.

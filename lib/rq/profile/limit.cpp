@@ -34,7 +34,8 @@ std::optional<Seconds> time_of_day(std::string_view text) {
 Window Window::parse(std::string_view text) {
   const auto refuse = [&] {
     return InputError(fmt::format(
-        "{} is not a window; write it like \"Mon-Fri 08:00-18:00\", \"Sat,Sun\" or \"22:00-06:00\"", in_quotes(text)));
+        "{} is not a window; write it like \"Mon-Fri 08:00-18:00\", \"Sat,Sun\" or \"22:00-06:00\"",
+        in_quotes(text)));
   };
   Window window;
   window.text_ = text;
@@ -45,7 +46,8 @@ Window Window::parse(std::string_view text) {
     if (is_digit(word.front())) {
       const auto start = time_of_day(from);
       const auto end = time_of_day(to);
-      if (!start || !end || *start == *end || *start == one_day || std::exchange(has_hours, true)) throw refuse();
+      if (!start || !end || *start == *end || *start == one_day || std::exchange(has_hours, true))
+        throw refuse();
       window.start_ = *start;
       window.length_ = *end > *start ? *end - *start : *end + one_day - *start;
       continue;
@@ -73,8 +75,8 @@ Period Period::parse(std::string_view text) {
     if (text == units[unit]) return {static_cast<CalendarUnit>(unit), std::string(text)};
   }
   if (const auto length = to_duration(text); length && *length > 0s) return {*length, std::string(text)};
-  throw InputError(
-      fmt::format("{} is not a period; use day, week, month, year, or a rolling one like 30d", in_quotes(text)));
+  throw InputError(fmt::format("{} is not a period; use day, week, month, year, or a rolling one like 30d",
+                               in_quotes(text)));
 }
 
 TimeRange Period::around(Instant now) const {

@@ -23,8 +23,8 @@ void refuse_if_public(const Path& file) {
   std::error_code ignored;
   const fs::file_status status = fs::status(file, ignored);
   if (fs::is_regular_file(status) && (status.permissions() & fs::perms::others_write) != fs::perms::none) {
-    throw InputError(fmt::format("anyone may write {0}, and a profile names commands to run; try: chmod o-w {0}",
-                                 file.string()));
+    throw InputError(fmt::format(
+        "anyone may write {0}, and a profile names commands to run; try: chmod o-w {0}", file.string()));
   }
 }
 
@@ -53,7 +53,9 @@ class ProfileBuilder {
   void add_text(std::string_view text, const std::string& file) {
     const auto document = parse_toml(text, file);
     if (document) {
-      TableReader(*document, "", file, problems_).read_all([&](TableReader& top) { read_sections(top, file); });
+      TableReader(*document, "", file, problems_).read_all([&](TableReader& top) {
+        read_sections(top, file);
+      });
     }
     profile_.files.emplace_back(file);
   }
@@ -88,9 +90,10 @@ class ProfileBuilder {
       return toml::parse(text);
     } catch (const toml::parse_error& error) {
       const toml::source_position at = error.source().begin;
-      problems_.push_back({{file, at.line, at.column},
-                           fmt::format("this is not valid TOML: {} (sizes, durations and other text need quotes)",
-                                       error.description())});
+      problems_.push_back(
+          {{file, at.line, at.column},
+           fmt::format("this is not valid TOML: {} (sizes, durations and other text need quotes)",
+                       error.description())});
       return std::nullopt;
     }
   }
@@ -99,7 +102,8 @@ class ProfileBuilder {
     top.with("include", [&](const Setting& value) {
       for (const std::string& path : value.texts()) add_file(resolve_path(path, file));
     });
-    top.table("site", [&](TableReader& table) { read_site(table, profile_.site, dialects_, dialect_settings_); });
+    top.table("site",
+              [&](TableReader& table) { read_site(table, profile_.site, dialects_, dialect_settings_); });
     top.table("defaults", [&](TableReader& table) {
       defaults_source_ = table.source();
       read_layer(table, profile_.defaults);

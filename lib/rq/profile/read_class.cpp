@@ -39,7 +39,8 @@ void read_computed(const Setting& setting, Computed value, Layer& layer) {
 void check_placeholders(std::string_view value) {
   for (std::size_t open = value.find('{'); open != std::string_view::npos; open = value.find('{', open + 1)) {
     const std::size_t close = value.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", open + 1);
-    if (close == std::string_view::npos || value[close] != '}' || (open > 0 && value[open - 1] == '$')) continue;
+    if (close == std::string_view::npos || value[close] != '}' || (open > 0 && value[open - 1] == '$'))
+      continue;
     const std::string_view name = value.substr(open + 1, close - open - 1);
     const std::string hint = suggest(name, env_placeholders());
     if (!has(env_placeholders(), name) && contains(hint, "did you mean")) {
@@ -50,7 +51,8 @@ void check_placeholders(std::string_view value) {
 
 void read_rule(TableReader& table, Rule& rule) {
   rule.source = table.source();
-  table.with("when", [&](const Setting& value) { rule.when = Expression::parse(value.spelled(), Dimension::truth); });
+  table.with("when",
+             [&](const Setting& value) { rule.when = Expression::parse(value.spelled(), Dimension::truth); });
   table.read("fail", rule.fail, &Setting::text);
   read_layer(table, rule.layer);
 }

@@ -35,7 +35,8 @@ void read_allowance(TableReader& table, std::string_view key, Allowance<T>& allo
     const std::string written = value.spelled();
     const bool share = written.ends_with('%');
     if (!share && to_real(written).value_or(0) != 0) {
-      throw InputError(in_quotes(written) + " has no unit; write a share like \"5%\", or an amount with its unit");
+      throw InputError(in_quotes(written) +
+                       " has no unit; write a share like \"5%\", or an amount with its unit");
     }
     allowance.fraction = share ? value.fraction() : 0;
     allowance.extra = share ? T{} : parse(written);

@@ -11,9 +11,9 @@
 namespace rq {
 
 void Setting::expected(std::string_view what) const {
-  const std::string found = node_.is_table()    ? "a table"
-                            : node_.is_array()  ? "a list"
-                            : node_.is_string() ? "the text " + in_quotes(spelled())
+  const std::string found = node_.is_table()                          ? "a table"
+                            : node_.is_array()                        ? "a list"
+                            : node_.is_string()                       ? "the text " + in_quotes(spelled())
                             : node_.is_number() || node_.is_boolean() ? spelled()
                                                                       : "a date or time without quotes";
   throw InputError(fmt::format("expected {}, not {}", what, found));
@@ -110,7 +110,9 @@ std::string TableReader::path_of(std::string_view key) const {
   return title_.empty() ? std::string(key) : std::string(title_).append(".").append(key);
 }
 
-void TableReader::complain(const std::string& message) { problems_.push_back({source(), title_ + ": " + message}); }
+void TableReader::complain(const std::string& message) {
+  problems_.push_back({source(), title_ + ": " + message});
+}
 
 void TableReader::complain(std::string_view key, const InputError& error) {
   const toml::node& node = *table_.get(key);
@@ -166,7 +168,8 @@ void TableReader::named_tables(std::string_view key,
 
 void TableReader::table_list(std::string_view key, const Section& read_one) {
   with(key, [&](const Setting& value) {
-    if (!value.node().is_array()) throw InputError(fmt::format("write each in double brackets: [[{}]]", path_of(key)));
+    if (!value.node().is_array())
+      throw InputError(fmt::format("write each in double brackets: [[{}]]", path_of(key)));
     for (const toml::node& child : *value.node().as_array()) read_child(child, path_of(key), read_one);
   });
 }

@@ -44,7 +44,8 @@ class Setting {
 class TableReader {
  public:
   /// `title` is how messages name the table: "queue.standard".
-  TableReader(const toml::table& table, std::string title, const std::string& file, std::vector<Problem>& problems)
+  TableReader(const toml::table& table, std::string title, const std::string& file,
+              std::vector<Problem>& problems)
       : table_(table), title_(std::move(title)), file_(file), problems_(problems) {}
 
   /// Hands the key's value to `use` if the table has it. Keys that nobody asks for are unknown.
@@ -69,7 +70,8 @@ class TableReader {
   /// `[key]`.
   void table(std::string_view key, const Section& read_one);
   /// `[key.NAME]`, in file order.
-  void named_tables(std::string_view key, const std::function<void(const std::string&, TableReader&)>& read_one);
+  void named_tables(std::string_view key,
+                    const std::function<void(const std::string&, TableReader&)>& read_one);
   /// `[[key]]`.
   void table_list(std::string_view key, const Section& read_one);
   /// Reads this table with `read_keys`, and then reports the keys that it did not ask for.

@@ -1,0 +1,128 @@
+#include "common/program.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <csignal>
+#include <new>
+
+#include "rq/io/text_reader.hpp"
+#include "rq/scheduler/local/backend.hpp"
+#include "rq/text/match.hpp"
+
+namespace rq::cli {
+namespace {
+
+// A closed standard stream would be reused for the ledger, and printing would then write into it.
+void reserve_standard_streams() {
+  for (int stream = 0; stream <= 2; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+}  // namespace
+
+Flags::Parsed Program::parse(Flags& flags, bool short_columns) {
+  bool json = false;
+  bool csv = false;
+  bool parsable = false;
+  bool no_header = false;
+  ColourChoice colour = ColourChoice::automatic;
+  flags.group(common_group);
+  flags.add("--profile", "FILE", "The site profile (RQ_PROFILE)", files_.profile);
+  flags.add("--ledger", "FILE", "The ledger (RQ_LEDGER)", files_.ledger);
+  flags.add_switch("--json", "One JSON object a line", json);
+  flags.add_switch("--csv", "Comma-separated values", csv);
+  flags.add_switch("-P,--parsable", "Values separated by |", parsable);
+  flags.add(short_columns ? "-o,--columns" : "--columns", "A,B", "The columns to show; +C adds one",
+            output_.columns);
+  flags.add_switch("--list-columns", "Show the choices for --columns", list_columns_);
+  flags.add_switch("--noheader", "No heading and no header", no_header);
+  flags.add("--color", "WHEN", "auto, always or never", [&](const std::string& word) {
+    const Strings choices{"auto", "always", "never"};
+    if (!has(choices, word)) throw InputError("unknown value " + in_quotes(word) + suggest(word, choices));
+    colour = static_cast<ColourChoice>(std::ranges::find(choices, word) - choices.begin());
+  });
+  Flags::Parsed parsed = flags.parse(arguments_, console());
+  flags.exclude("--json", {"--csv", "--parsable"});
+  flags.exclude("--csv", {"--parsable"});
+  output_.format = json ? Format::json : csv ? Format::csv : parsable ? Format::parsable : Format::text;
+  output_.header = !no_header;
+  if (colour != ColourChoice::automatic) console_.emplace(name_, colour);
+  return parsed;
+}
+
+void Program::offer_columns(const std::vector<Column>& columns) {
+  if (list_columns_) {
+    list_columns(columns, console());
+    throw Answered{};
+  }
+  // A mistyped column is found before anything is done.
+  Console nowhere = Console::capturing();
+  if (!output_.columns.empty()) Table(columns, output_, nowhere).finish();
+}
+
+Session Program::session(SessionOptions::Writes writes) {
+  return {{files_.profile, files_.ledger, writes}, console()};
+}
+
+int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&)) {
+  if (const auto status = local::run_helper({argv, static_cast<std::size_t>(argc)})) return *status;
+  reserve_standard_streams();
+  // Ignoring the first would hide children's statuses; the second turns a file size limit into an error.
+  std::signal(SIGCHLD, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_IGN);
+  Program program(name, Strings(argv + std::min(argc, 1), argv + argc));
+  try {
+    Exit status = Exit::done;
+    try {
+      status = body(program);
+    } catch (const Answered&) {
+      status = Exit::done;
+    }
+    program.console().flush();
+    return static_cast<int>(status);
+  } catch (const Error& error) {
+    program.console().note(error.what());
+    return static_cast<int>(error.status());
+  } catch (const std::bad_alloc&) {
+    program.console().note("out of memory");
+  } catch (const std::exception& error) {
+    program.console().note(error.what());
+  }
+  return static_cast<int>(Exit::failure);
+}
+
+void add_ask_flags(Flags& flags, Ask& ask, Strings& directives, bool submits) {
+  for (const AskField& field : ask_fields()) {
+    if (field.use == AskField::Use::column || (field.use == AskField::Use::submission && !submits)) continue;
+    flags.group(field.use == AskField::Use::size      ? "Size"
+                : field.use == AskField::Use::request ? "Request"
+                                                      : "Submission");
+    const std::string name = "--" + replace_all(field.name, "_", "-");
+    if (*field.value_name == 0) {
+      flags.add_switch(name, field.help, ask.request.flags.exclusive);
+    } else {
+      flags.add(name == "--output" ? "-o,--output" : name, field.value_name, field.help,
+                [&](const std::string& value) { field.apply(ask, {value}); });
+    }
+  }
+  flags.add("--directive", "TEXT", "A directive for the scheduler, over the script's; repeatable",
+            [&](const std::string& text) { directives.push_back(text); });
+}
+
+Selector read_selector(const Strings& words) {
+  Strings all;
+  for (const std::string& word : words) {
+    all.push_back(word == "-" ? read_text_file(word, MiB * 256) : word);
+    if (word == "-" && contains(all.back(), "=")) throw InputError("standard input must hold ids only");
+  }
+  return Selector::parse(all);
+}
+
+void refuse_words(const Flags::Parsed& parsed) {
+  const Strings words = parsed.words.empty() ? parsed.command.value_or(Strings{}) : parsed.words;
+  if (!words.empty()) throw InputError("unexpected argument " + in_quotes(words.front()) + "; see --help");
+}
+
+}  // namespace rq::cli

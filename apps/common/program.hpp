@@ -1,0 +1,54 @@
+// What the four commands share: their common flags, and how a failure becomes a message and a status.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "common/flags.hpp"
+#include "rq/dispatch/ask.hpp"
+#include "rq/dispatch/session.hpp"
+#include "rq/io/table.hpp"
+#include "rq/model/selector.hpp"
+
+namespace rq::cli {
+
+/// The heading of the flags that every command has.
+inline constexpr const char* common_group = "Files and output";
+
+class Program {
+ public:
+  Program(std::string name, Strings arguments)
+      : name_(std::move(name)), arguments_(std::move(arguments)), console_(std::in_place, name_) {}
+
+  Strings& arguments() { return arguments_; }
+  /// Adds the common flags and parses. With `short_columns`, -o selects columns.
+  Flags::Parsed parse(Flags& flags, bool short_columns = true);
+  /// Answers --list-columns, if it was given, by throwing Answered.
+  void offer_columns(const std::vector<Column>& columns);
+
+  Session session(SessionOptions::Writes writes);
+  Console& console() { return *console_; }
+  const OutputOptions& output() const { return output_; }
+
+ private:
+  std::string name_;
+  Strings arguments_;
+  std::optional<Console> console_;
+  SessionOptions files_;
+  OutputOptions output_;
+  bool list_columns_ = false;
+};
+
+int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&));
+
+/// The SIZE and REQUEST flags, and with `submits` those of a submission.
+void add_ask_flags(Flags& flags, Ask& ask, Strings& directives, bool submits);
+
+/// From words on the command line, where "-" reads more from standard input.
+Selector read_selector(const Strings& words);
+
+/// Throws InputError if there are any.
+void refuse_words(const Flags::Parsed& parsed);
+
+}  // namespace rq::cli

@@ -1,0 +1,32 @@
+#include "rq/report/summary.hpp"
+
+#include "rq/report/budgets.hpp"
+#include "usage/reports.hpp"
+
+namespace rq::cli {
+
+Exit run_summary(Program& program) {
+  Flags flags(
+      "rq-usage", "Report from the ledger: what was used, what was wasted, and who had to wait.",
+      "rq-usage [summary] [--by KEY,..] [SELECTOR]\nrq-usage jobs | waste | sizing | friction [SELECTOR]\n"
+      "rq-usage budgets | import [FILE..] | backup FILE\nEach form has its own --help.");
+  Strings keys;
+  RangeFlags range;
+  flags.add("--by", "KEY,..", "queue, account, user, class, name, state, pool, site, day, week or month",
+            [&](const std::string& text) { keys = parse_summary_keys(join(keys, ",") + "," + text); });
+  add_range_flags(flags, range);
+  const Flags::Parsed parsed = program.parse(flags);
+  program.offer_columns(summary_columns(keys));
+
+  Session session = program.session(SessionOptions::Writes::cache);
+  const Scope scope = scope_of(session, parsed, range);
+  const OutputOptions& output = program.output();
+  print_summary(session.ledger(), scope, keys, output, program.console());
+  if (output.format != Format::text || !output.header || !output.columns.empty()) return Exit::done;
+  const auto budgets = forecast_budgets(session, scope.now);
+  if (!budgets.empty()) program.console().print_line();
+  print_budgets(budgets, output, program.console());
+  return Exit::done;
+}
+
+}  // namespace rq::cli
