@@ -3,14 +3,25 @@
 #include <string>
 
 #include "rq/text/strings.hpp"
+#include "rq/units/duration.hpp"
 
 namespace rq {
 
 struct Notify {
   Strings email;
+  /// The sender's address; by default the mail program chooses it.
+  std::string from;
   std::string sendmail = "/usr/sbin/sendmail";
   /// A shell command, which gets the event as JSON on its standard input.
   std::string command;
+  /// For the mail program, and for the command.
+  Seconds timeout = 60s;
+  /// How long the scheduler may be silent before that is an event.
+  Seconds unreachable_after = 15min;
+  /// How long a watched process on another host may be silent before that is an event.
+  Seconds heartbeat_timeout = 5min;
+  /// Failed jobs that follow a message this closely are gathered into the next one.
+  Seconds gather = 5min;
 };
 
 }  // namespace rq
