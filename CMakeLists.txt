@@ -30,7 +30,7 @@ if(RQ_WERROR)
   add_compile_options(-Werror)
 endif()
 if(RQ_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
