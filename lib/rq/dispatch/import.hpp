@@ -1,0 +1,73 @@
+// Brings jobs from a scheduler's history or a file into the ledger, each of them once.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rq/ledger/ledger.hpp"
+#include "rq/model/job.hpp"
+#include "rq/profile/profile.hpp"
+#include "rq/scheduler/types.hpp"
+
+namespace rq {
+
+struct ImportTarget {
+  std::string site;
+  /// Jobs of this user, or of none, are the user's own.
+  std::string own_user;
+  /// The records are the site's scheduler's word of now, so passes follow the user's unfinished jobs.
+  bool live = false;
+  /// The scheduler was asked for the user's jobs alone, by whatever name it knows the user.
+  bool only_own = false;
+};
+
+/// Jobs, however many records each had.
+struct ImportTally {
+  Count added = 0;
+  Count updated = 0;
+  Count known = 0;
+  /// Of all these, other people's.
+  Count others = 0;
+};
+
+/// Writes in short transactions, so other commands get their turn and an interruption loses little.
+class Importer {
+ public:
+  /// `profile` gives the queues and their rates.
+  Importer(Ledger& ledger, const Profile& profile, ImportTarget target)
+      : ledger_(ledger), profile_(profile), target_(std::move(target)) {}
+
+  void add(Observation&& seen);
+  /// Writes what add() has held back.
+  void flush();
+  const ImportTally& tally() const { return tally_; }
+
+ private:
+  enum class Effect : std::uint8_t { none, known, updated, added };
+
+  void write(Observation&& seen);
+  std::optional<SubmissionId> own_submission(const Observation& seen);
+  void write_submitted(SubmissionId submission, Observation&& seen);
+  void insert(Observation&& seen);
+  void complete(const Job& before, Observation&& seen);
+  bool is_own(const Observation& seen) const;
+  std::optional<Instant> tracked_at(const Job& job) const;
+  void count(const Job& job, Effect effect);
+
+  Ledger& ledger_;
+  const Profile& profile_;
+  ImportTarget target_;
+  std::vector<Observation> held_back_;
+  Instant now_;
+  bool has_submissions_ = false;
+  ImportTally tally_;
+  /// By ledger id.
+  std::vector<Effect> effects_;
+  /// Scheduler ids that rq submitted and no job goes by any longer.
+  std::set<std::string> superseded_;
+};
+
+}  // namespace rq
