@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "rq/model/pool_sample.hpp"
 #include "rq/units/calendar.hpp"
 #include "rq/units/duration.hpp"
 #include "rq/units/number.hpp"
@@ -29,21 +30,6 @@ struct FrictionJob {
   bool mine = false;
   /// False if it waited for something other than resources: a hold, a dependency, its owner's limit.
   bool wait_counts = true;
-};
-
-/// The pool at one moment. The waiting jobs are those that wait for resources.
-struct QueueSample {
-  Instant time;
-  /// Mine included.
-  Count busy_cores = 0;
-  Count my_cores = 0;
-  Count my_waiting = 0;
-  Count others_waiting = 0;
-  /// Those of `others_waiting` for which is_blocked_by_me() holds.
-  std::optional<Count> others_blocked;
-  std::optional<Count> capacity;
-  /// Cores of my work that my own limits kept from being submitted.
-  std::optional<Count> my_held_back_cores;
 };
 
 /// Whether a waiting job does not fit in the idle cores, but would with mine as well.
@@ -99,9 +85,9 @@ struct Friction {
 Friction friction_of_jobs(std::span<const FrictionJob> jobs, std::optional<Count> capacity,
                           TimeRange range = {});
 
-/// Samples are oldest first. Each stands for the time until the next, but for no more than `longest`; the
-/// rest is a gap, which lowers the coverage and adds to no figure.
-Friction friction_of_samples(std::span<const QueueSample> samples, Seconds longest, TimeRange range = {});
+/// Samples are oldest first. Each stands for the time until the next, but for no more than its span,
+/// or without one `longest`; the rest is a gap, which lowers the coverage and adds to no figure.
+Friction friction_of_samples(std::span<const PoolSample> samples, Seconds longest, TimeRange range = {});
 
 /// Pools that share no nodes, as one. Time counts as observed as far as the best-observed pool was.
 Friction combined_friction(std::span<const Friction> pools);

@@ -22,6 +22,8 @@ constexpr double least_window_score = 1.5;
 constexpr double part_of_best_window = 0.15;
 // With less of the waiting due to me, a limit on me would not help.
 constexpr double least_part_mine = 0.01;
+// A window runs past midnight or past Sunday only where that gains something.
+constexpr double cost_of_wrapping = 0.5;
 constexpr std::size_t most_windows = 3;
 
 // From -1, for an hour in which nobody waits, to 1.
@@ -46,7 +48,8 @@ HourScores score_hours(const WeekProfile& week) {
 template <typename Visit>
 void for_each_hour(const LimitWindow& window, Visit visit) {
   for (int day = window.first_day; day <= window.last_day; ++day) {
-    for (int hour = window.since_hour; hour < window.until_hour; ++hour) visit(day * 24 + hour);
+    for (int hour = window.since_hour; hour < window.until_hour; ++hour)
+      visit((day * 24 + hour) % hours_in_week);
   }
 }
 
@@ -55,19 +58,26 @@ struct ScoredWindow {
   double score = 0;
 };
 
+// Over the days of `days`, given the sum of their scores for each hour from their midnight.
+void try_hours(LimitWindow days, const std::array<double, 48>& by_hour, ScoredWindow& best) {
+  for (int since = 0; since < 24; ++since) {
+    double score = 0;
+    // "10:00-10:00" is no window.
+    for (int until = since + 1; until <= std::max(24, since + 23); ++until) {
+      score += by_hour[until - 1];
+      const double net = score - (until > 24 || days.last_day > 6 ? cost_of_wrapping : 0);
+      if (net > best.score) best = {{days.first_day, days.last_day, since, until}, net};
+    }
+  }
+}
+
 ScoredWindow best_window(const HourScores& scores) {
   ScoredWindow best;
   for (int first = 0; first < 7; ++first) {
-    std::array<double, 24> by_hour{};
-    for (int last = first; last < 7; ++last) {
-      int since = 0;
-      double score = 0;
-      for (int hour = 0; hour < 24; ++hour) {
-        by_hour[hour] += scores[last * 24 + hour];
-        if (score <= 0) since = hour;
-        score = std::max(score, 0.0) + by_hour[hour];
-        if (score > best.score) best = {{first, last, since, hour + 1}, score};
-      }
+    std::array<double, 48> by_hour{};
+    for (int last = first; last < first + 7; ++last) {
+      for (int hour = 0; hour < 48; ++hour) by_hour[hour] += scores[(last * 24 + hour) % hours_in_week];
+      try_hours({first, last}, by_hour, best);
     }
   }
   return best;
@@ -78,8 +88,9 @@ ScoredWindow best_window(const HourScores& scores) {
 std::string LimitWindow::when() const {
   constexpr std::array names{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
   std::string days = names.at(first_day);
-  if (last_day != first_day) days += fmt::format("-{}", names.at(last_day));
-  return fmt::format("{} {:02}:00-{:02}:00", days, since_hour, until_hour);
+  if (last_day != first_day) days += fmt::format("-{}", names.at(last_day % 7));
+  return fmt::format("{} {:02}:00-{:02}:00", days, since_hour,
+                     until_hour > 24 ? until_hour - 24 : until_hour);
 }
 
 bool shows_weekly_pattern(const WeekProfile& week) {
@@ -95,7 +106,7 @@ std::vector<LimitWindow> suggest_limit_windows(const WeekProfile& week) {
     ScoredWindow best = best_window(scores);
     if (best.score < least_score) break;
     Contention& seen = best.window.contention;
-    for_each_hour(best.window, [&](int hour) {
+    for_each_hour(best.window, [&](std::size_t hour) {
       seen += week[hour];
       scores[hour] = -std::numeric_limits<double>::infinity();
     });

@@ -10,10 +10,10 @@ namespace rq {
 
 /// The same hours on each of a run of days.
 struct LimitWindow {
-  /// Monday is 0; both days are included.
+  /// Monday is 0, and the next Monday 7; both days are included.
   int first_day = 0;
   int last_day = 0;
-  /// From 0 to 24; `until_hour` is not included.
+  /// `until_hour` is not included, and is above 24 if the window crosses midnight.
   int since_hour = 0;
   int until_hour = 0;
   /// Half of what I held on average while others waited in this window, and at least 1.

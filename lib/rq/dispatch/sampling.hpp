@@ -6,7 +6,7 @@
 
 namespace rq {
 
-/// Stores a sample of everybody's queue. A pass calls this when it has listed the queue.
+/// Stores a sample of everybody's queue, if one is due. A pass calls this when it has listed the queue.
 void sample_cluster(Session& session);
 
 /// How many jobs of other people wait for resources where the limit holds; empty without a recent sample.
