@@ -26,12 +26,11 @@ void visit_usage_rows(Query& rows, std::size_t labels, const std::function<void(
   }
 }
 
-// Walking the index costs more than it saves once the range holds most of the ledger.
+// Looking jobs up in the order of their ends costs more than it saves when the range holds them all.
 bool range_is_narrow(Ledger& ledger, TimeRange range) {
   const auto first = ledger.value<Instant>("SELECT min(ended) FROM attempt");
   const auto last = ledger.value<Instant>("SELECT max(ended) FROM attempt");
-  return !first || !last || range.since > *first + (*last - *first) / 2 ||
-         range.until < *last - (*last - *first) / 2;
+  return !first || !last || range.since > *first || range.until < *last;
 }
 
 }  // namespace
@@ -75,9 +74,16 @@ void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Insta
     visit_usage_rows(rows, labels.size(), visit);
   };
   ledger.transact([&] {
-    const bool narrow = !by_id && range_is_narrow(ledger, range);
-    scan("a.ended, a.elapsed_s", narrow ? "INDEXED BY attempt_by_end" : "",
-         fmt::format("{}a.ended >= {}", narrow ? "" : "+", to_epoch(range.since)));
+    const std::string as_ended = "a.ended, a.elapsed_s";
+    if (by_id || (needs_job && !range_is_narrow(ledger, range))) {
+      scan(as_ended, "", fmt::format("+a.ended >= {}", to_epoch(range.since)));
+    } else {
+      const std::int64_t day_after = to_epoch(range.until + one_day);
+      scan(as_ended, "INDEXED BY attempt_by_end",
+           fmt::format("a.ended >= {} AND a.ended < {}", to_epoch(range.since), day_after));
+      scan(as_ended, "INDEXED BY attempt_long",
+           fmt::format("a.ended >= {} AND a.ended - a.started > 86400", day_after));
+    }
     scan(fmt::format("max({0}, a.seen), a.elapsed_s + max({0} - a.seen, 0)", to_epoch(now)), "",
          "a.ended IS NULL");
     Query rows = ledger.query(fmt::format(
@@ -102,10 +108,10 @@ std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, 
   std::vector<PastAttempt> history;
   Query rows = ledger.query(
       "SELECT input_bytes, a.started, a.ended, a.elapsed_s, a.state, a.cores, a.nodes, a.mem_bytes, a.cpu_ms,"
-      " a.peak_mem_bytes, a.time_s FROM job INDEXED BY job_by_class CROSS JOIN attempt a ON a.job = job.id"
+      " a.peak_mem_bytes, a.time_s FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = job.id"
       " WHERE class = ? AND site = ? AND source != 'others' AND a.state IN ('completed', 'out_of_memory', "
       "'timeout')"
-      " ORDER BY job.id DESC, a.number DESC LIMIT ?",
+      " ORDER BY job.submitted DESC, job.id DESC, a.number DESC LIMIT ?",
       job_class, site, most);
   while (rows.next()) {
     PastAttempt& past = history.emplace_back();

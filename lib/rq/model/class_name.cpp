@@ -26,7 +26,7 @@ bool starts_with_uuid(std::string_view text) {
 bool is_run_number(std::string_view word) {
   const auto digits = static_cast<std::size_t>(std::ranges::count_if(word, is_digit));
   if (digits == word.size() || (digits > 0 && word.size() >= 7 && is_hexadecimal(word))) return true;
-  return digits >= 4 && is_digit(word.front()) && word.find_first_not_of("0123456789TZ") == std::string_view::npos;
+  return digits >= 2 && is_digit(word.front()) && word.find_first_not_of("0123456789TZ") == std::string_view::npos;
 }
 
 // Words that the number after them only counts.

@@ -75,7 +75,7 @@ class Summer {
         if (period != nullptr) piece.until = std::min(piece.until, period->range.until);
         key_.append(period != nullptr ? period->label : *label++).push_back('\0');
       }
-      add_piece(groups_[key_], row, piece);
+      add_piece(group_of_key(), row, piece);
       piece.since = piece.until;
     } while (piece.since < std::min(row.ended, range_.until));
   }
@@ -105,6 +105,12 @@ class Summer {
     bool has_cpu = false;
   };
 
+  // Neighbouring rows are mostly of one group.
+  Group& group_of_key() {
+    if (last_group_ == nullptr || last_group_->first != key_) last_group_ = &*groups_.try_emplace(key_).first;
+    return last_group_->second;
+  }
+
   void add_piece(Group& group, const UsageRow& row, TimeRange piece) {
     const auto seconds = static_cast<double>(apportion(row.elapsed.count(), row.started, row.ended, piece));
     group.core_seconds += seconds * static_cast<double>(row.cores);
@@ -125,6 +131,7 @@ class Summer {
   Strings labels_;
   std::string key_;
   std::unordered_map<std::string, Group> groups_;
+  std::pair<const std::string, Group>* last_group_ = nullptr;
 };
 
 }  // namespace
