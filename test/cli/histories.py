@@ -1,0 +1,73 @@
+"""Made-up job histories in the form that sacct prints, for the reports that learn from a ledger."""
+
+import os
+import pty
+import pwd
+import time
+from pathlib import Path
+
+import pytest
+
+FIELDS = ("JobID JobIDRaw JobName User Account Partition State ExitCode Submit Start End Elapsed Timelimit "
+          "ReqCPUS AllocCPUS NNodes ReqMem AllocTRES NTasks TotalCPU MaxRSS TRESUsageInTot").split()
+ME = pwd.getpwuid(os.getuid()).pw_name
+HOUR, DAY = 3600, 86400
+
+
+def clock(seconds):
+    days, rest = divmod(int(seconds), DAY)
+    return (f"{days}-" if days else "") + time.strftime("%H:%M:%S", time.gmtime(rest))
+
+
+def stamp(instant):
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(instant))
+
+
+def job_rows(number, name="align", cores=1, mem=1024, hours=1, limit=2, busy=None, peak=None, state="COMPLETED",
+             queue="normal", asked=None, nodes=1, tasks=1, user=ME, start=None, wait=0):
+    """A job and its step. Sizes are total MiB, `busy` is in cores, and None was not measured."""
+    seconds = round(hours * HOUR)
+    start = start or int(time.time()) - 10 * DAY + number
+    job = dict(JobID=number, JobIDRaw=number, JobName=name, User=user, Account="lab", Partition=queue,
+               State=state, ExitCode="3:0" if state == "FAILED" else "0:0", Submit=stamp(start - wait),
+               Start=stamp(start), End=stamp(start + seconds), Elapsed=clock(seconds),
+               Timelimit=clock(limit * HOUR) if limit else "UNLIMITED", ReqCPUS=asked or cores, AllocCPUS=cores,
+               NNodes=nodes, ReqMem=f"{mem}M", AllocTRES=f"cpu={cores},mem={mem}M,node={nodes}",
+               TotalCPU=clock(busy * seconds) if busy else "")
+    if not peak:
+        return [job]
+    step = f"{number}.{'batch' if tasks == 1 else 0}"
+    return [job, dict(job, JobID=step, JobIDRaw=step, JobName="step", User="", Partition="", Timelimit="",
+                      ReqMem="", NTasks=tasks, MaxRSS=f"{peak * 1024 // tasks}K", TRESUsageInTot=f"mem={peak}M")]
+
+
+def dump(jobs, first=1):
+    """From the keyword arguments of job_rows() for each job."""
+    rows = [row for number, job in enumerate(jobs, first) for row in job_rows(number, **job)]
+    return "".join("|".join(str(row.get(field, "")) for field in FIELDS) + "\n"
+                   for row in [dict(zip(FIELDS, FIELDS)), *rows])
+
+
+def remember(rq, *jobs, first=1):
+    rq.run("rq-usage", "import", rq.write("history.txt", dump(jobs, first).encode(errors="surrogateescape")))
+
+
+def on_terminal(rq, *argv):
+    """What a command with little output shows in a terminal."""
+    ours, theirs = pty.openpty()
+    rq.run(*argv, "--color", "never", stdout=theirs, env={"TERM": "xterm", "LANG": "C.UTF-8"})
+    os.close(theirs)
+    shown = b""
+    try:
+        while more := os.read(ours, 65536):
+            shown += more
+    except OSError:
+        os.close(ours)
+    return shown.decode()
+
+
+def reportseff():
+    program = Path(os.environ.get("RQ_TEST_CLUSTERS", "")) / "rq-conda/bin/reportseff"
+    if not program.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs reportseff, from conda-forge")
+    return program
