@@ -1,25 +1,37 @@
 #include "rq/report/summary.hpp"
 
+#include "rq/command/digest.hpp"
 #include "rq/report/budgets.hpp"
 #include "usage/reports.hpp"
 
 namespace rq::cli {
 
 Exit run_summary(Program& program) {
-  Flags flags(
-      "rq-usage", "Report from the ledger: what was used, what was wasted, and who had to wait.",
-      "rq-usage [summary] [--by KEY,..] [SELECTOR]\nrq-usage jobs | waste | sizing | friction [SELECTOR]\n"
-      "rq-usage budgets | import [FILE..] | backup FILE\nEach form has its own --help.");
+  Flags flags("rq-usage", "Report from the ledger: what was used, what was wasted, and who had to wait.",
+              "rq-usage [summary] [--by KEY,..] [SELECTOR]\nrq-usage [--html FILE] [--mail] [SELECTOR]\n"
+              "rq-usage jobs | waste | sizing | friction [SELECTOR]\n"
+              "rq-usage budgets | import [FILE..] | backup FILE\nEach form has its own --help.");
   Strings keys;
   RangeFlags range;
   flags.add("--by", "KEY,..", "queue, account, user, class, name, state, pool, site, day, week or month",
             [&](const std::string& text) { keys = parse_summary_keys(join(keys, ",") + "," + text); });
+  DigestOptions digest;
+  flags.add("--html", "FILE", "Write a page with usage, budgets, waste and friction; - prints it",
+            digest.file);
+  flags.add_switch("--mail", "Send that page, and the same in plain text, to notify.email", digest.mail);
   add_range_flags(flags, range);
   const Flags::Parsed parsed = program.parse(flags);
+  for (const char* const flag : {"--html", "--mail"}) {
+    flags.exclude(flag, {"--by", "--json", "--csv", "--parsable", "--columns"});
+  }
   program.offer_columns(summary_columns(keys));
 
   Session session = program.session(SessionOptions::Writes::cache);
   const Scope scope = scope_of(session, parsed, range);
+  if (digest.mail || !digest.file.empty()) {
+    deliver_digest(session, scope, digest);
+    return Exit::done;
+  }
   const OutputOptions& output = program.output();
   print_summary(session.ledger(), scope, keys, output, program.console());
   if (output.format != Format::text || !output.header || !output.columns.empty()) return Exit::done;
