@@ -1,6 +1,8 @@
 #include "common/program.hpp"
+#include "rq/command/follow.hpp"
+#include "rq/command/supervise.hpp"
 #include "rq/command/watch.hpp"
-#include "rq/dispatch/wait.hpp"
+#include "rq/dispatch/pools.hpp"
 #include "rq/ledger/jobs.hpp"
 
 namespace rq::cli {
@@ -17,33 +19,88 @@ std::vector<JobId> awaited_jobs(Session& session, const Strings& words) {
   return ids;
 }
 
+struct WatchFlags {
+  WatchCommand pass;
+  FollowCommand following;
+  bool dry_run = false;
+  bool resumes = false;
+  bool follows = false;
+  bool waits = false;
+  std::optional<Seconds> timeout;
+  std::string supervised;
+
+  void add_to(Flags& flags) {
+    const auto duration_into = [](auto& target) {
+      return [&target](const std::string& text) { target = parse_duration(text); };
+    };
+    flags.group("One pass");
+    flags.add_switch("-q,--quiet", "Print nothing unless something needs attention", pass.quiet);
+    flags.add_switch("--status", "Only read the ledger", pass.status_only);
+    flags.add_switch("--dry-run", "Show what a pass would do, and do nothing", dry_run);
+    flags.add_switch("--resume", "First end the pause of the named pools, or of all", resumes);
+    flags.group("Following");
+    flags.add_switch("-f,--follow", "Keep making passes: a live view, or a log if redirected", follows);
+    flags.add("--interval", "DURATION", "Between passes (poll_interval)", duration_into(following.interval));
+    flags.add("--progress", "DURATION", "Between the log's lines of core-hours (10m)",
+              duration_into(following.progress_interval));
+    flags.add("--passes", "N", "Stop after this many",
+              [this](const std::string& text) { following.passes = parse_count(text, 1); });
+    flags.group("Waiting and supervising");
+    flags.add_switch("--wait", "Return when the selected jobs have ended", waits);
+    flags.add("--timeout", "DURATION", "Give up waiting after this long", duration_into(timeout));
+    flags.add("--supervise", "NAME", "Run COMMAND, and raise an alert if it dies", supervised);
+  }
+};
+
+void check_combination(const Flags& flags) {
+  flags.restrict("--wait", {common_group}, {"--wait", "--timeout", "--quiet"});
+  flags.restrict("--supervise", {}, {"--supervise", "--profile", "--ledger"});
+  flags.exclude("--follow", {"--status", "--dry-run", "--csv", "--parsable", "--columns"});
+  flags.exclude("--resume", {"--status", "--dry-run"});
+  flags.exclude("--status", {"--dry-run"});
+  for (const auto& [flag, mode] : {std::pair{"--timeout", "--wait"},
+                                   {"--interval", "--follow"},
+                                   {"--progress", "--follow"},
+                                   {"--passes", "--follow"}}) {
+    if (flags.given(flag) && !flags.given(mode)) throw InputError(std::string(flag) + " goes with " + mode);
+  }
+}
+
+Exit run_supervised(Session& session, const std::string& name, const Flags::Parsed& parsed) {
+  if (!parsed.words.empty() || !parsed.command || parsed.command->empty())
+    throw InputError("put the command after --, as in: rq-watch --supervise NAME -- COMMAND [ARG..]");
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the status is the command's own
+  return static_cast<Exit>(supervise(session, name, *parsed.command));
+}
+
 Exit run(Program& program) {
   Flags flags("rq-watch", "Bring the ledger up to date, act on it, and show where things stand.",
-              "rq-watch [--quiet] [--status] [--dry-run]\nrq-watch --wait SELECTOR");
-  WatchCommand command;
-  bool waits = false;
-  bool dry_run = false;
-  std::optional<Seconds> timeout;
-  flags.add_switch("-q,--quiet", "Print nothing unless something needs attention", command.quiet);
-  flags.add_switch("--status", "Only read the ledger", command.status_only);
-  flags.add_switch("--dry-run", "Show what a pass would do, and do nothing", dry_run);
-  flags.add_switch("--wait", "Return when the selected jobs have ended", waits);
-  flags.add("--timeout", "DURATION", "Give up waiting after this long",
-            [&](const std::string& text) { timeout = parse_duration(text); });
+              "rq-watch [--quiet] [--status | --dry-run | --resume [POOL..]]\n"
+              "rq-watch --follow [--interval DURATION]\n"
+              "rq-watch --wait SELECTOR [--timeout DURATION]\n"
+              "rq-watch --supervise NAME -- COMMAND [ARG..]");
+  WatchFlags asked;
+  asked.add_to(flags);
   const Flags::Parsed parsed = program.parse(flags);
-  flags.restrict("--wait", {common_group}, {"--timeout", "--quiet"});
-  if (timeout && !waits) throw InputError("--timeout goes with --wait");
+  check_combination(flags);
 
   using Writes = SessionOptions::Writes;
   if (flags.given("--list-columns") || flags.given("--columns")) {
     Session reader = program.session(Writes::nothing);
     program.offer_columns(watch_columns(reader));
   }
-  Session session = program.session(dry_run || command.status_only ? Writes::nothing : Writes::ledger);
-  if (waits) return wait_for_jobs(session, awaited_jobs(session, parsed.words), timeout);
-  refuse_words(parsed);
-  command.output = program.output();
-  return watch(session, command);
+  Session session =
+      program.session(asked.dry_run || asked.pass.status_only ? Writes::nothing : Writes::ledger);
+  if (!asked.supervised.empty()) return run_supervised(session, asked.supervised, parsed);
+  if (asked.waits) return watch_jobs(session, awaited_jobs(session, parsed.words), asked.timeout);
+  refuse_words(asked.resumes ? Flags::Parsed{.command = parsed.command} : parsed);
+  if (asked.resumes) resume_pools(session, parsed.words);
+  asked.pass.output = program.output();
+  if (!asked.follows) return watch(session, asked.pass);
+  asked.following.quiet = asked.pass.quiet;
+  asked.following.format = program.output().format;
+  follow(session, asked.following);
+  return Exit::done;
 }
 
 }  // namespace

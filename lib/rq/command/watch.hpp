@@ -1,8 +1,12 @@
 // rq-watch: one pass, and what it found.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "rq/dispatch/session.hpp"
 #include "rq/io/table.hpp"
+#include "rq/model/job.hpp"
 
 namespace rq {
 
@@ -14,6 +18,9 @@ struct WatchCommand {
 };
 
 Exit watch(Session& session, const WatchCommand& command);
+
+/// rq-watch --wait: wait_for_jobs(), and then the alerts that are due.
+Exit watch_jobs(Session& session, const std::vector<JobId>& ids, std::optional<Seconds> timeout);
 
 std::vector<Column> watch_columns(Session& session);
 

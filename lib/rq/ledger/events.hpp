@@ -8,6 +8,9 @@
 
 namespace rq {
 
+/// For what happens where the site's name is not known. Every site's readers see it.
+inline constexpr const char* any_site = "*";
+
 struct Event {
   std::int64_t id = 0;
   Instant time;
@@ -16,11 +19,31 @@ struct Event {
   /// What it is about: a ledger id, a pool, a limit.
   std::string subject;
   std::string message;
+  /// Further lines, such as a process's last output.
+  std::string detail;
 };
+
+/// Where events go. Each keeps its own record of which it has had.
+enum class Outlet { output, mail, command };
 
 void add_event(Ledger& ledger, const std::string& site, const Event& event);
 
-/// The site's events that no pass has printed yet, oldest first. They then count as printed.
+// Lists of events are oldest first.
+
+std::vector<Event> events_due(Ledger& ledger, const std::string& site, Outlet outlet);
+/// The outlet is done with all up to this one.
+void settle_events(Ledger& ledger, const std::string& site, Outlet outlet, std::int64_t last_id);
+/// The outlet is never to get those before `time`.
+void skip_events_before(Ledger& ledger, const std::string& site, Outlet outlet, Instant time);
+
+/// The site's events that no pass has printed yet. They then count as printed.
 std::vector<Event> take_unshown_events(Ledger& ledger, const std::string& site);
+
+std::vector<Event> recent_events(Ledger& ledger, const std::string& site, Instant since, Count most);
+std::vector<Event> events_after(Ledger& ledger, const std::string& site, std::int64_t id);
+/// Of any site; 0 if there is none.
+std::int64_t last_event_id(Ledger& ledger);
+
+void prune_events(Ledger& ledger, const std::string& site, Instant before);
 
 }  // namespace rq

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "rq/text/strings.hpp"
@@ -18,10 +19,10 @@ struct Notify {
   Seconds timeout = 60s;
   /// How long the scheduler may be silent before that is an event.
   Seconds unreachable_after = 15min;
-  /// How long a watched process on another host may be silent before that is an event.
+  /// How long a supervised process or --follow may be silent before that is an event.
   Seconds heartbeat_timeout = 5min;
-  /// Failed jobs that follow a message this closely are gathered into the next one.
-  Seconds gather = 5min;
+  /// News of failed jobs waits until none has failed for this long.
+  std::optional<Seconds> gather;
 };
 
 }  // namespace rq

@@ -5,7 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/dispatch/alert_text.hpp"
 #include "rq/dispatch/commitments.hpp"
+#include "rq/dispatch/heartbeat.hpp"
 #include "rq/dispatch/update.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/sites.hpp"
@@ -13,38 +15,17 @@
 namespace rq {
 namespace {
 
-struct QueueStatus {
-  std::map<State, Count> jobs;
-  Count cores = 0;
-  Count running_cores = 0;
-  Count gpus = 0;
-  std::optional<Bytes> mem = Bytes{};
-  Count stale = 0;
-  std::map<std::string, Count> reasons;
-
-  void add(const Holding& held) {
-    jobs[held.state] += held.jobs;
-    if (held.state != State::running && !held.reason.empty()) reasons[held.reason] += held.jobs;
-    if (!is_committed(held.state)) return;
-    cores += held.cores;
-    gpus += held.gpus;
-    if (held.state == State::running) running_cores += held.cores;
-    mem = mem && held.jobs_without_mem == 0 ? std::optional{std::min(*mem + held.mem, max_bytes)}
-                                            : std::nullopt;
-  }
-
-  Strings commonest_reasons() const {
-    constexpr std::size_t most = 4;
-    std::vector<std::pair<std::string, Count>> sorted(reasons.begin(), reasons.end());
-    std::ranges::stable_sort(sorted, std::greater<>{}, [](const auto& entry) { return entry.second; });
-    Strings texts;
-    for (const auto& [reason, count] : sorted) {
-      texts.push_back(texts.size() < most ? fmt::format("{} {}", count, reason) : "others");
-      if (texts.size() > most) break;
-    }
-    return texts;
-  }
-};
+void add_holding(QueueStatus& queue, const Holding& held) {
+  queue.jobs[held.state] += held.jobs;
+  if (held.state != State::running && !held.reason.empty()) queue.reasons[held.reason] += held.jobs;
+  if (!is_committed(held.state)) return;
+  queue.cores += held.cores;
+  queue.gpus += held.gpus;
+  if (held.state == State::running) queue.running_cores += held.cores;
+  queue.mem = queue.mem && held.jobs_without_mem == 0
+                  ? std::optional{std::min(*queue.mem + held.mem, max_bytes)}
+                  : std::nullopt;
+}
 
 std::optional<Seconds> data_age(Session& session, Instant now) {
   const auto site = find_site(session.ledger(), session.site());
@@ -53,27 +34,51 @@ std::optional<Seconds> data_age(Session& session, Instant now) {
 
 }  // namespace
 
-std::string status_heading(Session& session, Instant now) {
+std::string status_heading(Session& session, const std::vector<QueueStatus>& queues, Instant now) {
   const auto age = data_age(session, now);
   Count jobs = 0;
-  for (const Holding& held : holdings(session.ledger(), session.site(), now)) jobs += held.jobs;
+  for (const QueueStatus& queue : queues) {
+    for (const auto& [state, count] : queue.jobs) jobs += count;
+  }
   return printable(fmt::format("{}: {}; {}", session.site(),
                                jobs == 0 ? "no unfinished jobs" : counted(jobs, "unfinished job"),
                                age ? fmt::format("the scheduler was asked {} ago", approximate_duration(*age))
                                    : "the scheduler has not been asked yet"));
 }
 
-Section queue_section(Session& session, Instant now) {
-  std::map<std::string, QueueStatus> queues;
-  Strings names = session.settings().queue_names();
-  for (const Holding& held : holdings(session.ledger(), session.site(), now)) {
-    queues[held.queue].add(held);
-    if (!has(names, held.queue)) names.push_back(held.queue);
+Count QueueStatus::count(State state) const {
+  const auto found = jobs.find(state);
+  return found == jobs.end() ? 0 : found->second;
+}
+
+Strings QueueStatus::commonest_reasons() const {
+  constexpr std::size_t most = 4;
+  std::vector<std::pair<std::string, Count>> sorted(reasons.begin(), reasons.end());
+  std::ranges::stable_sort(sorted, std::greater<>{}, [](const auto& entry) { return entry.second; });
+  Strings texts;
+  for (const auto& [reason, waiting] : sorted) {
+    texts.push_back(texts.size() < most ? fmt::format("{} {}", waiting, reason) : "others");
+    if (texts.size() > most) break;
   }
-  for (const StaleJobs& stale : stale_jobs(session)) queues[stale.queue].stale += stale.waiting;
-  const auto any = [&](auto test) {
-    return std::ranges::any_of(queues, [&](const auto& entry) { return test(entry.second); });
+  return texts;
+}
+
+std::vector<QueueStatus> queue_statuses(Session& session, Instant now) {
+  // Finding the site's name may also find its queues.
+  const std::string site = session.site();
+  std::vector<QueueStatus> queues;
+  const auto named = [&](const std::string& name) -> QueueStatus& {
+    const auto found = std::ranges::find(queues, name, &QueueStatus::name);
+    return found != queues.end() ? *found : queues.emplace_back(QueueStatus{.name = name});
   };
+  for (const std::string& name : session.settings().queue_names()) named(name);
+  for (const Holding& held : holdings(session.ledger(), site, now)) add_holding(named(held.queue), held);
+  for (const StaleJobs& stale : stale_jobs(session)) named(stale.queue).stale += stale.waiting;
+  return queues;
+}
+
+Section queue_section(Session& session, const std::vector<QueueStatus>& queues, Instant now) {
+  const auto any = [&](auto test) { return std::ranges::any_of(queues, test); };
   const auto occurs = [&](State state) {
     return any([&](const QueueStatus& queue) { return queue.jobs.contains(state); });
   };
@@ -95,13 +100,12 @@ Section queue_section(Session& session, Instant now) {
                 {"age_s", duration, "Time since the scheduler was asked", false},
                 {"reasons", text, "Why jobs wait"}});
   const auto age = data_age(session, now);
-  for (const std::string& name : names) {
-    QueueStatus& queue = queues[name];
-    const bool has_jobs = !queue.jobs.empty();
-    section.add({name, queue.jobs[State::deferred], queue.jobs[State::submitting], queue.jobs[State::pending],
-                 queue.jobs[State::held], queue.jobs[State::running], queue.cores, queue.running_cores,
-                 queue.mem, queue.gpus, queue.stale, age, queue.commonest_reasons()},
-                has_jobs);
+  for (const QueueStatus& queue : queues) {
+    section.add(
+        {queue.name, queue.count(State::deferred), queue.count(State::submitting),
+         queue.count(State::pending), queue.count(State::held), queue.count(State::running), queue.cores,
+         queue.running_cores, queue.mem, queue.gpus, queue.stale, age, queue.commonest_reasons()},
+        !queue.jobs.empty());
   }
   return section;
 }
@@ -132,16 +136,38 @@ Section limit_section(Session& session, Instant now) {
 
 Section event_section(const std::vector<Event>& events) {
   using enum ColumnKind;
-  constexpr std::size_t most_in_text = 20;
   Section section("event", {{"name", text, "", false},
                             {"time", instant, "When an event happened"},
                             {"kind", text, "What kind of event it is", false},
-                            {"message", text, "What happened"}});
-  for (std::size_t at = 0; at < events.size(); ++at) {
-    const Event& event = events[at];
-    section.add({event.subject, event.time, event.kind, event.message}, at + most_in_text >= events.size());
+                            {"message", text, "What happened"},
+                            {"detail", text, "More about it, such as a process's last output", false}});
+  // However many jobs fail, they do not push other news off the screen.
+  Count later_jobs = std::ranges::count_if(events, is_about_a_job);
+  for (const Event& event : events) {
+    const bool in_text = !is_about_a_job(event) || later_jobs-- <= most_job_events_in_text;
+    section.add({event.subject, event.time, event.kind, event.message, event.detail}, in_text);
   }
   return section;
+}
+
+Section process_section(Session& session, Instant now) {
+  using enum ColumnKind;
+  Section section("process", {{"name", text, ""},
+                              {"where", text, "Where a supervised process, or a --follow, runs"},
+                              {"heard_s", duration, "Time since its last heartbeat"},
+                              {"alive", text, "Whether it counts as alive"}});
+  for (const Heartbeat& heartbeat : site_heartbeats(session.ledger(), session.site())) {
+    section.add({heartbeat.name, describe_process(heartbeat.owner), std::max(now - heartbeat.beat, 0s),
+                 !loss_of(heartbeat, now).has_value()});
+  }
+  return section;
+}
+
+std::string outage_remark(Session& session) {
+  const auto site = find_site(session.ledger(), session.site());
+  if (!site || !site->failing_since) return "";
+  return fmt::format("the scheduler has not answered since {}: {}", format_instant(*site->failing_since),
+                     site->last_error);
 }
 
 Strings status_remarks(Session& session, Instant now) {
@@ -154,10 +180,7 @@ Strings status_remarks(Session& session, Instant now) {
                     counted(waiting, "waiting job") + (waiting == 1 ? " is" : " are"), job_class));
   }
   for (const SiteRecord& site : known_sites(session.ledger())) {
-    if (site.name == session.site() && site.failing_since) {
-      remarks.push_back(fmt::format("the scheduler has not answered since {}: {}",
-                                    format_instant(*site.failing_since), site.last_error));
-    } else if (site.name != session.site() && !holdings(session.ledger(), site.name, now).empty()) {
+    if (site.name != session.site() && !holdings(session.ledger(), site.name, now).empty()) {
       remarks.push_back(
           fmt::format("the site {} has unfinished jobs too; watch them with a profile of that site.name",
                       in_quotes(site.name)));

@@ -1,0 +1,78 @@
+#include "rq/os/signals.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+
+#include "rq/units/error.hpp"
+
+namespace rq::os {
+namespace {
+
+std::atomic<int> signal_pipe = -1;
+std::atomic<void (*)(int)> signal_hook = nullptr;
+
+void queue_signal(int number, siginfo_t* origin, void* /*context*/) {
+  const int saved = errno;
+  const std::array<int, 2> message{number, origin->si_code == SI_KERNEL ? 1 : 0};
+  // A full pipe has thousands waiting already.
+  [[maybe_unused]] const ssize_t written = write(signal_pipe, message.data(), sizeof message);
+  if (const auto hook = signal_hook.load()) hook(number);
+  errno = saved;
+}
+
+}  // namespace
+
+SignalQueue::SignalQueue(std::initializer_list<int> numbers, void (*at_once)(int)) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) throw Error("cannot make a pipe: " + last_error());
+  read_end_ = Descriptor(ends[0]);
+  write_end_ = Descriptor(ends[1]);
+  signal_pipe = ends[1];
+  signal_hook = at_once;
+  struct sigaction action{};
+  action.sa_sigaction = queue_signal;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigemptyset(&action.sa_mask);
+  for (const int number : numbers) sigaddset(&action.sa_mask, number);
+  for (const int number : numbers) {
+    if (number == SIGHUP && is_ignored(number)) continue;
+    auto& [caught, old] = before_.emplace_back();
+    caught = number;
+    sigaction(number, &action, &old);
+  }
+  sigprocmask(SIG_UNBLOCK, &action.sa_mask, nullptr);
+}
+
+SignalQueue::~SignalQueue() {
+  for (const auto& [number, old] : before_) sigaction(number, &old, nullptr);
+}
+
+std::optional<Signal> SignalQueue::take() {
+  std::array<int, 2> message{};
+  if (read(read_end_.get(), message.data(), sizeof message) != sizeof message) return std::nullopt;
+  return Signal{message[0], message[1] != 0};
+}
+
+bool is_ignored(int number) {
+  struct sigaction action{};
+  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void take_default_action(int number) {
+  struct sigaction by_default{};
+  struct sigaction before{};
+  by_default.sa_handler = SIG_DFL;
+  sigaction(number, &by_default, &before);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, number);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(number);
+  sigaction(number, &before, nullptr);
+}
+
+}  // namespace rq::os

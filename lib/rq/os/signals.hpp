@@ -1,0 +1,44 @@
+#pragma once
+
+#include <csignal>
+#include <initializer_list>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "rq/os/files.hpp"
+
+namespace rq::os {
+
+struct Signal {
+  int number = 0;
+  /// A key was pressed, so the whole foreground process group has it.
+  bool from_terminal = false;
+};
+
+/// While it lives, these signals queue up for the main loop. There can be one at a time.
+class SignalQueue {
+ public:
+  /// `at_once` is called inside the handler, so it must be async-signal-safe. A HUP that is ignored, as under
+  /// nohup, stays ignored.
+  explicit SignalQueue(std::initializer_list<int> numbers, void (*at_once)(int) = nullptr);
+  SignalQueue(const SignalQueue&) = delete;
+  SignalQueue& operator=(const SignalQueue&) = delete;
+  ~SignalQueue();
+
+  /// Readable while a signal waits.
+  int descriptor() const { return read_end_.get(); }
+  std::optional<Signal> take();
+
+ private:
+  Descriptor read_end_;
+  Descriptor write_end_;
+  std::vector<std::pair<int, struct sigaction>> before_;
+};
+
+bool is_ignored(int number);
+
+/// Does what the signal does by default, such as stopping until `fg`. Async-signal-safe.
+void take_default_action(int number);
+
+}  // namespace rq::os
