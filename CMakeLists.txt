@@ -5,6 +5,7 @@ option(RQ_TESTS "Build the unit tests" OFF)
 option(RQ_STATIC "Link statically where the static libraries exist" ON)
 option(RQ_WERROR "Treat compiler warnings as errors" OFF)
 option(RQ_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(RQ_FUZZ "Link the fuzz targets with libFuzzer, which needs clang, RQ_TESTS and RQ_SANITIZE" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -16,6 +17,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Where libraries are shared, installed commands must find them whatever modules do to LD_LIBRARY_PATH.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -33,6 +36,10 @@ if(RQ_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
+if(RQ_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
 
 # Adds the sources below the current folder to TARGET, one translation unit a folder.
 # Library headers dominate both compiling and linting, and this reads them once a folder.
@@ -49,6 +56,16 @@ endfunction()
 
 add_subdirectory(lib)
 add_subdirectory(apps)
+add_subdirectory(share)
 if(RQ_TESTS)
   add_subdirectory(test)
+endif()
+
+# Only static commands can be moved to another machine.
+if(RQ_IS_STATIC)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SOURCE_GENERATOR "")
+  set(CPACK_PACKAGE_FILE_NAME rq-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
 endif()

@@ -8,3 +8,16 @@ set_source_files_properties(unit/support/test.cpp PROPERTIES COMPILE_DEFINITIONS
 target_link_libraries(rq-unit-tests PRIVATE rq Catch2::Catch2WithMain)
 # Optimising test code would take longer than running it.
 target_compile_options(rq-unit-tests PRIVATE -O0)
+
+# Without RQ_FUZZ this only replays the seeds, which keeps both them and the targets in working order.
+add_executable(rq-fuzz)
+rq_add_sources(rq-fuzz fuzz/*.cpp)
+target_compile_definitions(rq-fuzz PRIVATE RQ_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(rq-fuzz PRIVATE -O0)
+target_link_libraries(rq-fuzz PRIVATE rq)
+# The definitions in fuzz/transcript.cpp come before the library's own, and so replace them.
+target_link_options(rq-fuzz PRIVATE -Wl,--allow-multiple-definition)
+if(RQ_FUZZ)
+  target_compile_definitions(rq-fuzz PRIVATE RQ_FUZZ)
+  target_link_options(rq-fuzz PRIVATE -fsanitize=fuzzer)
+endif()
