@@ -8,7 +8,8 @@ namespace rq::cli {
 
 Exit run_friction(Program& program) {
   Flags flags("rq-usage friction", "Estimate how long other people waited while your jobs ran.",
-              "rq-usage friction [--replay] [SELECTOR]\nrq-usage friction --from FILE --user NAME [--capacity CORES]");
+              "rq-usage friction [--replay] [SELECTOR]\nrq-usage friction --from FILE --user NAME "
+              "[--capacity CORES]");
   FrictionCommand command;
   RangeFlags range;
   std::string user;
@@ -16,9 +17,11 @@ Exit run_friction(Program& program) {
   flags.add("--source", "NAME", "accounting, samples or ledger; by default the first that shows other people",
             [&](const std::string& text) { command.options.source = parse_friction_source(text); });
   flags.add("--user", "NAME", "Who you are in that source; by default your login name", user);
-  flags.add("--capacity", "[A,B=]CORES", "The cores of the cluster, or of partitions that share nodes (repeatable)",
+  flags.add("--capacity", "[A,B=]CORES",
+            "The cores of the cluster, or of partitions that share nodes (repeatable)",
             [&](const std::string& text) { add_capacity(command.options, text); });
-  flags.add_switch("--replay", "Simulate backfill scheduling with and without your jobs", command.options.replay);
+  flags.add_switch("--replay", "Simulate backfill scheduling with and without your jobs",
+                   command.options.replay);
   flags.add_switch("--week", "List the heat map's 168 hours instead", command.week);
   flags.add_switch("--limits", "Print only the suggested [[limit]] tables", command.limits);
   add_range_flags(flags, range);
@@ -31,7 +34,8 @@ Exit run_friction(Program& program) {
   Session session = program.session(SessionOptions::Writes::cache);
   Scope scope = command.file.empty()
                     ? scope_of(session, parsed, range)
-                    : make_scope(parsed.words.empty() ? Selector{} : read_selector(parsed.words), range, os::now(), false);
+                    : make_scope(parsed.words.empty() ? Selector{} : read_selector(parsed.words), range,
+                                 os::now(), false);
   if (!user.empty()) scope.selector = scope.selector.where("user", {user});
   return report_friction(session, scope, command);
 }

@@ -17,7 +17,8 @@ Exit run_import(Program& program) {
   add_range_flags(flags, options.range);
   const Flags::Parsed parsed = program.parse(flags);
   options.files = parsed.words;
-  if (parsed.command) options.files.insert(options.files.end(), parsed.command->begin(), parsed.command->end());
+  if (parsed.command)
+    options.files.insert(options.files.end(), parsed.command->begin(), parsed.command->end());
   program.offer_columns(import_columns());
   Session session = program.session(SessionOptions::Writes::ledger);
   return import_jobs(session, options, program.output());

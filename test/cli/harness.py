@@ -16,6 +16,7 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[2]
 FINAL = {"completed", "failed", "timeout", "out_of_memory", "cancelled", "rejected", "lost"}
 M, G = 2**20, 2**30
+SMALL = ["--mem", "200M", "--time", "5m"]
 
 
 def shared(name):

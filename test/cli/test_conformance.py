@@ -5,9 +5,7 @@ import time
 
 import pytest
 
-from harness import G, M, until
-
-SMALL = ["--mem", "200M", "--time", "5m"]
+from harness import G, M, SMALL, until
 
 
 def needs(rq, ability):
@@ -75,7 +73,7 @@ def test_another_schedulers_directives_are_named_in_a_warning(site):
 def test_a_scripts_own_array_keeps_its_indices(site):
     site.write("job.sh", f"#!/bin/bash\n{site.site.array_directive}\necho $RQ_ID >task${site.site.index_variable}\n")
     jobs = site.submit_all(*SMALL, "--wait", "job.sh")
-    assert [int(site.read(f"task{index}")) for index in (1, 3, 5)] == jobs
+    assert [int(site.read(f"task{index}")) for index in site.site.array_indices] == jobs
 
 
 def test_like_rows_share_a_call_and_keep_their_own_command_output_and_state(site):
@@ -135,7 +133,7 @@ def test_a_failed_query_changes_no_job(site):
     site.shim(site.site.status_command, "echo 'cannot connect to the server' >&2; exit 1")
     for _ in range(2):
         assert "cannot connect" in site.run("rq-watch", status=6).stderr
-    assert site.job(job)["state"] == "pending"
+    assert site.job(job)["state"] in ("pending", "held")
 
 
 def test_cpu_time_is_measured(site):

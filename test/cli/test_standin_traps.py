@@ -2,9 +2,8 @@
 
 import pytest
 
-from harness import G, shared, until
+from harness import G, SMALL, shared, until
 
-SMALL = ["--mem", "200M", "--time", "5m"]
 every_standin = pytest.mark.parametrize("site", ["pbs", "torque", "lsf"], indirect=True)
 
 

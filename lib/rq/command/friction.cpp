@@ -10,14 +10,16 @@ namespace rq {
 
 FrictionSource parse_friction_source(std::string_view text) {
   Strings names;
-  for (const FrictionSource source : {FrictionSource::accounting, FrictionSource::samples, FrictionSource::ledger}) {
+  for (const FrictionSource source :
+       {FrictionSource::accounting, FrictionSource::samples, FrictionSource::ledger}) {
     if (text == names.emplace_back(name_of(source))) return source;
   }
   throw InputError("there is no source " + in_quotes(text) + suggest(text, names));
 }
 
 void add_capacity(FrictionOptions& options, std::string_view text) {
-  const auto [names, cores] = contains(text, "=") ? split_once(text, '=') : std::pair{std::string_view(), text};
+  const auto [names, cores] =
+      contains(text, "=") ? split_once(text, '=') : std::pair{std::string_view(), text};
   NodePool pool{.cores = parse_count(cores, 1)};
   for (const std::string_view name : split_words(names, ", ")) pool.partitions.emplace_back(name);
   if (pool.partitions.empty()) pool.partitions.emplace_back();

@@ -85,11 +85,13 @@ class Intake {
     if (bad_rows_ > bad_rows_shown)
       console.note(fmt::format("{}: and {}", source_, counted(bad_rows_ - bad_rows_shown, "more bad row")));
     if (!target_.live && tally.others > 0 && tally.others == tally.added + tally.updated + tally.known) {
-      console.note(fmt::format("{}: no job is of the user {}, so none counts for sizing; if some are yours, "
-                               "import it again with --user NAME",
-                               source_, in_quotes(target_.own_user)));
+      console.note(
+          fmt::format("{}: no job is of the user {}, so none counts for sizing; if some are yours, "
+                      "import it again with --user NAME",
+                      source_, in_quotes(target_.own_user)));
     }
-    request_.table.add({source_, target_.site, tally.added, tally.updated, tally.known, tally.others, bad_rows_});
+    request_.table.add(
+        {source_, target_.site, tally.added, tally.updated, tally.known, tally.others, bad_rows_});
   }
 
   const ImportRequest& request_;
@@ -108,8 +110,8 @@ void read_in_slices(const ImportRequest& request, Intake& intake, Instant now) {
   std::optional<Seconds> longest;
   for (Instant from = range.since; from < range.until;) {
     const Seconds age = now - from;
-    const Seconds length = std::min({age > 365 * one_day ? age / 4 : usual_slice,
-                                     longest.value_or(max_duration), range.until - from});
+    const Seconds length = std::min(
+        {age > 365 * one_day ? age / 4 : usual_slice, longest.value_or(max_duration), range.until - from});
     const double done = std::chrono::duration<double>(from - range.since) / (range.until - range.since);
     intake.show_progress(done);
     try {

@@ -27,7 +27,8 @@ void adopt_jobs(Session& session, const SyncReport& synced) {
 
   // Jobs that began and ended between two listings are only in the history.
   const Instant now = os::now();
-  const Instant from = std::min(adopted_until(ledger, site).value_or(synced.previous_listing.value_or(now)), now);
+  const Instant from =
+      std::min(adopted_until(ledger, site).value_or(synced.previous_listing.value_or(now)), now);
   const Instant until = std::min(from + longest_adoption_window, now);
   try {
     session.scheduler().read_history({.range = {from - adoption_overlap, until + 1min}},

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include "rq/dispatch/sampling.hpp"
+#include "rq/ledger/jobs.hpp"
 #include "rq/model/apportion.hpp"
+#include "rq/plan/rank.hpp"
 
 namespace rq {
 namespace {
 
 constexpr std::size_t max_remembered_answers = 1000;
+constexpr Count most_deferred_counted = 2000;
 
 void count_holding(LimitBook& book, const Holding& held) {
   const auto jobs = static_cast<double>(held.jobs);
@@ -58,16 +61,30 @@ LimitBook empty_book(Session& session, Instant now) {
 
 void count_commitments(Session& session, LimitBook& book, Instant now) {
   book.clear_counts();
-  if (!session.has_ledger()) return;
+  const Profile& profile = session.profile();
+  if ((profile.limits.empty() && !load_can_decide(profile)) || !session.has_ledger()) return;
   const std::string& site = session.site();
   session.ledger().transact([&] {
     for (const Holding& held : holdings(session.ledger(), site, now)) {
       if (is_committed(held.state)) count_holding(book, held);
     }
-    for (const Limit& limit : session.profile().limits) {
+    for (const Limit& limit : profile.limits) {
       if (limit.period) count_spending(session, book, limit, now);
     }
   });
+}
+
+void keep_room_for_deferred(Session& session, LimitBook& book) {
+  if (session.profile().limits.empty()) return;
+  for (const Job& job : deferred_jobs(session.ledger(), session.site(), 0, most_deferred_counted)) {
+    if (job.reason != waits_for_room) continue;
+    const Labels labels{job.queue, job.job_class, job.account, job.user};
+    if (book.room_for(labels, job.footprint) == Room::free) {
+      book.commit(labels, amounts_of(job.footprint));
+    } else {
+      book.reserve_turn(labels, job.footprint);
+    }
+  }
 }
 
 LimitBook current_book(Session& session, Instant now) {

@@ -17,6 +17,9 @@ LimitBook empty_book(Session& session, Instant now);
 /// Counts afresh what the site's jobs hold and what each budget has spent.
 void count_commitments(Session& session, LimitBook& book, Instant now);
 
+/// Counts the oldest deferred jobs as if they had been sent, so that a new one cannot take their room.
+void keep_room_for_deferred(Session& session, LimitBook& book);
+
 LimitBook current_book(Session& session, Instant now);
 
 /// What a class's own ended attempts teach.

@@ -96,8 +96,9 @@ void Importer::insert(Observation&& seen) {
 
 void Importer::complete(const Job& before, Observation&& seen) {
   // The end of rq's own job brings retries and alerts, which are a pass's to see to.
-  const bool left_to_passes = before.source == JobSource::rq ? !before.settled || !is_final(seen.state)
-                                                             : !before.settled && !target_.live && !is_final(seen.state);
+  const bool left_to_passes = before.source == JobSource::rq
+                                  ? !before.settled || !is_final(seen.state)
+                                  : !before.settled && !target_.live && !is_final(seen.state);
   if (left_to_passes) return count(before, Effect::known);
   Job job = before;
   if (job.source == JobSource::others && !seen.user.empty() && is_own(seen)) job.source = JobSource::imported;

@@ -66,17 +66,19 @@ const Backend* backend_of_dump(TextReader& file) {
   }
   if (looks_like_swf(start)) return nullptr;
   if (trim(start).empty()) throw InputError(file.name() + " is empty");
-  throw InputError(file.name() +
-                   " is not a kind of file that rq can import: sacct -P output with its header, a scheduler's "
-                   "accounting log or an SWF log; see rq-usage-import(1)");
+  throw InputError(
+      file.name() +
+      " is not a kind of file that rq can import: sacct -P output with its header, a scheduler's "
+      "accounting log or an SWF log; see rq-usage-import(1)");
 }
 
 std::string site_of_log(const SwfReader& log) {
   const SwfHeader& header = log.header();
   const std::string file = Path(log.text().name()).filename().string();
   const std::string_view title = !header.installation.empty() ? std::string_view(header.installation)
-                                 : !header.computer.empty()   ? std::string_view(header.computer)
-                                                              : std::string_view(file).substr(0, file.find(".swf"));
+                                 : !header.computer.empty()
+                                     ? std::string_view(header.computer)
+                                     : std::string_view(file).substr(0, file.find(".swf"));
   std::string words = lower_case(title);
   for (char& letter : words) letter = is_letter(letter) || is_digit(letter) ? letter : ' ';
   return "swf-" + join(split_words(words), "-");

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "rq/io/text_reader.hpp"
 #include "rq/io/swf.hpp"
+#include "rq/io/text_reader.hpp"
 #include "rq/scheduler/scheduler.hpp"
 
 namespace rq {

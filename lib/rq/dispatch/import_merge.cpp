@@ -54,7 +54,8 @@ std::vector<Run> joined_runs(std::vector<Run> runs, const std::vector<Run>& seen
   for (const Run& run : seen) {
     const auto end = runs.begin() + known;
     auto same = std::ranges::find(runs.begin(), end, run.started, &Run::started);
-    if (same == end) same = std::find_if(runs.begin(), end, [&](const Run& old) { return is_same_run(old, run); });
+    if (same == end)
+      same = std::find_if(runs.begin(), end, [&](const Run& old) { return is_same_run(old, run); });
     if (same != end) {
       *same = better_run(*same, run);
     } else {
@@ -72,7 +73,8 @@ bool goes_further(const Job& job, const std::vector<Run>& known, const Observati
       !seen.runs.empty() && (known.empty() || (seen.runs.back().started > known.back().started &&
                                                !is_same_run(known.back(), seen.runs.back())));
   if (has_later_run) return true;
-  if (has_outcome(job.state)) return seen.submitted > job.submitted && seen.submitted >= job.ended && !is_final(seen.state);
+  if (has_outcome(job.state))
+    return seen.submitted > job.submitted && seen.submitted >= job.ended && !is_final(seen.state);
   if (known.empty()) return true;
   const Run& last = known.back();
   if (seen.runs.empty()) return seen.submitted > last.started || seen.ended >= known_end(last);
@@ -101,7 +103,9 @@ std::string queue_of_record(const Profile& profile, const std::string& partition
   const Queue* first = nullptr;
   for (const Queue& queue : profile.queues) {
     if (queue.partition != partition) continue;
-    const auto within = [](const auto& value, const auto& bounds) { return !bounds.max || value <= bounds.max; };
+    const auto within = [](const auto& value, const auto& bounds) {
+      return !bounds.max || value <= bounds.max;
+    };
     if (within(held.cores, queue.cores) && within(held.mem, queue.mem) && within(held.gpus, queue.gpus) &&
         within(held.time, queue.time)) {
       return queue.name;
@@ -172,7 +176,8 @@ bool is_shifted_record_of(const Job& job, const Observation& seen) {
   const auto span = recorded_span(seen);
   if (!span || !job.ended || !is_final(seen.state) || seen.name != job.name) return false;
   const Seconds shift = span->since - job.submitted;
-  return shift != 0s && shift % 15min == 0s && std::chrono::abs(shift) <= 26h && span->until - *job.ended == shift;
+  return shift != 0s && shift % 15min == 0s && std::chrono::abs(shift) <= 26h &&
+         span->until - *job.ended == shift;
 }
 
 Job job_from_record(const Observation& seen, const std::string& site, const Profile& profile) {
@@ -204,7 +209,8 @@ void merge_record(Job& job, std::vector<Attempt>& attempts, Observation seen, co
   const Instant now = tracked_at.value_or(recorded_span(seen).value_or(TimeRange{{}, job.submitted}).until);
   reconcile(job, attempts, {.seen = &seen, .now = now}, profile);
   for (Attempt& attempt : attempts) {
-    if (!attempt.time_limit && job.grant && attempt.submission == job.submission) attempt.time_limit = job.grant->time;
+    if (!attempt.time_limit && job.grant && attempt.submission == job.submission)
+      attempt.time_limit = job.grant->time;
     if (attempt.queue.empty()) attempt.queue = job.queue;
   }
   if (tracked_at) return;

@@ -43,7 +43,8 @@ std::vector<DemandRow> read_demand(std::string text, const std::string& user) {
   std::vector<DemandRow> rows;
   while (records.next()) {
     try {
-      if (rows.size() == most_demand_rows) throw InputError("too many rows; give like ones one row and a count");
+      if (rows.size() == most_demand_rows)
+        throw InputError("too many rows; give like ones one row and a count");
       rows.push_back(demand_row(records, user));
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", records.where(), error.what()));

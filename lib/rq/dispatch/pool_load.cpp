@@ -12,7 +12,8 @@
 namespace rq {
 namespace {
 
-std::vector<Pilot*> due_for_reading(std::span<Pilot> pilots, Instant now, Seconds interval, bool for_idleness) {
+std::vector<Pilot*> due_for_reading(std::span<Pilot> pilots, Instant now, Seconds interval,
+                                    bool for_idleness) {
   std::vector<Pilot*> due;
   for (Pilot& pilot : pilots) {
     // Cron's runs are not exactly one interval apart.
@@ -44,7 +45,8 @@ std::vector<JobRef> pilot_refs(Ledger& ledger, const std::vector<Pilot*>& pilots
 
 std::string read_pilot_loads(Session& session, std::span<Pilot> pilots, const Pool* watch_idleness) {
   if (session.is_dry_run() || pilots.empty()) return "";
-  const std::vector<Pilot*> due = due_for_reading(pilots, os::now(), session.poll_interval(), watch_idleness != nullptr);
+  const std::vector<Pilot*> due =
+      due_for_reading(pilots, os::now(), session.poll_interval(), watch_idleness != nullptr);
   if (due.empty()) return "";
   Ledger& ledger = session.ledger();
   const std::vector<JobRef> refs = pilot_refs(ledger, due);
@@ -60,7 +62,8 @@ std::string read_pilot_loads(Session& session, std::span<Pilot> pilots, const Po
     for (Pilot* pilot : due) {
       PilotLoad& load = pilot->load;
       load.asked = now;
-      if (const auto found = std::ranges::find(loads, pilot->job_id, &LiveLoad::job_id); found != loads.end()) {
+      if (const auto found = std::ranges::find(loads, pilot->job_id, &LiveLoad::job_id);
+          found != loads.end()) {
         load.mem = found->mem;
         if (found->cpu) add_load_reading(load, *pilot, {now, *found->cpu}, watch_idleness);
       }

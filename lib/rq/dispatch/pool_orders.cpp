@@ -34,8 +34,8 @@ Strings pilot_command(const Pool& pool, Count nodes, const Strings& launcher) {
   } else {
     Strings names{"PATH"};
     for (const auto& [name, value] : pool.env) names.push_back(name);
-    script +=
-        fmt::format(pilot_launch, fmt::arg("names", shell_join(names)), fmt::arg("launcher", shell_join(launcher)));
+    script += fmt::format(pilot_launch, fmt::arg("names", shell_join(names)),
+                          fmt::arg("launcher", shell_join(launcher)));
   }
   return {"/bin/bash", "-c", script, "rq-pilot", pool.command};
 }
@@ -50,7 +50,8 @@ Path pilot_output_folder(Session& session) {
   if (std::chrono::abs(now - os::modified_at(stamp).value_or(distant_past)) < one_day) return folder;
   os::write_file(stamp, "");
   for (const std::string& name : os::list_folder(folder)) {
-    if (now - os::modified_at(folder / name).value_or(now) > pilot_output_kept) os::remove_tree(folder / name);
+    if (now - os::modified_at(folder / name).value_or(now) > pilot_output_kept)
+      os::remove_tree(folder / name);
   }
   return folder;
 }

@@ -75,8 +75,8 @@ class PoolTender {
       const bool was_paused = health.paused;
       change(health);
       if (health.paused && !was_paused) {
-        tell("pool_paused", fmt::format("{}; rq-watch --resume {} tries again now", describe_hold(health),
-                                        pool_.name));
+        tell("pool_paused",
+             fmt::format("{}; rq-watch --resume {} tries again now", describe_hold(health), pool_.name));
       }
       if (was_paused && !health.paused) tell("pool_resumed", "its pilots work again");
       if (!session_.is_dry_run()) save_pool_record(ledger_, site_, record_);

@@ -65,6 +65,8 @@ class Runs {
       if (!run->cpu && recorded.ended) run->cpu = recorded.cpu;
       if (!run->cores) run->cores = recorded.cores;
       if (run->ended || (scheduler_knows_last && run == runs_.rbegin())) continue;
+      // Some schedulers give a start to the minute only, so a whole record knows better.
+      if (recorded.ended) run->started = recorded.started;
       run->elapsed = std::max(recorded.started + recorded.elapsed - run->started, recorded.elapsed);
       if (recorded.ended) finish(*run, recorded.state, recorded.exit_code);
     }

@@ -90,7 +90,11 @@ std::vector<Parcel> Dispatcher::reserve(std::vector<Outcome>& outcomes) {
     now_ = os::now();
     if (options_.guard) options_.guard();
     // A dry run adds nothing to the ledger, so its book is the only memory of the earlier orders.
-    if (!std::exchange(counted_, true) || !session_.is_dry_run()) count_commitments(session_, book_, now_);
+    if (!std::exchange(counted_, true) || !session_.is_dry_run()) {
+      count_commitments(session_, book_, now_);
+      const bool may_wait = !outcomes.empty() && outcomes.front().recipe.defer;
+      if (may_wait && !options_.in_pass) keep_room_for_deferred(session_, book_);
+    }
     Packer packer(session_, options_.arrays);
     for (Outcome& outcome : outcomes) plan(outcome, packer);
     parcels = std::move(packer).finish();
@@ -221,7 +225,7 @@ void Dispatcher::plan(Outcome& outcome, Packer& packer) {
     outcome.kind = OutcomeKind::full;
     if (!recipe.defer) return;
     book_.reserve_turn(placement.labels(recipe.request), placement.footprint);
-    hold_back(outcome, State::deferred, "a limit is full");
+    hold_back(outcome, State::deferred, waits_for_room);
   } else {
     admit(book_, placement, recipe.request);
     outcome.kind = OutcomeKind::submitted;

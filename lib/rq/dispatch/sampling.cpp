@@ -79,7 +79,7 @@ void take_sample(Session& session) {
   totals.add_queue(session.scheduler().sample_queue());
   const Instant now = os::now();
   for (const Holding& held : holdings(session.ledger(), session.site(), now)) {
-    if (held.state == State::deferred && held.reason == "a limit is full")
+    if (held.state == State::deferred && held.reason == waits_for_room)
       totals.add_held_back(session.profile().find_queue(held.queue), held.cores);
   }
   add_sample(session.ledger(), session.site(), now, totals.result());

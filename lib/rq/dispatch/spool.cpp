@@ -4,6 +4,7 @@
 #include "rq/ledger/submissions.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/launcher.hpp"
 
 namespace rq {
 namespace {
@@ -46,7 +47,7 @@ std::optional<os::Environment> saved_environment(Session& session, const std::st
 void forget_environments(Session& session, const std::set<std::string>& folders) {
   std::vector<std::pair<std::string, Path>> saved;
   for (const std::string& folder : folders) {
-    for (const char* const name : {"environment", "environment.sh"}) {
+    for (const char* const name : {"environment", environment_script_name}) {
       Path path = session.spool() / folder / name;
       if (!folder.empty() && os::file_exists(path)) saved.emplace_back(folder, std::move(path));
     }

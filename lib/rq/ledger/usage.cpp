@@ -108,7 +108,8 @@ std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, 
   std::vector<PastAttempt> history;
   Query rows = ledger.query(
       "SELECT input_bytes, a.started, a.ended, a.elapsed_s, a.state, a.cores, a.nodes, a.mem_bytes, a.cpu_ms,"
-      " a.peak_mem_bytes, a.time_s FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = job.id"
+      " a.peak_mem_bytes, a.time_s FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = "
+      "job.id"
       " WHERE class = ? AND site = ? AND source != 'others' AND a.state IN ('completed', 'out_of_memory', "
       "'timeout')"
       " ORDER BY job.submitted DESC, job.id DESC, a.number DESC LIMIT ?",

@@ -8,10 +8,13 @@
 namespace rq {
 namespace {
 
-bool is_word_character(char c) { return is_letter(c) || is_digit(c) || static_cast<unsigned char>(c) >= 0x80; }
+bool is_word_character(char c) {
+  return is_letter(c) || is_digit(c) || static_cast<unsigned char>(c) >= 0x80;
+}
 
 bool is_hexadecimal(std::string_view word) {
-  return std::ranges::all_of(word, [](char c) { return is_digit(c) || (lower_case(c) >= 'a' && lower_case(c) <= 'f'); });
+  return std::ranges::all_of(
+      word, [](char c) { return is_digit(c) || (lower_case(c) >= 'a' && lower_case(c) <= 'f'); });
 }
 
 bool starts_with_uuid(std::string_view text) {
@@ -19,22 +22,26 @@ bool starts_with_uuid(std::string_view text) {
   if (text.size() < length) return false;
   const auto parts = split(text.substr(0, length), '-');
   constexpr std::array<std::size_t, 5> sizes{8, 4, 4, 4, 12};
-  return std::ranges::equal(parts, sizes, {}, &std::string_view::size) && std::ranges::all_of(parts, is_hexadecimal);
+  return std::ranges::equal(parts, sizes, {}, &std::string_view::size) &&
+         std::ranges::all_of(parts, is_hexadecimal);
 }
 
 // A number, a hash, or a time stamp such as 20260301T0800Z.
 bool is_run_number(std::string_view word) {
   const auto digits = static_cast<std::size_t>(std::ranges::count_if(word, is_digit));
   if (digits == word.size() || (digits > 0 && word.size() >= 7 && is_hexadecimal(word))) return true;
-  return digits >= 2 && is_digit(word.front()) && word.find_first_not_of("0123456789TZ") == std::string_view::npos;
+  return digits >= 2 && is_digit(word.front()) &&
+         word.find_first_not_of("0123456789TZ") == std::string_view::npos;
 }
 
 // Words that the number after them only counts.
 bool is_counter(std::string_view word) {
   constexpr auto counters = std::to_array<std::string_view>(
-      {"run", "job", "task", "rep", "replica", "replicate", "seed", "trial", "iter", "step", "part", "chunk", "shard",
-       "batch", "fold", "sample", "case", "test", "try", "sim", "exp", "worker", "chr", "epoch", "frame"});
-  return std::ranges::any_of(counters, [&](std::string_view known) { return equal_ignoring_case(known, word); });
+      {"run",  "job",  "task",  "rep",    "replica", "replicate", "seed",   "trial", "iter",
+       "step", "part", "chunk", "shard",  "batch",   "fold",      "sample", "case",  "test",
+       "try",  "sim",  "exp",   "worker", "chr",     "epoch",     "frame"});
+  return std::ranges::any_of(counters,
+                             [&](std::string_view known) { return equal_ignoring_case(known, word); });
 }
 
 // One or two digits are usually part of a name: bowtie2, hg38, resnet50. More, or a leading zero, count runs.
@@ -45,7 +52,8 @@ std::string_view without_run_number(std::string_view word) {
   return number.size() > 2 || (number.size() == 2 && number.front() == '0') || is_counter(stem) ? stem : word;
 }
 
-// Nextflow calls a task "nf-PROCESS_(TAG)", and Snakemake "snakejob.RULE.NUMBER.sh" or "rule_RULE_wildcards_..".
+// Nextflow calls a task "nf-PROCESS_(TAG)", and Snakemake "snakejob.RULE.NUMBER.sh" or
+// "rule_RULE_wildcards_..".
 std::string_view without_workflow_parts(std::string_view name) {
   if (name.starts_with("nf-")) return name.substr(0, name.find('('));
   if (name.starts_with("snakejob.")) return name.substr(0, name.find('.', name.find('.') + 1));

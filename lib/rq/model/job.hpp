@@ -38,6 +38,9 @@ struct Requested {
   bool operator==(const Requested&) const = default;
 };
 
+/// Job::reason of a job that is deferred by a limit.
+inline constexpr const char* waits_for_room = "a limit is full";
+
 struct Job {
   JobId id = 0;
   /// Rises with each change, so that what was learned from an older row is not written over a newer one.

@@ -116,7 +116,8 @@ class PoolPlanner {
     if (sent >= situation_.allowance) return situation_.allowance_reason;
     if (pool_.max_allocations && allocations_ >= *pool_.max_allocations)
       return reached("max_allocations", *pool_.max_allocations);
-    if (pool_.max_pending && pending_ >= *pool_.max_pending) return reached("max_pending", *pool_.max_pending);
+    if (pool_.max_pending && pending_ >= *pool_.max_pending)
+      return reached("max_pending", *pool_.max_pending);
     return sent >= pool_.max_per_pass ? reached("max_per_pass", pool_.max_per_pass) : "";
   }
 
@@ -203,7 +204,8 @@ class PoolPlanner {
       if (plan_.misfits.size() < most_misfits_told)
         plan_.misfits.push_back(fmt::format("{} x {}: {}", work.left, describe(work.unit), work.misfit));
     }
-    if (plan_.no_fit > 0) obstacles_.push_back(fmt::format("{} of the demand can fit no pilot", plan_.no_fit));
+    if (plan_.no_fit > 0)
+      obstacles_.push_back(fmt::format("{} of the demand can fit no pilot", plan_.no_fit));
     if (!obstacles_.empty()) {
       plan_.reason = join(obstacles_, "; ");
     } else if (plan_.demand > 0) {

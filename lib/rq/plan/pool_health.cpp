@@ -29,8 +29,8 @@ PilotOmen omen_of(const PilotFate& fate, const Pool& pool, std::optional<Count> 
 }
 
 std::string describe_death(const PilotFate& fate) {
-  std::string text =
-      fmt::format("pilot {} ended after {}: {}", fate.id, format_duration(fate.lifetime), name_of(fate.state));
+  std::string text = fmt::format("pilot {} ended after {}: {}", fate.id, format_duration(fate.lifetime),
+                                 name_of(fate.state));
   if (fate.state == State::completed) return text + ", although it is still needed";
   return fate.exit_code ? fmt::format("{}, exit status {}", text, *fate.exit_code) : text;
 }

@@ -12,8 +12,8 @@ double largest_share(const NodeSpace& part, double times, const NodeSpace& whole
   const auto share = [&](std::int64_t some, std::int64_t all) {
     return all > 0 ? times * static_cast<double>(some) / static_cast<double>(all) : 0;
   };
-  return std::max(
-      {share(part.cores, whole.cores), share(part.gpus, whole.gpus), share(part.mem.count(), whole.mem.count())});
+  return std::max({share(part.cores, whole.cores), share(part.gpus, whole.gpus),
+                   share(part.mem.count(), whole.mem.count())});
 }
 
 }  // namespace
@@ -37,8 +37,8 @@ bool PilotRoom::suits(const PoolWork& work) const {
 Count PilotRoom::load(const PoolWork& work) {
   if (work.left == 0 || !suits(work)) return 0;
   if (nodes_.empty()) nodes_.assign(std::min(pilot_->nodes, most_packed_nodes), size_);
-  const Count taken = work.unit.nodes > 1 || work.unit.exclusive ? load_across_nodes(work)
-                                                                 : load_single_nodes(work);
+  const Count taken =
+      work.unit.nodes > 1 || work.unit.exclusive ? load_across_nodes(work) : load_single_nodes(work);
   roomiest_ = {};
   for (const NodeSpace& node : nodes_) {
     roomiest_ = {std::max(roomiest_.cores, node.cores), std::max(roomiest_.gpus, node.gpus),

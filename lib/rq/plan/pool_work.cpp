@@ -54,7 +54,8 @@ Size fixed_pilot_size(const Size& fixed, const Grant& unit) {
 bool grant_holds(const Grant& grant, const PoolWork& work) {
   const Grant& unit = work.unit;
   return space_of(grant).holds(work.space) && grant.nodes >= unit.nodes &&
-         (!unit.time || grant.time >= unit.time) && (unit.gpu_type.empty() || unit.gpu_type == grant.gpu_type);
+         (!unit.time || grant.time >= unit.time) &&
+         (unit.gpu_type.empty() || unit.gpu_type == grant.gpu_type);
 }
 
 // The planner would let a queue's `clamp` shrink the pilot, so the queues are sifted first.

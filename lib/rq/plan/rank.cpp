@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -49,6 +50,20 @@ Score looseness(const Queue& queue) {
           queue.mem.max ? static_cast<double>(queue.mem.max->count()) : unlimited,
           queue.cores.max ? static_cast<double>(*queue.cores.max) : unlimited,
           queue.time.max ? static_cast<double>(queue.time.max->count()) : unlimited};
+}
+
+bool load_can_decide(const Profile& profile) {
+  const std::vector<RankKey>& keys = profile.site.rank;
+  const auto load = std::ranges::find(keys, RankKey::load);
+  if (load == keys.end()) return false;
+  const auto comes_first = [&](RankKey key) { return std::find(keys.begin(), load, key) != load; };
+  std::set<std::pair<Count, Score>> standings;
+  return std::ranges::any_of(profile.queues, [&](const Queue& queue) {
+    return !standings
+                .emplace(comes_first(RankKey::priority) ? queue.priority : 0,
+                         comes_first(RankKey::fit) ? looseness(queue) : Score{})
+                .second;
+  });
 }
 
 void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& keys, const Need& need,

@@ -15,6 +15,9 @@ using LossListener = std::function<void(const Queue& loser, const std::string& w
 void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& keys, const Need& need,
                const LimitBook& book, const LossListener& on_loss);
 
+/// Whether two queues can tie until `load` is compared. If not, planning without limits needs no ledger.
+bool load_can_decide(const Profile& profile);
+
 /// Compared in order; lower is better.
 using Score = std::array<double, 4>;
 

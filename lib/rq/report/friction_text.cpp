@@ -71,22 +71,37 @@ void add_friction_row(Table& table, const FrictionReport& report, const PoolFric
   const bool is_overall = &pool == &report.overall;
   const auto observed = [&](Cell cell) { return report.has_figures() ? cell : Cell(); };
   const auto once = [&](Cell cell) { return is_overall ? cell : Cell(); };
-  table.add({is_overall ? Cell("all") : Cell(pool.name), pool.capacity, friction.utilisation(),
-             total.my_share_of_busy(), total.my_share_of_queued(), observed(total.my_core_hours),
-             observed(total.share_hours), friction.blocked_hours, pool.replay_hours,
-             friction.idle_held_back_core_hours, observed(total.others_wait_hours),
-             observed(total.my_wait_hours), observed(total.all_core_hours),
+  table.add({is_overall ? Cell("all") : Cell(pool.name),
+             pool.capacity,
+             friction.utilisation(),
+             total.my_share_of_busy(),
+             total.my_share_of_queued(),
+             observed(total.my_core_hours),
+             observed(total.share_hours),
+             friction.blocked_hours,
+             pool.replay_hours,
+             friction.idle_held_back_core_hours,
+             observed(total.others_wait_hours),
+             observed(total.my_wait_hours),
+             observed(total.all_core_hours),
              is_overall ? Cell() : Cell(pool.queues),
-             report.source == FrictionSource::none ? Cell() : Cell(name_of(report.source)), friction.coverage(),
-             total.observed_hours, observed(friction.range.since), observed(friction.range.until),
-             report.others_hidden, once(report.verdict), once(report.suggested_limits), once(report.notes)});
+             report.source == FrictionSource::none ? Cell() : Cell(name_of(report.source)),
+             friction.coverage(),
+             total.observed_hours,
+             observed(friction.range.since),
+             observed(friction.range.until),
+             report.others_hidden,
+             once(report.verdict),
+             once(report.suggested_limits),
+             once(report.notes)});
 }
 
 void print_friction_table(const FrictionReport& report, const OutputOptions& output, Console& console) {
   std::vector<Column> columns = friction_columns();
   for (Column& column : columns) {
     if (column.name == "replay_hours") column.in_text = report.overall.replay_hours.has_value();
-    if (column.name == "idle_core_hours") column.in_text = report.overall.friction.idle_held_back_core_hours > 0;
+    if (column.name == "idle_core_hours")
+      column.in_text = report.overall.friction.idle_held_back_core_hours > 0;
   }
   Table table(std::move(columns), output, console);
   add_friction_row(table, report, report.overall);
@@ -106,7 +121,8 @@ void print_limit_suggestions(const FrictionReport& report, Console& console) {
   }
   console.print_line();
   console.print_line(console.styled(
-      "# For your profile. With others_waiting = N as well, a limit holds only while N jobs wait.", Style::bold));
+      "# For your profile. With others_waiting = N as well, a limit holds only while N jobs wait.",
+      Style::bold));
   for (const std::string& table : report.suggested_limits) console.print("\n" + printable_lines(table));
 }
 
@@ -114,29 +130,30 @@ void print_limit_suggestions(const FrictionReport& report, Console& console) {
 
 std::vector<Column> friction_columns() {
   using enum ColumnKind;
-  return {{"queue", text, "The partitions that share a pool of nodes, or \"all\""},
-          {"cores", count, "The pool's capacity"},
-          {"busy", ratio, "Busy cores over capacity"},
-          {"my_busy", ratio, "My part of the busy cores"},
-          {"my_queued", ratio, "My part of the jobs that waited for resources"},
-          {"core_hours", real, "What my jobs held"},
-          {"share_hours", real, "Job-hours that others waited, times my part of the busy cores"},
-          {"blocked_hours", real, "Job-hours that others waited with a job that my cores would have let start"},
-          {"replay_hours", real, "Job-hours of others' waiting that a simulation without my jobs saves"},
-          {"idle_core_hours", real, "Idle cores that work held back by my own limits could have used"},
-          {"others_wait_hours", real, "Job-hours that others waited for resources", false},
-          {"my_wait_hours", real, "Job-hours that I waited for resources", false},
-          {"all_core_hours", real, "What everybody's jobs held", false},
-          {"queues", text, "The profile's queues that lead to the pool", false},
-          {"source", text, "accounting, samples, ledger or file", false},
-          {"coverage", ratio, "The part of the range that was observed", false},
-          {"observed_hours", real, "The time that was observed", false},
-          {"since", instant, "The start of the range", false},
-          {"until", instant, "Its end", false},
-          {"others_hidden", text, "The site hides other people's jobs", false},
-          {"verdict", text, "The result in words", false},
-          {"suggested_limits", text, "[[limit]] tables for the profile", false},
-          {"notes", text, "What was left out, and why", false}};
+  return {
+      {"queue", text, "The partitions that share a pool of nodes, or \"all\""},
+      {"cores", count, "The pool's capacity"},
+      {"busy", ratio, "Busy cores over capacity"},
+      {"my_busy", ratio, "My part of the busy cores"},
+      {"my_queued", ratio, "My part of the jobs that waited for resources"},
+      {"core_hours", real, "What my jobs held"},
+      {"share_hours", real, "Job-hours that others waited, times my part of the busy cores"},
+      {"blocked_hours", real, "Job-hours that others waited with a job that my cores would have let start"},
+      {"replay_hours", real, "Job-hours of others' waiting that a simulation without my jobs saves"},
+      {"idle_core_hours", real, "Idle cores that work held back by my own limits could have used"},
+      {"others_wait_hours", real, "Job-hours that others waited for resources", false},
+      {"my_wait_hours", real, "Job-hours that I waited for resources", false},
+      {"all_core_hours", real, "What everybody's jobs held", false},
+      {"queues", text, "The profile's queues that lead to the pool", false},
+      {"source", text, "accounting, samples, ledger or file", false},
+      {"coverage", ratio, "The part of the range that was observed", false},
+      {"observed_hours", real, "The time that was observed", false},
+      {"since", instant, "The start of the range", false},
+      {"until", instant, "Its end", false},
+      {"others_hidden", text, "The site hides other people's jobs", false},
+      {"verdict", text, "The result in words", false},
+      {"suggested_limits", text, "[[limit]] tables for the profile", false},
+      {"notes", text, "What was left out, and why", false}};
 }
 
 void print_friction(const FrictionReport& report, const OutputOptions& output, Console& console) {

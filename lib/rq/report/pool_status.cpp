@@ -21,7 +21,8 @@ struct PoolView {
 
   Count acted(std::string_view verb) const {
     Count count = 0;
-    for (const PilotAction& action : pass.actions) count += action.action.starts_with(verb) ? action.count : 0;
+    for (const PilotAction& action : pass.actions)
+      count += action.action.starts_with(verb) ? action.count : 0;
     return count;
   }
 
@@ -42,10 +43,12 @@ struct RunningPilots {
 PoolView view_pool(Session& session, const PoolsReport& report, const std::string& name, const Pool* pool) {
   PoolView view{.pool = pool};
   PoolRecord& record = view.pass.record;
-  const auto tended = std::ranges::find(report.pools, name, [](const PoolPass& pass) { return pass.record.name; });
+  const auto tended =
+      std::ranges::find(report.pools, name, [](const PoolPass& pass) { return pass.record.name; });
   if (pool == nullptr) {
-    record = {.name = name,
-              .reason = fmt::format("it is not in the profile; rq-submit --cancel pool={} ends its pilots", name)};
+    record = {
+        .name = name,
+        .reason = fmt::format("it is not in the profile; rq-submit --cancel pool={} ends its pilots", name)};
   } else if (tended != report.pools.end()) {
     view.pass = *tended;
   } else {
@@ -118,14 +121,27 @@ Section pool_lines(const std::vector<PoolView>& views, Instant now) {
     const Pool* const pool = view.pool;
     const auto of_demand = [&](Count part) { return record.demand ? Cell(part) : Cell(); };
     const auto setting = [&](auto Pool::* key) { return pool != nullptr ? Cell(pool->*key) : Cell(); };
-    section.add({record.name, view.state(now), record.demand, of_demand(record.covered),
+    section.add({record.name,
+                 view.state(now),
+                 record.demand,
+                 of_demand(record.covered),
                  of_demand(record.demand.value_or(0) - record.covered - record.no_fit),
-                 of_demand(record.no_fit), view.waiting, view.running, view.starting, view.workers,
-                 view.acted("send"), view.acted("cancel"), setting(&Pool::max_pending),
-                 setting(&Pool::max_allocations), setting(&Pool::max_per_pass),
-                 setting(&Pool::min_allocations), pool != nullptr ? describe_caps(*pool) : "",
-                 record.health.failures(), record.health.holds_back(now) ? record.health.resumes : std::nullopt,
-                 record.tended ? Cell(std::max(now - *record.tended, 0s)) : Cell(), record.reason});
+                 of_demand(record.no_fit),
+                 view.waiting,
+                 view.running,
+                 view.starting,
+                 view.workers,
+                 view.acted("send"),
+                 view.acted("cancel"),
+                 setting(&Pool::max_pending),
+                 setting(&Pool::max_allocations),
+                 setting(&Pool::max_per_pass),
+                 setting(&Pool::min_allocations),
+                 pool != nullptr ? describe_caps(*pool) : "",
+                 record.health.failures(),
+                 record.health.holds_back(now) ? record.health.resumes : std::nullopt,
+                 record.tended ? Cell(std::max(now - *record.tended, 0s)) : Cell(),
+                 record.reason});
   }
   return section;
 }
@@ -179,8 +195,9 @@ Section allocation_lines(const RunningPilots& running, Instant now) {
     section.add({running.pools[at], pilot.id, pilot.job_id, pilot.queue, pilot.nodes,
                  capped_product(pilot.cores, pilot.nodes), load.busy_cores,
                  pilot.mem ? Cell(*pilot.mem * pilot.nodes) : Cell(), load.mem,
-                 pilot.time && pilot.started ? Cell(std::clamp(*pilot.started + *pilot.time - now, 0s, *pilot.time))
-                                             : Cell(),
+                 pilot.time && pilot.started
+                     ? Cell(std::clamp(*pilot.started + *pilot.time - now, 0s, *pilot.time))
+                     : Cell(),
                  load.last ? Cell(std::max(now - load.last->time, 0s)) : Cell()});
   }
   return section;

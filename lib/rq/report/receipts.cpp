@@ -125,10 +125,10 @@ void Receipts::add(const Outcome& outcome, Count row) {
   if (options_.batch && status == Exit::no_fit) remark = fmt::format("row {} {}", row, remark);
   (status == Exit::done ? commentary_ : complaints_).add(remark, has_id ? job.id : 0);
   if (table_) {
-    const bool waits_for_room = outcome.kind == Outcome::Kind::deferred && job.reason == "a limit is full";
-    const Placed placed = status == Exit::no_fit                   ? Placed::no_fit
-                          : status == Exit::full || waits_for_room ? Placed::full
-                                                                   : Placed::yes;
+    const bool held_back = outcome.kind == Outcome::Kind::deferred && job.reason == waits_for_room;
+    const Placed placed = status == Exit::no_fit              ? Placed::no_fit
+                          : status == Exit::full || held_back ? Placed::full
+                                                              : Placed::yes;
     const bool in_ledger = job.id != 0 && (has_id || !options_.dry_run);
     std::vector<Cell> cells{has_id ? Cell(job.id) : Cell(), job.job_id, in_ledger ? name_of(job.state) : ""};
     const auto rest = placement_cells({row, job.key}, placed, job.queue,

@@ -10,10 +10,6 @@
 namespace rq {
 namespace {
 
-Path launcher_environment_file(const Submission& submission) {
-  return submission.folder / "launch-environment";
-}
-
 /// Bash refuses to assign these, ignores the assignment or exports another value.
 bool is_kept_by_bash(std::string_view name) {
   static const Strings names{"UID",     "EUID",    "PPID",   "SHELLOPTS", "BASHOPTS", "RANDOM",
@@ -72,14 +68,16 @@ if [[ $1 != --launched ]]; then
 fi
 shift
 {2})",
-                     steps, shell_quote(launcher_environment_file(submission).string()), submission.body);
+                     steps, shell_quote(environment_file(submission).string()), submission.body);
 }
 
-void save_environment(const Submission& submission, const Strings& scheduler_variables) {
+Path environment_file(const Submission& submission) { return submission.folder / environment_script_name; }
+
+std::string environment_script(const os::Environment& environment, const Strings& scheduler_variables) {
   std::string script;
   // Arguments are visible to other users, so only what bash cannot export goes through env.
   Strings for_env;
-  for (const std::string& entry : submission.environment.entries()) {
+  for (const std::string& entry : environment.entries()) {
     const std::string_view name = split_once(entry, '=').first;
     if (name.empty() || name.size() == entry.size()) continue;
     const auto names_it = [&](const std::string& pattern) { return glob_matches(pattern, name); };
@@ -91,7 +89,12 @@ void save_environment(const Submission& submission, const Strings& scheduler_var
       script += fmt::format("export {}\n", shell_quote(entry));
     }
   }
-  os::write_file(launcher_environment_file(submission), script + "set -- " + shell_join(for_env) + "\n");
+  return script + "set -- " + shell_join(for_env) + "\n";
+}
+
+void save_environment(const Submission& submission, const Strings& scheduler_variables) {
+  os::write_file(environment_file(submission),
+                 environment_script(submission.environment, scheduler_variables));
 }
 
 }  // namespace rq

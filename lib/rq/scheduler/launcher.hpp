@@ -39,8 +39,14 @@ struct LauncherPlan {
 /// A whole script, which starts its body in the environment that `save_environment` left.
 std::string launcher_script(const Submission& submission, const LauncherPlan& plan);
 
-/// Writes Submission::environment to a private file in Submission::folder. Variables that match one of the
-/// `scheduler_variables` globs keep the scheduler's value where it sets one. Throws Error.
+inline constexpr const char* environment_script_name = "environment.sh";
+Path environment_file(const Submission& submission);
+
+/// Bash that exports the variables, and leaves those that only `env` can set as its arguments. Those that
+/// match one of the `scheduler_variables` globs keep the scheduler's value where it sets one.
+std::string environment_script(const os::Environment& environment, const Strings& scheduler_variables);
+
+/// Writes that script for Submission::environment to environment_file(). Throws Error.
 void save_environment(const Submission& submission, const Strings& scheduler_variables);
 
 }  // namespace rq

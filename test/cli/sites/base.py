@@ -20,6 +20,14 @@ def cluster_variables(name):
     return dict(word.split("=", 1) for word in shlex.split(exports) if "=" in word)
 
 
+def join_pool(rq, name):
+    """Becomes the user of a real HTCondor or Grid Engine, with its commands and variables."""
+    variables = cluster_variables(name)
+    rq.become(variables.pop("RQ_POOL_USER"))
+    rq.add_path(variables.pop("PATH").split(":")[0])
+    rq.env.update(variables)
+
+
 class BaseSite:
     #: The value of site.scheduler.
     name = None
@@ -29,8 +37,9 @@ class BaseSite:
     profile = None
     #: A script's own lines for 2 cores, 300M in all, 5 minutes and the name "scripted".
     directives = None
-    #: A script's own line for the tasks 1, 3 and 5, and the variable that then holds the index.
+    #: A script's own line for these three tasks, and the variable that then holds the index.
     array_directive = None
+    array_indices = (1, 3, 5)
     index_variable = None
     #: The command that submits and the one that lists the queue, for tests that make them fail.
     submit_command = None

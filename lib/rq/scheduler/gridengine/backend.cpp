@@ -31,7 +31,8 @@ class Cell final : public Scheduler {
             .cores_expression = "$NSLOTS",
             .first_index = 1,
             .max_array_size = 75'000,
-            .single_range_arrays = true};
+            .single_range_arrays = true,
+            .updates_directives = true};
   }
 
   bool forgets_jobs() override {
@@ -366,7 +367,8 @@ Backend backend() {
             return std::make_unique<Cell>(setup);
           },
           .recognises_dump = is_accounting_file,
-          .read_dump = read_accounting_dump};
+          .read_dump = read_accounting_dump,
+          .cluster_variables = {"SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT"}};
 }
 
 }  // namespace rq::gridengine

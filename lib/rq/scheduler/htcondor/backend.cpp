@@ -45,7 +45,8 @@ class Pool final : public Scheduler {
   explicit Pool(const SchedulerSetup& setup) : site_(setup.site), commands_(site_, {}) {}
 
   Traits traits() const override {
-    return {.index_variable = std::string(index_variable), .max_array_size = 20'000};
+    return {
+        .index_variable = std::string(index_variable), .max_array_size = 20'000, .updates_directives = true};
   }
 
   /// The history is rotated by size, which takes a busy schedd less than a day.
@@ -211,16 +212,15 @@ class Pool final : public Scheduler {
 }  // namespace
 
 Backend backend() {
-  return {
-      .name = "htcondor",
-      .directive_prefix = "#HTCONDOR",
-      .dialect_keys = {{"concurrency_limit", {}}, {"run_records", {"true", "false"}}},
-      .is_installed =
-          [](std::string_view folders) { return os::find_program("condor_submit", folders).has_value(); },
-      .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
-        return std::make_unique<Pool>(setup);
-      },
-  };
+  return {.name = "htcondor",
+          .directive_prefix = "#HTCONDOR",
+          .dialect_keys = {{"concurrency_limit", {}}, {"run_records", {"true", "false"}}},
+          .is_installed =
+              [](std::string_view folders) { return os::find_program("condor_submit", folders).has_value(); },
+          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
+            return std::make_unique<Pool>(setup);
+          },
+          .cluster_variables = {"CONDOR_CONFIG"}};
 }
 
 }  // namespace rq::htcondor

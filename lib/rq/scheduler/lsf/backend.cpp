@@ -284,7 +284,8 @@ Backend backend() {
               },
           .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
             return std::make_unique<LsfCluster>(setup.site);
-          }};
+          },
+          .cluster_variables = {"LSF_ENVDIR"}};
 }
 
 }  // namespace rq::lsf

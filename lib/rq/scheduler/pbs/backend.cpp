@@ -126,7 +126,8 @@ Backend backend() {
             return std::make_unique<PbsServer>(setup);
           },
           .recognises_dump = is_accounting_log,
-          .read_dump = read_accounting_log};
+          .read_dump = read_accounting_log,
+          .cluster_variables = {"PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER"}};
 }
 
 }  // namespace rq::pbs

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/launcher.hpp"
 #include "rq/scheduler/pbs/jobs.hpp"
 #include "rq/scheduler/support/replies.hpp"
 #include "rq/text/shell.hpp"
@@ -11,7 +12,6 @@
 namespace rq::pbs {
 namespace {
 
-constexpr std::string_view environment_file = "environment.sh";
 constexpr std::string_view body_file = "wrapper.sh";
 
 /// What would describe the submitting shell, or the job that it runs in, and not the new job.
@@ -22,32 +22,19 @@ bool is_left_behind(std::string_view name) {
 }
 
 /// `qsub -V` would show the environment to anyone who runs qstat, and odd values spoil its listings.
-std::string environment_script(const os::Environment& environment, const Options& options) {
-  static const Strings set_by_scheduler{"CUDA_VISIBLE_DEVICES", "ENVIRONMENT", "NCPUS", "OMP_NUM_THREADS",
-                                        "TMPDIR"};
-  static const Strings read_only{"BASHOPTS", "BASH_VERSINFO", "EUID", "PPID", "SHELLOPTS", "UID"};
-  std::string script;
-  Strings for_env;
-  for (const std::string& entry : environment.entries()) {
-    const std::string name(split_once(entry, '=').first);
-    if (is_left_behind(name) || !contains(entry, "=")) continue;
-    if (!is_variable_name(name) || has(read_only, name)) {
-      for_env.push_back(entry);
-      continue;
-    }
-    if (has(set_by_scheduler, name) || options.variables.contains(name)) {
-      script += fmt::format("[ -n \"${{{}+set}}\" ] || ", name);
-    }
-    script += fmt::format("export {}\n", shell_quote(entry));
-  }
-  // Exported functions, such as `module`, have names that only env can set.
-  return script + fmt::format("set -- {}\n", shell_join(for_env));
+std::string saved_variables(const os::Environment& environment, const Options& options) {
+  Strings set_by_scheduler{"CUDA_VISIBLE_DEVICES", "ENVIRONMENT", "NCPUS", "OMP_NUM_THREADS", "TMPDIR"};
+  for (const auto& [name, element] : options.variables) set_by_scheduler.push_back(name);
+  Strings entries = environment.entries();
+  std::erase_if(entries,
+                [](const std::string& entry) { return is_left_behind(split_once(entry, '=').first); });
+  return environment_script(os::Environment(std::move(entries)), set_by_scheduler);
 }
 
 std::string launch_script(const Submission& submission, Flavour flavour, bool keep_errors) {
   const JobExpressions job{"${PBS_JOBID%%[!0-9]*}",
                            flavour == Flavour::pbs ? "$PBS_ARRAY_INDEX" : "$PBS_ARRAYID"};
-  const Path environment = submission.folder / environment_file;
+  const Path environment = environment_file(submission);
   const Path body = submission.folder / body_file;
   return fmt::format("#!/bin/bash\n{}{}unset {}\n. {} || exit 1\nexec /usr/bin/env -- \"$@\" /bin/bash {}\n",
                      enter_and_redirect(submission, job, keep_errors), await_files({environment, body}),
@@ -118,8 +105,7 @@ Invocation qsub_invocation(Strings command, const Submission& submission, const 
                         .input = launch_script(submission, flavour, keep_errors),
                         .environment = submission.environment,
                         .directory = submission.directory};
-  invocation.files[submission.folder / environment_file] =
-      environment_script(submission.environment, options);
+  invocation.files[environment_file(submission)] = saved_variables(submission.environment, options);
   invocation.files[submission.folder / body_file] = submission.body;
   // qsub trusts PWD for PBS_O_WORKDIR and for the place of its default output files.
   invocation.environment.set("PWD", submission.directory.string());

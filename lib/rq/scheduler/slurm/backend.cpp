@@ -30,6 +30,13 @@ bool only_says_already_ended(std::string_view complaints) {
          });
 }
 
+// sbatch changes the folder itself, so that SLURM_SUBMIT_DIR stays the one that the job was submitted from.
+Directives with_own_chdir(Directives directives) {
+  if (!directives.directory.empty())
+    directives.others.push_back("--chdir=" + std::exchange(directives.directory, ""));
+  return directives;
+}
+
 class Slurm : public Scheduler {
  public:
   explicit Slurm(SchedulerSetup setup)
@@ -57,9 +64,11 @@ class Slurm : public Scheduler {
     return discovery;
   }
 
-  Directives read_script(std::string_view script) const override { return script_directives(script); }
+  Directives read_script(std::string_view script) const override {
+    return with_own_chdir(script_directives(script));
+  }
   Directives read_directives(const Strings& directives) const override {
-    return listed_directives(directives);
+    return with_own_chdir(listed_directives(directives));
   }
   Directives read_environment(const os::Environment& environment) const override {
     return environment_directives(environment);
@@ -234,7 +243,8 @@ Backend backend() {
             return std::make_unique<Slurm>(setup);
           },
           .recognises_dump = recognises_dump,
-          .read_dump = read_dump};
+          .read_dump = read_dump,
+          .cluster_variables = {"SLURM_CONF", "SLURM_CONF_SERVER"}};
 }
 
 }  // namespace rq::slurm

@@ -113,6 +113,8 @@ void add_layout(const Grant& grant, Strings& argv) {
   const TaskLayout& layout = grant.layout;
   if (!layout.free_nodes) argv.push_back("--nodes=" + node_range(grant));
   if (!layout.has_tasks()) {
+    // A whole node comes with all its cores, and srun must stay free to divide them.
+    if (grant.exclusive && !layout.cores_per_task) return;
     if (grant.nodes > 1) argv.emplace_back("--ntasks-per-node=1");
     argv.push_back(fmt::format("--cpus-per-task={}", cores_of_a_task(grant)));
     return;

@@ -75,7 +75,8 @@ Backend backend() {
         return std::make_unique<TorqueServer>(setup);
       },
       .recognises_dump = pbs::is_accounting_log,
-      .read_dump = pbs::read_accounting_log};
+      .read_dump = pbs::read_accounting_log,
+      .cluster_variables = {"PBS_DEFAULT", "PBS_SERVER"}};
 }
 
 }  // namespace rq::torque

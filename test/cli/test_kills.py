@@ -1,0 +1,114 @@
+"""kill -9 at random moments. RQ_KILLS and RQ_SLURM_KILLS say how many must land, and RQ_SEED picks the moments."""
+
+import os
+import random
+import sqlite3
+import time
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+from harness import until
+
+KILLS = {"local": int(os.environ.get("RQ_KILLS", 60)), "slurm": int(os.environ.get("RQ_SLURM_KILLS", 20))}
+KILLS_A_ROUND = 50
+LIMIT = 40
+REPORT = "echo {} $RQ_ID $RQ_CORES ${{SLURM_CPUS_PER_TASK-$RQ_CORES}} >>runs"
+
+
+class Campaign:
+    """Jobs are held during a round and run at its end, so what the scheduler really had is written down."""
+
+    def __init__(self, rq):
+        self.rq = rq
+        self.dice = random.Random(int(os.environ.get("RQ_SEED", 1)))
+        self.landed = Counter()
+        self.lengths = {}
+        self.keys = 0
+        self.hold = []
+
+    def key(self):
+        """Often one that was used just before, as by somebody who repeats an interrupted command."""
+        self.keys += self.dice.random() < 0.6
+        return f"k{self.keys}"
+
+    def submit(self):
+        key = self.key()
+        return ["rq-submit", *self.request(), "--key", key, "--", "sh", "-c", REPORT.format(key)]
+
+    def batch(self):
+        rows = "".join(f"{key},{1 + int(key[1:]) % 2},{REPORT.format(key)}\n" for key in [self.key() for _ in range(4)])
+        return ["rq-submit", *self.request(), "--batch", self.rq.write("rows.csv", "key,cores,command\n" + rows)]
+
+    def update(self):
+        some = f"key=k*{self.dice.randrange(10)}"
+        return ["rq-submit", "--update", some, "--cores", self.dice.randint(1, 3)]
+
+    def sync(self):
+        return ["rq-watch", "--quiet"]
+
+    def migration(self):
+        """From nothing to the first format. The unit tests kill steps between formats."""
+        for old in self.rq.home.glob("new.db*"):
+            if old.is_file():
+                old.unlink()
+        return ["rq-submit", "--ledger", "new.db", "--cancel", "all"]
+
+    def request(self):
+        return ["--class", "victim", "--mem", "100M", "--time", "5m", "--queue", "large", *self.hold]
+
+    def strike(self, step):
+        process = self.rq.start(*step())
+        began = time.monotonic()
+        if step.__name__ in self.lengths:
+            time.sleep(self.dice.uniform(0, self.lengths[step.__name__]))
+            process.kill()
+        said = process.communicate()[1]
+        assert process.returncode in (-9, 0, 4, 6), said
+        if process.returncode == -9:
+            self.landed[step.__name__] += 1
+            self.lengths[step.__name__] *= 1.05
+        else:
+            self.lengths[step.__name__] = time.monotonic() - began
+        if step == self.migration:
+            self.rq.run("rq-submit", "--ledger", "new.db", "--cancel", "all")
+            with closing(sqlite3.connect(self.rq.home / "new.db")) as ledger:
+                assert ledger.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+    def is_settled(self):
+        self.rq.run("rq-watch", "--quiet", status=None)
+        return not self.rq.sql("SELECT id FROM job WHERE state = 'submitting' OR update_deadline IS NOT NULL")
+
+    def play_round(self, kills):
+        rq = self.rq
+        self.hold = rq.site.hold(rq)
+        goal = sum(self.landed.values()) + kills
+        while sum(self.landed.values()) < goal:
+            self.strike(self.dice.choice([self.submit, self.batch, self.update, self.sync, self.migration]))
+        until(self.is_settled, "every reservation to be settled", pause=1)
+        assert rq.sql("PRAGMA integrity_check") == [("ok",)]
+
+        waiting = rq.jobs("class=victim", "state=pending,held")
+        if rq.site.real:
+            in_queue = rq.run("squeue", "-hr", "-o", "%i %Z").stdout.splitlines()
+            assert sorted(f"{job['job_id']} {rq.home}" for job in waiting) == sorted(
+                line for line in in_queue if line.endswith(f" {rq.home}"))
+        rq.write("runs", "")
+        rq.site.release(rq, waiting)
+        rq.run("rq-watch", "--wait", "all", status=None)
+        ran = sorted(tuple(line.split()) for line in rq.read("runs").splitlines())
+        assert ran == sorted((job["key"], str(job["id"]), str(job["cores"]), str(job["cores"])) for job in waiting)
+        assert sum(int(run[3]) for run in ran) <= LIMIT
+        return [run[0] for run in ran]
+
+
+@pytest.mark.parametrize("site", ["local", "slurm"], indirect=True)
+def test_no_kill_loses_a_job_sends_one_twice_or_passes_a_limit(site):
+    seconds = 5 if site.site.real else 2
+    site.use_site(f'[[limit]]\nclass = "victim"\ncores = {LIMIT}', f'command_timeout = "{seconds}s"\ngrace = "{seconds}s"')
+    campaign, kills, keys = Campaign(site), KILLS[site.site.name], []
+    for done in range(0, kills, KILLS_A_ROUND):
+        keys += campaign.play_round(min(KILLS_A_ROUND, kills - done))
+    assert keys and len(keys) == len(set(keys))
+    print(f"\n{site.site.name}: {dict(campaign.landed)}; {len(keys)} jobs ran, each once")

@@ -1,0 +1,150 @@
+"""What only real Slurm can show."""
+
+import shlex
+import time
+
+import pytest
+
+from harness import G, M, SMALL, until
+
+
+def shown(rq, job, field):
+    return rq.run("squeue", "-h", "-j", rq.job(job)["job_id"], "-O", f"{field}:200").stdout.strip()
+
+
+def billed_seconds(rq, record):
+    rows = rq.run("sacct", "-nXDP", "-j", record["job_id"], "-S", "now-1hour", "-o", "CPUTimeRAW").stdout
+    return sum(map(int, rows.split()))
+
+
+def settled(rq, job):
+    until(lambda: rq.run("rq-watch") and rq.sql("SELECT settled FROM job WHERE id = ?", job) == [(1,)], pause=1)
+    return rq.job(job)
+
+
+def test_core_hours_equal_cputimeraw_where_slurm_adds_cpus_by_itself(slurm):
+    slurm.profile('[site]\npoll_interval = "0s"\n[queue.normal]')
+    record = settled(slurm, slurm.submit("--mem", "9G", "--time", "10m", "--", "sleep", 2))
+    assert (record["requested_cores"], record["cores"]) == (1, 5)
+    assert record["core_hours"] * 3600 == pytest.approx(billed_seconds(slurm, record)) and record["elapsed_s"] >= 2
+
+
+def test_every_attempt_of_a_requeued_job_counts(slurm):
+    job = slurm.submit(*SMALL, "--cores", 2, "--", "sh", "-c",
+                       "[ -e again ] && exec sleep 2; sleep 2; touch again; exec sleep 600")
+    until((slurm.home / "again").exists)
+    job_id = slurm.job(job)["job_id"]
+    slurm.run("scontrol", "requeue", job_id)
+    until(lambda: shown(slurm, job, "State") == "PENDING")
+    slurm.run("scontrol", "update", f"JobId={job_id}", "StartTime=now", status=None)
+    record = settled(slurm, job)
+    assert (record["state"], record["attempts"]) == ("completed", 2)
+    assert record["core_hours"] * 3600 == pytest.approx(billed_seconds(slurm, record))
+
+
+def test_without_sacct_a_job_that_slurm_has_forgotten_still_has_its_core_hours(slurm):
+    slurm.shim("sacct", "echo 'Slurm accounting storage is disabled' >&2; exit 1")
+    job = slurm.submit(*SMALL, "--cores", 2, "--", "sh", "-c", "sleep 3; exit 4")
+    until(lambda: shown(slurm, job, "State") in ("", "FAILED"), pause=1)
+    slurm.shim("squeue", "")
+    (record,) = slurm.wait(job, status=7)
+    assert (record["state"], record["exit_code"]) == ("failed", 4)
+    assert 2 * 3 <= record["core_hours"] * 3600 <= 2 * (time.time() - record["submitted"])
+
+
+def test_an_mpi_script_keeps_its_layout_and_other_directives(slurm):
+    slurm.write("job.sh", """
+        #!/bin/bash
+        #SBATCH -N 2 --ntasks-per-node=3 -c 2 --mem-per-cpu=100
+        #SBATCH -t 5 -p normal --comment=mine -o mpi.out --nice=7
+        srun printenv SLURM_PROCID | wc -l
+        echo $RQ_CORES $RQ_MEM_MB $SLURM_CPUS_PER_TASK
+        squeue -hj $SLURM_JOB_ID -o '%y %k'
+    """)
+    (job,) = slurm.wait(slurm.submit("job.sh"))
+    tasks, grant, others = slurm.read("mpi.out").splitlines()
+    assert (tasks, grant) == ("6", "6 600 2") and others.startswith("7 ") and others.endswith("mine")
+    assert (job["queue"], job["nodes"], job["cores"]) == ("wide", 2, 6)
+
+
+def test_an_exclusive_script_is_counted_whole_and_asks_for_no_layout(slurm):
+    slurm.write("job.sh", "#!/bin/sh\n#SBATCH --exclusive --gres=gpu:a100:1 -t 5 --hold\ntrue")
+    call = slurm.run("rq-submit", "--dry-run", "job.sh").stdout.split("\n")[0]
+    assert "--exclusive" in call and "--cpus-per-task" not in call
+    job = slurm.job(slurm.submit("job.sh"))
+    assert (job["queue"], job["cores"], job["gpus"]) == ("gpu", 16, 4)
+
+
+def test_a_script_behaves_as_under_plain_sbatch(slurm):
+    slurm.write("job.sh", """
+        #!/bin/bash -e
+        #SBATCH --mem=100 -t 5 -D work
+        trap 'echo "$-|$*|$PWD|$SLURM_SUBMIT_DIR|$SLURM_JOB_NAME|$(umask)|$LC_ALL|$TZ" >seen$WHO; exit 5' USR1
+        touch ready$WHO
+        while true; do sleep 0.1; done
+    """)
+    slurm.write("work/empty", "")
+    mine = {"LC_ALL": "C.UTF-8", "TZ": "Asia/Tokyo"}
+    plain = slurm.run("sbatch", "--parsable", "job.sh", "a b", env={**mine, "WHO": "plain"}, umask=0o027).stdout
+    job = slurm.submit("job.sh", "a b", env={**mine, "WHO": "rq"}, umask=0o027)
+    for who, job_id in ("plain", plain.strip()), ("rq", slurm.job(job)["job_id"]):
+        until((slurm.home / f"work/ready{who}").exists)
+        slurm.run("scancel", "--batch", "--signal=USR1", job_id)
+        until((slurm.home / f"work/seen{who}").exists)
+    assert slurm.wait(job, status=7)[0]["exit_code"] == 5
+    assert slurm.read("work/seenrq") == slurm.read("work/seenplain")
+
+
+def test_a_dry_run_prints_the_call_that_a_real_run_makes(slurm):
+    def without_token(words):
+        return [word for word in words if not word.startswith("--comment=")]
+
+    argv = [*SMALL, "--name", "a b", *slurm.site.hold(slurm), "--", "true"]
+    printed = shlex.split(slurm.run("rq-submit", "--dry-run", *argv).stdout.split("<<")[0])
+    slurm.shim("sbatch", 'printf "%s\\n" "$@" >~/argv; exec "$real" "$@"')
+    slurm.submit(*argv)
+    assert without_token(printed[1:]) == without_token(slurm.read("argv").splitlines())
+
+
+def test_the_users_variables_locale_and_zone_cannot_mislead_the_ledger(slurm):
+    slurm.env.update(SBATCH_PARTITION="bigmem", SBATCH_TIMELIMIT="7", SBATCH_MEM_PER_NODE="999", SQUEUE_FORMAT="%j",
+                     SQUEUE_STATES="PD", SQUEUE_PARTITION="gpu", SACCT_FORMAT="User", SLURM_TIME_FORMAT="relative",
+                     TZ="Pacific/Kiritimati", LC_ALL="de_DE.UTF-8")
+    began = int(time.time())
+    job = slurm.submit("--mem", "300M", "--", "sh", "-c", "echo $SLURM_JOB_PARTITION $SLURM_MEM_PER_NODE >seen")
+    record = settled(slurm, job)
+    assert slurm.read("seen") == "bigmem 300\n"
+    assert [record[key] for key in ("state", "queue", "mem_bytes", "time_s")] == ["completed", "large", 300 * M, 420]
+    assert began <= record["started"] <= time.time()
+
+
+def test_a_refusal_is_in_slurms_words_and_frees_its_key(slurm):
+    result = slurm.run("rq-submit", *SMALL, "--key", "k", "--directive", "--constraint=none", "--", "true", status=5)
+    assert "Invalid feature specification" in result.stderr and result.stdout == ""
+    assert slurm.submit(*SMALL, "--key", "k", "--", "true") == 2
+    assert slurm.job(1)["state"] == "rejected"
+
+
+@pytest.mark.parametrize("afterwards, status", [
+    ("exec sleep 600", 6),
+    ("echo 'sbatch: error: Socket timed out on send/recv operation' >&2; exit 1", 6),
+    ("kill -KILL $PPID", -9),
+], ids=["hangs", "times out", "rq is killed"])
+def test_a_job_that_was_queued_without_an_answer_is_found_and_runs_once(slurm, afterwards, status):
+    slurm.use_site(settings='command_timeout = "10s"')
+    slurm.shim("sbatch", f'"$real" "$@" >/dev/null; {afterwards}')
+    argv = [*SMALL, "--key", "k", "--", "sh", "-c", "echo ran >>runs"]
+    slurm.run("rq-submit", *argv, status=status)
+    slurm.use_site()
+    assert slurm.submit(*argv) == 1
+    slurm.wait(1)
+    assert slurm.read("runs") == "ran\n"
+
+
+def test_a_memory_kill_that_slurm_calls_failed_is_retried_with_more(slurm):
+    slurm.use_site('[queue.tight]\npartition = "normal"\nmax_mem = "100M"\npriority = 1')
+    hog = ("import os, time\nheld = bytearray(b'x' * 120 * 2**20)\n"
+           "time.sleep(600 if os.environ['RQ_MEM_MB'] == '100' else 1)")
+    (job,) = slurm.wait(slurm.submit("--mem", "100M", "--time", "5m", "--retry", 2, "--", "/usr/bin/python3", "-c", hog))
+    assert job["attempts"] == 2 and 150 * M <= job["mem_bytes"] < G
+    assert slurm.sql("SELECT state, queue FROM attempts") == [("out_of_memory", "tight"), ("completed", "small")]
