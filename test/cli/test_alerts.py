@@ -46,7 +46,7 @@ def test_awkward_text_arrives_whole_and_changes_no_header(local, mailbox):
     local.run("rq-watch", "--supervise", name, "--", "sh", "-c", "cat output; exit 1", status=1)
     (mail,) = mailbox.mails
     assert mail["Bcc"] is None and len(mail.recipients) == 2
-    assert mail["Subject"].startswith("[rq test] " + name.replace("\n", "\\n"))
+    assert mail["Subject"].startswith("[rq test] " + "gér " * 15)
     assert mail.raw.isascii() and max(map(len, mail.raw.split(b"\r\n"))) <= 78
     lines = [line[4:] for line in mail.get_content().splitlines()[1:7]]
     assert lines == ["first", ".", "From here", "x" * 3000, "\\x1b[2J \\xff café =41 ", "last"]

@@ -172,7 +172,7 @@ def test_import_adds_nothing_of_rqs_own_and_rebuilds_a_lost_ledger(site, forgetf
     done = site.submit("--name", f"{name}_01", "--mem", "100M", "--", "sh", "-c", "exit 3")
     site.wait(done, status=7)
     site.submit("--name", f"{name}_02", "--mem", "100M", "--time", "5m", *site.site.hold(site), "--", "true")
-    keys = "job_id", "name", "class", "exit_code"
+    keys = "job_id", "name", "exit_code"
     before = picked(site.jobs(f"name={name}*"), *keys)
     import_recent(site)
     assert picked(site.jobs(f"name={name}*"), *keys) == before

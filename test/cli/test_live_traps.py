@@ -35,7 +35,7 @@ def test_a_pass_samples_the_queue_for_friction(site):
 
 @htcondor
 def test_htcondor_a_job_held_for_its_memory_is_tried_again_with_more(site):
-    hog = ("import os, time\nheld = bytearray(b'x' * 150 * 2**20)\n"
+    hog = ("import os, time\nheld = b'x' * 150 * 2**20\n"
            "time.sleep(600 if os.environ['RQ_MEM_MB'] == '128' else 0)")
     (job,) = site.wait(site.submit("--mem", "128M", "--retry", 1, "--", "/usr/bin/python3", "-c", hog))
     assert site.sql("SELECT state FROM attempts") == [("out_of_memory",), ("completed",)] and job["mem_bytes"] > 128 * M
@@ -46,14 +46,14 @@ def test_htcondor_idle_jobs_are_updated_in_one_transaction(site):
     jobs = [job for _ in range(2) for job in site.submit_all(*SMALL, *site.site.hold(site), "--count", 3, "--", "true")]
     site.shim("condor_qedit", 'echo call >>~/calls; exec "$real" "$@"')
     assert site.submit_all("--update", "all", "--mem", "3G") == jobs
-    held = site.run("condor_q", "-af", "RequestMemory", *[job["job_id"] for job in site.jobs()]).stdout
+    held = site.run("condor_q", *[job["job_id"] for job in site.jobs()], "-af", "RequestMemory").stdout
     assert (held.split(), site.read("calls")) == (["3072"] * 6, "call\n")
 
 
 @htcondor
 def test_htcondor_a_job_that_left_the_history_still_has_its_core_hours(site):
     job = site.submit(*SMALL, "--cores", 2, "--", "sh", "-c", "sleep 2; exit 4")
-    until(lambda: not site.run("condor_q", "-af", "JobStatus", site.job(job)["job_id"]).stdout, pause=1)
+    until(lambda: not site.run("condor_q", site.job(job)["job_id"], "-af", "JobStatus").stdout, pause=1)
     site.shim("condor_history", "")
     (record,) = site.wait(job, status=7)
     assert (record["state"], record["exit_code"]) == ("failed", 4) and record["core_hours"] >= 4 / 3600
@@ -91,7 +91,7 @@ def test_gridengine_a_job_in_the_error_state_has_failed_and_is_removed(site):
 
 @gridengine
 def test_gridengine_tasks_go_to_the_parallel_environment_that_spreads(site):
-    site.use_site("[queue.wide]\npartition = \"long.q\"\nmax_nodes = 2\nmax_cores = 32\npriority = 1")
+    site.use_site("[queue.wide]\npartition = \"long.q\"\nmax_nodes = 2\nmax_cores = 2\npriority = 1")
     (job,) = site.wait(site.submit("--tasks", 4, "--mem-per-core", "100M", "--time", "5m", "--", "sh", "-c",
                                    "echo $PE $NSLOTS >seen; sleep 2"))
     assert site.read("seen") == "mpi 4\n" and job["core_hours"] == pytest.approx(4 * job["elapsed_s"] / 3600)

@@ -168,8 +168,7 @@ def test_early_deaths_back_off_pause_and_clear(local):
     local.write("mended", "")
     local.sql("UPDATE pool SET resumes = 1")
     use_pool(local, 'min_lifetime = "1s"')
-    until(lambda: tend(local)["running"] == 3)
-    assert events(local) == ["pool_paused", "pool_resumed"]
+    until(lambda: tend(local)["running"] == 3 and events(local) == ["pool_paused", "pool_resumed"])
 
 
 def test_refusals_pause_the_pool_until_it_is_resumed(slurm):

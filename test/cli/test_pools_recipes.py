@@ -66,7 +66,8 @@ def test_idle_htcondor_jobs_get_glideins_of_their_size(slurm):
         slurm.run("condor_rm", "-constraint", mine, status=None)
     ran_on = {int(cores): int(pilot) for cores, pilot in re.findall(r"(?m)^(\d+) 0 \S+@pilot(\d+)-", ran)}
     by_id = {pilot["id"]: pilot for pilot in pilots}
-    assert {cores: by_id[pilot]["queue"] for cores, pilot in ran_on.items()} == {1: "small", 4: "large", 2: "gpu"}
+    logs = "".join(log.read_text() for log in slurm.spool.glob("pilots/*"))
+    assert {cores: by_id[pilot]["queue"] for cores, pilot in ran_on.items()} == {1: "small", 4: "large", 2: "gpu"}, logs
     assert {pilot["state"] for pilot in pilots} == {"completed"}
     partitions = [slurm.run("sacct", "-nXPo", "Partition", "-j", by_id[ran_on[cores]]["job_id"]).stdout.strip()
                   for cores in (1, 4, 2)]

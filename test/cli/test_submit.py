@@ -77,7 +77,7 @@ def test_prologues_and_class_variables_reach_the_job_and_the_ledger_keeps_the_in
 
 
 def test_local_jobs_stop_at_their_limits_and_are_measured(local):
-    hog = "import time; held = bytearray(b'x' * {} * 2**20); time.sleep({})"
+    hog = "import time; held = b'x' * {} * 2**20; time.sleep({})"
     jobs = [local.submit("--time", "1s", "--", "sleep", 600),
             local.submit("--mem", "50M", "--", "/usr/bin/python3", "-c", hog.format(200, 600)),
             local.submit("--mem", "500M", "--", "/usr/bin/python3", "-c", hog.format(100, 1))]

@@ -110,7 +110,7 @@ def test_a_job_that_runs_out_of_time_gets_more_under_the_same_id_and_its_child_w
 
 
 @pytest.mark.parametrize("flags, command, state, attempts", [
-    (["--retry", 1, "--time", "1s"], "sleep 600", "timeout", 2),
+    (["--retry", 1, "--mem", "20M"], "head -c 500M /dev/zero | tail | sleep 600", "out_of_memory", 2),
     (["--retry", 3], "exit 1", "failed", 1),
 ])
 def test_retries_are_counted_and_only_for_running_out(local, flags, command, state, attempts):

@@ -116,11 +116,15 @@ def test_figures_agree_with_reportseff_on_real_slurm(slurm):
     theirs = {job: [float(cell.rstrip("%")) / 100 for cell in cells]
               for job, *cells in (line.split("|") for line in printed.splitlines()[1:])}
     for job in (single, failed):
-        assert figures(job)[:3] == approx(theirs[job["job_id"]], abs=0.001)
+        assert figures(job)[1:3] == approx(theirs[job["job_id"]][1:], abs=0.001)
+    # reportseff drops the fraction of a second from the CPU time.
+    for job in ours:
+        dropped = (job["cpu_efficiency"] - theirs[job["job_id"]][0]) * job["core_hours"] * 3600
+        assert -0.05 < dropped < 1.05
     assert failed["failed_core_hours"] == failed["core_hours"] > 0 == single["failed_core_hours"]
 
-    cpu, mem, used_time = theirs[multi["job_id"]]
-    assert [multi["cpu_efficiency"], multi["time_efficiency"]] == approx([cpu, used_time], abs=0.001)
+    _, mem, used_time = theirs[multi["job_id"]]
+    assert multi["time_efficiency"] == approx(used_time, abs=0.001)
     # reportseff multiplies the largest task's peak by the number of tasks. These two hold 100M and 20M, so it
     # counts 80M that nobody used; the step's total, which rq takes, does not.
     assert 120 * M < multi["mem_efficiency"] * 400 * M < 200 * M < mem * 400 * M

@@ -58,11 +58,12 @@ def test_a_pass_makes_as_few_calls_for_many_jobs_as_for_one(slurm):
 
 def test_processes_together_list_the_queue_once_per_poll_interval(slurm):
     slurm.submit(*HELD, "--", "true")
+    slurm.use_site(settings='poll_interval = "1h"')
     slurm.run("rq-watch")
     calls = count_calls(slurm)
+    slurm.sql("UPDATE site SET listing_claimed_ms = NULL")
     slurm.run("rq-watch")
     one_pass = calls()
-    slurm.use_site(settings='poll_interval = "1h"')
     slurm.sql("UPDATE site SET listing_claimed_ms = NULL")
     modes = [["--quiet"], [], ["--follow", "--interval", "0s", "--passes", 3]] * 3
     assert [process.wait() for process in [slurm.start("rq-watch", *mode) for mode in modes]] == [0] * 9

@@ -21,11 +21,18 @@ bool is_over(const Run& run) { return run.state != State::running && run.state !
 bool is_same_run(const Run& known, const Run& seen) {
   const Seconds apart = std::chrono::abs(known.started - seen.started);
   if (apart == 0s || (apart <= 2s && (!is_over(known) || !is_over(seen)))) return true;
+  // Some give a start to the minute only.
+  const auto [earlier, later] = std::minmax(known.started, seen.started);
+  if (earlier == std::chrono::floor<std::chrono::minutes>(later)) return true;
   return known.started + 1s < known_end(seen) && seen.started + 1s < known_end(known);
 }
 
 Run better_run(const Run& known, const Run& seen) {
-  const bool keep_known = is_over(known) || (seen.state == State::running && seen.elapsed < known.elapsed);
+  // A run that was only taken for requeued, because a later one appeared, may have gone on after it was seen.
+  const bool may_be_short = known.state == State::pending && is_over(seen);
+  const bool keep_known = may_be_short || (!is_over(known) && seen.state == State::running)
+                              ? seen.elapsed < known.elapsed
+                              : is_over(known);
   Run run = keep_known ? known : seen;
   const Run& other = keep_known ? seen : known;
   const auto fill = [&](auto... members) {
@@ -112,10 +119,7 @@ std::string queue_of_record(const Profile& profile, const std::string& partition
     }
     if (first == nullptr) first = &queue;
   }
-  if (first != nullptr) return first->name;
-  // A queue that names no partition sends its jobs to the scheduler's default one.
-  const bool is_only_queue = profile.queues.size() == 1 && profile.queues.front().partition.empty();
-  return is_only_queue ? profile.queues.front().name : partition;
+  return first != nullptr ? first->name : partition;
 }
 
 void fill_labels(Job& job, const Observation& seen, const Profile& profile) {

@@ -61,7 +61,7 @@ PassReport run_pass(Session& session, PassScope scope) {
   synced.strangers = {};
   Dispatcher dispatcher(session, {.in_pass = true});
   report.released = release_deferred(session, dispatcher);
-  if (scope == PassScope::everything) report.pools = tend_pools(session, dispatcher.book(), synced.listed);
+  if (scope == PassScope::everything) report.pools = tend_pools(session, dispatcher.book());
   if (synced.listed) sweep_spool(session);
   return report;
 }

@@ -284,7 +284,7 @@ class PoolTender {
 
 }  // namespace
 
-PoolsReport tend_pools(Session& session, const LimitBook& earlier, bool /*listed*/) {
+PoolsReport tend_pools(Session& session, const LimitBook& earlier) {
   PoolsReport report{.tended = true};
   const std::vector<Pool>& pools = session.profile().pools;
   if (pools.empty()) return report;

@@ -31,8 +31,8 @@ struct PoolsReport {
   std::vector<PoolPass> pools;
 };
 
-/// `earlier` has what this pass has sent to each queue already; `listed` is whether it listed the queue.
-PoolsReport tend_pools(Session& session, const LimitBook& earlier, bool listed);
+/// `earlier` has what this pass has sent to each queue already.
+PoolsReport tend_pools(Session& session, const LimitBook& earlier);
 
 /// Ends the pause or back-off of these pools, or of all. Throws InputError for a name that the profile lacks.
 void resume_pools(Session& session, const Strings& names);

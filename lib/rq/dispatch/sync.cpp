@@ -266,7 +266,7 @@ void give_back(Job& job, bool may_wait, const std::string& reason, Instant now) 
 }
 
 std::string describe_end(const Job& job) {
-  std::string message = fmt::format("job {} ({}) ended: {}", job.id, job.name, name_of(job.state));
+  std::string message = fmt::format("job {} ({}) ended: {}", job.id, printable(job.name), name_of(job.state));
   if (job.state == State::failed && job.exit_code) message += fmt::format(", exit status {}", *job.exit_code);
   if (!job.reason.empty()) message += fmt::format(" ({})", job.reason);
   return message;

@@ -38,6 +38,7 @@ class PoolPlanner {
     read_demand();
     read_pilots();
     // A pilot that has started may have taken its work already, so it must not make a waiting one look spare.
+    if (pool_.min_utilization) repeat_packing(waiting_);
     fill(waiting_, false);
     fill(starting_, true);
     choose_surplus();
@@ -85,6 +86,15 @@ class PoolPlanner {
     }
   }
 
+  // Work that was passed over for min_utilization must not push out the work that a pilot was sent for.
+  void repeat_packing(std::vector<PilotRoom>& rooms) {
+    auto first = work_.begin();
+    for (PilotRoom& room : rooms) {
+      while (first != work_.end() && (first->left == 0 || !room.was_made_for(*first) || !pack(room, *first)))
+        ++first;
+    }
+  }
+
   void fill(std::vector<PilotRoom>& rooms, bool paid_for) {
     fill_where(rooms, [](const PilotRoom& room, const PoolWork& work) { return room.was_made_for(work); });
     fill_where(rooms, [&](const PilotRoom& room, const PoolWork& work) {
@@ -107,8 +117,8 @@ class PoolPlanner {
     }
   }
 
-  /// Empty if another pilot may be sent.
-  std::string cap_reached() const {
+  /// Nothing if another pilot may be sent.
+  std::optional<std::string> cap_reached() const {
     const auto reached = [](const char* name, Count cap) {
       return fmt::format("{} of {} is reached", name, cap);
     };
@@ -118,7 +128,8 @@ class PoolPlanner {
       return reached("max_allocations", *pool_.max_allocations);
     if (pool_.max_pending && pending_ >= *pool_.max_pending)
       return reached("max_pending", *pool_.max_pending);
-    return sent >= pool_.max_per_pass ? reached("max_per_pass", pool_.max_per_pass) : "";
+    if (sent >= pool_.max_per_pass) return reached("max_per_pass", pool_.max_per_pass);
+    return std::nullopt;
   }
 
   void note_obstacle(const std::string& obstacle) {
@@ -129,8 +140,8 @@ class PoolPlanner {
   /// Empty when there is no room for its pilot, now or ever.
   std::optional<Placement> find_place(PoolWork& work) {
     if (!work.misfit.empty()) return std::nullopt;
-    if (const std::string cap = cap_reached(); !cap.empty()) {
-      note_obstacle(cap);
+    if (const auto cap = cap_reached()) {
+      note_obstacle(*cap);
       return std::nullopt;
     }
     Placement placement = place(profile_, resolve(profile_, work.pilot, advisor_), book_);
@@ -152,10 +163,9 @@ class PoolPlanner {
     ++pending_;
   }
 
-  /// Gives a new pilot this work and whatever of the later work fits beside it, unless that is too little.
-  bool fill_new_pilot(PoolWork& first, const Placement& placement) {
-    const Pilot pilot = as_pilot(placement, first.pilot);
-    PilotRoom room(pilot, position_of(placement.queue));
+  /// Gives an empty pilot this work and whatever of the later work fits beside it, unless that is too little.
+  bool pack(PilotRoom& empty, PoolWork& first) {
+    PilotRoom room = empty;
     std::vector<std::pair<PoolWork*, Count>> loads;
     for (PoolWork& work : std::span(work_).subspan(&first - work_.data())) {
       if (room.is_full()) break;
@@ -164,6 +174,7 @@ class PoolPlanner {
     constexpr double rounding = 1e-9;
     if (loads.empty() || room.utilization() + rounding < pool_.min_utilization.value_or(0)) return false;
     for (const auto& [work, taken] : loads) work->left -= taken;
+    empty = std::move(room);
     return true;
   }
 
@@ -171,7 +182,8 @@ class PoolPlanner {
     while (work.left > 0) {
       const auto placement = find_place(work);
       if (!placement) return;
-      if (fill_new_pilot(work, *placement)) {
+      const Pilot pilot = as_pilot(*placement, work.pilot);
+      if (PilotRoom room(pilot, position_of(placement->queue)); pack(room, work)) {
         send(work, *placement);
         continue;
       }

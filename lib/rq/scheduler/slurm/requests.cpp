@@ -144,6 +144,19 @@ std::string array_expression(const Array& array) {
   return format_indices(array.indices) + (array.throttle ? fmt::format("%{}", *array.throttle) : "");
 }
 
+// Slurm would expand a % in the name of the working folder too.
+std::string output_pattern(const Submission& submission) {
+  const std::string folder = submission.directory.string();
+  const auto changes_folder = [](const std::string& directive) { return directive.starts_with("--chdir="); };
+  if (!contains(folder, "%") || submission.output.starts_with('/') ||
+      std::ranges::any_of(submission.directives, changes_folder)) {
+    return submission.output;
+  }
+  const char* const usual = submission.array ? "slurm-%A_%a.out" : "slurm-%j.out";
+  return fmt::format("{}/{}", replace_all(folder, "%", "%%"),
+                     submission.output.empty() ? usual : submission.output);
+}
+
 // Slurm does not reset what a job inherits from the job that submitted it, and srun would obey it.
 void forget_enclosing_job(os::Environment& environment) {
   if (!environment.get("SLURM_JOB_ID")) return;
@@ -270,7 +283,7 @@ Invocation sbatch_invocation(std::string program, const Submission& submission, 
   add("gres", gres_list(submission.grant, directives));
   add("constraint", all_constraints(directives.constraints));
   if (submission.array) add("array", array_expression(*submission.array));
-  add("output", submission.output);
+  add("output", output_pattern(submission));
   argv.insert(argv.end(), directives.rest.begin(), directives.rest.end());
 
   os::Environment environment = submission.environment;
