@@ -40,22 +40,24 @@ def bench_import_and_waste_against_reportseff(local):
     theirs = [reportseff(), "--user", "--no-color"]
     serve_as_sacct(local, jobs, theirs)
 
-    def listing(*argv):
+    def listing(rows, *argv):
         with open(local.home / "listing", "w") as out:
             cost = once(local, *argv, stdout=out)
-        assert local.read("listing").count("%") >= 3 * JOBS
+        assert local.read("listing").count("%") >= 3 * rows
         return cost
 
-    def import_and_report():
+    def import_and_report(rows, *flags):
         local.ledger.unlink(missing_ok=True)
-        costs = once(local, "rq-usage", "import", "dump.txt"), listing("rq-usage", "waste", "--top", "all")
+        costs = once(local, "rq-usage", "import", "dump.txt"), listing(rows, "rq-usage", "waste", *flags)
         return Cost(sum(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
 
-    ours, other = median_of(3, import_and_report), median_of(3, lambda: listing(*theirs))
-    ratio = other.seconds / ours.seconds
-    report(f"import and waste of {JOBS:,} jobs, a row for each",
-           f"{ours.seconds:.2f} s and {ours.megabytes:.0f} MB, reportseff {other.seconds:.2f} s and "
-           f"{other.megabytes:.0f} MB: {ratio:.1f} times faster", "5 times", ratio >= 5)
+    other = median_of(3, lambda: listing(JOBS, *theirs))
+    for kind, rows, flags in ("the usual worst 20", 20, []), ("a row for each", JOBS, ["--top", "all"]):
+        ours = median_of(5, lambda: import_and_report(rows, *flags))
+        ratio = other.seconds / ours.seconds
+        report(f"import and waste of {JOBS:,} jobs, {kind}",
+               f"{ours.seconds:.2f} s and {ours.megabytes:.0f} MB, reportseff {other.seconds:.2f} s and "
+               f"{other.megabytes:.0f} MB: {ratio:.1f} times faster", "5 times", ratio >= 5)
 
 
 def bench_mem_auto(local):

@@ -65,7 +65,7 @@ def one_pass(rq, *flags):
 
 
 @pytest.mark.parametrize("pilots", [ROWS, JOBS])
-def test_a_pass(rq, pilots):
+def bench_a_pass(rq, pilots):
     rq.shim("sbatch", "read -r last <~/last; echo $((last + 1)) | tee ~/last")
     rq.shim("squeue", TIMED + '[[ $* =~ JobArrayID:([^,]*) ]] && sed "s/@/${BASH_REMATCH[1]}/g" ~/queue; :')
     for command in ("sacct", "sstat", "sinfo", "scontrol"):

@@ -9,7 +9,7 @@
 namespace rq {
 namespace {
 
-constexpr std::size_t records_per_transaction = 5000;
+constexpr std::size_t records_per_transaction = 10'000;
 
 bool was_made_within(const Observation& seen, TimeRange span) {
   const auto recorded = recorded_span(seen);
@@ -29,6 +29,7 @@ void Importer::add(Observation&& seen) {
 void Importer::flush() {
   if (held_back_.empty()) return;
   now_ = os::now();
+  ledger_.enlarge_cache();
   ledger_.transact([&] {
     has_submissions_ = has_submissions(ledger_);
     for (Observation& seen : held_back_) write(std::move(seen));
@@ -90,7 +91,7 @@ void Importer::insert(Observation&& seen) {
   std::vector<Attempt> attempts;
   merge_record(job, attempts, std::move(seen), profile_, tracked_at(job));
   insert_job(ledger_, job);
-  if (!attempts.empty()) save_attempts(ledger_, job.id, attempts);
+  insert_attempts(ledger_, job.id, attempts);
   count(job, Effect::added);
 }
 

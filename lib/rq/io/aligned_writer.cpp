@@ -1,9 +1,9 @@
 // Aligned text, for people.
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <initializer_list>
-
-#include <fmt/format.h>
 
 #include "rq/io/encoding.hpp"
 #include "rq/io/row_writer.hpp"
@@ -24,6 +24,12 @@ std::string readable_duration(Seconds duration) {
   return exact.size() <= std::string_view("23h59m59s").size() ? exact : approximate_duration(duration);
 }
 
+std::string fixed(double value, int decimals) {
+  std::array<char, 320> digits;
+  return {digits.data(),
+          std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed, decimals).ptr};
+}
+
 std::string readable_number(double value, ColumnKind kind) {
   const std::int64_t whole = round_up(std::round(value));
   switch (kind) {
@@ -31,9 +37,9 @@ std::string readable_number(double value, ColumnKind kind) {
     case ColumnKind::duration: return value > 0 && whole == 0 ? "<1s" : readable_duration(Seconds{whole});
     case ColumnKind::instant:
       return format_instant(std::clamp(from_epoch(whole), distant_past, distant_future));
-    case ColumnKind::ratio: return value > 0 && value <= 0.005 ? "<1%" : fmt::format("{:.0f}%", value * 100);
-    case ColumnKind::real: return value > 0 && value < 0.005 ? "<0.01" : fmt::format("{:.2f}", value);
-    default: return fmt::format("{:.{}f}", value, value == std::round(value) ? 0 : 2);
+    case ColumnKind::ratio: return value > 0 && value <= 0.005 ? "<1%" : fixed(value * 100, 0) + "%";
+    case ColumnKind::real: return value > 0 && value < 0.005 ? "<0.01" : fixed(value, 2);
+    default: return fixed(value, value == std::round(value) ? 0 : 2);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/ledger/pools.hpp"
 #include "rq/ledger/selection.hpp"
 #include "rq/units/error.hpp"
 
@@ -159,12 +160,16 @@ Query select_with(Ledger& ledger, const std::string& sql, const Selector& select
 const char* name_of(JobSource source) { return source_names.at(static_cast<std::size_t>(source)); }
 
 void insert_job(Ledger& ledger, Job& job) {
-  static const std::string sql = fmt::format("INSERT INTO job (version, recipe, {}) VALUES (?, ?, {})",
-                                             job_column_list("{}"), job_column_list("?"));
+  // OR FAIL spares SQLite a journal for each row; a failure rolls the whole transaction back anyway.
+  static const std::string sql =
+      fmt::format("INSERT OR FAIL INTO job (version, recipe, {}) VALUES (?, ?, {})", job_column_list("{}"),
+                  job_column_list("?"));
   Query insert = ledger.query(sql, job.version, job.recipe);
   bind_job(insert, job);
   insert.next();
   job.id = ledger.last_row_id();
+  // In the transaction that reserves it, so that no crash lets a pilot die unnoticed.
+  if (!job.pool.empty() && !job.settled) note_pilot(ledger, job);
 }
 
 bool save_job(Ledger& ledger, Job& job) {
@@ -200,6 +205,9 @@ std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, cons
 
 std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& site,
                                            const std::string& job_id) {
+  // Most of an import's ids are new, and the index alone says so.
+  static const std::string probe = "SELECT 1 FROM job WHERE job_id = ?";
+  if (!ledger.value<bool>(probe, job_id)) return {};
   static const std::string sql = select_jobs("WHERE job_id = ? AND +site = ? ORDER BY id");
   return read_jobs(ledger.query(sql, job_id, site));
 }
@@ -290,10 +298,14 @@ std::vector<Attempt> attempts_of(Ledger& ledger, JobId job) {
 }
 
 void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
-  static const std::string sql =
-      fmt::format("INSERT INTO attempt (number, job, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-                  attempt_column_list);
   ledger.run("DELETE FROM attempt WHERE job = ?", job);
+  insert_attempts(ledger, job, attempts);
+}
+
+void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
+  static const std::string sql = fmt::format(
+      "INSERT OR FAIL INTO attempt (number, job, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+      attempt_column_list);
   Count number = 0;
   for (const Attempt& attempt : attempts) {
     attempt_columns(attempt, [&](const auto&... fields) { ledger.run(sql, ++number, job, fields...); });

@@ -50,6 +50,8 @@ void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
 std::vector<Attempt> attempts_of(Ledger& ledger, JobId job);
 /// Replaces them all.
 void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
+/// For a job that has none yet.
+void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
 
 /// Whether a job of this bundle has not ended, or ended after `since`. Empty if the ledger knows no such job.
 std::optional<bool> bundle_is_needed(Ledger& ledger, const std::string& bundle, Instant since);

@@ -7,6 +7,7 @@
 
 #include <cstring>
 #include <memory>
+#include <mutex>
 
 #include <fmt/format.h>
 #include <sqlite3.h>
@@ -93,6 +94,12 @@ Ledger::Ledger(Path path, Access access, const Migrations& migrations)
 Ledger::~Ledger() { disconnect(); }
 
 void Ledger::connect(const std::string& name, int flags, const char* file_system) {
+  // rq has one thread, and so no use for SQLite's mutexes, nor for its memory statistics.
+  static std::once_flag configured;
+  std::call_once(configured, [] {
+    sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  });
   const int code = sqlite3_open_v2(name.c_str(), &connection_, flags | SQLITE_OPEN_NOMUTEX, file_system);
   if (code != SQLITE_OK) fail(code);
   sqlite3_busy_handler(connection_, wait_for_lock, nullptr);
@@ -137,8 +144,11 @@ void Ledger::migrate(const Migrations& migrations) {
     return version;
   };
   const Count found = read_version();
-  // Somebody may have switched it to WAL, which is unsafe across hosts.
-  if (is_writable()) execute("PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL");
+  // Somebody may have switched it to WAL, which is unsafe across hosts. A journal that stays saves each
+  // commit two changes to the folder.
+  if (is_writable()) {
+    execute("PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 262144; PRAGMA synchronous = FULL");
+  }
   if (found == latest) return;
 
   if (!is_writable() && sqlite3_db_filename(connection_, "main")[0] != '\0') {

@@ -121,6 +121,9 @@ class Ledger {
   /// Keep it short, and never call a scheduler or print inside it. One inside another joins the outer.
   void transact(const std::function<void()>& work);
 
+  /// For work that jumps about in many thousands of rows. It may then keep 24M of the file in memory.
+  void enlarge_cache() { execute("PRAGMA cache_size = -24576"); }
+
   /// Writes a consistent copy, which is itself a ledger.
   void back_up(const Path& target);
 
@@ -148,6 +151,12 @@ class Ledger {
  private:
   friend class Query;
 
+  struct ShorterFirst {
+    bool operator()(const std::string& left, const std::string& right) const {
+      return left.size() != right.size() ? left.size() < right.size() : left < right;
+    }
+  };
+
   void connect(const std::string& name, int flags, const char* file_system = nullptr);
   void disconnect();
   void open_file();
@@ -163,7 +172,8 @@ class Ledger {
   Path path_;
   Access access_;
   sqlite3* connection_ = nullptr;
-  std::map<std::string, sqlite3_stmt*> statements_;
+  /// By length first, since statements are long and begin alike.
+  std::map<std::string, sqlite3_stmt*, ShorterFirst> statements_;
   os::Descriptor host_lock_;
   int open_uses_ = 0;
 };

@@ -112,6 +112,13 @@ std::vector<PilotFate> unjudged_pilots(Ledger& ledger, const std::string& site, 
   return fates;
 }
 
+void note_pilot(Ledger& ledger, const Job& job) {
+  ledger.run(
+      "REPLACE INTO pilot (job, demand_when_sent) VALUES (?, (SELECT demand FROM pool WHERE site = ? AND "
+      "name = ?))",
+      job.id, job.site, job.pool);
+}
+
 void mark_judged(Ledger& ledger, JobId pilot) {
   ledger.run("UPDATE pilot SET judged = 1 WHERE job = ?", pilot);
 }

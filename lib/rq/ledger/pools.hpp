@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "rq/ledger/ledger.hpp"
+#include "rq/model/job.hpp"
 #include "rq/model/pilot.hpp"
 
 namespace rq {
@@ -24,6 +25,9 @@ struct PoolRecord {
   std::string demand_error;
   PoolHealth health;
 };
+
+/// Starts the notes on a new job of a pool.
+void note_pilot(Ledger& ledger, const Job& job);
 
 /// A blank one if the ledger has none.
 PoolRecord pool_record(Ledger& ledger, const std::string& site, const std::string& name);

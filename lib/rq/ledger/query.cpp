@@ -17,6 +17,7 @@ Query::Query(Query&& other) noexcept
 Query::~Query() {
   if (statement_ == nullptr) return;
   sqlite3_reset(statement_);
+  sqlite3_clear_bindings(statement_);
   ledger_->leave();
 }
 
@@ -27,7 +28,8 @@ bool Query::next() {
   return code == SQLITE_ROW;
 }
 
-void Query::put(std::nullopt_t /*null*/) { sqlite3_bind_null(statement_, ++parameter_); }
+// Every use leaves the statement's parameters NULL.
+void Query::put(std::nullopt_t /*null*/) { ++parameter_; }
 
 void Query::put(std::int64_t number) { sqlite3_bind_int64(statement_, ++parameter_, number); }
 

@@ -62,36 +62,35 @@ void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Insta
   const bool needs_job =
       by_id || !selector.terms.empty() ||
       std::ranges::any_of(labels, [](const std::string& label) { return label != "queue"; });
-  const auto scan = [&](const std::string& values, std::string_view index, const std::string& when) {
-    const std::string tables =
-        by_id ? "job CROSS JOIN attempt a ON a.job = job.id"
-              : fmt::format("attempt a {}{}", index, needs_job ? " CROSS JOIN job ON job.id = a.job" : "");
-    Query rows = ledger.query(fmt::format(
-        "SELECT a.job, a.started, {}, a.cores, a.gpus, a.hourly_charge, a.cpu_ms{} FROM {} WHERE a.started < "
-        "{} AND {} AND {}",
-        values, label_columns(labels, "a"), tables, to_epoch(range.until), when, selector_sql(selector)));
+  // Instants are bound, so that a watcher reuses its statements. Naming ?3 first makes the selector's start
+  // at 4.
+  const auto run = [&](const std::string& select, std::string_view when) {
+    Query rows = ledger.query(
+        fmt::format("{} WHERE ?3 IS NOT NULL AND {} AND {}", select, when, selector_sql(selector)),
+        range.since, range.until, now);
     bind_selector(rows, selector);
     visit_usage_rows(rows, labels.size(), visit);
   };
+  const auto attempts = [&](std::string_view index, std::string_view end = "a.ended, a.elapsed_s") {
+    const std::string tables =
+        by_id ? "job CROSS JOIN attempt a ON a.job = job.id"
+              : fmt::format("attempt a {}{}", index, needs_job ? " CROSS JOIN job ON job.id = a.job" : "");
+    return fmt::format("SELECT a.job, a.started, {}, a.cores, a.gpus, a.hourly_charge, a.cpu_ms{} FROM {}",
+                       end, label_columns(labels, "a"), tables);
+  };
   ledger.transact([&] {
-    const std::string as_ended = "a.ended, a.elapsed_s";
     if (by_id || (needs_job && !range_is_narrow(ledger, range))) {
-      scan(as_ended, "", fmt::format("+a.ended >= {}", to_epoch(range.since)));
+      run(attempts(""), "a.started < ?2 AND +a.ended >= ?1");
     } else {
-      const std::int64_t day_after = to_epoch(range.until + one_day);
-      scan(as_ended, "INDEXED BY attempt_by_end",
-           fmt::format("a.ended >= {} AND a.ended < {}", to_epoch(range.since), day_after));
-      scan(as_ended, "INDEXED BY attempt_long",
-           fmt::format("a.ended >= {} AND a.ended - a.started > 86400", day_after));
+      run(attempts("INDEXED BY attempt_by_end"), "a.started < ?2 AND a.ended >= ?1 AND a.ended < ?2 + 86400");
+      run(attempts("INDEXED BY attempt_long"),
+          "a.started < ?2 AND a.ended >= ?2 + 86400 AND a.ended - a.started > 86400");
     }
-    scan(fmt::format("max({0}, a.seen), a.elapsed_s + max({0} - a.seen, 0)", to_epoch(now)), "",
-         "a.ended IS NULL");
-    Query rows = ledger.query(fmt::format(
-        "SELECT id, submitted, submitted, 0, 0, 0, 0, NULL{} FROM job WHERE attempts = 0 AND submitted >= {}"
-        " AND submitted < {} AND {}",
-        label_columns(labels, "job"), to_epoch(range.since), to_epoch(range.until), selector_sql(selector)));
-    bind_selector(rows, selector);
-    visit_usage_rows(rows, labels.size(), visit);
+    run(attempts("", "max(?3, a.seen), a.elapsed_s + max(?3 - a.seen, 0)"),
+        "a.started < ?2 AND a.ended IS NULL");
+    run(fmt::format("SELECT id, submitted, submitted, 0, 0, 0, 0, NULL{} FROM job",
+                    label_columns(labels, "job")),
+        "attempts = 0 AND submitted >= ?1 AND submitted < ?2");
   });
 }
 

@@ -86,7 +86,7 @@ std::vector<MeasuredPeak> measured_peaks(Ledger& ledger, const SiteClass& job_cl
   Query rows = ledger.query(
       fmt::format("SELECT a.started, input_bytes, (a.mem_bytes + {0} - 1) / {0},"
                   " (a.peak_mem_bytes + {0} - 1) / {0}, a.elapsed_s"
-                  " FROM job INDEXED BY job_by_class CROSS JOIN attempt a ON a.job = job.id"
+                  " FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = job.id"
                   " WHERE class = ? AND site = ? AND source != 'others' AND a.state = 'completed'"
                   " AND a.peak_mem_bytes > 0 AND {1} AND {2}",
                   "max(coalesce(a.nodes, 1), 1)", ended_within(range), selector_sql(selector)),

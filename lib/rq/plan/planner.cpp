@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -63,6 +63,7 @@ Verdict judge(const Profile& profile, const Need& need, const LimitBook& book, c
 
 Strings reasons_against(const Profile& profile, const Need& need, const LimitBook& book, Placed status) {
   Strings reasons;
+  std::set<std::string> details;
   const bool pinned = !need.request->queues.empty() || !need.request->partitions.empty();
   for (const Queue& queue : profile.queues) {
     if (status == Placed::full && try_queue(profile, need, book, queue, nullptr).status != Placed::full)
@@ -70,7 +71,9 @@ Strings reasons_against(const Profile& profile, const Need& need, const LimitBoo
     const Verdict verdict = judge(profile, need, book, queue);
     if (pinned && contains(verdict.detail, "another ")) continue;
     reasons.push_back(fmt::format("{}: {}", queue.name, verdict.detail));
+    details.insert(verdict.detail);
   }
+  if (status == Placed::full && reasons.size() > 1 && details.size() == 1) return {*details.begin()};
   if (profile.queues.empty()) reasons.emplace_back("there are no queues; see rq-match --discover");
   if (status == Placed::no_fit) {
     if (std::string change = smallest_change(profile, need); !change.empty())

@@ -115,6 +115,7 @@ class ProfileBuilder {
       }
       read_queue(table, find_or_add(profile_.queues, name));
     });
+    classes_.reserve(classes_.size() + top.count_in("class"));
     top.named_tables("class", [&](const std::string& glob, TableReader& table) {
       const auto [entry, is_new] = class_positions_.emplace(glob, classes_.size());
       if (is_new) classes_.push_back({.glob = Glob(glob)});

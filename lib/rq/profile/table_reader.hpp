@@ -78,6 +78,11 @@ class TableReader {
   void read_all(const Section& read_keys);
 
   bool has(std::string_view key) const { return table_.contains(key); }
+  /// How many keys the table at `key` has.
+  std::size_t count_in(std::string_view key) const {
+    const toml::table* const inner = table_.get_as<toml::table>(key);
+    return inner != nullptr ? inner->size() : 0;
+  }
   Source source() const { return source_of(table_); }
   /// A mistake in the table as a whole.
   void complain(const std::string& message);

@@ -62,8 +62,8 @@ std::string remark_on(const UpdateOutcome& outcome, bool dry_run) {
   const std::string kept = outcome.kept.empty() ? "" : "; kept as given: " + join(outcome.kept, ", ");
   switch (outcome.kind) {
     case changed:
-      return (dry_run ? "would change: " : "changed: ") + describe_change(outcome.before, outcome.after) +
-             kept;
+      // A dry run has a table for the details.
+      return (dry_run ? "would change" : "changed: " + describe_change(outcome.before, outcome.after)) + kept;
     case unchanged: return "unchanged" + kept;
     case left_alone:
       return outcome.before.state == State::running || is_waiting(outcome.before.state)

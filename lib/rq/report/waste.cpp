@@ -16,7 +16,7 @@ namespace rq {
 namespace {
 
 constexpr Count screenful_of_waste = 20;
-constexpr std::size_t waste_jobs_per_read = 2000;
+constexpr std::size_t waste_jobs_per_read = 25'000;
 
 /// Higher is worse, and unknown is below everything that is known.
 using Badness = std::pair<double, double>;
@@ -144,7 +144,10 @@ void add_waste_of_jobs(Table& table, Session& session, std::span<const JobId> id
   const Profile& profile = session.settings();
   std::vector<Entry> entries;
   entries.reserve(ids.size());
-  scan_ended_of(session.ledger(), ids, range, waste_job_labels(), [&](const WasteRow& row) {
+  // The ledger is read fastest in the order of its ids.
+  std::vector<JobId> ascending(ids.begin(), ids.end());
+  std::ranges::sort(ascending);
+  scan_ended_of(session.ledger(), ascending, range, waste_job_labels(), [&](const WasteRow& row) {
     if (entries.empty() || entries.back().id != row.job) entries.push_back({row.job});
     Entry& entry = entries.back();
     entry.labels.assign(row.labels.begin(), row.labels.end());
@@ -153,8 +156,11 @@ void add_waste_of_jobs(Table& table, Session& session, std::span<const JobId> id
     entry.waste.add(attempt);
     entry.diagnosis.add(attempt);
   });
-  for (const Entry& entry : entries) {
-    std::vector<Cell> cells{entry.id};
+  for (const JobId id : ids) {
+    const Entry& entry = entries.at(std::ranges::lower_bound(ascending, id) - ascending.begin());
+    std::vector<Cell> cells;
+    cells.reserve(entry.labels.size() + 12);
+    cells.emplace_back(id);
     cells.insert(cells.end(), entry.labels.begin(), entry.labels.end());
     add_waste_row(table, std::move(cells), entry.waste, entry.diagnosis.fix());
   }

@@ -8,8 +8,9 @@ namespace rq {
 namespace {
 
 std::string escape_controls(std::string_view text, bool keep_layout) {
-  std::string safe;
-  safe.reserve(text.size());
+  const auto* const plain_end = std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; });
+  std::string safe(text.begin(), plain_end);
+  text.remove_prefix(safe.size());
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text[0]);
     const std::size_t length = utf8_length(text);
@@ -74,12 +75,6 @@ std::vector<std::string_view> split_lines(std::string_view text) {
     if (line.ends_with('\r')) line.remove_suffix(1);
   }
   return lines;
-}
-
-std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator) {
-  const std::size_t at = text.find(separator);
-  if (at == std::string_view::npos) return {text, {}};
-  return {text.substr(0, at), text.substr(at + 1)};
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {

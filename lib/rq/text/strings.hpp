@@ -39,7 +39,11 @@ std::vector<std::string_view> split_words(std::string_view text, std::string_vie
 /// Lines without their LF or CRLF.
 std::vector<std::string_view> split_lines(std::string_view text);
 /// What is before and after the first separator; without one, the text and nothing.
-std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator);
+constexpr std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator) {
+  const std::size_t at = text.find(separator);
+  if (at == std::string_view::npos) return {text, {}};
+  return {text.substr(0, at), text.substr(at + 1)};
+}
 
 template <typename Range>
 std::string join(const Range& parts, std::string_view separator) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -28,7 +29,12 @@ constexpr std::int64_t capped_product(std::int64_t left, std::int64_t right) {
 std::int64_t round_up(double value);
 
 /// The whole text as a decimal integer or a finite real number, else nothing.
-std::optional<std::int64_t> to_integer(std::string_view text);
+inline std::optional<std::int64_t> to_integer(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
 std::optional<double> to_real(std::string_view text);
 
 /// A user's count from `least` to max_count; throws InputError.

@@ -102,7 +102,8 @@ CREATE TABLE job (
 CREATE INDEX job_unsettled ON job (site) WHERE settled = 0;
 CREATE INDEX job_of_submission ON job (submission) WHERE submission IS NOT NULL;
 CREATE INDEX job_by_scheduler_id ON job (job_id) WHERE job_id IS NOT NULL;
-CREATE INDEX job_by_class ON job (class) WHERE class IS NOT NULL;
+-- An import adds old jobs after new ones, so ids do not say which of a class are the latest.
+CREATE INDEX job_own_by_class ON job (class, site, submitted) WHERE class IS NOT NULL AND source != 'others';
 CREATE INDEX job_by_bundle ON job (bundle, ended) WHERE bundle IS NOT NULL;
 CREATE INDEX job_never_run ON job (submitted) WHERE attempts = 0;
 -- key_part is NULL once a job has given its key up.
@@ -133,7 +134,10 @@ CREATE TABLE attempt (
   PRIMARY KEY (job, number)
 ) WITHOUT ROWID;
 CREATE INDEX attempt_again ON attempt (job) WHERE number > 1;
-CREATE INDEX attempt_by_end ON attempt (ended, started);
+-- A sum over a range reads only this index. Attempts that end more than a day after the range can only reach
+-- into it if they are long, and those are few.
+CREATE INDEX attempt_by_end ON attempt (ended, started, elapsed_s, cores, gpus, hourly_charge, cpu_ms, queue);
+CREATE INDEX attempt_long ON attempt (ended, started) WHERE ended - started > 86400;
 
 -- All jobs of one bundle wait for the same parents.
 CREATE TABLE dependency (

@@ -35,10 +35,3 @@ CREATE TABLE pilot (
 );
 
 CREATE INDEX job_in_pool ON job (site, pool) WHERE pool IS NOT NULL AND settled = 0;
-
--- In the transaction that reserves it, so that no crash lets a pilot die unnoticed.
-CREATE TRIGGER note_pilot AFTER INSERT ON job WHEN new.pool IS NOT NULL AND new.settled = 0
-BEGIN
-  INSERT OR REPLACE INTO pilot (job, demand_when_sent)
-  VALUES (new.id, (SELECT demand FROM pool WHERE site = new.site AND name = new.pool));
-END;
