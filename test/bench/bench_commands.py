@@ -42,7 +42,8 @@ def bench_catalog(rq):
     header, *requests = shared("catalog/requests.csv").read_text().splitlines(keepends=True)
     tool, size = requests[0].strip().split(",")
     (first,) = in_turns(rq, [[rq.bin / "rq-match", *catalog, "--class", tool, "--input-size", size]], runs=300)
-    report("first answer from the catalog", f"{first * 1000:.1f} ms, {TPV_FIRST_S / first:.0f} times TPV's recorded speed",
+    report("first answer from the catalog",
+           f"{first * 1000:.1f} ms, {TPV_FIRST_S / first:.0f} times TPV's recorded speed",
            "8 ms", first <= 0.008)
 
     def batch(rows):
@@ -80,7 +81,8 @@ def bench_batch_against_a_loop_of_sbatch(slurm):
 
     ours = median_of(3, lambda: submitting("rq-submit", *SMALL, *slurm.site.hold(slurm), "--batch", "rows.csv")).seconds
     plain = median_of(3, lambda: submitting("bash", "-c", loop)).seconds
-    report("1,000 like jobs into Slurm", f"{ours:.2f} s, a loop of sbatch {plain:.1f} s: {plain / ours:.0f} times faster",
+    report("1,000 like jobs into Slurm",
+           f"{ours:.2f} s, a loop of sbatch {plain:.1f} s: {plain / ours:.0f} times faster",
            "20 times", plain >= 20 * ours)
 
 
@@ -102,6 +104,7 @@ def bench_update_against_a_loop_of_scontrol(slurm):
         plain = median_of(3, lambda: changing(
             "for id in $(<ids); do scontrol update JobId=$id MinMemoryNode={}; done")).seconds
         report(f"updating 500 waiting jobs of {kind}",
-               f"{ours:.2f} s, a loop of scontrol {plain:.1f} s: {plain / ours:.1f} times faster", "5 times", plain >= 5 * ours)
+               f"{ours:.2f} s, a loop of scontrol {plain:.1f} s: {plain / ours:.1f} times faster",
+               "5 times", plain >= 5 * ours)
         slurm.run("rq-submit", "--cancel", "all")
         cancel_everything(slurm)

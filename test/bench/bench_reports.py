@@ -17,8 +17,9 @@ def write_log(rq, name, jobs):
         log.write("; UnixStartTime: 1735689600\n; MaxProcs: 2048\n")
         for number in range(jobs):
             cores, seconds = dice.choice([1, 1, 2, 4, 16, 64]), dice.randint(1, 7200)
-            log.write(f"{number + 1} {number * YEAR // MILLION} {dice.randint(0, 3600)} {seconds} {cores} {seconds // 2} "
-                      f"-1 {cores} 7200 -1 1 {dice.randint(1, 200)} 1 {dice.randint(1, 50)} {dice.randint(1, 4)} -1 -1 -1\n")
+            wait, user, program, queue = (dice.randint(1, most) for most in (3600, 200, 50, 4))
+            log.write(f"{number + 1} {number * YEAR // MILLION} {wait} {seconds} {cores} {seconds // 2} -1 {cores} "
+                      f"7200 -1 1 {user} 1 {program} {queue} -1 -1 -1\n")
     return name
 
 
@@ -29,7 +30,8 @@ def bench_summaries(rq):
     for span, flags, seconds in ("a month", ["--period", "2025-06"], 0.1), ("all time", ["--since", "all"], 1):
         for keys in ("queue", "day", "class", "user,month"):
             cost = median_of(5, lambda: once(rq, "rq-usage", *flags, "--by", keys))
-            report(f"summary of {span} by {keys}, a million jobs", f"{cost.seconds * 1000:.0f} ms and {cost.megabytes:.0f} MB",
+            report(f"summary of {span} by {keys}, a million jobs",
+                   f"{cost.seconds * 1000:.0f} ms and {cost.megabytes:.0f} MB",
                    f"{seconds * 1000:.0f} ms, 100 MB", cost.seconds <= seconds and cost.megabytes < 100)
 
 

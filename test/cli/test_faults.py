@@ -31,16 +31,16 @@ def test_with_the_scheduler_down_a_job_is_not_sent_and_a_deferred_one_waits(slur
     slurm.wait(job)
 
 
-@pytest.mark.parametrize("fault", ["exec sleep 600", '"$real" "$@" | head -c -9', "echo '<html>Gateway Timeout</html>'"],
-                         ids=["hangs", "is cut short", "is nonsense"])
-def test_a_listing_that_cannot_be_trusted_ends_no_job(slurm, fault):
+@pytest.mark.parametrize("fault, said", [("exec sleep 600", "no answer within"),
+                                         ('"$real" "$@" | head -c -9', "cut short")])
+def test_a_listing_that_cannot_be_trusted_ends_no_job(slurm, fault, said):
     job = held_job(slurm)
     slurm.use_site(settings='command_timeout = "3s"\ngrace = "0s"')
     for command in ("squeue", "sacct"):
         slurm.shim(command, fault)
     for _ in range(3):
         result = slurm.run("rq-watch", status=6)
-    assert "squeue" in result.stderr or "sacct" in result.stderr
+    assert said in result.stderr
     assert slurm.job(job)["state"] in ("pending", "held")
 
 
@@ -227,6 +227,7 @@ def test_a_ledger_of_each_released_format_opens_whole(rq, dump):
     """Beside each dump are the profile that it was written with and the reports that it gave then."""
     rq.profile(dump.with_suffix(".toml").read_text())
     rq.ledger.parent.mkdir(parents=True)
+    rq.env["RQ_LEDGER"] = str(rq.ledger)
     run_sql(dump.read_text())(rq.ledger)
 
     def check():

@@ -25,7 +25,8 @@ def real_log(name):
 ])
 def test_real_logs_give_the_reference_figures(rq, log, capacity, user, expected):
     found = overall(rq, "--from", real_log(log), "--user", user, "--capacity", capacity, "--replay")
-    assert [found[key] for key in ("core_hours", "blocked_hours", "share_hours")] == pytest.approx(expected[:3], abs=0.01)
+    figures = [found[key] for key in ("core_hours", "blocked_hours", "share_hours")]
+    assert figures == pytest.approx(expected[:3], abs=0.01)
     assert found["replay_hours"] == pytest.approx(expected[3], rel=0.02)
     assert not rq.ledger.exists()
 

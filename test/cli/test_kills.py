@@ -106,7 +106,8 @@ class Campaign:
 @pytest.mark.parametrize("site", ["local", "slurm"], indirect=True)
 def test_no_kill_loses_a_job_sends_one_twice_or_passes_a_limit(site):
     seconds = 5 if site.site.real else 2
-    site.use_site(f'[[limit]]\nclass = "victim"\ncores = {LIMIT}', f'command_timeout = "{seconds}s"\ngrace = "{seconds}s"')
+    site.use_site(f'[[limit]]\nclass = "victim"\ncores = {LIMIT}',
+                  f'command_timeout = "{seconds}s"\ngrace = "{seconds}s"')
     campaign, kills, keys = Campaign(site), KILLS[site.site.name], []
     for done in range(0, kills, KILLS_A_ROUND):
         keys += campaign.play_round(min(KILLS_A_ROUND, kills - done))

@@ -145,6 +145,7 @@ def test_a_memory_kill_that_slurm_calls_failed_is_retried_with_more(slurm):
     slurm.use_site('[queue.tight]\npartition = "normal"\nmax_mem = "100M"\npriority = 1')
     hog = ("import os, time\nheld = b'x' * 120 * 2**20\n"
            "time.sleep(600 if os.environ['RQ_MEM_MB'] == '100' else 1)")
-    (job,) = slurm.wait(slurm.submit("--mem", "100M", "--time", "5m", "--retry", 2, "--", "/usr/bin/python3", "-c", hog))
+    flags = ["--mem", "100M", "--time", "5m", "--retry", 2]
+    (job,) = slurm.wait(slurm.submit(*flags, "--", "/usr/bin/python3", "-c", hog))
     assert job["attempts"] == 2 and 150 * M <= job["mem_bytes"] < G
     assert slurm.sql("SELECT state, queue FROM attempts") == [("out_of_memory", "tight"), ("completed", "small")]

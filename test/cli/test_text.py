@@ -30,7 +30,8 @@ def test_awkward_names_keys_paths_and_values_reach_the_job_as_they_are(site):
     assert [record["name"] for record in records] == [*AWKWARD, value]
     assert {(record["mem_bytes"], record["cores"]) for record in records} == {(200 * M, 1)}
     for job, text, output in zip(jobs, AWKWARD, outputs):
-        assert [(folder / name).read_text() for name in (f"arg{job}", f"env{job}", output)] == [text, value * 2, "done\n"]
+        seen = [(folder / name).read_text() for name in (f"arg{job}", f"env{job}", output)]
+        assert seen == [text, value * 2, "done\n"]
     until(lambda: (folder / "-it's $(x) é").exists() and "done" in (folder / "-it's $(x) é").read_text())
     assert list(site.home.rglob("pwned")) == []
 
@@ -85,7 +86,21 @@ def test_every_kind_of_file_gives_the_clean_files_result(local, save):
     ' NAME \tCores\tmem\twalltime\n"caf\né"\t2\t1536M\t60m\nplain\t1\t1g\t0.5h',
 ])
 def test_a_spreadsheets_batch_gives_the_clean_files_result(local, text):
-    assert local.records("rq-match", "--batch", "-", stdin=text) == local.records("rq-match", "--batch", "-", stdin=BATCH)
+    saved, clean = (local.records("rq-match", "--batch", "-", stdin=rows) for rows in (text, BATCH))
+    assert saved == clean
+
+
+@pytest.mark.parametrize("cell", ['"{}"', " {}"], ids=["quoted", "padded"])
+def test_a_dump_that_another_program_has_saved_again_gives_the_same_job(local, cell):
+    lines = dump([row(7, "2026-01-01T00:00", 3, ElapsedRaw=10800, AllocTRES="cpu=2.0")]).splitlines()
+    text = "".join("|".join(map(cell.format, line.split("|"))) + "\n" for line in lines)
+    local.run("rq-usage", "import", "-", stdin=text)
+    assert [(job["job_id"], job["name"], job["core_hours"]) for job in local.jobs()] == [("7", "work", 6)]
+
+
+def test_core_hours_are_unknown_where_a_dump_has_no_cores(local):
+    local.run("rq-usage", "import", "-", stdin=dump([row(7, "2026-01-01T00:00", 3, AllocTRES="mem=1G")]))
+    assert local.job(1)["core_hours"] is None and local.sql("SELECT core_hours FROM jobs") == [(None,)]
 
 
 @pytest.mark.parametrize("text, said", [('mem\n"1,500M"\n', "1500"), ("mem\n4096\n", "unit"), ("time\n10:00\n", "10h"),

@@ -42,7 +42,8 @@ def test_one_task_of_an_array_can_change_alone(slurm):
 def test_a_dry_run_shows_before_and_after_and_changes_nothing(slurm):
     jobs = held(slurm, *SMALL)
     (row,) = slurm.records("rq-submit", "--update", "all", "--mem", "6G", "--dry-run")
-    assert [row[key] for key in ("old_queue", "old_mem_bytes", "queue", "mem_bytes")] == ["small", 200 * M, "large", 6 * G]
+    assert (row["old_queue"], row["old_mem_bytes"]) == ("small", 200 * M)
+    assert (row["queue"], row["mem_bytes"]) == ("large", 6 * G)
     assert in_slurm(slurm, jobs, "%m") == ["200M"] and slurm.job(jobs[0])["mem_bytes"] == 200 * M
 
 

@@ -26,7 +26,7 @@ Count current_file_mode_mask() {
 
 // The shell's spelling of the folder, since compute nodes may know the link and not its target.
 Path working_directory() {
-  const Path spelled = os::variable("PWD");
+  Path spelled = os::variable("PWD");
   std::error_code error;
   if (spelled.is_absolute() && std::filesystem::equivalent(spelled, ".", error)) return spelled;
   Path real = std::filesystem::current_path(error);

@@ -199,7 +199,7 @@ std::optional<State> state_from_silence(const Job& job, const Evidence& evidence
 void apply_silence(Job& job, Runs& runs, const Evidence& evidence, Seconds grace) {
   const bool recorded_end = !evidence.records.empty() && evidence.records.back().run.ended;
   if (!evidence.complete && !recorded_end) return;
-  if (is_final(job.state) && !(job.state == State::lost && recorded_end)) {
+  if (is_final(job.state) && (job.state != State::lost || !recorded_end)) {
     job.settled =
         evidence.now - job.ended.value_or(distant_past) > (job.state == State::lost ? settling_time : grace);
     return;

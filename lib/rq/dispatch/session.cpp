@@ -18,7 +18,7 @@ Dialects known_dialects() {
 
 std::optional<Path> Session::profile_path() const {
   if (!options_.profile.empty()) return options_.profile;
-  if (const std::string named = os::variable("RQ_PROFILE"); !named.empty()) return named;
+  if (std::string named = os::variable("RQ_PROFILE"); !named.empty()) return named;
   for (Path path : {os::xdg_folder("XDG_CONFIG_HOME", ".config") / "profile.toml",
                     os::own_executable().parent_path().parent_path() / "etc/rq/profile.toml"}) {
     if (os::file_exists(path)) return path;

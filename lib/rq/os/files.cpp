@@ -47,6 +47,15 @@ std::optional<std::string> read_file(const Path& path) {
   throw Error(fmt::format("cannot read {}: {}", path.string(), last_error()));
 }
 
+namespace {
+
+Error write_failure(const Path& path, const std::string& reason) {
+  return Error(fmt::format("cannot write {}: {}; check its permissions, free space and your quota",
+                           path.string(), reason));
+}
+
+}  // namespace
+
 void write_file(const Path& path, std::string_view bytes, Durability durability) {
   make_folders(path.parent_path());
   std::string draft = (path.parent_path() / ".draft-XXXXXX").string();
@@ -59,8 +68,17 @@ void write_file(const Path& path, std::string_view bytes, Durability durability)
   if (written) return;
   const std::string reason = last_error();
   if (file) unlink(draft.c_str());
-  throw Error(fmt::format("cannot write {}: {}; check its permissions, free space and your quota",
-                          path.string(), reason));
+  throw write_failure(path, reason);
+}
+
+void append_to_file(const Path& path, std::string_view bytes) {
+  make_folders(path.parent_path());
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  const off_t length = file ? lseek(file.get(), 0, SEEK_END) : 0;
+  if (file && write_all(file.get(), bytes) && close(dup(file.get())) == 0) return;
+  const std::string reason = last_error();
+  if (file) std::ignore = ftruncate(file.get(), length);
+  throw write_failure(path, reason);
 }
 
 void make_folders(const Path& path) {

@@ -50,6 +50,9 @@ enum class Durability { cached, on_disk };
 /// Replaces the file in one step, so that a reader sees the old or the new, and makes its folders.
 void write_file(const Path& path, std::string_view bytes, Durability durability = Durability::cached);
 
+/// Adds all of the bytes or none, and makes the file and its folders.
+void append_to_file(const Path& path, std::string_view bytes);
+
 void make_folders(const Path& path);
 bool file_exists(const Path& path);
 std::optional<Instant> modified_at(const Path& path);

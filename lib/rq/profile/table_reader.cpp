@@ -51,7 +51,7 @@ Count Setting::count(Count least) const {
 
 double Setting::real() const {
   const auto number = node_.is_number() ? node_.value<double>() : std::nullopt;
-  if (!number || !(*number >= 0 && *number <= 1e18)) expected("a number from 0 up");
+  if (!number || std::isnan(*number) || *number < 0 || *number > 1e18) expected("a number from 0 up");
   return *number;
 }
 

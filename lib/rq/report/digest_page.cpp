@@ -166,7 +166,9 @@ Markup with_flags_marked(std::string_view fix) {
 }
 
 Markup waste_card(const Digest& digest) {
-  const auto known = [](std::optional<double> value, auto show) { return value ? show(*value) : "\u2013"; };
+  const auto known = [](std::optional<double> value, const std::function<std::string(double)>& show) {
+    return value ? show(*value) : "\u2013";
+  };
   Markup rows;
   for (const WasteGroup& group : digest.worst) {
     const Waste& waste = group.waste;

@@ -16,7 +16,7 @@ struct JobUsage {
   std::optional<Seconds> elapsed;
   std::optional<Milliseconds> cpu;
   std::optional<Bytes> peak_mem;
-  double core_hours = 0;
+  std::optional<double> core_hours = 0;
   double gpu_hours = 0;
   double charge = 0;
 
@@ -27,7 +27,8 @@ struct JobUsage {
       elapsed = elapsed.value_or(0s) + time;
       if (run.cpu) cpu = cpu.value_or(0ms) + *run.cpu;
       peak_mem = std::max(peak_mem, run.peak_mem);
-      core_hours += to_hours(time * run.cores.value_or(0));
+      core_hours =
+          core_hours && run.cores ? std::optional{*core_hours + to_hours(time * *run.cores)} : std::nullopt;
       gpu_hours += to_hours(time * run.gpus.value_or(0));
       charge += to_hours(time) * attempt.hourly_charge;
     }

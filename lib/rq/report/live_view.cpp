@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -144,9 +145,9 @@ void LiveView::refresh(Instant now) {
   limits_ = limit_lines(session_, now, unicode);
   events_ = {"EVENTS"};
   const auto events = recent_events(session_.ledger(), session_.site(), now - one_day, most_live_events);
-  for (auto event = events.rbegin(); event != events.rend(); ++event) {
-    const std::string time = format_instant(event->time);
-    events_.push_back(fmt::format("{}  {}", split_once(time, 'T').second, printable(event->message)));
+  for (const Event& event : events | std::views::reverse) {
+    const std::string time = format_instant(event.time);
+    events_.push_back(fmt::format("{}  {}", split_once(time, 'T').second, printable(event.message)));
   }
   remarks_ = status_remarks(session_, now);
 }

@@ -62,7 +62,7 @@ class TraceReader {
 
   std::chrono::duration<double> runtime() const {
     const std::string_view text = required(runtime_s);
-    if (const auto seconds = to_real(text)) {
+    if (const auto seconds = to_real(trim(text.substr(0, text.size() - (text.ends_with('s') ? 1 : 0))))) {
       const std::chrono::duration<double> runtime{*seconds};
       if (runtime >= 0s && runtime <= max_duration) return runtime;
     } else if (const auto duration = to_duration(text)) {

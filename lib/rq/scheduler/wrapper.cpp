@@ -255,7 +255,7 @@ void publish_setting(const Path& folder, std::span<const std::int64_t> ids, cons
   const Path path = folder / update_file_name;
   const std::string entry = fmt::format("case 1 in {}) {} ;; esac\n", case_patterns("RQ_ID", ascending),
                                         setting_statement(setting));
-  os::write_file(path, os::read_file(path).value_or("") + entry);
+  os::append_to_file(path, entry);
 }
 
 }  // namespace rq

@@ -3,14 +3,15 @@
 import os
 import time
 
+from distributed import Worker
 from tornado.ioloop import PeriodicCallback
 
 
-def dask_setup(worker):
+def dask_setup(worker: Worker) -> None:
     timeout = float(os.environ.get("RQ_IDLE_TIMEOUT_S", 300))
     executed, active_at = 0, time.monotonic()
 
-    async def check():
+    async def check() -> None:
         nonlocal executed, active_at
         # Its tasks include the results that it holds, which would be lost with it.
         if worker.state.tasks or worker.state.executed_count != executed:

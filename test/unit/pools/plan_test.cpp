@@ -81,7 +81,7 @@ TEST_CASE("whole nodes wait for enough work, and are packed node by node", "[poo
   CHECK_THAT(bench.pass("15").reason, mentions("min_utilization of 50%"));
   CHECK(bench.pilots.empty());
   CHECK(bench.pass("47").covered == 32);
-  CHECK(bench.pass("cores,count\n9,3").send.size() == 0);
+  CHECK(bench.pass("cores,count\n9,3").send.empty());
   CHECK(bench.pass("cores,count\n9,4").send.size() == 1);
 }
 

@@ -188,7 +188,8 @@ SELECT id, job_id, key, site, source, user, account, name, class, queue, pool, s
        (SELECT sum(a.elapsed_s) FROM attempts a WHERE a.id = job.id) AS elapsed_s,
        (SELECT sum(a.cpu_s) FROM attempts a WHERE a.id = job.id) AS cpu_s,
        (SELECT max(a.peak_mem_bytes) FROM attempts a WHERE a.id = job.id) AS peak_mem_bytes,
-       (SELECT total(a.elapsed_s * a.total_cores) / 3600 FROM attempts a WHERE a.id = job.id) AS core_hours
+       (SELECT CASE WHEN count(*) = count(a.total_cores) THEN total(a.elapsed_s * a.total_cores) / 3600 END
+        FROM attempts a WHERE a.id = job.id) AS core_hours
 FROM job;
 
 CREATE VIEW changes AS SELECT job AS id, time, what FROM job_change;

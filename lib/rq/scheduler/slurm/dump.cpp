@@ -20,6 +20,9 @@ constexpr std::size_t longest_broken_row = 1 << 16;
 struct DumpHeader {
   std::string line;
   std::string_view delimiter;
+  /// sacct itself neither quotes nor pads, so the header shows whether another program has.
+  bool quotes = false;
+  bool padded = false;
   std::vector<Column> columns;
   /// Where text with delimiters or line ends in it may be, the likeliest first.
   std::vector<std::size_t> free_text;
@@ -36,14 +39,11 @@ std::size_t quoted_length(std::string_view text) {
   return 0;
 }
 
-// sacct itself never quotes, so quotes count only with the delimiters that spreadsheets write.
-bool may_be_quoted(std::string_view delimiter) { return contains(",;\t", delimiter); }
-
-void split_cells(std::string_view line, std::string_view delimiter, std::vector<std::string_view>& cells) {
+void split_cells(std::string_view line, const DumpHeader& header, std::vector<std::string_view>& cells) {
   cells.clear();
-  const bool quotes = may_be_quoted(delimiter);
+  const std::string_view delimiter = header.delimiter;
   while (true) {
-    const std::size_t from = quotes ? quoted_length(line) : 0;
+    const std::size_t from = header.quotes ? quoted_length(line) : 0;
     const std::size_t end =
         delimiter.size() == 1 ? line.find(delimiter[0], from) : line.find(delimiter, from);
     cells.push_back(line.substr(0, end));
@@ -54,8 +54,11 @@ void split_cells(std::string_view line, std::string_view delimiter, std::vector<
 
 std::optional<DumpHeader> header_with(std::string_view line, std::string_view delimiter) {
   std::vector<std::string_view> cells;
-  split_cells(line, delimiter, cells);
-  DumpHeader header{.line = std::string(line), .delimiter = delimiter};
+  DumpHeader header{.line = std::string(line),
+                    .delimiter = delimiter,
+                    .quotes = contains(",;\t", delimiter) || line.starts_with('"'),
+                    .padded = contains(line, std::string(delimiter) + " ")};
+  split_cells(line, header, cells);
   for (const std::string_view cell : cells) {
     const std::string name = lower_case(join(split_words(split_once(cell, '%').first, " \t\r\"_"), ""));
     if (name == "jobname") {
@@ -109,7 +112,7 @@ class DumpRows {
 
   void add_line(std::string_view line, std::size_t number) {
     if (line == header_.line) return;
-    split_cells(line, header_.delimiter, cells_);
+    split_cells(line, header_, cells_);
     if (std::ranges::all_of(cells_, [](std::string_view cell) { return trim(cell).empty(); }) &&
         broken_.empty())
       return;
@@ -120,7 +123,7 @@ class DumpRows {
     if (broken_.empty()) broken_line_ = number;
     broken_ += broken_.empty() ? "" : "\n";
     broken_ += line;
-    split_cells(broken_, header_.delimiter, cells_);
+    split_cells(broken_, header_, cells_);
     if (cells_.size() >= header_.columns.size() && is_broken_in_free_text()) {
       add_row(broken_line_);
       broken_.clear();
@@ -160,17 +163,16 @@ class DumpRows {
   // Fills the row, with all surplus cells going to the column at `wide`.
   void assign(std::size_t wide) {
     const std::size_t extra = cells_.size() - header_.columns.size();
-    const bool quotes = may_be_quoted(header_.delimiter);
     for (std::size_t at = 0; at < header_.columns.size(); ++at) {
       const Column column = header_.columns[at];
       if (column == Column::unused) continue;
       std::string_view text = cells_[at > wide ? at + extra : at];
       if (at == wide) text = {text.begin(), cells_[at + extra].end()};
-      if (quotes && !text.empty() && quoted_length(text) == text.size()) {
+      if (header_.quotes && !text.empty() && quoted_length(text) == text.size()) {
         text = text.substr(1, text.size() - 2);
         if (column == Column::name) text = name_ = replace_all(text, "\"\"", "\"");
       }
-      row_.set(column, column == Column::name ? text : trim(text));
+      row_.set(column, column == Column::name && !header_.padded ? text : trim(text));
     }
   }
 

@@ -31,7 +31,10 @@ constexpr auto column_names = std::to_array<std::pair<std::string_view, Column>>
 
 [[noreturn]] void reject_cell(const AccountingRow& row, Column column) {
   const auto* entry = std::ranges::find(column_names, column, &std::pair<std::string_view, Column>::second);
-  throw InputError(fmt::format("cannot read {} as {}", in_quotes(row[column]), entry->first));
+  constexpr std::array dates{Column::submitted, Column::eligible, Column::started, Column::ended};
+  const bool is_date = std::ranges::find(dates, column) != dates.end();
+  throw InputError(fmt::format("cannot read {} as {}{}", in_quotes(row[column]), entry->first,
+                               is_date ? "; write dates like 2026-03-01T08:00:00" : ""));
 }
 
 // Nothing for a value that is absent, and an error for one that is there and makes no sense.

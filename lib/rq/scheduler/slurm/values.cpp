@@ -77,6 +77,8 @@ bool is_absent(std::string_view text) {
 std::string text_or_empty(std::string_view text) { return is_absent(text) ? "" : std::string(text); }
 
 std::optional<Count> to_count(std::string_view text) {
+  // A data frame writes a column of counts with gaps as "4.0".
+  if (text.ends_with(".0")) text.remove_suffix(2);
   if (text.empty() || upper_case(text.back()) != 'K') return bounded(text, max_count);
   const auto scaled = to_bytes(text);
   return scaled && scaled->count() <= max_count ? std::optional{scaled->count()} : std::nullopt;
