@@ -7,7 +7,7 @@ from harness import SMALL, shared
 from measure import in_turns, median_of, once, report
 
 FOUR_QUEUES_FLAGS = ["--cores", 1, "--mem", "9G", "--time", "2h"]
-#: Total Perspective Vortex 3.2.1 on the same catalog and kind of machine. It cannot be installed here.
+#: Total Perspective Vortex 3.2.1, as recorded on the same catalog and kind of machine. It is not run again.
 TPV_FIRST_S, TPV_ROWS_A_SECOND = 0.8, 550
 
 

@@ -97,7 +97,7 @@ def test_a_broken_edit_keeps_the_last_good_profile(local, follow):
     assert local.job(deferred)["state"] == "deferred"
     local.profile(main + "[[limit]]\njobs = 2")
     until((local.home / "ran").exists, "the raised limit to apply")
-    assert logged(local, kind="profile_reloaded")
+    until(lambda: logged(local, kind="profile_reloaded"), "the reload to be logged")
 
 
 def test_it_rides_out_an_outage(slurm, follow):

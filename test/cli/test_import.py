@@ -139,6 +139,11 @@ def test_a_workload_log_is_a_site_of_its_own_under_any_name(local):
         ("failed", 1700000009, 2, None, None)]
 
 
+def test_a_workload_log_without_waits_keeps_its_core_hours(local):
+    local.run("rq-usage", "import", local.write("a.swf", SWF.replace("1 0 10 3600", "1 0 -1 3600")))
+    assert picked(local.jobs(), "started", "core_hours")[0] == (1700000000, 4)
+
+
 def test_a_dump_without_tokens_does_not_add_what_rq_submitted(local):
     (job,) = local.wait(local.submit("--name", "work", "--", "true"))
     same = row(job["job_id"], job["started"], 0, wait=0)
@@ -198,7 +203,7 @@ def test_passes_adopt_other_tools_jobs_which_then_count_against_limits(slurm, fo
     rq.use_site(f'[[limit]]\nclass = "{name}"\njobs = 1', settings="adopt = true")
     rq.run("rq-watch", "--quiet")
     brief = sbatch(rq, f"{name}_1")
-    until(lambda: "COMPLETED" in rq.run("sacct", "-Xnj", brief, "-oState").stdout, "the job to end", pause=1)
+    until(lambda: f"{name}_1|COMPLETED" in rq.run("sacct", "-XnPj", brief, "-oJobName,State").stdout, pause=1)
     assert rq.match("--class", name)["status"] == "placed"
     held = sbatch(rq, f"{name}_2", "--hold")
     try:
@@ -212,6 +217,19 @@ def test_passes_adopt_other_tools_jobs_which_then_count_against_limits(slurm, fo
         rq.run("scancel", held)
     rq.watch_until(rq.jobs(f"job_id={held}")[0]["id"], "cancelled")
     assert rq.match("--class", name)["status"] == "placed"
+
+
+def test_the_stub_that_accounting_has_for_a_short_job_at_first_is_not_imported(slurm, forgetful):
+    rq, name = slurm, unique()
+    brief = sbatch(rq, name)
+    until(lambda: f"{name}|COMPLETED" in rq.run("sacct", "-XnPj", brief, "-oJobName,State").stdout, pause=1)
+    rq.shim("squeue", "")
+    stub = rq.shim("sacct", f'"$real" "$@" | sed "s/{name}/allocation/g; s/normal//g"')
+    import_recent(rq)
+    assert rq.jobs(f"job_id={brief}") == []
+    stub.unlink()
+    import_recent(rq)
+    assert picked(rq.jobs(f"job_id={brief}"), "name", "state") == [(name, "completed")]
 
 
 def test_a_job_whose_submission_had_no_answer_is_not_added(slurm, forgetful):

@@ -128,6 +128,7 @@ def typed(rq, prefix, shell, lines):
         process.kill()
         process.wait()
         os.close(terminal)
+    assert (rq.home / "typed").exists(), screen.decode(errors="replace")
     return rq.read("typed").splitlines()
 
 

@@ -31,7 +31,7 @@ def test_the_environment_is_not_shown_to_others_and_is_deleted_afterwards(site):
 def test_a_pass_samples_the_queue_for_friction(site):
     site.watch_until(site.submit(*SMALL, "--cores", 2, "--", "sleep", 600), "running")
     until(lambda: site.run("rq-watch")
-          and site.sql("SELECT 1 FROM queue_samples WHERE my_cores >= 2 AND capacity = 32"))
+          and site.sql("SELECT 1 FROM queue_samples WHERE my_cores >= 2 AND capacity >= 32"))  # glideins add to it
 
 
 @htcondor

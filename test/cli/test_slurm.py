@@ -34,8 +34,10 @@ def test_every_attempt_of_a_requeued_job_counts(slurm):
                        "[ -e again ] && exec sleep 2; sleep 2; touch again; exec sleep 600")
     until((slurm.home / "again").exists)
     job_id = slurm.job(job)["job_id"]
+    until(lambda: "sh|RUNNING" in slurm.run("sacct", "-XnPj", job_id, "-oJobName,State").stdout, pause=1)
     slurm.run("scontrol", "requeue", job_id)
     until(lambda: shown(slurm, job, "State") == "PENDING")
+    time.sleep(3)  # a node refuses to start a job in the second in which it revoked its credential
     slurm.run("scontrol", "update", f"JobId={job_id}", "StartTime=now", status=None)
     record = settled(slurm, job)
     assert (record["state"], record["attempts"]) == ("completed", 2)

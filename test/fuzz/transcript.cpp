@@ -11,7 +11,7 @@
 namespace rq {
 namespace {
 
-std::string_view current_transcript;
+std::string current_transcript;
 
 bool is_header_of(std::string_view header, const std::string& program, const std::string& arguments) {
   const auto words = split_words(header);

@@ -40,7 +40,8 @@ Observation observation_in_log(const SwfJob& job) {
                             .time = job.requested_time > 0s ? job.requested_time : std::nullopt},
                    .settled = true};
   const Instant started = job.submitted.value_or(distant_past) + job.wait.value_or(0s);
-  const bool ran = job.wait && job.run && given && (*job.run > 0s || seen.state != State::cancelled);
+  // Some logs give no waits, and their submit times are the starts.
+  const bool ran = job.run && given && (*job.run > 0s || seen.state != State::cancelled);
   if (!ran) {
     seen.ended = started;
     return seen;

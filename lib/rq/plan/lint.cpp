@@ -5,13 +5,10 @@
 #include <fmt/format.h>
 
 #include "rq/plan/rank.hpp"
+#include "rq/plan/shape.hpp"
 
 namespace rq {
 namespace {
-
-std::string bound_text(Count count) { return std::to_string(count); }
-std::string bound_text(Bytes bytes) { return format_bytes(bytes); }
-std::string bound_text(Seconds duration) { return format_duration(duration); }
 
 // Calls `visit` with the name of each bounded resource and a pointer to its member of Queue.
 template <typename Visit>
@@ -78,8 +75,8 @@ Strings faults_of(const Queue& queue, const Profile& profile) {
   for_each_bound([&](const char* name, auto member) {
     const auto& bounds = queue.*member;
     if (!bounds.min || !bounds.max || *bounds.min <= *bounds.max) return;
-    faults.push_back(fmt::format("min_{0} {1} is above max_{0} {2}", name, bound_text(*bounds.min),
-                                 bound_text(*bounds.max)));
+    faults.push_back(fmt::format("min_{0} {1} is above max_{0} {2}", name, amount_text(*bounds.min),
+                                 amount_text(*bounds.max)));
   });
   if ((queue.whole_node || queue.exclusive) && !queue.cores.max) {
     faults.emplace_back("it gives out whole nodes, and sets no max_cores to count them by");
@@ -109,8 +106,8 @@ void check_live_queue(const Queue& queue, const std::vector<const Queue*>& shape
     for (const Queue* shape : shapes)
       most = most && (shape->*member).max ? std::max(most, (shape->*member).max) : std::nullopt;
     if (!claimed || !most || *claimed <= *most) return;
-    complain(fmt::format("max_{} is {}, but the scheduler allows {} there", name, bound_text(*claimed),
-                         bound_text(*most)));
+    complain(fmt::format("max_{} is {}, but the scheduler allows {} there", name, amount_text(*claimed),
+                         amount_text(*most)));
   });
   const auto billed = shapes.front()->mem_per_core;
   if (billed && queue.mem_per_core > billed) {

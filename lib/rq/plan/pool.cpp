@@ -42,7 +42,7 @@ class PoolPlanner {
     fill(waiting_, false);
     fill(starting_, true);
     choose_surplus();
-    for (PoolWork& work : work_) serve(work);
+    serve_all();
     keep_floor();
     sum_up();
     return std::move(plan_);
@@ -88,10 +88,12 @@ class PoolPlanner {
 
   // Work that was passed over for min_utilization must not push out the work that a pilot was sent for.
   void repeat_packing(std::vector<PilotRoom>& rooms) {
-    auto first = work_.begin();
+    std::size_t first = 0;
     for (PilotRoom& room : rooms) {
-      while (first != work_.end() && (first->left == 0 || !room.was_made_for(*first) || !pack(room, *first)))
-        ++first;
+      for (std::size_t tried = 0;; ++tried, first = (first + 1) % work_.size()) {
+        if (tried == work_.size()) return;
+        if (work_[first].left > 0 && room.was_made_for(work_[first]) && pack(room, work_[first])) break;
+      }
     }
   }
 
@@ -163,13 +165,17 @@ class PoolPlanner {
     ++pending_;
   }
 
-  /// Gives an empty pilot this work and whatever of the later work fits beside it, unless that is too little.
+  /// Gives an empty pilot this work and whatever other work fits beside it, unless that is too little.
   bool pack(PilotRoom& empty, PoolWork& first) {
     PilotRoom room = empty;
     std::vector<std::pair<PoolWork*, Count>> loads;
-    for (PoolWork& work : std::span(work_).subspan(&first - work_.data())) {
-      if (room.is_full()) break;
+    const std::size_t start = &first - work_.data();
+    // Only min_utilization passes over earlier work that could share the pilot.
+    const std::size_t end = pool_.min_utilization ? start + work_.size() : work_.size();
+    for (std::size_t at = start; at < end && !room.is_full(); ++at) {
+      PoolWork& work = work_[at % work_.size()];
       if (const Count taken = room.load(work); taken > 0) loads.emplace_back(&work, taken);
+      if (loads.empty()) return false;
     }
     constexpr double rounding = 1e-9;
     if (loads.empty() || room.utilization() + rounding < pool_.min_utilization.value_or(0)) return false;
@@ -179,9 +185,10 @@ class PoolPlanner {
   }
 
   void serve(PoolWork& work) {
+    const Strings queues = work.pilot.queues;
     while (work.left > 0) {
       const auto placement = find_place(work);
-      if (!placement) return;
+      if (!placement) break;
       const Pilot pilot = as_pilot(*placement, work.pilot);
       if (PilotRoom room(pilot, position_of(placement->queue)); pack(room, work)) {
         send(work, *placement);
@@ -190,8 +197,20 @@ class PoolPlanner {
       // Another queue may have smaller nodes.
       std::erase(work.pilot.queues, placement->queue->name);
       if (!work.pilot.queues.empty()) continue;
-      return note_obstacle(fmt::format("the rest would fill less than min_utilization of {:g}% of a pilot",
-                                       pool_.min_utilization.value_or(0) * 100));
+      note_obstacle(fmt::format("the rest would fill less than min_utilization of {:g}% of a pilot",
+                                pool_.min_utilization.value_or(0) * 100));
+      break;
+    }
+    work.pilot.queues = queues;
+  }
+
+  // Work that was passed over may fill a pilot together with what the later pilots leave.
+  void serve_all() {
+    for (bool again = true; again;) {
+      const std::size_t sent = plan_.send.size();
+      obstacles_.clear();
+      for (PoolWork& work : work_) serve(work);
+      again = pool_.min_utilization && plan_.send.size() > sent;
     }
   }
 

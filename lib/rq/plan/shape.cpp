@@ -10,10 +10,6 @@
 namespace rq {
 namespace {
 
-std::string amount_text(Count count) { return std::to_string(count); }
-std::string amount_text(Bytes bytes) { return format_bytes(bytes); }
-std::string amount_text(Seconds duration) { return format_duration(duration); }
-
 // Formats only when somebody is listening: most plans are not explained.
 template <typename Text>
 void tell(Strings* listener, Text text) {

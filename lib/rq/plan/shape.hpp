@@ -8,6 +8,10 @@
 
 namespace rq {
 
+inline std::string amount_text(Count count) { return std::to_string(count); }
+inline std::string amount_text(Bytes bytes) { return format_bytes(bytes); }
+inline std::string amount_text(Seconds duration) { return format_duration(duration); }
+
 /// `notes` gets each change and its cause.
 Grant shape(const Need& need, const Queue& queue, Strings* notes = nullptr);
 

@@ -32,6 +32,10 @@ std::string escape_controls(std::string_view text, bool keep_layout) {
 
 }  // namespace
 
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
+}
+
 bool has(const Strings& list, std::string_view item) {
   return std::find(list.begin(), list.end(), item) != list.end();
 }

@@ -1,6 +1,7 @@
 // Locale-free helpers for text. Views that are returned point into the argument.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,6 +27,7 @@ constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 bool has(const Strings& list, std::string_view item);
 /// One or more digits and nothing else.
 bool all_digits(std::string_view text);

@@ -116,9 +116,10 @@ TEST_CASE("a waiting pilot is kept for other work only if that is worth it", "[p
 }
 
 TEST_CASE("a pass with unchanged demand changes nothing", "[pools]") {
-  std::mt19937 random(GENERATE(1U, 2U, 3U, 4U, 5U, 6U, 7U, 8U));
-  for (const char* keys : {"", "order = []", "cores = 12\nmem = '20G'", "cores = 8", "whole_node = true",
-                           "nodes = 3", "cores = 16\nmem = '24G'\nmin_utilization = 0.7"}) {
+  std::mt19937 random(GENERATE(range(1U, 21U)));
+  for (const char* keys :
+       {"", "order = []", "cores = 12\nmem = '20G'", "cores = 8", "whole_node = true", "nodes = 3",
+        "whole_node = true\nmin_utilization = 0.9", "cores = 16\nmem = '24G'\nmin_utilization = 0.7"}) {
     std::string rows = "cores,mem_mb,gpus,count\n";
     for (int row = 0; row < 20; ++row) {
       rows += std::to_string(1 + random() % 9) + "," + std::to_string(500 * (1 + random() % 30)) +

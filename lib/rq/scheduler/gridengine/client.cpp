@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <span>
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
@@ -13,8 +12,6 @@
 
 namespace rq::gridengine {
 namespace {
-
-constexpr std::size_t max_list_items = 4000;
 
 /// qacct selects by the start of a job, which may be this long before its end.
 constexpr Seconds longest_likely_job = 31 * one_day;
@@ -26,14 +23,6 @@ std::string site_variable(const Site& site, const char* name, const char* fallba
 }
 
 }  // namespace
-
-Strings comma_lists(const Strings& items) {
-  Strings lists;
-  for (std::size_t at = 0; at < items.size(); at += max_list_items) {
-    lists.push_back(join(std::span(items).subspan(at, std::min(max_list_items, items.size() - at)), ","));
-  }
-  return lists;
-}
 
 Client::Client(const Site& site)
     : commands_(site, {}),

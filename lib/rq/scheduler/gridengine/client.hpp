@@ -12,9 +12,6 @@
 
 namespace rq::gridengine {
 
-/// Comma-separated lists, each short enough for one argument.
-Strings comma_lists(const Strings& items);
-
 class Client {
  public:
   explicit Client(const Site& site);

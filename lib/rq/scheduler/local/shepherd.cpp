@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 
 #include <fmt/format.h>
 
@@ -98,12 +100,21 @@ class Shepherd {
     }
     const os::Environment environment = job_environment();
     const os::Descriptor output = open_output();
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: " + os::last_error());
+    const os::Descriptor until_exec(ends[0]);
     clock_ = {};
     leader_ = fork();
-    if (leader_ < 0) throw Error("cannot start a process: " + os::last_error());
-    if (leader_ > 0) return;
-    // Its own name, to be counted as the job; its own group, so that `kill 0` spares the shepherd.
-    prctl(PR_SET_NAME, "rq-job");
+    if (leader_ != 0) {
+      const std::string failure = os::last_error();
+      close(ends[1]);
+      if (leader_ < 0) throw Error("cannot start a process: " + failure);
+      // Until the exec, its memory is this process's and not the job's.
+      for (char none = 0; read(until_exec.get(), &none, 1) < 0 && errno == EINTR;) {
+      }
+      return;
+    }
+    // Its own group, so that `kill 0` spares the shepherd.
     setpgid(0, 0);
     dup2(output.get(), STDOUT_FILENO);
     dup2(output.get(), STDERR_FILENO);

@@ -231,6 +231,9 @@ JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
   job_.user = row[Column::user];
   job_.account = row[Column::account];
   job_.partition = row[Column::partition];
+  // For some seconds, a job whose step reached accounting before it did has a stub for a record.
+  is_stub_ = job_.name == "allocation" && job_.partition.empty();
+  if (is_stub_) job_.name.clear();
   job_.submitted = cell(row, Column::submitted, instants);
   job_.eligible = cell(row, Column::eligible, instants);
   job_.reason = state.interrupted ? std::string(row[Column::state]) : text_or_empty(row[Column::reason]);
@@ -295,7 +298,7 @@ bool JobRecord::was_killed_for_memory(const Run& run) const {
 }
 
 Observation JobRecord::finish() && {
-  job_.settled = is_final(job_.state) && !step_running_;
+  job_.settled = is_final(job_.state) && !step_running_ && !is_stub_;
   if (job_.runs.empty() || !job_.runs.back().ended) return std::move(job_);
   Run& run = job_.runs.back();
   if (!run.cpu && step_cpu_ > 0ms) run.cpu = step_cpu_;

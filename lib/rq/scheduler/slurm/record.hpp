@@ -77,6 +77,7 @@ class JobRecord {
   std::vector<StepMemory> steps_;
   bool peak_unknown_ = false;
   bool step_running_ = false;
+  bool is_stub_ = false;
   bool step_out_of_memory_ = false;
 };
 

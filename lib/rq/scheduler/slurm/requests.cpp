@@ -206,28 +206,24 @@ std::string_view submitted_id(std::string_view line) {
   return all_digits(id) && id.front() != '0' ? id : std::string_view{};
 }
 
-bool mentions_any(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases, [&](std::string_view phrase) { return contains(text, phrase); });
-}
-
 Answer::Outcome failure_outcome(const os::CommandResult& result) {
   using enum Answer::Outcome;
   if (result.end == os::CommandResult::End::not_started) return not_sent;
   if (result.end != os::CommandResult::End::exited || result.status == 0) return unknown;
   const std::string said = lower_case(result.err);
-  if (mentions_any(said, {"timed out", "zero bytes", "send failure", "receive failure", "shutdown failure",
+  if (contains_any(said, {"timed out", "zero bytes", "send failure", "receive failure", "shutdown failure",
                           "connection reset", "broken pipe", "unexpected message", "insane message",
                           "communication connection failure", "authentication error"})) {
     return unknown;
   }
-  if (mentions_any(said, {"unable to contact slurm controller", "could not establish a configuration source",
+  if (contains_any(said, {"unable to contact slurm controller", "could not establish a configuration source",
                           "unable to process configuration file", "in standby mode"})) {
     return not_sent;
   }
   // sbatch exits with 255 over an option that it cannot read, before it sends anything.
   const bool bad_option = result.status == 255 && contains(said, "sbatch");
   const bool said_no =
-      mentions_any(said, {"job submission failed", "sbatch: fatal:", "sbatch: error: invalid",
+      contains_any(said, {"job submission failed", "sbatch: fatal:", "sbatch: error: invalid",
                           "unrecognized option", "sbatch: error: batch script", "cli_filter"});
   return bad_option || said_no ? refused : unknown;
 }
@@ -322,7 +318,7 @@ Answer read_sbatch_answer(const os::CommandResult& result) {
     answer.message = result.describe();
   }
   answer.passing = answer.outcome == Answer::Outcome::refused &&
-                   mentions_any(result.err, {"MaxSubmit", "GrpSubmit", "temporarily", "try again"});
+                   contains_any(result.err, {"MaxSubmit", "GrpSubmit", "temporarily", "try again"});
   return answer;
 }
 

@@ -40,19 +40,6 @@ bool says_no_accounting(const os::CommandResult& result) {
 
 }  // namespace
 
-Strings comma_lists(const Strings& words) {
-  constexpr std::size_t longest = 32'000;
-  Strings lists;
-  for (const std::string& word : words) {
-    if (lists.empty() || lists.back().size() + word.size() > longest) {
-      lists.push_back(word);
-    } else {
-      lists.back() += "," + word;
-    }
-  }
-  return lists;
-}
-
 std::vector<ListedJob> Tracker::list(std::span<const JobRef> jobs) const {
   const std::string separator = random_separator();
   Strings argv{"squeue", "--noheader", "--all", "--states=all", "--array", "--noconvert", own_jobs_option()};
@@ -155,7 +142,10 @@ void Tracker::read_history(const HistoryQuery& query, const HistorySink& sink) {
 
   // A job that crosses an edge of the range may have runs beyond it, so those jobs are fetched whole.
   std::multimap<std::string, Observation> crossing;
+  const Instant lately = os::now() - 5min;
   const auto sort_out = [&](Observation&& job) {
+    // A stub lacks even a task's index, so the real record would look like another job.
+    if (job.name.empty() && job.partition.empty() && job.submitted > lately) return;
     const bool goes_on =
         !job.runs.empty() && (job.runs.back().interrupted || job.runs.back().state == State::pending);
     if (!goes_on && job.submitted >= query.range.since) return sink.job(std::move(job));

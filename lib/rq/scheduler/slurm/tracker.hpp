@@ -12,9 +12,6 @@
 
 namespace rq::slurm {
 
-/// Comma-separated lists of `words`, each short enough for one argument.
-Strings comma_lists(const Strings& words);
-
 class Tracker {
  public:
   Tracker(const SchedulerCommands& commands, const SchedulerSetup& setup)

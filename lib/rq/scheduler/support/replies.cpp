@@ -18,10 +18,6 @@ std::string words_of(const os::CommandResult& result, std::string_view except) {
   return join(lines, "\n");
 }
 
-bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
-}
-
 std::optional<Instant> utc_date(std::string_view month, std::string_view day, std::string_view clock,
                                 std::int64_t year) {
   const std::size_t at = std::string_view("JanFebMarAprMayJunJulAugSepOctNovDec").find(month);

@@ -1,7 +1,6 @@
 // Small pieces of what a scheduler's commands print.
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,8 +13,6 @@ namespace rq {
 
 /// What a command printed on both streams, without the line `except`.
 std::string words_of(const os::CommandResult& result, std::string_view except = "");
-
-bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 
 /// The instant of a month's English abbreviation, a day, "hh:mm[:ss]" and a year, in UTC.
 std::optional<Instant> utc_date(std::string_view month, std::string_view day, std::string_view clock,
