@@ -104,7 +104,7 @@ def test_every_flag_is_in_the_manual(rq):
 def typed(rq, prefix, shell, lines):
     """Types each line, tabs and all, into the real shell on a terminal, and returns what the lines became."""
     if shell == "bash":
-        setup = f". {prefix}/share/bash-completion/completions/rq-submit"
+        setup = f"PS1='ready> '; . {prefix}/share/bash-completion/completions/rq-submit"
         argv = ["bash", "--noprofile", "--rcfile", rq.write("bashrc", setup), "-i"]
     else:
         rq.write(".zshrc", f"""

@@ -9,7 +9,7 @@ CREATE TABLE site (
   last_error TEXT,
   submit_slot_ms INTEGER
 );
-INSERT INTO site VALUES('old','local',NULL,1798188468,NULL,NULL,NULL);
+INSERT INTO site VALUES('old','local',NULL,1798191362,NULL,NULL,NULL);
 CREATE TABLE submission (
   id INTEGER PRIMARY KEY,
   site TEXT NOT NULL,
@@ -22,10 +22,10 @@ CREATE TABLE submission (
   recorded INTEGER NOT NULL,
   message TEXT
 );
-INSERT INTO submission VALUES(1,'old','a544603cca81f572','accepted','1',1798188463,1798188524,'gone',0,NULL);
-INSERT INTO submission VALUES(2,'old','32b38299fdc95ee4','accepted','2',1798188463,1798188524,'gone',0,NULL);
-INSERT INTO submission VALUES(3,'old','f21ca47f182ee979','accepted','3',1798188465,1798188526,'gone',0,NULL);
-INSERT INTO submission VALUES(4,'old','eeab1025fe0651d1','accepted','4',1798188466,1798188527,'gone',0,NULL);
+INSERT INTO submission VALUES(1,'old','7a018649066378d0','accepted','1',1798191357,1798191418,'gone',0,NULL);
+INSERT INTO submission VALUES(2,'old','1dc1a52b2ad7a462','accepted','2',1798191357,1798191418,'gone',0,NULL);
+INSERT INTO submission VALUES(3,'old','08c62a814b3b3930','accepted','3',1798191358,1798191419,'gone',0,NULL);
+INSERT INTO submission VALUES(4,'old','55b17b421389462f','accepted','4',1798191359,1798191420,'gone',0,NULL);
 CREATE TABLE job (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   version INTEGER NOT NULL,
@@ -102,12 +102,12 @@ CREATE TABLE job (
   bundle TEXT,
   recipe TEXT
 );
-INSERT INTO job VALUES(1,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798188463,1798188463,1798188463,1798188464,1,0,NULL,'1_0',1,0,'small',NULL,'first',0,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'285c12baac7b48bd','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"ordinal":0,"output":"/dev/null","umask":18,"user":"me"}');
-INSERT INTO job VALUES(2,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798188463,1798188463,1798188463,1798188464,1,0,NULL,'1_1',1,1,'small',NULL,'first',1,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'285c12baac7b48bd','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"ordinal":1,"output":"/dev/null","umask":18,"user":"me"}');
-INSERT INTO job VALUES(3,9,'old','rq','completed',1,'small',NULL,'me',NULL,'naïve ''name''',NULL,1798188463,1798188466,1798188466,1798188468,2,0,NULL,'4',4,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,1,NULL,NULL,NULL,NULL,'retry',1,0,1,NULL,60,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,60,1.0,NULL,NULL,'1e988ecc4dfdffcd','{"arguments":["sleep","2"],"defer":true,"directory":"/","flags":{"time":1},"least_time":60,"output":"/dev/null","retries":1,"umask":18,"user":"me"}');
-INSERT INTO job VALUES(4,3,'old','rq','failed',1,'small',NULL,'me',NULL,'false',NULL,1798188464,1798188465,1798188465,1798188465,1,1,NULL,'3',3,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,1.0,NULL,NULL,'7bd4cf50605af271','{"arguments":["false"],"defer":true,"directory":"/","flags":{"time":300},"output":"/dev/null","umask":18,"user":"me"}');
-INSERT INTO job VALUES(5,0,'old','rq','deferred',0,'large',NULL,'me','align-later','true',NULL,1798188468,NULL,NULL,NULL,0,NULL,'a limit is full',NULL,NULL,NULL,'large',NULL,NULL,NULL,2147483648,2,0,0,NULL,NULL,1,3221225472,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,3382706176,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,3382706176,300,2.0,NULL,NULL,'0c9dbc7c5e465903','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":2147483648,"output":"/dev/null","umask":18,"user":"me"}');
-INSERT INTO job VALUES(6,1,'old','rq','cancelled',1,'small',NULL,'me','align-later','true',NULL,1798188468,NULL,NULL,1798188468,0,NULL,NULL,NULL,NULL,NULL,'small',NULL,NULL,NULL,1048576,2,0,1,NULL,NULL,1,106954752,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,113246208,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,113246208,300,1.0,NULL,NULL,'113e68fc0584def1','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":1048576,"output":"/dev/null","umask":18,"user":"me"}');
+INSERT INTO job VALUES(1,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798191357,1798191357,1798191357,1798191358,1,0,NULL,'1_0',1,0,'small',NULL,'first',0,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'34dbb7591241a282','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"ordinal":0,"output":"/dev/null","umask":18,"user":"me"}');
+INSERT INTO job VALUES(2,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798191357,1798191357,1798191357,1798191358,1,0,NULL,'1_1',1,1,'small',NULL,'first',1,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'34dbb7591241a282','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"ordinal":1,"output":"/dev/null","umask":18,"user":"me"}');
+INSERT INTO job VALUES(3,9,'old','rq','completed',1,'small',NULL,'me',NULL,'naïve ''name''',NULL,1798191357,1798191359,1798191359,1798191361,2,0,NULL,'4',4,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,1,NULL,NULL,NULL,NULL,'retry',1,0,1,NULL,60,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,60,1.0,NULL,NULL,'4861b1dfe814ed65','{"arguments":["sleep","2"],"defer":true,"directory":"/","flags":{"time":1},"least_time":60,"output":"/dev/null","retries":1,"umask":18,"user":"me"}');
+INSERT INTO job VALUES(4,3,'old','rq','failed',1,'small',NULL,'me',NULL,'false',NULL,1798191357,1798191358,1798191358,1798191358,1,1,NULL,'3',3,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,1.0,NULL,NULL,'651fd9e717a4d63b','{"arguments":["false"],"defer":true,"directory":"/","flags":{"time":300},"output":"/dev/null","umask":18,"user":"me"}');
+INSERT INTO job VALUES(5,0,'old','rq','deferred',0,'large',NULL,'me','align-later','true',NULL,1798191361,NULL,NULL,NULL,0,NULL,'a limit is full',NULL,NULL,NULL,'large',NULL,NULL,NULL,2147483648,2,0,0,NULL,NULL,1,3221225472,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,3382706176,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,3382706176,300,2.0,NULL,NULL,'01f386836451dd87','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":2147483648,"output":"/dev/null","umask":18,"user":"me"}');
+INSERT INTO job VALUES(6,1,'old','rq','cancelled',1,'small',NULL,'me','align-later','true',NULL,1798191361,NULL,NULL,1798191361,0,NULL,NULL,NULL,NULL,NULL,'small',NULL,NULL,NULL,1048576,2,0,1,NULL,NULL,1,106954752,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,113246208,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,113246208,300,1.0,NULL,NULL,'195c63b9759153bd','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":1048576,"output":"/dev/null","umask":18,"user":"me"}');
 INSERT INTO job VALUES(7,0,'old','others','timeout',1,'gpu','lab','other','train','train',NULL,1770019200,NULL,1770022800,1770026400,1,NULL,NULL,'8',NULL,NULL,'gpu',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,2,NULL,1,1,3600,NULL,NULL,NULL,NULL,NULL,2,1,1,NULL,3600,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,2,1,NULL,3600,2.0,NULL,NULL,NULL,NULL);
 INSERT INTO job VALUES(8,0,'old','imported','completed',1,'large','lab','me','sort','sort_001',NULL,1769889600,NULL,1769900400,1769911200,2,0,NULL,'7',NULL,NULL,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,4,8589934592,NULL,1,28800,NULL,NULL,NULL,NULL,NULL,4,0,1,8589934592,28800,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,4,0,8589934592,28800,8.0,NULL,NULL,NULL,NULL);
 CREATE TABLE attempt (
@@ -133,11 +133,11 @@ CREATE TABLE attempt (
   task_index INTEGER,
   PRIMARY KEY (job, number)
 ) WITHOUT ROWID;
-INSERT INTO attempt VALUES(1,1,1798188463,1798188464,1798188464,1,1,0,1.0,2,'small','completed',0,0,1,132120576,300,3244032,1,0);
-INSERT INTO attempt VALUES(2,1,1798188463,1798188464,1798188464,1,1,0,1.0,3,'small','completed',0,0,1,132120576,300,3096576,1,1);
-INSERT INTO attempt VALUES(3,1,1798188465,1798188466,1798188466,1,1,0,1.0,3,'small','timeout',0,143,1,NULL,1,3264512,2,NULL);
-INSERT INTO attempt VALUES(3,2,1798188466,1798188468,1798188468,2,1,0,1.0,3,'small','completed',0,0,1,NULL,60,3153920,4,NULL);
-INSERT INTO attempt VALUES(4,1,1798188465,1798188465,1798188465,0,1,0,1.0,3,'small','failed',0,1,1,NULL,300,3235840,3,NULL);
+INSERT INTO attempt VALUES(1,1,1798191357,1798191358,1798191358,1,1,0,1.0,3,'small','completed',0,0,1,132120576,300,3043328,1,0);
+INSERT INTO attempt VALUES(2,1,1798191357,1798191358,1798191358,1,1,0,1.0,3,'small','completed',0,0,1,132120576,300,3080192,1,1);
+INSERT INTO attempt VALUES(3,1,1798191358,1798191359,1798191359,1,1,0,1.0,4,'small','timeout',0,143,1,NULL,1,3063808,2,NULL);
+INSERT INTO attempt VALUES(3,2,1798191359,1798191361,1798191361,2,1,0,1.0,4,'small','completed',0,0,1,NULL,60,3121152,4,NULL);
+INSERT INTO attempt VALUES(4,1,1798191358,1798191358,1798191358,0,1,0,1.0,4,'small','failed',0,1,1,NULL,300,3158016,3,NULL);
 INSERT INTO attempt VALUES(7,1,1770022800,1770026400,1770026400,3600,2,1,2.0,NULL,'gpu','timeout',0,NULL,1,NULL,3600,NULL,NULL,NULL);
 INSERT INTO attempt VALUES(8,1,1769893200,1769896800,1769896800,3600,4,0,8.0,NULL,'large','pending',0,NULL,1,8589934592,28800,NULL,NULL,NULL);
 INSERT INTO attempt VALUES(8,2,1769900400,1769911200,1769911200,10800,4,0,8.0,21600000,'large','completed',0,0,1,8589934592,28800,2147483648,NULL,NULL);
@@ -147,7 +147,7 @@ CREATE TABLE dependency (
   needs_success INTEGER NOT NULL,
   PRIMARY KEY (bundle, parent)
 ) WITHOUT ROWID;
-INSERT INTO dependency VALUES('7bd4cf50605af271',1,1);
+INSERT INTO dependency VALUES('651fd9e717a4d63b',1,1);
 CREATE TABLE revision (
   id INTEGER PRIMARY KEY,
   site TEXT NOT NULL,
@@ -157,15 +157,15 @@ CREATE TABLE revision (
   definition TEXT NOT NULL,
   UNIQUE (site, class, number)
 );
-INSERT INTO revision VALUES(1,'old','align',1,1798188463,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
-INSERT INTO revision VALUES(2,'old','align-later',1,1798188468,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
+INSERT INTO revision VALUES(1,'old','align',1,1798191357,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
+INSERT INTO revision VALUES(2,'old','align-later',1,1798191361,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
 CREATE TABLE job_change (
   job INTEGER NOT NULL,
   time INTEGER NOT NULL,
   what TEXT NOT NULL
 );
-INSERT INTO job_change VALUES(3,1798188466,'retry after timeout: time 1s -> 1m');
-INSERT INTO job_change VALUES(6,1798188468,'cancellation asked for');
+INSERT INTO job_change VALUES(3,1798191359,'retry after timeout: time 1s -> 1m');
+INSERT INTO job_change VALUES(6,1798191361,'cancellation asked for');
 CREATE TABLE lease (
   site TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -187,7 +187,7 @@ CREATE TABLE event (
   mailed INTEGER NOT NULL DEFAULT 0,
   piped INTEGER NOT NULL DEFAULT 0
 );
-INSERT INTO event VALUES(1,'old',1798188465,'job_failed','4','job 4 (false) ended: failed, exit status 1',NULL,1,0,0);
+INSERT INTO event VALUES(1,'old',1798191358,'job_failed','4','job 4 (false) ended: failed, exit status 1',NULL,1,0,0);
 CREATE TABLE notice (
   site TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -225,7 +225,7 @@ CREATE TABLE pool (
   paused INTEGER NOT NULL,
   PRIMARY KEY (site, name)
 ) WITHOUT ROWID;
-INSERT INTO pool VALUES('old','workers',1798188468,NULL,0,0,NULL,'no demand command',NULL,0,0,0,NULL,NULL,0);
+INSERT INTO pool VALUES('old','workers',1798191362,NULL,0,0,NULL,'no demand command',NULL,0,0,0,NULL,NULL,0);
 CREATE TABLE pilot (
   job INTEGER PRIMARY KEY,
   demand_when_sent INTEGER,
@@ -247,7 +247,7 @@ CREATE TABLE survey (
   surveyed INTEGER,
   others_hidden INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
-INSERT INTO survey VALUES('old',1798188468,1798188468,0);
+INSERT INTO survey VALUES('old',1798191362,1798191362,0);
 CREATE TABLE node_pool (
   site TEXT NOT NULL,
   pool INTEGER NOT NULL,
@@ -270,7 +270,7 @@ CREATE TABLE queue_sample (
   my_held_back_cores INTEGER,
   PRIMARY KEY (site, time, partition)
 ) WITHOUT ROWID;
-INSERT INTO queue_sample VALUES('old',1798188468,'',300,2,0,0,0,0,0,1);
+INSERT INTO queue_sample VALUES('old',1798191362,'',300,2,0,0,0,0,0,1);
 DELETE FROM sqlite_sequence;
 INSERT INTO sqlite_sequence VALUES('job',8);
 INSERT INTO sqlite_sequence VALUES('event',1);
@@ -299,7 +299,8 @@ SELECT id, job_id, key, site, source, user, account, name, class, queue, pool, s
        (SELECT sum(a.elapsed_s) FROM attempts a WHERE a.id = job.id) AS elapsed_s,
        (SELECT sum(a.cpu_s) FROM attempts a WHERE a.id = job.id) AS cpu_s,
        (SELECT max(a.peak_mem_bytes) FROM attempts a WHERE a.id = job.id) AS peak_mem_bytes,
-       (SELECT total(a.elapsed_s * a.total_cores) / 3600 FROM attempts a WHERE a.id = job.id) AS core_hours
+       (SELECT CASE WHEN count(*) = count(a.total_cores) THEN total(a.elapsed_s * a.total_cores) / 3600 END
+        FROM attempts a WHERE a.id = job.id) AS core_hours
 FROM job;
 CREATE VIEW changes AS SELECT job AS id, time, what FROM job_change;
 CREATE VIEW class_revisions AS SELECT site, class, number AS revision, created, definition FROM revision;
