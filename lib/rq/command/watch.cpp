@@ -107,7 +107,7 @@ void show_status(Session& session, const PassReport& report, const Strings& unde
   }
   if (const std::string outage = outage_remark(session); !outage.empty() && report.unreachable.empty())
     console.note(outage);
-  note_each(console, status_remarks(session, now));
+  note_each(console, status_remarks(session, queues, now));
 }
 
 // Gives the reasons why some could not be delivered.

@@ -405,6 +405,10 @@ std::vector<StaleJobs> stale_jobs(Session& session) {
 
 void refresh_stale_jobs(Session& session) {
   const Profile& profile = session.profile();
+  const auto refreshes = [](const Layer& layer) { return layer.refresh == true; };
+  if (!refreshes(profile.defaults) &&
+      std::ranges::none_of(profile.classes.all(), refreshes, &JobClass::layer))
+    return;
   Strings names;
   for (const StaleJobs& stale : stale_jobs(session)) {
     bool refresh = profile.defaults.refresh.value_or(false);

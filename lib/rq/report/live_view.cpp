@@ -149,7 +149,7 @@ void LiveView::refresh(Instant now) {
     const std::string time = format_instant(event.time);
     events_.push_back(fmt::format("{}  {}", split_once(time, 'T').second, printable(event.message)));
   }
-  remarks_ = status_remarks(session_, now);
+  remarks_ = status_remarks(session_, queues, now);
 }
 
 std::string LiveView::sparkline(std::size_t width) const {

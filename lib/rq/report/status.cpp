@@ -170,10 +170,12 @@ std::string outage_remark(Session& session) {
                      site->last_error);
 }
 
-Strings status_remarks(Session& session, Instant now) {
+Strings status_remarks(Session& session, const std::vector<QueueStatus>& queues, Instant now) {
   Strings remarks;
   std::map<std::string, Count> stale_by_class;
-  for (const StaleJobs& stale : stale_jobs(session)) stale_by_class[stale.job_class] += stale.waiting;
+  if (std::ranges::any_of(queues, [](const QueueStatus& queue) { return queue.stale > 0; })) {
+    for (const StaleJobs& stale : stale_jobs(session)) stale_by_class[stale.job_class] += stale.waiting;
+  }
   for (const auto& [job_class, waiting] : stale_by_class) {
     remarks.push_back(
         fmt::format("{0} stale: class {1} has changed; rq-submit --update class={1} applies that",

@@ -52,6 +52,6 @@ Section process_section(Session& session, Instant now);
 std::string outage_remark(Session& session);
 
 /// What a person should know beside the tables: stale jobs, unfinished jobs of other sites.
-Strings status_remarks(Session& session, Instant now);
+Strings status_remarks(Session& session, const std::vector<QueueStatus>& queues, Instant now);
 
 }  // namespace rq
