@@ -87,6 +87,11 @@ def test_a_profile_beyond_the_stated_limits_is_refused(rq, text, said):
     assert said in rq.run("rq-match", "--profile", rq.write("big.toml", text.encode()), status=2).stderr
 
 
+@pytest.mark.parametrize("text", ["[!]", "[queue.café]", "a = [}]"])
+def test_a_slip_that_the_toml_library_does_not_expect_is_refused_with_its_place(rq, text):
+    assert "slip.toml:1:" in rq.run("rq-match", "--profile", rq.write("slip.toml", text), status=2).stderr
+
+
 @pytest.mark.parametrize("example", sorted((SOURCE / "share/profiles").glob("*.toml")), ids=lambda path: path.stem)
 def test_the_example_profiles_are_sound(rq, example):
     for path in example.parent.iterdir():
@@ -116,6 +121,12 @@ def test_cron_without_the_schedulers_commands_never_runs_jobs_on_the_login_node(
     short_path = {"PATH": slurm.env["PATH"].removesuffix(":/usr/bin")}
     assert "command_dir" in slurm.run("rq-submit", "--", "touch", "ran", env=short_path, status=6).stderr
     assert len(slurm.jobs()) == 1
+
+
+def test_discovery_suggests_a_command_dir_where_cron_would_not_find_the_scheduler(slurm):
+    assert "command_dir" not in slurm.run("rq-match", "--discover").stdout
+    slurm.shim("sbatch", 'exec "$real" "$@"')
+    assert f'\n# command_dir = "{slurm.home}/shims"\n' in slurm.run("rq-match", "--discover").stdout
 
 
 def test_discovery_describes_the_live_cluster(slurm):

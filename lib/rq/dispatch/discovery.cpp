@@ -30,6 +30,21 @@ void demote_shadowed_queues(Discovery& discovery) {
   }
 }
 
+// A folder that was merely found is only suggested: it may hold wrappers for some of the commands.
+std::string command_dir_lines(Session& session) {
+  const auto setting = [](std::string_view folder) { return "command_dir = " + toml_string(folder); };
+  if (const std::string& given = session.settings().site.command_dir; !given.empty())
+    return setting(given) + "\n";
+  if (&session.backend() == &backends().back()) return "";
+  const std::string path = os::search_path();
+  for (const std::string_view folder : split_words(path, ":")) {
+    if (!session.backend().is_installed(folder)) continue;
+    if (folder == "/usr/bin" || folder == "/bin") break;
+    return toml_comment("For cron, whose PATH is short:") + toml_comment(setting(folder));
+  }
+  return "";
+}
+
 // One home folder can serve several clusters, and one host can reach several.
 Path discovery_cache(Session& session) {
   const Site& site = session.settings().site;
@@ -79,9 +94,7 @@ std::string discover_profile_text(Session& session) {
   text += "\n[site]\n";
   if (!discovery.site_name.empty()) text += fmt::format("name = {}\n", toml_string(discovery.site_name));
   text += fmt::format("scheduler = {}\n", toml_string(session.backend().name));
-  if (const std::string& folder = session.settings().site.command_dir; !folder.empty()) {
-    text += fmt::format("command_dir = {}\n", toml_string(folder));
-  }
+  text += command_dir_lines(session);
   if (discovery.max_array_size) text += fmt::format("max_array_size = {}\n", *discovery.max_array_size);
   if (!discovery.dialect.empty()) text += fmt::format("\n[site.{}]\n", session.backend().name);
   for (const auto& [key, value] : discovery.dialect)
@@ -121,9 +134,10 @@ Profile discovered_profile(Session& session) {
 }
 
 std::vector<Problem> check_profile(Session& session, const Path& file) {
-  auto [profile, problems] = read_profile(file, known_dialects());
-  session.use_profile(std::move(profile));
-  const auto add = [&problems = problems](const std::vector<Problem>& more) {
+  ProfileReading reading = read_profile(file, known_dialects());
+  session.use_profile(std::move(reading.profile));
+  std::vector<Problem> problems = std::move(reading.problems);
+  const auto add = [&problems](const std::vector<Problem>& more) {
     problems.insert(problems.end(), more.begin(), more.end());
   };
   if (!session.settings().queues.empty()) add(find_dead_settings(session.settings()));
@@ -138,7 +152,7 @@ std::vector<Problem> check_profile(Session& session, const Path& file) {
     session.console().note(
         fmt::format("the bounds were not compared with the scheduler's: {}", error.what()));
   }
-  return std::move(problems);
+  return problems;
 }
 
 }  // namespace rq

@@ -7,9 +7,8 @@
 #include <string>
 #include <vector>
 
-#include <toml++/toml.h>
-
 #include "rq/profile/profile.hpp"
+#include "rq/profile/toml.hpp"
 
 namespace rq {
 

@@ -41,6 +41,7 @@ th:last-child, td:last-child { padding-right: 0; }
 tr:last-child td, .joined td, .figures td { border-bottom: 0; }
 .joined td { padding-bottom: 0; }
 .fix { padding-top: 1px; font-size: 13px; }
+.figures { table-layout: fixed; }
 .figures b { display: block; font-size: 24px; line-height: 1.2; }
 code { font: 600 12.5px ui-monospace, Menlo, Consolas, monospace; white-space: nowrap; color: #1d62b4; }
 summary { margin-top: 6px; cursor: pointer; }

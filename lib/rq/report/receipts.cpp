@@ -30,8 +30,8 @@ std::string remark_on(const Outcome& outcome, bool alone, bool dry_run) {
       if (!outcome.reasons.empty()) text += " (" + join(outcome.reasons, "; ") + ")";
       return alone && !dry_run ? text + "; the scheduler's id is " + job.job_id : text;
     }
-    case existing: return fmt::format("not submitted again, since its key is taken ({})", name_of(job.state));
-    case deferred: return with_reasons("deferred until rq-watch sends it", outcome.reasons);
+    case existing: return fmt::format("not submitted again, since the key is taken ({})", name_of(job.state));
+    case deferred: return with_reasons("deferred, for rq-watch to send", outcome.reasons);
     case cancelled: return with_reasons("cancelled", outcome.reasons);
     case full:
       return with_reasons("not submitted, since a limit is full (--defer would wait for room)",

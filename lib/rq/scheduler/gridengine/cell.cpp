@@ -101,8 +101,8 @@ class QueueFinder {
     // Grid Engine picks the host, so a shape that fits inside another adds nothing.
     Count added = 0;
     for (const auto& [shape, hosts] : shapes) {
-      const auto is_larger = [&shape = shape](const auto& other) {
-        return other.first != shape && covers(other.first, shape);
+      const auto is_larger = [&own = shape](const auto& other) {
+        return other.first != own && covers(other.first, own);
       };
       if (shape.cores == 0 || std::ranges::any_of(shapes, is_larger)) continue;
       DiscoveredQueue found = queue_for(settings, shape, hosts);
