@@ -23,7 +23,6 @@ bool RecordReader::next() { return state_->rows && state_->rows->next(); }
 const RecordValue& RecordReader::operator[](std::size_t field) const { return state_->record.values[field]; }
 const std::vector<std::size_t>& RecordReader::present() const { return state_->record.present; }
 std::string RecordReader::where() const { return state_->record.where(); }
-std::size_t RecordReader::line_number() const { return state_->record.line; }
 const TextReader& RecordReader::text() const { return state_->record.text; }
 
 }  // namespace rq

@@ -55,7 +55,6 @@ class RecordReader {
   const std::vector<std::size_t>& present() const;
   /// "jobs.csv:12", the line on which the current row starts.
   std::string where() const;
-  std::size_t line_number() const;
   const TextReader& text() const;
 
  private:
