@@ -94,9 +94,7 @@ void show_status(Session& session, const PassReport& report, const Strings& unde
                                                           most_events_in_status)
                                           : events_due(ledger, session.site(), Outlet::output);
   const auto sections = status_sections(session, queues, report, events, now);
-  if (command.output.format == Format::text && command.output.header)
-    console.print_line(console.styled(status_heading(session, queues, now), Style::bold));
-  print_sections(sections, command.output, console);
+  print_sections(sections, command.output, console, status_heading(session, queues, now));
   console.flush();
   if (ledger.is_writable() && !events.empty())
     settle_events(ledger, session.site(), Outlet::output, events.back().id);

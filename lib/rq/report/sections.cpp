@@ -27,7 +27,10 @@ std::vector<Column> all_columns(const std::vector<Section>& sections) {
   return columns;
 }
 
-void print_sections(const std::vector<Section>& sections, const OutputOptions& output, Console& console) {
+void print_sections(const std::vector<Section>& sections, const OutputOptions& output, Console& console,
+                    const std::string& heading) {
+  bool follows_text = output.format == Format::text && output.header && !heading.empty();
+  if (follows_text) console.print_line(console.styled(heading, Style::bold));
   const auto add_records = [&](Table& table, const std::vector<Column>& columns, const Section& section) {
     for (const Section::Record& record : section.records_) {
       if (output.format == Format::text && !record.in_text) continue;
@@ -53,7 +56,7 @@ void print_sections(const std::vector<Section>& sections, const OutputOptions& o
     if (output.format == Format::text) {
       if (std::ranges::none_of(section.records_, &Section::Record::in_text)) continue;
       headed[1].name = section.type_;
-      if (output.header) console.print_line();
+      if (output.header && std::exchange(follows_text, true)) console.print_line();
     }
     Table table(headed, output, console);
     add_records(table, columns, section);

@@ -22,7 +22,7 @@ class Section {
 
  private:
   friend void print_sections(const std::vector<Section>& sections, const OutputOptions& output,
-                             Console& console);
+                             Console& console, const std::string& heading);
   friend std::vector<Column> all_columns(const std::vector<Section>& sections);
 
   struct Record {
@@ -40,7 +40,8 @@ class Section {
 std::vector<Column> all_columns(const std::vector<Section>& sections);
 
 /// Aligned text gives a table for each section, and JSON each record its own keys. CSV, -P and --columns give
-/// one table with all the columns.
-void print_sections(const std::vector<Section>& sections, const OutputOptions& output, Console& console);
+/// one table with all the columns. `heading` goes above aligned text.
+void print_sections(const std::vector<Section>& sections, const OutputOptions& output, Console& console,
+                    const std::string& heading = "");
 
 }  // namespace rq

@@ -124,7 +124,8 @@ class Slurm : public Scheduler {
   Topology topology() override {
     Strings notes;
     const Inventory inventory = survey_hardware(notes);
-    if (inventory.config.empty()) throw UnreachableError(join(notes, "; "));
+    if (inventory.config.empty())
+      throw UnreachableError(notes.empty() ? "scontrol show config printed no settings" : join(notes, "; "));
     return topology_of(inventory);
   }
 
