@@ -26,7 +26,9 @@ if(RQ_STATIC AND NOT RQ_SANITIZE AND RQ_SQLITE_ARCHIVE AND RQ_ZLIB_ARCHIVE AND R
   target_link_libraries(rq PUBLIC ${RQ_SQLITE_ARCHIVE} ${RQ_ZLIB_ARCHIVE} ${RQ_PUGIXML_ARCHIVE} rq-no-dlopen
                                   -static -Wl,--wrap=dlopen)
 else()
-  target_link_libraries(rq PUBLIC SQLite::SQLite3 ZLIB::ZLIB pugixml::pugixml)
+  # Newer CMakes have renamed SQLite's target.
+  target_link_libraries(rq PUBLIC $<IF:$<TARGET_EXISTS:SQLite3::SQLite3>,SQLite3::SQLite3,SQLite::SQLite3>
+                                  ZLIB::ZLIB pugixml::pugixml)
 endif()
 
 # The files rq/ledger/schema/N-*.sql, together, are the step to version N of the ledger.

@@ -1,6 +1,7 @@
 #include "rq/ledger/selection.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace rq {
 
