@@ -24,13 +24,16 @@ class Flags::Parser {
   Parser(const std::string& command, const std::string& summary, std::string forms)
       : app(summary, command), usage(std::move(forms)) {
     app.set_help_flag();
-    app.get_formatter()->column_width(28);
   }
 
-  std::string remember(const std::string& names, bool takes_value) {
+  /// A switch has no `value_name`. Returns the long name.
+  std::string remember(const std::string& names, const std::string& value_name, const std::string& help) {
+    // Completions read this listing, and the layout of CLI11's own differs from version to version.
+    if (std::exchange(listed_group, group) != group) listing += fmt::format("\n{}:\n", group);
+    listing += fmt::format("  {:<24}  {}\n", trim(names + " " + value_name), help);
     const auto spellings = split(names, ',');
     for (const std::string_view spelling : spellings) {
-      known.emplace(spelling, Known{std::string(spellings.back()), group, takes_value});
+      known.emplace(spelling, Known{std::string(spellings.back()), group, !value_name.empty()});
     }
     return std::string(spellings.back());
   }
@@ -47,16 +50,15 @@ class Flags::Parser {
   }
 
   std::string help() const {
-    const std::string text = app.help();
-    const std::size_t groups = text.find("\n\n", text.find("Usage:"));
-    return fmt::format("{}\n\nUsage:\n  {}{}\nSee man {}.\n", app.get_description(),
-                       replace_all(usage, "\n", "\n  "), text.substr(std::min(groups, text.size())),
-                       split_once(app.get_name(), ' ').first);
+    return fmt::format("{}\n\nUsage:\n  {}\n{}\nSee man {}.\n", app.get_description(),
+                       replace_all(usage, "\n", "\n  "), listing, split_once(app.get_name(), ' ').first);
   }
 
   CLI::App app;
   std::string usage;
   std::string group = "Options";
+  std::string listing;
+  std::string listed_group;
   std::map<std::string, Known> known;
   std::set<std::string> given;
   std::optional<Strings> stop_unless;
@@ -70,13 +72,13 @@ Flags::~Flags() = default;
 void Flags::group(std::string heading) { parser_->group = std::move(heading); }
 
 void Flags::add_switch(const std::string& names, const std::string& help, bool& target) {
-  parser_->remember(names, false);
-  parser_->app.add_flag_callback(names, [&target] { target = true; }, help)->group(parser_->group);
+  parser_->remember(names, "", help);
+  parser_->app.add_flag_callback(names, [&target] { target = true; });
 }
 
 void Flags::add(const std::string& names, const std::string& value_name, const std::string& help,
                 std::function<void(const std::string&)> use) {
-  const auto take = [name = parser_->remember(names, true),
+  const auto take = [name = parser_->remember(names, value_name, help),
                      use = std::move(use)](const CLI::results_t& values) {
     try {
       // parse() puts a character before each value, so that CLI11 reads nothing into it.
@@ -86,10 +88,7 @@ void Flags::add(const std::string& names, const std::string& value_name, const s
     }
     return true;
   };
-  parser_->app.add_option(names, take, help)
-      ->type_name(value_name)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-      ->group(parser_->group);
+  parser_->app.add_option(names, take)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void Flags::add(const std::string& names, const std::string& value_name, const std::string& help,

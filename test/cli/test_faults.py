@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -228,6 +229,7 @@ def test_a_ledger_of_each_released_format_opens_whole(rq, dump):
     rq.profile(dump.with_suffix(".toml").read_text())
     rq.ledger.parent.mkdir(parents=True)
     rq.env["RQ_LEDGER"] = str(rq.ledger)
+    rq.add_path(os.path.dirname(shutil.which("sqlite3")))
     run_sql(dump.read_text())(rq.ledger)
 
     def check():

@@ -21,11 +21,11 @@ std::vector<pbs::Record> records_in(const std::string& name) {
   return pbs::read_listing(capture(name)).records;
 }
 
-const Queue& discovered(const Discovery& discovery, const std::string& name) {
+const Queue& discovered(const Discovery& discovery, std::string_view name) {
   for (const DiscoveredQueue& found : discovery.queues) {
     if (found.queue.name == name) return found.queue;
   }
-  throw Error("no queue " + name);
+  throw Error("no queue " + std::string(name));
 }
 
 }  // namespace
