@@ -20,8 +20,23 @@ const ComputedKey& key_of(Computed value) {
   return keys.at(static_cast<std::size_t>(value));
 }
 
+Classes::Pairs Classes::pairs_in(std::string_view text) {
+  Pairs pairs;
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    const std::size_t first = static_cast<unsigned char>(text[at - 1]);
+    const std::size_t second = static_cast<unsigned char>(text[at]);
+    if (first != '*' && second != '*') pairs[(first * 37 + second) % pairs.size()] = true;
+  }
+  return pairs;
+}
+
 Classes::Classes(std::vector<JobClass> classes) : classes_(std::move(classes)) {
-  for (std::size_t position = 0; position < classes_.size(); ++position) by_prefix_.push_back({position});
+  by_prefix_.reserve(classes_.size());
+  for (const JobClass& job_class : classes_) {
+    const Glob& glob = job_class.glob;
+    const std::string_view rest = std::string_view(glob.pattern()).substr(glob.prefix().size());
+    by_prefix_.push_back({by_prefix_.size(), pairs_in(rest.substr(0, rest.find_first_of("?[")))});
+  }
   std::ranges::sort(by_prefix_, {}, [&](const Entry& entry) { return prefix_of(entry); });
   for (std::size_t at = 1; at < by_prefix_.size(); ++at) {
     std::optional<std::size_t> shorter = at - 1;
@@ -39,7 +54,9 @@ std::vector<const JobClass*> Classes::matching(std::string_view name) const {
       std::ranges::upper_bound(by_prefix_, name, {}, [&](const Entry& e) { return prefix_of(e); });
   if (after == by_prefix_.begin()) return found;
   found.reserve(4);
+  const Pairs absent = ~pairs_in(name);
   for (std::optional<std::size_t> at = after - by_prefix_.begin() - 1; at; at = by_prefix_[*at].shorter) {
+    if ((by_prefix_[*at].needed & absent).any()) continue;
     const JobClass& candidate = classes_[by_prefix_[*at].position];
     if (candidate.glob.matches(name)) found.push_back(&candidate);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <map>
 #include <optional>
 #include <string>
@@ -85,8 +86,13 @@ class Classes {
   std::vector<const JobClass*> matching(std::string_view name) const;
 
  private:
+  /// Neighbouring characters, hashed. A name that lacks some of a glob's cannot match it.
+  using Pairs = std::bitset<512>;
+  static Pairs pairs_in(std::string_view text);
+
   struct Entry {
     std::size_t position = 0;
+    Pairs needed;
     /// The nearest earlier entry whose prefix starts this one's.
     std::optional<std::size_t> shorter;
   };
