@@ -91,3 +91,8 @@ def test_a_courtesy_limit_applies_without_a_recent_sample(slurm):
     slurm.match(*SMALL, "--cores", 2)
     slurm.sql("UPDATE queue_sample SET time = time - 7200")
     slurm.match(*SMALL, "--cores", 2, status=4)
+
+
+def test_a_pass_says_why_it_could_not_sample_the_queue(slurm):
+    slurm.shim("scontrol", '[[ $* == "show config" ]] || exec "$real" "$@"')
+    assert "scontrol show config printed no settings" in slurm.run("rq-watch").stderr
