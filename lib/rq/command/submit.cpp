@@ -1,7 +1,5 @@
 #include "rq/command/submit.hpp"
 
-#include <sys/stat.h>
-
 #include <fmt/format.h>
 
 #include "rq/dispatch/cancel.hpp"
@@ -17,12 +15,6 @@ namespace {
 
 /// Enough to fill arrays from interleaved rows, and few enough for a short transaction.
 constexpr std::size_t orders_per_dispatch = 10'000;
-
-Count current_file_mode_mask() {
-  const mode_t mask = umask(0);
-  umask(mask);
-  return mask;
-}
 
 // The shell's spelling of the folder, since compute nodes may know the link and not its target.
 Path working_directory() {
@@ -68,7 +60,7 @@ class Submitter {
              .arguments = command.words,
              .directory = (directives.directory.empty() ? here : here / directives.directory).string(),
              .directives = directives.others,
-             .file_mode_mask = current_file_mode_mask(),
+             .file_mode_mask = os::file_mode_mask(),
              .defer = command.defer};
     bundle_.emplace(session, script ? std::optional{std::move(script->text)} : std::nullopt);
   }

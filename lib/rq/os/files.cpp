@@ -47,14 +47,16 @@ std::optional<std::string> read_file(const Path& path) {
   throw Error(fmt::format("cannot read {}: {}", path.string(), last_error()));
 }
 
-namespace {
-
 Error write_failure(const Path& path, const std::string& reason) {
   return Error(fmt::format("cannot write {}: {}; check its permissions, free space and your quota",
                            path.string(), reason));
 }
 
-}  // namespace
+mode_t file_mode_mask() {
+  const mode_t mask = umask(0);
+  umask(mask);
+  return mask;
+}
 
 void write_file(const Path& path, std::string_view bytes, Durability durability) {
   make_folders(path.parent_path());

@@ -1,6 +1,8 @@
 // Files and folders that rq makes are private to the user. Failures throw an Error that names the path.
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -10,6 +12,7 @@
 #include "rq/text/strings.hpp"
 #include "rq/units/bytes.hpp"
 #include "rq/units/calendar.hpp"
+#include "rq/units/error.hpp"
 
 namespace rq {
 using Path = std::filesystem::path;
@@ -49,6 +52,11 @@ enum class Durability { cached, on_disk };
 
 /// Replaces the file in one step, so that a reader sees the old or the new, and makes its folders.
 void write_file(const Path& path, std::string_view bytes, Durability durability = Durability::cached);
+
+Error write_failure(const Path& path, const std::string& reason);
+
+/// The umask of this process.
+mode_t file_mode_mask();
 
 /// Adds all of the bytes or none, and makes the file and its folders.
 void append_to_file(const Path& path, std::string_view bytes);

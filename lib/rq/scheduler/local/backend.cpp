@@ -1,7 +1,5 @@
 #include "rq/scheduler/local/backend.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -23,12 +21,6 @@ namespace rq::local {
 namespace {
 
 constexpr Count local_array_size = 100'000;
-
-mode_t current_umask() {
-  const mode_t mask = umask(0);
-  umask(mask);
-  return mask;
-}
 
 // Only for reading directives, which runs no command.
 std::unique_ptr<Scheduler> slurm_reader() { return backend_named("slurm").connect({.read_only = true}); }
@@ -209,7 +201,7 @@ class LocalScheduler final : public Scheduler {
             .argv = invocation.argv,
             .directory = invocation.directory,
             .output = submission.output,
-            .umask = current_umask()};
+            .umask = os::file_mode_mask()};
   }
 
   Observation observe_task(const Batch& batch, Count index) const {

@@ -14,31 +14,26 @@
 namespace rq::local {
 namespace {
 
-[[noreturn]] void fail_to_write(const Path& path, const std::string& reason = os::last_error()) {
-  throw Error(fmt::format("cannot write {}: {}; check its permissions, free space and your quota",
-                          path.string(), reason));
-}
-
 enum class IfPresent { keep, replace };
 
 // Unlike os::write_file, it makes no folder and can lose a race. False if another file was kept.
 bool place_file(const Path& path, std::string_view bytes, IfPresent if_present, os::Durability durability) {
   std::string draft = (path.parent_path() / ".draft-XXXXXX").string();
   const os::Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
-  if (!file) fail_to_write(path);
+  if (!file) throw os::write_failure(path, os::last_error());
   const bool placed = os::write_all(file.get(), bytes) &&
                       (durability == os::Durability::cached || fsync(file.get()) == 0) &&
                       (if_present == IfPresent::keep ? link : rename)(draft.c_str(), path.c_str()) == 0;
   const bool taken = !placed && errno == EEXIST;
   const std::string reason = os::last_error();
   unlink(draft.c_str());
-  if (!placed && !taken) fail_to_write(path, reason);
+  if (!placed && !taken) throw os::write_failure(path, reason);
   return placed;
 }
 
 void touch(const Path& path) {
   const os::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!file) fail_to_write(path);
+  if (!file) throw os::write_failure(path, os::last_error());
 }
 
 std::set<Count> ids_in(const Path& folder) {
@@ -96,7 +91,7 @@ void Store::add(Batch& batch, const os::Environment& environment) const {
   os::make_folders(root_ / "jobs");
   // Making the folder is what takes an id, even between hosts; last-id only says where to start.
   for (batch.id = last_id() + 1; mkdir(folder_of(batch.id).c_str(), S_IRWXU) != 0; ++batch.id) {
-    if (errno != EEXIST) fail_to_write(folder_of(batch.id));
+    if (errno != EEXIST) throw os::write_failure(folder_of(batch.id), os::last_error());
   }
   try {
     os::write_file(root_ / "last-id", fmt::format("{}\n", batch.id));
@@ -160,7 +155,8 @@ std::set<Count> Store::active() const { return ids_in(host_folder(os::host_name(
 void Store::take_from_inbox(Count id) const {
   const Path folder = host_folder(os::host_name());
   const Path taken = folder / "active" / std::to_string(id);
-  if (rename((folder / "inbox" / taken.filename()).c_str(), taken.c_str()) != 0) fail_to_write(taken);
+  if (rename((folder / "inbox" / taken.filename()).c_str(), taken.c_str()) != 0)
+    throw os::write_failure(taken, os::last_error());
 }
 
 void Store::finish(Count id) const {
