@@ -3,6 +3,7 @@ project(rq VERSION 0.1.0 DESCRIPTION "Plan, submit, watch and report jobs on a s
 
 option(RQ_TESTS "Build the unit tests" OFF)
 option(RQ_STATIC "Link statically where the static libraries exist" ON)
+option(RQ_UNITY "Compile each folder as one unit: quicker from nothing, slower after an edit" OFF)
 option(RQ_WERROR "Treat compiler warnings as errors" OFF)
 option(RQ_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(RQ_FUZZ "Link the fuzz targets with libFuzzer, which needs clang, RQ_TESTS and RQ_SANITIZE" OFF)
@@ -42,8 +43,8 @@ if(RQ_FUZZ)
   add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
-# Adds the sources below the current folder to TARGET, one translation unit a folder.
-# Library headers dominate both compiling and linting, and this reads them once a folder.
+# Adds the sources below the current folder to TARGET. Library headers dominate both compiling and linting,
+# and RQ_UNITY reads them once a folder.
 function(rq_add_sources target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
   foreach(source IN LISTS sources)
@@ -52,7 +53,7 @@ function(rq_add_sources target)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   target_sources(${target} PRIVATE ${sources})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${RQ_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
 add_subdirectory(lib)
