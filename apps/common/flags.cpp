@@ -7,8 +7,8 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include "rq/text/match.hpp"
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
+#include "rq/base/match.hpp"
 
 namespace rq::cli {
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "rq/io/console.hpp"
-#include "rq/text/strings.hpp"
+#include "rq/base/strings.hpp"
+#include "rq/table/console.hpp"
 
 namespace rq::cli {
 

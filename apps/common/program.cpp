@@ -6,9 +6,9 @@
 #include <csignal>
 #include <new>
 
-#include "rq/io/text_reader.hpp"
+#include "rq/base/match.hpp"
+#include "rq/input/text_reader.hpp"
 #include "rq/scheduler/local/backend.hpp"
-#include "rq/text/match.hpp"
 
 namespace rq::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 
 #include "common/flags.hpp"
-#include "rq/dispatch/ask.hpp"
-#include "rq/dispatch/session.hpp"
-#include "rq/io/table.hpp"
+#include "rq/jobs/options.hpp"
 #include "rq/model/selector.hpp"
+#include "rq/site/site.hpp"
+#include "rq/table/table.hpp"
 
 namespace rq::cli {
 

@@ -1,7 +1,6 @@
-#include "rq/command/friction.hpp"
-
+#include "rq/friction/report_text.hpp"
 #include "rq/os/clock.hpp"
-#include "rq/report/friction_text.hpp"
+#include "usage/friction_command.hpp"
 #include "usage/reports.hpp"
 
 namespace rq::cli {

@@ -1,5 +1,4 @@
-#include "rq/command/import.hpp"
-
+#include "rq/import/sources.hpp"
 #include "usage/reports.hpp"
 
 namespace rq::cli {

@@ -1,6 +1,6 @@
 #include "rq/os/clock.hpp"
-#include "rq/report/budgets.hpp"
-#include "rq/report/job_list.hpp"
+#include "rq/usage/budgets.hpp"
+#include "rq/usage/job_list.hpp"
 #include "usage/reports.hpp"
 
 namespace rq::cli {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/program.hpp"
-#include "rq/report/scope.hpp"
+#include "rq/ledger/scope.hpp"
 
 namespace rq::cli {
 

@@ -1,6 +1,5 @@
-#include "rq/report/sizing.hpp"
-
-#include "rq/report/sizing_replay.hpp"
+#include "rq/sizing/replay_report.hpp"
+#include "rq/sizing/report.hpp"
 #include "usage/reports.hpp"
 
 namespace rq::cli {

@@ -1,7 +1,7 @@
-#include "rq/report/summary.hpp"
+#include "rq/usage/summary.hpp"
 
-#include "rq/command/digest.hpp"
-#include "rq/report/budgets.hpp"
+#include "rq/usage/budgets.hpp"
+#include "usage/digest.hpp"
 #include "usage/reports.hpp"
 
 namespace rq::cli {

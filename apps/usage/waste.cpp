@@ -1,5 +1,4 @@
-#include "rq/report/waste.hpp"
-
+#include "rq/usage/waste_report.hpp"
 #include "usage/reports.hpp"
 
 namespace rq::cli {

@@ -1,10 +1,11 @@
 // The parsers that know no scheduler. Where a value can be written again, it must read back the same.
 #include <algorithm>
 
-#include "rq/dispatch/ask.hpp"
-#include "rq/dispatch/order.hpp"
-#include "rq/dispatch/session.hpp"
-#include "rq/io/swf.hpp"
+#include "rq/base/mail_address.hpp"
+#include "rq/base/shell.hpp"
+#include "rq/input/swf.hpp"
+#include "rq/jobs/options.hpp"
+#include "rq/jobs/order.hpp"
 #include "rq/model/class_name.hpp"
 #include "rq/model/selector.hpp"
 #include "rq/os/mounts.hpp"
@@ -12,9 +13,8 @@
 #include "rq/profile/expression.hpp"
 #include "rq/profile/toml_text.hpp"
 #include "rq/scheduler/local/records.hpp"
-#include "rq/scheduler/wrapper.hpp"
-#include "rq/text/mail_address.hpp"
-#include "rq/text/shell.hpp"
+#include "rq/scheduler/script/wrapper.hpp"
+#include "rq/site/site.hpp"
 #include "targets.hpp"
 
 namespace rq::fuzz {

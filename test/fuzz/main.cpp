@@ -6,9 +6,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "rq/io/text_reader.hpp"
+#include "rq/base/error.hpp"
+#include "rq/input/text_reader.hpp"
 #include "rq/os/environment.hpp"
-#include "rq/units/error.hpp"
 #include "targets.hpp"
 
 namespace rq::fuzz {

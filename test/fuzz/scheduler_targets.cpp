@@ -1,5 +1,5 @@
 // Each back end's parsers, reached through the interface that the rest of rq uses.
-#include "rq/io/text_reader.hpp"
+#include "rq/input/text_reader.hpp"
 #include "rq/profile/toml_text.hpp"
 #include "rq/scheduler/registry.hpp"
 #include "targets.hpp"

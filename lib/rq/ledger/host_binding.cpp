@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/mounts.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq {
 namespace {

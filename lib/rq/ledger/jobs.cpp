@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "rq/ledger/pools.hpp"
+#include "rq/base/error.hpp"
 #include "rq/ledger/selection.hpp"
-#include "rq/units/error.hpp"
+#include "rq/pools/store.hpp"
 
 namespace rq {
 namespace {

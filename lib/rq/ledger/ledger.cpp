@@ -12,10 +12,10 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include "rq/base/error.hpp"
 #include "rq/ledger/host_binding.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq {
 namespace {

@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "rq/base/bytes.hpp"
+#include "rq/base/calendar.hpp"
 #include "rq/model/state.hpp"
 #include "rq/os/files.hpp"
-#include "rq/units/bytes.hpp"
-#include "rq/units/calendar.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;

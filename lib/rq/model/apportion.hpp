@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "rq/units/calendar.hpp"
-#include "rq/units/number.hpp"
+#include "rq/base/calendar.hpp"
+#include "rq/base/number.hpp"
 
 namespace rq {
 

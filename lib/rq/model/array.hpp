@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rq/units/number.hpp"
+#include "rq/base/number.hpp"
 
 namespace rq {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "rq/text/strings.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "rq/units/bytes.hpp"
-#include "rq/units/duration.hpp"
+#include "rq/base/bytes.hpp"
+#include "rq/base/duration.hpp"
 
 namespace rq {
 

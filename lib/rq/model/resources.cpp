@@ -1,6 +1,6 @@
 #include "rq/model/resources.hpp"
 
-#include "rq/text/strings.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq {
 

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "rq/units/bytes.hpp"
-#include "rq/units/duration.hpp"
-#include "rq/units/number.hpp"
+#include "rq/base/bytes.hpp"
+#include "rq/base/duration.hpp"
+#include "rq/base/number.hpp"
 
 namespace rq {
 

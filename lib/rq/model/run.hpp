@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
+#include "rq/base/bytes.hpp"
+#include "rq/base/calendar.hpp"
 #include "rq/model/state.hpp"
-#include "rq/units/bytes.hpp"
-#include "rq/units/calendar.hpp"
 
 namespace rq {
 

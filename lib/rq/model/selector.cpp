@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "rq/text/match.hpp"
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
+#include "rq/base/match.hpp"
 
 namespace rq {
 namespace {

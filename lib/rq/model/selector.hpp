@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "rq/base/strings.hpp"
 #include "rq/model/job.hpp"
-#include "rq/text/strings.hpp"
 
 namespace rq {
 

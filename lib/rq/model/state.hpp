@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "rq/text/strings.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq {
 

@@ -13,9 +13,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/process.hpp"
 #include "rq/os/signals.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::os {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "rq/units/calendar.hpp"
+#include "rq/base/calendar.hpp"
 
 namespace rq::os {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "rq/text/strings.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq::os {
 

@@ -11,7 +11,7 @@
 
 #include <fmt/format.h>
 
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
 
 namespace rq::os {
 namespace fs = std::filesystem;

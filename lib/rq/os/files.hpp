@@ -9,10 +9,10 @@
 #include <string_view>
 #include <utility>
 
-#include "rq/text/strings.hpp"
-#include "rq/units/bytes.hpp"
-#include "rq/units/calendar.hpp"
-#include "rq/units/error.hpp"
+#include "rq/base/bytes.hpp"
+#include "rq/base/calendar.hpp"
+#include "rq/base/error.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq {
 using Path = std::filesystem::path;

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/process.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::os {
 namespace {

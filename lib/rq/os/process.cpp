@@ -14,8 +14,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::os {
 namespace {

@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cerrno>
 
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
 
 namespace rq::os {
 namespace {

@@ -8,8 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/environment.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::os {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "rq/text/strings.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq::os {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "rq/plan/limits.hpp"
-#include "rq/plan/need.hpp"
+#include "rq/plan/resolve.hpp"
 
 namespace rq {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "rq/base/strings.hpp"
 #include "rq/model/resources.hpp"
-#include "rq/text/strings.hpp"
 
 namespace rq {
 

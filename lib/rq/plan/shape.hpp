@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "rq/plan/need.hpp"
+#include "rq/plan/resolve.hpp"
 
 namespace rq {
 

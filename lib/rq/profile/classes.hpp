@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "rq/base/match.hpp"
 #include "rq/profile/expression.hpp"
 #include "rq/profile/site.hpp"
-#include "rq/text/match.hpp"
 
 namespace rq {
 

@@ -5,10 +5,10 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/bytes.hpp"
+#include "rq/base/duration.hpp"
+#include "rq/base/strings.hpp"
 #include "rq/profile/expression_tree.hpp"
-#include "rq/text/strings.hpp"
-#include "rq/units/bytes.hpp"
-#include "rq/units/duration.hpp"
 
 namespace rq::expression {
 namespace {

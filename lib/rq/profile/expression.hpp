@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
 
 namespace rq {
 

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "rq/text/strings.hpp"
-#include "rq/units/bytes.hpp"
-#include "rq/units/duration.hpp"
+#include "rq/base/bytes.hpp"
+#include "rq/base/duration.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq::expression {
 namespace {

@@ -6,10 +6,10 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/match.hpp"
+#include "rq/base/number.hpp"
 #include "rq/profile/expression_lexer.hpp"
 #include "rq/profile/expression_tree.hpp"
-#include "rq/text/match.hpp"
-#include "rq/units/number.hpp"
 
 namespace rq::expression {
 namespace {

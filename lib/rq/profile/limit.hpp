@@ -5,9 +5,9 @@
 #include <string>
 #include <variant>
 
+#include "rq/base/calendar.hpp"
+#include "rq/base/match.hpp"
 #include "rq/profile/site.hpp"
-#include "rq/text/match.hpp"
-#include "rq/units/calendar.hpp"
 
 namespace rq {
 

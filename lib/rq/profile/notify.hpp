@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "rq/text/strings.hpp"
-#include "rq/units/duration.hpp"
+#include "rq/base/duration.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq {
 

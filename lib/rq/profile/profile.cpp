@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "rq/io/text_reader.hpp"
+#include "rq/input/text_reader.hpp"
 #include "rq/profile/table_reader.hpp"
 
 namespace rq {

@@ -1,5 +1,5 @@
+#include "rq/base/mail_address.hpp"
 #include "rq/profile/table_reader.hpp"
-#include "rq/text/mail_address.hpp"
 
 namespace rq {
 

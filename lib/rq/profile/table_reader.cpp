@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/shell.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/text/shell.hpp"
 
 namespace rq {
 

@@ -1,5 +1,7 @@
 #include "rq/scheduler/registry.hpp"
 
+#include "rq/base/error.hpp"
+#include "rq/base/match.hpp"
 #include "rq/scheduler/gridengine/backend.hpp"
 #include "rq/scheduler/htcondor/backend.hpp"
 #include "rq/scheduler/local/backend.hpp"
@@ -7,8 +9,6 @@
 #include "rq/scheduler/pbs/backend.hpp"
 #include "rq/scheduler/slurm/backend.hpp"
 #include "rq/scheduler/torque/backend.hpp"
-#include "rq/text/match.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq {
 

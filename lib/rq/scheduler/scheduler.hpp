@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "rq/io/text_reader.hpp"
+#include "rq/input/text_reader.hpp"
 #include "rq/scheduler/types.hpp"
 
 namespace rq {

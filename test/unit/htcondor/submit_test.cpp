@@ -1,7 +1,7 @@
 #include "rq/scheduler/htcondor/backend.hpp"
 #include "rq/scheduler/htcondor/description.hpp"
 #include "rq/scheduler/htcondor/directives.hpp"
-#include "rq/scheduler/launcher.hpp"
+#include "rq/scheduler/script/launcher.hpp"
 #include "support/test.hpp"
 
 namespace rq::htcondor {

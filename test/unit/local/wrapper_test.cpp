@@ -1,4 +1,4 @@
-#include "rq/scheduler/wrapper.hpp"
+#include "rq/scheduler/script/wrapper.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #include "rq/os/process.hpp"
 
+#include "rq/base/match.hpp"
+#include "rq/base/shell.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/text/match.hpp"
-#include "rq/text/shell.hpp"
 #include "support/test.hpp"
 
 namespace rq::test {

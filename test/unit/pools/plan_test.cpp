@@ -1,8 +1,9 @@
+#include "rq/pools/plan.hpp"
+
 #include <random>
 
-#include "rq/dispatch/pool_demand.hpp"
-#include "rq/plan/pool.hpp"
-#include "rq/plan/pool_health.hpp"
+#include "rq/pools/demand.hpp"
+#include "rq/pools/health.hpp"
 #include "support/test.hpp"
 
 namespace rq::test {

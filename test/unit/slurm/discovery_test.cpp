@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "rq/base/shell.hpp"
 #include "rq/scheduler/slurm/backend.hpp"
-#include "rq/text/shell.hpp"
 #include "support/test.hpp"
 
 namespace rq::slurm {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "rq/base/shell.hpp"
 #include "rq/scheduler/registry.hpp"
-#include "rq/text/shell.hpp"
 #include "support/test.hpp"
 
 namespace rq::test {

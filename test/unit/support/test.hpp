@@ -11,8 +11,8 @@ using Catch::Approx;
 #include <optional>
 #include <string>
 
+#include "rq/base/error.hpp"
 #include "rq/os/files.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::test {
 

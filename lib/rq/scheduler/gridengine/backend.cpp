@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/gridengine/client.hpp"
@@ -12,8 +13,7 @@
 #include "rq/scheduler/gridengine/outcome.hpp"
 #include "rq/scheduler/gridengine/request.hpp"
 #include "rq/scheduler/gridengine/wanted.hpp"
-#include "rq/scheduler/launcher.hpp"
-#include "rq/units/error.hpp"
+#include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::gridengine {
 namespace {

@@ -7,8 +7,8 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::gridengine {
 namespace {

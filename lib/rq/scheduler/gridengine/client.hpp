@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/gridengine/cell.hpp"
 #include "rq/scheduler/gridengine/record.hpp"
 

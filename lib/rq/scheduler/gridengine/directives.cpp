@@ -5,10 +5,10 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
+#include "rq/base/shell.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/text/shell.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::gridengine {
 namespace {

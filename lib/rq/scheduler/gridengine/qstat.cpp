@@ -4,7 +4,7 @@
 
 #include <pugixml.hpp>
 
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
 
 namespace rq::gridengine {
 namespace {

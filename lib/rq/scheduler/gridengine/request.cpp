@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/launcher.hpp"
-#include "rq/text/shell.hpp"
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
+#include "rq/base/shell.hpp"
+#include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::gridengine {
 namespace {

@@ -6,15 +6,15 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/htcondor/description.hpp"
 #include "rq/scheduler/htcondor/directives.hpp"
 #include "rq/scheduler/htcondor/jobs.hpp"
 #include "rq/scheduler/htcondor/slots.hpp"
-#include "rq/scheduler/launcher.hpp"
-#include "rq/units/error.hpp"
+#include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::htcondor {
 namespace {

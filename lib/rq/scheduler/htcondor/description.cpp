@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
+#include "rq/base/shell.hpp"
 #include "rq/scheduler/htcondor/ads.hpp"
 #include "rq/scheduler/htcondor/directives.hpp"
 #include "rq/scheduler/htcondor/jobs.hpp"
-#include "rq/scheduler/launcher.hpp"
-#include "rq/text/shell.hpp"
-#include "rq/units/error.hpp"
+#include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::htcondor {
 namespace {

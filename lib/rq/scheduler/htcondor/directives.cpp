@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
-#include "rq/text/match.hpp"
-#include "rq/text/shell.hpp"
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
+#include "rq/base/match.hpp"
+#include "rq/base/shell.hpp"
 
 namespace rq::htcondor {
 namespace {

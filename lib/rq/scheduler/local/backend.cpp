@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
@@ -15,7 +16,6 @@
 #include "rq/scheduler/local/selection.hpp"
 #include "rq/scheduler/local/shepherd.hpp"
 #include "rq/scheduler/registry.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::local {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
 
 namespace rq::local {
 namespace {

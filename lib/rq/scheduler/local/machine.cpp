@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/files.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::local {
 namespace {

@@ -8,9 +8,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/files.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::local {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "rq/units/bytes.hpp"
-#include "rq/units/duration.hpp"
+#include "rq/base/bytes.hpp"
+#include "rq/base/duration.hpp"
 
 namespace rq::local {
 

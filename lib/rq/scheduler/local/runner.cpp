@@ -10,13 +10,13 @@
 #include <deque>
 #include <map>
 
+#include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
 #include "rq/scheduler/local/backend.hpp"
 #include "rq/scheduler/local/process_tree.hpp"
 #include "rq/scheduler/local/shepherd.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::local {
 namespace {

@@ -13,11 +13,11 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
 #include "rq/scheduler/local/process_tree.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::local {
 namespace {

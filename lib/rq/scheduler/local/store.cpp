@@ -8,8 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::local {
 namespace {

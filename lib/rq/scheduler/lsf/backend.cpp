@@ -8,13 +8,13 @@
 
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/common/commands.hpp"
+#include "rq/scheduler/common/observations.hpp"
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/lsf/bacct.hpp"
 #include "rq/scheduler/lsf/bsub.hpp"
 #include "rq/scheduler/lsf/cluster.hpp"
 #include "rq/scheduler/lsf/jobs.hpp"
-#include "rq/scheduler/support/observations.hpp"
-#include "rq/scheduler/support/replies.hpp"
 
 namespace rq::lsf {
 namespace {

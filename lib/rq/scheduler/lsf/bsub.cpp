@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/support/replies.hpp"
-#include "rq/text/shell.hpp"
+#include "rq/base/shell.hpp"
+#include "rq/scheduler/common/replies.hpp"
 
 namespace rq::lsf {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/hosts.hpp"
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/lsf/jobs.hpp"
-#include "rq/scheduler/support/hosts.hpp"
-#include "rq/scheduler/support/replies.hpp"
 
 namespace rq::lsf {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/loose_json.hpp"
+#include "rq/scheduler/common/observations.hpp"
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/lsf/bsub.hpp"
-#include "rq/scheduler/support/loose_json.hpp"
-#include "rq/scheduler/support/observations.hpp"
-#include "rq/scheduler/support/replies.hpp"
 
 namespace rq::lsf {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/support/replies.hpp"
+#include "rq/scheduler/common/replies.hpp"
 
 namespace rq::lsf {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "rq/scheduler/common/job_script.hpp"
 #include "rq/scheduler/lsf/requirement.hpp"
-#include "rq/scheduler/support/job_script.hpp"
 
 namespace rq::lsf {
 

@@ -5,10 +5,10 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/pbs/accounting.hpp"
 #include "rq/scheduler/pbs/select.hpp"
 #include "rq/scheduler/pbs/server.hpp"
-#include "rq/scheduler/support/replies.hpp"
 
 namespace rq::pbs {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/support/hosts.hpp"
-#include "rq/scheduler/support/replies.hpp"
+#include "rq/scheduler/common/hosts.hpp"
+#include "rq/scheduler/common/replies.hpp"
 
 namespace rq::pbs {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/support/observations.hpp"
-#include "rq/scheduler/support/replies.hpp"
+#include "rq/scheduler/common/observations.hpp"
+#include "rq/scheduler/common/replies.hpp"
 
 namespace rq::pbs {
 namespace {

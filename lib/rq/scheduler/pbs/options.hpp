@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "rq/scheduler/common/job_script.hpp"
 #include "rq/scheduler/pbs/record.hpp"
-#include "rq/scheduler/support/job_script.hpp"
 
 namespace rq::pbs {
 

@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/launcher.hpp"
+#include "rq/base/shell.hpp"
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/pbs/jobs.hpp"
-#include "rq/scheduler/support/replies.hpp"
-#include "rq/text/shell.hpp"
+#include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::pbs {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/support/loose_json.hpp"
-#include "rq/scheduler/support/replies.hpp"
-#include "rq/text/strings.hpp"
+#include "rq/base/strings.hpp"
+#include "rq/scheduler/common/loose_json.hpp"
+#include "rq/scheduler/common/replies.hpp"
 
 namespace rq::pbs {
 namespace {

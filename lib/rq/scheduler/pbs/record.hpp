@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "rq/units/bytes.hpp"
-#include "rq/units/calendar.hpp"
+#include "rq/base/bytes.hpp"
+#include "rq/base/calendar.hpp"
 
 namespace rq::pbs {
 

@@ -7,8 +7,8 @@
 
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/pbs/qsub.hpp"
-#include "rq/scheduler/support/replies.hpp"
 
 namespace rq::pbs {
 namespace {

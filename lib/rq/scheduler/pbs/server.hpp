@@ -6,11 +6,11 @@
 #include <span>
 #include <string>
 
-#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/common/commands.hpp"
+#include "rq/scheduler/common/observations.hpp"
 #include "rq/scheduler/pbs/cluster.hpp"
 #include "rq/scheduler/pbs/options.hpp"
 #include "rq/scheduler/scheduler.hpp"
-#include "rq/scheduler/support/observations.hpp"
 
 namespace rq::pbs {
 

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::slurm {
 namespace {

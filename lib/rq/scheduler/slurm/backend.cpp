@@ -4,15 +4,15 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/slurm/directives.hpp"
 #include "rq/scheduler/slurm/discovery.hpp"
 #include "rq/scheduler/slurm/dump.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
 #include "rq/scheduler/slurm/requests.hpp"
 #include "rq/scheduler/slurm/tracker.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::slurm {
 namespace {

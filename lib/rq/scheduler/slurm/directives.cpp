@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/scheduler/slurm/options.hpp"
 #include "rq/scheduler/slurm/values.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::slurm {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "rq/io/text_reader.hpp"
+#include "rq/input/text_reader.hpp"
 #include "rq/scheduler/types.hpp"
 
 namespace rq::slurm {

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
+#include "rq/base/strings.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/text/strings.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::slurm {
 

@@ -4,9 +4,9 @@
 #include <set>
 #include <tuple>
 
+#include "rq/base/error.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
 #include "rq/scheduler/slurm/values.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::slurm {
 namespace {

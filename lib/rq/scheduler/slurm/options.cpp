@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "rq/text/strings.hpp"
-#include "rq/units/error.hpp"
+#include "rq/base/error.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq::slurm {
 namespace {

@@ -6,10 +6,10 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
+#include "rq/base/shell.hpp"
 #include "rq/scheduler/slurm/options.hpp"
 #include "rq/scheduler/slurm/values.hpp"
-#include "rq/text/shell.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::slurm {
 namespace {

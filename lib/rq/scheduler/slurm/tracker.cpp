@@ -7,12 +7,12 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/slurm/accounting.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
 #include "rq/scheduler/slurm/values.hpp"
-#include "rq/units/error.hpp"
 
 namespace rq::slurm {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "rq/scheduler/commands.hpp"
+#include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/scheduler.hpp"
 #include "rq/scheduler/slurm/listing.hpp"
 #include "rq/scheduler/slurm/pass.hpp"

@@ -2,7 +2,7 @@
 
 #include <pugixml.hpp>
 
-#include "rq/text/strings.hpp"
+#include "rq/base/strings.hpp"
 
 namespace rq::torque {
 namespace {

@@ -1,0 +1,96 @@
+#include "common/program.hpp"
+#include "rq/jobs/cancel.hpp"
+#include "rq/jobs/receipts.hpp"
+#include "rq/jobs/submit.hpp"
+#include "rq/jobs/update.hpp"
+#include "rq/ledger/jobs.hpp"
+
+namespace rq::cli {
+namespace {
+
+// Ids must exist; anything else means this site's own jobs.
+Selector own_jobs(Session& session, const Strings& words) {
+  const Selector selector = read_selector(words);
+  if (!selector.ids.empty()) selected_ids(session.ledger(), selector);
+  return selector.ids.empty() ? selector.where("site", {session.site()}) : selector;
+}
+
+Exit cancel(Program& program, Session& session, const Strings& words) {
+  std::vector<Job> jobs = live_jobs(session.ledger(), own_jobs(session, words));
+  require_own_site(session, jobs);
+  std::vector<JobId> ids;
+  ids.reserve(jobs.size());
+  for (const Job& job : jobs) ids.push_back(job.id);
+  try {
+    if (!session.is_dry_run()) jobs = cancel_jobs(session, ids);
+  } catch (const UnreachableError& error) {
+    throw UnreachableError(std::string(error.what()) +
+                           "\nThe cancellation is noted, and the next rq-watch carries it out");
+  }
+  print_cancellations(jobs, session.is_dry_run(), program.output(), program.console());
+  return Exit::done;
+}
+
+void take_what_to_run(SubmitCommand& command, const Flags::Parsed& parsed) {
+  if (!parsed.words.empty()) {
+    command.script = parsed.words.front();
+    command.words.assign(parsed.words.begin() + 1, parsed.words.end());
+  } else {
+    command.words = parsed.command.value_or(Strings{});
+  }
+  if (command.script.empty() &&
+      (command.words.empty() ? command.batch.empty() : command.words.front().empty())) {
+    throw InputError("there is nothing to run; name a script, or a command after --, or give --batch");
+  }
+}
+
+Exit run(Program& program) {
+  Flags flags("rq-submit", "Submit jobs to the queue that fits them, or update or cancel them.",
+              "rq-submit REQUEST SCRIPT [ARG..]\nrq-submit REQUEST -- COMMAND [ARG..]\nrq-submit --batch "
+              "FILE [SCRIPT]\n"
+              "rq-submit --update SELECTOR [SIZE] [--queue NAME]\nrq-submit --cancel SELECTOR");
+  SubmitCommand command;
+  Strings after;
+  Strings after_any;
+  bool dry_run = false;
+  bool updates = false;
+  bool cancels = false;
+  flags.add("--batch", "FILE", "Submit each row of a CSV, TSV or JSON Lines file; - is standard input",
+            command.batch);
+  flags.add_switch("--update", "Change the selected jobs that still wait", updates);
+  flags.add_switch("--cancel", "Cancel the selected jobs", cancels);
+  flags.add_switch("--dry-run", "Print what would be sent, and write nothing", dry_run);
+  add_ask_flags(flags, command.ask, command.directives, true);
+  flags.add("--after", "IDS", "Start when these jobs have succeeded",
+            [&](const std::string& ids) { after.push_back(ids); });
+  flags.add("--after-any", "IDS", "Start when these jobs have ended",
+            [&](const std::string& ids) { after_any.push_back(ids); });
+  flags.add_switch("--defer", "When a limit is full, wait in the ledger for rq-watch", command.defer);
+  flags.add_switch("--wait", "Return when the jobs have ended", command.wait);
+  flags.stop_at_first_word({"--update", "--cancel"});
+  const Flags::Parsed parsed = program.parse(flags, false);
+  flags.restrict("--update", {common_group, "Size"}, {"--queue", "--dry-run"});
+  flags.restrict("--cancel", {common_group}, {"--dry-run"});
+  flags.exclude("--input", {"--input-size"});
+  check_consistent(command.ask);
+  program.offer_columns(updates ? update_columns() : receipt_columns());
+
+  Session session =
+      program.session(dry_run ? SessionOptions::Writes::nothing : SessionOptions::Writes::ledger);
+  if (cancels) return cancel(program, session, parsed.words);
+  if (updates) {
+    const Amendment amendment{command.ask.request.flags, command.ask.request.queues};
+    return print_updates(update_jobs(session, own_jobs(session, parsed.words), amendment), dry_run,
+                         program.output(), program.console());
+  }
+  take_what_to_run(command, parsed);
+  if (!after.empty()) command.after = read_selector(after);
+  if (!after_any.empty()) command.after_any = read_selector(after_any);
+  command.output = program.output();
+  return submit(session, std::move(command));
+}
+
+}  // namespace
+}  // namespace rq::cli
+
+int main(int argc, char** argv) { return rq::cli::run_main(argc, argv, "rq-submit", rq::cli::run); }

@@ -1,0 +1,248 @@
+#include "watch/follow.hpp"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "rq/alerts/conditions.hpp"
+#include "rq/alerts/delivery.hpp"
+#include "rq/alerts/heartbeat.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/os/signals.hpp"
+#include "rq/watch/follow_log.hpp"
+#include "rq/watch/live_view.hpp"
+#include "rq/watch/profile_watch.hpp"
+
+namespace rq {
+namespace {
+
+constexpr Seconds default_gathering = 10s;
+constexpr Seconds longest_delivery_pause = 5min;
+constexpr Seconds view_refresh = 5s;
+
+// A pass is not interrupted, and can be slow. So the terminal is given back at once, and asking again a
+// second later ends the process there and then. Tools such as timeout(1) send each signal twice.
+void hurry_to_stop(int number) {
+  static std::atomic<Milliseconds::rep> first_asked = 0;
+  if (number != SIGINT && number != SIGTERM && number != SIGQUIT) return;
+  os::FullScreen::leave();
+  const Milliseconds now = os::since_epoch();
+  if (first_asked == 0) first_asked = now.count();
+  if (now - Milliseconds{first_asked} >= 1s) os::take_default_action(number);
+}
+
+class Follower {
+ public:
+  Follower(Session& session, const FollowCommand& command)
+      : session_(session), command_(command), edits_(session), pulse_(session, "rq-watch --follow") {
+    const bool draws = session.console().is_terminal() && command.format == Format::text && !command.quiet;
+    if (draws) view_.emplace(session);
+    if (!draws) log_.emplace(session, command.format, os::now());
+  }
+
+  void run() {
+    pulse_.beat();
+    show();
+    for (Count passes = 0; !done_;) {
+      take_edit();
+      if (pulse_.is_due()) ride_out("ledger", [&] { pulse_.beat(); });
+      if (clock_.elapsed() >= next_pass_) {
+        make_pass();
+        done_ = ++passes == command_.passes;
+      } else if (clock_.elapsed() >= next_refresh_) {
+        refresh();
+      }
+      deliver(session_.settings().notify.gather.value_or(default_gathering));
+      show();
+      wait(done_ ? 0ms : std::clamp<Milliseconds>(next_pass_ - clock_.elapsed(), 0ms, 500ms));
+    }
+    finish();
+  }
+
+ private:
+  // A fault shows for as long as it lasts. The log has a line when it starts, and one when it clears.
+  void set_fault(const std::string& topic, const std::string& text) {
+    const bool changes = faults_.contains(topic) == text.empty();
+    faults_.erase(topic);
+    if (!text.empty()) faults_.emplace(topic, text);
+    if (!changes || !log_) return;
+    log_->add_event({.time = os::now(),
+                     .kind = text.empty() ? "fault_cleared" : "fault",
+                     .subject = topic,
+                     .message = text.empty() ? fmt::format("the {} fault has cleared", topic) : text});
+  }
+
+  template <typename Step>
+  void ride_out(const std::string& topic, Step step) {
+    std::string fault;
+    try {
+      step();
+    } catch (const Error& error) {
+      fault = error.what();
+    }
+    set_fault(topic, fault);
+  }
+
+  void take_edit() {
+    std::optional<Profile> edited = edits_.take_edit();
+    set_fault("profile", edits_.fault().empty() ? "" : "keeping the last good profile: " + edits_.fault());
+    if (!edited) return;
+    const Site& old = session_.settings().site;
+    if (log_ && (edited->site.ledger != old.ledger || edited->site.name != old.name)) log_->restart_events();
+    if (edited->site.ledger != old.ledger) ride_out("ledger", [&] { pulse_.stop(); });
+    report_ = {};
+    session_.use_profile(std::move(*edited));
+    pulse_.hasten();
+    next_pass_ = next_delivery_ = 0ms;
+    if (log_ && !command_.quiet)
+      log_->add_event({.time = os::now(),
+                       .kind = "profile_reloaded",
+                       .subject = "profile",
+                       .message = "the profile was reloaded"});
+  }
+
+  void make_pass() {
+    const Milliseconds began = clock_.elapsed();
+    Seconds interval = session_.settings().site.poll_interval.value_or(1min);
+    report_ = {};
+    ride_out("pass", [&] {
+      report_ = run_pass(session_, PassScope::everything);
+      if (report_.unreachable.empty() || site_is_known()) interval = session_.poll_interval();
+    });
+    // However slow a pass is, the scheduler gets a rest after it.
+    interval = command_.interval.value_or(std::max(interval, 2s));
+    next_pass_ = std::max(began + interval, clock_.elapsed() + std::min(interval, 1s));
+    if (report_.listed) set_fault("warning", join(report_.warnings, "; "));
+    ride_out("alerts", [&] {
+      raise_alerts(session_, report_, os::now());
+      set_fault("scheduler", scheduler_fault(session_, report_));
+    });
+    if (view_ && site_is_known()) ride_out("pools", [&] { view_->show_pools(report_.pools, os::now()); });
+    refresh();
+  }
+
+  // Until then, showing anything would ask the scheduler what it has.
+  bool site_is_known() { return !session_.settings().queues.empty(); }
+
+  void refresh() {
+    next_refresh_ = clock_.elapsed() + view_refresh;
+    ride_out("display", [&] {
+      const Instant now = os::now();
+      if (log_) log_->add_new_events();
+      if (command_.quiet || !site_is_known()) return;
+      if (view_) return view_->refresh(now);
+      log_->add_changed_queues(now);
+      if (clock_.elapsed() < next_progress_) return;
+      next_progress_ = clock_.elapsed() + command_.progress_interval;
+      log_->add_progress(now);
+      log_->add_pools(report_.pools, now);
+    });
+  }
+
+  void deliver(Seconds gather) {
+    if (clock_.elapsed() < next_delivery_) return;
+    ride_out("delivery", [&] {
+      const Strings faults = deliver_events(session_, site_at_hand(session_), gather);
+      if (!faults.empty()) throw Error(join(faults, "; "));
+    });
+    const bool failed = faults_.contains("delivery");
+    delivery_pause_ = failed ? std::min(delivery_pause_ * 2, longest_delivery_pause) : 1s;
+    next_delivery_ = clock_.elapsed() + delivery_pause_;
+  }
+
+  void show() {
+    if (log_) return log_->flush();
+    if (done_) return;
+    if (!screen_) screen_.emplace();
+    Strings faults;
+    for (const auto& [topic, text] : faults_) faults.push_back(text);
+    const os::TerminalSize size = screen_->size();
+    Strings frame = view_->frame(faults, size);
+    if (frame != drawn_) screen_->draw(drawn_ = std::move(frame));
+  }
+
+  void wait(Milliseconds patience) {
+    std::array<pollfd, 3> watched{{{signals_.descriptor(), POLLIN, 0},
+                                   {screen_ ? screen_->keyboard() : -1, POLLIN, 0},
+                                   {log_ ? STDOUT_FILENO : -1, 0, 0}}};
+    poll(watched.data(), watched.size(), static_cast<int>(patience.count()));
+    // The reader has had enough, as head(1) does.
+    if (watched[2].revents != 0) done_ = reader_left_ = true;
+    if (watched[1].revents != 0) {
+      drawn_.clear();
+      if (contains(screen_->read_keys(), "q")) done_ = true;
+    }
+    while (const auto signal = signals_.take()) obey(signal->number);
+  }
+
+  void obey(int signal) {
+    drawn_.clear();
+    if (signal == SIGWINCH || signal == SIGCONT) return;
+    if (signal != SIGTSTP) {
+      stopped_by_ = signal;
+      done_ = true;
+    } else if (!done_) {
+      // Here rather than in a handler, where it could stop with the ledger locked.
+      screen_.reset();
+      ride_out("ledger", [&] { pulse_.stop(); });
+      os::take_default_action(SIGTSTP);
+    }
+  }
+
+  void finish() {
+    screen_.reset();
+    ride_out("ledger", [&] {
+      // A connection that dropped is not a request to leave pools untended.
+      if (stopped_by_ == SIGHUP && !session_.settings().pools.empty()) {
+        pulse_.report_death(
+            {.time = os::now(),
+             .kind = "process_died",
+             .subject = pulse_.name(),
+             .message = fmt::format("{} on {} lost its terminal, and no longer tends the pools",
+                                    pulse_.name(), os::host_name())});
+      } else {
+        stopped_by_ == SIGTERM || stopped_by_ == SIGHUP ? pulse_.stop_on_request() : pulse_.stop();
+      }
+    });
+    next_delivery_ = 0ms;
+    deliver(0s);
+    if (!log_ || reader_left_) return;
+    if (!command_.quiet && site_is_known()) ride_out("display", [&] { log_->add_progress(os::now()); });
+    log_->flush();
+  }
+
+  Session& session_;
+  const FollowCommand& command_;
+  ProfileWatch edits_;
+  Pulse pulse_;
+  os::SignalQueue signals_{{SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP, SIGCONT, SIGWINCH}, hurry_to_stop};
+  /// One of these two.
+  std::optional<LiveView> view_;
+  std::optional<FollowLog> log_;
+  std::optional<os::FullScreen> screen_;
+  Strings drawn_;
+
+  PassReport report_;
+  std::map<std::string, std::string> faults_;
+  os::Stopwatch clock_;
+  Milliseconds next_pass_{};
+  Milliseconds next_refresh_{};
+  Milliseconds next_progress_{};
+  Milliseconds next_delivery_{};
+  Seconds delivery_pause_ = 1s;
+  bool done_ = false;
+  bool reader_left_ = false;
+  std::optional<int> stopped_by_;
+};
+
+}  // namespace
+
+void follow(Session& session, const FollowCommand& command) { Follower(session, command).run(); }
+
+}  // namespace rq

@@ -1,0 +1,25 @@
+// rq-watch --follow: passes until it is stopped.
+#pragma once
+
+#include <optional>
+
+#include "rq/site/site.hpp"
+#include "rq/table/table.hpp"
+
+namespace rq {
+
+struct FollowCommand {
+  /// Between passes; by default `poll_interval`, and at least two seconds.
+  std::optional<Seconds> interval;
+  /// Between lines of core-hours, when redirected.
+  Seconds progress_interval = 10min;
+  std::optional<Count> passes;
+  /// Events and faults only.
+  bool quiet = false;
+  Format format = Format::text;
+};
+
+/// Faults that may pass are shown, and do not end it.
+void follow(Session& session, const FollowCommand& command);
+
+}  // namespace rq

@@ -1,0 +1,109 @@
+#include "common/program.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/pools/tend.hpp"
+#include "watch/follow.hpp"
+#include "watch/once.hpp"
+#include "watch/supervise.hpp"
+
+namespace rq::cli {
+namespace {
+
+// A bare "all" means what is unfinished now: last year's failures are not this wait's.
+std::vector<JobId> awaited_jobs(Session& session, const Strings& words) {
+  Selector selector = read_selector(words);
+  const bool all = selector.ids.empty() && selector.terms.empty();
+  if (selector.ids.empty()) selector = selector.where("site", {session.site()});
+  if (all) selector = selector.where("state", {"deferred", "submitting", "pending", "held", "running"});
+  std::vector<JobId> ids = selected_ids(session.ledger(), selector);
+  if (ids.empty() && !all) throw InputError("no job matches " + in_quotes(join(words, " ")));
+  return ids;
+}
+
+struct WatchFlags {
+  WatchCommand pass;
+  FollowCommand following;
+  bool dry_run = false;
+  bool resumes = false;
+  bool follows = false;
+  bool waits = false;
+  std::optional<Seconds> timeout;
+  std::string supervised;
+
+  void add_to(Flags& flags) {
+    const auto duration_into = [](auto& target) {
+      return [&target](const std::string& text) { target = parse_duration(text); };
+    };
+    flags.group("One pass");
+    flags.add_switch("-q,--quiet", "Print nothing unless something needs attention", pass.quiet);
+    flags.add_switch("--status", "Only read the ledger", pass.status_only);
+    flags.add_switch("--dry-run", "Show what a pass would do, and do nothing", dry_run);
+    flags.add_switch("--resume", "First end the pause of the named pools, or of all", resumes);
+    flags.group("Following");
+    flags.add_switch("-f,--follow", "Keep making passes: a live view, or a log if redirected", follows);
+    flags.add("--interval", "DURATION", "Between passes (poll_interval)", duration_into(following.interval));
+    flags.add("--progress", "DURATION", "Between the log's lines of core-hours (10m)",
+              duration_into(following.progress_interval));
+    flags.add("--passes", "N", "Stop after this many",
+              [this](const std::string& text) { following.passes = parse_count(text, 1); });
+    flags.group("Waiting and supervising");
+    flags.add_switch("--wait", "Return when the selected jobs have ended", waits);
+    flags.add("--timeout", "DURATION", "Give up waiting after this long", duration_into(timeout));
+    flags.add("--supervise", "NAME", "Run COMMAND, and raise an alert if it dies", supervised);
+  }
+};
+
+void check_combination(const Flags& flags) {
+  flags.restrict("--wait", {common_group}, {"--wait", "--timeout", "--quiet"});
+  flags.restrict("--supervise", {}, {"--supervise", "--profile", "--ledger"});
+  flags.exclude("--follow", {"--status", "--dry-run", "--csv", "--parsable", "--columns"});
+  flags.exclude("--resume", {"--status", "--dry-run"});
+  flags.exclude("--status", {"--dry-run"});
+  for (const auto& [flag, mode] : {std::pair{"--timeout", "--wait"},
+                                   {"--interval", "--follow"},
+                                   {"--progress", "--follow"},
+                                   {"--passes", "--follow"}}) {
+    if (flags.given(flag) && !flags.given(mode)) throw InputError(std::string(flag) + " goes with " + mode);
+  }
+}
+
+Exit run_supervised(Session& session, const std::string& name, const Flags::Parsed& parsed) {
+  if (!parsed.words.empty() || !parsed.command || parsed.command->empty())
+    throw InputError("put the command after --, as in: rq-watch --supervise NAME -- COMMAND [ARG..]");
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the status is the command's own
+  return static_cast<Exit>(supervise(session, name, *parsed.command));
+}
+
+Exit run(Program& program) {
+  Flags flags("rq-watch", "Bring the ledger up to date, act on it, and show where things stand.",
+              "rq-watch [--quiet] [--status | --dry-run | --resume [POOL..]]\n"
+              "rq-watch --follow [--interval DURATION]\n"
+              "rq-watch --wait SELECTOR [--timeout DURATION]\n"
+              "rq-watch --supervise NAME -- COMMAND [ARG..]");
+  WatchFlags asked;
+  asked.add_to(flags);
+  const Flags::Parsed parsed = program.parse(flags);
+  check_combination(flags);
+
+  using Writes = SessionOptions::Writes;
+  if (flags.given("--list-columns") || flags.given("--columns")) {
+    Session reader = program.session(Writes::nothing);
+    program.offer_columns(watch_columns(reader));
+  }
+  Session session =
+      program.session(asked.dry_run || asked.pass.status_only ? Writes::nothing : Writes::ledger);
+  if (!asked.supervised.empty()) return run_supervised(session, asked.supervised, parsed);
+  if (asked.waits) return watch_jobs(session, awaited_jobs(session, parsed.words), asked.timeout);
+  refuse_words(asked.resumes ? Flags::Parsed{.command = parsed.command} : parsed);
+  if (asked.resumes) resume_pools(session, parsed.words);
+  asked.pass.output = program.output();
+  if (!asked.follows) return watch(session, asked.pass);
+  asked.following.quiet = asked.pass.quiet;
+  asked.following.format = program.output().format;
+  follow(session, asked.following);
+  return Exit::done;
+}
+
+}  // namespace
+}  // namespace rq::cli
+
+int main(int argc, char** argv) { return rq::cli::run_main(argc, argv, "rq-watch", rq::cli::run); }

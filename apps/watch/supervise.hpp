@@ -1,0 +1,13 @@
+// rq-watch --supervise
+#pragma once
+
+#include <string>
+
+#include "rq/site/site.hpp"
+
+namespace rq {
+
+/// Runs the command to its end, and gives its exit status, or 128 plus the signal that killed it.
+int supervise(Session& session, const std::string& name, const Strings& argv);
+
+}  // namespace rq

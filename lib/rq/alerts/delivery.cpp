@@ -1,0 +1,149 @@
+#include "rq/alerts/delivery.hpp"
+
+#include <algorithm>
+
+#include "rq/alerts/send_mail.hpp"
+#include "rq/alerts/store.hpp"
+#include "rq/alerts/wording.hpp"
+#include "rq/ledger/sites.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/os/process.hpp"
+
+namespace rq {
+namespace {
+
+/// An outlet that is newly turned on gets the events of this long before.
+constexpr Seconds news_lasts = 1h;
+constexpr Seconds fault_remembered = 7 * one_day;
+/// Failures that never let up are reported after this many times `gather`.
+constexpr int longest_gathering = 10;
+
+bool is_gathering(const std::vector<Event>& events, Seconds gather, Instant now) {
+  const Seconds calm = now - events.back().time;
+  return calm > -gather && calm < gather && now - events.front().time < longest_gathering * gather &&
+         std::ranges::all_of(events, is_about_a_job);
+}
+
+void run_notify_command(const Notify& notify, const std::string& json) {
+  os::CommandResult result = os::run({.argv = {"/bin/sh", "-c", notify.command},
+                                      .input = json,
+                                      .deadline = notify.timeout,
+                                      .max_output = MiB});
+  result.program = "notify.command";
+  if (!result.ok()) throw Error(result.describe());
+}
+
+bool is_turned_on(const Notify& notify, Outlet outlet) {
+  return outlet == Outlet::mail ? !notify.email.empty() : !notify.command.empty();
+}
+
+// What went wrong, or nothing.
+std::string try_outlet(const Notify& notify, Outlet outlet, const std::string& site,
+                       const std::vector<Event>& events) {
+  try {
+    outlet == Outlet::mail ? send_mail(notify, alert_mail(site, events))
+                           : run_notify_command(notify, alert_json(site, events));
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+class Courier {
+ public:
+  Courier(Session& session, std::string site, Outlet outlet)
+      : ledger_(session.ledger()),
+        notify_(session.settings().notify),
+        site_(std::move(site)),
+        outlet_(outlet),
+        name_(outlet == Outlet::mail ? "mail" : "command") {}
+
+  /// What went wrong, or nothing.
+  std::string deliver(Seconds gather) {
+    if (!open()) return "";
+    const auto is_ready = [&](const std::vector<Event>& events) {
+      return !events.empty() && !is_gathering(events, gather, os::now());
+    };
+    // Events written meanwhile are sent too: their writer found the lease taken, and may have ended since.
+    constexpr int most_rounds = 3;
+    for (int round = 0; round < most_rounds && is_ready(events_due(ledger_, site_, outlet_)); ++round) {
+      // One lease for all sites, which share the events of any_site.
+      const Lease lease(ledger_, any_site, "deliver " + name_, notify_.timeout + 5min);
+      if (!lease.held()) break;
+      const std::vector<Event> events = events_due(ledger_, site_, outlet_);
+      if (events.empty()) break;
+      if (std::string fault = send(events); !fault.empty()) return fault;
+    }
+    return "";
+  }
+
+ private:
+  bool has_notice(const std::string& kind, Instant now) {
+    return !standing_notices(ledger_, site_, kind + name_, now).empty();
+  }
+
+  bool open() {
+    const Instant now = os::now();
+    const bool is_on = is_turned_on(notify_, outlet_);
+    if (!is_on) {
+      // What failed to go out is still owed, even if a profile without [notify] is used in between.
+      if (!has_notice("undelivered:", now)) remove_notice(ledger_, site_, "outlet:" + name_);
+    } else if (!has_notice("outlet:", now)) {
+      ledger_.transact([&] {
+        if (post_notice(ledger_, site_, {"outlet:" + name_, now}))
+          skip_events_before(ledger_, site_, outlet_, now - news_lasts);
+      });
+    }
+    return is_on;
+  }
+
+  std::string send(const std::vector<Event>& events) {
+    std::string fault = try_outlet(notify_, outlet_, site_, events);
+    if (!fault.empty()) fault += "; the alert is kept, and the next pass tries again";
+    ledger_.transact([&] {
+      remove_notice(ledger_, site_, "undelivered:" + name_);
+      if (fault.empty()) return settle_events(ledger_, site_, outlet_, events.back().id);
+      const Instant now = os::now();
+      post_notice(ledger_, site_, {"undelivered:" + name_, now, now + fault_remembered, fault});
+    });
+    return fault;
+  }
+
+  Ledger& ledger_;
+  const Notify& notify_;
+  std::string site_;
+  Outlet outlet_;
+  std::string name_;
+};
+
+}  // namespace
+
+Strings deliver_events(Session& session, const std::string& site, Seconds gather) {
+  Strings faults;
+  for (const Outlet outlet : {Outlet::mail, Outlet::command}) {
+    if (std::string fault = Courier(session, site, outlet).deliver(gather); !fault.empty())
+      faults.push_back(std::move(fault));
+  }
+  return faults;
+}
+
+Strings deliver_unrecorded(const Notify& notify, const std::string& site, const Event& event) {
+  Strings faults;
+  for (const Outlet outlet : {Outlet::mail, Outlet::command}) {
+    if (is_turned_on(notify, outlet)) faults.push_back(try_outlet(notify, outlet, site, {event}));
+  }
+  std::erase(faults, "");
+  return faults;
+}
+
+Strings delivery_faults(Session& session, const std::string& site, Instant now) {
+  const Notify& notify = session.settings().notify;
+  Strings faults;
+  for (Notice& notice : standing_notices(session.ledger(), site, "undelivered:", now)) {
+    if (is_turned_on(notify, notice.name.ends_with("mail") ? Outlet::mail : Outlet::command))
+      faults.push_back(std::move(notice.text));
+  }
+  return faults;
+}
+
+}  // namespace rq

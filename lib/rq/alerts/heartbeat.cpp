@@ -1,0 +1,101 @@
+#include "rq/alerts/heartbeat.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/alerts/store.hpp"
+#include "rq/ledger/events.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/os/process.hpp"
+
+namespace rq {
+namespace {
+
+/// A process that comes back within this time is reported as running again.
+constexpr Seconds death_remembered = 30 * one_day;
+
+std::string down_notice(const std::string& name) { return "down:" + name; }
+
+void record_death(Ledger& ledger, const std::string& owner, const std::string& site, const Event& event) {
+  remove_heartbeat(ledger, owner);
+  add_event(ledger, site, event);
+  post_notice(ledger, site, {down_notice(event.subject), event.time, event.time + death_remembered});
+}
+
+// A shutdown sends the same TERM as a user does.
+bool machine_is_shutting_down() {
+  return trim(os::run({.argv = {"systemctl", "is-system-running"}, .deadline = 2s}).out) == "stopping";
+}
+
+}  // namespace
+
+std::optional<Event> loss_of(const Heartbeat& heartbeat, Instant now) {
+  const bool gone = os::liveness_of(heartbeat.owner) == os::Liveness::dead;
+  if (!gone && now <= heartbeat.expires) return std::nullopt;
+  return Event{.time = now,
+               .kind = "heartbeat_lost",
+               .subject = heartbeat.name,
+               .message = fmt::format("{} {}: {} was last heard at {}", heartbeat.name,
+                                      gone ? "has died" : "has died or hangs",
+                                      describe_process(heartbeat.owner), format_instant(heartbeat.beat))};
+}
+
+std::string Pulse::site() const {
+  const std::string& name = session_.settings().site.name;
+  return name.empty() ? any_site : name;
+}
+
+bool Pulse::is_due() const {
+  const Milliseconds timeout = session_.settings().notify.heartbeat_timeout;
+  return !since_beat_ || since_beat_->elapsed() >= std::min<Milliseconds>(timeout / 5, 1min);
+}
+
+void Pulse::beat() {
+  const Seconds timeout = session_.settings().notify.heartbeat_timeout;
+  since_beat_.emplace();
+  Ledger& ledger = session_.ledger();
+  ledger.transact([&] {
+    const Instant now = os::now();
+    save_heartbeat(ledger, {os::process_identity(), site(), name_, now, now + timeout});
+    if (!remove_notice(ledger, site(), down_notice(name_))) return;
+    add_event(ledger, site(),
+              {.time = now,
+               .kind = "process_recovered",
+               .subject = name_,
+               .message = fmt::format("{} is running again, under {}", name_,
+                                      describe_process(os::process_identity()))});
+  });
+}
+
+void Pulse::stop() {
+  remove_heartbeat(session_.ledger(), os::process_identity());
+  since_beat_.reset();
+}
+
+void Pulse::stop_on_request() {
+  if (!machine_is_shutting_down()) stop();
+}
+
+void Pulse::report_death(const Event& death) {
+  Ledger& ledger = session_.ledger();
+  ledger.transact([&] { record_death(ledger, os::process_identity(), site(), death); });
+}
+
+void check_heartbeats(Ledger& ledger, const std::string& site, Instant now) {
+  const auto is_lost = [&](const Heartbeat& heartbeat) { return loss_of(heartbeat, now).has_value(); };
+  if (std::ranges::none_of(site_heartbeats(ledger, site), is_lost)) return;
+  ledger.transact([&] {
+    for (const Heartbeat& heartbeat : site_heartbeats(ledger, site)) {
+      if (const auto loss = loss_of(heartbeat, now))
+        record_death(ledger, heartbeat.owner, heartbeat.site, *loss);
+    }
+  });
+}
+
+std::string describe_process(std::string_view identity) {
+  const auto parts = split(identity, '/');
+  return parts.size() > 2 ? fmt::format("process {} on {}", parts[2], parts[0]) : std::string(identity);
+}
+
+}  // namespace rq

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "rq/base/strings.hpp"
+
+namespace rq {
+
+/// A shell-style pattern for a whole text: `*`, `?` and `[a-z]`. A slash is an ordinary character.
+class Glob {
+ public:
+  explicit Glob(std::string pattern = "*");
+
+  bool matches(std::string_view text) const;
+  const std::string& pattern() const { return pattern_; }
+  /// What comes before the first wildcard.
+  std::string_view prefix() const { return std::string_view(pattern_).substr(0, prefix_length_); }
+  bool is_literal() const { return prefix_length_ == pattern_.size(); }
+
+ private:
+  std::string pattern_;
+  std::size_t prefix_length_;
+  bool only_stars_;
+};
+
+bool glob_matches(std::string_view pattern, std::string_view text);
+
+/// "; did you mean 'max_mem'?" for a near miss, else "; choose from: ..." when the choices are few.
+std::string suggest(std::string_view word, const Strings& choices);
+
+}  // namespace rq

@@ -1,0 +1,49 @@
+// Samples of everybody's queue, and the pools of nodes that they are about.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/friction/sample.hpp"
+#include "rq/ledger/ledger.hpp"
+
+namespace rq {
+
+/// The usual time between samples.
+inline constexpr Seconds sample_interval = 5min;
+/// Samples further apart than this have a gap between them. It suits a pass every half hour.
+inline constexpr Seconds longest_sample_span = 35min;
+
+struct Survey {
+  struct Pool {
+    Strings partitions;
+    std::optional<Count> cores;
+  };
+
+  Instant time;
+  std::vector<Pool> pools;
+  bool others_hidden = false;
+};
+
+std::optional<Survey> find_survey(Ledger& ledger, const std::string& site);
+void save_survey(Ledger& ledger, const std::string& site, const Survey& survey);
+
+/// Whether no sample was attempted within `interval`; if so, this counts as an attempt.
+bool claim_sample(Ledger& ledger, const std::string& site, Instant now, Seconds interval);
+
+/// Each pool goes by one of its partitions.
+using SampleByPool = std::map<std::string, PoolSample>;
+using SamplesByPool = std::map<std::string, std::vector<PoolSample>>;
+
+/// Sets the time and span itself, and thins out the samples that have grown old since the last call.
+void add_sample(Ledger& ledger, const std::string& site, Instant now, const SampleByPool& pools);
+
+/// Those that reach into the range, oldest first.
+SamplesByPool samples_in(Ledger& ledger, const std::string& site, TimeRange range);
+
+/// The newest that was taken in the range, or nothing.
+SampleByPool latest_sample(Ledger& ledger, const std::string& site, TimeRange range);
+
+}  // namespace rq

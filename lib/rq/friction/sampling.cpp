@@ -1,0 +1,130 @@
+#include "rq/friction/sampling.hpp"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "rq/base/error.hpp"
+#include "rq/friction/figures.hpp"
+#include "rq/friction/node_groups.hpp"
+#include "rq/friction/sample_store.hpp"
+#include "rq/ledger/usage.hpp"
+#include "rq/os/clock.hpp"
+
+namespace rq {
+namespace {
+
+// Cron does not start passes to the second, and login nodes' clocks differ.
+constexpr Seconds sample_slack = 30s;
+
+Seconds least_time_between_samples(Session& session) {
+  const bool is_courteous = std::ranges::any_of(
+      session.profile().limits, [](const Limit& limit) { return limit.others_waiting.has_value(); });
+  return is_courteous || session.poll_interval() == 0s ? 0s : sample_interval - sample_slack;
+}
+
+class PoolTotals {
+ public:
+  explicit PoolTotals(std::vector<NodePool> pools) : map_(std::move(pools)) {
+    for (const NodePool& pool : map_.pools()) of(pool.partitions.front());
+  }
+
+  void add_queue(const QueueSample& queue) {
+    using enum QueueSample::Activity;
+    for (const QueueSample::Jobs& jobs : queue.jobs) {
+      if (jobs.activity == waiting_otherwise) continue;
+      PoolSample& pool = of(jobs.partition);
+      if (jobs.activity == running) {
+        const Count cores = std::min(max_count, capped_product(jobs.cores_each, jobs.count));
+        pool.busy_cores += cores;
+        if (jobs.mine) pool.my_cores += cores;
+      } else {
+        (jobs.mine ? pool.my_waiting : pool.others_waiting) += jobs.count;
+      }
+    }
+    for (const QueueSample::Jobs& jobs : queue.jobs) {
+      if (jobs.mine || jobs.activity != waiting_for_resources) continue;
+      PoolSample& pool = of(jobs.partition);
+      if (!pool.capacity || !pool.others_blocked) continue;
+      const Count idle = std::max<Count>(0, *pool.capacity - pool.busy_cores);
+      if (is_blocked_by_me(jobs.cores_each, idle, pool.my_cores)) *pool.others_blocked += jobs.count;
+    }
+  }
+
+  void add_held_back(const Queue* queue, Count cores) {
+    PoolSample& pool = of(queue != nullptr ? queue->partition : "");
+    pool.my_held_back_cores = pool.my_held_back_cores.value_or(0) + cores;
+  }
+
+  const SampleByPool& result() const { return totals_; }
+
+ private:
+  PoolSample& of(std::string_view partition) {
+    const std::size_t at = map_.place(partition);
+    const NodePool& pool = map_.pools()[at];
+    const PoolSample empty{.others_blocked = pool.cores ? std::optional<Count>{0} : std::nullopt,
+                           .capacity = pool.cores,
+                           .my_held_back_cores = 0};
+    return totals_.try_emplace(pool.partitions.front(), empty).first->second;
+  }
+
+  PoolMap map_;
+  SampleByPool totals_;
+};
+
+void take_sample(Session& session) {
+  const Topology topology = current_topology(session, os::now());
+  if (topology.others_hidden) return;
+  PoolTotals totals(topology.pools);
+  totals.add_queue(session.scheduler().sample_queue());
+  const Instant now = os::now();
+  for (const Holding& held : holdings(session.ledger(), session.site(), now)) {
+    if (held.state == State::deferred && held.reason == waits_for_room)
+      totals.add_held_back(session.profile().find_queue(held.queue), held.cores);
+  }
+  add_sample(session.ledger(), session.site(), now, totals.result());
+}
+
+// Empty if one of the limit's queues could lead anywhere, as a default or a routing queue can.
+std::set<std::size_t> pools_under(const Limit& limit, const Profile& profile, const PoolMap& map) {
+  std::set<std::size_t> pools;
+  for (const Queue& queue : profile.queues) {
+    if (!queue.enabled || (limit.queue && !limit.queue->matches(queue.name))) continue;
+    for (const std::string_view partition : split(queue.partition, ',')) {
+      const auto pool = map.find(partition);
+      if (!pool) return {};
+      pools.insert(*pool);
+    }
+  }
+  return pools;
+}
+
+}  // namespace
+
+void sample_cluster(Session& session) {
+  if (!claim_sample(session.ledger(), session.site(), os::now(), least_time_between_samples(session))) return;
+  try {
+    take_sample(session);
+  } catch (const UnsupportedError&) {
+    return;  // The report and courtesy limits both allow for having no samples.
+  }
+}
+
+std::optional<Count> others_waiting(Session& session, const Limit& limit, Instant now) {
+  if (!session.has_ledger()) return std::nullopt;
+  const auto topology = remembered_topology(session.ledger(), session.site());
+  if (!topology || topology->others_hidden) return std::nullopt;
+  const SampleByPool latest =
+      latest_sample(session.ledger(), session.site(), {now - longest_sample_span, now + sample_slack});
+  if (latest.empty()) return std::nullopt;
+  const PoolMap map(topology->pools);
+  const std::set<std::size_t> pools = pools_under(limit, session.profile(), map);
+  Count waiting = 0;
+  for (const auto& [partition, sample] : latest) {
+    const auto pool = map.find(partition);
+    if (pools.empty() || (pool && pools.contains(*pool))) waiting += sample.others_waiting;
+  }
+  return waiting;
+}
+
+}  // namespace rq

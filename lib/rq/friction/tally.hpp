@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+#include "rq/friction/figures.hpp"
+
+namespace rq {
+
+/// Integrates states of a pool over time, for both sources of friction.
+class FrictionTally {
+ public:
+  explicit FrictionTally(TimeRange range);
+
+  /// The pool was in this state from `state.time` to `until`. Calls go forward in time.
+  void add(const PoolSample& state, Instant until);
+  Friction result() const;
+
+ private:
+  void enter_hour(Instant instant);
+
+  Friction friction_;
+  std::size_t hour_ = 0;
+  Instant hour_end_ = distant_past;
+};
+
+}  // namespace rq

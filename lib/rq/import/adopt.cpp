@@ -1,0 +1,49 @@
+#include "rq/import/adopt.hpp"
+
+#include <algorithm>
+
+#include "rq/import/importer.hpp"
+#include "rq/import/store.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
+
+namespace rq {
+namespace {
+
+/// Accounting lags and clocks differ, so each look at the history begins before the last one ended.
+constexpr Seconds adoption_overlap = 10min;
+/// After a long pause, passes catch up by this much each.
+constexpr Seconds longest_adoption_window = 7 * one_day;
+
+}  // namespace
+
+void adopt_jobs(Session& session, const SyncReport& synced) {
+  Ledger& ledger = session.site_ledger();
+  const std::string& site = session.site();
+  Importer importer(ledger, session.profile(),
+                    {.site = site, .own_user = os::login_name(), .live = true, .only_own = true});
+  for (Observation seen : synced.strangers) importer.add(std::move(seen));
+  importer.flush();
+
+  // Jobs that began and ended between two listings are only in the history.
+  const Instant now = os::now();
+  const Instant from =
+      std::min(adopted_until(ledger, site).value_or(synced.previous_listing.value_or(now)), now);
+  const Instant until = std::min(from + longest_adoption_window, now);
+  try {
+    session.scheduler().read_history({.range = {from - adoption_overlap, until + 1min}},
+                                     {.job = [&](Observation&& seen) { importer.add(std::move(seen)); },
+                                      .bad_row = [](std::size_t, const std::string&) {}});
+  } catch (const UnsupportedError&) {
+    return;
+  } catch (const UnreachableError&) {
+    record_adoption(ledger, site, from);
+    throw;
+  }
+  ledger.transact([&] {
+    importer.flush();
+    record_adoption(ledger, site, until);
+  });
+}
+
+}  // namespace rq

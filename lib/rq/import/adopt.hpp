@@ -1,0 +1,10 @@
+#pragma once
+
+#include "rq/jobs/sync.hpp"
+
+namespace rq {
+
+/// Brings in the user's jobs that another tool submitted.
+void adopt_jobs(Session& session, const SyncReport& synced);
+
+}  // namespace rq

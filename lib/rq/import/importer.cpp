@@ -1,0 +1,135 @@
+#include "rq/import/importer.hpp"
+
+#include "rq/import/merge.hpp"
+#include "rq/import/store.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/submissions.hpp"
+#include "rq/os/clock.hpp"
+
+namespace rq {
+namespace {
+
+constexpr std::size_t records_per_transaction = 10'000;
+
+bool was_made_within(const Observation& seen, TimeRange span) {
+  const auto recorded = recorded_span(seen);
+  if (!recorded) return true;
+  return recorded->since >= span.since - record_time_slack &&
+         (!seen.submitted || recorded->since <= span.until + record_time_slack);
+}
+
+}  // namespace
+
+void Importer::add(Observation&& seen) {
+  if (seen.job_id.empty()) return;
+  held_back_.push_back(std::move(seen));
+  if (held_back_.size() >= records_per_transaction) flush();
+}
+
+void Importer::flush() {
+  if (held_back_.empty()) return;
+  now_ = os::now();
+  ledger_.enlarge_cache();
+  ledger_.transact([&] {
+    has_submissions_ = has_submissions(ledger_);
+    for (Observation& seen : held_back_) write(std::move(seen));
+  });
+  held_back_.clear();
+}
+
+void Importer::write(Observation&& seen) {
+  if (const auto submission = own_submission(seen)) return write_submitted(*submission, std::move(seen));
+  for (const Job& job : find_jobs_by_scheduler_id(ledger_, target_.site, seen.job_id)) {
+    // Had it been this ledger's token, it would have been found above.
+    if (job.source == JobSource::rq && !seen.token.empty()) continue;
+    if (is_shifted_record_of(job, seen)) return count(job, Effect::known);
+    if (is_record_of(job, seen)) return complete(job, std::move(seen));
+  }
+  insert(std::move(seen));
+}
+
+std::optional<SubmissionId> Importer::own_submission(const Observation& seen) {
+  if (!has_submissions_) return std::nullopt;
+  if (!seen.token.empty()) {
+    const auto submission = find_submission_by_token(ledger_, seen.token);
+    return submission ? std::optional{submission->id} : std::nullopt;
+  }
+  const std::string& batch_id = seen.batch_id.empty() ? seen.job_id : seen.batch_id;
+  for (OwnSubmission& sent : accepted_submissions(ledger_, target_.site, batch_id)) {
+    // A requeue renews the submission time, at the latest when its last run ends.
+    const auto job = job_sent_by(ledger_, sent.id, seen.job_id, seen.index);
+    for (const Attempt& attempt : job ? attempts_of(ledger_, *job) : std::vector<Attempt>{}) {
+      if (attempt.submission == sent.id) sent.span.until = std::max(sent.span.until, attempt.seen);
+    }
+    if (was_made_within(seen, sent.span)) return sent.id;
+  }
+  if (!is_own(seen) || !seen.submitted) return std::nullopt;
+  for (const OwnSubmission& sent : unanswered_submissions(ledger_, target_.site, seen.name)) {
+    // Only the token proves it, so the job is neither added nor changed.
+    if (was_made_within(seen, sent.span)) return sent.id;
+  }
+  return std::nullopt;
+}
+
+void Importer::write_submitted(SubmissionId submission, Observation&& seen) {
+  const auto id = job_sent_by(ledger_, submission, seen.job_id, seen.index);
+  const auto job = id ? find_job(ledger_, *id) : std::nullopt;
+  if (!job) {
+    if (superseded_.insert(seen.job_id).second) ++tally_.known;
+    return;
+  }
+  const bool is_latest = job->submission == submission &&
+                         (job->job_id == seen.job_id || (job->job_id.empty() && !seen.token.empty()));
+  is_latest ? complete(*job, std::move(seen)) : count(*job, Effect::known);
+}
+
+void Importer::insert(Observation&& seen) {
+  if (!recorded_span(seen)) seen.submitted = now_;
+  Job job = job_from_record(seen, target_.site, profile_);
+  if (!is_own(seen)) job.source = JobSource::others;
+  if (job.user.empty()) job.user = target_.own_user;
+  std::vector<Attempt> attempts;
+  merge_record(job, attempts, std::move(seen), profile_, tracked_at(job));
+  insert_job(ledger_, job);
+  insert_attempts(ledger_, job.id, attempts);
+  count(job, Effect::added);
+}
+
+void Importer::complete(const Job& before, Observation&& seen) {
+  // The end of rq's own job brings retries and alerts, which are a pass's to see to.
+  const bool left_to_passes = before.source == JobSource::rq
+                                  ? !before.settled || !is_final(seen.state)
+                                  : !before.settled && !target_.live && !is_final(seen.state);
+  if (left_to_passes) return count(before, Effect::known);
+  Job job = before;
+  if (job.source == JobSource::others && !seen.user.empty() && is_own(seen)) job.source = JobSource::imported;
+  const auto attempts_before = attempts_of(ledger_, job.id);
+  auto attempts = attempts_before;
+  const auto tracked = job.settled && is_final(seen.state) ? std::nullopt : tracked_at(job);
+  merge_record(job, attempts, std::move(seen), profile_, tracked);
+  if (job == before && attempts == attempts_before) return count(job, Effect::known);
+  save_job(ledger_, job);
+  if (attempts != attempts_before) save_attempts(ledger_, job.id, attempts);
+  count(job, Effect::updated);
+}
+
+bool Importer::is_own(const Observation& seen) const {
+  return target_.only_own || seen.user.empty() || seen.user == target_.own_user;
+}
+
+std::optional<Instant> Importer::tracked_at(const Job& job) const {
+  return target_.live && job.source == JobSource::imported ? std::optional{now_} : std::nullopt;
+}
+
+void Importer::count(const Job& job, Effect effect) {
+  const auto at = static_cast<std::size_t>(job.id);
+  if (at >= effects_.size()) effects_.resize(2 * at);
+  const Effect before = effects_[at];
+  if (effect <= before) return;
+  effects_[at] = effect;
+  if (before == Effect::known) --tally_.known;
+  if (before == Effect::none && job.source == JobSource::others) ++tally_.others;
+  ++(effect == Effect::added ? tally_.added : effect == Effect::updated ? tally_.updated : tally_.known);
+}
+
+}  // namespace rq

@@ -1,0 +1,51 @@
+#include "rq/jobs/cancel.hpp"
+
+#include <fmt/format.h>
+
+#include "rq/jobs/sync.hpp"
+#include "rq/ledger/history.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/site/spool.hpp"
+
+namespace rq {
+
+void require_own_site(Session& session, const std::vector<Job>& jobs) {
+  for (const Job& job : jobs) {
+    if (job.site == session.site()) continue;
+    throw InputError(fmt::format("job {} is at the site {}, and this is {}; use that site's profile", job.id,
+                                 in_quotes(job.site), in_quotes(session.site())));
+  }
+}
+
+std::vector<Job> cancel_jobs(Session& session, const std::vector<JobId>& ids, bool only_waiting) {
+  if (ids.empty()) return {};
+  Ledger& ledger = session.site_ledger();
+  const Selector selector{.ids = ids};
+  if (only_waiting) look_up_jobs(session, live_jobs(ledger, selector));
+  std::set<std::string> bundles;
+  std::vector<JobId> asked;
+  ledger.transact([&] {
+    const Instant now = os::now();
+    for (Job& job : live_jobs(ledger, selector)) {
+      if (only_waiting && job.state == State::running) continue;
+      if (!job.cancel_requested) add_change(ledger, job.id, now, "cancellation asked for");
+      job.cancel_requested = true;
+      if (job.state == State::deferred) give_back(job, false, "", now);
+      save_job(ledger, job);
+      bundles.insert(job.bundle);
+      asked.push_back(job.id);
+    }
+  });
+  forget_environments(session, bundles);
+  // The first look-up checks that the ids are still ours and cancels; the second reads the result.
+  for (int round = 0; round < 2 && !asked.empty(); ++round)
+    look_up_jobs(session, live_jobs(ledger, {.ids = asked}));
+  std::vector<Job> jobs;
+  ledger.transact([&] {
+    for (const JobId id : asked) jobs.push_back(find_job(ledger, id).value());
+  });
+  return jobs;
+}
+
+}  // namespace rq

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rq/model/job.hpp"
+#include "rq/site/site.hpp"
+
+namespace rq {
+
+/// Stores the intent first, so a later pass finishes the work if this throws UnreachableError. With
+/// `only_waiting`, a job that has started meanwhile is left to run. Returns the jobs as they then stand.
+std::vector<Job> cancel_jobs(Session& session, const std::vector<JobId>& ids, bool only_waiting = false);
+
+/// Throws InputError if one of the jobs belongs to another site, whose scheduler this session cannot ask.
+void require_own_site(Session& session, const std::vector<Job>& jobs);
+
+}  // namespace rq

@@ -1,0 +1,94 @@
+#include "rq/jobs/directives.hpp"
+
+#include <fmt/format.h>
+
+#include "rq/input/text_reader.hpp"
+#include "rq/os/process.hpp"
+#include "rq/plan/request.hpp"
+#include "rq/scheduler/registry.hpp"
+
+namespace rq {
+namespace {
+
+constexpr Bytes max_script_size = MiB * 64;
+
+void lay_over(Directives& base, const Directives& top) {
+  overlay(base.size, top.size);
+  if (top.array) base.array = top.array;
+  if (!top.partitions.empty()) base.partitions = top.partitions;
+  for (const auto member : {&Directives::name, &Directives::account, &Directives::qos, &Directives::output,
+                            &Directives::directory}) {
+    if (!(top.*member).empty()) base.*member = top.*member;
+  }
+  base.wait = base.wait || top.wait;
+  base.others.insert(base.others.end(), top.others.begin(), top.others.end());
+  base.warnings.insert(base.warnings.end(), top.warnings.begin(), top.warnings.end());
+}
+
+// The script's leading comments are where any scheduler looks.
+void warn_of_foreign_directives(Session& session, const Script& script) {
+  std::map<std::string, Strings> found;
+  for (const std::string_view line : split_lines(script.text)) {
+    if (!trim(line).empty() && !trim(line).starts_with('#')) break;
+    for (const Backend& other : backends()) {
+      const std::string& prefix = other.directive_prefix;
+      if (prefix == session.backend().directive_prefix || !line.starts_with(prefix)) continue;
+      if (line.size() > prefix.size() && is_space(line[prefix.size()]))
+        found[prefix].push_back(in_quotes(line));
+      break;
+    }
+  }
+  for (const auto& [prefix, lines] : found) {
+    session.console().note(fmt::format("{}: {} lines are another scheduler's, and are ignored on {}: {}",
+                                       script.path, prefix, session.backend().name, join(lines, ", ")));
+  }
+}
+
+}  // namespace
+
+Script capture_script(const std::string& path) {
+  const std::string as_command = "; to run a command, put -- before it";
+  if (path != "-" && !os::file_exists(path)) {
+    const bool is_command = !contains(path, "/") && os::find_program(path, os::search_path());
+    throw InputError(fmt::format("there is no script {}{}", in_quotes(path), is_command ? as_command : ""));
+  }
+  Script script{.path = path, .text = read_script_file(path, max_script_size)};
+  const std::string_view first_line = split_once(script.text, '\n').first;
+  if (trim(script.text).empty()) throw InputError(fmt::format("the script {} is empty", in_quotes(path)));
+  if (contains(first_line, {"\0", 1})) throw InputError(in_quotes(path) + " is not a script" + as_command);
+  // As the kernel reads it: a program and at most one argument. Naming it lets the spool be mounted noexec.
+  const std::string_view line = first_line.starts_with("#!") ? trim(first_line.substr(2)) : "";
+  const std::size_t gap = std::min(line.find_first_of(" \t"), line.size());
+  script.interpreter.emplace_back(line.empty() ? "/bin/bash" : line.substr(0, gap));
+  if (gap < line.size()) script.interpreter.emplace_back(trim(line.substr(gap)));
+  return script;
+}
+
+Directives gather_directives(Session& session, const Script* script, const Strings& from_flags) {
+  Directives all;
+  if (script != nullptr) {
+    try {
+      all = session.scheduler().read_script(script->text);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", script->path, error.what()));
+    }
+    warn_of_foreign_directives(session, *script);
+  }
+  lay_over(all, session.scheduler().read_environment(os::Environment::current()));
+  if (!from_flags.empty()) lay_over(all, session.scheduler().read_directives(from_flags));
+  for (const std::string& warning : all.warnings) session.console().note(warning);
+  return all;
+}
+
+Directives profile_directives(const Scheduler& scheduler, const Strings& directives) {
+  Directives read = scheduler.read_directives(directives);
+  if (read.size != Size{} || read.array || !read.partitions.empty() || !read.directory.empty() || read.wait) {
+    throw InputError(
+        fmt::format("the profile's directives {} would change the job behind the planner's back; "
+                    "use keys such as cores, mem, gpus, exclusive or partition instead",
+                    in_quotes(join(directives, " "))));
+  }
+  return read;
+}
+
+}  // namespace rq

@@ -1,0 +1,27 @@
+// Directives from all their sources, in rq's order of precedence.
+#pragma once
+
+#include <string>
+
+#include "rq/site/site.hpp"
+
+namespace rq {
+
+/// A job script as it was when it was submitted.
+struct Script {
+  std::string path;
+  std::string text;
+  /// The words of its #! line.
+  Strings interpreter;
+};
+
+/// Throws InputError, saying what to do instead, for a file that is no script.
+Script capture_script(const std::string& path);
+
+/// The script's directives, under the environment's, under those of --directive. Warnings go to the console.
+Directives gather_directives(Session& session, const Script* script, const Strings& from_flags);
+
+/// A queue's or a class's directives. Throws InputError for one that would change the allocation unseen.
+Directives profile_directives(const Scheduler& scheduler, const Strings& directives);
+
+}  // namespace rq

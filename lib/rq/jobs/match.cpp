@@ -1,0 +1,123 @@
+#include "rq/jobs/match.hpp"
+
+#include <fmt/format.h>
+
+#include "rq/jobs/commitments.hpp"
+#include "rq/jobs/directives.hpp"
+#include "rq/jobs/placements.hpp"
+#include "rq/os/clock.hpp"
+
+namespace rq {
+namespace {
+
+Exit exit_status_of(Placed status) {
+  return status == Placed::yes ? Exit::done : status == Placed::full ? Exit::full : Exit::no_fit;
+}
+
+class Matcher {
+ public:
+  Matcher(Session& session, const MatchCommand& command)
+      : session_(session),
+        command_(command),
+        profile_(session.profile()),
+        book_(current_book(session, os::now())),
+        advisor_(session),
+        table_(placement_columns(!command.batch.empty()), command.output, session.console()) {}
+
+  /// One record for each job, but in aligned text one for each run of like answers.
+  void match_one(const Ask& ask) {
+    check_queue_names(profile_, ask.request);
+    const Need need = resolve_explaining(ask);
+    PlacementRow run{.row = 1, .key = ask.key, .count = 0};
+    Placement last;
+    const auto flush = [&] {
+      if (run.count == 0) return;
+      add_placement(table_, run, last);
+      if (command_.output.format == Format::text && !command_.explain)
+        notes_.insert(notes_.end(), last.reasons.begin(), last.reasons.end());
+      run.count = 0;
+    };
+    for (Count job = 0; job < ask.jobs(); ++job) {
+      Placement placement = place_next(need, job == 0);
+      if (command_.output.format != Format::text || placement.status != last.status ||
+          placement.queue != last.queue)
+        flush();
+      last = std::move(placement);
+      ++run.count;
+    }
+    flush();
+  }
+
+  /// One record, which tells of the row's first job that is not placed, if there is one.
+  void match_row(const Ask& ask, Count row) {
+    const Need need = resolve_explaining(ask);
+    Placement placement = place_next(need, true);
+    for (Count job = 1; job < ask.jobs() && placement.status == Placed::yes; ++job) {
+      if (Placement next = place_next(need, false); next.status != Placed::yes) placement = std::move(next);
+    }
+    add_placement(table_, {.row = row, .key = ask.key, .count = ask.jobs()}, placement);
+  }
+
+  void match_batch() {
+    TextReader text = TextReader::open(command_.batch);
+    text.before_waiting([&] { session_.console().flush(); });
+    BatchReader rows(std::move(text), command_.ask);
+    rows.read_all(session_.console(), [&](const Ask& ask) {
+      check_queue_names(profile_, ask.request);
+      match_row(ask, rows.row());
+    });
+    if (rows.malformed() > 0) status_ = Exit::bad_input;
+  }
+
+  Exit finish() {
+    table_.finish();
+    for (const std::string& note : notes_) session_.console().note(note);
+    return status_;
+  }
+
+ private:
+  Need resolve_explaining(const Ask& ask) {
+    steps_.clear();
+    return resolve(profile_, ask.request, &advisor_, command_.explain ? &steps_ : nullptr);
+  }
+
+  Placement place_next(const Need& need, bool is_first) {
+    std::vector<Verdict> verdicts;
+    const bool explain = command_.explain && is_first;
+    Placement placement = place(profile_, need, book_, explain ? &verdicts : nullptr);
+    if (explain) print_explanation(steps_, verdicts, placement, command_.output.format, session_.console());
+    if (placement.status == Placed::yes) admit(book_, placement, *need.request);
+    if (status_ == Exit::done) status_ = exit_status_of(placement.status);
+    return placement;
+  }
+
+  Session& session_;
+  const MatchCommand& command_;
+  const Profile& profile_;
+  LimitBook book_;
+  LedgerAdvisor advisor_;
+  Table table_;
+  Strings steps_;
+  Strings notes_;
+  Exit status_ = Exit::done;
+};
+
+}  // namespace
+
+Exit match(Session& session, MatchCommand command) {
+  session.profile();
+  Ask& ask = command.ask;
+  const auto script = command.script.empty() ? std::nullopt : std::optional{capture_script(command.script)};
+  add_directives(ask, gather_directives(session, script ? &*script : nullptr, command.directives));
+  if (ask.name.empty()) ask.name = Path(command.script).filename().string();
+  if (command.batch.empty()) complete_labels(ask);
+  Matcher matcher(session, command);
+  if (command.batch.empty()) {
+    matcher.match_one(ask);
+  } else {
+    matcher.match_batch();
+  }
+  return matcher.finish();
+}
+
+}  // namespace rq

@@ -1,0 +1,23 @@
+// rq-match: plans as rq-submit would, and sends nothing.
+#pragma once
+
+#include <string>
+
+#include "rq/jobs/options.hpp"
+#include "rq/site/site.hpp"
+#include "rq/table/table.hpp"
+
+namespace rq {
+
+struct MatchCommand {
+  Ask ask;
+  std::string script;
+  Strings directives;
+  std::string batch;
+  bool explain = false;
+  OutputOptions output;
+};
+
+Exit match(Session& session, MatchCommand command);
+
+}  // namespace rq

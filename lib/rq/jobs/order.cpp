@@ -1,0 +1,208 @@
+#include "rq/jobs/order.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace rq {
+namespace {
+
+using Json = nlohmann::json;
+
+// The keys are part of the ledger's format.
+template <typename AnySize, typename Visit>
+void size_fields(AnySize& size, Visit field) {
+  field("nodes", size.nodes);
+  field("min_nodes", size.min_nodes);
+  field("cores", size.cores);
+  field("cores_per_task", size.cores_per_task);
+  field("cores_per_gpu", size.cores_per_gpu);
+  field("tasks", size.tasks);
+  field("tasks_per_node", size.tasks_per_node);
+  field("mem", size.mem);
+  field("mem_per_core", size.mem_per_core);
+  field("mem_per_gpu", size.mem_per_gpu);
+  field("all_mem", size.all_mem);
+  field("auto_mem", size.auto_mem);
+  field("gpus", size.gpus);
+  field("total_gpus", size.total_gpus);
+  field("gpus_per_task", size.gpus_per_task);
+  field("gpu_type", size.gpu_type);
+  field("disk", size.disk);
+  field("time", size.time);
+  field("auto_time", size.auto_time);
+  field("exclusive", size.exclusive);
+}
+
+template <typename AnyRecipe, typename Visit>
+void recipe_fields(AnyRecipe& recipe, Visit field) {
+  auto& request = recipe.request;
+  field("flags", request.flags);
+  field("script", request.script);
+  field("class", request.job_class);
+  field("input", request.input);
+  field("require", request.require);
+  field("prefer", request.prefer);
+  field("reject", request.reject);
+  field("queues", request.queues);
+  field("partitions", request.partitions);
+  field("account", request.account);
+  field("qos", request.qos);
+  field("user", request.user);
+  field("least_mem", request.least_mem);
+  field("least_time", request.least_time);
+  field("without_margin", request.without_margin);
+  field("interpreter", recipe.interpreter);
+  field("arguments", recipe.arguments);
+  field("directory", recipe.directory);
+  field("output", recipe.output);
+  field("own_output", recipe.own_output);
+  field("directives", recipe.directives);
+  field("variables", recipe.variables);
+  field("ordinal", recipe.ordinal);
+  field("array_index", recipe.array_index);
+  field("throttle", recipe.throttle);
+  field("retries", recipe.retries);
+  field("umask", recipe.file_mode_mask);
+  field("defer", recipe.defer);
+}
+
+bool is_utf8(std::string_view text) {
+  while (const std::size_t length = utf8_length(text)) text.remove_prefix(length);
+  return text.empty();
+}
+
+struct ToJson {
+  // JSON holds only UTF-8, and a path need not be that; such text becomes an array of its bytes.
+  Json operator()(const std::string& text) const {
+    return is_utf8(text) ? Json(text) : Json(std::vector<unsigned char>(text.begin(), text.end()));
+  }
+  Json operator()(bool truth) const { return truth; }
+  Json operator()(const std::optional<Count>& count) const { return *count; }
+  template <typename T>
+  Json operator()(const std::optional<T>& amount) const {
+    return amount->count();
+  }
+  Json operator()(const Strings& items) const {
+    Json list = Json::array();
+    for (const std::string& item : items) list.push_back((*this)(item));
+    return list;
+  }
+  Json operator()(const std::map<std::string, std::string>& variables) const {
+    Json object = Json::object();
+    for (const auto& [name, value] : variables) object[name] = (*this)(value);
+    return object;
+  }
+  Json operator()(const Size& size) const {
+    Json object = Json::object();
+    size_fields(size, into(object));
+    return object;
+  }
+
+  struct Into {
+    Json& object;
+    template <typename T>
+    void operator()(const char* key, const T& value) const {
+      if (value != T{}) object[key] = ToJson{}(value);
+    }
+  };
+  static Into into(Json& object) { return {object}; }
+};
+
+struct FromJson {
+  const Json& object;
+
+  template <typename T>
+  void operator()(const char* key, T& value) const {
+    if (const auto found = object.find(key); found != object.end()) read(*found, value);
+  }
+
+  static void read(const Json& json, std::string& text) {
+    if (json.is_string()) {
+      text = json.get<std::string>();
+    } else {
+      for (const unsigned char byte : json.get<std::vector<unsigned char>>()) text += static_cast<char>(byte);
+    }
+  }
+  static void read(const Json& json, bool& truth) { truth = json.get<bool>(); }
+  template <typename T>
+  static void read(const Json& json, std::optional<T>& amount) {
+    amount = T{json.get<std::int64_t>()};
+  }
+  static void read(const Json& json, Strings& items) {
+    for (const Json& item : json) read(item, items.emplace_back());
+  }
+  static void read(const Json& json, std::map<std::string, std::string>& variables) {
+    for (const auto& entry : json.items()) read(entry.value(), variables[entry.key()]);
+  }
+  static void read(const Json& json, Size& size) { size_fields(size, FromJson{json}); }
+};
+
+}  // namespace
+
+std::string encode(const Recipe& recipe) {
+  Json object = Json::object();
+  recipe_fields(recipe, ToJson::into(object));
+  return object.dump();
+}
+
+Recipe decode_recipe(const std::string& text) {
+  try {
+    Recipe recipe;
+    const Json object = Json::parse(text);
+    recipe_fields(recipe, FromJson{object});
+    return recipe;
+  } catch (const Json::exception& error) {
+    throw Error(fmt::format("the job's request is damaged in the ledger: {}", error.what()));
+  }
+}
+
+Exit Outcome::exit_status() const {
+  switch (kind) {
+    case Kind::full: return Exit::full;
+    case Kind::no_fit: return Exit::no_fit;
+    case Kind::refused: return Exit::refused;
+    case Kind::not_sent:
+    case Kind::unknown: return Exit::unreachable;
+    default: return Exit::done;
+  }
+}
+
+void apply_plan(Job& job, const Need& need, const Placement& placement) {
+  const Request& request = *need.request;
+  const Grant& asked = need.requested;
+  const Origins& origins = need.origins;
+  job.job_class = request.job_class;
+  job.user = request.user;
+  job.input = request.input;
+  job.requested = {asked.cores,
+                   asked.mem,
+                   asked.gpus,
+                   asked.nodes,
+                   asked.time,
+                   name_of(origins.cores),
+                   name_of(origins.mem),
+                   name_of(origins.gpus),
+                   name_of(origins.nodes),
+                   name_of(origins.time)};
+  if (placement.queue == nullptr) return;
+  job.grant = placement.grant;
+  job.footprint = placement.footprint;
+  job.queue = placement.queue->name;
+  job.partition = placement.queue->partition;
+  job.account = placement.account;
+  job.qos = placement.qos;
+}
+
+JobSetting setting_of(const Need& need, const Queue* queue, const Grant& grant, const Recipe& recipe) {
+  JobSetting setting{.grant = grant, .variables = job_variables(need, grant)};
+  for (const auto& [name, value] : recipe.variables) setting.variables[name] = value;
+  Strings prologues;
+  if (queue != nullptr && !queue->prologue.empty()) prologues.push_back(queue->prologue);
+  for (const Layer* layer : need.layers) {
+    if (!layer->prologue.empty()) prologues.push_back(layer->prologue);
+  }
+  setting.prologue = join(prologues, "\n");
+  return setting;
+}
+
+}  // namespace rq

@@ -1,0 +1,68 @@
+// What rq-submit prints: ids or records on standard output, and a short commentary on standard error.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/jobs/order.hpp"
+#include "rq/jobs/update.hpp"
+#include "rq/table/table.hpp"
+
+namespace rq {
+
+/// Says each thing once, with the number of jobs that it is true of.
+class Commentary {
+ public:
+  void add(const std::string& remark, JobId id);
+  /// "job 7: REMARK", or "3 jobs: REMARK".
+  void print(Console& console) const;
+
+ private:
+  struct Remark {
+    std::string text;
+    JobId first = 0;
+    Count jobs = 0;
+  };
+  std::vector<Remark> remarks_;
+  Count unlisted_ = 0;
+};
+
+std::vector<Column> receipt_columns();
+
+class Receipts {
+ public:
+  struct Options {
+    /// Print "-" for a job that was not placed, so that lines and jobs correspond.
+    bool several = false;
+    bool batch = false;
+    bool dry_run = false;
+  };
+
+  Receipts(Console& console, const OutputOptions& output, Options options);
+
+  void add(const Outcome& outcome, Count row);
+  /// A dry run's call, as shell text that would make it.
+  void preview(const Invocation& call);
+  /// The status of the first job that has one.
+  Exit finish();
+
+ private:
+  Console& console_;
+  Options options_;
+  std::optional<Table> table_;
+  Commentary commentary_;
+  /// Kept apart, so that no number of successes can crowd them out.
+  Commentary complaints_;
+  Exit status_ = Exit::done;
+};
+
+std::vector<Column> update_columns();
+Exit print_updates(const std::vector<UpdateOutcome>& outcomes, bool dry_run, const OutputOptions& output,
+                   Console& console);
+
+void print_cancellations(const std::vector<Job>& jobs, bool dry_run, const OutputOptions& output,
+                         Console& console);
+
+}  // namespace rq

@@ -1,0 +1,302 @@
+#include "rq/jobs/reconcile.hpp"
+
+#include <algorithm>
+
+#include "rq/plan/limits.hpp"
+
+namespace rq {
+namespace {
+
+/// How long a job that has ended is still asked about, for accounting that lags or a lost job that turns up.
+constexpr Seconds settling_time = one_day;
+/// How long a retry waits for accounting to tell a memory kill from any other failure.
+constexpr Seconds retry_patience = 2min;
+/// Schedulers round time limits up to a minute.
+constexpr Seconds time_rounding = 59s;
+
+double charge_for(const Job& job, const Profile& profile, Count cores, std::optional<Bytes> mem, Count gpus) {
+  const Footprint& planned = job.footprint;
+  // The rate at submission stands, unless the scheduler billed something else.
+  if (planned.charge > 0 && cores == planned.cores && gpus == planned.gpus && mem == planned.mem)
+    return planned.charge;
+  const Queue* const queue = profile.find_queue(job.queue);
+  return hourly_charge(queue != nullptr ? queue->charge : ChargeRates{}, cores, mem, gpus);
+}
+
+void set_footprint(Job& job, const Profile& profile, Footprint footprint) {
+  footprint.charge = charge_for(job, profile, footprint.cores, footprint.mem, footprint.gpus);
+  job.footprint = footprint;
+}
+
+// The runs of a job's latest submission, while they are being brought up to date.
+class Runs {
+ public:
+  Runs(const Job& job, std::vector<Attempt>& attempts) : job_(job), attempts_(attempts) {
+    const auto earlier = [&](const Attempt& attempt) { return attempt.submission != job.submission; };
+    const auto first = std::partition_point(attempts.begin(), attempts.end(), earlier);
+    known_.assign(first, attempts.end());
+    attempts.erase(first, attempts.end());
+    for (const Attempt& attempt : known_) runs_.push_back(attempt.run);
+  }
+
+  bool empty() const { return runs_.empty(); }
+  Run& last() { return runs_.back(); }
+
+  void take_observed(const Observation& seen) {
+    if (seen.runs.empty()) return;
+    std::erase_if(runs_, [&](const Run& run) {
+      return seen.all_runs || run.started >= seen.runs.front().started ||
+             run.ended > seen.runs.front().started + 1s;
+    });
+    runs_.insert(runs_.end(), seen.runs.begin(), seen.runs.end());
+  }
+
+  // Each run takes the record that started nearest to it; clocks differ, so they never agree exactly.
+  void take_recorded(std::span<const RecordedRun> records, bool scheduler_knows_last) {
+    std::vector<const RecordedRun*> unused;
+    for (const RecordedRun& record : records) unused.push_back(&record);
+    for (auto run = runs_.rbegin(); run != runs_.rend() && !unused.empty(); ++run) {
+      const auto nearest = std::ranges::min_element(unused, {}, [&](const RecordedRun* record) {
+        return std::chrono::abs(record->run.started - run->started);
+      });
+      const Run& recorded = (*nearest)->run;
+      if (run->ended && recorded.started > *run->ended + 1min) continue;
+      unused.erase(nearest);
+      if (!run->cpu && recorded.ended) run->cpu = recorded.cpu;
+      if (!run->cores) run->cores = recorded.cores;
+      if (run->ended || (scheduler_knows_last && run == runs_.rbegin())) continue;
+      // Some schedulers give a start to the minute only, so a whole record knows better.
+      if (recorded.ended) run->started = recorded.started;
+      run->elapsed = std::max(recorded.started + recorded.elapsed - run->started, recorded.elapsed);
+      if (recorded.ended) finish(*run, recorded.state, recorded.exit_code);
+    }
+    for (const RecordedRun* record : unused) {
+      if (!scheduler_knows_last || record->run.started < runs_.back().started) runs_.push_back(record->run);
+    }
+    std::ranges::stable_sort(runs_, {}, &Run::started);
+  }
+
+  /// Ends the runs that nobody saw end, where they were last known to be running.
+  void close_open(std::optional<Instant> last_seen, State last_state) {
+    for (std::size_t at = 0; at < runs_.size(); ++at) {
+      Run& run = runs_[at];
+      const bool is_last = at + 1 == runs_.size();
+      if (run.ended || (is_last && last_state == State::running)) continue;
+      if (last_seen && (is_last || *last_seen < runs_[at + 1].started)) {
+        run.elapsed = std::max(run.elapsed, *last_seen - run.started);
+      }
+      finish(run, is_last && is_final(last_state) ? last_state : State::pending, std::nullopt);
+    }
+  }
+
+  void write_back(const Profile& profile, Instant now) {
+    for (const Run& run : runs_) attempts_.push_back(attempt_for(run, profile, now));
+  }
+
+ private:
+  static void finish(Run& run, State state, std::optional<int> exit_code) {
+    run.ended = run.started + run.elapsed;
+    run.state = state;
+    run.exit_code = exit_code;
+  }
+
+  Attempt attempt_for(const Run& observed, const Profile& profile, Instant now) const {
+    const auto found =
+        std::ranges::find(known_, observed.started, [](const Attempt& old) { return old.run.started; });
+    const Attempt fresh{.run = {.cores = job_.grant ? std::optional{job_.footprint.cores} : std::nullopt,
+                                .gpus = job_.footprint.gpus,
+                                .nodes = job_.grant ? std::optional{job_.grant->nodes} : std::nullopt,
+                                .mem = job_.footprint.mem},
+                        .queue = job_.queue,
+                        .time_limit = job_.grant ? job_.grant->time : std::nullopt,
+                        .submission = job_.submission,
+                        .task_index = job_.task_index};
+    const Attempt& before = found != known_.end() ? *found : fresh;
+    Attempt attempt = before;
+    Run& run = attempt.run = observed;
+    const auto keep = [&](auto member) {
+      if (!(run.*member)) run.*member = before.run.*member;
+    };
+    keep(&Run::cores);
+    keep(&Run::gpus);
+    keep(&Run::nodes);
+    keep(&Run::mem);
+    keep(&Run::cpu);
+    keep(&Run::peak_mem);
+    if (&before == &fresh || run.cores != before.run.cores || run.gpus != before.run.gpus ||
+        run.mem != before.run.mem) {
+      attempt.hourly_charge = charge_for(job_, profile, run.cores.value_or(0), run.mem, run.gpus.value_or(0));
+    }
+    attempt.seen = run.ended.value_or(std::max(now, run.started));
+    // A run that just goes on needs no write: its elapsed time follows from the clock.
+    const bool on_course =
+        run.elapsed == before.run.elapsed || std::chrono::abs(before.elapsed_at(now) - run.elapsed) < 5s;
+    if (&before != &fresh && !run.ended && !before.run.ended && on_course) {
+      run.elapsed = before.run.elapsed;
+      attempt.seen = before.seen;
+    }
+    return attempt;
+  }
+
+  const Job& job_;
+  std::vector<Attempt>& attempts_;
+  std::vector<Attempt> known_;
+  std::vector<Run> runs_;
+};
+
+void apply_sighting(Job& job, Runs& runs, const Evidence& evidence, const Profile& profile) {
+  const Observation& seen = *evidence.seen;
+  if (!job.update_deadline || *job.update_deadline < evidence.now) take_held_size(job, seen, profile);
+  if (job.job_id.empty()) job.job_id = seen.job_id;
+  if (job.account.empty()) job.account = seen.account;
+  if (seen.eligible) job.eligible = seen.eligible;
+  runs.take_observed(seen);
+  runs.take_recorded(evidence.records, !seen.runs.empty());
+  runs.close_open(job.last_seen ? job.last_seen : evidence.previous_listing, seen.state);
+  job.missing_since.reset();
+  job.last_seen.reset();
+  job.reason = seen.state == State::running || seen.state == State::completed ? "" : seen.reason;
+
+  const bool ran_to_end = !runs.empty() && runs.last().state != State::pending;
+  const Instant ended =
+      (ran_to_end ? runs.last().ended : seen.ended).value_or(job.ended.value_or(evidence.now));
+  const bool cause_pending = seen.state == State::failed && !seen.settled && job.retries_left > 0 &&
+                             !is_final(job.state) && evidence.now - ended < retry_patience;
+  job.state = cause_pending ? State::running : seen.state;
+  job.ended = is_final(job.state) ? std::optional{ended} : std::nullopt;
+  job.settled = is_final(job.state) && (seen.settled || evidence.now - ended > settling_time);
+}
+
+// How a job ended, when all that is left of it is its own record.
+State state_from_record(const Job& job, const RecordedRun& record) {
+  const bool stopped = record.signalled || !record.run.ended;
+  const Seconds unseen = record.run.ended ? 5s : record_heartbeat + 5s;
+  if (stopped && job.cancel_requested) return State::cancelled;
+  if (stopped && job.footprint.time &&
+      record.run.elapsed + std::min(unseen, *job.footprint.time / 2) >= *job.footprint.time) {
+    return State::timeout;
+  }
+  return record.run.ended ? record.run.state : State::lost;
+}
+
+// Empty while it is too early to say.
+std::optional<State> state_from_silence(const Job& job, const Evidence& evidence, Seconds grace) {
+  const RecordedRun* const record = evidence.records.empty() ? nullptr : &evidence.records.back();
+  if (record != nullptr && record->run.ended) return state_from_record(job, *record);
+  if (job.state == State::submitting && record == nullptr) {
+    const bool overdue =
+        evidence.submission == nullptr || evidence.now > evidence.submission->deadline + grace;
+    if (!overdue) return std::nullopt;
+    return job.cancel_requested ? State::cancelled : State::lost;
+  }
+  if (job.cancel_requested) return State::cancelled;
+  const bool beating =
+      record != nullptr && evidence.now < record->run.started + record->run.elapsed + 2 * record_heartbeat;
+  if (beating || !job.missing_since || evidence.now - *job.missing_since < grace) return std::nullopt;
+  return record != nullptr ? state_from_record(job, *record) : State::lost;
+}
+
+void apply_silence(Job& job, Runs& runs, const Evidence& evidence, Seconds grace) {
+  const bool recorded_end = !evidence.records.empty() && evidence.records.back().run.ended;
+  if (!evidence.complete && !recorded_end) return;
+  if (is_final(job.state) && (job.state != State::lost || !recorded_end)) {
+    job.settled =
+        evidence.now - job.ended.value_or(distant_past) > (job.state == State::lost ? settling_time : grace);
+    return;
+  }
+  const auto state = state_from_silence(job, evidence, grace);
+  if (job.state != State::submitting && (!job.missing_since || *job.missing_since > evidence.now)) {
+    job.missing_since = evidence.now;
+    job.last_seen = evidence.previous_listing;
+  }
+  if (!state) return;
+
+  const bool had_ended = !runs.empty() && runs.last().ended;
+  runs.take_recorded(evidence.records, false);
+  runs.close_open(job.last_seen, *state);
+  if (!runs.empty() && (!had_ended || recorded_end)) runs.last().state = *state;
+  const bool never_seen = job.job_id.empty() && runs.empty();
+  job.reason = *state != State::lost ? ""
+               : never_seen          ? "the scheduler never answered its submission, and does not have it"
+                                     : "the scheduler has forgotten it, and nothing says how it ended";
+  if (never_seen && job.attempts == 0) job.key_part.reset();
+  job.state = *state;
+  job.ended = recorded_end ? runs.last().ended : evidence.now;
+  job.settled = recorded_end && evidence.complete && evidence.now - *job.ended > grace;
+}
+
+void take_billed_size(Job& job, const Attempt& attempt) {
+  const Run& run = attempt.run;
+  if (!run.cores || run.state == State::pending) return;
+  if (!job.grant) job.grant.emplace();
+  Grant& grant = *job.grant;
+  const Count nodes = std::max<Count>(run.nodes.value_or(grant.nodes), 1);
+  if (nodes != grant.nodes || *run.cores != grant.total_cores()) grant.cores = ceil_div(*run.cores, nodes);
+  if (run.gpus && *run.gpus != grant.total_gpus()) grant.gpus = ceil_div(*run.gpus, nodes);
+  if (run.mem && (run.mem != grant.total_mem() || nodes != grant.nodes)) {
+    grant.mem = Bytes{ceil_div(run.mem->count(), nodes)};
+  }
+  grant.nodes = nodes;
+  job.footprint = {*run.cores, run.gpus.value_or(0), run.mem, job.footprint.time, attempt.hourly_charge};
+}
+
+}  // namespace
+
+void take_held_size(Job& job, const Observation& seen, const Profile& profile) {
+  if (!seen.partition.empty() && !job.partition.empty() && seen.partition != job.partition &&
+      !contains(seen.partition, ",")) {
+    const Queue* queue = profile.find_queue(job.update_queue);
+    if (queue == nullptr || queue->partition != seen.partition) {
+      const auto found = std::ranges::find(profile.queues, seen.partition, &Queue::partition);
+      queue = found != profile.queues.end() ? &*found : nullptr;
+    }
+    job.queue = queue != nullptr ? queue->name : seen.partition;
+    job.partition = seen.partition;
+    job.footprint.charge = 0;
+  }
+  const bool was_updating = std::exchange(job.update_deadline, std::nullopt).has_value();
+  job.update_queue.clear();
+  const Size& held = seen.held;
+  if (!job.grant && !held.cores) return;
+  const std::optional<Grant> before = job.grant;
+  if (!job.grant) job.grant.emplace();
+  Grant& grant = *job.grant;
+  if (held.time && (!grant.time || *held.time < *grant.time || *held.time > *grant.time + time_rounding)) {
+    grant.time = held.time;
+  }
+  // Once it runs, its attempt says what it was given. A layout or a whole node is not in these figures.
+  if (seen.runs.empty() && !grant.exclusive && !grant.layout.free_nodes) {
+    if (!grant.layout.has_tasks()) {
+      grant.cores = held.cores.value_or(grant.cores);
+      grant.gpus = held.gpus.value_or(grant.gpus);
+      if (!grant.layout.min_nodes) grant.nodes = held.nodes.value_or(grant.nodes);
+    }
+    if (held.mem > Bytes{} && held.mem != grant.mem) {
+      grant.mem = held.mem;
+      grant.mem_per_core.reset();
+    }
+  }
+  if (grant == before && !was_updating && job.footprint.charge > 0) return;
+  if (was_updating) job.footprint.charge = 0;
+  set_footprint(job, profile,
+                {grant.total_cores(), grant.total_gpus(), grant.mem ? grant.total_mem() : job.footprint.mem,
+                 grant.time ? grant.time : job.footprint.time});
+}
+
+void reconcile(Job& job, std::vector<Attempt>& attempts, const Evidence& evidence, const Profile& profile) {
+  Runs runs(job, attempts);
+  if (evidence.seen != nullptr) {
+    apply_sighting(job, runs, evidence, profile);
+  } else {
+    apply_silence(job, runs, evidence, profile.site.grace);
+  }
+  runs.write_back(profile, evidence.now);
+  job.attempts = std::ssize(attempts);
+  if (runs.empty()) return;
+  const Attempt& last = attempts.back();
+  job.started = last.run.started;
+  job.exit_code = is_final(job.state) ? last.run.exit_code : std::nullopt;
+  take_billed_size(job, last);
+}
+
+}  // namespace rq

@@ -1,0 +1,91 @@
+#include "rq/jobs/retry.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "rq/jobs/order.hpp"
+#include "rq/ledger/history.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/os/clock.hpp"
+
+namespace rq {
+namespace {
+
+// Sets `least` to `wanted` or, if that fits nowhere, to the largest queue maximum above `had` that does.
+template <typename T>
+bool grow(const Profile& profile, Advisor& advisor, Request& request, std::optional<T> Request::* least,
+          Bounds<T> Queue::* bounds, T had, T wanted) {
+  std::set<T, std::greater<>> sizes{wanted};
+  for (const Queue& queue : profile.queues) {
+    if (const auto most = (queue.*bounds).max; most > had && most < wanted) sizes.insert(*most);
+  }
+  for (const T size : sizes) {
+    request.*least = size;
+    const Need need = resolve(profile, request, &advisor);
+    const Placement placement = place(profile, need, LimitBook(profile));
+    if (placement.status == Placed::no_fit) continue;
+    // A queue that clamps would hand the job the same again.
+    if constexpr (std::is_same_v<T, Bytes>) {
+      if (placement.grant.mem > had) return true;
+    } else {
+      if (placement.grant.time > had) return true;
+    }
+  }
+  return false;
+}
+
+// Says what the job gets now; empty if there is no more to be had.
+std::string enlarge(Session& session, LedgerAdvisor& advisor, const Job& job, const Attempt& last,
+                    Request& request) {
+  const Profile& profile = session.profile();
+  const ClassLearners& history = advisor.learners(job.job_class);
+  if (job.state == State::timeout) {
+    const Seconds had = last.time_limit.value_or(last.run.elapsed);
+    const Seconds wanted = std::max(size_after_kill(had, history.time.usual_largest()), had + had / 2);
+    if (!grow(profile, advisor, request, &Request::least_time, &Queue::time, had, wanted)) return "";
+    return fmt::format("time {} -> {}", format_duration(had), format_duration(*request.least_time));
+  }
+  const Bytes had = job.grant && job.grant->mem ? *job.grant->mem : last.run.peak_mem.value_or(Bytes{});
+  // Retries are few, so each one is a real step.
+  const Bytes wanted = std::max(size_after_kill(had, history.mem.usual_largest()),
+                                Bytes{had.count() + had.count() / 2}.rounded_up_to(MiB));
+  if (had == Bytes{} || !grow(profile, advisor, request, &Request::least_mem, &Queue::mem, had, wanted))
+    return "";
+  return fmt::format("memory {} -> {}", format_bytes(had), format_bytes(*request.least_mem));
+}
+
+}  // namespace
+
+void plan_retry(Session& session, LedgerAdvisor& advisor, Job& job, const std::vector<Attempt>& attempts) {
+  const bool hit_a_limit = job.state == State::out_of_memory || job.state == State::timeout;
+  if (!hit_a_limit || job.retries_left <= 0 || job.cancel_requested || attempts.empty()) return;
+  Recipe recipe;
+  std::string change;
+  try {
+    recipe = decode_recipe(find_job(session.ledger(), job.id).value().recipe);
+    change = enlarge(session, advisor, job, attempts.back(), recipe.request);
+    job.reason = "not retried: no queue can give it more";
+  } catch (const InputError& error) {
+    job.reason = fmt::format("not retried: {}", error.what());
+  }
+  if (change.empty()) return;
+
+  add_change(session.ledger(), job.id, os::now(),
+             fmt::format("retry after {}: {}", name_of(job.state), change));
+  recipe.defer = true;
+  job.recipe = encode(recipe);
+  job.reason = fmt::format("retry after {}", name_of(job.state));
+  job.state = State::deferred;
+  job.settled = false;
+  --job.retries_left;
+  job.ended.reset();
+  job.exit_code.reset();
+  job.submission.reset();
+  job.task_index.reset();
+  job.job_id.clear();
+  job.missing_since.reset();
+  job.last_seen.reset();
+}
+
+}  // namespace rq

@@ -1,0 +1,196 @@
+#include "rq/jobs/submit.hpp"
+
+#include <fmt/format.h>
+
+#include "rq/jobs/cancel.hpp"
+#include "rq/jobs/directives.hpp"
+#include "rq/jobs/dispatcher.hpp"
+#include "rq/jobs/receipts.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/os/snapshot.hpp"
+#include "rq/watch/wait.hpp"
+
+namespace rq {
+namespace {
+
+/// Enough to fill arrays from interleaved rows, and few enough for a short transaction.
+constexpr std::size_t orders_per_dispatch = 10'000;
+
+// The shell's spelling of the folder, since compute nodes may know the link and not its target.
+Path working_directory() {
+  Path spelled = os::variable("PWD");
+  std::error_code error;
+  if (spelled.is_absolute() && std::filesystem::equivalent(spelled, ".", error)) return spelled;
+  Path real = std::filesystem::current_path(error);
+  if (error) throw InputError("the current folder is gone; change to another");
+  return real;
+}
+
+std::string name_of_command(const Strings& command) {
+  const bool by_shell = command.size() == 4 && command[1] == "-c" && command[2] == "--";
+  const auto words =
+      by_shell ? split_words(command.back(), " \t\n;|&<>()") : std::vector<std::string_view>{command.front()};
+  std::string name = words.empty() ? "" : Path(words.front()).filename().string();
+  return name.empty() ? "job" : name;
+}
+
+std::vector<Dependency> parents_named(Session& session, const SubmitCommand& command) {
+  std::vector<Dependency> parents;
+  for (const auto& [selector, needs_success] :
+       {std::pair{&command.after, true}, {&command.after_any, false}}) {
+    if (!*selector) continue;
+    const std::vector<JobId> ids = selected_ids(session.ledger(), **selector);
+    if (ids.empty()) throw InputError("no job matches what this one is to wait for");
+    for (const JobId id : ids) parents.push_back({id, needs_success});
+  }
+  return parents;
+}
+
+class Submitter {
+ public:
+  Submitter(Session& session, SubmitCommand& command) : session_(session), command_(command) {
+    session.profile();
+    auto script = command.script.empty() ? std::nullopt : std::optional{capture_script(command.script)};
+    const Directives directives = gather_directives(session, script ? &*script : nullptr, command.directives);
+    add_directives(command.ask, directives);
+    if (command.ask.name.empty() && script) command.ask.name = Path(script->path).filename().string();
+    command.wait = command.wait || directives.wait;
+    const Path here = working_directory();
+    base_ = {.interpreter = script ? script->interpreter : Strings{},
+             .arguments = command.words,
+             .directory = (directives.directory.empty() ? here : here / directives.directory).string(),
+             .directives = directives.others,
+             .file_mode_mask = os::file_mode_mask(),
+             .defer = command.defer};
+    bundle_.emplace(session, script ? std::optional{std::move(script->text)} : std::nullopt);
+  }
+
+  Exit run() {
+    if (command_.batch.empty()) {
+      Ask& ask = command_.ask;
+      if (ask.name.empty()) ask.name = name_of_command(command_.words);
+      complete_labels(ask);
+      check_queue_names(session_.profile(), ask.request);
+      begin(ask.jobs(), ask.count || ask.array);
+      add(ask, 1, true, false);
+    } else {
+      const os::Snapshot file(command_.batch);
+      const auto rows = [&] { return BatchReader(TextReader::open(file.path(), file.name()), command_.ask); };
+      begin(check_rows(rows()), true);
+      BatchReader batch = rows();
+      while (const Ask* const ask = batch.next())
+        add(*ask, batch.row(), batch.has_own_key(), batch.has_own_output());
+    }
+    flush();
+    progress_.reset();
+    const Exit status = receipts_->finish();
+    if (!command_.wait || session_.is_dry_run()) return status;
+    session_.console().flush();
+    const Exit awaited = wait_for_jobs(session_, awaited_);
+    return status == Exit::done || (status == Exit::unreachable && std::ssize(awaited_) == total_) ? awaited
+                                                                                                   : status;
+  }
+
+ private:
+  // Returns the number of jobs.
+  Count check_rows(BatchReader rows) {
+    Count jobs = 0;
+    rows.read_all(session_.console(), [&](const Ask& ask) {
+      if (ask.command.empty() && base_.arguments.empty() && base_.interpreter.empty()) {
+        throw InputError("there is nothing to run; give the row a command, or name a script for all rows");
+      }
+      check_queue_names(session_.profile(), ask.request);
+      const Need need = resolve(session_.profile(), ask.request);
+      if (const Strings written = need.list(&Layer::directives); !written.empty()) {
+        profile_directives(session_.scheduler(), written);
+      }
+      jobs += ask.jobs();
+    });
+    if (rows.malformed() > 0) {
+      throw InputError(
+          fmt::format("{} malformed; nothing was submitted",
+                      counted(rows.malformed(), "row") + (rows.malformed() == 1 ? " is" : " are")));
+    }
+    if (jobs == 0) session_.console().note("the batch has no rows");
+    return jobs;
+  }
+
+  void begin(Count total, bool several) {
+    total_ = total;
+    receipts_.emplace(session_.console(), command_.output,
+                      Receipts::Options{several, !command_.batch.empty(), session_.is_dry_run()});
+    dispatcher_.emplace(session_,
+                        DispatchOptions{.bundle = &*bundle_,
+                                        .parents = parents_named(session_, command_),
+                                        .preview = [&](const Invocation& call) { receipts_->preview(call); },
+                                        .on_sent = [&](Count jobs) { show_progress(jobs); }});
+    progress_.emplace("submitting");
+  }
+
+  void show_progress(Count more) {
+    sent_ += more;
+    progress_->show(sent_, static_cast<double>(sent_) / static_cast<double>(total_));
+  }
+
+  void add(const Ask& ask, Count row, bool own_key, bool own_output) {
+    Order order{.job = {.name = ask.name, .key = ask.key}, .recipe = base_};
+    Recipe& recipe = order.recipe;
+    recipe.request = ask.request;
+    recipe.retries = ask.retries;
+    if (!ask.command.empty()) {
+      recipe.interpreter.clear();
+      recipe.arguments = ask.command;
+    }
+    if (order.job.name.empty()) order.job.name = name_of_command(recipe.arguments);
+    // A row's own file is opened by the job itself, so that rows with different ones can share an array.
+    const bool literal = own_output && ask.jobs() == 1 && !contains(ask.output, "%");
+    (literal ? recipe.own_output : recipe.output) = ask.output;
+    for (Count job = 0; job < ask.jobs(); ++job) {
+      if (ask.array) {
+        recipe.ordinal = recipe.array_index = ask.array->indices[job];
+        recipe.throttle = ask.array->throttle;
+      } else if (ask.count || !command_.batch.empty()) {
+        recipe.ordinal = ask.count ? job : row - 1;
+      }
+      if (!ask.key.empty()) order.job.key_part = own_key ? job : added_;
+      // An array's throttle holds only if it goes out whole.
+      if (orders_.size() >= orders_per_dispatch && (!recipe.throttle || job == 0)) flush();
+      orders_.push_back(order);
+      rows_.push_back(row);
+      ++added_;
+    }
+  }
+
+  void flush() {
+    if (orders_.empty()) return;
+    const std::vector<Outcome> outcomes = dispatcher_->dispatch(std::exchange(orders_, {}));
+    for (std::size_t at = 0; at < outcomes.size(); ++at) {
+      const Outcome& outcome = outcomes[at];
+      receipts_->add(outcome, rows_[at]);
+      if (command_.wait && outcome.has_job()) awaited_.push_back(outcome.job.id);
+    }
+    rows_.clear();
+    show_progress(added_ - sent_);
+    session_.console().flush();
+  }
+
+  Session& session_;
+  SubmitCommand& command_;
+  Recipe base_;
+  std::optional<Bundle> bundle_;
+  std::optional<Receipts> receipts_;
+  std::optional<Dispatcher> dispatcher_;
+  std::optional<Progress> progress_;
+  std::vector<Order> orders_;
+  std::vector<Count> rows_;
+  std::vector<JobId> awaited_;
+  Count total_ = 0;
+  Count added_ = 0;
+  Count sent_ = 0;
+};
+
+}  // namespace
+
+Exit submit(Session& session, SubmitCommand command) { return Submitter(session, command).run(); }
+
+}  // namespace rq

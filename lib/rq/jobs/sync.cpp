@@ -1,0 +1,323 @@
+#include "rq/jobs/sync.hpp"
+
+#include <set>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "rq/jobs/order.hpp"
+#include "rq/jobs/reconcile.hpp"
+#include "rq/jobs/retry.hpp"
+#include "rq/jobs/update.hpp"
+#include "rq/ledger/events.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/sites.hpp"
+#include "rq/ledger/submissions.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/site/spool.hpp"
+
+namespace rq {
+namespace {
+
+using SubmissionStage = SubmissionRecord::Stage;
+
+/// How far the scheduler's clock may be behind ours before its record looks like an older job's.
+constexpr Seconds submit_time_slack = 10min;
+
+bool owner_has_gone(const SubmissionRecord& submission, Instant now) {
+  return os::liveness_of(submission.owner) == os::Liveness::dead || now > submission.deadline;
+}
+
+// The folder is made just before the call, so without it a dead owner never made the call.
+bool was_never_sent(Session& session, const SubmissionRecord& submission, Instant now) {
+  if (submission.stage == SubmissionStage::reserved) return owner_has_gone(submission, now);
+  return submission.stage == SubmissionStage::sending &&
+         os::liveness_of(submission.owner) == os::Liveness::dead &&
+         !os::file_exists(session.spool() / submission.token);
+}
+
+void release_abandoned(Session& session, const std::vector<Job>& jobs) {
+  Ledger& ledger = session.ledger();
+  const Instant now = os::now();
+  std::set<SubmissionId> candidates;
+  for (const Job& job : jobs) {
+    if (job.submission) candidates.insert(*job.submission);
+  }
+  const auto abandoned = [&](SubmissionId id) {
+    auto submission = find_submission(ledger, id);
+    return submission && was_never_sent(session, *submission, now) ? submission : std::nullopt;
+  };
+  std::erase_if(candidates, [&](SubmissionId id) { return !abandoned(id); });
+  if (candidates.empty()) return;
+  std::set<std::string> bundles;
+  ledger.transact([&] {
+    for (const SubmissionId id : candidates) {
+      auto submission = abandoned(id);
+      if (!submission) continue;
+      submission->stage = SubmissionStage::unsent;
+      save_submission(ledger, *submission);
+      for (Job& job : jobs_of_submission(ledger, id)) {
+        if (job.state != State::submitting) continue;
+        give_back(job, decode_recipe(job.recipe).defer, "never sent: rq was stopped first", now);
+        save_job(ledger, job);
+        bundles.insert(job.bundle);
+      }
+    }
+  });
+  forget_environments(session, bundles);
+}
+
+// One query to the scheduler, and all that follows from its answer.
+class Synchroniser {
+ public:
+  Synchroniser(Session& session, std::vector<Job> jobs)
+      : session_(session), ledger_(session.site_ledger()), jobs_(std::move(jobs)), advisor_(session) {
+    submissions_ = tracked_submissions(ledger_, session.site());
+    std::erase_if(jobs_, [&](const Job& job) {
+      const SubmissionRecord* const submission = submission_of(job);
+      return job.state == State::deferred ||
+             (submission != nullptr && submission->stage == SubmissionStage::reserved);
+    });
+  }
+
+  SyncReport run(bool list_all) {
+    if (jobs_.empty() && !list_all) return {};
+    const Profile& profile = session_.profile();
+    const auto site = find_site(ledger_, session_.site());
+    evidence_ = {.now = os::now(), .previous_listing = site ? site->listed : std::nullopt};
+    StatusQuery query{.list_all = list_all};
+    query.jobs.reserve(jobs_.size());
+    for (const Job& job : jobs_) query.jobs.push_back(ref_of(job, submission_of(job)));
+    Status status = session_.scheduler().observe(query);
+    evidence_.complete = status.complete;
+    sightings_ = match_observations(query.jobs, status);
+    query.jobs = {};
+
+    SyncReport report{
+        .listed = list_all, .previous_listing = evidence_.previous_listing, .warning = status.warning};
+    if (list_all) report.strangers = sort_out_strangers(status);
+    read_records();
+    ledger_.transact([&] {
+      for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at], profile);
+      if (list_all) record_listing(ledger_, session_.site(), evidence_.now);
+    });
+    forget_environments(session_, finished_folders_);
+    publish_current_settings(session_, interrupted_updates_);
+    if (!to_cancel_.empty()) session_.scheduler().cancel(to_cancel_);
+    return report;
+  }
+
+ private:
+  SubmissionRecord* submission_of(const Job& job) {
+    const auto found = job.submission ? submissions_.find(*job.submission) : submissions_.end();
+    return found != submissions_.end() ? &found->second : nullptr;
+  }
+
+  // A job that we took for ended may be listed again: it was lost, or somebody requeued it.
+  std::vector<Observation> sort_out_strangers(const Status& status) {
+    std::vector<bool> matched(status.jobs.size());
+    for (const Observation* seen : sightings_) {
+      if (seen != nullptr) matched[seen - status.jobs.data()] = true;
+    }
+    std::vector<Observation> strangers;
+    for (const Observation& seen : status.jobs) {
+      if (matched[&seen - status.jobs.data()]) continue;
+      const auto submission =
+          seen.token.empty() ? std::nullopt : find_submission_by_token(ledger_, seen.token);
+      if (!submission) {
+        strangers.push_back(seen);
+      } else if (!is_final(seen.state)) {
+        revive(seen, *submission);
+      }
+    }
+    return strangers;
+  }
+
+  void revive(const Observation& seen, const SubmissionRecord& submission) {
+    auto known = find_jobs_by_scheduler_id(ledger_, submission.site, seen.job_id);
+    if (known.empty()) known = jobs_of_submission(ledger_, submission.id);
+    for (Job& job : known) {
+      // A job that ended after this query began is merely newer than the listing.
+      const bool is_it = job.submission == submission.id && job.task_index == seen.index &&
+                         (job.job_id.empty() || job.job_id == seen.job_id);
+      if (!is_it || !job.settled || job.ended >= evidence_.now) continue;
+      submissions_.emplace(submission.id, submission);
+      jobs_.push_back(std::move(job));
+      sightings_.push_back(&seen);
+    }
+  }
+
+  void read_records() {
+    std::set<SubmissionId> read;
+    for (std::size_t at = 0; at < jobs_.size(); ++at) {
+      const SubmissionRecord* const submission = submission_of(jobs_[at]);
+      const bool is_live = sightings_[at] != nullptr && !is_final(sightings_[at]->state);
+      if (submission == nullptr || !submission->recorded || is_live || !read.insert(submission->id).second)
+        continue;
+      for (auto& [id, runs] : read_run_records(session_.spool() / submission->token)) {
+        records_[{submission->id, id}] = std::move(runs);
+      }
+    }
+  }
+
+  void apply(const Job& before, const Observation* seen, const Profile& profile) {
+    SubmissionRecord* const submission = submission_of(before);
+    Evidence evidence = evidence_;
+    evidence.seen = seen;
+    evidence.submission = submission;
+    if (const auto found = records_.find({before.submission.value_or(0), before.id});
+        found != records_.end()) {
+      evidence.records = found->second;
+    }
+    const auto attempts_before =
+        before.attempts > 0 ? attempts_of(ledger_, before.id) : std::vector<Attempt>{};
+    auto attempts = attempts_before;
+    Job job = before;
+    reconcile(job, attempts, evidence, profile);
+    if (seen != nullptr && job.cancel_requested && !is_final(job.state)) {
+      to_cancel_.push_back({seen->token, seen->batch_id, seen->job_id, seen->index, job.submitted});
+    }
+    if (job == before && attempts == attempts_before) return;
+    // The row has changed since the query began, so the answer may be older than what it holds.
+    if (!save_job(ledger_, job)) return;
+    if (attempts != attempts_before) save_attempts(ledger_, job.id, attempts);
+    if (seen != nullptr && submission != nullptr && submission->batch_id.empty()) {
+      submission->stage = SubmissionStage::accepted;
+      submission->batch_id = seen->batch_id;
+      save_submission(ledger_, *submission);
+    }
+    if (before.update_deadline && !job.update_deadline) interrupted_updates_.push_back(job.id);
+    if (is_final(job.state)) finish(job, before.state, attempts);
+    if (submission != nullptr && (job.settled || !job.submission))
+      finished_folders_.insert(submission->token);
+  }
+
+  void finish(Job& job, State previous, const std::vector<Attempt>& attempts) {
+    finished_folders_.insert(job.bundle);
+    if (is_final(previous) && previous != State::lost) return;
+    if (job.retries_left > 0) {
+      plan_retry(session_, advisor_, job, attempts);
+      save_job(ledger_, job);
+    }
+    if (job.state != previous) report_end(ledger_, job, evidence_.now);
+  }
+
+  Session& session_;
+  Ledger& ledger_;
+  std::vector<Job> jobs_;
+  LedgerAdvisor advisor_;
+  std::map<SubmissionId, SubmissionRecord> submissions_;
+  std::vector<const Observation*> sightings_;
+  std::map<std::pair<SubmissionId, JobId>, std::vector<RecordedRun>> records_;
+  Evidence evidence_;
+  std::vector<JobRef> to_cancel_;
+  std::vector<JobId> interrupted_updates_;
+  std::set<std::string> finished_folders_;
+};
+
+}  // namespace
+
+JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
+  if (submission == nullptr)
+    return {.job_id = job.job_id, .index = job.task_index, .submitted = job.submitted};
+  return {submission->token, submission->batch_id, job.job_id, job.task_index, submission->created};
+}
+
+std::vector<const Observation*> match_observations(const std::vector<JobRef>& jobs, const Status& status) {
+  std::unordered_multimap<std::string_view, const Observation*> by_id;
+  std::map<std::pair<std::string_view, std::optional<Count>>, const Observation*> by_token;
+  const bool any_without_id = std::ranges::any_of(jobs, [](const JobRef& job) { return job.job_id.empty(); });
+  for (const Observation& seen : status.jobs) {
+    by_id.emplace(seen.job_id, &seen);
+    if (any_without_id && !seen.token.empty())
+      by_token.emplace(std::pair{std::string_view(seen.token), seen.index}, &seen);
+  }
+  std::vector<const Observation*> matches;
+  matches.reserve(jobs.size());
+  for (const JobRef& job : jobs) {
+    const Observation* match = nullptr;
+    if (job.job_id.empty()) {
+      const auto found = by_token.find({job.token, job.index});
+      match = found != by_token.end() ? found->second : nullptr;
+    }
+    for (auto [found, end] = by_id.equal_range(job.job_id); found != end && !job.job_id.empty(); ++found) {
+      const Observation& seen = *found->second;
+      const bool both_have_tokens = !seen.token.empty() && !job.token.empty();
+      const bool is_it = both_have_tokens
+                             ? seen.token == job.token
+                             : seen.submitted.value_or(job.submitted) >= job.submitted - submit_time_slack;
+      if (is_it && (match == nullptr || both_have_tokens)) match = &seen;
+    }
+    matches.push_back(match);
+  }
+  return matches;
+}
+
+void give_back(Job& job, bool may_wait, const std::string& reason, Instant now) {
+  job.reason = reason;
+  job.submission.reset();
+  job.task_index.reset();
+  job.state = job.cancel_requested ? State::cancelled : may_wait ? State::deferred : State::rejected;
+  if (job.state == State::deferred) return;
+  job.settled = true;
+  job.ended = now;
+  if (job.attempts == 0) job.key_part.reset();
+}
+
+std::string describe_end(const Job& job) {
+  std::string message = fmt::format("job {} ({}) ended: {}", job.id, printable(job.name), name_of(job.state));
+  if (job.state == State::failed && job.exit_code) message += fmt::format(", exit status {}", *job.exit_code);
+  if (!job.reason.empty()) message += fmt::format(" ({})", job.reason);
+  return message;
+}
+
+void report_end(Ledger& ledger, const Job& job, Instant now) {
+  // A pool answers for its own pilots, which are meant to run out of time.
+  if (!is_final(job.state) || job.state == State::completed || job.cancel_requested || !job.pool.empty())
+    return;
+  add_event(ledger, job.site,
+            {.time = now,
+             .kind = job.state == State::lost ? "job_lost" : "job_failed",
+             .subject = std::to_string(job.id),
+             .message = describe_end(job)});
+}
+
+void look_up_jobs(Session& session, std::vector<Job> jobs) {
+  Synchroniser(session, std::move(jobs)).run(false);
+}
+
+void settle_submissions(Session& session) {
+  Ledger& ledger = session.site_ledger();
+  std::vector<Job> jobs = unconfirmed_jobs(ledger, session.site());
+  if (jobs.empty()) return;
+  release_abandoned(session, jobs);
+  jobs = unconfirmed_jobs(ledger, session.site());
+  const auto submissions = tracked_submissions(ledger, session.site());
+  std::map<SubmissionId, bool> awaited;
+  // A live owner is about to write the answer itself.
+  for (const auto& [id, submission] : submissions) {
+    awaited[id] = submission.stage == SubmissionStage::sending && os::now() <= submission.deadline &&
+                  os::liveness_of(submission.owner) == os::Liveness::alive;
+  }
+  std::erase_if(jobs, [&](const Job& job) { return awaited[job.submission.value_or(0)]; });
+  look_up_jobs(session, std::move(jobs));
+}
+
+SyncReport sync_site(Session& session) {
+  Ledger& ledger = session.site_ledger();
+  const std::string& site = session.site();
+  if (!claim_listing(ledger, site, os::since_epoch(), session.poll_interval())) {
+    settle_submissions(session);
+    return {};
+  }
+  release_abandoned(session, unconfirmed_jobs(ledger, site));
+  try {
+    return Synchroniser(session, tracked_jobs(ledger, site)).run(true);
+  } catch (const UnreachableError& error) {
+    record_failure(ledger, site, os::now(), error.what());
+    throw;
+  }
+}
+
+}  // namespace rq

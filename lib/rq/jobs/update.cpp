@@ -1,0 +1,446 @@
+#include "rq/jobs/update.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "rq/jobs/cancel.hpp"
+#include "rq/jobs/commitments.hpp"
+#include "rq/jobs/directives.hpp"
+#include "rq/jobs/order.hpp"
+#include "rq/jobs/reconcile.hpp"
+#include "rq/jobs/sync.hpp"
+#include "rq/ledger/history.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/submissions.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/plan/shape.hpp"
+
+namespace rq {
+namespace {
+
+using UpdateKind = UpdateOutcome::Kind;
+
+// A job that another tool submitted asked for what it has.
+Recipe recipe_of(const Job& job) {
+  if (!job.recipe.empty()) return decode_recipe(job.recipe);
+  const Grant grant = job.grant.value_or(Grant{});
+  return {.request = {.flags = {.nodes = grant.nodes,
+                                .cores = grant.cores,
+                                .mem = grant.mem,
+                                .gpus = grant.gpus,
+                                .time = grant.time},
+                      .job_class = job.job_class,
+                      .account = job.account,
+                      .user = job.user,
+                      .without_margin = true}};
+}
+
+void amend(Request& request, const Amendment& amendment) {
+  overlay(request.flags, amendment.size);
+  if (states_mem(amendment.size) || amendment.size.auto_mem) request.least_mem.reset();
+  if (amendment.size.time || amendment.size.auto_time) request.least_time.reset();
+  if (!amendment.queues.empty()) request.queues = amendment.queues;
+}
+
+Strings values_given_by_user(const Origins& origins) {
+  Strings kept;
+  for (const auto& [name, origin] : {std::pair{"cores", origins.cores},
+                                     {"memory", origins.mem},
+                                     {"GPUs", origins.gpus},
+                                     {"time", origins.time}}) {
+    if (origin == Origin::flag) kept.push_back(fmt::format("{} (by flag)", name));
+    if (origin == Origin::script) kept.push_back(fmt::format("{} (in the script)", name));
+  }
+  return kept;
+}
+
+Footprint larger_of(const Footprint& left, const Footprint& right) {
+  return {std::max(left.cores, right.cores), std::max(left.gpus, right.gpus), std::max(left.mem, right.mem),
+          std::max(left.time, right.time), std::max(left.charge, right.charge)};
+}
+
+// Writes each submission's file once for all its jobs that start alike.
+class SettingPublisher {
+ public:
+  explicit SettingPublisher(Session& session) : session_(session) {}
+
+  void add(const Job& job, const JobSetting& setting) {
+    if (!job.submission) return;
+    auto& groups = groups_[*job.submission];
+    const auto found = std::ranges::find(groups, setting, &Group::setting);
+    (found != groups.end() ? *found : groups.emplace_back(Group{setting})).ids.push_back(job.id);
+  }
+
+  void publish() {
+    for (const auto& [submission, groups] : std::exchange(groups_, {})) {
+      const Path folder = session_.spool() / find_submission(session_.ledger(), submission).value().token;
+      for (const Group& group : groups) publish_setting(folder, group.ids, group.setting);
+    }
+  }
+
+ private:
+  struct Group {
+    JobSetting setting;
+    std::vector<JobId> ids;
+  };
+  Session& session_;
+  std::map<SubmissionId, std::vector<Group>> groups_;
+};
+
+class Updater {
+ public:
+  Updater(Session& session, const Amendment& amendment)
+      : session_(session),
+        ledger_(session.site_ledger()),
+        profile_(session.profile()),
+        amendment_(amendment),
+        advisor_(session),
+        publisher_(session) {}
+
+  std::vector<UpdateOutcome> run(const Selector& selector) {
+    ledger_.transact([&] {
+      now_ = os::now();
+      LimitBook book = current_book(session_, now_);
+      for (Job& job : live_jobs(ledger_, selector)) {
+        UpdateOutcome& outcome = outcomes_.emplace_back(UpdateOutcome{.before = job, .after = job});
+        plan(outcome, book);
+      }
+    });
+    if (!session_.is_dry_run()) {
+      // A job that starts in between must not be told of more than it has.
+      for (const Pending& pending : pending_) {
+        const UpdateOutcome& outcome = outcomes_[pending.outcome];
+        if (outcome.after.grant->mem < outcome.before.grant->mem)
+          publisher_.add(outcome.after, pending.setting);
+      }
+      publisher_.publish();
+      if (!pending_.empty()) change_and_read_back();
+    }
+    return std::move(outcomes_);
+  }
+
+ private:
+  struct Pending {
+    std::size_t outcome = 0;
+    JobSetting setting;
+    Change change;
+    JobRef ref;
+  };
+
+  // The job stays where it is if it can, since a move may cost it its turn.
+  Placement place_waiting(const Job& job, const Request& request, Need& need, const LimitBook& book) {
+    const Queue* const current = profile_.find_queue(job.queue);
+    Request pinned = request;
+    const auto place_among = [&](Strings queues) {
+      pinned.queues = std::move(queues);
+      pinned.account = request.account;
+      Need restricted = need;
+      restricted.request = &pinned;
+      Placement placement = place(profile_, restricted, book);
+      // These views would point into `pinned`.
+      if (!request.account.empty()) placement.account = request.account;
+      if (!request.qos.empty()) placement.qos = request.qos;
+      return placement;
+    };
+    if (current != nullptr && is_eligible(need, *current)) {
+      if (Placement stay = place_among({current->name}); stay.status == Placed::yes) return stay;
+    }
+    Placement best = place(profile_, need, book);
+    const auto reachable = [&](const Queue& queue) {
+      return session_.scheduler().traits().updates_directives ||
+             queue.directives == (current != nullptr ? current->directives : Strings{});
+    };
+    if (best.status != Placed::yes || reachable(*best.queue)) return best;
+    Strings others;
+    for (const Queue& queue : profile_.queues) {
+      if (reachable(queue) && is_eligible(need, queue)) others.push_back(queue.name);
+    }
+    if (Placement second = others.empty() ? Placement{} : place_among(others); second.status == Placed::yes)
+      return second;
+    return {.reasons = {fmt::format(
+                "it would fit queue {}, but a waiting job cannot be given that queue's directives; "
+                "cancel it and submit it again",
+                best.queue->name)}};
+  }
+
+  void plan(UpdateOutcome& outcome, LimitBook& book) {
+    const Job& before = outcome.before;
+    const bool deferred = before.state == State::deferred;
+    if ((!deferred && !is_waiting(before.state)) || before.cancel_requested ||
+        before.update_deadline >= now_ || (!deferred && !before.grant)) {
+      outcome.kind = UpdateKind::left_alone;
+      return;
+    }
+    Recipe recipe = recipe_of(before);
+    amend(recipe.request, amendment_);
+    const Labels old_labels{before.queue, before.job_class, before.account, before.user};
+    Need need;
+    Placement placement;
+    try {
+      need = resolve(profile_, recipe.request, &advisor_);
+      book.replace(old_labels, deferred ? nullptr : &before.footprint);
+      placement = deferred ? place(profile_, need, LimitBook(profile_))
+                           : place_waiting(before, recipe.request, need, book);
+    } catch (const InputError& error) {
+      placement.reasons = {error.what()};
+    }
+    outcome.reasons = placement.reasons;
+    if (placement.status == Placed::no_fit || (placement.status == Placed::full && !deferred)) {
+      outcome.kind = placement.status == Placed::full ? UpdateKind::full : UpdateKind::no_fit;
+      return;
+    }
+    if (amendment_.size == Size{} && !before.recipe.empty())
+      outcome.kept = values_given_by_user(need.origins);
+    if (!deferred) keep_site_defaults(placement, before);
+    Job& after = outcome.after;
+    apply_plan(after, need, placement);
+    if (after.account.empty()) after.account = before.account;
+    if (!before.recipe.empty()) after.recipe = encode(recipe);
+    const bool resized = after.grant != before.grant || after.queue != before.queue;
+    outcome.kind = resized ? UpdateKind::changed : UpdateKind::unchanged;
+    if (resized && !deferred) {
+      book.commit(old_labels, amounts_of(before.footprint), -1);
+      book.commit(placement.labels(recipe.request), amounts_of(after.footprint));
+    }
+    if (!session_.is_dry_run()) store(outcome, need, placement, recipe);
+  }
+
+  // What the site chose for a value that nobody set stays.
+  static void keep_site_defaults(Placement& placement, const Job& job) {
+    Grant& grant = placement.grant;
+    if (!grant.mem && job.grant->cores == grant.cores) grant.mem = job.grant->mem;
+    if (!grant.time && job.grant->time <= placement.queue->time.max.value_or(max_duration))
+      grant.time = job.grant->time;
+    placement.footprint = footprint_of(grant, *placement.queue);
+  }
+
+  void store(UpdateOutcome& outcome, const Need& need, const Placement& placement, const Recipe& recipe) {
+    const Job& before = outcome.before;
+    Job& after = outcome.after;
+    if (!after.job_class.empty() && !after.recipe.empty()) {
+      after.revision = record_revision(ledger_, after.site, after.job_class,
+                                       class_definition(profile_, after.job_class), now_);
+    }
+    JobSetting setting = setting_of(need, placement.queue, placement.grant, recipe);
+    if (before.state == State::deferred || outcome.kind == UpdateKind::unchanged) {
+      // The class's env may have changed even so.
+      if (after.revision != before.revision) publisher_.add(after, setting);
+      if (outcome.kind == UpdateKind::changed)
+        add_change(ledger_, after.id, now_, describe_change(before, after));
+      if (after != before) save_job(ledger_, after);
+      return;
+    }
+    Job reserved = before;
+    reserved.footprint = larger_of(before.footprint, after.footprint);
+    reserved.update_deadline = now_ + 4 * profile_.site.command_timeout;
+    reserved.update_queue = after.queue;
+    save_job(ledger_, reserved);
+
+    Strings written = placement.queue->directives;
+    for (std::string& directive : need.list(&Layer::directives)) written.push_back(std::move(directive));
+    Strings directives = profile_directives(session_.scheduler(), written).others;
+    directives.insert(directives.end(), recipe.directives.begin(), recipe.directives.end());
+    const auto submission = before.submission ? find_submission(ledger_, *before.submission) : std::nullopt;
+    pending_.push_back({outcomes_.size() - 1, std::move(setting),
+                        Change{*before.grant, *after.grant, before.partition, after.partition,
+                               after.account != before.account ? after.account : "",
+                               after.qos != before.qos ? after.qos : "", std::move(directives)},
+                        ref_of(before, submission ? &*submission : nullptr)});
+  }
+
+  // Jobs with the same change share one call.
+  std::string send_changes() {
+    std::vector<std::pair<const Change*, std::vector<JobRef>>> calls;
+    for (const Pending& pending : pending_) {
+      const auto found =
+          std::ranges::find_if(calls, [&](const auto& call) { return *call.first == pending.change; });
+      (found != calls.end() ? *found : calls.emplace_back(&pending.change, std::vector<JobRef>{}))
+          .second.push_back(pending.ref);
+    }
+    Strings complaints;
+    for (const auto& [change, jobs] : calls) {
+      try {
+        complaints.push_back(session_.scheduler().update(jobs, *change));
+      } catch (const UnsupportedError& error) {
+        complaints.emplace_back(error.what());
+      }
+    }
+    std::erase(complaints, "");
+    return complaints.empty() ? "" : std::string(split_once(trim(complaints.front()), '\n').first);
+  }
+
+  void change_and_read_back() {
+    StatusQuery query;
+    for (const Pending& pending : pending_) query.jobs.push_back(pending.ref);
+    std::string complaint;
+    Status status;
+    try {
+      complaint = send_changes();
+      status = session_.scheduler().observe(query);
+    } catch (const UnreachableError& error) {
+      complaint = error.what();
+    }
+    const auto sightings = match_observations(query.jobs, status);
+    std::vector<JobId> not_as_asked;
+    ledger_.transact([&] {
+      for (std::size_t at = 0; at < pending_.size(); ++at) {
+        UpdateOutcome& outcome = outcomes_[pending_[at].outcome];
+        settle(outcome, sightings[at], complaint);
+        if (outcome.kind == UpdateKind::changed) {
+          publisher_.add(outcome.after, pending_[at].setting);
+        } else {
+          not_as_asked.push_back(outcome.after.id);
+        }
+      }
+      publisher_.publish();
+    });
+    publish_current_settings(session_, not_as_asked);
+  }
+
+  void settle(UpdateOutcome& outcome, const Observation* seen, const std::string& complaint) {
+    const Job wanted = outcome.after;
+    Job& job = outcome.after = find_job(ledger_, wanted.id).value();
+    if (seen == nullptr) {
+      outcome.kind = UpdateKind::unknown;
+      outcome.reasons = {complaint.empty() ? "the scheduler no longer lists it" : complaint};
+      job.update_deadline = now_ - 1s;
+    } else if (holds(*seen, wanted, outcome.before, complaint.empty())) {
+      job.requested = wanted.requested;
+      job.grant = wanted.grant;
+      job.footprint = wanted.footprint;
+      job.queue = wanted.queue;
+      job.partition = wanted.partition;
+      job.account = wanted.account;
+      job.qos = wanted.qos;
+      job.revision = wanted.revision;
+      job.recipe = wanted.recipe;
+      take_held_size(job, *seen, profile_);
+    } else {
+      const bool started = !is_waiting(seen->state);
+      outcome.kind = started ? UpdateKind::left_alone : UpdateKind::refused;
+      if (!started)
+        outcome.reasons = {complaint.empty() ? "the scheduler took the request and did not apply it"
+                                             : complaint};
+      take_held_size(job, *seen, profile_);
+    }
+    if (job.grant != outcome.before.grant || job.queue != outcome.before.queue) {
+      add_change(ledger_, job.id, now_, describe_change(outcome.before, job));
+    }
+    save_job(ledger_, job);
+  }
+
+  // Only what was to change is compared: the scheduler may well add cores for more memory.
+  static bool holds(const Observation& seen, const Job& wanted, const Job& before, bool no_complaint) {
+    const Grant& to = *wanted.grant;
+    const Grant& from = *before.grant;
+    const auto agrees = [&](const auto& held, const auto& now, const auto& was, auto slack) {
+      if (now == was) return true;
+      const auto target = std::optional{now};
+      return !held || !target ? no_complaint : *held >= *target && *held <= *target + slack;
+    };
+    const bool per_node = !to.layout.free_nodes && !to.exclusive;
+    return (wanted.partition == before.partition || wanted.partition.empty() ||
+            seen.partition == wanted.partition) &&
+           agrees(seen.held.time, to.time, from.time, 59s) &&
+           (!per_node ? no_complaint
+                      : agrees(seen.held.mem, to.mem, from.mem, MiB * to.cores) &&
+                            agrees(seen.held.cores, to.cores, from.cores, 0) &&
+                            agrees(seen.held.gpus, to.gpus, from.gpus, 0) &&
+                            agrees(seen.held.nodes, to.nodes, from.nodes, 0));
+  }
+
+  Session& session_;
+  Ledger& ledger_;
+  const Profile& profile_;
+  const Amendment& amendment_;
+  LedgerAdvisor advisor_;
+  SettingPublisher publisher_;
+  Instant now_;
+  std::vector<UpdateOutcome> outcomes_;
+  std::vector<Pending> pending_;
+};
+
+}  // namespace
+
+Exit UpdateOutcome::exit_status() const {
+  switch (kind) {
+    case Kind::full: return Exit::full;
+    case Kind::no_fit: return Exit::no_fit;
+    case Kind::refused: return Exit::refused;
+    case Kind::unknown: return Exit::unreachable;
+    default: return Exit::done;
+  }
+}
+
+std::string describe_change(const Job& before, const Job& after) {
+  const auto state = [](const Job& job) {
+    return job.grant ? fmt::format("queue {}, {}", job.queue, describe(*job.grant))
+                     : std::string("not placed");
+  };
+  return state(before) + " -> " + state(after);
+}
+
+std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector,
+                                       const Amendment& amendment) {
+  check_queue_names(session.profile(), {.queues = amendment.queues});
+  std::vector<Job> jobs = live_jobs(session.site_ledger(), selector);
+  require_own_site(session, jobs);
+  // The ledger may be minutes old, and an id may have passed to another job.
+  std::erase_if(jobs, [](const Job& job) { return job.state == State::running; });
+  if (!session.is_dry_run()) look_up_jobs(session, std::move(jobs));
+  return Updater(session, amendment).run(selector);
+}
+
+std::vector<StaleJobs> stale_jobs(Session& session) {
+  std::vector<StaleJobs> stale;
+  for (const RevisionUse& use : revisions_in_use(session.ledger(), session.site())) {
+    if (use.definition != class_definition(session.settings(), use.job_class)) {
+      stale.push_back({use.job_class, use.queue, use.waiting});
+    }
+  }
+  return stale;
+}
+
+void refresh_stale_jobs(Session& session) {
+  const Profile& profile = session.profile();
+  const auto refreshes = [](const Layer& layer) { return layer.refresh == true; };
+  if (!refreshes(profile.defaults) &&
+      std::ranges::none_of(profile.classes.all(), refreshes, &JobClass::layer))
+    return;
+  Strings names;
+  for (const StaleJobs& stale : stale_jobs(session)) {
+    bool refresh = profile.defaults.refresh.value_or(false);
+    for (const JobClass* match : profile.classes.matching(stale.job_class))
+      refresh = match->layer.refresh.value_or(refresh);
+    if (refresh && !has(names, stale.job_class)) names.push_back(stale.job_class);
+  }
+  if (names.empty()) return;
+  const Amendment none;
+  Updater(session, none)
+      .run(Selector{}
+               .where("site", {session.site()})
+               .where("class", names)
+               .where("state", {"pending", "held"})
+               .where("source", {"rq"}));
+}
+
+void publish_current_settings(Session& session, const std::vector<JobId>& ids) {
+  if (ids.empty()) return;
+  SettingPublisher publisher(session);
+  const Profile& profile = session.profile();
+  for (const Job& job : live_jobs(session.ledger(), {.ids = ids})) {
+    if (job.recipe.empty() || !job.grant) continue;
+    const Recipe recipe = decode_recipe(job.recipe);
+    Need need{.request = &recipe.request};
+    try {
+      need = resolve(profile, recipe.request);
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the grant is still worth telling
+    }
+    publisher.add(job, setting_of(need, profile.find_queue(job.queue), *job.grant, recipe));
+  }
+  session.ledger().transact([&] { publisher.publish(); });
+}
+
+}  // namespace rq

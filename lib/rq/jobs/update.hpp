@@ -1,0 +1,65 @@
+// Changes jobs that still wait, in place.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/model/selector.hpp"
+#include "rq/site/site.hpp"
+
+namespace rq {
+
+/// With nothing in it, the jobs are planned again from today's profile and history.
+struct Amendment {
+  Size size;
+  Strings queues;
+};
+
+struct UpdateOutcome {
+  enum class Kind {
+    /// Or, in a dry run, would have been.
+    changed,
+    unchanged,
+    /// It runs, or is being submitted or changed by somebody else.
+    left_alone,
+    full,
+    no_fit,
+    /// The scheduler does not hold what it was asked to.
+    refused,
+    /// It could not be read back. A later pass does that.
+    unknown,
+  };
+
+  Kind kind = Kind::unchanged;
+  Job before;
+  Job after;
+  Strings reasons;
+  /// The values that stay as the user gave them, by flag or in the script.
+  Strings kept;
+
+  Exit exit_status() const;
+};
+
+/// One outcome for each selected job that has not ended.
+std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector,
+                                       const Amendment& amendment);
+
+/// "queue a, 1 core, 4G -> queue b, 1 core, 6G".
+std::string describe_change(const Job& before, const Job& after);
+
+/// Waiting jobs that an older revision of their class sized.
+struct StaleJobs {
+  std::string job_class;
+  std::string queue;
+  Count waiting = 0;
+};
+std::vector<StaleJobs> stale_jobs(Session& session);
+
+/// Plans the stale jobs of classes with `refresh = true` again.
+void refresh_stale_jobs(Session& session);
+
+/// Makes waiting jobs start with the size that the ledger now has for them.
+void publish_current_settings(Session& session, const std::vector<JobId>& ids);
+
+}  // namespace rq

@@ -1,0 +1,367 @@
+#include "rq/plan/resolve.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "rq/plan/layout.hpp"
+
+namespace rq {
+namespace {
+
+// Works out the layers' values under what the user stated: GPUs, then cores, then memory.
+class Evaluation {
+ public:
+  Evaluation(const Profile& profile, const Need& need) : profile_(profile), need_(need) {
+    const Request& request = *need.request;
+    size = request.script;
+    overlay(size, request.flags);
+    const auto origin = [&](auto states) {
+      return states(request.flags) ? Origin::flag : states(request.script) ? Origin::script : Origin::none;
+    };
+    // Several tasks say how many cores there are, even without a count for each.
+    origins.cores =
+        origin([](const Size& s) { return states_cores(s) || s.tasks > 1 || s.tasks_per_node > 1; });
+    origins.mem = origin(states_mem);
+    origins.gpus = origin(states_gpus);
+    origins.nodes = origin([](const Size& s) { return s.nodes.has_value(); });
+    origins.time = origin([](const Size& s) { return s.time.has_value(); });
+    if (request.input) variables.input = static_cast<double>(request.input->count());
+  }
+
+  /// With `strict` off, a value that needs the unknown input size is left out.
+  void run(bool strict) {
+    strict_ = strict;
+    if (size.gpu_type.empty()) size.gpu_type = need_.text(&Layer::gpu_type);
+    size.exclusive = size.exclusive || need_.value(&Layer::exclusive).value_or(false);
+    fill_count(Computed::nodes, size.nodes, origins.nodes);
+    if (Origin unused = Origin::none; origins.cores == Origin::none && !size.tasks) {
+      fill_count(Computed::tasks, size.tasks, unused);
+    }
+    fill_count(Computed::gpus, size.gpus, origins.gpus);
+    if (!states_gpus(size) && !need_.request->flags.gpu_type.empty()) size.total_gpus = 1;
+    variables.gpus =
+        static_cast<double>(size.gpus.value_or(size.total_gpus.value_or(size.gpus_per_task.value_or(0))));
+    if (top_of(Computed::cores_per_task) > top_of(Computed::cores) || size.tasks > 1) {
+      fill_count(Computed::cores_per_task, size.cores_per_task, origins.cores);
+    } else {
+      fill_count(Computed::cores, size.cores, origins.cores);
+    }
+    const Grant so_far = per_node(size);
+    variables.gpus = static_cast<double>(so_far.gpus);
+    variables.cores = static_cast<double>(so_far.cores);
+    fill_mem(so_far);
+    if (Origin unused = Origin::none; !size.disk) fill(Computed::disk, size.disk, unused);
+    fill(Computed::time, size.time, origins.time);
+  }
+
+  /// Whether the topmost layer that speaks of the value says "auto".
+  bool learns(Computed value, bool Layer::* learn) const {
+    for (std::size_t count = need_.layers.size(); count > 0 && count >= top_of(value); --count) {
+      if (need_.layers[count - 1]->*learn) return true;
+    }
+    return false;
+  }
+
+  Size size;
+  Origins origins;
+  Variables variables;
+
+ private:
+  // How many layers there are up to the topmost that sets the value, among the first `below`.
+  std::size_t top_of(Computed value, std::size_t below = SIZE_MAX) const {
+    std::size_t count = std::min(below, need_.layers.size());
+    while (count > 0 && !(*need_.layers[count - 1])[value]) --count;
+    return count;
+  }
+
+  std::optional<double> evaluate(Computed value, std::size_t count) const {
+    const Expression& expression = *(*need_.layers[count - 1])[value];
+    Variables seen = variables;
+    const auto from_below = [&](std::optional<double> built_in) {
+      const std::size_t lower = top_of(value, count - 1);
+      return lower > 0 ? evaluate(value, lower) : built_in;
+    };
+    if (value == Computed::gpus && expression.uses(Variable::gpus)) seen.gpus = from_below(0);
+    if (value == Computed::cores && expression.uses(Variable::cores)) seen.cores = from_below(1);
+    if (value == Computed::mem && expression.uses(Variable::mem)) seen.mem = from_below(std::nullopt);
+    const auto result = expression.evaluate(seen);
+    if (!result && strict_) {
+      const bool lacks_input = expression.uses(Variable::input) && !seen.input;
+      throw InputError(fmt::format("{} needs {}", quote(value, expression),
+                                   lacks_input
+                                       ? "the size of the input; give --input PATH or --input-size SIZE"
+                                       : "a memory size, and nothing sets one; give --mem"));
+    }
+    return result;
+  }
+
+  std::string quote(Computed value, const Expression& expression) const {
+    return fmt::format("{} = \"{}\" for class {}", key_of(value).name, printable(expression.text()),
+                       in_quotes(need_.request->job_class));
+  }
+
+  template <typename T>
+  void fill(Computed value, std::optional<T>& target, Origin& origin, double most = 1e18) {
+    const std::size_t count = origin == Origin::none ? top_of(value) : 0;
+    const auto result = count > 0 ? evaluate(value, count) : std::nullopt;
+    if (!result) return;
+    if (*result < 0 || *result > most) {
+      throw InputError(fmt::format("{} gives {}, which is out of range",
+                                   quote(value, *(*need_.layers[count - 1])[value]), *result));
+    }
+    // To a scheduler, zero memory or time would mean all there is.
+    target = T{std::max<std::int64_t>(round_up(*result), value == Computed::gpus ? 0 : 1)};
+    origin = need_.layers[count - 1] == &profile_.defaults ? Origin::defaults : Origin::job_class;
+  }
+
+  void fill_count(Computed value, std::optional<Count>& target, Origin& origin) {
+    fill(value, target, origin, max_count);
+  }
+
+  void fill_mem(const Grant& so_far) {
+    if (top_of(Computed::mem_per_core) > top_of(Computed::mem)) {
+      fill(Computed::mem_per_core, size.mem_per_core, origins.mem);
+    } else if (origins.mem == Origin::none) {
+      fill(Computed::mem, size.mem, origins.mem);
+      // Memory that follows the cores must still do so when the tasks are spread over several nodes.
+      if (size.mem && so_far.layout.free_nodes &&
+          (*need_.layers[top_of(Computed::mem) - 1])[Computed::mem]->uses(Variable::cores)) {
+        size.mem_per_core = Bytes{ceil_div(size.mem->count(), so_far.cores)};
+        size.mem.reset();
+      }
+    }
+    const auto mem = size.mem_per_core  ? *size.mem_per_core * so_far.cores
+                     : size.mem_per_gpu ? *size.mem_per_gpu * so_far.gpus
+                                        : size.mem;
+    if (mem) variables.mem = static_cast<double>(mem->count());
+  }
+
+  const Profile& profile_;
+  const Need& need_;
+  bool strict_ = true;
+};
+
+std::string place_of(const Source& source) { return fmt::format("{}:{}", source.file, source.line); }
+
+std::optional<double> test_rule(const Profile& profile, const Need& need, const Rule& rule) {
+  if (!rule.when) return 1;
+  Variables variables;
+  if (need.request->input) variables.input = static_cast<double>(need.request->input->count());
+  if (rule.when->uses(Variable::gpus) || rule.when->uses(Variable::cores) || rule.when->uses(Variable::mem)) {
+    Evaluation so_far(profile, need);
+    so_far.run(false);
+    variables = so_far.variables;
+  }
+  return rule.when->evaluate(variables);
+}
+
+void gather_layers(const Profile& profile, Need& need, Strings* steps) {
+  need.layers.reserve(4);
+  need.layers.push_back(&profile.defaults);
+  const std::string& name = need.request->job_class;
+  if (name.empty()) return;
+  const auto classes = profile.classes.matching(name);
+  if (steps != nullptr && classes.empty())
+    steps->push_back("no class of the profile matches " + in_quotes(name));
+  for (const JobClass* job_class : classes) {
+    need.layers.push_back(&job_class->layer);
+    if (steps == nullptr) continue;
+    steps->push_back(fmt::format("class \"{}\" ({}): {}", job_class->glob.pattern(),
+                                 place_of(job_class->source), canonical_text(job_class->layer)));
+  }
+  for (const JobClass* job_class : classes) {
+    for (const Rule& rule : job_class->rules) {
+      const auto truth = test_rule(profile, need, rule);
+      const bool holds = truth.value_or(0) != 0;
+      if (steps != nullptr && (holds || !truth)) {
+        steps->push_back(fmt::format("rule \"{}\" ({}): {}", rule.when ? rule.when->text() : "",
+                                     place_of(rule.source),
+                                     !holds              ? "skipped, since a value that it tests is unknown"
+                                     : rule.fail.empty() ? canonical_text(rule.layer)
+                                                         : "fail"));
+      }
+      if (!holds) continue;
+      need.layers.push_back(&rule.layer);
+      if (rule.fail.empty()) continue;
+      need.refusal =
+          fmt::format("{} (class {}, {})", rule.fail, job_class->glob.pattern(), place_of(rule.source));
+      return;
+    }
+  }
+}
+
+void apply_history(Evaluation& values, const Request& request, Advisor* advisor, Strings* steps) {
+  Size& size = values.size;
+  const auto wanted = [&](bool by_flag, Origin origin, Computed value, bool Layer::* learn) {
+    return by_flag || (origin < Origin::script && values.learns(value, learn));
+  };
+  const auto explain = [&](const char* name, const auto& advice, auto format) {
+    if (steps == nullptr) return;
+    steps->push_back(
+        advice.value ? fmt::format("{} auto: learned {} from {}", name, format(*advice.value), advice.basis)
+                     : fmt::format("{} auto: falls back to the configured value: {}", name, advice.basis));
+  };
+  const std::string no_history = "there is no history yet";
+  if (wanted(size.auto_mem, values.origins.mem, Computed::mem, &Layer::auto_mem)) {
+    const auto advice = advisor != nullptr ? advisor->mem(request.job_class, request.input)
+                                           : Advisor::Advice<Bytes>{.basis = no_history};
+    explain("mem", advice, format_bytes);
+    if (advice.value) {
+      overlay(size, {.mem = advice.value});
+      values.origins.mem = Origin::learned;
+    }
+  }
+  if (wanted(size.auto_time, values.origins.time, Computed::time, &Layer::auto_time)) {
+    const auto advice = advisor != nullptr ? advisor->time(request.job_class, request.input)
+                                           : Advisor::Advice<Seconds>{.basis = no_history};
+    explain("time", advice, format_duration);
+    if (advice.value) {
+      size.time = advice.value;
+      values.origins.time = Origin::learned;
+    }
+  }
+}
+
+void apply_retry(Need& need) {
+  const Request& request = *need.request;
+  if (request.least_mem > need.padded.mem && !need.all_mem) {
+    need.padded.mem = request.least_mem;
+    need.padded.mem_per_core.reset();
+    need.origins.mem = Origin::retry;
+  }
+  if (request.least_time > need.padded.time) {
+    need.padded.time = request.least_time;
+    need.origins.time = Origin::retry;
+  }
+}
+
+void explain_need(const Need& need, Strings& steps) {
+  const Grant& asked = need.requested;
+  const auto from = [](Origin origin) { return origin == Origin::none ? "built in" : name_of(origin); };
+  Strings parts{fmt::format("{} ({})", counted(asked.cores, "core"), from(need.origins.cores))};
+  parts.push_back(need.all_mem ? "all of a node's memory"
+                  : asked.mem  ? fmt::format("{} ({})", format_bytes(*asked.mem), from(need.origins.mem))
+                               : "memory left to the site");
+  if (asked.gpus > 0)
+    parts.push_back(fmt::format("{} ({})", counted(asked.gpus, "GPU"), from(need.origins.gpus)));
+  if (asked.nodes > 1)
+    parts.push_back(fmt::format("{} ({})", counted(asked.nodes, "node"), from(need.origins.nodes)));
+  if (asked.layout.tasks) parts.push_back(counted(*asked.layout.tasks, "task"));
+  parts.push_back(asked.time ? fmt::format("{} ({})", format_duration(*asked.time), from(need.origins.time))
+                             : "time left to the site");
+  if (need.request->input) parts.push_back("input " + approximate_bytes(*need.request->input));
+  steps.push_back("request: " + join(parts, ", "));
+
+  Strings changes;
+  if (asked.mem && need.padded.mem != asked.mem) {
+    changes.push_back(
+        fmt::format("memory {} -> {}", format_bytes(*asked.mem), format_bytes(*need.padded.mem)));
+  }
+  if (asked.time && need.padded.time != asked.time) {
+    changes.push_back(
+        fmt::format("time {} -> {}", format_duration(*asked.time), format_duration(*need.padded.time)));
+  }
+  steps.push_back("margin: " + (changes.empty() ? "none" : join(changes, ", ")));
+}
+
+template <typename T>
+T pad(T amount, const Allowance<T>& allowance) {
+  const std::int64_t share = round_up(static_cast<double>(amount.count()) * allowance.fraction);
+  const std::int64_t step = allowance.step.count();
+  return T{capped_product(ceil_div(amount.count() + share + allowance.extra.count(), step), step)};
+}
+
+}  // namespace
+
+std::string_view Need::text(std::string Layer::* key) const {
+  std::string_view found;
+  for (const Layer* layer : layers) found = (layer->*key).empty() ? found : layer->*key;
+  return found;
+}
+
+Strings Need::list(Strings Layer::* key) const {
+  Strings all;
+  for (const Layer* layer : layers) all.insert(all.end(), (layer->*key).begin(), (layer->*key).end());
+  return all;
+}
+
+Need resolve(const Profile& profile, const Request& request, Advisor* advisor, Strings* steps) {
+  Need need{.request = &request};
+  gather_layers(profile, need, steps);
+  Evaluation values(profile, need);
+  values.run(need.refusal.empty());
+  apply_history(values, request, advisor, steps);
+  need.requested = per_node(values.size);
+  need.all_mem = values.size.all_mem;
+  need.origins = values.origins;
+  need.padded = with_margin(need.requested, request.without_margin ? Margin{} : profile.margin);
+  apply_retry(need);
+  if (steps != nullptr) explain_need(need, *steps);
+  return need;
+}
+
+Bytes with_margin(Bytes mem, const Margin& margin) { return pad(mem, margin.mem).rounded_up_to(MiB); }
+
+Seconds with_margin(Seconds time, const Margin& margin) { return pad(time, margin.time); }
+
+Grant with_margin(Grant grant, const Margin& margin) {
+  if (grant.time) grant.time = with_margin(*grant.time, margin);
+  if (!grant.mem) return grant;
+  grant.mem = with_margin(*grant.mem, margin);
+  if (grant.mem_per_core) {
+    grant.mem_per_core = Bytes{ceil_div(grant.mem->count(), grant.cores)}.rounded_up_to(MiB);
+    grant.mem = *grant.mem_per_core * grant.cores;
+  }
+  return grant;
+}
+
+std::map<std::string, std::string> job_variables(const Need& need, const Grant& grant) {
+  const auto mem_in = [&](Bytes unit) {
+    return grant.mem ? std::optional{grant.mem->count() / unit.count()} : std::nullopt;
+  };
+  const auto input = need.request->input;
+  // In the order of env_placeholders(). Memory rounds down, so that a heap stays inside the grant.
+  const std::vector<std::optional<std::int64_t>> values{
+      grant.cores,
+      grant.gpus,
+      grant.nodes,
+      mem_in(MiB),
+      mem_in(GiB),
+      mem_in(Bytes{1}),
+      grant.time ? std::optional{grant.time->count()} : std::nullopt,
+      input ? std::optional{input->count()} : std::nullopt};
+  std::map<std::string, std::string> variables;
+  for (const Layer* layer : need.layers) {
+    for (const auto& [name, value] : layer->env) variables[name] = value;
+  }
+  for (std::size_t at = 0; at < values.size() && !variables.empty(); ++at) {
+    const std::string placeholder = "{" + env_placeholders().at(at) + "}";
+    std::erase_if(variables,
+                  [&](const auto& entry) { return !values[at] && contains(entry.second, placeholder); });
+    for (auto& [name, value] : variables)
+      value = replace_all(value, placeholder, std::to_string(values[at].value_or(0)));
+  }
+  return variables;
+}
+
+std::string class_definition(const Profile& profile, std::string_view job_class) {
+  Strings lines{"defaults: " + canonical_text(profile.defaults)};
+  const Margin& margin = profile.margin;
+  lines.push_back(fmt::format("margin: mem {}% + {} by {}, time {}% + {} by {}", margin.mem.fraction * 100,
+                              format_bytes(margin.mem.extra), format_bytes(margin.mem.step),
+                              margin.time.fraction * 100, format_duration(margin.time.extra),
+                              format_duration(margin.time.step)));
+  for (const JobClass* match : profile.classes.matching(job_class)) {
+    const std::string values = canonical_text(match->layer);
+    if (!values.empty()) lines.push_back(fmt::format("class {}: {}", match->glob.pattern(), values));
+    for (const Rule& rule : match->rules) {
+      lines.push_back(fmt::format("when {}: {}{}", rule.when ? rule.when->text() : "true",
+                                  canonical_text(rule.layer), rule.fail.empty() ? "" : " fail"));
+    }
+  }
+  return join(lines, "\n");
+}
+
+}  // namespace rq

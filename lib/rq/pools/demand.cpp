@@ -1,0 +1,77 @@
+#include "rq/pools/demand.hpp"
+
+#include <fmt/format.h>
+
+#include "rq/jobs/options.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/os/process.hpp"
+
+namespace rq {
+namespace {
+
+constexpr std::size_t most_demand_rows = 100'000;
+
+// Unlike a batch, demand may count zero, and any number of units.
+DemandRow demand_row(const RecordReader& records, const std::string& user) {
+  Ask ask;
+  Count count = 1;
+  for (const std::size_t at : records.present()) {
+    const AskField& field = ask_fields()[at];
+    if (records[at].empty()) continue;
+    try {
+      if (std::string_view(field.name) == "count") {
+        count = parse_count(records[at].text);
+      } else {
+        field.apply(ask, records[at]);
+      }
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", field.name, error.what()));
+    }
+  }
+  check_consistent(ask);
+  if (ask.request.user.empty()) ask.request.user = user;
+  return {std::move(ask.request), ask.array ? ask.jobs() : count};
+}
+
+}  // namespace
+
+std::vector<DemandRow> read_demand(std::string text, const std::string& user) {
+  if (all_digits(trim(text))) return {{{.user = user}, parse_count(trim(text))}};
+  std::vector<RecordField> columns;
+  for (const AskField& field : ask_fields()) columns.push_back({field.name, field.kind, field.synonyms});
+  RecordReader records(TextReader::from_bytes(std::move(text), "its output"), std::move(columns));
+  std::vector<DemandRow> rows;
+  while (records.next()) {
+    try {
+      if (rows.size() == most_demand_rows)
+        throw InputError("too many rows; give like ones one row and a count");
+      rows.push_back(demand_row(records, user));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}: {}", records.where(), error.what()));
+    }
+  }
+  return rows;
+}
+
+std::vector<DemandRow> ask_demand(const Pool& pool, const Site& site) {
+  os::Environment environment = os::Environment::current();
+  for (const auto& [name, value] : site.env) environment.set(name, value);
+  for (const auto& [name, value] : pool.env) environment.set(name, value);
+  environment.set("RQ_POOL", pool.name);
+  const std::string directory = pool_directory(pool);
+  if (!os::file_exists(directory)) throw Error(fmt::format("its directory {} does not exist", directory));
+  os::CommandResult result = os::run({.argv = {"/bin/bash", "-o", "pipefail", "-c", "--", pool.demand},
+                                      .environment = std::move(environment),
+                                      .directory = directory,
+                                      .deadline = pool.demand_timeout,
+                                      .max_output = MiB * 16});
+  result.program = "it";
+  if (!result.ok()) throw Error(result.describe());
+  return read_demand(std::move(result.out), os::login_name());
+}
+
+std::string pool_directory(const Pool& pool) {
+  return pool.directory.empty() ? os::home_folder().string() : pool.directory;
+}
+
+}  // namespace rq

@@ -1,0 +1,76 @@
+#include "rq/pools/load.hpp"
+
+#include <algorithm>
+
+#include "rq/jobs/sync.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/submissions.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/pools/health.hpp"
+#include "rq/pools/store.hpp"
+
+namespace rq {
+namespace {
+
+std::vector<Pilot*> due_for_reading(std::span<Pilot> pilots, Instant now, Seconds interval,
+                                    bool for_idleness) {
+  std::vector<Pilot*> due;
+  for (Pilot& pilot : pilots) {
+    // Cron's runs are not exactly one interval apart.
+    const bool fresh = pilot.load.asked && std::chrono::abs(now - *pilot.load.asked) <= interval * 9 / 10;
+    if (pilot.state == State::running && !pilot.cancel_requested && !fresh) due.push_back(&pilot);
+  }
+  std::ranges::stable_sort(due, {}, [&](const Pilot* pilot) {
+    const PilotLoad& load = pilot->load;
+    // Readings that were only for show must not cost a pilot its turn with the backstop.
+    return std::pair{for_idleness && load.quiet ? load.quiet->time : distant_past, load.asked};
+  });
+  if (due.size() > most_load_readings) due.resize(most_load_readings);
+  return due;
+}
+
+std::vector<JobRef> pilot_refs(Ledger& ledger, const std::vector<Pilot*>& pilots) {
+  std::vector<JobRef> refs;
+  ledger.transact([&] {
+    for (const Pilot* pilot : pilots) {
+      const Job job = find_job(ledger, pilot->id).value();
+      const auto submission = job.submission ? find_submission(ledger, *job.submission) : std::nullopt;
+      refs.push_back(ref_of(job, submission ? &*submission : nullptr));
+    }
+  });
+  return refs;
+}
+
+}  // namespace
+
+std::string read_pilot_loads(Session& session, std::span<Pilot> pilots, const Pool* watch_idleness) {
+  if (session.is_dry_run() || pilots.empty()) return "";
+  const std::vector<Pilot*> due =
+      due_for_reading(pilots, os::now(), session.poll_interval(), watch_idleness != nullptr);
+  if (due.empty()) return "";
+  Ledger& ledger = session.ledger();
+  const std::vector<JobRef> refs = pilot_refs(ledger, due);
+  std::vector<LiveLoad> loads;
+  std::string trouble;
+  try {
+    loads = session.scheduler().live_load(refs);
+  } catch (const Error& error) {
+    trouble = error.what();
+  }
+  const Instant now = os::now();
+  ledger.transact([&] {
+    for (Pilot* pilot : due) {
+      PilotLoad& load = pilot->load;
+      load.asked = now;
+      if (const auto found = std::ranges::find(loads, pilot->job_id, &LiveLoad::job_id);
+          found != loads.end()) {
+        load.mem = found->mem;
+        if (found->cpu) add_load_reading(load, *pilot, {now, *found->cpu}, watch_idleness);
+      }
+      save_pilot_load(ledger, pilot->id, load);
+    }
+  });
+  return trouble;
+}
+
+}  // namespace rq

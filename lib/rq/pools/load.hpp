@@ -1,0 +1,19 @@
+// The live load of running pilots. Each reading costs the scheduler a request, so few are taken.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "rq/pools/pilot.hpp"
+#include "rq/site/site.hpp"
+
+namespace rq {
+
+inline constexpr std::size_t most_load_readings = 20;
+
+/// Reads and stores the load of those running pilots that have gone longest without, and at least
+/// `poll_interval`. With `watch_idleness` it also keeps track of how long each has been idle. Returns why the
+/// scheduler could not tell, if it could not. In a dry run it does nothing.
+std::string read_pilot_loads(Session& session, std::span<Pilot> pilots, const Pool* watch_idleness = nullptr);
+
+}  // namespace rq

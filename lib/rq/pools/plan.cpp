@@ -1,0 +1,280 @@
+// Work is packed first-fit, in the order of service, into pilots in the order in which they were sent. A pass
+// with unchanged demand therefore repeats the packing of the one before it, and sends and cancels nothing.
+#include "rq/pools/plan.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/pools/packing.hpp"
+
+namespace rq {
+namespace {
+
+constexpr std::size_t most_misfits_told = 10;
+/// A waiting pilot that was sized for other work is kept if today's work fills this much of it.
+constexpr double worth_keeping = 0.5;
+
+Pilot as_pilot(const Placement& placement, const Request& request) {
+  const Grant& grant = placement.grant;
+  return {.account = std::string(placement.account),
+          .user = request.user,
+          .nodes = grant.nodes,
+          .cores = grant.cores,
+          .gpus = grant.gpus,
+          .gpu_type = grant.gpu_type,
+          .mem = grant.mem,
+          .disk = grant.disk,
+          .time = grant.time};
+}
+
+class PoolPlanner {
+ public:
+  PoolPlanner(const Profile& profile, const Pool& pool, const PoolSituation& situation, LimitBook& book,
+              Advisor* advisor)
+      : profile_(profile), pool_(pool), situation_(situation), book_(book), advisor_(advisor) {}
+
+  PoolPlan run() && {
+    read_demand();
+    read_pilots();
+    // A pilot that has started may have taken its work already, so it must not make a waiting one look spare.
+    if (pool_.min_utilization) repeat_packing(waiting_);
+    fill(waiting_, false);
+    fill(starting_, true);
+    choose_surplus();
+    serve_all();
+    keep_floor();
+    sum_up();
+    return std::move(plan_);
+  }
+
+ private:
+  void read_demand() {
+    work_.reserve(situation_.demand.size());
+    for (const DemandRow& row : situation_.demand) {
+      plan_.demand += row.count;
+      if (row.count > 0) work_.push_back(work_for(profile_, pool_, row, situation_.has_launcher, advisor_));
+    }
+    sort_for_service(work_, pool_.order);
+  }
+
+  std::optional<std::size_t> position_of(const Queue* queue) const {
+    return queue != nullptr ? std::optional<std::size_t>{queue - profile_.queues.data()} : std::nullopt;
+  }
+
+  void read_pilots() {
+    for (const Pilot& pilot : situation_.pilots) {
+      const bool waits = pilot.state != State::running;
+      ++allocations_;
+      if (waits) ++pending_;
+      if (pilot.cancel_requested) continue;
+      ++staying_;
+      if (waits || is_starting(pilot, pool_, situation_.now))
+        (waits ? waiting_ : starting_).emplace_back(pilot, position_of(profile_.find_queue(pilot.queue)));
+    }
+  }
+
+  template <typename Accepts>
+  void fill_where(std::vector<PilotRoom>& rooms, Accepts accepts) {
+    std::size_t first_open = 0;
+    for (PoolWork& work : work_) {
+      while (first_open < rooms.size() && rooms[first_open].is_full()) ++first_open;
+      for (std::size_t at = first_open; at < rooms.size() && work.left > 0; ++at) {
+        PilotRoom& room = rooms[at];
+        if (room.may_hold(work) && (room.is_used() || accepts(room, work))) work.left -= room.load(work);
+      }
+    }
+  }
+
+  // Work that was passed over for min_utilization must not push out the work that a pilot was sent for.
+  void repeat_packing(std::vector<PilotRoom>& rooms) {
+    std::size_t first = 0;
+    for (PilotRoom& room : rooms) {
+      for (std::size_t tried = 0;; ++tried, first = (first + 1) % work_.size()) {
+        if (tried == work_.size()) return;
+        if (work_[first].left > 0 && room.was_made_for(work_[first]) && pack(room, work_[first])) break;
+      }
+    }
+  }
+
+  void fill(std::vector<PilotRoom>& rooms, bool paid_for) {
+    fill_where(rooms, [](const PilotRoom& room, const PoolWork& work) { return room.was_made_for(work); });
+    fill_where(rooms, [&](const PilotRoom& room, const PoolWork& work) {
+      if (paid_for) return true;
+      if (room.pilot().requested_gpus > work.asked.gpus && work.space.gpus == 0) return false;
+      return pool_.has_fixed_size() || room.utilization_by(work) >= worth_keeping;
+    });
+  }
+
+  // The youngest go first, since the others are nearer the front of the queue.
+  void choose_surplus() {
+    if (!situation_.may_cancel) return;
+    for (std::size_t at = waiting_.size(); at > 0 && staying_ > pool_.min_allocations; --at) {
+      const PilotRoom& room = waiting_[at - 1];
+      if (room.is_used() || room.pilot().state == State::submitting) continue;
+      plan_.cancel.push_back(room.pilot().id);
+      --staying_;
+      --allocations_;
+      --pending_;
+    }
+  }
+
+  /// Nothing if another pilot may be sent.
+  std::optional<std::string> cap_reached() const {
+    const auto reached = [](const char* name, Count cap) {
+      return fmt::format("{} of {} is reached", name, cap);
+    };
+    const Count sent = std::ssize(plan_.send);
+    if (sent >= situation_.allowance) return situation_.allowance_reason;
+    if (pool_.max_allocations && allocations_ >= *pool_.max_allocations)
+      return reached("max_allocations", *pool_.max_allocations);
+    if (pool_.max_pending && pending_ >= *pool_.max_pending)
+      return reached("max_pending", *pool_.max_pending);
+    if (sent >= pool_.max_per_pass) return reached("max_per_pass", pool_.max_per_pass);
+    return std::nullopt;
+  }
+
+  void note_obstacle(const std::string& obstacle) {
+    constexpr std::size_t most = 3;
+    if (obstacles_.size() < most && !has(obstacles_, obstacle)) obstacles_.push_back(obstacle);
+  }
+
+  /// Empty when there is no room for its pilot, now or ever.
+  std::optional<Placement> find_place(PoolWork& work) {
+    if (!work.misfit.empty()) return std::nullopt;
+    if (const auto cap = cap_reached()) {
+      note_obstacle(*cap);
+      return std::nullopt;
+    }
+    Placement placement = place(profile_, resolve(profile_, work.pilot, advisor_), book_);
+    if (placement.status == Placed::yes) return placement;
+    if (placement.status == Placed::no_fit) {
+      work.misfit = join(placement.reasons, "; ");
+    } else {
+      note_obstacle("full: " + join(placement.reasons, "; "));
+    }
+    return std::nullopt;
+  }
+
+  void send(const PoolWork& work, const Placement& placement) {
+    admit(book_, placement, work.pilot);
+    plan_.send.push_back({work.pilot, placement.grant});
+    plan_.send.back().request.queues = {placement.queue->name};
+    ++staying_;
+    ++allocations_;
+    ++pending_;
+  }
+
+  /// Gives an empty pilot this work and whatever other work fits beside it, unless that is too little.
+  bool pack(PilotRoom& empty, PoolWork& first) {
+    PilotRoom room = empty;
+    std::vector<std::pair<PoolWork*, Count>> loads;
+    const std::size_t start = &first - work_.data();
+    // Only min_utilization passes over earlier work that could share the pilot.
+    const std::size_t end = pool_.min_utilization ? start + work_.size() : work_.size();
+    for (std::size_t at = start; at < end && !room.is_full(); ++at) {
+      PoolWork& work = work_[at % work_.size()];
+      if (const Count taken = room.load(work); taken > 0) loads.emplace_back(&work, taken);
+      if (loads.empty()) return false;
+    }
+    constexpr double rounding = 1e-9;
+    if (loads.empty() || room.utilization() + rounding < pool_.min_utilization.value_or(0)) return false;
+    for (const auto& [work, taken] : loads) work->left -= taken;
+    empty = std::move(room);
+    return true;
+  }
+
+  void serve(PoolWork& work) {
+    const Strings queues = work.pilot.queues;
+    while (work.left > 0) {
+      const auto placement = find_place(work);
+      if (!placement) break;
+      const Pilot pilot = as_pilot(*placement, work.pilot);
+      if (PilotRoom room(pilot, position_of(placement->queue)); pack(room, work)) {
+        send(work, *placement);
+        continue;
+      }
+      // Another queue may have smaller nodes.
+      std::erase(work.pilot.queues, placement->queue->name);
+      if (!work.pilot.queues.empty()) continue;
+      note_obstacle(fmt::format("the rest would fill less than min_utilization of {:g}% of a pilot",
+                                pool_.min_utilization.value_or(0) * 100));
+      break;
+    }
+    work.pilot.queues = queues;
+  }
+
+  // Work that was passed over may fill a pilot together with what the later pilots leave.
+  void serve_all() {
+    for (bool again = true; again;) {
+      const std::size_t sent = plan_.send.size();
+      obstacles_.clear();
+      for (PoolWork& work : work_) serve(work);
+      again = pool_.min_utilization && plan_.send.size() > sent;
+    }
+  }
+
+  void keep_floor() {
+    if (staying_ >= pool_.min_allocations) return;
+    PoolWork work =
+        work_for(profile_, pool_, floor_row(pool_, situation_.user), situation_.has_launcher, advisor_);
+    while (staying_ < pool_.min_allocations) {
+      const auto placement = find_place(work);
+      if (!placement) break;
+      send(work, *placement);
+    }
+    if (!work.misfit.empty()) note_obstacle("the pool's pilot fits nowhere: " + work.misfit);
+  }
+
+  void sum_up() {
+    plan_.covered = plan_.demand;
+    for (const PoolWork& work : work_) {
+      plan_.covered -= work.left;
+      if (work.left == 0 || work.misfit.empty()) continue;
+      plan_.no_fit += work.left;
+      if (plan_.misfits.size() < most_misfits_told)
+        plan_.misfits.push_back(fmt::format("{} x {}: {}", work.left, describe(work.unit), work.misfit));
+    }
+    if (plan_.no_fit > 0)
+      obstacles_.push_back(fmt::format("{} of the demand can fit no pilot", plan_.no_fit));
+    if (!obstacles_.empty()) {
+      plan_.reason = join(obstacles_, "; ");
+    } else if (plan_.demand > 0) {
+      plan_.reason = "all demand is covered";
+    } else {
+      plan_.reason = pool_.demand.empty() ? "no demand command" : "no demand";
+      if (pool_.min_allocations > 0)
+        plan_.reason += fmt::format("; min_allocations of {} is met", pool_.min_allocations);
+    }
+  }
+
+  const Profile& profile_;
+  const Pool& pool_;
+  const PoolSituation& situation_;
+  LimitBook& book_;
+  Advisor* advisor_;
+
+  std::vector<PoolWork> work_;
+  std::vector<PilotRoom> waiting_;
+  std::vector<PilotRoom> starting_;
+  // What the caps count, which includes pilots that are on their way out.
+  Count allocations_ = 0;
+  Count pending_ = 0;
+  // What the floor counts, which does not.
+  Count staying_ = 0;
+  Strings obstacles_;
+  PoolPlan plan_;
+};
+
+}  // namespace
+
+PoolPlan plan_pool(const Profile& profile, const Pool& pool, const PoolSituation& situation, LimitBook& book,
+                   Advisor* advisor) {
+  return PoolPlanner(profile, pool, situation, book, advisor).run();
+}
+
+bool is_starting(const Pilot& pilot, const Pool& pool, Instant now) {
+  return pilot.state == State::running && now - pilot.started.value_or(now) < pool.startup_time;
+}
+
+}  // namespace rq

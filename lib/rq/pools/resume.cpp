@@ -1,0 +1,37 @@
+#include <fmt/format.h>
+
+#include "rq/base/match.hpp"
+#include "rq/ledger/events.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/pools/tend.hpp"
+
+namespace rq {
+
+void resume_pools(Session& session, const Strings& names) {
+  Strings known;
+  for (const Pool& pool : session.settings().pools) known.push_back(pool.name);
+  for (const std::string& name : names) {
+    if (!has(known, name)) throw InputError("there is no pool " + in_quotes(name) + suggest(name, known));
+  }
+  if (session.is_dry_run()) return;
+  Ledger& ledger = session.site_ledger();
+  const std::string& site = session.site();
+  ledger.transact([&] {
+    for (const std::string& name : names.empty() ? known : names) {
+      PoolRecord record = pool_record(ledger, site, name);
+      if (record.health.paused) {
+        add_event(ledger, site,
+                  {.time = os::now(),
+                   .kind = "pool_resumed",
+                   .subject = name,
+                   .message = fmt::format("pool {} was resumed by hand", name)});
+      }
+      if (record.health.failures() > 0) record.reason = "resumed since the last pass";
+      record.health = {.counted_from = next_job_id(ledger)};
+      save_pool_record(ledger, site, record);
+    }
+  });
+}
+
+}  // namespace rq

@@ -1,0 +1,95 @@
+#include "rq/scheduler/common/job_script.hpp"
+
+#include <fmt/format.h>
+
+#include "rq/base/shell.hpp"
+#include "rq/scheduler/common/replies.hpp"
+#include "rq/scheduler/script/launcher.hpp"
+
+namespace rq {
+namespace {
+
+/// One bash word for an output pattern, which names the file only once the job has its number.
+std::string output_word(const Submission& submission, const JobExpressions& job) {
+  const std::string number = '"' + job.number + '"';
+  const std::string index = submission.array ? '"' + job.index + '"' : "0";
+  const OutputFields fields{submission.array ? number + "_" + index : number, number, index,
+                            shell_quote(replace_all(submission.name, "/", "_"))};
+  return expand_output(submission.output, fields, shell_quote);
+}
+
+}  // namespace
+
+std::string SubmitOption::text() const {
+  if (value.empty()) return flag;
+  // Not shell_quote, whose $'' form split_shell_words does not undo.
+  return flag + " " + (shell_quote(value) == value ? value : "'" + replace_all(value, "'", "'\\''") + "'");
+}
+
+void SubmitOption::refuse(std::string_view why) const {
+  throw InputError(fmt::format("{}{}: {}", line > 0 ? fmt::format("line {}: ", line) : "",
+                               in_quotes(value.empty() ? flag : flag + " " + value), why));
+}
+
+Count SubmitOption::count(std::string_view digits, Count least) const {
+  const auto number = reported_count(digits);
+  if (!number || *number < least) {
+    refuse(fmt::format("{} is not a whole number from {} to {}", in_quotes(digits), least, max_count));
+  }
+  return *number;
+}
+
+std::vector<DirectiveLine> leading_directives(std::string_view script, std::string_view prefix,
+                                              Strings& warnings) {
+  std::vector<DirectiveLine> directives;
+  std::size_t number = 0;
+  bool in_head = true;
+  for (const std::string_view whole : split_lines(script)) {
+    ++number;
+    const std::string_view line = trim(whole);
+    if (!line.starts_with(prefix) || (line.size() > prefix.size() && is_letter(line[prefix.size()]))) {
+      in_head = in_head && (line.empty() || line.starts_with('#') || (number == 1 && line == ":"));
+    } else if (!in_head) {
+      warnings.push_back(fmt::format("line {}: {} after the first command is ignored", number, prefix));
+      break;
+    } else {
+      try {
+        directives.push_back({split_shell_words(line.substr(prefix.size())), number});
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("line {}: {}", number, error.what()));
+      }
+    }
+  }
+  return directives;
+}
+
+std::vector<DirectiveLine> split_directives(const Strings& directives) {
+  std::vector<DirectiveLine> lines;
+  lines.reserve(directives.size());
+  for (const std::string& directive : directives) lines.push_back({split_shell_words(directive)});
+  return lines;
+}
+
+std::string plain_job_name(std::string_view name, std::size_t limit) {
+  std::string plain = !name.empty() && is_letter(name.front()) ? "" : "job";
+  for (const char c : name) plain += is_letter(c) || is_digit(c) || c == '.' || c == '-' ? c : '_';
+  return plain.substr(0, limit);
+}
+
+std::string enter_and_redirect(const Submission& submission, const JobExpressions& job, bool keep_errors) {
+  std::string text = fmt::format("cd -- {} || exit 1\n", shell_quote(submission.directory.string()));
+  if (submission.output.empty()) return text;
+  const std::string file = output_word(submission, job);
+  // Tasks that share one file must not cut off each other's output.
+  const bool shared = submission.array && !contains_any(submission.output, {"%a", "%j"});
+  if (!shared) text += fmt::format(": >{} || exit 1\n", file);
+  return text + fmt::format("exec >>{}{} || exit 1\n", file, keep_errors ? "" : " 2>&1");
+}
+
+std::string await_files(const std::vector<Path>& files) {
+  std::string tests;
+  for (const Path& file : files) tests += fmt::format("[ -r {} ] && ", shell_quote(file.string()));
+  return fmt::format("for _ in {{1..60}}; do {}break; sleep 1; done\n", tests);
+}
+
+}  // namespace rq

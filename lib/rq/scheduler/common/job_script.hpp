@@ -1,0 +1,54 @@
+// Reading the head of a user's script, and writing the head of rq's own.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rq/base/error.hpp"
+#include "rq/scheduler/types.hpp"
+
+namespace rq {
+
+/// An option of a submit command, such as "-q" and "short".
+struct SubmitOption {
+  std::string flag;
+  std::string value;
+  /// From 1; 0 if it is not from a script.
+  std::size_t line = 0;
+
+  /// As an element of Directives::others.
+  std::string text() const;
+  /// Throws an InputError that says where the option is.
+  [[noreturn]] void refuse(std::string_view why) const;
+  /// `digits`, a part of the value, as a count; else refuses.
+  Count count(std::string_view digits, Count least = 1) const;
+};
+
+struct DirectiveLine {
+  Strings words;
+  std::size_t line = 0;
+};
+
+/// The directives before the script's first command. One after it earns a warning. Throws InputError.
+std::vector<DirectiveLine> leading_directives(std::string_view script, std::string_view prefix,
+                                              Strings& warnings);
+std::vector<DirectiveLine> split_directives(const Strings& directives);
+
+/// Letters, digits and `.-_` only, with a letter first and at most `limit` characters.
+std::string plain_job_name(std::string_view name, std::size_t limit);
+
+/// Bash that gives a job's number and its array index inside the job.
+struct JobExpressions {
+  std::string number;
+  std::string index;
+};
+
+/// Bash that enters the submission's directory and, if it names an output, sends standard output there, with
+/// standard error unless `keep_errors`. It ends the job if either fails.
+std::string enter_and_redirect(const Submission& submission, const JobExpressions& job, bool keep_errors);
+
+/// Bash that waits a while for files, which a file server may show late on another node.
+std::string await_files(const std::vector<Path>& files);
+
+}  // namespace rq

@@ -1,0 +1,30 @@
+// Small pieces of what a scheduler's commands print.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "rq/base/calendar.hpp"
+#include "rq/base/number.hpp"
+#include "rq/os/process.hpp"
+
+namespace rq {
+
+/// What a command printed on both streams, without the line `except`.
+std::string words_of(const os::CommandResult& result, std::string_view except = "");
+
+/// The instant of a month's English abbreviation, a day, "hh:mm[:ss]" and a year, in UTC.
+std::optional<Instant> utc_date(std::string_view month, std::string_view day, std::string_view clock,
+                                std::int64_t year);
+
+/// An instant in UTC, laid out as by strftime.
+std::string format_utc(Instant instant, const char* layout);
+
+/// A whole number from 0 to max_count.
+std::optional<Count> reported_count(std::string_view text);
+
+/// Seconds from "[[[days:]hours:]minutes:]seconds[.fraction]", with any number of digits in each part.
+std::optional<Seconds> reported_clock(std::string_view text);
+
+}  // namespace rq

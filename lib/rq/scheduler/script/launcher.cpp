@@ -1,0 +1,100 @@
+#include "rq/scheduler/script/launcher.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/base/match.hpp"
+#include "rq/base/shell.hpp"
+
+namespace rq {
+namespace {
+
+/// Bash refuses to assign these, ignores the assignment or exports another value.
+bool is_kept_by_bash(std::string_view name) {
+  static const Strings names{"UID",     "EUID",    "PPID",   "SHELLOPTS", "BASHOPTS", "RANDOM",
+                             "SRANDOM", "SECONDS", "LINENO", "GROUPS",    "FUNCNAME", "DIRSTACK",
+                             "HISTCMD", "BASHPID", "OPTIND", "PIPESTATUS"};
+  return has(names, name) || name.starts_with("BASH_") || name.starts_with("EPOCH");
+}
+
+}  // namespace
+
+std::string expand_output(std::string_view pattern, const OutputFields& fields,
+                          const std::function<std::string(std::string_view)>& literal) {
+  std::string expanded;
+  std::string text;
+  const auto add = [&](const std::string& field) {
+    if (!text.empty()) expanded += literal(std::exchange(text, ""));
+    expanded += field;
+  };
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] != '%' || at + 1 == pattern.size()) {
+      text += pattern[at];
+      continue;
+    }
+    switch (pattern[++at]) {
+      case 'j': add(fields.job); break;
+      case 'A': add(fields.array); break;
+      case 'a': add(fields.index); break;
+      case 'x': add(fields.name); break;
+      case '%': text += '%'; break;
+      default: text += pattern.substr(at - 1, 2);
+    }
+  }
+  add("");
+  return expanded;
+}
+
+bool is_plain_path(std::string_view path) {
+  return !path.starts_with('-') && std::ranges::all_of(path, [](char c) {
+    return is_letter(c) || is_digit(c) || std::string_view("/._-+%").find(c) != std::string_view::npos;
+  });
+}
+
+std::string launcher_script(const Submission& submission, const LauncherPlan& plan) {
+  std::string steps = plan.preamble.empty() ? "" : fmt::format("  {}\n", plan.preamble);
+  if (plan.enter_directory)
+    steps += fmt::format("  cd {} || exit\n", shell_quote(submission.directory.string()));
+  if (!plan.output.empty()) {
+    steps += fmt::format("  exec >>{}{} || exit\n", plan.output, plan.join_streams ? " 2>&1" : "");
+  }
+  // A file server may show the file late.
+  return fmt::format(R"(#!/bin/bash
+if [[ $1 != --launched ]]; then
+{0}  for _ in {{1..60}}; do [[ -e {1} ]] && break; sleep 1; done
+  . {1} || exit
+  exec /usr/bin/env -- "$@" /bin/bash "$0" --launched
+fi
+shift
+{2})",
+                     steps, shell_quote(environment_file(submission).string()), submission.body);
+}
+
+Path environment_file(const Submission& submission) { return submission.folder / environment_script_name; }
+
+std::string environment_script(const os::Environment& environment, const Strings& scheduler_variables) {
+  std::string script;
+  // Arguments are visible to other users, so only what bash cannot export goes through env.
+  Strings for_env;
+  for (const std::string& entry : environment.entries()) {
+    const std::string_view name = split_once(entry, '=').first;
+    if (name.empty() || name.size() == entry.size()) continue;
+    const auto names_it = [&](const std::string& pattern) { return glob_matches(pattern, name); };
+    if (!is_variable_name(name) || is_kept_by_bash(name)) {
+      for_env.push_back(entry);
+    } else if (std::ranges::any_of(scheduler_variables, names_it)) {
+      script += fmt::format("[[ -v {} ]] || export {}\n", name, shell_quote(entry));
+    } else {
+      script += fmt::format("export {}\n", shell_quote(entry));
+    }
+  }
+  return script + "set -- " + shell_join(for_env) + "\n";
+}
+
+void save_environment(const Submission& submission, const Strings& scheduler_variables) {
+  os::write_file(environment_file(submission),
+                 environment_script(submission.environment, scheduler_variables));
+}
+
+}  // namespace rq

@@ -1,0 +1,138 @@
+#include "rq/sizing/learner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "rq/sizing/model.hpp"
+
+namespace rq {
+namespace {
+
+constexpr double least_memory_scatter = 0.001;
+// Run times vary with the node and its load. Spare time is not charged, while a time-out loses a whole run.
+constexpr double least_time_scatter = 0.1;
+constexpr double time_failure_weight = 20;
+constexpr double largest_failure_cost = 1e6;
+// An average hides a job's serial phases, so cores are only cut to where they would be this busy.
+constexpr double core_target_load = 0.85;
+
+template <typename Amount>
+Amount whole_steps(double size) {
+  constexpr auto limits = [] {
+    if constexpr (std::is_same_v<Amount, Bytes>) {
+      return std::pair{MiB.count(), max_bytes.count()};
+    } else {
+      return std::pair<std::int64_t, std::int64_t>{Seconds{1min}.count(), max_duration.count()};
+    }
+  }();
+  const auto [step, most] = limits;
+  const double bounded = std::clamp(size, 1.0, static_cast<double>(most));
+  return Amount{round_up(bounded / static_cast<double>(step)) * step};
+}
+
+template <typename Amount>
+Amount next_size(Amount killed_at, Amount largest) {
+  const auto above_all = whole_steps<Amount>(sizing::retry_headroom * static_cast<double>(largest.count()));
+  return above_all > killed_at ? above_all : whole_steps<Amount>(2 * static_cast<double>(killed_at.count()));
+}
+
+std::string too_few_samples(Count samples) {
+  return fmt::format("too few samples ({} of {})", samples, min_sizing_samples);
+}
+
+std::string rule_in_words(const sizing::InputEffect& effect, const sizing::Choice& choice, Count kills) {
+  std::string rule = effect.neighbours ? "jobs of similar input size" : "recent jobs";
+  if (effect.extrapolated) {
+    rule += ", extrapolated to an unusually large input";
+  } else if (effect.trend) {
+    rule += ", scaled by input size";
+  }
+  rule += fmt::format(", plus {:.3g}%", choice.margin * 100);
+  if (choice.outlier_ignored) rule += "; 1 outlier set aside";
+  if (kills > 0) rule += fmt::format("; allows for {}", counted(kills, "kill"));
+  return rule;
+}
+
+double as_number(Bytes input) { return static_cast<double>(std::max(input, Bytes{}).count()); }
+
+}  // namespace
+
+template <typename Amount>
+void Learner<Amount>::add(const SizingSample<Amount>& sample) {
+  if (sample.value <= Amount{}) return;
+  if (samples_.size() == sizing_window) samples_.pop_front();
+  samples_.push_back(sample);
+}
+
+template <typename Amount>
+Recommendation<Amount> Learner<Amount>::recommend(std::optional<Bytes> input) const {
+  constexpr bool is_memory = std::is_same_v<Amount, Bytes>;
+  const Count kills = std::ranges::count_if(samples_, &SizingSample<Amount>::killed);
+  const Count measured = std::ssize(samples_) - kills;
+  if (measured < min_sizing_samples)
+    return {.samples = measured, .kills = kills, .rule = too_few_samples(measured)};
+
+  sizing::Scenarios scenarios;
+  scenarios.reserve(samples_.size());
+  for (const auto& sample : samples_) {
+    scenarios.push_back({.input = sample.input ? std::optional{as_number(*sample.input)} : std::nullopt,
+                         .need = static_cast<double>(sample.value.count()),
+                         .runtime = is_memory ? std::clamp(sample.runtime.count(), 1.0, 1e10) : 1,
+                         .killed = sample.killed});
+  }
+  sizing::guess_needs_of_killed(scenarios);
+  sizing::weigh_by_age(scenarios);
+  const auto effect = input ? sizing::adapt_to_input(scenarios, as_number(*input)) : sizing::InputEffect{};
+  const double failure_cost = std::clamp(options_.failure_cost, 0.0, largest_failure_cost);
+  const auto largest = static_cast<double>(usual_largest().count());
+  const auto stakes = is_memory
+                          ? sizing::Stakes{failure_cost, least_memory_scatter, largest}
+                          : sizing::Stakes{failure_cost * time_failure_weight, least_time_scatter, largest};
+  const sizing::Choice choice = sizing::cheapest_size(std::move(scenarios), stakes);
+  // However alike a few samples are, they cannot show that failures are rare.
+  const double failure_rate = std::max(choice.failure_rate, 0.5 / static_cast<double>(measured + 1));
+  return {whole_steps<Amount>(choice.size), measured, kills, rule_in_words(effect, choice, kills),
+          failure_rate};
+}
+
+template <typename Amount>
+Amount Learner<Amount>::usual_largest() const {
+  Amount largest{};
+  Amount next{};
+  for (const auto& sample : samples_) {
+    next = std::max(next, std::min(largest, sample.value));
+    largest = std::max(largest, sample.value);
+  }
+  const bool lone = next > Amount{} && sizing::is_outlier(static_cast<double>(largest.count()),
+                                                          static_cast<double>(next.count()));
+  return lone ? next : largest;
+}
+
+template class Learner<Bytes>;
+template class Learner<Seconds>;
+
+Bytes size_after_kill(Bytes killed_at, Bytes largest_peak) { return next_size(killed_at, largest_peak); }
+Seconds size_after_kill(Seconds killed_at, Seconds longest_run) { return next_size(killed_at, longest_run); }
+
+Recommendation<Count> recommend_cores(std::span<const CoreSample> samples) {
+  std::vector<Count> needs;
+  for (const CoreSample& sample : samples.last(std::min(samples.size(), sizing_window))) {
+    if (sample.elapsed <= 0s || sample.cores <= 0 || sample.cpu_time.count() < 0) continue;
+    const double busy = sample.cpu_time / sample.elapsed;
+    const double wanted = std::max(1.0, std::round(busy / core_target_load));
+    needs.push_back(static_cast<Count>(std::min(wanted, static_cast<double>(sample.cores))));
+  }
+  const Count count = std::ssize(needs);
+  if (count < min_sizing_samples) return {.samples = count, .rule = too_few_samples(count)};
+  std::ranges::sort(needs);
+  // Never the very largest, which may be an outlier.
+  const Count rank = std::min(ceil_div(count * 9, 10), count - 1);
+  return {.amount = needs[rank - 1], .samples = count, .rule = "the cores that 9 jobs in 10 kept busy"};
+}
+
+}  // namespace rq

@@ -1,0 +1,178 @@
+// Aligned text, for people.
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <initializer_list>
+
+#include "rq/input/encoding.hpp"
+#include "rq/table/row_writer.hpp"
+
+namespace rq::io {
+namespace {
+
+constexpr std::string_view unknown_mark = "-";
+
+std::string readable_bytes(Bytes bytes) {
+  const std::string exact = format_bytes(bytes);
+  // People ask for 128000M and should recognise it; nobody asks for 123456K.
+  return exact.size() <= (bytes.count() % MiB.count() == 0 ? 7 : 4) ? exact : approximate_bytes(bytes);
+}
+
+std::string readable_duration(Seconds duration) {
+  const std::string exact = format_duration(duration);
+  return exact.size() <= std::string_view("23h59m59s").size() ? exact : approximate_duration(duration);
+}
+
+std::string fixed(double value, int decimals) {
+  std::array<char, 320> digits;
+  return {digits.data(),
+          std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed, decimals).ptr};
+}
+
+std::string readable_number(double value, ColumnKind kind) {
+  const std::int64_t whole = round_up(std::round(value));
+  switch (kind) {
+    case ColumnKind::bytes: return readable_bytes(Bytes{whole});
+    case ColumnKind::duration: return value > 0 && whole == 0 ? "<1s" : readable_duration(Seconds{whole});
+    case ColumnKind::instant:
+      return format_instant(std::clamp(from_epoch(whole), distant_past, distant_future));
+    case ColumnKind::ratio: return value > 0 && value <= 0.005 ? "<1%" : fixed(value * 100, 0) + "%";
+    case ColumnKind::real: return value > 0 && value < 0.005 ? "<0.01" : fixed(value, 2);
+    default: return fixed(value, value == std::round(value) ? 0 : 2);
+  }
+}
+
+std::optional<double> number_in(const Cell& cell) {
+  if (const auto* whole = std::get_if<std::int64_t>(&cell.value)) return static_cast<double>(*whole);
+  const auto* real = std::get_if<double>(&cell.value);
+  return real != nullptr && std::isfinite(*real) ? std::optional(*real) : std::nullopt;
+}
+
+std::string readable(const Cell& cell, ColumnKind kind) {
+  if (const auto number = number_in(cell)) return readable_number(*number, kind);
+  if (const auto* text = std::get_if<std::string_view>(&cell.value)) return printable(*text);
+  if (const auto* truth = std::get_if<bool>(&cell.value)) return *truth ? "yes" : "no";
+  const auto* list = std::get_if<const Strings*>(&cell.value);
+  if (list != nullptr && !(*list)->empty()) return printable(join(**list, list_separator));
+  return std::string(unknown_mark);
+}
+
+Style style_of_status(std::string_view status) {
+  const auto among = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::find(words, status) != words.end();
+  };
+  if (among({"placed", "running", "completed", "ok"})) return Style::good;
+  if (among({"full", "deferred", "submitting", "pending", "held", "paused"})) return Style::warning;
+  if (among({"no_fit", "failed", "timeout", "out_of_memory", "rejected", "lost"})) return Style::bad;
+  return status == "cancelled" ? Style::dim : Style::plain;
+}
+
+bool is_right_aligned(ColumnKind kind) {
+  return kind != ColumnKind::text && kind != ColumnKind::status && kind != ColumnKind::instant;
+}
+
+class AlignedWriter final : public RowWriter {
+ public:
+  AlignedWriter(std::vector<ShownColumn> columns, bool header, Console& console)
+      : header_(header), console_(console) {
+    for (ShownColumn& shown : columns) {
+      Held held{.heading = printable(without_unit(shown.column.name))};
+      for (char& c : held.heading) c = upper_case(c);
+      held.width = header ? display_width(held.heading) : 0;
+      held.has_bar = shown.column.bar && console.is_terminal();
+      held.shown = std::move(shown);
+      columns_.push_back(std::move(held));
+    }
+  }
+
+  void add(std::span<const Cell> cells) override {
+    for (Held& held : columns_) {
+      const Cell& cell = cells[held.shown.position];
+      const std::string text = readable(cell, held.shown.column.kind);
+      held.width = std::max(held.width, std::min(display_width(text), widest_padding));
+      held_text_.append(text).push_back('\n');
+      if (held.has_bar) {
+        held.amounts.push_back(number_in(cell).value_or(0));
+        held.largest = std::max(held.largest, held.amounts.back());
+      }
+    }
+    ++rows_;
+  }
+
+  void finish() override {
+    if (rows_ > 0 && std::exchange(header_, false)) print_header();
+    std::string_view rest = held_text_;
+    for (std::size_t row = 0; row < rows_; ++row) {
+      for (const Held& held : columns_) {
+        const auto [text, after] = split_once(rest, '\n');
+        const bool is_status = held.shown.column.kind == ColumnKind::status;
+        append_cell(held, text, is_status ? style_of_status(text) : Style::plain);
+        if (held.has_bar) append_bar(held, held.amounts[row]);
+        rest = after;
+      }
+      print_row();
+    }
+    rows_ = 0;
+    held_text_.clear();
+    for (Held& held : columns_) held.amounts.clear();
+  }
+
+ private:
+  static constexpr std::string_view gap = "  ";
+  static constexpr std::size_t bar_width = 12;
+  // One very long value pushes only its own row out of line.
+  static constexpr std::size_t widest_padding = 120;
+
+  struct Held {
+    ShownColumn shown;
+    std::string heading;
+    std::size_t width = 0;
+    bool has_bar = false;
+    std::vector<double> amounts;
+    double largest = 0;
+  };
+
+  void print_header() {
+    for (const Held& held : columns_) {
+      append_cell(held, held.heading, Style::bold);
+      if (held.has_bar) append_bar(held, 0);
+    }
+    print_row();
+  }
+
+  void append_cell(const Held& held, std::string_view text, Style style) {
+    const std::size_t padding = held.width - std::min(held.width, display_width(text));
+    const bool right = is_right_aligned(held.shown.column.kind);
+    line_.append(right ? padding : 0, ' ').append(console_.styled(text, style));
+    line_.append(right ? 0 : padding, ' ').append(gap);
+  }
+
+  void append_bar(const Held& held, double amount) {
+    const double full = held.shown.column.kind == ColumnKind::ratio ? 1 : held.largest;
+    line_.pop_back();
+    line_.append(draw_bar(full > 0 ? amount / full : 0, bar_width, console_.has_unicode())).append(gap);
+  }
+
+  void print_row() {
+    line_.erase(line_.find_last_not_of(' ') + 1);
+    console_.print_line(line_);
+    line_.clear();
+  }
+
+  std::vector<Held> columns_;
+  /// Every cell's text, a line each.
+  std::string held_text_;
+  std::size_t rows_ = 0;
+  std::string line_;
+  bool header_;
+  Console& console_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowWriter> aligned_writer(std::vector<ShownColumn> columns, bool header, Console& console) {
+  return std::make_unique<AlignedWriter>(std::move(columns), header, console);
+}
+
+}  // namespace rq::io

@@ -1,0 +1,30 @@
+// The sentences that the page and the plain text share.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rq/usage/digest.hpp"
+
+namespace rq::words {
+
+inline constexpr const char* no_budgets = "The profile sets no budget; see [[limit]] in rq-profile(5).";
+
+/// "45%", or "unknown".
+std::string percent(std::optional<double> share);
+/// "+12%", or "new".
+std::string change(double hours, double previous_hours);
+/// "2026-03-01 to 2026-03-31", both included.
+std::string days_of(TimeRange range);
+
+std::string usage(const Digest& digest);
+std::string budget_use(const BudgetForecast& budget);
+std::string budget_forecast(const BudgetForecast& budget);
+std::string waste(const Digest& digest);
+std::string class_of(const WasteGroup& group);
+std::string friction(const FrictionReport& report);
+
+/// For each hour of the week, the mean number of other people's jobs that waited.
+svg::WeekValues others_waiting(const FrictionReport& report);
+
+}  // namespace rq::words

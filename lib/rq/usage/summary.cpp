@@ -1,0 +1,190 @@
+#include "rq/usage/summary.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "rq/base/error.hpp"
+#include "rq/base/match.hpp"
+#include "rq/ledger/usage.hpp"
+#include "rq/model/apportion.hpp"
+
+namespace rq {
+namespace {
+
+std::optional<CalendarUnit> calendar_key(std::string_view key) {
+  if (key == "day") return CalendarUnit::day;
+  if (key == "week") return CalendarUnit::week;
+  if (key == "month") return CalendarUnit::month;
+  return key == "year" ? std::optional{CalendarUnit::year} : std::nullopt;
+}
+
+// Asking the C library about a million instants would take longer than reading them.
+class Periods {
+ public:
+  struct Entry {
+    TimeRange range;
+    std::string label;
+  };
+
+  explicit Periods(CalendarUnit unit) : unit_(unit) {}
+
+  const Entry& around(Instant instant) {
+    if (last_ != nullptr && last_->range.contains(instant)) return *last_;
+    auto found = by_end_.upper_bound(instant);
+    if (found == by_end_.end() || !found->second.range.contains(instant)) {
+      const TimeRange range = calendar_period(instant, unit_);
+      found = by_end_.emplace(range.until, Entry{range, period_label(instant, unit_)}).first;
+    }
+    return *(last_ = &found->second);
+  }
+
+ private:
+  CalendarUnit unit_;
+  std::map<Instant, Entry> by_end_;
+  const Entry* last_ = nullptr;
+};
+
+class Summer {
+ public:
+  Summer(const Strings& keys, TimeRange range, std::vector<JobId> run_again)
+      : range_(range), run_again_(std::move(run_again)) {
+    for (const std::string& key : keys) {
+      const auto unit = calendar_key(key);
+      periods_.push_back(unit ? std::optional{Periods(*unit)} : std::nullopt);
+      if (!unit) labels_.push_back(key);
+    }
+    if (keys.empty()) groups_[""];
+  }
+
+  const Strings& labels() const { return labels_; }
+
+  void add(const UsageRow& row) {
+    // One that ends as the range begins has no part in it, unless it took no time at all.
+    if (row.ended <= range_.since && row.started < range_.since) return;
+    TimeRange piece{std::max(row.started, range_.since)};
+    do {
+      piece.until = range_.until;
+      key_.clear();
+      auto label = row.labels.begin();
+      for (std::optional<Periods>& periods : periods_) {
+        const Periods::Entry* const period = periods ? &periods->around(piece.since) : nullptr;
+        if (period != nullptr) piece.until = std::min(piece.until, period->range.until);
+        key_.append(period != nullptr ? period->label : *label++).push_back('\0');
+      }
+      add_piece(group_of_key(), row, piece);
+      piece.since = piece.until;
+    } while (piece.since < std::min(row.ended, range_.until));
+  }
+
+  std::vector<UsageTotal> totals() const {
+    std::vector<UsageTotal> all;
+    for (const auto& [key, group] : groups_) {
+      const auto values = split(key, '\0');
+      all.push_back({{values.begin(), values.begin() + std::ssize(periods_)},
+                     group.jobs,
+                     group.core_seconds / 3600,
+                     group.gpu_seconds / 3600,
+                     group.has_cpu ? std::optional{group.cpu_ms / 3.6e6} : std::nullopt,
+                     group.charge_seconds / 3600});
+    }
+    std::ranges::sort(all, {}, &UsageTotal::keys);
+    return all;
+  }
+
+ private:
+  struct Group {
+    Count jobs = 0;
+    double core_seconds = 0;
+    double gpu_seconds = 0;
+    double cpu_ms = 0;
+    double charge_seconds = 0;
+    bool has_cpu = false;
+  };
+
+  // Neighbouring rows are mostly of one group.
+  Group& group_of_key() {
+    if (last_group_ == nullptr || last_group_->first != key_) last_group_ = &*groups_.try_emplace(key_).first;
+    return last_group_->second;
+  }
+
+  void add_piece(Group& group, const UsageRow& row, TimeRange piece) {
+    const auto seconds = static_cast<double>(apportion(row.elapsed.count(), row.started, row.ended, piece));
+    group.core_seconds += seconds * static_cast<double>(row.cores);
+    group.gpu_seconds += seconds * static_cast<double>(row.gpus);
+    group.charge_seconds += seconds * row.hourly_charge;
+    if (row.cpu)
+      group.cpu_ms += static_cast<double>(apportion(row.cpu->count(), row.started, row.ended, piece));
+    group.has_cpu = group.has_cpu || row.cpu;
+    if (!std::ranges::binary_search(run_again_, row.job) || counted_.emplace(&group, row.job).second)
+      ++group.jobs;
+  }
+
+  TimeRange range_;
+  /// Only these can come twice to one group.
+  std::vector<JobId> run_again_;
+  std::set<std::pair<const Group*, JobId>> counted_;
+  std::vector<std::optional<Periods>> periods_;
+  Strings labels_;
+  std::string key_;
+  std::unordered_map<std::string, Group> groups_;
+  std::pair<const std::string, Group>* last_group_ = nullptr;
+};
+
+}  // namespace
+
+Strings parse_summary_keys(std::string_view text) {
+  const Strings known{"queue", "account", "user", "class", "name",  "state", "pool",
+                      "site",  "source",  "day",  "week",  "month", "year"};
+  Strings keys;
+  for (const std::string_view word : split_words(text, ", ")) {
+    const std::string key = lower_case(word);
+    if (!has(known, key)) throw InputError("cannot sum by " + in_quotes(word) + suggest(word, known));
+    if (!has(keys, key)) keys.push_back(key);
+  }
+  return keys;
+}
+
+std::vector<UsageTotal> summarise(Ledger& ledger, const Scope& scope, const Strings& keys) {
+  Summer summer(keys, scope.range, jobs_run_again(ledger));
+  scan_usage(ledger, scope.selector, scope.range, scope.now, summer.labels(),
+             [&](const UsageRow& row) { summer.add(row); });
+  return summer.totals();
+}
+
+std::vector<Column> summary_columns(const Strings& keys) {
+  using enum ColumnKind;
+  std::vector<Column> columns;
+  for (const std::string& key : keys)
+    columns.push_back({key, key == "state" ? status : text, "A key of --by"});
+  columns.insert(columns.end(),
+                 {{"jobs", count, "Jobs that ran in the range, or were submitted in it and never ran"},
+                  {"core_hours", real, "Cores held times hours, over all attempts", true, !keys.empty()},
+                  {"gpu_hours", real, "GPUs held times hours"},
+                  {"cpu_hours", real, "CPU time used, where it is known"},
+                  {"charge", real, "By each queue's rates"}});
+  return columns;
+}
+
+void print_summary(Ledger& ledger, const Scope& scope, const Strings& keys, const OutputOptions& output,
+                   Console& console) {
+  Table table(summary_columns(keys), output, console);
+  const std::vector<UsageTotal> totals = summarise(ledger, scope, keys);
+  double core_hours = 0;
+  for (const UsageTotal& total : totals) core_hours += total.core_hours;
+  if (output.format == Format::text && output.header) {
+    console.print_line(
+        console.styled(fmt::format("Usage, {}: {:.2f} core-hours", scope.title, core_hours), Style::bold));
+  }
+  for (const UsageTotal& total : totals) {
+    std::vector<Cell> cells(total.keys.begin(), total.keys.end());
+    cells.insert(cells.end(), {total.jobs, total.core_hours, total.gpu_hours, total.cpu_hours, total.charge});
+    table.add(cells);
+  }
+  table.finish();
+}
+
+}  // namespace rq

@@ -1,0 +1,35 @@
+// Core-hours, GPU-hours and charge, by any keys.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/ledger/scope.hpp"
+#include "rq/table/table.hpp"
+
+namespace rq {
+
+struct UsageTotal {
+  /// The values of the --by keys.
+  Strings keys;
+  Count jobs = 0;
+  double core_hours = 0;
+  double gpu_hours = 0;
+  /// Of the jobs whose CPU time is known.
+  std::optional<double> cpu_hours;
+  double charge = 0;
+};
+
+/// "queue,day". Throws InputError.
+Strings parse_summary_keys(std::string_view text);
+
+/// In the order of their keys. A job that spans a boundary is split across it, and counted on both sides.
+/// Without keys there is exactly one total.
+std::vector<UsageTotal> summarise(Ledger& ledger, const Scope& scope, const Strings& keys);
+
+std::vector<Column> summary_columns(const Strings& keys);
+void print_summary(Ledger& ledger, const Scope& scope, const Strings& keys, const OutputOptions& output,
+                   Console& console);
+
+}  // namespace rq

@@ -1,0 +1,210 @@
+#include "rq/watch/live_view.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "rq/input/encoding.hpp"
+#include "rq/jobs/commitments.hpp"
+#include "rq/pools/report.hpp"
+#include "rq/watch/status.hpp"
+
+namespace rq {
+namespace {
+
+constexpr std::size_t live_bar_width = 12;
+constexpr std::size_t longest_sparkline = 400;
+constexpr Count most_live_events = 10;
+
+Strings captured_lines(const Console& console) {
+  const auto lines = split_words(console.captured(), "\n");
+  return {lines.begin(), lines.end()};
+}
+
+Strings section_lines(const Section& section) {
+  Console page = Console::capturing();
+  print_sections({section}, {}, page);
+  return captured_lines(page);
+}
+
+std::string framed_bar(double part, double whole, bool unicode) {
+  return "[" + draw_bar(whole > 0 ? part / whole : 0, live_bar_width, unicode) + "]";
+}
+
+Strings queue_lines(const std::vector<QueueStatus>& queues, bool unicode) {
+  using enum ColumnKind;
+  Console page = Console::capturing();
+  Table table({{"queue"},
+               {"deferred", count},
+               {"waiting", count},
+               {"running", count},
+               {"cores", count},
+               {"share"},
+               {"mem_bytes", bytes},
+               {"gpus", count},
+               {"reasons"}},
+              {}, page);
+  double all_cores = 0;
+  for (const QueueStatus& queue : queues) all_cores += static_cast<double>(queue.cores);
+  // Busy queues first, since a small screen cuts the list short.
+  for (const bool busy : {true, false}) {
+    for (const QueueStatus& queue : queues) {
+      if (queue.jobs.empty() == busy) continue;
+      table.add({queue.name, queue.count(State::deferred),
+                 queue.count(State::submitting) + queue.count(State::pending) + queue.count(State::held),
+                 queue.count(State::running), queue.cores,
+                 framed_bar(static_cast<double>(queue.cores), all_cores, unicode), queue.mem, queue.gpus,
+                 queue.commonest_reasons()});
+    }
+  }
+  table.finish();
+  return captured_lines(page);
+}
+
+Strings limit_lines(Session& session, Instant now, bool unicode) {
+  if (session.settings().limits.empty()) return {};
+  const std::vector<LimitUse> uses = current_book(session, now).uses();
+  Console page = Console::capturing();
+  Table table({{"limit"}, {"used", ColumnKind::ratio}, {"share"}, {"taken"}}, {}, page);
+  for (const LimitUse& use : uses) {
+    const Limit& limit = *use.limit;
+    table.add({limit.title(use.user), limit.allowed > 0 ? Cell(use.used() / limit.allowed) : Cell(),
+               framed_bar(use.used(), limit.allowed, unicode),
+               fmt::format("{} of {}{}", format_amount(limit.measure, use.used()),
+                           format_amount(limit.measure, limit.allowed),
+                           use.active ? "" : " (does not apply now)")});
+  }
+  table.finish();
+  return captured_lines(page);
+}
+
+// The bytes at the start of `text` that fit in this many columns.
+std::size_t fitting_length(std::string_view text, std::size_t columns) {
+  std::size_t end = 0;
+  for (std::size_t used = 0; end < text.size();) {
+    const std::size_t length = std::max<std::size_t>(utf8_length(text.substr(end)), 1);
+    used += io::display_width(text.substr(end, length));
+    if (used > columns) break;
+    end += length;
+  }
+  return end;
+}
+
+// The reason why a pool does not grow ends its line, and must not be cut off.
+Strings folded(std::string_view text, std::size_t columns, std::size_t most_lines) {
+  Strings lines;
+  for (std::string indent; !text.empty() && lines.size() < most_lines; indent = "    ") {
+    std::size_t end = fitting_length(text, columns - std::min(columns, indent.size()));
+    const std::size_t space = text.rfind(' ', end);
+    if (end < text.size() && space != std::string_view::npos && space > end / 2) end = space;
+    if (end == 0) break;
+    lines.push_back(indent + std::string(text.substr(0, end)));
+    text = trim(text.substr(end));
+  }
+  return lines;
+}
+
+// Each block gets a row in turn, so that a long one cannot push the others off the screen.
+std::vector<std::size_t> share_rows(const std::vector<Strings>& blocks, std::size_t rows) {
+  std::vector<std::size_t> shares(blocks.size());
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (std::size_t at = 0; at < blocks.size(); ++at) {
+      // A block starts with a blank line, its header and a row.
+      const std::size_t more = shares[at] == 0 ? 2 : 1;
+      const std::size_t cost = shares[at] == 0 ? 3 : 1;
+      if (shares[at] + more > blocks[at].size() || cost > rows) continue;
+      shares[at] += more;
+      rows -= cost;
+      grew = true;
+    }
+  }
+  return shares;
+}
+
+}  // namespace
+
+void LiveView::show_pools(const PoolsReport& report, Instant now) {
+  has_new_pass_ = true;
+  std::vector<Strings> blocks;
+  for (const Section& section : pool_sections(session_, report, now))
+    blocks.push_back(section_lines(section));
+  pools_ = std::move(blocks);
+}
+
+void LiveView::refresh(Instant now) {
+  const bool unicode = session_.console().has_unicode();
+  const auto queues = queue_statuses(session_, now);
+  heading_ = status_heading(session_, queues, now);
+  if (std::exchange(has_new_pass_, false) || held_.empty()) held_.emplace_back();
+  if (held_.size() > longest_sparkline) held_.pop_front();
+  held_.back() = 0;
+  for (const QueueStatus& queue : queues) held_.back() += queue.running_cores;
+  queues_ = queue_lines(queues, unicode);
+  limits_ = limit_lines(session_, now, unicode);
+  events_ = {"EVENTS"};
+  const auto events = recent_events(session_.ledger(), session_.site(), now - one_day, most_live_events);
+  for (const Event& event : events | std::views::reverse) {
+    const std::string time = format_instant(event.time);
+    events_.push_back(fmt::format("{}  {}", split_once(time, 'T').second, printable(event.message)));
+  }
+  remarks_ = status_remarks(session_, queues, now);
+}
+
+std::string LiveView::sparkline(std::size_t width) const {
+  static constexpr std::array<std::string_view, 8> blocks{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  static constexpr std::string_view plain = "_.:-=+*#";
+  const std::string label = fmt::format("cores held {:>5} ", held_.back());
+  constexpr std::size_t room_for_peak = 14;
+  const std::size_t points =
+      std::clamp<std::size_t>(width - std::min(width, label.size() + room_for_peak), 1, held_.size());
+  const auto first = held_.end() - static_cast<std::ptrdiff_t>(points);
+  const Count peak = *std::max_element(first, held_.end());
+  std::string line = label;
+  for (auto cores = first; cores != held_.end(); ++cores) {
+    const auto level =
+        static_cast<std::size_t>(peak > 0 ? ceil_div(std::max<Count>(*cores, 0) * 7, peak) : 0);
+    line += session_.console().has_unicode() ? blocks.at(level) : plain.substr(level, 1);
+  }
+  return fmt::format("{} peak {}", line, peak);
+}
+
+Strings LiveView::frame(const Strings& faults, os::TerminalSize size) const {
+  Strings lines;
+  const auto add = [&](std::string_view text, Style style) {
+    lines.push_back(session_.console().styled(text.substr(0, fitting_length(text, size.columns)), style));
+  };
+  add(heading_, Style::bold);
+  if (!held_.empty()) add(sparkline(size.columns), Style::plain);
+  for (const std::string& fault : faults) {
+    for (const std::string& line : folded(printable(fault), size.columns, 3)) add(line, Style::bad);
+  }
+  for (const std::string& remark : remarks_) add(printable(remark), Style::warning);
+
+  std::vector<Strings> blocks{queues_, limits_};
+  for (const Strings& table : pools_) {
+    Strings& block = blocks.emplace_back();
+    for (const std::string& row : table) {
+      for (std::string& line : folded(row, size.columns, block.empty() ? 1 : 3))
+        block.push_back(std::move(line));
+    }
+  }
+  blocks.push_back(events_);
+  const auto shares = share_rows(blocks, size.rows - std::min(size.rows, lines.size()));
+  for (std::size_t at = 0; at < blocks.size(); ++at) {
+    if (shares[at] == 0) continue;
+    const std::size_t hidden = blocks[at].size() - shares[at];
+    lines.emplace_back();
+    add(blocks[at].front(), Style::bold);
+    for (std::size_t row = 1; row < shares[at]; ++row) {
+      const bool says_more = hidden > 0 && row > 1 && row + 1 == shares[at];
+      says_more ? add(fmt::format("... and {} more", hidden + 1), Style::dim)
+                : add(blocks[at][row], Style::plain);
+    }
+  }
+  lines.resize(std::min(lines.size(), size.rows));
+  return lines;
+}
+
+}  // namespace rq

@@ -1,0 +1,69 @@
+#include "rq/watch/pass.hpp"
+
+#include "rq/friction/sampling.hpp"
+#include "rq/import/adopt.hpp"
+#include "rq/jobs/update.hpp"
+#include "rq/ledger/jobs.hpp"
+
+namespace rq {
+namespace {
+
+constexpr Count deferred_per_transaction = 2000;
+
+// Cancelling a child can doom its own children, which come later in the same order.
+Count release_deferred(Session& session, Dispatcher& dispatcher) {
+  Count released = 0;
+  for (JobId after = 0;;) {
+    std::vector<Order> orders;
+    for (Job& job : deferred_jobs(session.ledger(), session.site(), after, deferred_per_transaction)) {
+      Recipe recipe = decode_recipe(std::exchange(job.recipe, {}));
+      orders.push_back({std::move(job), std::move(recipe)});
+    }
+    if (orders.empty()) return released;
+    after = orders.back().job.id;
+    for (const Outcome& outcome : dispatcher.dispatch(std::move(orders))) {
+      if (outcome.kind == Outcome::Kind::submitted) ++released;
+      if (outcome.kind == Outcome::Kind::cancelled && !session.is_dry_run())
+        after = std::min(after, outcome.job.id);
+    }
+  }
+}
+
+// A fault in one of these must not keep jobs from being sent.
+template <typename Step>
+void try_step(PassReport& report, Step step) {
+  try {
+    step();
+  } catch (const UnreachableError& error) {
+    report.warnings.emplace_back(error.what());
+  }
+}
+
+}  // namespace
+
+PassReport run_pass(Session& session, PassScope scope) {
+  PassReport report;
+  SyncReport synced;
+  try {
+    session.profile();
+    if (!session.is_dry_run()) synced = sync_site(session);
+  } catch (const UnreachableError& error) {
+    report.unreachable = error.what();
+    return report;
+  }
+  report.listed = synced.listed;
+  if (!synced.warning.empty()) report.warnings.push_back(synced.warning);
+  if (synced.listed) {
+    if (session.profile().site.adopt) try_step(report, [&] { adopt_jobs(session, synced); });
+    if (scope == PassScope::everything) try_step(report, [&] { sample_cluster(session); });
+    try_step(report, [&] { refresh_stale_jobs(session); });
+  }
+  synced.strangers = {};
+  Dispatcher dispatcher(session, {.in_pass = true});
+  report.released = release_deferred(session, dispatcher);
+  if (scope == PassScope::everything) report.pools = tend_pools(session, dispatcher.book());
+  if (synced.listed) sweep_spool(session);
+  return report;
+}
+
+}  // namespace rq

@@ -1,0 +1,186 @@
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include "rq/input/records.hpp"
+#include "rq/sizing/learner.hpp"
+#include "rq/sizing/replay.hpp"
+#include "support/test.hpp"
+
+namespace rq::test {
+namespace {
+
+// Jobs that need `mib`, and up to 4% more.
+void add_jobs(MemoryLearner& learner, int count, Count mib, std::optional<Bytes> input = std::nullopt) {
+  for (int job = 0; job < count; ++job) learner.add({input, MiB * (mib + mib * (job * 3 % 5) / 100), 100s});
+}
+
+Count mib_for(const MemoryLearner& learner, std::optional<Bytes> input = std::nullopt) {
+  return learner.recommend(input).amount.value().in(MiB);
+}
+
+ReplayScore replay_trace(const Path& path) {
+  RecordReader rows(TextReader::open(path),
+                    {{"class"}, {"input_bytes"}, {"requested_bytes"}, {"peak_bytes"}, {"runtime_s"}},
+                    RecordReader::UnknownColumns::ignore);
+  const auto bytes = [&](std::size_t field) { return to_bytes(rows[field].text, Bytes{1}); };
+  SizingReplay replay;
+  while (rows.next()) {
+    replay.add({rows[0].text, bytes(1), bytes(2), bytes(3).value(), to_real(rows[4].text).value() * 1.0s});
+  }
+  return replay.total();
+}
+
+}  // namespace
+
+TEST_CASE("five measurements are enough, and kills are not measurements", "[sizing]") {
+  MemoryLearner learner;
+  add_jobs(learner, 4, 1000);
+  learner.add({.value = MiB * 100, .killed = true});
+  learner.add({.value = Bytes{}});
+  CHECK(!learner.recommend().amount);
+  CHECK(learner.recommend().rule == "too few samples (4 of 5)");
+  add_jobs(learner, 1, 1000);
+  CHECK(mib_for(learner) == Approx(1070).margin(30));
+  CHECK(learner.recommend().kills == 1);
+}
+
+TEST_CASE("one outlier inflates a class neither now nor later", "[sizing]") {
+  for (const int before : {5, 50}) {
+    for (const bool killed : {false, true}) {
+      MemoryLearner learner;
+      add_jobs(learner, before, 1000, GiB);
+      learner.add({GiB, GiB * 60, 100'000s, killed});
+      CHECK(learner.usual_largest() == MiB * 1040);
+      for (int round = 0; round < 60; ++round) {
+        REQUIRE(mib_for(learner, GiB) < 1150);
+        add_jobs(learner, 5, 1000, GiB);
+      }
+    }
+  }
+}
+
+TEST_CASE("repeated kills lift a class above the limit, however long its history", "[sizing]") {
+  for (const int before : {5, 300}) {
+    MemoryLearner learner;
+    add_jobs(learner, before, 1000);
+    for (int kill = 0; kill < 4; ++kill) learner.add({.value = GiB * 2, .runtime = 5s, .killed = true});
+    CHECK(mib_for(learner) > 2048);
+  }
+}
+
+TEST_CASE("kills at a low limit do not pull a class down", "[sizing]") {
+  MemoryLearner learner;
+  add_jobs(learner, 5, 1000);
+  for (int kill = 0; kill < 100; ++kill) learner.add({.value = MiB * 100, .killed = true});
+  CHECK(mib_for(learner) >= 1000);
+}
+
+TEST_CASE("sizes follow the input, also far beyond those seen", "[sizing]") {
+  MemoryLearner rising;
+  for (const Count gib : {3, 1, 5, 2, 6, 4, 8, 7}) add_jobs(rising, 1, 500 + 1000 * gib, GiB * gib);
+  CHECK(mib_for(rising, GiB * 2) == Approx(2600).margin(100));
+  CHECK(mib_for(rising, GiB * 100) == Approx(105'000).margin(4500));
+
+  MemoryLearner alike;
+  add_jobs(alike, 50, 1000, GiB);
+  CHECK(mib_for(alike, GiB * 100) > 5000);
+  CHECK_THAT(alike.recommend(GiB * 100).rule, mentions("extrapolated"));
+  add_jobs(alike, 1, 40'000, GiB * 100);
+  CHECK(mib_for(alike, GiB * 100) == Approx(45'000).margin(5000));
+  CHECK(mib_for(alike, GiB) < 1150);
+}
+
+TEST_CASE("a learner rebuilt from the window agrees with one that saw everything", "[sizing]") {
+  std::mt19937 random(1);
+  MemoryLearner whole;
+  MemoryLearner rebuilt;
+  for (std::size_t left = 3 * sizing_window; left > 0; --left) {
+    const SizingSample<Bytes> sample{MiB * static_cast<Count>(random() % 99),
+                                     MiB * static_cast<Count>(1 + random() % (9 * left)), 9s};
+    whole.add(sample);
+    if (left <= sizing_window) rebuilt.add(sample);
+  }
+  CHECK(mib_for(whole, MiB * 50) == mib_for(rebuilt, MiB * 50));
+}
+
+TEST_CASE("a higher failure cost buys fewer failures with more waste", "[sizing]") {
+  const auto score = [](double failure_cost) {
+    std::mt19937 random(1);
+    SizingReplay replay({failure_cost});
+    for (int job = 0; job < 300; ++job) {
+      replay.add({.peak = MiB * static_cast<Count>(1000 + (random() % 30) * (random() % 30)), .runtime = 1h});
+    }
+    return replay.total();
+  };
+  const ReplayScore bold = score(0);
+  const ReplayScore careful = score(30);
+  CHECK(careful.failures * 3 < bold.failures);
+  CHECK(careful.wasted_gb_hours > bold.wasted_gb_hours);
+}
+
+TEST_CASE("time gets whole minutes and more headroom than memory", "[sizing]") {
+  TimeLearner learner;
+  for (const int minutes : {60, 58, 61, 600, 59, 62}) learner.add({.value = minutes * 1min});
+  const Seconds time = learner.recommend().amount.value();
+  CHECK((time >= 68min && time <= 95min && time % 1min == 0s));
+}
+
+TEST_CASE("a retry goes past the largest peak, or doubles", "[sizing]") {
+  CHECK(size_after_kill(MiB * 500, MiB * 1000) == MiB * 1100);
+  CHECK(size_after_kill(MiB * 1100, MiB * 1000) == MiB * 2200);
+  CHECK(size_after_kill(GiB, Bytes{}) == GiB * 2);
+  CHECK(size_after_kill(max_bytes, max_bytes) == max_bytes);
+  CHECK(size_after_kill(1h, 0s) == 2h);
+}
+
+TEST_CASE("cores are cut to those kept busy, and never raised", "[sizing]") {
+  const auto cores_for = [](double busy, std::size_t jobs = 6) {
+    std::vector<CoreSample> samples(jobs, {busy * 1h, 1h, 16});
+    samples[0].cpu_time = 16h;
+    return recommend_cores(samples).amount;
+  };
+  CHECK(cores_for(1.0) == 1);
+  CHECK(cores_for(0.01) == 1);
+  CHECK(cores_for(3.5) == 4);
+  CHECK(cores_for(15.9) == 16);
+  CHECK(!cores_for(1.0, 4));
+}
+
+TEST_CASE("the replay charges each killed attempt and the slack of the one that fits", "[sizing]") {
+  SizingReplay replay;
+  for (int job = 0; job < 5; ++job) replay.add({.job_class = "a", .peak = MiB * 1000});
+  replay.add({.job_class = "b", .peak = GiB});
+  replay.add({.job_class = "a", .request = MiB * 500, .peak = MiB * 2000, .runtime = 1h});
+  const ReplayScore score = replay.by_class().at("a");
+  CHECK(replay.total().scored == 1);
+  CHECK(score.request_failures == 2);
+  CHECK(score.request_wasted_gb_hours == Approx((500 + 1100 + 200) * 1.048576e-3));
+}
+
+// The largest trace takes too long without optimisation; the command's own test covers all six.
+TEST_CASE("on real workflows the learner wastes under 0.71 of the Tovar baseline", "[sizing]") {
+  struct Trace {
+    const char* name;
+    Count scored;
+    double preset, tovar;
+  };
+  ReplayScore total;
+  double product = 1;
+  for (const auto& trace : {Trace{"atacseq", 2285, 170.84, 0.4983}, Trace{"eager", 3210, 12.125, 0.3709},
+                            Trace{"mag", 5392, 140.45, 0.4621}, Trace{"rnaseq", 1870, 74.761, 0.3088},
+                            Trace{"viralrecon", 3049, 117.05, 0.2074}}) {
+    const auto path = shared_file(std::string("traces/memory/") + trace.name + ".csv.gz");
+    if (!path) return;
+    const ReplayScore score = replay_trace(*path);
+    CHECK(score.scored == trace.scored);
+    CHECK(score.request_wasted_gb_hours == Approx(trace.preset).epsilon(1e-4));
+    product *= score.wasted_gb_hours / trace.tovar;
+    total += score;
+  }
+  CHECK(std::pow(product, 1.0 / 5) < 0.71);
+  CHECK(total.failures * 20 < total.scored);
+  CHECK(total.expected_failures == Approx(static_cast<double>(total.failures)).epsilon(0.25));
+}
+
+}  // namespace rq::test
