@@ -93,18 +93,19 @@ int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&)) {
   return static_cast<int>(Exit::failure);
 }
 
-void add_ask_flags(Flags& flags, Ask& ask, Strings& directives, bool submits) {
-  for (const AskField& field : ask_fields()) {
-    if (field.use == AskField::Use::column || (field.use == AskField::Use::submission && !submits)) continue;
-    flags.group(field.use == AskField::Use::size      ? "Size"
-                : field.use == AskField::Use::request ? "Request"
-                                                      : "Submission");
+void add_option_flags(Flags& flags, JobOptions& options, Strings& directives, bool submits) {
+  for (const OptionField& field : option_fields()) {
+    if (field.use == OptionField::Use::column || (field.use == OptionField::Use::submission && !submits))
+      continue;
+    flags.group(field.use == OptionField::Use::size      ? "Size"
+                : field.use == OptionField::Use::request ? "Request"
+                                                         : "Submission");
     const std::string name = "--" + replace_all(field.name, "_", "-");
     if (*field.value_name == 0) {
-      flags.add_switch(name, field.help, ask.request.flags.exclusive);
+      flags.add_switch(name, field.help, options.request.flags.exclusive);
     } else {
       flags.add(name == "--output" ? "-o,--output" : name, field.value_name, field.help,
-                [&](const std::string& value) { field.apply(ask, {value}); });
+                [&](const std::string& value) { field.apply(options, {value}); });
     }
   }
   flags.add("--directive", "TEXT", "A directive for the scheduler, over the script's; repeatable",

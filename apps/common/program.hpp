@@ -43,7 +43,7 @@ class Program {
 int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&));
 
 /// The SIZE and REQUEST flags, and with `submits` those of a submission.
-void add_ask_flags(Flags& flags, Ask& ask, Strings& directives, bool submits);
+void add_option_flags(Flags& flags, JobOptions& options, Strings& directives, bool submits);
 
 /// From words on the command line, where "-" reads more from standard input.
 Selector read_selector(const Strings& words);

@@ -35,7 +35,7 @@ Exit run(Program& program) {
   flags.add_switch("--queues", "List the queues", queues);
   flags.add_switch("--check", "Report all of the profile's mistakes", checks);
   flags.add_switch("--discover", "Print a profile of the live scheduler", discovers);
-  add_ask_flags(flags, command.ask, command.directives, false);
+  add_option_flags(flags, command.options, command.directives, false);
   const Flags::Parsed parsed = program.parse(flags);
   for (const char* mode : {"--queues", "--check", "--discover"}) flags.restrict(mode, {common_group}, {});
   flags.exclude("--input", {"--input-size"});
@@ -47,7 +47,7 @@ Exit run(Program& program) {
   if (queues) list_queues(session.profile(), program.output(), program.console());
   if (discovers) program.console().print(discover_profile_text(session));
   if (queues || discovers) return Exit::done;
-  check_consistent(command.ask);
+  check_consistent(command.options);
   if (!parsed.words.empty()) command.script = parsed.words.front();
   if (parsed.words.size() > 1 && !os::file_exists(command.script)) refuse_words(parsed);
   command.output = program.output();

@@ -60,7 +60,7 @@ Exit run(Program& program) {
   flags.add_switch("--update", "Change the selected jobs that still wait", updates);
   flags.add_switch("--cancel", "Cancel the selected jobs", cancels);
   flags.add_switch("--dry-run", "Print what would be sent, and write nothing", dry_run);
-  add_ask_flags(flags, command.ask, command.directives, true);
+  add_option_flags(flags, command.options, command.directives, true);
   flags.add("--after", "IDS", "Start when these jobs have succeeded",
             [&](const std::string& ids) { after.push_back(ids); });
   flags.add("--after-any", "IDS", "Start when these jobs have ended",
@@ -72,14 +72,14 @@ Exit run(Program& program) {
   flags.restrict("--update", {common_group, "Size"}, {"--queue", "--dry-run"});
   flags.restrict("--cancel", {common_group}, {"--dry-run"});
   flags.exclude("--input", {"--input-size"});
-  check_consistent(command.ask);
+  check_consistent(command.options);
   program.offer_columns(updates ? update_columns() : receipt_columns());
 
   Session session =
       program.session(dry_run ? SessionOptions::Writes::nothing : SessionOptions::Writes::ledger);
   if (cancels) return cancel(program, session, parsed.words);
   if (updates) {
-    const Amendment amendment{command.ask.request.flags, command.ask.request.queues};
+    const UpdateRequest amendment{command.options.request.flags, command.options.request.queues};
     return print_updates(update_jobs(session, own_jobs(session, parsed.words), amendment), dry_run,
                          program.output(), program.console());
   }

@@ -20,10 +20,10 @@ FrictionSource parse_friction_source(std::string_view text) {
 void add_capacity(FrictionOptions& options, std::string_view text) {
   const auto [names, cores] =
       contains(text, "=") ? split_once(text, '=') : std::pair{std::string_view(), text};
-  NodePool pool{.cores = parse_count(cores, 1)};
+  NodeGroup pool{.cores = parse_count(cores, 1)};
   for (const std::string_view name : split_words(names, ", ")) pool.partitions.emplace_back(name);
   if (pool.partitions.empty()) pool.partitions.emplace_back();
-  for (const NodePool& earlier : options.pools) {
+  for (const NodeGroup& earlier : options.pools) {
     if (has(earlier.partitions, "") || has(pool.partitions, ""))
       throw InputError("give one plain number for the whole cluster, or PARTITION,..=CORES for each pool");
     for (const std::string& name : pool.partitions) {

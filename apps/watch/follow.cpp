@@ -40,18 +40,18 @@ void hurry_to_stop(int number) {
 class Follower {
  public:
   Follower(Session& session, const FollowCommand& command)
-      : session_(session), command_(command), edits_(session), pulse_(session, "rq-watch --follow") {
+      : session_(session), command_(command), edits_(session), heartbeat_(session, "rq-watch --follow") {
     const bool draws = session.console().is_terminal() && command.format == Format::text && !command.quiet;
     if (draws) view_.emplace(session);
     if (!draws) log_.emplace(session, command.format, os::now());
   }
 
   void run() {
-    pulse_.beat();
+    heartbeat_.beat();
     show();
     for (Count passes = 0; !done_;) {
       take_edit();
-      if (pulse_.is_due()) ride_out("ledger", [&] { pulse_.beat(); });
+      if (heartbeat_.is_due()) ride_out("ledger", [&] { heartbeat_.beat(); });
       if (clock_.elapsed() >= next_pass_) {
         make_pass();
         done_ = ++passes == command_.passes;
@@ -93,12 +93,12 @@ class Follower {
     std::optional<Profile> edited = edits_.take_edit();
     set_fault("profile", edits_.fault().empty() ? "" : "keeping the last good profile: " + edits_.fault());
     if (!edited) return;
-    const Site& old = session_.settings().site;
+    const SiteSettings& old = session_.settings().site;
     if (log_ && (edited->site.ledger != old.ledger || edited->site.name != old.name)) log_->restart_events();
-    if (edited->site.ledger != old.ledger) ride_out("ledger", [&] { pulse_.stop(); });
+    if (edited->site.ledger != old.ledger) ride_out("ledger", [&] { heartbeat_.stop(); });
     report_ = {};
     session_.use_profile(std::move(*edited));
-    pulse_.hasten();
+    heartbeat_.hasten();
     next_pass_ = next_delivery_ = 0ms;
     if (log_ && !command_.quiet)
       log_->add_event({.time = os::now(),
@@ -190,7 +190,7 @@ class Follower {
     } else if (!done_) {
       // Here rather than in a handler, where it could stop with the ledger locked.
       screen_.reset();
-      ride_out("ledger", [&] { pulse_.stop(); });
+      ride_out("ledger", [&] { heartbeat_.stop(); });
       os::take_default_action(SIGTSTP);
     }
   }
@@ -200,14 +200,14 @@ class Follower {
     ride_out("ledger", [&] {
       // A connection that dropped is not a request to leave pools untended.
       if (stopped_by_ == SIGHUP && !session_.settings().pools.empty()) {
-        pulse_.report_death(
+        heartbeat_.report_death(
             {.time = os::now(),
              .kind = "process_died",
-             .subject = pulse_.name(),
+             .subject = heartbeat_.name(),
              .message = fmt::format("{} on {} lost its terminal, and no longer tends the pools",
-                                    pulse_.name(), os::host_name())});
+                                    heartbeat_.name(), os::host_name())});
       } else {
-        stopped_by_ == SIGTERM || stopped_by_ == SIGHUP ? pulse_.stop_on_request() : pulse_.stop();
+        stopped_by_ == SIGTERM || stopped_by_ == SIGHUP ? heartbeat_.stop_on_request() : heartbeat_.stop();
       }
     });
     next_delivery_ = 0ms;
@@ -220,7 +220,7 @@ class Follower {
   Session& session_;
   const FollowCommand& command_;
   ProfileWatch edits_;
-  Pulse pulse_;
+  HeartbeatWriter heartbeat_;
   os::SignalQueue signals_{{SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP, SIGCONT, SIGWINCH}, hurry_to_stop};
   /// One of these two.
   std::optional<LiveView> view_;

@@ -34,24 +34,24 @@ std::string describe_death(const std::string& name, const os::Child::End& end, M
 class Supervisor {
  public:
   Supervisor(Session& session, const std::string& name)
-      : session_(session), name_(name), pulse_(session, name) {}
+      : session_(session), name_(name), heartbeat_(session, name) {}
 
   int run(const Strings& argv) {
     // A ledger that cannot be used is found before anything starts.
-    pulse_.beat();
+    heartbeat_.beat();
     const os::Stopwatch lived;
     os::Child child(argv);
     std::optional<os::Child::End> end;
     while (!(end = child.end())) {
       child.relay(signals_.descriptor(), 500ms);
       pass_on_signals(child);
-      if (pulse_.is_due()) despite_faults([&] { pulse_.beat(); });
+      if (heartbeat_.is_due()) despite_faults([&] { heartbeat_.beat(); });
     }
     pass_on_signals(child);
     if (asked_to_stop_ && asked_to_stop_->elapsed() < time_to_stop) {
-      despite_faults([&] { pulse_.stop_on_request(); });
+      despite_faults([&] { heartbeat_.stop_on_request(); });
     } else if (!end->signalled && end->number == 0) {
-      despite_faults([&] { pulse_.stop(); });
+      despite_faults([&] { heartbeat_.stop(); });
     } else {
       raise_alarm(describe_death(name_, *end, lived.elapsed()), last_lines(child.tail()));
     }
@@ -88,18 +88,18 @@ class Supervisor {
     Strings faults;
     bool is_written = false;
     despite_faults([&] {
-      pulse_.report_death(death);
+      heartbeat_.report_death(death);
       is_written = true;
-      faults = deliver_events(session_, pulse_.site(), 0s);
+      faults = deliver_events(session_, heartbeat_.site(), 0s);
     });
     // A full disk takes the ledger and the child together.
-    if (!is_written) faults = deliver_unrecorded(session_.settings().notify, pulse_.site(), death);
+    if (!is_written) faults = deliver_unrecorded(session_.settings().notify, heartbeat_.site(), death);
     last_notes_.insert(last_notes_.end(), faults.begin(), faults.end());
   }
 
   Session& session_;
   std::string name_;
-  Pulse pulse_;
+  HeartbeatWriter heartbeat_;
   os::SignalQueue signals_{{SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM}};
   std::optional<os::Stopwatch> asked_to_stop_;
   std::string last_fault_;

@@ -134,7 +134,7 @@ bool encoded_text(std::string_view input) {
 bool batch(std::string_view input) {
   Console console = Console::capturing();
   BatchReader reader(file_of(input), {});
-  reader.read_all(console, [](const Ask& ask) { check_consistent(ask); });
+  reader.read_all(console, [](const JobOptions& ask) { check_consistent(ask); });
   return reader.row() > 0 && reader.malformed() == 0;
 }
 
@@ -159,10 +159,10 @@ bool local_record(std::string_view input) {
 }
 
 bool recipe(std::string_view input) {
-  const std::string own = encode(Recipe{.arguments = {std::string(input)}});
-  require(decode_recipe(own).arguments.at(0) == input, "any bytes survive");
-  const std::string written = encode(decode_recipe(std::string(input)));
-  require(encode(decode_recipe(written)) == written, "a recipe reads back");
+  const std::string own = encode(JobSpec{.arguments = {std::string(input)}});
+  require(decode_spec(own).arguments.at(0) == input, "any bytes survive");
+  const std::string written = encode(decode_spec(std::string(input)));
+  require(encode(decode_spec(written)) == written, "a recipe reads back");
   return true;
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 // No real command is within its reach, even apart from the transcript.
 std::unique_ptr<Scheduler> connect_to(const Backend& backend) {
-  Site site{.command_dir = scratch_folder()};
+  SiteSettings site{.command_dir = scratch_folder()};
   if (backend.name == "slurm") site.dialect["accounting"] = "true";
   return backend.connect({.site = site, .state_folder = scratch_folder(), .read_only = true});
 }
@@ -53,14 +53,14 @@ bool read_commands(const Backend& backend, std::string_view input) {
   use_transcript(input);
   const auto [call, id] = split_once(split_once(input, '\n').first, ' ');
   const auto scheduler = connect_to(backend);
-  const std::vector<JobRef> jobs{{.batch_id = std::string(id), .job_id = std::string(id)}};
+  const std::vector<JobRef> jobs{{.base_id = std::string(id), .job_id = std::string(id)}};
   if (call == "discover") return discover(*scheduler);
   if (call == "topology") return !scheduler->topology().pools.empty();
   if (call == "sample") return !scheduler->sample_queue().jobs.empty();
   if (call == "load") return !scheduler->live_load(jobs).empty();
   if (call == "observe") return !scheduler->observe({.jobs = jobs, .list_all = true}).jobs.empty();
   if (call == "submit") {
-    return scheduler->submit(submission_with({}), {.argv = {"submit"}}).outcome != Answer::Outcome::unknown;
+    return scheduler->submit(submission_with({}), {.argv = {"submit"}}).status != SendStatus::unknown;
   }
   Count found = 0;
   if (call == "history") scheduler->read_history({.all_users = true}, counting_sink(found));

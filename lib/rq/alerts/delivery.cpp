@@ -49,9 +49,9 @@ std::string try_outlet(const Notify& notify, Outlet outlet, const std::string& s
   }
 }
 
-class Courier {
+class Notifier {
  public:
-  Courier(Session& session, std::string site, Outlet outlet)
+  Notifier(Session& session, std::string site, Outlet outlet)
       : ledger_(session.ledger()),
         notify_(session.settings().notify),
         site_(std::move(site)),
@@ -121,7 +121,7 @@ class Courier {
 Strings deliver_events(Session& session, const std::string& site, Seconds gather) {
   Strings faults;
   for (const Outlet outlet : {Outlet::mail, Outlet::command}) {
-    if (std::string fault = Courier(session, site, outlet).deliver(gather); !fault.empty())
+    if (std::string fault = Notifier(session, site, outlet).deliver(gather); !fault.empty())
       faults.push_back(std::move(fault));
   }
   return faults;

@@ -41,17 +41,17 @@ std::optional<Event> loss_of(const Heartbeat& heartbeat, Instant now) {
                                       describe_process(heartbeat.owner), format_instant(heartbeat.beat))};
 }
 
-std::string Pulse::site() const {
+std::string HeartbeatWriter::site() const {
   const std::string& name = session_.settings().site.name;
   return name.empty() ? any_site : name;
 }
 
-bool Pulse::is_due() const {
+bool HeartbeatWriter::is_due() const {
   const Milliseconds timeout = session_.settings().notify.heartbeat_timeout;
   return !since_beat_ || since_beat_->elapsed() >= std::min<Milliseconds>(timeout / 5, 1min);
 }
 
-void Pulse::beat() {
+void HeartbeatWriter::beat() {
   const Seconds timeout = session_.settings().notify.heartbeat_timeout;
   since_beat_.emplace();
   Ledger& ledger = session_.ledger();
@@ -68,16 +68,16 @@ void Pulse::beat() {
   });
 }
 
-void Pulse::stop() {
+void HeartbeatWriter::stop() {
   remove_heartbeat(session_.ledger(), os::process_identity());
   since_beat_.reset();
 }
 
-void Pulse::stop_on_request() {
+void HeartbeatWriter::stop_on_request() {
   if (!machine_is_shutting_down()) stop();
 }
 
-void Pulse::report_death(const Event& death) {
+void HeartbeatWriter::report_death(const Event& death) {
   Ledger& ledger = session_.ledger();
   ledger.transact([&] { record_death(ledger, os::process_identity(), site(), death); });
 }

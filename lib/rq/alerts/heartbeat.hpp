@@ -12,9 +12,9 @@
 namespace rq {
 
 /// This process's heartbeat. Unless it is stopped, its end is an alarm. It calls no scheduler.
-class Pulse {
+class HeartbeatWriter {
  public:
-  Pulse(Session& session, std::string name) : session_(session), name_(std::move(name)) {}
+  HeartbeatWriter(Session& session, std::string name) : session_(session), name_(std::move(name)) {}
 
   bool is_due() const;
   void beat();

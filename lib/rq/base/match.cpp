@@ -70,7 +70,7 @@ bool glob_matches(std::string_view pattern, std::string_view text) {
   return Glob(std::string(pattern)).matches(text);
 }
 
-std::string suggest(std::string_view word, const Strings& choices) {
+std::optional<std::string> near_miss(std::string_view word, const Strings& choices) {
   const std::string lowered = lower_case(word.substr(0, 100));
   const std::string* nearest = nullptr;
   std::size_t least = std::max<std::size_t>(lowered.size() / 3, 1) + 1;
@@ -86,7 +86,12 @@ std::string suggest(std::string_view word, const Strings& choices) {
       nearest = &choice;
     }
   }
-  if (nearest != nullptr) return fmt::format("; did you mean {}?", in_quotes(*nearest));
+  return nearest != nullptr ? std::optional{*nearest} : std::nullopt;
+}
+
+std::string suggest(std::string_view word, const Strings& choices) {
+  if (const auto meant = near_miss(word, choices))
+    return fmt::format("; did you mean {}?", in_quotes(*meant));
   if (choices.empty() || choices.size() > 40) return "";
   return "; choose from: " + join(choices, ", ");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,9 @@ class Glob {
 };
 
 bool glob_matches(std::string_view pattern, std::string_view text);
+
+/// The choice that `word` is most likely a slip for, if any is close.
+std::optional<std::string> near_miss(std::string_view word, const Strings& choices);
 
 /// "; did you mean 'max_mem'?" for a near miss, else "; choose from: ..." when the choices are few.
 std::string suggest(std::string_view word, const Strings& choices);

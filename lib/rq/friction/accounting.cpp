@@ -24,7 +24,7 @@ OwnerTest owner_test_for(Session& session, const Selector& selector) {
 }  // namespace
 
 FrictionLog read_everybodys_accounting(Session& session, const FrictionQuery& query,
-                                       std::vector<NodePool> pools) {
+                                       std::vector<NodeGroup> pools) {
   const OwnerTest test = owner_test_for(session, query.selector);
   FrictionLog log(std::move(pools));
   const Instant until = std::min(query.range.until, query.now + 1s);

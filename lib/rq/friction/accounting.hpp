@@ -9,6 +9,6 @@ inline constexpr Seconds longest_accounting_range = 366 * one_day;
 
 /// Everybody's jobs in the query's range, fetched in slices. Throws as the scheduler does.
 FrictionLog read_everybodys_accounting(Session& session, const FrictionQuery& query,
-                                       std::vector<NodePool> pools);
+                                       std::vector<NodeGroup> pools);
 
 }  // namespace rq

@@ -78,14 +78,14 @@ TimeRange range_of_jobs(std::span<const FrictionJob> jobs, TimeRange range) {
   return closed_at(range, first, last);
 }
 
-Friction friction_of_samples(std::span<const PoolSample> samples, Seconds longest, TimeRange range) {
+Friction friction_of_samples(std::span<const NodeGroupSample> samples, Seconds longest, TimeRange range) {
   FrictionTally tally(samples.empty()
                           ? closed_at(range, distant_future, distant_past)
                           : closed_at(range, samples.front().time,
                                       samples.back().time + samples.back().span.value_or(longest)));
   Instant covered = distant_past;
   for (std::size_t at = 0; at < samples.size(); ++at) {
-    PoolSample state = samples[at];
+    NodeGroupSample state = samples[at];
     Instant until = state.time + state.span.value_or(longest);
     if (at + 1 < samples.size()) until = std::min(until, samples[at + 1].time);
     // A clock that was set back must not count the same time twice.

@@ -87,7 +87,7 @@ Friction friction_of_jobs(std::span<const FrictionJob> jobs, std::optional<Count
 
 /// Samples are oldest first. Each stands for the time until the next, but for no more than its span,
 /// or without one `longest`; the rest is a gap, which lowers the coverage and adds to no figure.
-Friction friction_of_samples(std::span<const PoolSample> samples, Seconds longest, TimeRange range = {});
+Friction friction_of_samples(std::span<const NodeGroupSample> samples, Seconds longest, TimeRange range = {});
 
 /// Pools that share no nodes, as one. Time counts as observed as far as the best-observed pool was.
 Friction combined_friction(std::span<const Friction> pools);

@@ -82,7 +82,7 @@ FrictionFindings friction_in_swf(TextReader text, const FrictionQuery& query) {
   if (query.selector.terms.empty())
     throw InputError(
         fmt::format("say who you are in {} with --user NUMBER, the 12th field of its rows", file));
-  const std::vector<NodePool>& given = query.options.pools;
+  const std::vector<NodeGroup>& given = query.options.pools;
   if (!given.empty() && !has(given.front().partitions, ""))
     throw InputError("an SWF log is one pool, so give --capacity as a plain number");
   SwfReader reader(std::move(text));

@@ -26,7 +26,8 @@ void widen_to(TimeRange& extent, const FrictionJob& job) {
   }
 }
 
-void measure_pool(PoolFriction& pool, std::span<const FrictionJob> jobs, TimeRange observed, bool replay) {
+void measure_pool(NodeGroupFriction& pool, std::span<const FrictionJob> jobs, TimeRange observed,
+                  bool replay) {
   pool.friction = friction_of_jobs(jobs, pool.capacity, observed);
   if (!replay) return;
   if (std::ranges::none_of(jobs, &FrictionJob::mine)) {
@@ -36,11 +37,11 @@ void measure_pool(PoolFriction& pool, std::span<const FrictionJob> jobs, TimeRan
   }
 }
 
-void keep_selected_pools(std::vector<PoolFriction>& pools, const Selector& selector) {
+void keep_selected_pools(std::vector<NodeGroupFriction>& pools, const Selector& selector) {
   const Selector wanted = terms_with(selector, {"queue"});
   if (wanted.terms.empty()) return;
   Strings names;
-  std::erase_if(pools, [&](const PoolFriction& pool) {
+  std::erase_if(pools, [&](const NodeGroupFriction& pool) {
     Strings own = pool.queues;
     std::ranges::copy_if(pool.partitions, std::back_inserter(own),
                          [&](const std::string& name) { return !has(pool.queues, name); });
@@ -90,7 +91,7 @@ Owner OwnerTest::owner_of(const Observation& job) const {
   const bool selected =
       meets_terms(selector_, "name", job.name) && meets_terms(selector_, "account", job.account) &&
       meets_terms(selector_, "state", name_of(job.state)) &&
-      (meets_terms(selector_, "job_id", job.job_id) || meets_terms(selector_, "job_id", job.batch_id)) &&
+      (meets_terms(selector_, "job_id", job.job_id) || meets_terms(selector_, "job_id", job.base_id)) &&
       (!job_ids_ || job_ids_->contains(job.job_id));
   return selected ? Owner::me : Owner::me_unselected;
 }
@@ -161,14 +162,14 @@ FrictionFindings FrictionLog::measure(const FrictionQuery& query, TimeRange know
   const TimeRange observed{std::max(query.range.since, known.since),
                            std::min(query.range.until, known.until)};
   for (std::size_t at = 0; at < jobs_.size(); ++at) {
-    PoolFriction& pool = findings.pools.emplace_back(describe_pool(map_.pools()[at]));
+    NodeGroupFriction& pool = findings.pools.emplace_back(describe_pool(map_.pools()[at]));
     if (observed.since < observed.until) measure_pool(pool, jobs_[at], observed, query.options.replay);
   }
   return findings;
 }
 
-PoolFriction describe_pool(const NodePool& pool) {
-  PoolFriction described{.partitions = pool.partitions, .capacity = pool.cores};
+NodeGroupFriction describe_pool(const NodeGroup& pool) {
+  NodeGroupFriction described{.partitions = pool.partitions, .capacity = pool.cores};
   std::erase(described.partitions, "");
   std::ranges::sort(described.partitions);
   described.name = join(described.partitions, ",");
@@ -179,14 +180,14 @@ void sum_up_pools(FrictionFindings& findings, const FrictionQuery& query) {
   findings.is_one_pool = findings.pools.size() == 1;
   keep_selected_pools(findings.pools, query.selector);
   std::erase_if(findings.pools,
-                [](const PoolFriction& pool) { return pool.friction.total.observed_hours <= 0; });
+                [](const NodeGroupFriction& pool) { return pool.friction.total.observed_hours <= 0; });
   if (findings.pools.empty()) return;
-  std::ranges::sort(findings.pools, {}, &PoolFriction::name);
-  PoolFriction& overall = findings.overall = {.capacity = 0, .replay_hours = 0};
-  const bool any_capacity =
-      std::ranges::any_of(findings.pools, [](const PoolFriction& pool) { return pool.capacity.has_value(); });
+  std::ranges::sort(findings.pools, {}, &NodeGroupFriction::name);
+  NodeGroupFriction& overall = findings.overall = {.capacity = 0, .replay_hours = 0};
+  const bool any_capacity = std::ranges::any_of(
+      findings.pools, [](const NodeGroupFriction& pool) { return pool.capacity.has_value(); });
   std::vector<Friction> parts;
-  for (PoolFriction& pool : findings.pools) {
+  for (NodeGroupFriction& pool : findings.pools) {
     Friction& friction = pool.friction;
     // Where I held nothing I blocked nobody, so a retired partition of unknown size need not spoil the sum.
     if (any_capacity && friction.total.my_core_hours <= 0) friction.blocked_hours = 0;

@@ -56,7 +56,7 @@ struct LoggedJob {
 
 class FrictionLog {
  public:
-  explicit FrictionLog(std::vector<NodePool> pools) : map_(std::move(pools)) {}
+  explicit FrictionLog(std::vector<NodeGroup> pools) : map_(std::move(pools)) {}
 
   void add(const LoggedJob& job);
   /// The same job a second time is ignored.
@@ -75,7 +75,7 @@ class FrictionLog {
   FrictionFindings measure(const FrictionQuery& query, TimeRange known) &&;
 
  private:
-  PoolMap map_;
+  NodeGroupMap map_;
   std::vector<std::vector<FrictionJob>> jobs_;
   /// The pool and position of jobs that neither started nor have an eligible time.
   std::vector<std::pair<std::size_t, std::size_t>> never_eligible_;
@@ -90,7 +90,7 @@ class FrictionLog {
 };
 
 /// Without figures.
-PoolFriction describe_pool(const NodePool& pool);
+NodeGroupFriction describe_pool(const NodeGroup& pool);
 
 /// Keeps the pools that the query's `queue` terms select, and adds them up. Throws InputError if none is
 /// left.

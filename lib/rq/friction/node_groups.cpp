@@ -16,25 +16,25 @@ Topology topology_in(const Survey& survey) {
 
 }  // namespace
 
-PoolMap::PoolMap(std::vector<NodePool> pools) : pools_(std::move(pools)) {
-  std::erase_if(pools_, [](const NodePool& pool) { return pool.partitions.empty(); });
+NodeGroupMap::NodeGroupMap(std::vector<NodeGroup> pools) : pools_(std::move(pools)) {
+  std::erase_if(pools_, [](const NodeGroup& pool) { return pool.partitions.empty(); });
   for (std::size_t at = 0; at < pools_.size(); ++at) {
     if (pools_[at].cores == 0) pools_[at].cores.reset();
     for (const std::string& partition : pools_[at].partitions) by_partition_.emplace(partition, at);
   }
 }
 
-std::optional<std::size_t> PoolMap::find(std::string_view partition) const {
+std::optional<std::size_t> NodeGroupMap::find(std::string_view partition) const {
   auto found = by_partition_.find(split_once(partition, ',').first);
   if (found == by_partition_.end()) found = by_partition_.find("");
   return found == by_partition_.end() ? std::nullopt : std::optional{found->second};
 }
 
-std::size_t PoolMap::place(std::string_view partition) {
+std::size_t NodeGroupMap::place(std::string_view partition) {
   if (const auto known = find(partition)) return *known;
   const std::string name(split_once(partition, ',').first);
   if (name.empty() && !pools_.empty()) {
-    return static_cast<std::size_t>(std::ranges::max_element(pools_, {}, &NodePool::cores) - pools_.begin());
+    return static_cast<std::size_t>(std::ranges::max_element(pools_, {}, &NodeGroup::cores) - pools_.begin());
   }
   pools_.push_back({{name}, std::nullopt});
   if (!name.empty()) by_partition_.emplace(name, pools_.size() - 1);
@@ -57,7 +57,7 @@ Topology current_topology(Session& session, Instant now) {
     return topology_in(*known);
   }
   Survey survey{.time = now, .others_hidden = topology.others_hidden};
-  for (const NodePool& pool : topology.pools) survey.pools.push_back({pool.partitions, pool.cores});
+  for (const NodeGroup& pool : topology.pools) survey.pools.push_back({pool.partitions, pool.cores});
   if (session.ledger().is_writable()) save_survey(session.ledger(), session.site(), survey);
   return topology;
 }

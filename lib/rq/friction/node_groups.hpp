@@ -12,19 +12,19 @@
 namespace rq {
 
 /// Tells which pool of nodes a partition belongs to.
-class PoolMap {
+class NodeGroupMap {
  public:
   /// A pool with the partition "" takes in every partition that no other has.
-  explicit PoolMap(std::vector<NodePool> pools);
+  explicit NodeGroupMap(std::vector<NodeGroup> pools);
 
   /// Of a list such as "a,b", the first counts.
   std::optional<std::size_t> find(std::string_view partition) const;
   /// The same, but an unknown partition becomes a pool of its own, and none at all goes to the largest.
   std::size_t place(std::string_view partition);
-  const std::vector<NodePool>& pools() const { return pools_; }
+  const std::vector<NodeGroup>& pools() const { return pools_; }
 
  private:
-  std::vector<NodePool> pools_;
+  std::vector<NodeGroup> pools_;
   std::map<std::string, std::size_t, std::less<>> by_partition_;
 };
 

@@ -48,8 +48,8 @@ std::string friction_basis(const FrictionReport& report, const Scope& scope) {
 
 std::string where_most_friction_is(const FrictionReport& report) {
   if (report.pools.size() < 2) return "";
-  const auto share = [](const PoolFriction& pool) { return pool.friction.total.share_hours; };
-  const PoolFriction& worst = *std::ranges::max_element(report.pools, {}, share);
+  const auto share = [](const NodeGroupFriction& pool) { return pool.friction.total.share_hours; };
+  const NodeGroupFriction& worst = *std::ranges::max_element(report.pools, {}, share);
   return share(worst) > share(report.overall) / 2 ? ", mostly in " + worst.name : "";
 }
 
@@ -106,12 +106,12 @@ void suggest_tables(const WeekProfile& week, const Strings& queues, Strings& tab
 Strings suggested_tables(const FrictionReport& report) {
   Strings tables;
   const bool knows_queues =
-      std::ranges::any_of(report.pools, [](const PoolFriction& pool) { return !pool.queues.empty(); });
+      std::ranges::any_of(report.pools, [](const NodeGroupFriction& pool) { return !pool.queues.empty(); });
   if (!knows_queues || report.is_one_pool) {
     suggest_tables(report.overall.friction.week, {""}, tables);
     return tables;
   }
-  for (const PoolFriction& pool : report.pools) suggest_tables(pool.friction.week, pool.queues, tables);
+  for (const NodeGroupFriction& pool : report.pools) suggest_tables(pool.friction.week, pool.queues, tables);
   return tables;
 }
 

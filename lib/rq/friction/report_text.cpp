@@ -65,7 +65,7 @@ void print_friction_paragraph(std::string_view text, Console& console) {
   console.print_line(line);
 }
 
-void add_friction_row(Table& table, const FrictionReport& report, const PoolFriction& pool) {
+void add_friction_row(Table& table, const FrictionReport& report, const NodeGroupFriction& pool) {
   const Friction& friction = pool.friction;
   const Contention& total = friction.total;
   const bool is_overall = &pool == &report.overall;
@@ -107,7 +107,7 @@ void print_friction_table(const FrictionReport& report, const OutputOptions& out
   add_friction_row(table, report, report.overall);
   const bool repeats_overall =
       report.pools.size() == 1 && (output.format == Format::text || report.source == FrictionSource::file);
-  for (const PoolFriction& pool : report.pools) {
+  for (const NodeGroupFriction& pool : report.pools) {
     if (!repeats_overall || !report.is_one_pool) add_friction_row(table, report, pool);
   }
   table.finish();

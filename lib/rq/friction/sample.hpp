@@ -8,7 +8,7 @@
 namespace rq {
 
 /// A pool of nodes at one moment. The waiting jobs are those that wait for resources.
-struct PoolSample {
+struct NodeGroupSample {
   Instant time;
   /// Mine included.
   Count busy_cores = 0;

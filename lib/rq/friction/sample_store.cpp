@@ -97,7 +97,7 @@ bool claim_sample(Ledger& ledger, const std::string& site, Instant now, Seconds 
   return due;
 }
 
-void add_sample(Ledger& ledger, const std::string& site, Instant now, const SampleByPool& pools) {
+void add_sample(Ledger& ledger, const std::string& site, Instant now, const SampleByGroup& pools) {
   ledger.transact([&] {
     const auto last = last_sample_time(ledger, site, {.until = now});
     // Until the next sample says otherwise, this one is taken to last as long as the one before.
@@ -117,23 +117,23 @@ void add_sample(Ledger& ledger, const std::string& site, Instant now, const Samp
   });
 }
 
-SamplesByPool samples_in(Ledger& ledger, const std::string& site, TimeRange range) {
-  SamplesByPool pools;
+SamplesByGroup samples_in(Ledger& ledger, const std::string& site, TimeRange range) {
+  SamplesByGroup pools;
   Query rows = ledger.query(
       "SELECT partition, time, span_s, capacity, busy_cores, my_cores, my_waiting, others_waiting,"
       " others_blocked, my_held_back_cores FROM queue_sample"
       " WHERE site = ? AND time >= ? AND time < ? AND time + span_s > ? ORDER BY time",
       site, range.since - thinnings.back().step - longest_sample_span, range.until, range.since);
   while (rows.next()) {
-    PoolSample& pool = pools[rows.get<std::string>()].emplace_back();
+    NodeGroupSample& pool = pools[rows.get<std::string>()].emplace_back();
     rows.read(pool.time, pool.span, pool.capacity, pool.busy_cores, pool.my_cores, pool.my_waiting,
               pool.others_waiting, pool.others_blocked, pool.my_held_back_cores);
   }
   return pools;
 }
 
-SampleByPool latest_sample(Ledger& ledger, const std::string& site, TimeRange range) {
-  SampleByPool pools;
+SampleByGroup latest_sample(Ledger& ledger, const std::string& site, TimeRange range) {
+  SampleByGroup pools;
   const auto time = last_sample_time(ledger, site, range);
   if (!time) return pools;
   for (const auto& [partition, samples] : samples_in(ledger, site, {*time, *time + 1s})) {

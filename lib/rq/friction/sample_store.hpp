@@ -34,16 +34,16 @@ void save_survey(Ledger& ledger, const std::string& site, const Survey& survey);
 bool claim_sample(Ledger& ledger, const std::string& site, Instant now, Seconds interval);
 
 /// Each pool goes by one of its partitions.
-using SampleByPool = std::map<std::string, PoolSample>;
-using SamplesByPool = std::map<std::string, std::vector<PoolSample>>;
+using SampleByGroup = std::map<std::string, NodeGroupSample>;
+using SamplesByGroup = std::map<std::string, std::vector<NodeGroupSample>>;
 
 /// Sets the time and span itself, and thins out the samples that have grown old since the last call.
-void add_sample(Ledger& ledger, const std::string& site, Instant now, const SampleByPool& pools);
+void add_sample(Ledger& ledger, const std::string& site, Instant now, const SampleByGroup& pools);
 
 /// Those that reach into the range, oldest first.
-SamplesByPool samples_in(Ledger& ledger, const std::string& site, TimeRange range);
+SamplesByGroup samples_in(Ledger& ledger, const std::string& site, TimeRange range);
 
 /// The newest that was taken in the range, or nothing.
-SampleByPool latest_sample(Ledger& ledger, const std::string& site, TimeRange range);
+SampleByGroup latest_sample(Ledger& ledger, const std::string& site, TimeRange range);
 
 }  // namespace rq

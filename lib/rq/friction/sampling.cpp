@@ -23,17 +23,17 @@ Seconds least_time_between_samples(Session& session) {
   return is_courteous || session.poll_interval() == 0s ? 0s : sample_interval - sample_slack;
 }
 
-class PoolTotals {
+class NodeGroupTotals {
  public:
-  explicit PoolTotals(std::vector<NodePool> pools) : map_(std::move(pools)) {
-    for (const NodePool& pool : map_.pools()) of(pool.partitions.front());
+  explicit NodeGroupTotals(std::vector<NodeGroup> pools) : map_(std::move(pools)) {
+    for (const NodeGroup& pool : map_.pools()) of(pool.partitions.front());
   }
 
   void add_queue(const QueueSample& queue) {
     using enum QueueSample::Activity;
     for (const QueueSample::Jobs& jobs : queue.jobs) {
       if (jobs.activity == waiting_otherwise) continue;
-      PoolSample& pool = of(jobs.partition);
+      NodeGroupSample& pool = of(jobs.partition);
       if (jobs.activity == running) {
         const Count cores = std::min(max_count, capped_product(jobs.cores_each, jobs.count));
         pool.busy_cores += cores;
@@ -44,7 +44,7 @@ class PoolTotals {
     }
     for (const QueueSample::Jobs& jobs : queue.jobs) {
       if (jobs.mine || jobs.activity != waiting_for_resources) continue;
-      PoolSample& pool = of(jobs.partition);
+      NodeGroupSample& pool = of(jobs.partition);
       if (!pool.capacity || !pool.others_blocked) continue;
       const Count idle = std::max<Count>(0, *pool.capacity - pool.busy_cores);
       if (is_blocked_by_me(jobs.cores_each, idle, pool.my_cores)) *pool.others_blocked += jobs.count;
@@ -52,30 +52,30 @@ class PoolTotals {
   }
 
   void add_held_back(const Queue* queue, Count cores) {
-    PoolSample& pool = of(queue != nullptr ? queue->partition : "");
+    NodeGroupSample& pool = of(queue != nullptr ? queue->partition : "");
     pool.my_held_back_cores = pool.my_held_back_cores.value_or(0) + cores;
   }
 
-  const SampleByPool& result() const { return totals_; }
+  const SampleByGroup& result() const { return totals_; }
 
  private:
-  PoolSample& of(std::string_view partition) {
+  NodeGroupSample& of(std::string_view partition) {
     const std::size_t at = map_.place(partition);
-    const NodePool& pool = map_.pools()[at];
-    const PoolSample empty{.others_blocked = pool.cores ? std::optional<Count>{0} : std::nullopt,
-                           .capacity = pool.cores,
-                           .my_held_back_cores = 0};
+    const NodeGroup& pool = map_.pools()[at];
+    const NodeGroupSample empty{.others_blocked = pool.cores ? std::optional<Count>{0} : std::nullopt,
+                                .capacity = pool.cores,
+                                .my_held_back_cores = 0};
     return totals_.try_emplace(pool.partitions.front(), empty).first->second;
   }
 
-  PoolMap map_;
-  SampleByPool totals_;
+  NodeGroupMap map_;
+  SampleByGroup totals_;
 };
 
 void take_sample(Session& session) {
   const Topology topology = current_topology(session, os::now());
   if (topology.others_hidden) return;
-  PoolTotals totals(topology.pools);
+  NodeGroupTotals totals(topology.pools);
   totals.add_queue(session.scheduler().sample_queue());
   const Instant now = os::now();
   for (const Holding& held : holdings(session.ledger(), session.site(), now)) {
@@ -86,7 +86,7 @@ void take_sample(Session& session) {
 }
 
 // Empty if one of the limit's queues could lead anywhere, as a default or a routing queue can.
-std::set<std::size_t> pools_under(const Limit& limit, const Profile& profile, const PoolMap& map) {
+std::set<std::size_t> pools_under(const Limit& limit, const Profile& profile, const NodeGroupMap& map) {
   std::set<std::size_t> pools;
   for (const Queue& queue : profile.queues) {
     if (!queue.enabled || (limit.queue && !limit.queue->matches(queue.name))) continue;
@@ -114,10 +114,10 @@ std::optional<Count> others_waiting(Session& session, const Limit& limit, Instan
   if (!session.has_ledger()) return std::nullopt;
   const auto topology = remembered_topology(session.ledger(), session.site());
   if (!topology || topology->others_hidden) return std::nullopt;
-  const SampleByPool latest =
+  const SampleByGroup latest =
       latest_sample(session.ledger(), session.site(), {now - longest_sample_span, now + sample_slack});
   if (latest.empty()) return std::nullopt;
-  const PoolMap map(topology->pools);
+  const NodeGroupMap map(topology->pools);
   const std::set<std::size_t> pools = pools_under(limit, session.profile(), map);
   Count waiting = 0;
   for (const auto& [partition, sample] : latest) {

@@ -71,7 +71,7 @@ class FrictionSearch {
     std::optional<FrictionFindings> found;
     if (!can_ask_) return found;
     ask_scheduler([&] {
-      const std::vector<NodePool>& given = query_.options.pools;
+      const std::vector<NodeGroup>& given = query_.options.pools;
       FrictionLog log = read_everybodys_accounting(session_, query_, given.empty() ? topology_.pools : given);
       if (!log.has_others() &&
           (topology_.others_hidden || (sampled && sampled->saw_others) || others_run_now())) {
@@ -108,15 +108,15 @@ class FrictionSearch {
     if (site_.empty() || names_user()) return std::nullopt;
     const TimeRange range{query_.range.since, std::min(query_.range.until, query_.now + 1s)};
     FrictionFindings found{.source = FrictionSource::samples, .origin = site_};
-    PoolMap map(topology_.pools);
-    std::map<std::size_t, std::vector<PoolSample>> pools;
+    NodeGroupMap map(topology_.pools);
+    std::map<std::size_t, std::vector<NodeGroupSample>> pools;
     for (const auto& [partition, samples] : samples_in(session_.ledger(), site_, range)) {
-      std::vector<PoolSample>& pool = pools[map.place(partition)];
+      std::vector<NodeGroupSample>& pool = pools[map.place(partition)];
       pool.insert(pool.end(), samples.begin(), samples.end());
     }
     for (auto& [at, samples] : pools) {
-      std::ranges::stable_sort(samples, {}, &PoolSample::time);
-      found.saw_others |= std::ranges::any_of(samples, [](const PoolSample& sample) {
+      std::ranges::stable_sort(samples, {}, &NodeGroupSample::time);
+      found.saw_others |= std::ranges::any_of(samples, [](const NodeGroupSample& sample) {
         return sample.others_waiting > 0 || sample.busy_cores > sample.my_cores;
       });
       found.pools.emplace_back(describe_pool(map.pools()[at])).friction =
@@ -141,8 +141,8 @@ class FrictionSearch {
   }
 
   static void add_held_back(FrictionFindings& findings, const FrictionFindings& sampled) {
-    for (PoolFriction& pool : findings.pools) {
-      const auto same = std::ranges::find(sampled.pools, pool.name, &PoolFriction::name);
+    for (NodeGroupFriction& pool : findings.pools) {
+      const auto same = std::ranges::find(sampled.pools, pool.name, &NodeGroupFriction::name);
       if (same != sampled.pools.end()) {
         pool.friction.idle_held_back_core_hours = same->friction.idle_held_back_core_hours;
       } else if (!pool.capacity) {
@@ -152,12 +152,12 @@ class FrictionSearch {
   }
 
   // The ledger may hold only a part of the cluster's jobs, so the cluster's size would mislead.
-  std::vector<NodePool> pools_of_imported_site(const std::string& site) {
+  std::vector<NodeGroup> pools_of_imported_site(const std::string& site) {
     if (!query_.options.pools.empty()) return query_.options.pools;
     const auto topology = site == site_ ? topology_ : remembered_topology(session_.ledger(), site);
     if (!topology || topology->pools.empty()) return {{{""}, std::nullopt}};
-    std::vector<NodePool> pools = topology->pools;
-    for (NodePool& pool : pools) pool.cores.reset();
+    std::vector<NodeGroup> pools = topology->pools;
+    for (NodeGroup& pool : pools) pool.cores.reset();
     return pools;
   }
 
@@ -198,7 +198,7 @@ class FrictionSearch {
 
   void name_queues(FrictionFindings& findings) const {
     if (findings.origin != site_) return;
-    for (PoolFriction& pool : findings.pools) {
+    for (NodeGroupFriction& pool : findings.pools) {
       for (const Queue& queue : queues_) {
         if (queue.enabled &&
             (findings.pools.size() == 1 || has(pool.partitions, split_once(queue.partition, ',').first)))

@@ -18,7 +18,7 @@ struct FrictionOptions {
   /// Use this source or fail; else the first that shows other people's jobs.
   std::optional<FrictionSource> source;
   /// Pools and their cores, in place of the scheduler's. The partition "" stands for all.
-  std::vector<NodePool> pools;
+  std::vector<NodeGroup> pools;
   bool replay = false;
 };
 
@@ -30,7 +30,7 @@ struct FrictionQuery {
   FrictionOptions options;
 };
 
-struct PoolFriction {
+struct NodeGroupFriction {
   /// Its partitions, "debug,normal"; empty for the whole cluster.
   std::string name;
   Strings partitions;
@@ -46,9 +46,9 @@ struct FrictionFindings {
   FrictionSource source = FrictionSource::none;
   /// The file, or the site.
   std::string origin;
-  PoolFriction overall;
+  NodeGroupFriction overall;
   /// Empty if the source does not tell queues apart.
-  std::vector<PoolFriction> pools;
+  std::vector<NodeGroupFriction> pools;
   /// Before `queue` terms were applied, there was only one pool.
   bool is_one_pool = false;
   /// The source shows at least one job of somebody else.

@@ -79,7 +79,7 @@ Friction friction_of_jobs(std::span<const FrictionJob> jobs, std::optional<Count
   const std::vector<QueueEvent> events = queue_events(jobs, range);
   WaitingBySize others(events);
   FrictionTally tally(range);
-  PoolSample state{.time = range.since, .capacity = capacity};
+  NodeGroupSample state{.time = range.since, .capacity = capacity};
 
   const auto advance_to = [&](Instant time) {
     if (time <= state.time) return;

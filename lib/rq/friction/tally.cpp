@@ -6,7 +6,7 @@
 namespace rq {
 namespace {
 
-Contention contention_over(const PoolSample& state, double hours) {
+Contention contention_over(const NodeGroupSample& state, double hours) {
   const auto integral = [&](Count level) { return static_cast<double>(level) * hours; };
   const bool overlap = state.my_cores > 0 && state.others_waiting > 0;
   // A sample's figures can come from different moments, and disagree.
@@ -22,7 +22,7 @@ Contention contention_over(const PoolSample& state, double hours) {
           .my_overlap_core_hours = overlap ? integral(state.my_cores) : 0};
 }
 
-std::optional<Count> idle_while_held_back(const PoolSample& state) {
+std::optional<Count> idle_while_held_back(const NodeGroupSample& state) {
   if (!state.my_held_back_cores || *state.my_held_back_cores == 0) return state.my_held_back_cores;
   if (!state.capacity) return std::nullopt;
   return std::min(*state.my_held_back_cores, std::max<Count>(0, *state.capacity - state.busy_cores));
@@ -42,7 +42,7 @@ FrictionTally::FrictionTally(TimeRange range)
     : friction_{
           .range = range, .capacity_core_hours = 0, .blocked_hours = 0, .idle_held_back_core_hours = 0} {}
 
-void FrictionTally::add(const PoolSample& state, Instant until) {
+void FrictionTally::add(const NodeGroupSample& state, Instant until) {
   Instant since = std::max(state.time, friction_.range.since);
   until = std::min(until, friction_.range.until);
   if (since >= until) return;

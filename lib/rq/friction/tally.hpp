@@ -12,7 +12,7 @@ class FrictionTally {
   explicit FrictionTally(TimeRange range);
 
   /// The pool was in this state from `state.time` to `until`. Calls go forward in time.
-  void add(const PoolSample& state, Instant until);
+  void add(const NodeGroupSample& state, Instant until);
   Friction result() const;
 
  private:

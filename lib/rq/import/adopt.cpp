@@ -22,7 +22,7 @@ void adopt_jobs(Session& session, const SyncReport& synced) {
   const std::string& site = session.site();
   Importer importer(ledger, session.profile(),
                     {.site = site, .own_user = os::login_name(), .live = true, .only_own = true});
-  for (Observation seen : synced.strangers) importer.add(std::move(seen));
+  for (Observation seen : synced.untracked_jobs) importer.add(std::move(seen));
   importer.flush();
 
   // Jobs that began and ended between two listings are only in the history.

@@ -54,8 +54,8 @@ std::optional<SubmissionId> Importer::own_submission(const Observation& seen) {
     const auto submission = find_submission_by_token(ledger_, seen.token);
     return submission ? std::optional{submission->id} : std::nullopt;
   }
-  const std::string& batch_id = seen.batch_id.empty() ? seen.job_id : seen.batch_id;
-  for (OwnSubmission& sent : accepted_submissions(ledger_, target_.site, batch_id)) {
+  const std::string& base_id = seen.base_id.empty() ? seen.job_id : seen.base_id;
+  for (OwnSubmission& sent : accepted_submissions(ledger_, target_.site, base_id)) {
     // A requeue renews the submission time, at the latest when its last run ends.
     const auto job = job_sent_by(ledger_, sent.id, seen.job_id, seen.index);
     for (const Attempt& attempt : job ? attempts_of(ledger_, *job) : std::vector<Attempt>{}) {

@@ -17,10 +17,10 @@ std::vector<OwnSubmission> read_own_submissions(Query rows) {
 bool has_submissions(Ledger& ledger) { return ledger.value<bool>("SELECT 1 FROM submission").has_value(); }
 
 std::vector<OwnSubmission> accepted_submissions(Ledger& ledger, const std::string& site,
-                                                const std::string& batch_id) {
+                                                const std::string& base_id) {
   static const std::string sql =
       "SELECT id, created, deadline FROM submission WHERE batch_id = ? AND site = ? ORDER BY id DESC";
-  return read_own_submissions(ledger.query(sql, batch_id, site));
+  return read_own_submissions(ledger.query(sql, base_id, site));
 }
 
 std::vector<OwnSubmission> unanswered_submissions(Ledger& ledger, const std::string& site,

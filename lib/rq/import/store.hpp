@@ -20,7 +20,7 @@ struct OwnSubmission {
 bool has_submissions(Ledger& ledger);
 /// The site's submissions that the scheduler accepted under this id.
 std::vector<OwnSubmission> accepted_submissions(Ledger& ledger, const std::string& site,
-                                                const std::string& batch_id);
+                                                const std::string& base_id);
 /// Those that may have made a job of this name, but never had an answer.
 std::vector<OwnSubmission> unanswered_submissions(Ledger& ledger, const std::string& site,
                                                   const std::string& name);

@@ -49,17 +49,17 @@ class Dispatcher {
   };
 
   void refresh_if_full(const std::vector<Outcome>& outcomes);
-  std::vector<Parcel> reserve(std::vector<Outcome>& outcomes);
-  void plan(Outcome& outcome, Packer& packer);
+  std::vector<SubmitGroup> reserve(std::vector<Outcome>& outcomes);
+  void plan(Outcome& outcome, GroupBuilder& packer);
   bool find_twin(Outcome& outcome);
   const GateState& gate_of(const Job& job);
   void hold_back(Outcome& outcome, State state, const std::string& reason);
   void store(Outcome& outcome);
 
-  void send(Parcel& parcel);
-  bool mark_sending(Parcel& parcel);
-  Answer call_scheduler(const Parcel& parcel);
-  void confirm(Parcel& parcel, const Answer& answer);
+  void send(SubmitGroup& parcel);
+  bool mark_sending(SubmitGroup& parcel);
+  SubmitAnswer call_scheduler(const SubmitGroup& parcel);
+  void confirm(SubmitGroup& parcel, const SubmitAnswer& answer);
 
   Session& session_;
   DispatchOptions options_;
@@ -69,7 +69,7 @@ class Dispatcher {
   bool synced_ = false;
   bool counted_ = false;
   /// Set once the scheduler has stopped answering, so that the rest is not sent after it.
-  std::optional<Answer> stopped_by_;
+  std::optional<SubmitAnswer> stopped_by_;
 
   // For one dispatch.
   std::map<std::string, GateState> gates_;

@@ -25,10 +25,10 @@ class Matcher {
         table_(placement_columns(!command.batch.empty()), command.output, session.console()) {}
 
   /// One record for each job, but in aligned text one for each run of like answers.
-  void match_one(const Ask& ask) {
-    check_queue_names(profile_, ask.request);
-    const Need need = resolve_explaining(ask);
-    PlacementRow run{.row = 1, .key = ask.key, .count = 0};
+  void match_one(const JobOptions& options) {
+    check_queue_names(profile_, options.request);
+    const ResolvedRequest resolved = resolve_explaining(options);
+    PlacementRow run{.row = 1, .key = options.key, .count = 0};
     Placement last;
     const auto flush = [&] {
       if (run.count == 0) return;
@@ -37,8 +37,8 @@ class Matcher {
         notes_.insert(notes_.end(), last.reasons.begin(), last.reasons.end());
       run.count = 0;
     };
-    for (Count job = 0; job < ask.jobs(); ++job) {
-      Placement placement = place_next(need, job == 0);
+    for (Count job = 0; job < options.jobs(); ++job) {
+      Placement placement = place_next(resolved, job == 0);
       if (command_.output.format != Format::text || placement.status != last.status ||
           placement.queue != last.queue)
         flush();
@@ -49,22 +49,23 @@ class Matcher {
   }
 
   /// One record, which tells of the row's first job that is not placed, if there is one.
-  void match_row(const Ask& ask, Count row) {
-    const Need need = resolve_explaining(ask);
-    Placement placement = place_next(need, true);
-    for (Count job = 1; job < ask.jobs() && placement.status == Placed::yes; ++job) {
-      if (Placement next = place_next(need, false); next.status != Placed::yes) placement = std::move(next);
+  void match_row(const JobOptions& options, Count row) {
+    const ResolvedRequest resolved = resolve_explaining(options);
+    Placement placement = place_next(resolved, true);
+    for (Count job = 1; job < options.jobs() && placement.status == Placed::yes; ++job) {
+      if (Placement next = place_next(resolved, false); next.status != Placed::yes)
+        placement = std::move(next);
     }
-    add_placement(table_, {.row = row, .key = ask.key, .count = ask.jobs()}, placement);
+    add_placement(table_, {.row = row, .key = options.key, .count = options.jobs()}, placement);
   }
 
   void match_batch() {
     TextReader text = TextReader::open(command_.batch);
     text.before_waiting([&] { session_.console().flush(); });
-    BatchReader rows(std::move(text), command_.ask);
-    rows.read_all(session_.console(), [&](const Ask& ask) {
-      check_queue_names(profile_, ask.request);
-      match_row(ask, rows.row());
+    BatchReader rows(std::move(text), command_.options);
+    rows.read_all(session_.console(), [&](const JobOptions& options) {
+      check_queue_names(profile_, options.request);
+      match_row(options, rows.row());
     });
     if (rows.malformed() > 0) status_ = Exit::bad_input;
   }
@@ -76,17 +77,17 @@ class Matcher {
   }
 
  private:
-  Need resolve_explaining(const Ask& ask) {
+  ResolvedRequest resolve_explaining(const JobOptions& options) {
     steps_.clear();
-    return resolve(profile_, ask.request, &advisor_, command_.explain ? &steps_ : nullptr);
+    return resolve(profile_, options.request, &advisor_, command_.explain ? &steps_ : nullptr);
   }
 
-  Placement place_next(const Need& need, bool is_first) {
-    std::vector<Verdict> verdicts;
+  Placement place_next(const ResolvedRequest& resolved, bool is_first) {
+    std::vector<QueueVerdict> verdicts;
     const bool explain = command_.explain && is_first;
-    Placement placement = place(profile_, need, book_, explain ? &verdicts : nullptr);
+    Placement placement = place(profile_, resolved, book_, explain ? &verdicts : nullptr);
     if (explain) print_explanation(steps_, verdicts, placement, command_.output.format, session_.console());
-    if (placement.status == Placed::yes) admit(book_, placement, *need.request);
+    if (placement.status == Placed::yes) admit(book_, placement, *resolved.request);
     if (status_ == Exit::done) status_ = exit_status_of(placement.status);
     return placement;
   }
@@ -106,14 +107,14 @@ class Matcher {
 
 Exit match(Session& session, MatchCommand command) {
   session.profile();
-  Ask& ask = command.ask;
+  JobOptions& options = command.options;
   const auto script = command.script.empty() ? std::nullopt : std::optional{capture_script(command.script)};
-  add_directives(ask, gather_directives(session, script ? &*script : nullptr, command.directives));
-  if (ask.name.empty()) ask.name = Path(command.script).filename().string();
-  if (command.batch.empty()) complete_labels(ask);
+  add_directives(options, gather_directives(session, script ? &*script : nullptr, command.directives));
+  if (options.name.empty()) options.name = Path(command.script).filename().string();
+  if (command.batch.empty()) complete_labels(options);
   Matcher matcher(session, command);
   if (command.batch.empty()) {
-    matcher.match_one(ask);
+    matcher.match_one(options);
   } else {
     matcher.match_batch();
   }

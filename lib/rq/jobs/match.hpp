@@ -10,7 +10,7 @@
 namespace rq {
 
 struct MatchCommand {
-  Ask ask;
+  JobOptions options;
   std::string script;
   Strings directives;
   std::string batch;

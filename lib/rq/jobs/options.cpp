@@ -10,7 +10,7 @@ namespace {
 
 using Value = const RecordValue&;
 
-Size& size_of(Ask& ask) { return ask.request.flags; }
+Size& size_of(JobOptions& options) { return options.request.flags; }
 
 std::string text_of(Value value) {
   if (!value.items.empty()) throw InputError("it takes one value, not a list");
@@ -50,8 +50,8 @@ void add_words(Strings& words, Value value) {
   for (const std::string_view word : split_words(value.text, ",; ")) words.emplace_back(word);
 }
 
-void set_mem(Ask& ask, Value value) {
-  Size& size = size_of(ask);
+void set_mem(JobOptions& options, Value value) {
+  Size& size = size_of(options);
   size.auto_mem = equal_ignoring_case(value.text, "auto");
   size.mem = size.auto_mem || value.text == "all" ? std::nullopt : std::optional{parse_bytes(value.text)};
   size.all_mem = !size.auto_mem && size.mem.value_or(Bytes{}) == Bytes{};
@@ -59,44 +59,45 @@ void set_mem(Ask& ask, Value value) {
     throw InputError("it must be above zero; for all of a node's memory, write all");
 }
 
-void set_time(Ask& ask, Value value) {
-  Size& size = size_of(ask);
+void set_time(JobOptions& options, Value value) {
+  Size& size = size_of(options);
   size.auto_time = equal_ignoring_case(value.text, "auto");
   size.time = size.auto_time ? std::nullopt : std::optional{positive_time(parse_duration(value.text))};
 }
 
-void add_input(Ask& ask, Value value) {
-  Bytes total = ask.request.input.value_or(Bytes{});
+void add_input(JobOptions& options, Value value) {
+  Bytes total = options.request.input.value_or(Bytes{});
   for (const std::string& path : value.items.empty() ? Strings{text_of(value)} : value.items)
     total += os::measure(path);
-  ask.request.input = total;
+  options.request.input = total;
 }
 
-void set_command(Ask& ask, Value value) {
-  ask.command = value.items.empty() ? Strings{"/bin/sh", "-c", "--", text_of(value)} : value.items;
-  for (const std::string& word : ask.command) text_of({word});
-  if (ask.command.front().empty()) throw InputError("its first word is empty");
+void set_command(JobOptions& options, Value value) {
+  options.command = value.items.empty() ? Strings{"/bin/sh", "-c", "--", text_of(value)} : value.items;
+  for (const std::string& word : options.command) text_of({word});
+  if (options.command.front().empty()) throw InputError("its first word is empty");
 }
 
 std::vector<RecordField> batch_columns() {
   std::vector<RecordField> columns;
-  for (const AskField& field : ask_fields()) columns.push_back({field.name, field.kind, field.synonyms});
+  for (const OptionField& field : option_fields())
+    columns.push_back({field.name, field.kind, field.synonyms});
   return columns;
 }
 
 }  // namespace
 
-const std::vector<AskField>& ask_fields() {
-  using enum AskField::Use;
+const std::vector<OptionField>& option_fields() {
+  using enum OptionField::Use;
   using enum RecordField::Kind;
-  static const std::vector<AskField> fields{
+  static const std::vector<OptionField> fields{
       {"cores",
        size,
        "N",
        "Cores per node",
        quantity,
        {"cpus", "cpu", "ncpus", "threads", "core"},
-       [](Ask& ask, Value value) { size_of(ask).cores = parse_count(value.text, 1); }},
+       [](JobOptions& options, Value value) { size_of(options).cores = parse_count(value.text, 1); }},
       {"mem",
        size,
        "SIZE",
@@ -117,70 +118,74 @@ const std::vector<AskField>& ask_fields() {
        "GPUs, for a job on one node",
        quantity,
        {"gpu", "ngpus"},
-       [](Ask& ask, Value value) { size_of(ask).total_gpus = parse_count(value.text); }},
+       [](JobOptions& options, Value value) { size_of(options).total_gpus = parse_count(value.text); }},
       {"gpu_type",
        size,
        "TYPE",
        "The kind of GPU",
        text,
        {},
-       [](Ask& ask, Value value) { size_of(ask).gpu_type = text_of(value); }},
+       [](JobOptions& options, Value value) { size_of(options).gpu_type = text_of(value); }},
       {"disk",
        size,
        "SIZE",
        "Scratch disk per node",
        quantity,
        {},
-       [](Ask& ask, Value value) { size_of(ask).disk = positive_bytes(value); }},
+       [](JobOptions& options, Value value) { size_of(options).disk = positive_bytes(value); }},
       {"nodes",
        size,
        "N",
        "Nodes",
        quantity,
        {},
-       [](Ask& ask, Value value) { size_of(ask).nodes = parse_count(value.text, 1); }},
+       [](JobOptions& options, Value value) { size_of(options).nodes = parse_count(value.text, 1); }},
       {"tasks",
        size,
        "N",
        "Tasks of the whole job, for MPI",
        quantity,
        {"ntasks"},
-       [](Ask& ask, Value value) { size_of(ask).tasks = parse_count(value.text, 1); }},
+       [](JobOptions& options, Value value) { size_of(options).tasks = parse_count(value.text, 1); }},
       {"tasks_per_node",
        size,
        "N",
        "Tasks on each node",
        quantity,
        {"ntasks_per_node"},
-       [](Ask& ask, Value value) { size_of(ask).tasks_per_node = parse_count(value.text, 1); }},
+       [](JobOptions& options, Value value) {
+         size_of(options).tasks_per_node = parse_count(value.text, 1);
+       }},
       {"cores_per_task",
        size,
        "N",
        "Cores for each task",
        quantity,
        {"cpus_per_task"},
-       [](Ask& ask, Value value) { size_of(ask).cores_per_task = parse_count(value.text, 1); }},
+       [](JobOptions& options, Value value) {
+         size_of(options).cores_per_task = parse_count(value.text, 1);
+       }},
       {"mem_per_core",
        size,
        "SIZE",
        "Memory for each core",
        quantity,
        {"mem_per_cpu"},
-       [](Ask& ask, Value value) { size_of(ask).mem_per_core = positive_bytes(value); }},
+       [](JobOptions& options, Value value) { size_of(options).mem_per_core = positive_bytes(value); }},
       {"gpus_per_node",
        size,
        "N",
        "GPUs on each node",
        quantity,
        {},
-       [](Ask& ask, Value value) { size_of(ask).gpus = parse_count(value.text); }},
+       [](JobOptions& options, Value value) { size_of(options).gpus = parse_count(value.text); }},
       {"exclusive",
        size,
        "",
        "Take whole nodes",
        text,
        {},
-       [](Ask& ask, Value value) { size_of(ask).exclusive = truth_of(value); }},
+       [](JobOptions& options, Value value) { size_of(options).exclusive = truth_of(value); }},
 
       {"count",
        request,
@@ -188,21 +193,21 @@ const std::vector<AskField>& ask_fields() {
        "N like jobs, with RQ_INDEX from 0",
        quantity,
        {},
-       [](Ask& ask, Value value) { ask.count = parse_count(value.text, 1); }},
+       [](JobOptions& options, Value value) { options.count = parse_count(value.text, 1); }},
       {"array",
        request,
        "INDICES",
        "An array job, such as 1-99:2%10",
        text,
        {},
-       [](Ask& ask, Value value) { ask.array = parse_array(value.text); }},
+       [](JobOptions& options, Value value) { options.array = parse_array(value.text); }},
       {"class",
        request,
        "NAME",
        "The job's class in the profile",
        text,
        {"tool"},
-       [](Ask& ask, Value value) { ask.request.job_class = text_of(value); }},
+       [](JobOptions& options, Value value) { options.request.job_class = text_of(value); }},
       {"input",
        request,
        "PATH",
@@ -216,63 +221,63 @@ const std::vector<AskField>& ask_fields() {
        "The input's size, if it is known",
        quantity,
        {},
-       [](Ask& ask, Value value) { ask.request.input = parse_bytes(value.text); }},
+       [](JobOptions& options, Value value) { options.request.input = parse_bytes(value.text); }},
       {"require",
        request,
        "TAG",
        "Only queues with this tag",
        list,
        {},
-       [](Ask& ask, Value value) { add_words(ask.request.require, value); }},
+       [](JobOptions& options, Value value) { add_words(options.request.require, value); }},
       {"prefer",
        request,
        "TAG",
        "Rather queues with this tag",
        list,
        {},
-       [](Ask& ask, Value value) { add_words(ask.request.prefer, value); }},
+       [](JobOptions& options, Value value) { add_words(options.request.prefer, value); }},
       {"reject",
        request,
        "TAG",
        "No queue with this tag",
        list,
        {},
-       [](Ask& ask, Value value) { add_words(ask.request.reject, value); }},
+       [](JobOptions& options, Value value) { add_words(options.request.reject, value); }},
       {"queue",
        request,
        "NAME",
        "Only this queue",
        list,
        {},
-       [](Ask& ask, Value value) { add_words(ask.request.queues, value); }},
+       [](JobOptions& options, Value value) { add_words(options.request.queues, value); }},
       {"account",
        request,
        "NAME",
        "The account to charge",
        text,
        {"project"},
-       [](Ask& ask, Value value) { ask.request.account = text_of(value); }},
+       [](JobOptions& options, Value value) { options.request.account = text_of(value); }},
       {"qos",
        request,
        "NAME",
        "The quality of service",
        text,
        {},
-       [](Ask& ask, Value value) { ask.request.qos = text_of(value); }},
+       [](JobOptions& options, Value value) { options.request.qos = text_of(value); }},
       {"user",
        request,
        "LABEL",
        "Whom the job is for, in limits and reports",
        text,
        {},
-       [](Ask& ask, Value value) { ask.request.user = text_of(value); }},
+       [](JobOptions& options, Value value) { options.request.user = text_of(value); }},
       {"name",
        request,
        "NAME",
        "The job's name",
        text,
        {"job_name"},
-       [](Ask& ask, Value value) { ask.name = text_of(value); }},
+       [](JobOptions& options, Value value) { options.name = text_of(value); }},
 
       {"key",
        submission,
@@ -280,21 +285,21 @@ const std::vector<AskField>& ask_fields() {
        "Submit nothing if a job has this key already",
        text,
        {},
-       [](Ask& ask, Value value) { ask.key = text_of(value); }},
+       [](JobOptions& options, Value value) { options.key = text_of(value); }},
       {"output",
        submission,
        "PATH",
        "The output file; %j is the job's id and %a its index",
        text,
        {},
-       [](Ask& ask, Value value) { ask.output = text_of(value); }},
+       [](JobOptions& options, Value value) { options.output = text_of(value); }},
       {"retry",
        submission,
        "N",
        "Try again with more, up to N times, after running out of memory or time",
        quantity,
        {"retries"},
-       [](Ask& ask, Value value) { ask.retries = parse_count(value.text); }},
+       [](JobOptions& options, Value value) { options.retries = parse_count(value.text); }},
 
       {"command", column, "", "", list, {"cmd"}, set_command},
       {"mem_bytes",
@@ -303,73 +308,80 @@ const std::vector<AskField>& ask_fields() {
        "",
        quantity,
        {},
-       [](Ask& ask, Value value) { size_of(ask).mem = Bytes{plain_number(value, 1, max_bytes.count())}; }},
+       [](JobOptions& options, Value value) {
+         size_of(options).mem = Bytes{plain_number(value, 1, max_bytes.count())};
+       }},
       {"mem_mb",
        column,
        "",
        "",
        quantity,
        {"mem_mib", "memory_mb"},
-       [](Ask& ask, Value value) { size_of(ask).mem = MiB * plain_number(value, 1, max_bytes.in(MiB)); }},
+       [](JobOptions& options, Value value) {
+         size_of(options).mem = MiB * plain_number(value, 1, max_bytes.in(MiB));
+       }},
       {"input_bytes",
        column,
        "",
        "",
        quantity,
        {},
-       [](Ask& ask, Value value) { ask.request.input = Bytes{plain_number(value, 0, max_bytes.count())}; }},
+       [](JobOptions& options, Value value) {
+         options.request.input = Bytes{plain_number(value, 0, max_bytes.count())};
+       }},
       {"time_s",
        column,
        "",
        "",
        quantity,
        {},
-       [](Ask& ask, Value value) {
-         size_of(ask).time = Seconds{plain_number(value, 1, max_duration.count())};
+       [](JobOptions& options, Value value) {
+         size_of(options).time = Seconds{plain_number(value, 1, max_duration.count())};
        }},
   };
   return fields;
 }
 
-void check_consistent(const Ask& ask) {
-  const Size& size = ask.request.flags;
+void check_consistent(const JobOptions& options) {
+  const Size& size = options.request.flags;
   const auto refuse = [](const char* both) {
     return InputError(fmt::format("give either {}, not both", both));
   };
   if ((size.mem || size.all_mem) && size.mem_per_core) throw refuse("mem or mem-per-core");
   if (size.gpus && size.total_gpus) throw refuse("gpus or gpus-per-node");
-  if (ask.count && ask.array) throw refuse("count or array");
-  if (ask.count > max_array_tasks) throw InputError(fmt::format("count may be at most {}", max_array_tasks));
+  if (options.count && options.array) throw refuse("count or array");
+  if (options.count > max_array_tasks)
+    throw InputError(fmt::format("count may be at most {}", max_array_tasks));
 }
 
-void add_directives(Ask& ask, const Directives& directives) {
-  Request& request = ask.request;
+void add_directives(JobOptions& options, const Directives& directives) {
+  Request& request = options.request;
   request.script = directives.size;
   request.partitions = directives.partitions;
   if (request.account.empty()) request.account = directives.account;
   if (request.qos.empty()) request.qos = directives.qos;
-  if (ask.name.empty()) ask.name = directives.name;
-  if (ask.output.empty()) ask.output = directives.output;
-  if (directives.array && ask.count) {
+  if (options.name.empty()) options.name = directives.name;
+  if (options.output.empty()) options.output = directives.output;
+  if (directives.array && options.count) {
     throw InputError("the script is an array already; drop --count, or give --array to change its indices");
   }
-  if (!ask.array) ask.array = directives.array;
+  if (!options.array) options.array = directives.array;
 }
 
-void complete_labels(Ask& ask) {
-  Request& request = ask.request;
+void complete_labels(JobOptions& options) {
+  Request& request = options.request;
   if (request.user.empty()) request.user = os::login_name();
   if (request.job_class.empty() && (request.flags.auto_mem || request.flags.auto_time)) {
-    request.job_class = class_from_name(ask.name);
+    request.job_class = class_from_name(options.name);
   }
 }
 
-BatchReader::BatchReader(TextReader text, Ask defaults)
+BatchReader::BatchReader(TextReader text, JobOptions defaults)
     : records_(std::move(text), batch_columns()), defaults_(std::move(defaults)) {
   if (defaults_.request.user.empty()) defaults_.request.user = os::login_name();
 }
 
-void BatchReader::read_all(Console& console, const std::function<void(const Ask&)>& use) {
+void BatchReader::read_all(Console& console, const std::function<void(const JobOptions&)>& use) {
   constexpr Count most_reported = 50;
   Progress progress("reading");
   for (row_ = 1; malformed_ < most_reported; ++row_) {
@@ -388,7 +400,7 @@ void BatchReader::read_all(Console& console, const std::function<void(const Ask&
   --row_;
 }
 
-const Ask* BatchReader::next() {
+const JobOptions* BatchReader::next() {
   if (!records_.next()) return nullptr;
   ++row_;
   read_row();
@@ -406,7 +418,7 @@ void BatchReader::read_row() {
   current_.array.reset();
   current_.key.clear();
   current_.output.clear();
-  const std::vector<AskField>& fields = ask_fields();
+  const std::vector<OptionField>& fields = option_fields();
   const char* column = "";
   try {
     for (const std::size_t at : records_.present()) {

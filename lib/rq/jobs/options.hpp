@@ -15,7 +15,7 @@
 namespace rq {
 
 /// One job, or several like ones.
-struct Ask {
+struct JobOptions {
   Request request;
   std::optional<Count> count;
   std::optional<Array> array;
@@ -29,7 +29,7 @@ struct Ask {
   Count jobs() const { return array ? std::ssize(array->indices) : count.value_or(1); }
 };
 
-struct AskField {
+struct OptionField {
   enum class Use {
     /// A SIZE flag, which --update takes too.
     size,
@@ -49,30 +49,30 @@ struct AskField {
   RecordField::Kind kind;
   Strings synonyms;
   /// Throws InputError.
-  void (*apply)(Ask& ask, const RecordValue& value);
+  void (*apply)(JobOptions& options, const RecordValue& value);
 };
 
-const std::vector<AskField>& ask_fields();
+const std::vector<OptionField>& option_fields();
 
 /// Throws InputError if one source states a resource in two ways.
-void check_consistent(const Ask& ask);
+void check_consistent(const JobOptions& options);
 
 /// Puts the directives of a script under what the flags say.
-void add_directives(Ask& ask, const Directives& directives);
+void add_directives(JobOptions& options, const Directives& directives);
 
 /// Fills in the user and, for a job that is to learn its size and has no class, the class of its name.
-void complete_labels(Ask& ask);
+void complete_labels(JobOptions& options);
 
 /// Streams a batch file's rows, each over the defaults that the flags give.
 class BatchReader {
  public:
-  BatchReader(TextReader text, Ask defaults);
+  BatchReader(TextReader text, JobOptions defaults);
 
   /// Hands each row to `use`. A row that is malformed, or for which `use` throws InputError, is reported with
   /// its line and counted, and the rest are still read.
-  void read_all(Console& console, const std::function<void(const Ask&)>& use);
+  void read_all(Console& console, const std::function<void(const JobOptions&)>& use);
   /// For a file that has been checked: the next row, or null at the end.
-  const Ask* next();
+  const JobOptions* next();
   Count malformed() const { return malformed_; }
   /// From 1, without the header and blank rows.
   Count row() const { return row_; }
@@ -85,8 +85,8 @@ class BatchReader {
   void read_row();
 
   RecordReader records_;
-  Ask defaults_;
-  Ask current_;
+  JobOptions defaults_;
+  JobOptions current_;
   Count row_ = 0;
   Count malformed_ = 0;
   bool own_key_ = false;

@@ -33,9 +33,9 @@ void size_fields(AnySize& size, Visit field) {
   field("exclusive", size.exclusive);
 }
 
-template <typename AnyRecipe, typename Visit>
-void recipe_fields(AnyRecipe& recipe, Visit field) {
-  auto& request = recipe.request;
+template <typename AnySpec, typename Visit>
+void spec_fields(AnySpec& spec, Visit field) {
+  auto& request = spec.request;
   field("flags", request.flags);
   field("script", request.script);
   field("class", request.job_class);
@@ -51,19 +51,19 @@ void recipe_fields(AnyRecipe& recipe, Visit field) {
   field("least_mem", request.least_mem);
   field("least_time", request.least_time);
   field("without_margin", request.without_margin);
-  field("interpreter", recipe.interpreter);
-  field("arguments", recipe.arguments);
-  field("directory", recipe.directory);
-  field("output", recipe.output);
-  field("own_output", recipe.own_output);
-  field("directives", recipe.directives);
-  field("variables", recipe.variables);
-  field("ordinal", recipe.ordinal);
-  field("array_index", recipe.array_index);
-  field("throttle", recipe.throttle);
-  field("retries", recipe.retries);
-  field("umask", recipe.file_mode_mask);
-  field("defer", recipe.defer);
+  field("interpreter", spec.interpreter);
+  field("arguments", spec.arguments);
+  field("directory", spec.directory);
+  field("output", spec.output);
+  field("own_output", spec.own_output);
+  field("directives", spec.directives);
+  field("variables", spec.variables);
+  field("ordinal", spec.ordinal);
+  field("array_index", spec.array_index);
+  field("throttle", spec.throttle);
+  field("retries", spec.retries);
+  field("umask", spec.file_mode_mask);
+  field("defer", spec.defer);
 }
 
 bool is_utf8(std::string_view text) {
@@ -139,18 +139,18 @@ struct FromJson {
 
 }  // namespace
 
-std::string encode(const Recipe& recipe) {
+std::string encode(const JobSpec& spec) {
   Json object = Json::object();
-  recipe_fields(recipe, ToJson::into(object));
+  spec_fields(spec, ToJson::into(object));
   return object.dump();
 }
 
-Recipe decode_recipe(const std::string& text) {
+JobSpec decode_spec(const std::string& text) {
   try {
-    Recipe recipe;
+    JobSpec spec;
     const Json object = Json::parse(text);
-    recipe_fields(recipe, FromJson{object});
-    return recipe;
+    spec_fields(spec, FromJson{object});
+    return spec;
   } catch (const Json::exception& error) {
     throw Error(fmt::format("the job's request is damaged in the ledger: {}", error.what()));
   }
@@ -167,10 +167,10 @@ Exit Outcome::exit_status() const {
   }
 }
 
-void apply_plan(Job& job, const Need& need, const Placement& placement) {
-  const Request& request = *need.request;
-  const Grant& asked = need.requested;
-  const Origins& origins = need.origins;
+void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement) {
+  const Request& request = *resolved.request;
+  const Grant& asked = resolved.requested;
+  const Origins& origins = resolved.origins;
   job.job_class = request.job_class;
   job.user = request.user;
   job.input = request.input;
@@ -193,12 +193,13 @@ void apply_plan(Job& job, const Need& need, const Placement& placement) {
   job.qos = placement.qos;
 }
 
-JobSetting setting_of(const Need& need, const Queue* queue, const Grant& grant, const Recipe& recipe) {
-  JobSetting setting{.grant = grant, .variables = job_variables(need, grant)};
-  for (const auto& [name, value] : recipe.variables) setting.variables[name] = value;
+JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,
+                      const JobSpec& spec) {
+  JobSetting setting{.grant = grant, .variables = job_variables(resolved, grant)};
+  for (const auto& [name, value] : spec.variables) setting.variables[name] = value;
   Strings prologues;
   if (queue != nullptr && !queue->prologue.empty()) prologues.push_back(queue->prologue);
-  for (const Layer* layer : need.layers) {
+  for (const Layer* layer : resolved.layers) {
     if (!layer->prologue.empty()) prologues.push_back(layer->prologue);
   }
   setting.prologue = join(prologues, "\n");

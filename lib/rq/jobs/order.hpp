@@ -11,7 +11,7 @@
 namespace rq {
 
 /// All that it takes to plan a job and send it, now or days later.
-struct Recipe {
+struct JobSpec {
   Request request;
   /// For a script, which is in the job's bundle: what runs it. Empty for a command.
   Strings interpreter;
@@ -39,14 +39,14 @@ struct Recipe {
 };
 
 /// For Job::recipe. Any bytes survive, valid UTF-8 or not.
-std::string encode(const Recipe& recipe);
+std::string encode(const JobSpec& spec);
 /// Throws Error for a damaged one.
-Recipe decode_recipe(const std::string& text);
+JobSpec decode_spec(const std::string& text);
 
 /// A job on its way out. A new one has no id, and only its name, key and pool filled in.
 struct Order {
   Job job;
-  Recipe recipe;
+  JobSpec spec;
 };
 
 /// An order as it now stands, and what became of it. A job that is not in the ledger has no id.
@@ -76,9 +76,10 @@ struct Outcome : Order {
 };
 
 /// Writes what was asked for and what was granted into the job.
-void apply_plan(Job& job, const Need& need, const Placement& placement);
+void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement);
 
 /// What the job is told when it starts.
-JobSetting setting_of(const Need& need, const Queue* queue, const Grant& grant, const Recipe& recipe);
+JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,
+                      const JobSpec& spec);
 
 }  // namespace rq

@@ -37,14 +37,14 @@ void add_placement(Table& table, const PlacementRow& row, const Placement& place
                             placement.reasons));
 }
 
-void print_explanation(const Strings& steps, const std::vector<Verdict>& verdicts, const Placement& placement,
-                       Format format, Console& console) {
+void print_explanation(const Strings& steps, const std::vector<QueueVerdict>& verdicts,
+                       const Placement& placement, Format format, Console& console) {
   Strings lines;
   for (const std::string& step : steps) lines.push_back(printable(step));
   std::size_t width = 0;
-  for (const Verdict& verdict : verdicts) width = std::max(width, verdict.queue->name.size());
+  for (const QueueVerdict& verdict : verdicts) width = std::max(width, verdict.queue->name.size());
   if (!verdicts.empty()) lines.emplace_back("queues:");
-  for (const Verdict& verdict : verdicts) {
+  for (const QueueVerdict& verdict : verdicts) {
     const Style style = format != Format::text      ? Style::plain
                         : verdict.outcome == "won"  ? Style::good
                         : verdict.outcome == "lost" ? Style::plain

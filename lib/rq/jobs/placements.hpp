@@ -23,8 +23,8 @@ std::array<Cell, 12> placement_cells(const PlacementRow& row, Placed status, std
 void add_placement(Table& table, const PlacementRow& row, const Placement& placement);
 
 /// Each step from request to grant. Beside a format for scripts it goes to standard error.
-void print_explanation(const Strings& steps, const std::vector<Verdict>& verdicts, const Placement& placement,
-                       Format format, Console& console);
+void print_explanation(const Strings& steps, const std::vector<QueueVerdict>& verdicts,
+                       const Placement& placement, Format format, Console& console);
 
 std::vector<Column> queue_columns();
 void list_queues(const Profile& profile, const OutputOptions& output, Console& console);

@@ -30,8 +30,8 @@ std::vector<Outcome> Dispatcher::dispatch(std::vector<Order> orders) {
   for (Order& order : orders) outcomes.push_back({std::move(order)});
   orders = {};
   refresh_if_full(outcomes);
-  std::vector<Parcel> parcels = reserve(outcomes);
-  for (Parcel& parcel : parcels) {
+  std::vector<SubmitGroup> parcels = reserve(outcomes);
+  for (SubmitGroup& parcel : parcels) {
     send(parcel);
     if (options_.on_sent) options_.on_sent(std::ssize(parcel.members));
   }
@@ -54,9 +54,9 @@ void Dispatcher::refresh_if_full(const std::vector<Outcome>& outcomes) {
   const auto meets_a_limit = [&] {
     LimitBook trial = current_book(session_, os::now());
     return std::ranges::any_of(outcomes, [&](const Outcome& outcome) {
-      const Request& request = outcome.recipe.request;
-      const Need need = resolve(profile, request, &advisor_);
-      const Placement placement = place(profile, need, trial);
+      const Request& request = outcome.spec.request;
+      const ResolvedRequest resolved = resolve(profile, request, &advisor_);
+      const Placement placement = place(profile, resolved, trial);
       if (placement.status == Placed::yes) admit(trial, placement, request);
       return placement.status == Placed::full;
     });
@@ -76,11 +76,11 @@ void Dispatcher::refresh_if_full(const std::vector<Outcome>& outcomes) {
   }
 }
 
-std::vector<Parcel> Dispatcher::reserve(std::vector<Outcome>& outcomes) {
+std::vector<SubmitGroup> Dispatcher::reserve(std::vector<Outcome>& outcomes) {
   Ledger& ledger = session_.site_ledger();
-  const Site& site = session_.profile().site;
+  const SiteSettings& site = session_.profile().site;
   const bool recorded = session_.scheduler().forgets_jobs();
-  std::vector<Parcel> parcels;
+  std::vector<SubmitGroup> parcels;
   gates_.clear();
   revisions_.clear();
   new_keys_.clear();
@@ -92,31 +92,31 @@ std::vector<Parcel> Dispatcher::reserve(std::vector<Outcome>& outcomes) {
     // A dry run adds nothing to the ledger, so its book is the only memory of the earlier orders.
     if (!std::exchange(counted_, true) || !session_.is_dry_run()) {
       count_commitments(session_, book_, now_);
-      const bool may_wait = !outcomes.empty() && outcomes.front().recipe.defer;
+      const bool may_wait = !outcomes.empty() && outcomes.front().spec.defer;
       if (may_wait && !options_.in_pass) keep_room_for_deferred(session_, book_);
     }
-    Packer packer(session_, options_.arrays);
+    GroupBuilder packer(session_, options_.arrays);
     for (Outcome& outcome : outcomes) plan(outcome, packer);
     parcels = std::move(packer).finish();
-    for (Parcel& parcel : parcels) {
+    for (SubmitGroup& parcel : parcels) {
       profile_directives(session_.scheduler(), parcel.profile_directives);
       // The first call follows at once, which saves a commit for the usual single job.
       const bool at_once = &parcel == parcels.data() && !site.submit_interval && !stopped_by_;
-      parcel.record = {
-          .site = session_.site(),
-          .token = os::random_token(),
-          .stage = at_once ? SubmissionRecord::Stage::sending : SubmissionRecord::Stage::reserved,
-          .created = now_,
-          .deadline = now_ + site.command_timeout + (at_once ? 1s : 2min),
-          .owner = os::process_identity(),
-          .recorded = recorded};
+      parcel.record = {.site = session_.site(),
+                       .token = os::random_token(),
+                       .status = at_once ? SendStatus::sending : SendStatus::reserved,
+                       .created = now_,
+                       .deadline = now_ + site.command_timeout + (at_once ? 1s : 2min),
+                       .owner = os::process_identity(),
+                       .recorded = recorded};
       if (!session_.is_dry_run()) insert_submission(ledger, parcel.record);
-      for (const Parcel::Member& member : parcel.members) member.order->job.submission = parcel.record.id;
+      for (const SubmitGroup::Member& member : parcel.members)
+        member.order->job.submission = parcel.record.id;
     }
     for (Outcome* outcome : to_store_) store(*outcome);
     if (session_.is_dry_run() || options_.bundle == nullptr || to_store_.empty()) return;
     const auto may_go_later = [](const Outcome* outcome) {
-      return outcome->recipe.defer || outcome->job.retries_left > 0;
+      return outcome->spec.defer || outcome->job.retries_left > 0;
     };
     if (std::ranges::any_of(to_store_, may_go_later)) options_.bundle->keep_for_later();
     options_.bundle->keep_script();
@@ -133,7 +133,7 @@ bool Dispatcher::find_twin(Outcome& outcome) {
     outcome.kind = OutcomeKind::existing;
     const auto submission =
         job.state == State::submitting ? find_submission(session_.ledger(), *job.submission) : std::nullopt;
-    if (submission && (submission->stage == SubmissionRecord::Stage::unknown ||
+    if (submission && (submission->status == SendStatus::unknown ||
                        os::liveness_of(submission->owner) == os::Liveness::dead)) {
       outcome.kind = OutcomeKind::unknown;
       outcome.reasons = {"its earlier submission has had no answer yet"};
@@ -167,11 +167,11 @@ const Dispatcher::GateState& Dispatcher::gate_of(const Job& job) {
 
 void Dispatcher::hold_back(Outcome& outcome, State state, const std::string& reason) {
   Job& job = outcome.job;
-  Recipe& recipe = outcome.recipe;
+  JobSpec& spec = outcome.spec;
   const bool changed = job.id == 0 || job.state != state || job.reason != reason;
   job.reason = reason;
   if (state == State::deferred) {
-    recipe.defer = true;
+    spec.defer = true;
     outcome.kind = OutcomeKind::deferred;
   } else {
     give_back(job, false, reason, now_);
@@ -180,9 +180,9 @@ void Dispatcher::hold_back(Outcome& outcome, State state, const std::string& rea
   if (changed) to_store_.push_back(&outcome);
 }
 
-void Dispatcher::plan(Outcome& outcome, Packer& packer) {
+void Dispatcher::plan(Outcome& outcome, GroupBuilder& packer) {
   Job& job = outcome.job;
-  Recipe& recipe = outcome.recipe;
+  JobSpec& spec = outcome.spec;
   const Profile& profile = session_.profile();
   const bool is_new = job.id == 0;
   if (is_new) {
@@ -199,18 +199,18 @@ void Dispatcher::plan(Outcome& outcome, Packer& packer) {
   const GateState& gate = gate_of(job);
   if (!is_new && gate.gate == Gate::waiting) return hold_back(outcome, State::deferred, gate.reason);
 
-  Need need;
+  ResolvedRequest resolved;
   Placement placement;
   try {
-    need = resolve(profile, recipe.request, &advisor_);
-    placement = place(profile, need, book_);
-    apply_plan(job, need, placement);
+    resolved = resolve(profile, spec.request, &advisor_);
+    placement = place(profile, resolved, book_);
+    apply_plan(job, resolved, placement);
   } catch (const InputError& error) {
     if (is_new) throw;
     placement.reasons = {error.what()};
   }
   outcome.reasons = std::move(placement.reasons);
-  if (is_new) job.retries_left = recipe.retries.value_or(need.value(&Layer::retry).value_or(0));
+  if (is_new) job.retries_left = spec.retries.value_or(resolved.value(&Layer::retry).value_or(0));
   if (options_.bundle == nullptr && is_new) job.retries_left = 0;
 
   if (placement.status == Placed::no_fit && (is_new || gate.gate != Gate::failed)) {
@@ -223,24 +223,25 @@ void Dispatcher::plan(Outcome& outcome, Packer& packer) {
     hold_back(outcome, gate.gate == Gate::failed ? State::cancelled : State::deferred, gate.reason);
   } else if (placement.status == Placed::full) {
     outcome.kind = OutcomeKind::full;
-    if (!recipe.defer) return;
-    book_.reserve_turn(placement.labels(recipe.request), placement.footprint);
+    if (!spec.defer) return;
+    book_.reserve_turn(placement.labels(spec.request), placement.footprint);
     hold_back(outcome, State::deferred, waits_for_room);
   } else {
-    admit(book_, placement, recipe.request);
+    admit(book_, placement, spec.request);
     outcome.kind = OutcomeKind::submitted;
     job.state = State::submitting;
     job.reason.clear();
     Strings directives = placement.queue->directives;
-    for (std::string& directive : need.list(&Layer::directives)) directives.push_back(std::move(directive));
-    packer.add(outcome, setting_of(need, placement.queue, placement.grant, recipe), std::move(directives));
+    for (std::string& directive : resolved.list(&Layer::directives))
+      directives.push_back(std::move(directive));
+    packer.add(outcome, setting_of(resolved, placement.queue, placement.grant, spec), std::move(directives));
     to_store_.push_back(&outcome);
   }
 }
 
 void Dispatcher::store(Outcome& outcome) {
   Job& job = outcome.job;
-  Recipe& recipe = outcome.recipe;
+  JobSpec& spec = outcome.spec;
   Ledger& ledger = session_.ledger();
   if (session_.is_dry_run()) {
     if (next_preview_id_ == 0) next_preview_id_ = next_job_id(ledger);
@@ -256,9 +257,9 @@ void Dispatcher::store(Outcome& outcome) {
     job.revision = revision->second;
   }
   if (job.id == 0) {
-    job.recipe = encode(recipe);
+    job.encoded_spec = encode(spec);
     insert_job(ledger, job);
-    job.recipe.clear();
+    job.encoded_spec.clear();
   } else {
     save_job(ledger, job);
     report_end(ledger, job, now_);

@@ -22,8 +22,8 @@ bool grow(const Profile& profile, Advisor& advisor, Request& request, std::optio
   }
   for (const T size : sizes) {
     request.*least = size;
-    const Need need = resolve(profile, request, &advisor);
-    const Placement placement = place(profile, need, LimitBook(profile));
+    const ResolvedRequest resolved = resolve(profile, request, &advisor);
+    const Placement placement = place(profile, resolved, LimitBook(profile));
     if (placement.status == Placed::no_fit) continue;
     // A queue that clamps would hand the job the same again.
     if constexpr (std::is_same_v<T, Bytes>) {
@@ -60,11 +60,11 @@ std::string enlarge(Session& session, LedgerAdvisor& advisor, const Job& job, co
 void plan_retry(Session& session, LedgerAdvisor& advisor, Job& job, const std::vector<Attempt>& attempts) {
   const bool hit_a_limit = job.state == State::out_of_memory || job.state == State::timeout;
   if (!hit_a_limit || job.retries_left <= 0 || job.cancel_requested || attempts.empty()) return;
-  Recipe recipe;
+  JobSpec spec;
   std::string change;
   try {
-    recipe = decode_recipe(find_job(session.ledger(), job.id).value().recipe);
-    change = enlarge(session, advisor, job, attempts.back(), recipe.request);
+    spec = decode_spec(find_job(session.ledger(), job.id).value().encoded_spec);
+    change = enlarge(session, advisor, job, attempts.back(), spec.request);
     job.reason = "not retried: no queue can give it more";
   } catch (const InputError& error) {
     job.reason = fmt::format("not retried: {}", error.what());
@@ -73,8 +73,8 @@ void plan_retry(Session& session, LedgerAdvisor& advisor, Job& job, const std::v
 
   add_change(session.ledger(), job.id, os::now(),
              fmt::format("retry after {}: {}", name_of(job.state), change));
-  recipe.defer = true;
-  job.recipe = encode(recipe);
+  spec.defer = true;
+  job.encoded_spec = encode(spec);
   job.reason = fmt::format("retry after {}", name_of(job.state));
   job.state = State::deferred;
   job.settled = false;

@@ -30,23 +30,13 @@ class FileModeMask {
   std::optional<mode_t> previous_;
 };
 
-SubmissionRecord::Stage stage_after(Answer::Outcome outcome) {
-  switch (outcome) {
-    case Answer::Outcome::accepted: return SubmissionRecord::Stage::accepted;
-    case Answer::Outcome::refused: return SubmissionRecord::Stage::refused;
-    case Answer::Outcome::not_sent: return SubmissionRecord::Stage::unsent;
-    case Answer::Outcome::unknown: break;
-  }
-  return SubmissionRecord::Stage::unknown;
-}
-
-Outcome::Kind kind_after(const Answer& answer, const Job& job) {
+Outcome::Kind kind_after(const SubmitAnswer& answer, const Job& job) {
   if (job.state == State::deferred) return Outcome::Kind::deferred;
-  switch (answer.outcome) {
-    case Answer::Outcome::accepted: return Outcome::Kind::submitted;
-    case Answer::Outcome::refused: return Outcome::Kind::refused;
-    case Answer::Outcome::not_sent: return Outcome::Kind::not_sent;
-    case Answer::Outcome::unknown: break;
+  switch (answer.status) {
+    case SendStatus::accepted: return Outcome::Kind::submitted;
+    case SendStatus::refused: return Outcome::Kind::refused;
+    case SendStatus::not_sent: return Outcome::Kind::not_sent;
+    default: break;
   }
   // A pass may have found the job while the call hung.
   return job.job_id.empty() ? Outcome::Kind::unknown : Outcome::Kind::submitted;
@@ -54,7 +44,7 @@ Outcome::Kind kind_after(const Answer& answer, const Job& job) {
 
 }  // namespace
 
-void Dispatcher::send(Parcel& parcel) {
+void Dispatcher::send(SubmitGroup& parcel) {
   if (session_.is_dry_run()) {
     Submission submission = submission_for(session_, parcel);
     submission.environment = os::Environment::current();
@@ -63,27 +53,26 @@ void Dispatcher::send(Parcel& parcel) {
     return;
   }
   if (stopped_by_) return confirm(parcel, *stopped_by_);
-  if (parcel.record.stage != SubmissionRecord::Stage::sending && !mark_sending(parcel)) {
-    return confirm(parcel, {.outcome = Answer::Outcome::not_sent, .message = "its reservation ran out"});
+  if (parcel.record.status != SendStatus::sending && !mark_sending(parcel)) {
+    return confirm(parcel, {.status = SendStatus::not_sent, .message = "its reservation ran out"});
   }
-  const Answer answer = call_scheduler(parcel);
-  const bool no_answer =
-      answer.outcome == Answer::Outcome::not_sent || answer.outcome == Answer::Outcome::unknown;
+  const SubmitAnswer answer = call_scheduler(parcel);
+  const bool no_answer = answer.status == SendStatus::not_sent || answer.status == SendStatus::unknown;
   if (no_answer) {
-    stopped_by_ = {.outcome = Answer::Outcome::not_sent, .message = "not tried, after: " + answer.message};
+    stopped_by_ = {.status = SendStatus::not_sent, .message = "not tried, after: " + answer.message};
   }
   try {
     confirm(parcel, answer);
   } catch (const Error& error) {
-    if (answer.outcome != Answer::Outcome::accepted) throw;
+    if (answer.status != SendStatus::accepted) throw;
     throw Error(fmt::format("{}\nThe scheduler has taken job {} as {}; the next rq-watch will record that",
-                            error.what(), parcel.members.front().order->job.id, answer.batch_id));
+                            error.what(), parcel.members.front().order->job.id, answer.base_id));
   }
 }
 
-bool Dispatcher::mark_sending(Parcel& parcel) {
+bool Dispatcher::mark_sending(SubmitGroup& parcel) {
   Ledger& ledger = session_.ledger();
-  const Site& site = session_.profile().site;
+  const SiteSettings& site = session_.profile().site;
   SubmissionRecord& record = parcel.record;
   if (site.submit_interval) {
     const Milliseconds wait =
@@ -93,9 +82,9 @@ bool Dispatcher::mark_sending(Parcel& parcel) {
   }
   bool still_ours = false;
   ledger.transact([&] {
-    still_ours = find_submission(ledger, record.id).value().stage == SubmissionRecord::Stage::reserved;
+    still_ours = find_submission(ledger, record.id).value().status == SendStatus::reserved;
     if (!still_ours) return;
-    record.stage = SubmissionRecord::Stage::sending;
+    record.status = SendStatus::sending;
     record.deadline = os::now() + site.command_timeout + 1s;
     save_submission(ledger, record);
     extend_reservations(ledger, record.owner, record.id, record.deadline + 10s);
@@ -103,7 +92,7 @@ bool Dispatcher::mark_sending(Parcel& parcel) {
   return still_ours;
 }
 
-Answer Dispatcher::call_scheduler(const Parcel& parcel) {
+SubmitAnswer Dispatcher::call_scheduler(const SubmitGroup& parcel) {
   const Order& first = *parcel.members.front().order;
   Submission submission;
   Invocation invocation;
@@ -123,27 +112,26 @@ Answer Dispatcher::call_scheduler(const Parcel& parcel) {
     os::make_folders(submission.folder);
   } catch (const Error& error) {
     const bool may_pass = error.status() == Exit::failure || error.status() == Exit::unreachable;
-    return {.outcome = may_pass ? Answer::Outcome::not_sent : Answer::Outcome::refused,
-            .message = error.what()};
+    return {.status = may_pass ? SendStatus::not_sent : SendStatus::refused, .message = error.what()};
   }
-  const FileModeMask mask(first.recipe.file_mode_mask);
+  const FileModeMask mask(first.spec.file_mode_mask);
   return session_.scheduler().submit(submission, invocation);
 }
 
-void Dispatcher::confirm(Parcel& parcel, const Answer& answer) {
+void Dispatcher::confirm(SubmitGroup& parcel, const SubmitAnswer& answer) {
   Ledger& ledger = session_.ledger();
   const Instant now = os::now();
-  const bool accepted = answer.outcome == Answer::Outcome::accepted;
-  const bool may_pass = answer.outcome == Answer::Outcome::not_sent || answer.passing;
-  const auto record_answer = [&](Job& job, const Recipe& recipe) {
+  const bool accepted = answer.status == SendStatus::accepted;
+  const bool may_pass = answer.status == SendStatus::not_sent || answer.temporary;
+  const auto record_answer = [&](Job& job, const JobSpec& spec) {
     if (accepted) {
       job.state = State::pending;
       job.ended.reset();
-      job.job_id = session_.scheduler().job_id(answer.batch_id, job.task_index);
-    } else if (answer.outcome == Answer::Outcome::unknown) {
+      job.job_id = session_.scheduler().job_id(answer.base_id, job.task_index);
+    } else if (answer.status == SendStatus::unknown) {
       job.reason = "no answer from the scheduler";
     } else {
-      give_back(job, recipe.defer && may_pass, answer.message, now);
+      give_back(job, spec.defer && may_pass, answer.message, now);
     }
     if (!save_job(ledger, job)) return false;
     // Nobody is watching a pass, so its refusals need telling.
@@ -151,25 +139,25 @@ void Dispatcher::confirm(Parcel& parcel, const Answer& answer) {
     return true;
   };
   ledger.transact([&] {
-    if (find_submission(ledger, parcel.record.id).value().batch_id.empty()) {
-      parcel.record.stage = stage_after(answer.outcome);
-      parcel.record.batch_id = answer.batch_id;
+    if (find_submission(ledger, parcel.record.id).value().base_id.empty()) {
+      parcel.record.status = answer.status;
+      parcel.record.base_id = answer.base_id;
       parcel.record.message = answer.message;
       save_submission(ledger, parcel.record);
     }
-    for (const Parcel::Member& member : parcel.members) {
+    for (const SubmitGroup::Member& member : parcel.members) {
       auto& outcome = static_cast<Outcome&>(*member.order);
       Job& job = outcome.job;
-      if (!record_answer(job, outcome.recipe)) {
+      if (!record_answer(job, outcome.spec)) {
         job = find_job(ledger, job.id).value();
-        if (job.submission == parcel.record.id && job.job_id.empty()) record_answer(job, outcome.recipe);
+        if (job.submission == parcel.record.id && job.job_id.empty()) record_answer(job, outcome.spec);
       }
       outcome.kind = kind_after(answer, job);
       if (!accepted) outcome.reasons = {answer.message};
     }
   });
   if (accepted && !trim(answer.message).empty()) session_.console().note(trim(answer.message));
-  if (!accepted && answer.outcome != Answer::Outcome::unknown)
+  if (!accepted && answer.status != SendStatus::unknown)
     os::remove_tree(session_.spool() / parcel.record.token);
 }
 

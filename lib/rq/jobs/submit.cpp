@@ -52,8 +52,8 @@ class Submitter {
     session.profile();
     auto script = command.script.empty() ? std::nullopt : std::optional{capture_script(command.script)};
     const Directives directives = gather_directives(session, script ? &*script : nullptr, command.directives);
-    add_directives(command.ask, directives);
-    if (command.ask.name.empty() && script) command.ask.name = Path(script->path).filename().string();
+    add_directives(command.options, directives);
+    if (command.options.name.empty() && script) command.options.name = Path(script->path).filename().string();
     command.wait = command.wait || directives.wait;
     const Path here = working_directory();
     base_ = {.interpreter = script ? script->interpreter : Strings{},
@@ -67,19 +67,21 @@ class Submitter {
 
   Exit run() {
     if (command_.batch.empty()) {
-      Ask& ask = command_.ask;
-      if (ask.name.empty()) ask.name = name_of_command(command_.words);
-      complete_labels(ask);
-      check_queue_names(session_.profile(), ask.request);
-      begin(ask.jobs(), ask.count || ask.array);
-      add(ask, 1, true, false);
+      JobOptions& options = command_.options;
+      if (options.name.empty()) options.name = name_of_command(command_.words);
+      complete_labels(options);
+      check_queue_names(session_.profile(), options.request);
+      begin(options.jobs(), options.count || options.array);
+      add(options, 1, true, false);
     } else {
       const os::Snapshot file(command_.batch);
-      const auto rows = [&] { return BatchReader(TextReader::open(file.path(), file.name()), command_.ask); };
+      const auto rows = [&] {
+        return BatchReader(TextReader::open(file.path(), file.name()), command_.options);
+      };
       begin(check_rows(rows()), true);
       BatchReader batch = rows();
-      while (const Ask* const ask = batch.next())
-        add(*ask, batch.row(), batch.has_own_key(), batch.has_own_output());
+      while (const JobOptions* const options = batch.next())
+        add(*options, batch.row(), batch.has_own_key(), batch.has_own_output());
     }
     flush();
     progress_.reset();
@@ -95,16 +97,16 @@ class Submitter {
   // Returns the number of jobs.
   Count check_rows(BatchReader rows) {
     Count jobs = 0;
-    rows.read_all(session_.console(), [&](const Ask& ask) {
-      if (ask.command.empty() && base_.arguments.empty() && base_.interpreter.empty()) {
+    rows.read_all(session_.console(), [&](const JobOptions& options) {
+      if (options.command.empty() && base_.arguments.empty() && base_.interpreter.empty()) {
         throw InputError("there is nothing to run; give the row a command, or name a script for all rows");
       }
-      check_queue_names(session_.profile(), ask.request);
-      const Need need = resolve(session_.profile(), ask.request);
-      if (const Strings written = need.list(&Layer::directives); !written.empty()) {
+      check_queue_names(session_.profile(), options.request);
+      const ResolvedRequest resolved = resolve(session_.profile(), options.request);
+      if (const Strings written = resolved.list(&Layer::directives); !written.empty()) {
         profile_directives(session_.scheduler(), written);
       }
-      jobs += ask.jobs();
+      jobs += options.jobs();
     });
     if (rows.malformed() > 0) {
       throw InputError(
@@ -132,29 +134,29 @@ class Submitter {
     progress_->show(sent_, static_cast<double>(sent_) / static_cast<double>(total_));
   }
 
-  void add(const Ask& ask, Count row, bool own_key, bool own_output) {
-    Order order{.job = {.name = ask.name, .key = ask.key}, .recipe = base_};
-    Recipe& recipe = order.recipe;
-    recipe.request = ask.request;
-    recipe.retries = ask.retries;
-    if (!ask.command.empty()) {
-      recipe.interpreter.clear();
-      recipe.arguments = ask.command;
+  void add(const JobOptions& options, Count row, bool own_key, bool own_output) {
+    Order order{.job = {.name = options.name, .key = options.key}, .spec = base_};
+    JobSpec& spec = order.spec;
+    spec.request = options.request;
+    spec.retries = options.retries;
+    if (!options.command.empty()) {
+      spec.interpreter.clear();
+      spec.arguments = options.command;
     }
-    if (order.job.name.empty()) order.job.name = name_of_command(recipe.arguments);
+    if (order.job.name.empty()) order.job.name = name_of_command(spec.arguments);
     // A row's own file is opened by the job itself, so that rows with different ones can share an array.
-    const bool literal = own_output && ask.jobs() == 1 && !contains(ask.output, "%");
-    (literal ? recipe.own_output : recipe.output) = ask.output;
-    for (Count job = 0; job < ask.jobs(); ++job) {
-      if (ask.array) {
-        recipe.ordinal = recipe.array_index = ask.array->indices[job];
-        recipe.throttle = ask.array->throttle;
-      } else if (ask.count || !command_.batch.empty()) {
-        recipe.ordinal = ask.count ? job : row - 1;
+    const bool literal = own_output && options.jobs() == 1 && !contains(options.output, "%");
+    (literal ? spec.own_output : spec.output) = options.output;
+    for (Count job = 0; job < options.jobs(); ++job) {
+      if (options.array) {
+        spec.ordinal = spec.array_index = options.array->indices[job];
+        spec.throttle = options.array->throttle;
+      } else if (options.count || !command_.batch.empty()) {
+        spec.ordinal = options.count ? job : row - 1;
       }
-      if (!ask.key.empty()) order.job.key_part = own_key ? job : added_;
+      if (!options.key.empty()) order.job.key_part = own_key ? job : added_;
       // An array's throttle holds only if it goes out whole.
-      if (orders_.size() >= orders_per_dispatch && (!recipe.throttle || job == 0)) flush();
+      if (orders_.size() >= orders_per_dispatch && (!spec.throttle || job == 0)) flush();
       orders_.push_back(order);
       rows_.push_back(row);
       ++added_;
@@ -176,7 +178,7 @@ class Submitter {
 
   Session& session_;
   SubmitCommand& command_;
-  Recipe base_;
+  JobSpec base_;
   std::optional<Bundle> bundle_;
   std::optional<Receipts> receipts_;
   std::optional<Dispatcher> dispatcher_;

@@ -12,7 +12,7 @@
 namespace rq {
 
 struct SubmitCommand {
-  Ask ask;
+  JobOptions options;
   /// With a script, `words` are its arguments; without one, they are the command.
   std::string script;
   Strings words;

@@ -9,7 +9,7 @@
 
 namespace rq {
 
-struct Parcel {
+struct SubmitGroup {
   struct Member {
     Order* order = nullptr;
     JobSetting setting;
@@ -23,26 +23,26 @@ struct Parcel {
 };
 
 /// Sorts placed jobs into parcels, in the order in which each parcel's first job came.
-class Packer {
+class GroupBuilder {
  public:
   /// Without `arrays`, only the tasks of a user's own array travel together.
-  Packer(Session& session, bool arrays);
+  GroupBuilder(Session& session, bool arrays);
 
   void add(Order& order, JobSetting setting, Strings profile_directives);
   /// Splits at the site's array size, and gives each job its task index.
-  std::vector<Parcel> finish() &&;
+  std::vector<SubmitGroup> finish() &&;
 
  private:
-  void split(Parcel whole, std::vector<Parcel>& parcels) const;
+  void split(SubmitGroup whole, std::vector<SubmitGroup>& parcels) const;
 
   Traits traits_;
   Count max_array_size_;
   bool arrays_;
-  std::vector<Parcel> groups_;
+  std::vector<SubmitGroup> groups_;
   std::unordered_multimap<std::string, std::size_t> groups_by_size_;
 };
 
 /// The call for a parcel whose jobs have their ids. The environment is left for the caller.
-Submission submission_for(Session& session, const Parcel& parcel);
+Submission submission_for(Session& session, const SubmitGroup& parcel);
 
 }  // namespace rq

@@ -20,8 +20,6 @@
 namespace rq {
 namespace {
 
-using SubmissionStage = SubmissionRecord::Stage;
-
 /// How far the scheduler's clock may be behind ours before its record looks like an older job's.
 constexpr Seconds submit_time_slack = 10min;
 
@@ -31,8 +29,8 @@ bool owner_has_gone(const SubmissionRecord& submission, Instant now) {
 
 // The folder is made just before the call, so without it a dead owner never made the call.
 bool was_never_sent(Session& session, const SubmissionRecord& submission, Instant now) {
-  if (submission.stage == SubmissionStage::reserved) return owner_has_gone(submission, now);
-  return submission.stage == SubmissionStage::sending &&
+  if (submission.status == SendStatus::reserved) return owner_has_gone(submission, now);
+  return submission.status == SendStatus::sending &&
          os::liveness_of(submission.owner) == os::Liveness::dead &&
          !os::file_exists(session.spool() / submission.token);
 }
@@ -55,11 +53,11 @@ void release_abandoned(Session& session, const std::vector<Job>& jobs) {
     for (const SubmissionId id : candidates) {
       auto submission = abandoned(id);
       if (!submission) continue;
-      submission->stage = SubmissionStage::unsent;
+      submission->status = SendStatus::not_sent;
       save_submission(ledger, *submission);
       for (Job& job : jobs_of_submission(ledger, id)) {
         if (job.state != State::submitting) continue;
-        give_back(job, decode_recipe(job.recipe).defer, "never sent: rq was stopped first", now);
+        give_back(job, decode_spec(job.encoded_spec).defer, "never sent: rq was stopped first", now);
         save_job(ledger, job);
         bundles.insert(job.bundle);
       }
@@ -77,7 +75,7 @@ class Synchroniser {
     std::erase_if(jobs_, [&](const Job& job) {
       const SubmissionRecord* const submission = submission_of(job);
       return job.state == State::deferred ||
-             (submission != nullptr && submission->stage == SubmissionStage::reserved);
+             (submission != nullptr && submission->status == SendStatus::reserved);
     });
   }
 
@@ -96,7 +94,7 @@ class Synchroniser {
 
     SyncReport report{
         .listed = list_all, .previous_listing = evidence_.previous_listing, .warning = status.warning};
-    if (list_all) report.strangers = sort_out_strangers(status);
+    if (list_all) report.untracked_jobs = sort_out_untracked(status);
     read_records();
     ledger_.transact([&] {
       for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at], profile);
@@ -115,23 +113,23 @@ class Synchroniser {
   }
 
   // A job that we took for ended may be listed again: it was lost, or somebody requeued it.
-  std::vector<Observation> sort_out_strangers(const Status& status) {
+  std::vector<Observation> sort_out_untracked(const Status& status) {
     std::vector<bool> matched(status.jobs.size());
     for (const Observation* seen : sightings_) {
       if (seen != nullptr) matched[seen - status.jobs.data()] = true;
     }
-    std::vector<Observation> strangers;
+    std::vector<Observation> untracked_jobs;
     for (const Observation& seen : status.jobs) {
       if (matched[&seen - status.jobs.data()]) continue;
       const auto submission =
           seen.token.empty() ? std::nullopt : find_submission_by_token(ledger_, seen.token);
       if (!submission) {
-        strangers.push_back(seen);
+        untracked_jobs.push_back(seen);
       } else if (!is_final(seen.state)) {
         revive(seen, *submission);
       }
     }
-    return strangers;
+    return untracked_jobs;
   }
 
   void revive(const Observation& seen, const SubmissionRecord& submission) {
@@ -176,15 +174,15 @@ class Synchroniser {
     Job job = before;
     reconcile(job, attempts, evidence, profile);
     if (seen != nullptr && job.cancel_requested && !is_final(job.state)) {
-      to_cancel_.push_back({seen->token, seen->batch_id, seen->job_id, seen->index, job.submitted});
+      to_cancel_.push_back({seen->token, seen->base_id, seen->job_id, seen->index, job.submitted});
     }
     if (job == before && attempts == attempts_before) return;
     // The row has changed since the query began, so the answer may be older than what it holds.
     if (!save_job(ledger_, job)) return;
     if (attempts != attempts_before) save_attempts(ledger_, job.id, attempts);
-    if (seen != nullptr && submission != nullptr && submission->batch_id.empty()) {
-      submission->stage = SubmissionStage::accepted;
-      submission->batch_id = seen->batch_id;
+    if (seen != nullptr && submission != nullptr && submission->base_id.empty()) {
+      submission->status = SendStatus::accepted;
+      submission->base_id = seen->base_id;
       save_submission(ledger_, *submission);
     }
     if (before.update_deadline && !job.update_deadline) interrupted_updates_.push_back(job.id);
@@ -221,7 +219,7 @@ class Synchroniser {
 JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
   if (submission == nullptr)
     return {.job_id = job.job_id, .index = job.task_index, .submitted = job.submitted};
-  return {submission->token, submission->batch_id, job.job_id, job.task_index, submission->created};
+  return {submission->token, submission->base_id, job.job_id, job.task_index, submission->created};
 }
 
 std::vector<const Observation*> match_observations(const std::vector<JobRef>& jobs, const Status& status) {
@@ -297,7 +295,7 @@ void settle_submissions(Session& session) {
   std::map<SubmissionId, bool> awaited;
   // A live owner is about to write the answer itself.
   for (const auto& [id, submission] : submissions) {
-    awaited[id] = submission.stage == SubmissionStage::sending && os::now() <= submission.deadline &&
+    awaited[id] = submission.status == SendStatus::sending && os::now() <= submission.deadline &&
                   os::liveness_of(submission.owner) == os::Liveness::alive;
   }
   std::erase_if(jobs, [&](const Job& job) { return awaited[job.submission.value_or(0)]; });

@@ -19,7 +19,7 @@ struct SyncReport {
   /// A source that did not answer.
   std::string warning;
   /// Listed jobs that belong to no tracked job.
-  std::vector<Observation> strangers;
+  std::vector<Observation> untracked_jobs;
 };
 
 /// Lists the queue if `poll_interval` allows, and otherwise only settles unanswered submissions.

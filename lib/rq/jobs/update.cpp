@@ -23,8 +23,8 @@ namespace {
 using UpdateKind = UpdateOutcome::Kind;
 
 // A job that another tool submitted asked for what it has.
-Recipe recipe_of(const Job& job) {
-  if (!job.recipe.empty()) return decode_recipe(job.recipe);
+JobSpec spec_of(const Job& job) {
+  if (!job.encoded_spec.empty()) return decode_spec(job.encoded_spec);
   const Grant grant = job.grant.value_or(Grant{});
   return {.request = {.flags = {.nodes = grant.nodes,
                                 .cores = grant.cores,
@@ -37,7 +37,7 @@ Recipe recipe_of(const Job& job) {
                       .without_margin = true}};
 }
 
-void amend(Request& request, const Amendment& amendment) {
+void amend(Request& request, const UpdateRequest& amendment) {
   overlay(request.flags, amendment.size);
   if (states_mem(amendment.size) || amendment.size.auto_mem) request.least_mem.reset();
   if (amendment.size.time || amendment.size.auto_time) request.least_time.reset();
@@ -91,7 +91,7 @@ class SettingPublisher {
 
 class Updater {
  public:
-  Updater(Session& session, const Amendment& amendment)
+  Updater(Session& session, const UpdateRequest& amendment)
       : session_(session),
         ledger_(session.site_ledger()),
         profile_(session.profile()),
@@ -130,13 +130,14 @@ class Updater {
   };
 
   // The job stays where it is if it can, since a move may cost it its turn.
-  Placement place_waiting(const Job& job, const Request& request, Need& need, const LimitBook& book) {
+  Placement place_waiting(const Job& job, const Request& request, ResolvedRequest& resolved,
+                          const LimitBook& book) {
     const Queue* const current = profile_.find_queue(job.queue);
     Request pinned = request;
     const auto place_among = [&](Strings queues) {
       pinned.queues = std::move(queues);
       pinned.account = request.account;
-      Need restricted = need;
+      ResolvedRequest restricted = resolved;
       restricted.request = &pinned;
       Placement placement = place(profile_, restricted, book);
       // These views would point into `pinned`.
@@ -144,10 +145,10 @@ class Updater {
       if (!request.qos.empty()) placement.qos = request.qos;
       return placement;
     };
-    if (current != nullptr && is_eligible(need, *current)) {
+    if (current != nullptr && is_eligible(resolved, *current)) {
       if (Placement stay = place_among({current->name}); stay.status == Placed::yes) return stay;
     }
-    Placement best = place(profile_, need, book);
+    Placement best = place(profile_, resolved, book);
     const auto reachable = [&](const Queue& queue) {
       return session_.scheduler().traits().updates_directives ||
              queue.directives == (current != nullptr ? current->directives : Strings{});
@@ -155,7 +156,7 @@ class Updater {
     if (best.status != Placed::yes || reachable(*best.queue)) return best;
     Strings others;
     for (const Queue& queue : profile_.queues) {
-      if (reachable(queue) && is_eligible(need, queue)) others.push_back(queue.name);
+      if (reachable(queue) && is_eligible(resolved, queue)) others.push_back(queue.name);
     }
     if (Placement second = others.empty() ? Placement{} : place_among(others); second.status == Placed::yes)
       return second;
@@ -173,16 +174,16 @@ class Updater {
       outcome.kind = UpdateKind::left_alone;
       return;
     }
-    Recipe recipe = recipe_of(before);
-    amend(recipe.request, amendment_);
+    JobSpec spec = spec_of(before);
+    amend(spec.request, amendment_);
     const Labels old_labels{before.queue, before.job_class, before.account, before.user};
-    Need need;
+    ResolvedRequest resolved;
     Placement placement;
     try {
-      need = resolve(profile_, recipe.request, &advisor_);
+      resolved = resolve(profile_, spec.request, &advisor_);
       book.replace(old_labels, deferred ? nullptr : &before.footprint);
-      placement = deferred ? place(profile_, need, LimitBook(profile_))
-                           : place_waiting(before, recipe.request, need, book);
+      placement = deferred ? place(profile_, resolved, LimitBook(profile_))
+                           : place_waiting(before, spec.request, resolved, book);
     } catch (const InputError& error) {
       placement.reasons = {error.what()};
     }
@@ -191,20 +192,20 @@ class Updater {
       outcome.kind = placement.status == Placed::full ? UpdateKind::full : UpdateKind::no_fit;
       return;
     }
-    if (amendment_.size == Size{} && !before.recipe.empty())
-      outcome.kept = values_given_by_user(need.origins);
+    if (amendment_.size == Size{} && !before.encoded_spec.empty())
+      outcome.kept = values_given_by_user(resolved.origins);
     if (!deferred) keep_site_defaults(placement, before);
     Job& after = outcome.after;
-    apply_plan(after, need, placement);
+    apply_plan(after, resolved, placement);
     if (after.account.empty()) after.account = before.account;
-    if (!before.recipe.empty()) after.recipe = encode(recipe);
+    if (!before.encoded_spec.empty()) after.encoded_spec = encode(spec);
     const bool resized = after.grant != before.grant || after.queue != before.queue;
     outcome.kind = resized ? UpdateKind::changed : UpdateKind::unchanged;
     if (resized && !deferred) {
       book.commit(old_labels, amounts_of(before.footprint), -1);
-      book.commit(placement.labels(recipe.request), amounts_of(after.footprint));
+      book.commit(placement.labels(spec.request), amounts_of(after.footprint));
     }
-    if (!session_.is_dry_run()) store(outcome, need, placement, recipe);
+    if (!session_.is_dry_run()) store(outcome, resolved, placement, spec);
   }
 
   // What the site chose for a value that nobody set stays.
@@ -216,14 +217,15 @@ class Updater {
     placement.footprint = footprint_of(grant, *placement.queue);
   }
 
-  void store(UpdateOutcome& outcome, const Need& need, const Placement& placement, const Recipe& recipe) {
+  void store(UpdateOutcome& outcome, const ResolvedRequest& resolved, const Placement& placement,
+             const JobSpec& spec) {
     const Job& before = outcome.before;
     Job& after = outcome.after;
-    if (!after.job_class.empty() && !after.recipe.empty()) {
+    if (!after.job_class.empty() && !after.encoded_spec.empty()) {
       after.revision = record_revision(ledger_, after.site, after.job_class,
                                        class_definition(profile_, after.job_class), now_);
     }
-    JobSetting setting = setting_of(need, placement.queue, placement.grant, recipe);
+    JobSetting setting = setting_of(resolved, placement.queue, placement.grant, spec);
     if (before.state == State::deferred || outcome.kind == UpdateKind::unchanged) {
       // The class's env may have changed even so.
       if (after.revision != before.revision) publisher_.add(after, setting);
@@ -239,9 +241,9 @@ class Updater {
     save_job(ledger_, reserved);
 
     Strings written = placement.queue->directives;
-    for (std::string& directive : need.list(&Layer::directives)) written.push_back(std::move(directive));
+    for (std::string& directive : resolved.list(&Layer::directives)) written.push_back(std::move(directive));
     Strings directives = profile_directives(session_.scheduler(), written).others;
-    directives.insert(directives.end(), recipe.directives.begin(), recipe.directives.end());
+    directives.insert(directives.end(), spec.directives.begin(), spec.directives.end());
     const auto submission = before.submission ? find_submission(ledger_, *before.submission) : std::nullopt;
     pending_.push_back({outcomes_.size() - 1, std::move(setting),
                         Change{*before.grant, *after.grant, before.partition, after.partition,
@@ -315,7 +317,7 @@ class Updater {
       job.account = wanted.account;
       job.qos = wanted.qos;
       job.revision = wanted.revision;
-      job.recipe = wanted.recipe;
+      job.encoded_spec = wanted.encoded_spec;
       take_held_size(job, *seen, profile_);
     } else {
       const bool started = !is_waiting(seen->state);
@@ -354,7 +356,7 @@ class Updater {
   Session& session_;
   Ledger& ledger_;
   const Profile& profile_;
-  const Amendment& amendment_;
+  const UpdateRequest& amendment_;
   LedgerAdvisor advisor_;
   SettingPublisher publisher_;
   Instant now_;
@@ -383,7 +385,7 @@ std::string describe_change(const Job& before, const Job& after) {
 }
 
 std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector,
-                                       const Amendment& amendment) {
+                                       const UpdateRequest& amendment) {
   check_queue_names(session.profile(), {.queues = amendment.queues});
   std::vector<Job> jobs = live_jobs(session.site_ledger(), selector);
   require_own_site(session, jobs);
@@ -417,7 +419,7 @@ void refresh_stale_jobs(Session& session) {
     if (refresh && !has(names, stale.job_class)) names.push_back(stale.job_class);
   }
   if (names.empty()) return;
-  const Amendment none;
+  const UpdateRequest none;
   Updater(session, none)
       .run(Selector{}
                .where("site", {session.site()})
@@ -431,14 +433,14 @@ void publish_current_settings(Session& session, const std::vector<JobId>& ids) {
   SettingPublisher publisher(session);
   const Profile& profile = session.profile();
   for (const Job& job : live_jobs(session.ledger(), {.ids = ids})) {
-    if (job.recipe.empty() || !job.grant) continue;
-    const Recipe recipe = decode_recipe(job.recipe);
-    Need need{.request = &recipe.request};
+    if (job.encoded_spec.empty() || !job.grant) continue;
+    const JobSpec spec = decode_spec(job.encoded_spec);
+    ResolvedRequest resolved{.request = &spec.request};
     try {
-      need = resolve(profile, recipe.request);
+      resolved = resolve(profile, spec.request);
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the grant is still worth telling
     }
-    publisher.add(job, setting_of(need, profile.find_queue(job.queue), *job.grant, recipe));
+    publisher.add(job, setting_of(resolved, profile.find_queue(job.queue), *job.grant, spec));
   }
   session.ledger().transact([&] { publisher.publish(); });
 }

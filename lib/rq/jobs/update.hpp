@@ -11,7 +11,7 @@
 namespace rq {
 
 /// With nothing in it, the jobs are planned again from today's profile and history.
-struct Amendment {
+struct UpdateRequest {
   Size size;
   Strings queues;
 };
@@ -43,7 +43,7 @@ struct UpdateOutcome {
 
 /// One outcome for each selected job that has not ended.
 std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector,
-                                       const Amendment& amendment);
+                                       const UpdateRequest& amendment);
 
 /// "queue a, 1 core, 4G -> queue b, 1 core, 6G".
 std::string describe_change(const Job& before, const Job& after);

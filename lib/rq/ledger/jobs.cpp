@@ -119,7 +119,7 @@ std::vector<Job> read_jobs(Query rows, Count expected = 0) {
   while (rows.next()) {
     Job& job = jobs.emplace_back();
     JobRowExtras extras;
-    rows.read(job.id, job.version, job.recipe);
+    rows.read(job.id, job.version, job.encoded_spec);
     job_columns(job, extras, [&](const char*, auto& value) { rows.read(value); });
     job.source = static_cast<JobSource>(
         std::find(source_names.begin(), source_names.end() - 1, extras.source) - source_names.begin());
@@ -164,7 +164,7 @@ void insert_job(Ledger& ledger, Job& job) {
   static const std::string sql =
       fmt::format("INSERT OR FAIL INTO job (version, recipe, {}) VALUES (?, ?, {})", job_column_list("{}"),
                   job_column_list("?"));
-  Query insert = ledger.query(sql, job.version, job.recipe);
+  Query insert = ledger.query(sql, job.version, job.encoded_spec);
   bind_job(insert, job);
   insert.next();
   job.id = ledger.last_row_id();
@@ -176,7 +176,7 @@ bool save_job(Ledger& ledger, Job& job) {
   static const std::string sql = fmt::format(
       "UPDATE job SET version = version + 1, recipe = coalesce(?, recipe), {} WHERE id = ? AND version = ?",
       job_column_list("{} = ?"));
-  Query update = ledger.query(sql, job.recipe);
+  Query update = ledger.query(sql, job.encoded_spec);
   bind_job(update, job);
   update.bind(job.id, job.version).next();
   if (ledger.changed_rows() == 0) return false;

@@ -6,11 +6,10 @@
 namespace rq {
 namespace {
 
-using Stage = SubmissionRecord::Stage;
-constexpr std::array<std::string_view, 6> stage_names{"reserved", "sending", "accepted",
-                                                      "refused",  "unsent",  "unknown"};
+constexpr std::array<std::string_view, 6> status_names{"reserved", "sending", "accepted",
+                                                       "refused",  "unsent",  "unknown"};
 
-std::string_view stage_name(Stage stage) { return stage_names.at(static_cast<std::size_t>(stage)); }
+std::string_view status_name(SendStatus status) { return status_names.at(static_cast<std::size_t>(status)); }
 
 template <typename Value>
 std::map<SubmissionId, SubmissionRecord> read_submissions(Ledger& ledger, const std::string& where,
@@ -23,11 +22,11 @@ std::map<SubmissionId, SubmissionRecord> read_submissions(Ledger& ledger, const 
       value);
   while (rows.next()) {
     SubmissionRecord row;
-    rows.read(row.id, row.site, row.token, row.batch_id, row.created, row.deadline, row.owner, row.recorded,
+    rows.read(row.id, row.site, row.token, row.base_id, row.created, row.deadline, row.owner, row.recorded,
               row.message);
-    const auto* const stage =
-        std::find(stage_names.begin(), stage_names.end() - 1, rows.get<std::string_view>());
-    row.stage = static_cast<Stage>(stage - stage_names.begin());
+    const auto* const status =
+        std::find(status_names.begin(), status_names.end() - 1, rows.get<std::string_view>());
+    row.status = static_cast<SendStatus>(status - status_names.begin());
     found.emplace(row.id, row);
   }
   return found;
@@ -43,14 +42,14 @@ void insert_submission(Ledger& ledger, SubmissionRecord& submission) {
   ledger.run(
       "INSERT INTO submission (site, token, stage, created, deadline, owner, recorded) VALUES "
       "(?,?,?,?,?,?,?)",
-      submission.site, submission.token, stage_name(submission.stage), submission.created,
+      submission.site, submission.token, status_name(submission.status), submission.created,
       submission.deadline, submission.owner, submission.recorded);
   submission.id = ledger.last_row_id();
 }
 
 void save_submission(Ledger& ledger, const SubmissionRecord& submission) {
   ledger.run("UPDATE submission SET stage = ?, batch_id = ?, deadline = ?, message = ? WHERE id = ?",
-             stage_name(submission.stage), submission.batch_id, submission.deadline, submission.message,
+             status_name(submission.status), submission.base_id, submission.deadline, submission.message,
              submission.id);
 }
 

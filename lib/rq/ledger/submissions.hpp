@@ -11,7 +11,7 @@ namespace rq {
 
 /// Sets its id.
 void insert_submission(Ledger& ledger, SubmissionRecord& submission);
-/// Writes its stage, scheduler id, deadline and message.
+/// Writes its status, scheduler id, deadline and message.
 void save_submission(Ledger& ledger, const SubmissionRecord& submission);
 std::optional<SubmissionRecord> find_submission(Ledger& ledger, SubmissionId id);
 std::optional<SubmissionRecord> find_submission_by_token(Ledger& ledger, const std::string& token);

@@ -96,8 +96,8 @@ struct Job {
 
   /// The spool folder that it shares with the jobs of the same command.
   std::string bundle;
-  /// See dispatch/order.hpp.
-  std::string recipe;
+  /// Its JobSpec; see jobs/spec.hpp.
+  std::string encoded_spec;
 
   bool operator==(const Job&) const = default;
 };
@@ -117,24 +117,27 @@ struct Attempt {
   bool operator==(const Attempt&) const = default;
 };
 
+/// How far one call to the scheduler has come.
+enum class SendStatus {
+  /// Its jobs are counted, and the call has certainly not been made.
+  reserved,
+  sending,
+  accepted,
+  /// The scheduler said no, so there is no job.
+  refused,
+  /// The request certainly never reached the scheduler, so there is no job.
+  not_sent,
+  /// The call ended without an answer that rq recognises, so there may be a job.
+  unknown,
+};
+
 /// One call to the scheduler.
 struct SubmissionRecord {
-  enum class Stage {
-    /// Its jobs are counted, and the call has certainly not been made.
-    reserved,
-    sending,
-    accepted,
-    refused,
-    unsent,
-    /// The call ended without an answer.
-    unknown,
-  };
-
   SubmissionId id = 0;
   std::string site;
   std::string token;
-  Stage stage = Stage::reserved;
-  std::string batch_id;
+  SendStatus status = SendStatus::reserved;
+  std::string base_id;
   Instant created;
   /// By then its owner has made the call, or never will.
   Instant deadline;

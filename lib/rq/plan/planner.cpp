@@ -20,19 +20,19 @@ std::string_view first_given(std::initializer_list<std::string_view> values) {
 }
 
 // Everything about one queue up to the limits. `reasons` gets why it has no room.
-Placement try_queue(const Profile& profile, const Need& need, const LimitBook& book, const Queue& queue,
-                    Strings* reasons) {
+Placement try_queue(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
+                    const Queue& queue, Strings* reasons) {
   Placement placement;
-  if (!is_eligible(need, queue, reasons)) return placement;
-  placement.grant = shape(need, queue);
-  if (!fits(need, placement.grant, queue, reasons)) return placement;
+  if (!is_eligible(resolved, queue, reasons)) return placement;
+  placement.grant = shape(resolved, queue);
+  if (!fits(resolved, placement.grant, queue, reasons)) return placement;
 
-  const Request& request = *need.request;
+  const Request& request = *resolved.request;
   placement.queue = &queue;
   placement.footprint = footprint_of(placement.grant, queue);
   placement.account =
-      first_given({request.account, need.text(&Layer::account), queue.account, profile.site.account});
-  placement.qos = first_given({request.qos, need.text(&Layer::qos), queue.qos});
+      first_given({request.account, resolved.text(&Layer::account), queue.account, profile.site.account});
+  placement.qos = first_given({request.qos, resolved.text(&Layer::qos), queue.qos});
   Room room = book.room_for(placement.labels(request), placement.footprint, reasons);
   if (room == Room::free && !book.pass_allows(queue)) {
     if (reasons != nullptr)
@@ -43,11 +43,12 @@ Placement try_queue(const Profile& profile, const Need& need, const LimitBook& b
   return placement;
 }
 
-Verdict judge(const Profile& profile, const Need& need, const LimitBook& book, const Queue& queue) {
+QueueVerdict judge(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
+                   const Queue& queue) {
   Strings reasons;
-  const Placement placement = try_queue(profile, need, book, queue, &reasons);
+  const Placement placement = try_queue(profile, resolved, book, queue, &reasons);
   Strings notes;
-  if (is_eligible(need, queue)) shape(need, queue, &notes);
+  if (is_eligible(resolved, queue)) shape(resolved, queue, &notes);
   if (placement.status == Placed::yes) {
     reasons.push_back(fmt::format("{}; charge {} an hour", describe(placement.grant),
                                   format_amount(Measure::charge, placement.footprint.charge)));
@@ -61,14 +62,15 @@ Verdict judge(const Profile& profile, const Need& need, const LimitBook& book, c
           detail};
 }
 
-Strings reasons_against(const Profile& profile, const Need& need, const LimitBook& book, Placed status) {
+Strings reasons_against(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
+                        Placed status) {
   Strings reasons;
   std::set<std::string> details;
-  const bool pinned = !need.request->queues.empty() || !need.request->partitions.empty();
+  const bool pinned = !resolved.request->queues.empty() || !resolved.request->partitions.empty();
   for (const Queue& queue : profile.queues) {
-    if (status == Placed::full && try_queue(profile, need, book, queue, nullptr).status != Placed::full)
+    if (status == Placed::full && try_queue(profile, resolved, book, queue, nullptr).status != Placed::full)
       continue;
-    const Verdict verdict = judge(profile, need, book, queue);
+    const QueueVerdict verdict = judge(profile, resolved, book, queue);
     if (pinned && contains(verdict.detail, "another ")) continue;
     reasons.push_back(fmt::format("{}: {}", queue.name, verdict.detail));
     details.insert(verdict.detail);
@@ -76,7 +78,7 @@ Strings reasons_against(const Profile& profile, const Need& need, const LimitBoo
   if (status == Placed::full && reasons.size() > 1 && details.size() == 1) return {*details.begin()};
   if (profile.queues.empty()) reasons.emplace_back("there are no queues; see rq-match --discover");
   if (status == Placed::no_fit) {
-    if (std::string change = smallest_change(profile, need); !change.empty())
+    if (std::string change = smallest_change(profile, resolved); !change.empty())
       reasons.push_back(std::move(change));
   }
   return reasons;
@@ -89,33 +91,33 @@ const char* name_of(Placed status) {
   return names.at(static_cast<std::size_t>(status));
 }
 
-Placement place(const Profile& profile, const Need& need, const LimitBook& book,
-                std::vector<Verdict>* verdicts) {
-  if (!need.refusal.empty()) return {.reasons = {need.refusal}};
+Placement place(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
+                std::vector<QueueVerdict>* verdicts) {
+  if (!resolved.refusal.empty()) return {.reasons = {resolved.refusal}};
   std::vector<Placement> candidates;
   candidates.reserve(std::min<std::size_t>(profile.queues.size(), 4));
   Placed best = Placed::no_fit;
   for (const Queue& queue : profile.queues) {
-    Placement candidate = try_queue(profile, need, book, queue, nullptr);
-    if (verdicts != nullptr) verdicts->push_back(judge(profile, need, book, queue));
+    Placement candidate = try_queue(profile, resolved, book, queue, nullptr);
+    if (verdicts != nullptr) verdicts->push_back(judge(profile, resolved, book, queue));
     if (candidate.status == Placed::no_fit || candidate.status > best) continue;
     if (std::exchange(best, candidate.status) != candidate.status) candidates.clear();
     candidates.push_back(std::move(candidate));
   }
-  if (candidates.empty()) return {.reasons = reasons_against(profile, need, book, best)};
+  if (candidates.empty()) return {.reasons = reasons_against(profile, resolved, book, best)};
 
   const auto record_loss = [&](const Queue& loser, const std::string& why) {
-    Verdict& verdict = verdicts->at(&loser - profile.queues.data());
+    QueueVerdict& verdict = verdicts->at(&loser - profile.queues.data());
     verdict.outcome = "lost";
     verdict.detail = why + ": " + verdict.detail;
   };
-  keep_best(candidates, profile.site.rank, need, book,
+  keep_best(candidates, profile.site.rank, resolved, book,
             verdicts != nullptr && best == Placed::yes ? LossListener(record_loss) : nullptr);
   Placement winner = std::move(candidates.front());
   if (best == Placed::full) {
-    winner.reasons = reasons_against(profile, need, book, best);
-  } else if (winner.grant != need.padded) {
-    shape(need, *winner.queue, &winner.reasons);
+    winner.reasons = reasons_against(profile, resolved, book, best);
+  } else if (winner.grant != resolved.padded) {
+    shape(resolved, *winner.queue, &winner.reasons);
   }
   return winner;
 }

@@ -31,15 +31,15 @@ struct Placement {
 };
 
 /// Why one queue won, lost, is full or does not fit.
-struct Verdict {
+struct QueueVerdict {
   const Queue* queue = nullptr;
   std::string outcome;
   std::string detail;
 };
 
 /// The result refers to the profile and the request. `verdicts` gets one for each queue, in file order.
-Placement place(const Profile& profile, const Need& need, const LimitBook& book,
-                std::vector<Verdict>* verdicts = nullptr);
+Placement place(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
+                std::vector<QueueVerdict>* verdicts = nullptr);
 
 /// Counts a placed job in the book, for the jobs that are planned after it.
 void admit(LimitBook& book, const Placement& placement, const Request& request);

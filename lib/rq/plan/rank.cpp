@@ -9,10 +9,10 @@
 namespace rq {
 namespace {
 
-double preferred_tags(const Need& need, const Queue& queue) {
+double preferred_tags(const ResolvedRequest& resolved, const Queue& queue) {
   const auto is_preferred = [&](const std::string& tag) {
-    return has(need.request->prefer, tag) ||
-           std::ranges::any_of(need.layers, [&](const Layer* layer) { return has(layer->prefer, tag); });
+    return has(resolved.request->prefer, tag) ||
+           std::ranges::any_of(resolved.layers, [&](const Layer* layer) { return has(layer->prefer, tag); });
   };
   const auto only_required = [&](const std::string& tag) {
     return is_preferred(tag) && !has(queue.tags, tag);
@@ -21,18 +21,18 @@ double preferred_tags(const Need& need, const Queue& queue) {
                              std::ranges::count_if(queue.require, only_required));
 }
 
-Score score(RankKey key, const Placement& candidate, const Need& need, const LimitBook& book,
+Score score(RankKey key, const Placement& candidate, const ResolvedRequest& resolved, const LimitBook& book,
             bool all_limited) {
   const Queue& queue = *candidate.queue;
   switch (key) {
     case RankKey::priority: return {-static_cast<double>(queue.priority)};
-    case RankKey::prefer: return {-preferred_tags(need, queue)};
+    case RankKey::prefer: return {-preferred_tags(resolved, queue)};
     // As a float, so that rates which differ only by rounding tie.
     case RankKey::charge: return {static_cast<float>(candidate.footprint.charge)};
     case RankKey::fit: return looseness(queue);
     case RankKey::load: break;
   }
-  const double limit = all_limited ? book.core_limit(candidate.labels(*need.request)).value_or(1) : 1;
+  const double limit = all_limited ? book.core_limit(candidate.labels(*resolved.request)).value_or(1) : 1;
   return {book.committed_cores(queue) / std::max(limit, 1.0)};
 }
 
@@ -66,16 +66,16 @@ bool load_can_decide(const Profile& profile) {
   });
 }
 
-void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& keys, const Need& need,
-               const LimitBook& book, const LossListener& on_loss) {
+void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& keys,
+               const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss) {
   for (const RankKey key : keys) {
     if (candidates.size() == 1) return;
     const bool all_limited =
         key == RankKey::load && std::ranges::all_of(candidates, [&](const Placement& candidate) {
-          return book.core_limit(candidate.labels(*need.request)).has_value();
+          return book.core_limit(candidate.labels(*resolved.request)).has_value();
         });
     const auto score_of = [&](const Placement& candidate) {
-      return score(key, candidate, need, book, all_limited);
+      return score(key, candidate, resolved, book, all_limited);
     };
     const Placement& leader = *std::ranges::min_element(candidates, {}, score_of);
     const Score best = score_of(leader);

@@ -13,8 +13,8 @@ namespace {
 // Works out the layers' values under what the user stated: GPUs, then cores, then memory.
 class Evaluation {
  public:
-  Evaluation(const Profile& profile, const Need& need) : profile_(profile), need_(need) {
-    const Request& request = *need.request;
+  Evaluation(const Profile& profile, const ResolvedRequest& resolved) : profile_(profile), need_(resolved) {
+    const Request& request = *resolved.request;
     size = request.script;
     overlay(size, request.flags);
     const auto origin = [&](auto states) {
@@ -139,41 +139,41 @@ class Evaluation {
   }
 
   const Profile& profile_;
-  const Need& need_;
+  const ResolvedRequest& need_;
   bool strict_ = true;
 };
 
 std::string place_of(const Source& source) { return fmt::format("{}:{}", source.file, source.line); }
 
-std::optional<double> test_rule(const Profile& profile, const Need& need, const Rule& rule) {
+std::optional<double> test_rule(const Profile& profile, const ResolvedRequest& resolved, const Rule& rule) {
   if (!rule.when) return 1;
   Variables variables;
-  if (need.request->input) variables.input = static_cast<double>(need.request->input->count());
+  if (resolved.request->input) variables.input = static_cast<double>(resolved.request->input->count());
   if (rule.when->uses(Variable::gpus) || rule.when->uses(Variable::cores) || rule.when->uses(Variable::mem)) {
-    Evaluation so_far(profile, need);
+    Evaluation so_far(profile, resolved);
     so_far.run(false);
     variables = so_far.variables;
   }
   return rule.when->evaluate(variables);
 }
 
-void gather_layers(const Profile& profile, Need& need, Strings* steps) {
-  need.layers.reserve(4);
-  need.layers.push_back(&profile.defaults);
-  const std::string& name = need.request->job_class;
+void gather_layers(const Profile& profile, ResolvedRequest& resolved, Strings* steps) {
+  resolved.layers.reserve(4);
+  resolved.layers.push_back(&profile.defaults);
+  const std::string& name = resolved.request->job_class;
   if (name.empty()) return;
   const auto classes = profile.classes.matching(name);
   if (steps != nullptr && classes.empty())
     steps->push_back("no class of the profile matches " + in_quotes(name));
   for (const JobClass* job_class : classes) {
-    need.layers.push_back(&job_class->layer);
+    resolved.layers.push_back(&job_class->layer);
     if (steps == nullptr) continue;
     steps->push_back(fmt::format("class \"{}\" ({}): {}", job_class->glob.pattern(),
                                  place_of(job_class->source), canonical_text(job_class->layer)));
   }
   for (const JobClass* job_class : classes) {
     for (const Rule& rule : job_class->rules) {
-      const auto truth = test_rule(profile, need, rule);
+      const auto truth = test_rule(profile, resolved, rule);
       const bool holds = truth.value_or(0) != 0;
       if (steps != nullptr && (holds || !truth)) {
         steps->push_back(fmt::format("rule \"{}\" ({}): {}", rule.when ? rule.when->text() : "",
@@ -183,9 +183,9 @@ void gather_layers(const Profile& profile, Need& need, Strings* steps) {
                                                          : "fail"));
       }
       if (!holds) continue;
-      need.layers.push_back(&rule.layer);
+      resolved.layers.push_back(&rule.layer);
       if (rule.fail.empty()) continue;
-      need.refusal =
+      resolved.refusal =
           fmt::format("{} (class {}, {})", rule.fail, job_class->glob.pattern(), place_of(rule.source));
       return;
     }
@@ -224,44 +224,45 @@ void apply_history(Evaluation& values, const Request& request, Advisor* advisor,
   }
 }
 
-void apply_retry(Need& need) {
-  const Request& request = *need.request;
-  if (request.least_mem > need.padded.mem && !need.all_mem) {
-    need.padded.mem = request.least_mem;
-    need.padded.mem_per_core.reset();
-    need.origins.mem = Origin::retry;
+void apply_retry(ResolvedRequest& resolved) {
+  const Request& request = *resolved.request;
+  if (request.least_mem > resolved.padded.mem && !resolved.all_mem) {
+    resolved.padded.mem = request.least_mem;
+    resolved.padded.mem_per_core.reset();
+    resolved.origins.mem = Origin::retry;
   }
-  if (request.least_time > need.padded.time) {
-    need.padded.time = request.least_time;
-    need.origins.time = Origin::retry;
+  if (request.least_time > resolved.padded.time) {
+    resolved.padded.time = request.least_time;
+    resolved.origins.time = Origin::retry;
   }
 }
 
-void explain_need(const Need& need, Strings& steps) {
-  const Grant& asked = need.requested;
+void explain_need(const ResolvedRequest& resolved, Strings& steps) {
+  const Grant& asked = resolved.requested;
   const auto from = [](Origin origin) { return origin == Origin::none ? "built in" : name_of(origin); };
-  Strings parts{fmt::format("{} ({})", counted(asked.cores, "core"), from(need.origins.cores))};
-  parts.push_back(need.all_mem ? "all of a node's memory"
-                  : asked.mem  ? fmt::format("{} ({})", format_bytes(*asked.mem), from(need.origins.mem))
-                               : "memory left to the site");
+  Strings parts{fmt::format("{} ({})", counted(asked.cores, "core"), from(resolved.origins.cores))};
+  parts.push_back(resolved.all_mem ? "all of a node's memory"
+                  : asked.mem ? fmt::format("{} ({})", format_bytes(*asked.mem), from(resolved.origins.mem))
+                              : "memory left to the site");
   if (asked.gpus > 0)
-    parts.push_back(fmt::format("{} ({})", counted(asked.gpus, "GPU"), from(need.origins.gpus)));
+    parts.push_back(fmt::format("{} ({})", counted(asked.gpus, "GPU"), from(resolved.origins.gpus)));
   if (asked.nodes > 1)
-    parts.push_back(fmt::format("{} ({})", counted(asked.nodes, "node"), from(need.origins.nodes)));
+    parts.push_back(fmt::format("{} ({})", counted(asked.nodes, "node"), from(resolved.origins.nodes)));
   if (asked.layout.tasks) parts.push_back(counted(*asked.layout.tasks, "task"));
-  parts.push_back(asked.time ? fmt::format("{} ({})", format_duration(*asked.time), from(need.origins.time))
-                             : "time left to the site");
-  if (need.request->input) parts.push_back("input " + approximate_bytes(*need.request->input));
+  parts.push_back(asked.time
+                      ? fmt::format("{} ({})", format_duration(*asked.time), from(resolved.origins.time))
+                      : "time left to the site");
+  if (resolved.request->input) parts.push_back("input " + approximate_bytes(*resolved.request->input));
   steps.push_back("request: " + join(parts, ", "));
 
   Strings changes;
-  if (asked.mem && need.padded.mem != asked.mem) {
+  if (asked.mem && resolved.padded.mem != asked.mem) {
     changes.push_back(
-        fmt::format("memory {} -> {}", format_bytes(*asked.mem), format_bytes(*need.padded.mem)));
+        fmt::format("memory {} -> {}", format_bytes(*asked.mem), format_bytes(*resolved.padded.mem)));
   }
-  if (asked.time && need.padded.time != asked.time) {
+  if (asked.time && resolved.padded.time != asked.time) {
     changes.push_back(
-        fmt::format("time {} -> {}", format_duration(*asked.time), format_duration(*need.padded.time)));
+        fmt::format("time {} -> {}", format_duration(*asked.time), format_duration(*resolved.padded.time)));
   }
   steps.push_back("margin: " + (changes.empty() ? "none" : join(changes, ", ")));
 }
@@ -275,31 +276,31 @@ T pad(T amount, const Allowance<T>& allowance) {
 
 }  // namespace
 
-std::string_view Need::text(std::string Layer::* key) const {
+std::string_view ResolvedRequest::text(std::string Layer::* key) const {
   std::string_view found;
   for (const Layer* layer : layers) found = (layer->*key).empty() ? found : layer->*key;
   return found;
 }
 
-Strings Need::list(Strings Layer::* key) const {
+Strings ResolvedRequest::list(Strings Layer::* key) const {
   Strings all;
   for (const Layer* layer : layers) all.insert(all.end(), (layer->*key).begin(), (layer->*key).end());
   return all;
 }
 
-Need resolve(const Profile& profile, const Request& request, Advisor* advisor, Strings* steps) {
-  Need need{.request = &request};
-  gather_layers(profile, need, steps);
-  Evaluation values(profile, need);
-  values.run(need.refusal.empty());
+ResolvedRequest resolve(const Profile& profile, const Request& request, Advisor* advisor, Strings* steps) {
+  ResolvedRequest resolved{.request = &request};
+  gather_layers(profile, resolved, steps);
+  Evaluation values(profile, resolved);
+  values.run(resolved.refusal.empty());
   apply_history(values, request, advisor, steps);
-  need.requested = per_node(values.size);
-  need.all_mem = values.size.all_mem;
-  need.origins = values.origins;
-  need.padded = with_margin(need.requested, request.without_margin ? Margin{} : profile.margin);
-  apply_retry(need);
-  if (steps != nullptr) explain_need(need, *steps);
-  return need;
+  resolved.requested = per_node(values.size);
+  resolved.all_mem = values.size.all_mem;
+  resolved.origins = values.origins;
+  resolved.padded = with_margin(resolved.requested, request.without_margin ? Margin{} : profile.margin);
+  apply_retry(resolved);
+  if (steps != nullptr) explain_need(resolved, *steps);
+  return resolved;
 }
 
 Bytes with_margin(Bytes mem, const Margin& margin) { return pad(mem, margin.mem).rounded_up_to(MiB); }
@@ -317,11 +318,11 @@ Grant with_margin(Grant grant, const Margin& margin) {
   return grant;
 }
 
-std::map<std::string, std::string> job_variables(const Need& need, const Grant& grant) {
+std::map<std::string, std::string> job_variables(const ResolvedRequest& resolved, const Grant& grant) {
   const auto mem_in = [&](Bytes unit) {
     return grant.mem ? std::optional{grant.mem->count() / unit.count()} : std::nullopt;
   };
-  const auto input = need.request->input;
+  const auto input = resolved.request->input;
   // In the order of env_placeholders(). Memory rounds down, so that a heap stays inside the grant.
   const std::vector<std::optional<std::int64_t>> values{
       grant.cores,
@@ -333,7 +334,7 @@ std::map<std::string, std::string> job_variables(const Need& need, const Grant& 
       grant.time ? std::optional{grant.time->count()} : std::nullopt,
       input ? std::optional{input->count()} : std::nullopt};
   std::map<std::string, std::string> variables;
-  for (const Layer* layer : need.layers) {
+  for (const Layer* layer : resolved.layers) {
     for (const auto& [name, value] : layer->env) variables[name] = value;
   }
   for (std::size_t at = 0; at < values.size() && !variables.empty(); ++at) {

@@ -26,7 +26,7 @@ class Advisor {
 };
 
 /// What a job needs from any queue. It refers to the profile and the request.
-struct Need {
+struct ResolvedRequest {
   const Request* request = nullptr;
   Grant requested;
   /// With the margin.
@@ -53,15 +53,15 @@ struct Need {
 
 /// Throws InputError for a request that contradicts itself or lacks an input size that its class needs.
 /// `steps` gets the explanation.
-Need resolve(const Profile& profile, const Request& request, Advisor* advisor = nullptr,
-             Strings* steps = nullptr);
+ResolvedRequest resolve(const Profile& profile, const Request& request, Advisor* advisor = nullptr,
+                        Strings* steps = nullptr);
 
 Bytes with_margin(Bytes mem, const Margin& margin);
 Seconds with_margin(Seconds time, const Margin& margin);
 Grant with_margin(Grant grant, const Margin& margin);
 
 /// The layers' `env`, with the placeholders filled in from the grant. One whose value is unknown is left out.
-std::map<std::string, std::string> job_variables(const Need& need, const Grant& grant);
+std::map<std::string, std::string> job_variables(const ResolvedRequest& resolved, const Grant& grant);
 
 /// All that the profile says about sizing a class. When this text changes, its waiting jobs are stale.
 std::string class_definition(const Profile& profile, std::string_view job_class);

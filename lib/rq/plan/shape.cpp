@@ -133,9 +133,9 @@ bool within(const char* name, const char* key, const std::optional<T>& value, co
   return true;
 }
 
-bool tags_agree(const Need& need, const Queue& queue, Strings* reasons) {
+bool tags_agree(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
   const auto any_tag = [&](const Strings& own, Strings Layer::* key, auto test) {
-    return std::ranges::any_of(own, test) || std::ranges::any_of(need.layers, [&](const Layer* layer) {
+    return std::ranges::any_of(own, test) || std::ranges::any_of(resolved.layers, [&](const Layer* layer) {
              return std::ranges::any_of(layer->*key, test);
            });
   };
@@ -150,7 +150,7 @@ bool tags_agree(const Need& need, const Queue& queue, Strings* reasons) {
     if (carries(tag)) tell(reasons, [&] { return "it has the rejected tag " + in_quotes(tag); });
     return carries(tag);
   };
-  const Request& request = *need.request;
+  const Request& request = *resolved.request;
   if (any_tag(request.require, &Layer::require, missing) ||
       any_tag(request.reject, &Layer::reject, rejected)) {
     return false;
@@ -204,9 +204,9 @@ struct Adjustment {
   }
 };
 
-std::optional<Adjustment> adjust_to(Need need, const Queue& queue, const Margin& margin) {
+std::optional<Adjustment> adjust_to(ResolvedRequest resolved, const Queue& queue, const Margin& margin) {
   Adjustment change;
-  Grant& asked = need.requested;
+  Grant& asked = resolved.requested;
   if (!asked.layout.has_tasks()) {
     change.bound("--cores", asked.cores, queue.cores.min, queue.cores.max);
     change.bound("--nodes", asked.nodes, queue.nodes.min, queue.nodes.max);
@@ -226,18 +226,18 @@ std::optional<Adjustment> adjust_to(Need need, const Queue& queue, const Margin&
   }
   if (asked.disk) change.bound("--disk", *asked.disk, queue.disk.min, queue.disk.max);
   if (change.flags.empty() || asked.mem == Bytes{} || asked.time == 0s) return std::nullopt;
-  need.padded = with_margin(asked, margin);
-  return fits(need, shape(need, queue), queue) ? std::optional{change} : std::nullopt;
+  resolved.padded = with_margin(asked, margin);
+  return fits(resolved, shape(resolved, queue), queue) ? std::optional{change} : std::nullopt;
 }
 
 }  // namespace
 
-Grant shape(const Need& need, const Queue& queue, Strings* notes) {
-  Grant grant = need.padded;
+Grant shape(const ResolvedRequest& resolved, const Queue& queue, Strings* notes) {
+  Grant grant = resolved.padded;
   // Memory per core settles the cores of a task, which the spreading has to know.
   if (grant.layout.free_nodes && grant.mem_per_core) pay_for_memory(grant, queue, notes);
   if (grant.layout.free_nodes) spread_tasks(grant, queue);
-  if (need.all_mem) take_all_memory(grant, queue);
+  if (resolved.all_mem) take_all_memory(grant, queue);
   if (!queue.clamp.empty()) clamp_to_queue(grant, queue, notes);
   const bool whole = grant.exclusive || queue.exclusive || queue.whole_node;
   if (!whole || !queue.cores.max || grant.mem > node_memory(queue)) pay_for_memory(grant, queue, notes);
@@ -245,8 +245,8 @@ Grant shape(const Need& need, const Queue& queue, Strings* notes) {
   return grant;
 }
 
-bool is_eligible(const Need& need, const Queue& queue, Strings* reasons) {
-  const Request& request = *need.request;
+bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
+  const Request& request = *resolved.request;
   const auto refuse = [&](const char* reason) {
     tell(reasons, [&] { return reason; });
     return false;
@@ -257,20 +257,20 @@ bool is_eligible(const Need& need, const Queue& queue, Strings* reasons) {
     if (std::ranges::none_of(request.queues, names_it)) return refuse("another queue was asked for");
   } else if (!request.partitions.empty()) {
     if (!has(request.partitions, queue.partition)) return refuse("the script asks for another partition");
-  } else if (const auto pattern = need.text(&Layer::queue);
+  } else if (const auto pattern = resolved.text(&Layer::queue);
              !pattern.empty() && !glob_matches(pattern, queue.name)) {
     return refuse("the class asks for another queue");
   }
-  const std::string& type = need.padded.gpu_type;
+  const std::string& type = resolved.padded.gpu_type;
   if (!type.empty() && !queue.gpu_types.empty() && !has(queue.gpu_types, type)) {
     tell(reasons,
          [&] { return fmt::format("its GPUs are {}, not {}", join(queue.gpu_types, " or "), type); });
     return false;
   }
-  return tags_agree(need, queue, reasons);
+  return tags_agree(resolved, queue, reasons);
 }
 
-bool fits(const Need& need, const Grant& grant, const Queue& queue, Strings* reasons) {
+bool fits(const ResolvedRequest& resolved, const Grant& grant, const Queue& queue, Strings* reasons) {
   bool inside = within<Count>("cores", "cores", grant.cores, queue.cores, reasons);
   // A default is the site's business: it can satisfy a minimum, and is not held against a maximum.
   inside &= within("memory", "mem", grant.mem ? grant.mem : expected_mem(grant, queue),
@@ -281,9 +281,9 @@ bool fits(const Need& need, const Grant& grant, const Queue& queue, Strings* rea
                    {queue.time.min, grant.time ? queue.time.max : std::nullopt}, reasons);
   inside &= within<Count>("nodes", "nodes", grant.nodes, queue.nodes, reasons);
   // Taking whole nodes must not be what qualifies a job for a queue with a minimum of GPUs.
-  if (inside) inside = within<Count>("GPUs", "gpus", need.padded.gpus, {.min = queue.gpus.min}, reasons);
+  if (inside) inside = within<Count>("GPUs", "gpus", resolved.padded.gpus, {.min = queue.gpus.min}, reasons);
   const bool whole = grant.exclusive || queue.whole_node;
-  if ((whole && !queue.cores.max) || (need.all_mem && !grant.mem)) {
+  if ((whole && !queue.cores.max) || (resolved.all_mem && !grant.mem)) {
     tell(reasons, [&] {
       return fmt::format("a whole node cannot be counted, since the queue sets no {}",
                          whole ? "max_cores" : "max_mem");
@@ -302,11 +302,12 @@ std::optional<Seconds> expected_time(const Grant& grant, const Queue& queue) {
   return grant.time ? grant.time : queue.default_time ? queue.default_time : queue.time.max;
 }
 
-std::string smallest_change(const Profile& profile, const Need& need) {
+std::string smallest_change(const Profile& profile, const ResolvedRequest& resolved) {
   std::optional<Adjustment> best;
   std::string text;
   for (const Queue& queue : profile.queues) {
-    const auto change = is_eligible(need, queue) ? adjust_to(need, queue, profile.margin) : std::nullopt;
+    const auto change =
+        is_eligible(resolved, queue) ? adjust_to(resolved, queue, profile.margin) : std::nullopt;
     if (!change || (best && best->distance <= change->distance)) continue;
     best = change;
     text = fmt::format("{} would fit queue {}", join(best->flags, " "), queue.name);

@@ -13,19 +13,20 @@ inline std::string amount_text(Bytes bytes) { return format_bytes(bytes); }
 inline std::string amount_text(Seconds duration) { return format_duration(duration); }
 
 /// `notes` gets each change and its cause.
-Grant shape(const Need& need, const Queue& queue, Strings* notes = nullptr);
+Grant shape(const ResolvedRequest& resolved, const Queue& queue, Strings* notes = nullptr);
 
 /// Whether the job may go to this queue at all, whatever its size. `reasons` gets why not.
-bool is_eligible(const Need& need, const Queue& queue, Strings* reasons = nullptr);
+bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons = nullptr);
 
 /// Whether the shaped request is within the queue's bounds. `reasons` gets why not.
-bool fits(const Need& need, const Grant& grant, const Queue& queue, Strings* reasons = nullptr);
+bool fits(const ResolvedRequest& resolved, const Grant& grant, const Queue& queue,
+          Strings* reasons = nullptr);
 
 /// Memory per node and time as far as they can be told: the grant's, else the queue's defaults.
 std::optional<Bytes> expected_mem(const Grant& grant, const Queue& queue);
 std::optional<Seconds> expected_time(const Grant& grant, const Queue& queue);
 
 /// "--mem 1904M would fit queue small", for the queue that needs the least change; empty if there is none.
-std::string smallest_change(const Profile& profile, const Need& need);
+std::string smallest_change(const Profile& profile, const ResolvedRequest& resolved);
 
 }  // namespace rq

@@ -13,24 +13,24 @@ constexpr std::size_t most_demand_rows = 100'000;
 
 // Unlike a batch, demand may count zero, and any number of units.
 DemandRow demand_row(const RecordReader& records, const std::string& user) {
-  Ask ask;
+  JobOptions options;
   Count count = 1;
   for (const std::size_t at : records.present()) {
-    const AskField& field = ask_fields()[at];
+    const OptionField& field = option_fields()[at];
     if (records[at].empty()) continue;
     try {
       if (std::string_view(field.name) == "count") {
         count = parse_count(records[at].text);
       } else {
-        field.apply(ask, records[at]);
+        field.apply(options, records[at]);
       }
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", field.name, error.what()));
     }
   }
-  check_consistent(ask);
-  if (ask.request.user.empty()) ask.request.user = user;
-  return {std::move(ask.request), ask.array ? ask.jobs() : count};
+  check_consistent(options);
+  if (options.request.user.empty()) options.request.user = user;
+  return {std::move(options.request), options.array ? options.jobs() : count};
 }
 
 }  // namespace
@@ -38,7 +38,8 @@ DemandRow demand_row(const RecordReader& records, const std::string& user) {
 std::vector<DemandRow> read_demand(std::string text, const std::string& user) {
   if (all_digits(trim(text))) return {{{.user = user}, parse_count(trim(text))}};
   std::vector<RecordField> columns;
-  for (const AskField& field : ask_fields()) columns.push_back({field.name, field.kind, field.synonyms});
+  for (const OptionField& field : option_fields())
+    columns.push_back({field.name, field.kind, field.synonyms});
   RecordReader records(TextReader::from_bytes(std::move(text), "its output"), std::move(columns));
   std::vector<DemandRow> rows;
   while (records.next()) {
@@ -53,7 +54,7 @@ std::vector<DemandRow> read_demand(std::string text, const std::string& user) {
   return rows;
 }
 
-std::vector<DemandRow> ask_demand(const Pool& pool, const Site& site) {
+std::vector<DemandRow> ask_demand(const Pool& pool, const SiteSettings& site) {
   os::Environment environment = os::Environment::current();
   for (const auto& [name, value] : site.env) environment.set(name, value);
   for (const auto& [name, value] : pool.env) environment.set(name, value);

@@ -11,7 +11,7 @@ namespace rq {
 std::vector<DemandRow> read_demand(std::string text, const std::string& user);
 
 /// Runs the pool's demand command. Throws Error if it fails, hangs or prints nonsense.
-std::vector<DemandRow> ask_demand(const Pool& pool, const Site& site);
+std::vector<DemandRow> ask_demand(const Pool& pool, const SiteSettings& site);
 
 /// Where the pool's commands run.
 std::string pool_directory(const Pool& pool);

@@ -59,20 +59,20 @@ Path pilot_output_folder(Session& session) {
 }  // namespace
 
 std::vector<Order> pilot_orders(Session& session, const Pool& pool, std::vector<NewPilot> pilots) {
-  Recipe recipe{.directory = pool_directory(pool), .output = pool.output, .variables = pool.env};
-  if (recipe.output.empty()) {
+  JobSpec spec{.directory = pool_directory(pool), .output = pool.output, .variables = pool.env};
+  if (spec.output.empty()) {
     const Path stem = pilot_output_folder(session) / replace_all(pool.name, "/", "_");
-    recipe.output = replace_all(stem.string(), "%", "%%") + "-%j.out";
+    spec.output = replace_all(stem.string(), "%", "%%") + "-%j.out";
   }
-  recipe.variables["RQ_POOL"] = pool.name;
-  if (pool.idle_timeout) recipe.variables["RQ_IDLE_TIMEOUT_S"] = std::to_string(pool.idle_timeout->count());
+  spec.variables["RQ_POOL"] = pool.name;
+  if (pool.idle_timeout) spec.variables["RQ_IDLE_TIMEOUT_S"] = std::to_string(pool.idle_timeout->count());
   const Strings launcher = session.scheduler().traits().per_node_launcher;
   std::vector<Order> orders;
   orders.reserve(pilots.size());
   for (NewPilot& pilot : pilots) {
-    recipe.request = std::move(pilot.request);
-    recipe.arguments = pilot_command(pool, pilot.grant.nodes, launcher);
-    orders.push_back({{.name = pool.name, .pool = pool.name}, recipe});
+    spec.request = std::move(pilot.request);
+    spec.arguments = pilot_command(pool, pilot.grant.nodes, launcher);
+    orders.push_back({{.name = pool.name, .pool = pool.name}, spec});
   }
   return orders;
 }

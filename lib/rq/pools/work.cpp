@@ -11,12 +11,12 @@ namespace rq {
 namespace {
 
 // A class or [defaults] may size jobs in general; only what is said of this work can outweigh the pool.
-Grant unit_of_work(const Need& need, const Pool& pool) {
-  Grant unit = need.padded;
+Grant unit_of_work(const ResolvedRequest& resolved, const Pool& pool) {
+  Grant unit = resolved.padded;
   unit.layout = {};
   unit.mem_per_core.reset();
-  if (pool.size.time && need.origins.time == Origin::defaults) unit.time.reset();
-  if (pool.size.mem && need.origins.mem == Origin::defaults) unit.mem = std::min(unit.mem, pool.size.mem);
+  if (pool.size.time && resolved.origins.time == Origin::defaults) unit.time.reset();
+  if (pool.size.mem && resolved.origins.mem == Origin::defaults) unit.mem = std::min(unit.mem, pool.size.mem);
   return unit;
 }
 
@@ -59,8 +59,8 @@ bool grant_holds(const Grant& grant, const PoolWork& work) {
 }
 
 // The planner would let a queue's `clamp` shrink the pilot, so the queues are sifted first.
-Strings roomy_queues(const Profile& profile, const Need& unit, const Need& pilot, const PoolWork& work,
-                     Strings* reasons) {
+Strings roomy_queues(const Profile& profile, const ResolvedRequest& unit, const ResolvedRequest& pilot,
+                     const PoolWork& work, Strings* reasons) {
   Strings names;
   for (const Queue& queue : profile.queues) {
     Strings against;
@@ -79,7 +79,7 @@ Strings roomy_queues(const Profile& profile, const Need& unit, const Need& pilot
 
 void size_pilot(PoolWork& work, const Profile& profile, const Pool& pool, const Request& request,
                 Advisor* advisor) {
-  const Need unit = resolve(profile, request, advisor);
+  const ResolvedRequest unit = resolve(profile, request, advisor);
   work.unit = unit_of_work(unit, pool);
   work.space = space_of(work.unit);
   work.misfit = unit.refusal;
@@ -92,7 +92,7 @@ void size_pilot(PoolWork& work, const Profile& profile, const Pool& pool, const 
   work.pilot.flags.all_mem = unit.all_mem && !work.pilot.flags.mem;
   work.pilot.without_margin = true;
   if (!pool.queues.empty()) work.pilot.queues = pool.queues;
-  const Need pilot = resolve(profile, work.pilot, advisor);
+  const ResolvedRequest pilot = resolve(profile, work.pilot, advisor);
   work.asked = space_of(pilot.requested);
   Strings queues = roomy_queues(profile, unit, pilot, work, nullptr);
   if (queues.empty()) {
@@ -115,18 +115,18 @@ std::int64_t service_amount(const PoolWork& work, ServiceKey::By by) {
 
 }  // namespace
 
-Count NodeSpace::copies_of(const NodeSpace& need) const {
-  if (!holds(need)) return 0;
-  Count copies = cores / need.cores;
-  if (need.gpus > 0) copies = std::min(copies, gpus / need.gpus);
-  if (need.mem > Bytes{}) copies = std::min(copies, mem.count() / need.mem.count());
-  if (need.disk > Bytes{}) copies = std::min(copies, disk.count() / need.disk.count());
+Count NodeSpace::copies_of(const NodeSpace& resolved) const {
+  if (!holds(resolved)) return 0;
+  Count copies = cores / resolved.cores;
+  if (resolved.gpus > 0) copies = std::min(copies, gpus / resolved.gpus);
+  if (resolved.mem > Bytes{}) copies = std::min(copies, mem.count() / resolved.mem.count());
+  if (resolved.disk > Bytes{}) copies = std::min(copies, disk.count() / resolved.disk.count());
   return copies;
 }
 
-void NodeSpace::take(const NodeSpace& need, Count copies) {
-  *this = {cores - need.cores * copies, gpus - need.gpus * copies, mem - need.mem * copies,
-           disk - need.disk * copies};
+void NodeSpace::take(const NodeSpace& resolved, Count copies) {
+  *this = {cores - resolved.cores * copies, gpus - resolved.gpus * copies, mem - resolved.mem * copies,
+           disk - resolved.disk * copies};
 }
 
 NodeSpace space_of(const Grant& grant) {

@@ -155,7 +155,7 @@ class ProfileBuilder {
   std::vector<Problem> problems_;
   std::vector<JobClass> classes_;
   std::unordered_map<std::string, std::size_t> class_positions_;
-  std::map<std::string, decltype(Site::dialect)> dialect_settings_;
+  std::map<std::string, decltype(SiteSettings::dialect)> dialect_settings_;
   Source defaults_source_;
   std::vector<Path> open_files_;
   std::vector<Path> seen_files_;

@@ -34,7 +34,7 @@ struct SizingSettings {
 struct Profile {
   /// Every file that was read, includes first.
   std::vector<Path> files;
-  Site site;
+  SiteSettings site;
   Layer defaults;
   Margin margin;
   /// In file order.

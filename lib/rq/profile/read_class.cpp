@@ -42,9 +42,8 @@ void check_placeholders(std::string_view value) {
     if (close == std::string_view::npos || value[close] != '}' || (open > 0 && value[open - 1] == '$'))
       continue;
     const std::string_view name = value.substr(open + 1, close - open - 1);
-    const std::string hint = suggest(name, env_placeholders());
-    if (!has(env_placeholders(), name) && contains(hint, "did you mean")) {
-      throw InputError(fmt::format("unknown placeholder {{{}}}{}", name, hint));
+    if (!has(env_placeholders(), name) && near_miss(name, env_placeholders())) {
+      throw InputError(fmt::format("unknown placeholder {{{}}}{}", name, suggest(name, env_placeholders())));
     }
   }
 }

@@ -61,8 +61,8 @@ void read_charge(TableReader& table, ChargeRates& rates) {
 
 }  // namespace
 
-void read_site(TableReader& table, Site& site, const Dialects& dialects,
-               std::map<std::string, decltype(Site::dialect)>& settings_by_scheduler) {
+void read_site(TableReader& table, SiteSettings& site, const Dialects& dialects,
+               std::map<std::string, decltype(SiteSettings::dialect)>& settings_by_scheduler) {
   Strings schedulers;
   for (const auto& [name, keys] : dialects) schedulers.push_back(name);
   const auto path = [&](const Setting& value) { return resolve_path(value.text(), table.source().file); };

@@ -21,7 +21,7 @@ struct Source {
 
 enum class RankKey { priority, prefer, charge, fit, load };
 
-struct Site {
+struct SiteSettings {
   std::string name;
   std::string scheduler;
   std::string account;

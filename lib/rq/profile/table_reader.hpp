@@ -114,8 +114,8 @@ Named& find_or_add(std::vector<Named>& entries, const std::string& name) {
 std::string resolve_path(const std::string& path, const std::string& file);
 
 // The sections. Each overrides what an included file has set, key by key.
-void read_site(TableReader& table, Site& site, const Dialects& dialects,
-               std::map<std::string, decltype(Site::dialect)>& settings_by_scheduler);
+void read_site(TableReader& table, SiteSettings& site, const Dialects& dialects,
+               std::map<std::string, decltype(SiteSettings::dialect)>& settings_by_scheduler);
 void read_margin(TableReader& table, Margin& margin);
 void read_queue(TableReader& table, Queue& queue);
 void read_layer(TableReader& table, Layer& layer);

@@ -58,9 +58,9 @@ class Scheduler {
   /// Changes nothing anywhere.
   virtual Invocation prepare(const Submission& submission) const = 0;
   /// Sends what `prepare` made, once. Whatever goes wrong is in the answer.
-  virtual Answer submit(const Submission& submission, const Invocation& invocation) = 0;
+  virtual SubmitAnswer submit(const Submission& submission, const Invocation& invocation) = 0;
   /// The id of one task of an array, or of the only job if there is no index.
-  virtual std::string job_id(std::string_view batch_id, std::optional<Count> index) const = 0;
+  virtual std::string job_id(std::string_view base_id, std::optional<Count> index) const = 0;
 
   /// States and usage, in a small number of commands however many jobs there are. A job without ids is looked
   /// for by its token, among finished jobs too.
@@ -78,7 +78,7 @@ class Scheduler {
 };
 
 struct SchedulerSetup {
-  Site site;
+  SiteSettings site;
   /// A private folder that the back end may create and keep notes in.
   Path state_folder;
   /// For a dry run or a plan: write no file.

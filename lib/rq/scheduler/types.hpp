@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rq/model/array.hpp"
+#include "rq/model/job.hpp"
 #include "rq/model/resources.hpp"
 #include "rq/model/run.hpp"
 #include "rq/os/environment.hpp"
@@ -71,24 +72,15 @@ struct Invocation {
   Path directory;
 };
 
-struct Answer {
-  enum class Outcome {
-    accepted,
-    /// It said no, so there is no job.
-    refused,
-    /// The request certainly never reached it, so there is no job.
-    not_sent,
-    /// There may be a job. Anything that is not recognised as one of the others.
-    unknown,
-  };
-
-  Outcome outcome = Outcome::unknown;
+struct SubmitAnswer {
+  /// One of the last four values.
+  SendStatus status = SendStatus::unknown;
   /// The id of the job or of the whole array.
-  std::string batch_id;
+  std::string base_id;
   /// The scheduler's own words: the reason, or notices that came with a success.
   std::string message;
   /// A refusal that may not be repeated later, such as a cap on queued jobs.
-  bool passing = false;
+  bool temporary = false;
 };
 
 /// A job that the ledger knows.
@@ -96,7 +88,7 @@ struct JobRef {
   /// Empty for a job that another tool submitted.
   std::string token;
   /// Both ids are empty while the answer to the submission is unknown.
-  std::string batch_id;
+  std::string base_id;
   std::string job_id;
   std::optional<Count> index;
   /// Ids are reused: a record from well before this is another job's.
@@ -107,7 +99,9 @@ struct JobRef {
 struct Observation {
   /// Empty where the job has none or this source does not show it.
   std::string token;
-  std::string batch_id;
+  /// This source would have shown a token, so a job without one is not rq's.
+  bool shows_token = false;
+  std::string base_id;
   std::string job_id;
   std::optional<Count> index;
   /// `pending`, `held`, `running`, or a final state for which there is positive evidence.
@@ -182,7 +176,7 @@ struct HistorySink {
 };
 
 /// Partitions that share nodes, and the cores of those nodes.
-struct NodePool {
+struct NodeGroup {
   Strings partitions;
   std::optional<Count> cores;
 };
@@ -210,7 +204,7 @@ struct QueueSample {
 
 /// The cluster as friction sees it. It changes rarely.
 struct Topology {
-  std::vector<NodePool> pools;
+  std::vector<NodeGroup> pools;
   /// The site does not show other people's jobs, so an empty queue proves nothing.
   bool others_hidden = false;
 };

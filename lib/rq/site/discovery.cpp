@@ -47,7 +47,7 @@ std::string command_dir_lines(Session& session) {
 
 // One home folder can serve several clusters, and one host can reach several.
 Path discovery_cache(Session& session) {
-  const Site& site = session.settings().site;
+  const SiteSettings& site = session.settings().site;
   std::string identity = fmt::format("{}\n{}\n{}\n", os::host_name(), site.command_dir, os::search_path());
   for (const auto& [key, value] : site.dialect) identity += fmt::format("{}={}\n", key, value);
   for (const auto& [name, value] : site.env) identity += fmt::format("{}={}\n", name, value);

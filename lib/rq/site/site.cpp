@@ -52,7 +52,7 @@ const Profile& Session::profile() {
   if (has_queues_) return *profile_;
   Profile found = discovered_profile(*this);
   profile_->queues = std::move(found.queues);
-  Site& site = profile_->site;
+  SiteSettings& site = profile_->site;
   if (site.name.empty()) site.name = found.site.name;
   if (!site.max_array_size) site.max_array_size = found.site.max_array_size;
   const std::size_t settings_before = site.dialect.size();
@@ -71,7 +71,7 @@ const std::string& Session::site() {
 
 const Backend& Session::backend() {
   if (backend_ != nullptr) return *backend_;
-  const Site& site = settings().site;
+  const SiteSettings& site = settings().site;
   if (!site.scheduler.empty()) return *(backend_ = &backend_named(site.scheduler));
   const std::string folders = site.command_dir.empty() ? os::search_path() : site.command_dir;
   const Backend& local = backends().back();

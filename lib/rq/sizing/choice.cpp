@@ -22,7 +22,7 @@ constexpr std::array margins{0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 
 
 // The memory that a killed job goes on to hold, plus the penalty.
 double kill_cost(const Scenarios& scenarios, double size, const Stakes& stakes) {
-  return std::max(retry_headroom * std::min(stakes.largest_seen, scenarios.back().need), size) +
+  return std::max(retry_headroom * std::min(stakes.largest_seen, scenarios.back().resolved), size) +
          kill_penalty * stakes.failure_cost * size;
 }
 
@@ -36,7 +36,8 @@ std::size_t cheapest_scenario(const Scenarios& scenarios, const Stakes& stakes) 
   double failing_time = 0;
   for (std::size_t at = scenarios.size(); at-- > 0 && failing <= tolerated;) {
     const Scenario& past = scenarios[at];
-    const double cost = past.need * total_time + failing_time * kill_cost(scenarios, past.need, stakes);
+    const double cost =
+        past.resolved * total_time + failing_time * kill_cost(scenarios, past.resolved, stakes);
     if (cost < lowest) {
       lowest = cost;
       best = at;
@@ -56,7 +57,7 @@ double blur_around(const Scenarios& scenarios, std::size_t chosen, const Stakes&
     const Scenario& past = scenarios[at];
     squared_weight += past.weight * past.weight;
     if (at == chosen) continue;
-    const double distance = std::min(1.0, std::abs(past.need / scenarios[chosen].need - 1));
+    const double distance = std::min(1.0, std::abs(past.resolved / scenarios[chosen].resolved - 1));
     log_distance += past.weight * std::log(distance + stakes.least_scatter);
     weight += past.weight;
   }
@@ -77,9 +78,9 @@ double tame_outliers(Scenarios& scenarios) {
     longest = std::max(longest, past.runtime);
   }
   for (Scenario& past : scenarios) past.runtime = std::min(past.runtime, runner_up);
-  const double next = scenarios[scenarios.size() - 2].need;
-  if (!is_outlier(scenarios.back().need, next)) return 0;
-  scenarios.back().need = next;
+  const double next = scenarios[scenarios.size() - 2].resolved;
+  if (!is_outlier(scenarios.back().resolved, next)) return 0;
+  scenarios.back().resolved = next;
   return scenarios.back().weight;
 }
 
@@ -88,7 +89,7 @@ double tame_outliers(Scenarios& scenarios) {
 bool is_outlier(double largest, double next) { return largest > outlier_ratio * next; }
 
 Choice cheapest_size(Scenarios scenarios, const Stakes& stakes) {
-  std::ranges::sort(scenarios, {}, &Scenario::need);
+  std::ranges::sort(scenarios, {}, &Scenario::resolved);
   double total_weight = 0;
   for (const Scenario& past : scenarios) total_weight += past.weight;
   for (Scenario& past : scenarios) past.weight /= total_weight;
@@ -99,12 +100,12 @@ Choice cheapest_size(Scenarios scenarios, const Stakes& stakes) {
   Choice best;
   double lowest = std::numeric_limits<double>::infinity();
   for (const double margin : margins) {
-    const double size = scenarios[chosen].need * (1 + margin);
+    const double size = scenarios[chosen].resolved * (1 + margin);
     const double per_kill = kill_cost(scenarios, size, stakes);
     double cost = 0;
     double failure_rate = outlier_weight;
     for (const Scenario& past : scenarios) {
-      const double chance = chance_above((size - past.need) / (past.need * blur));
+      const double chance = chance_above((size - past.resolved) / (past.resolved * blur));
       cost += past.weight * past.runtime * (size + chance * per_kill);
       failure_rate += past.weight * chance;
     }

@@ -81,7 +81,7 @@ Recommendation<Amount> Learner<Amount>::recommend(std::optional<Bytes> input) co
   scenarios.reserve(samples_.size());
   for (const auto& sample : samples_) {
     scenarios.push_back({.input = sample.input ? std::optional{as_number(*sample.input)} : std::nullopt,
-                         .need = static_cast<double>(sample.value.count()),
+                         .resolved = static_cast<double>(sample.value.count()),
                          .runtime = is_memory ? std::clamp(sample.runtime.count(), 1.0, 1e10) : 1,
                          .killed = sample.killed});
   }

@@ -13,7 +13,7 @@ inline constexpr double retry_headroom = 1.1;
 
 struct Scenario {
   std::optional<double> input;
-  double need = 0;
+  double resolved = 0;
   double runtime = 1;
   bool killed = false;
   double weight = 1;

@@ -48,9 +48,9 @@ class Periods {
   const Entry* last_ = nullptr;
 };
 
-class Summer {
+class UsageTotals {
  public:
-  Summer(const Strings& keys, TimeRange range, std::vector<JobId> run_again)
+  UsageTotals(const Strings& keys, TimeRange range, std::vector<JobId> run_again)
       : range_(range), run_again_(std::move(run_again)) {
     for (const std::string& key : keys) {
       const auto unit = calendar_key(key);
@@ -149,7 +149,7 @@ Strings parse_summary_keys(std::string_view text) {
 }
 
 std::vector<UsageTotal> summarise(Ledger& ledger, const Scope& scope, const Strings& keys) {
-  Summer summer(keys, scope.range, jobs_run_again(ledger));
+  UsageTotals summer(keys, scope.range, jobs_run_again(ledger));
   scan_usage(ledger, scope.selector, scope.range, scope.now, summer.labels(),
              [&](const UsageRow& row) { summer.add(row); });
   return summer.totals();

@@ -16,7 +16,7 @@ Count release_deferred(Session& session, Dispatcher& dispatcher) {
   for (JobId after = 0;;) {
     std::vector<Order> orders;
     for (Job& job : deferred_jobs(session.ledger(), session.site(), after, deferred_per_transaction)) {
-      Recipe recipe = decode_recipe(std::exchange(job.recipe, {}));
+      JobSpec recipe = decode_spec(std::exchange(job.encoded_spec, {}));
       orders.push_back({std::move(job), std::move(recipe)});
     }
     if (orders.empty()) return released;
@@ -58,7 +58,7 @@ PassReport run_pass(Session& session, PassScope scope) {
     if (scope == PassScope::everything) try_step(report, [&] { sample_cluster(session); });
     try_step(report, [&] { refresh_stale_jobs(session); });
   }
-  synced.strangers = {};
+  synced.untracked_jobs = {};
   Dispatcher dispatcher(session, {.in_pass = true});
   report.released = release_deferred(session, dispatcher);
   if (scope == PassScope::everything) report.pools = tend_pools(session, dispatcher.book());

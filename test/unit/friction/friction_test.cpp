@@ -33,7 +33,7 @@ auto in_zone(const char* zone, Action action) {
 // Hourly samples in which I hold `my_cores` and `waiting(day, hour)` others wait.
 template <typename Waiting>
 WeekProfile sampled_week(int days, Count my_cores, Waiting waiting) {
-  std::vector<PoolSample> samples(static_cast<std::size_t>(days) * 24);
+  std::vector<NodeGroupSample> samples(static_cast<std::size_t>(days) * 24);
   for (int hour = 0; hour < days * 24; ++hour) {
     samples[hour] = {monday + hour * 1h, 100, my_cores, 0, waiting(hour / 24 % 7, hour % 24)};
   }
@@ -124,9 +124,9 @@ TEST_CASE("the week follows the local clock, also where it changes", "[friction]
 }
 
 TEST_CASE("a gap between samples is not counted as quiet", "[friction]") {
-  const std::vector<PoolSample> samples{{monday, 80, 40, 0, 6, 2, 100, 50},
-                                        {monday + 30min, 80, 40, 0, 6, 2, 100, 50},
-                                        {monday + 9h, 80, 40, 0, 6, 2, 100, 10}};
+  const std::vector<NodeGroupSample> samples{{monday, 80, 40, 0, 6, 2, 100, 50},
+                                             {monday + 30min, 80, 40, 0, 6, 2, 100, 50},
+                                             {monday + 9h, 80, 40, 0, 6, 2, 100, 10}};
   const Friction friction = friction_of_samples(samples, 1h, {monday, monday + 10h});
   CHECK(friction.coverage() == Approx(0.25));
   CHECK(friction.total.mean_others_waiting().value() == Approx(6));

@@ -123,7 +123,7 @@ TEST_CASE("the slots of a job on several nodes are not taken for its cores on ea
 </job_list></job_info></job_info>')",
                                                  environment));
     const auto cell = backend().connect({.site = {.command_dir = stand_ins.path().string()}});
-    return cell->observe({{{.batch_id = "7", .job_id = "7"}}}).jobs.at(0).held;
+    return cell->observe({{{.base_id = "7", .job_id = "7"}}}).jobs.at(0).held;
   };
   CHECK(held("smp").cores == 8);
   CHECK_FALSE(held("mpi4").cores);
@@ -135,10 +135,10 @@ TEST_CASE("a reused job number is not cancelled, and a missing job has not ended
 echo '<?xml version="1.0"?><detailed_job_info><djob_info><element><JB_job_number>7</JB_job_number>
 <JB_account>rq-ffffffffffffffff</JB_account></element></djob_info></detailed_job_info>')");
   stand_ins.write_program("qdel", "echo 'unable to contact qmaster'; exit 1");
-  const Site site{.command_dir = stand_ins.path().string(),
-                  .dialect = {{"accounting_file", (stand_ins.path() / "accounting").string()}}};
+  const SiteSettings site{.command_dir = stand_ins.path().string(),
+                          .dialect = {{"accounting_file", (stand_ins.path() / "accounting").string()}}};
   const auto cell = backend().connect({site});
-  std::vector<JobRef> jobs{{.token = "0123456789abcdef", .batch_id = "7", .job_id = "7"}};
+  std::vector<JobRef> jobs{{.token = "0123456789abcdef", .base_id = "7", .job_id = "7"}};
   CHECK_NOTHROW(cell->cancel(jobs));
   CHECK(cell->forgets_jobs());
   CHECK_FALSE(cell->observe({jobs}).complete);

@@ -17,7 +17,7 @@ std::string qsub_line(Submission submission, const Dialect& dialect = {}) {
   return join(qsub_invocation(submission, dialect, "smp").argv, " ");
 }
 
-Answer qsub_answer(int status, const std::string& out, const std::string& err = "") {
+SubmitAnswer qsub_answer(int status, const std::string& out, const std::string& err = "") {
   return read_answer({.end = os::CommandResult::End::exited, .status = status, .out = out, .err = err});
 }
 
@@ -61,13 +61,13 @@ TEST_CASE("qsub is told the shell, checks the request and takes no unsafe text",
 }
 
 TEST_CASE("qsub's answer is unknown unless it is recognised", "[gridengine]") {
-  using enum Answer::Outcome;
-  CHECK(qsub_answer(0, "JSV: 2 cores added\n5.1-3:1\n").batch_id == "5");
-  CHECK(qsub_answer(0, "3\n4\n").outcome == unknown);
-  CHECK(qsub_answer(1, "", "Unable to run job: unknown resource \"foo\"\nExiting.\n").outcome == refused);
-  CHECK(qsub_answer(1, "", "Unable to run job: unable to send message to qmaster").outcome == not_sent);
-  CHECK(qsub_answer(1, "", "Unable to run job: failed receiving gdi request response").outcome == unknown);
-  CHECK(qsub_answer(25, "", "Unable to run job: job rejected: only 5 jobs are allowed").passing);
+  using enum SendStatus;
+  CHECK(qsub_answer(0, "JSV: 2 cores added\n5.1-3:1\n").base_id == "5");
+  CHECK(qsub_answer(0, "3\n4\n").status == unknown);
+  CHECK(qsub_answer(1, "", "Unable to run job: unknown resource \"foo\"\nExiting.\n").status == refused);
+  CHECK(qsub_answer(1, "", "Unable to run job: unable to send message to qmaster").status == not_sent);
+  CHECK(qsub_answer(1, "", "Unable to run job: failed receiving gdi request response").status == unknown);
+  CHECK(qsub_answer(25, "", "Unable to run job: job rejected: only 5 jobs are allowed").temporary);
 }
 
 TEST_CASE("qalter restates every resource", "[gridengine]") {

@@ -69,7 +69,7 @@ TEST_CASE("every attempt is billed at the size that it asked for", "[htcondor]")
 TEST_CASE("silence is an empty queue only if the command succeeded", "[htcondor]") {
   const test::ScratchFolder stand_ins;
   const auto pool = backend().connect({.site = {.command_dir = stand_ins.path().string()}});
-  const StatusQuery query{{{.token = "abc", .batch_id = "7", .job_id = "7.0"}}};
+  const StatusQuery query{{{.token = "abc", .base_id = "7", .job_id = "7.0"}}};
   stand_ins.write_program("condor_q", "true");
   stand_ins.write_program("condor_history", "true");
   stand_ins.write_program("condor_rm", "exit 1");
@@ -87,8 +87,8 @@ TEST_CASE("silence is an empty queue only if the command succeeded", "[htcondor]
 TEST_CASE("thousands of jobs are selected by one constraint", "[htcondor]") {
   std::vector<JobRef> jobs;
   for (Count at = 0; at < 1500; ++at) {
-    jobs.push_back({.token = "array", .batch_id = "1", .index = at});
-    jobs.push_back({.token = std::to_string(at), .batch_id = "2"});
+    jobs.push_back({.token = "array", .base_id = "1", .index = at});
+    jobs.push_back({.token = std::to_string(at), .base_id = "2"});
   }
   const Strings constraints = job_constraints(jobs);
   REQUIRE(constraints.size() == 1);

@@ -20,7 +20,7 @@ Submission plain_submission() {
 
 std::string described(const Submission& submission) { return describe_submission(submission, {}).input; }
 
-Answer answer_to(int status, const std::string& out, const std::string& err = "") {
+SubmitAnswer answer_to(int status, const std::string& out, const std::string& err = "") {
   return read_answer({.end = os::CommandResult::End::exited, .status = status, .out = out, .err = err}, {});
 }
 
@@ -76,19 +76,19 @@ TEST_CASE("an array keeps its own indices, and is never empty", "[htcondor]") {
   CHECK_THAT(described(submission), mentions("queue rq_index in (\n1 5\n)\n"));
   CHECK_THAT(described(submission), mentions("concurrency_limits = rq_0123456789abcdef:923212.8"));
   const os::CommandResult result{.end = os::CommandResult::End::exited, .out = "3.0 - 3.1\n"};
-  CHECK(backend().connect({})->job_id(read_answer(result, submission).batch_id, 5) == "3[5]");
+  CHECK(backend().connect({})->job_id(read_answer(result, submission).base_id, 5) == "3[5]");
   submission.array = Array{};
   CHECK_THROWS_AS(described(submission), InputError);
 }
 
 TEST_CASE("condor_submit's answer is unknown unless it is recognised", "[htcondor]") {
-  using enum Answer::Outcome;
-  CHECK(answer_to(0, "Welcome\n4.0 - 4.0\n").batch_id == "4");
-  CHECK(answer_to(0, "").outcome == unknown);
-  CHECK(answer_to(1, "", "ERROR: Parse error in expression").outcome == refused);
-  CHECK(answer_to(1, "", "ERROR: Can't find address of local schedd").outcome == not_sent);
-  CHECK(answer_to(1, "", "ERROR: Failed to commit job submission into the queue.").outcome == unknown);
-  CHECK(answer_to(1, "", "ERROR: Number of submitted jobs would exceed MAX_JOBS_PER_OWNER").passing);
+  using enum SendStatus;
+  CHECK(answer_to(0, "Welcome\n4.0 - 4.0\n").base_id == "4");
+  CHECK(answer_to(0, "").status == unknown);
+  CHECK(answer_to(1, "", "ERROR: Parse error in expression").status == refused);
+  CHECK(answer_to(1, "", "ERROR: Can't find address of local schedd").status == not_sent);
+  CHECK(answer_to(1, "", "ERROR: Failed to commit job submission into the queue.").status == unknown);
+  CHECK(answer_to(1, "", "ERROR: Number of submitted jobs would exceed MAX_JOBS_PER_OWNER").temporary);
 }
 
 TEST_CASE("edits are numbers, and cannot add a GPU", "[htcondor]") {

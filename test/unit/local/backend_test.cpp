@@ -42,10 +42,10 @@ struct Laptop {
     job.directory = scratch.path();
     job.folder = scratch.path() / job.token;
     job.environment.set("PATH", os::search_path());
-    const Answer answer = scheduler->submit(job, scheduler->prepare(job));
+    const SubmitAnswer answer = scheduler->submit(job, scheduler->prepare(job));
     REQUIRE(answer.message.empty());
-    REQUIRE(answer.outcome == Answer::Outcome::accepted);
-    return {.token = job.token, .batch_id = answer.batch_id};
+    REQUIRE(answer.status == SendStatus::accepted);
+    return {.token = job.token, .base_id = answer.base_id};
   }
   std::vector<Observation> tasks(const JobRef& job) const { return scheduler->observe({{job}}).jobs; }
   Observation look(const JobRef& job) const { return tasks(job).at(0); }
@@ -66,7 +66,7 @@ struct Laptop {
   }
   void cancel(const JobRef& job) const { scheduler->cancel({&job, 1}); }
   local::TaskFiles files(const JobRef& job) const {
-    return store.task(*store.batch(std::stol(job.batch_id)), 0);
+    return store.task(*store.batch(std::stol(job.base_id)), 0);
   }
 };
 
@@ -96,7 +96,7 @@ TEST_CASE("a local job runs detached, with the submitter's environment and umask
   CHECK(seen.runs.at(0).exit_code == 3);
   CHECK(laptop.text("rq-1.out") == "b none\n0027\n");
   CHECK(laptop.look({.token = job.token}).job_id == "1");
-  CHECK(laptop.tasks({.token = "another", .batch_id = "1"}).empty());
+  CHECK(laptop.tasks({.token = "another", .base_id = "1"}).empty());
   eventually([&] { return !local::lock_holder(laptop.store.runner_lock()); });
   CHECK_FALSE(os::file_exists(laptop.store.root() / "jobs/1/environment"));
 }

@@ -64,21 +64,20 @@ TEST_CASE("LSF: a submission keeps its name, carries its token and mails nothing
 }
 
 TEST_CASE("LSF: bsub's answer (reconstructed)", "[lsf]") {
-  using Outcome = Answer::Outcome;
   const FakeCommands lsf("lsf");
   const auto answer_to = [&](const std::string& words, int status) {
     lsf.answer("bsub", "echo " + shell_quote(words) + (status == 0 ? "" : " >&2; exit 255"));
     return lsf.submit();
   };
-  const Answer accepted = answer_to("Balance: 5\nJob <123> is submitted to default queue <normal>.", 0);
-  CHECK((accepted.outcome == Outcome::accepted && accepted.batch_id == "123" &&
+  const SubmitAnswer accepted = answer_to("Balance: 5\nJob <123> is submitted to default queue <normal>.", 0);
+  CHECK((accepted.status == SendStatus::accepted && accepted.base_id == "123" &&
          accepted.message == "Balance: 5"));
-  CHECK(answer_to("x: No such queue. Job not submitted.", 255).outcome == Outcome::refused);
-  CHECK(answer_to("Pending job threshold reached. Job not submitted.", 255).passing);
-  CHECK(answer_to("LSF is down. Please wait ...", 255).outcome == Outcome::not_sent);
-  CHECK(answer_to("Failed in an LSF library call: Communication time out. Job not submitted.", 255).outcome ==
-        Outcome::unknown);
-  CHECK(answer_to("Job <0> is submitted to queue <normal>.", 0).outcome == Outcome::unknown);
+  CHECK(answer_to("x: No such queue. Job not submitted.", 255).status == SendStatus::refused);
+  CHECK(answer_to("Pending job threshold reached. Job not submitted.", 255).temporary);
+  CHECK(answer_to("LSF is down. Please wait ...", 255).status == SendStatus::not_sent);
+  CHECK(answer_to("Failed in an LSF library call: Communication time out. Job not submitted.", 255).status ==
+        SendStatus::unknown);
+  CHECK(answer_to("Job <0> is submitted to queue <normal>.", 0).status == SendStatus::unknown);
 }
 
 TEST_CASE("LSF: bkill and bmod never get an empty or zero id (reconstructed)", "[lsf]") {
@@ -86,14 +85,14 @@ TEST_CASE("LSF: bkill and bmod never get an empty or zero id (reconstructed)", "
   lsf.answer("bkill", "echo 'Job <5>: Job has already finished' >&2; exit 255");
   lsf.answer("bmod", "");
   std::vector<JobRef> jobs{{.token = "00ff"},
-                           {.batch_id = "0"},
-                           {.batch_id = "000"},
-                           {.batch_id = "-u"},
-                           {.batch_id = "9", .index = 0}};
+                           {.base_id = "0"},
+                           {.base_id = "000"},
+                           {.base_id = "-u"},
+                           {.base_id = "9", .index = 0}};
   lsf->cancel(jobs);
   CHECK(lsf->update(jobs, {}).empty());
   CHECK(lsf.calls().empty());
-  jobs.insert(jobs.end(), {{.batch_id = "5"}, {.batch_id = "7", .index = 2}, {.batch_id = "7", .index = 3}});
+  jobs.insert(jobs.end(), {{.base_id = "5"}, {.base_id = "7", .index = 2}, {.base_id = "7", .index = 3}});
   lsf->cancel(jobs);
   CHECK(lsf.calls() == "bkill 5 7[2-3]\n");
   const std::vector<JobRef> adopted{{.job_id = "8"}, {.job_id = "9[4]"}};

@@ -87,7 +87,7 @@ TEST_CASE("PBS: tasks do not inherit their array's start or exit status", "[pbs]
   if (!have_captures()) return;
   const auto active = jobs_in(capture("array-active-t.json"));
   REQUIRE(active.size() == 5);
-  CHECK((active[1].job_id == "10[1].pbs1" && active[1].batch_id == "10[].pbs1" && active[1].index == 1));
+  CHECK((active[1].job_id == "10[1].pbs1" && active[1].base_id == "10[].pbs1" && active[1].index == 1));
   CHECK((active[1].state == State::failed && active[2].state == State::running));
   CHECK((active[3].state == State::pending && active[3].runs.empty()));
   CHECK((!active[0].runs.at(0).peak_mem && !active[0].runs.at(0).cpu));
@@ -224,7 +224,7 @@ TEST_CASE("Torque: cores come from the hosts, and exit statuses are its own", "[
   REQUIRE(jobs.size() == 7);
   for (std::size_t at = 0; at < 3; ++at) CHECK(jobs[at].runs.at(0).cores == 2);
   CHECK((jobs[3].held.nodes == 3 && jobs[0].runs[0].started == from_epoch(1562156185)));
-  CHECK((jobs[5].index == 2 && jobs[5].name == "STDIN" && jobs[5].batch_id.starts_with("166[].ip-")));
+  CHECK((jobs[5].index == 2 && jobs[5].name == "STDIN" && jobs[5].base_id.starts_with("166[].ip-")));
 
   // Reconstructed.
   const ImportedLog log(

@@ -79,7 +79,7 @@ TEST_CASE("PBS: the job starts in its directory with its environment, which qsta
   const Invocation invocation = pbs->prepare(submission);
   CHECK_THAT(join(invocation.argv, " ") + invocation.input, !mentions("ODD"));
   pbs.answer("qsub", "cd /; env -i 'PBS_JOBID=7[3].s' PBS_ARRAY_INDEX=3 NCPUS=2 /bin/bash && echo '7[].s'");
-  CHECK(pbs->submit(submission, invocation).batch_id == "7[].s");
+  CHECK(pbs->submit(submission, invocation).base_id == "7[].s");
   CHECK(os::read_file(pbs.folder.path() / "n m 7_3-%'.log") ==
         "in f\n" + odd + "|2|7[3].s|" + pbs.folder.path().string() + "\n");
   CHECK(pbs->job_id("7[].s", 3) == "7[3].s");

@@ -9,7 +9,7 @@ std::vector<JobRef> refs_to(const Strings& ids) {
   for (const std::string& text : ids) {
     const auto id = pbs::JobId::parse(text);
     jobs.push_back(
-        {.batch_id = id ? id->batch() : text, .job_id = text, .index = id ? id->index : std::nullopt});
+        {.base_id = id ? id->batch() : text, .job_id = text, .index = id ? id->index : std::nullopt});
   }
   return jobs;
 }
@@ -18,28 +18,28 @@ std::vector<JobRef> refs_to(const Strings& ids) {
 
 TEST_CASE("PBS: qsub's answer is accepted, refused, not sent or unknown", "[pbs]") {
   if (!have_captures()) return;
-  using Outcome = Answer::Outcome;
   const FakeCommands pbs("pbs");
-  CHECK(pbs.submit().outcome == Outcome::not_sent);
+  CHECK(pbs.submit().status == SendStatus::not_sent);
   const auto answer_to = [&](const std::string& script) {
     pbs.answer("qsub", script);
     return pbs.submit();
   };
-  CHECK(answer_to(replay({"qsub-array.txt"})).batch_id == "10[].pbs1");
-  const Answer noisy = answer_to("echo Balance:; echo 12.5; " + replay({"qsub-one.txt"}));
-  CHECK((noisy.outcome == Outcome::accepted && noisy.batch_id == "1.pbs1" &&
+  CHECK(answer_to(replay({"qsub-array.txt"})).base_id == "10[].pbs1");
+  const SubmitAnswer noisy = answer_to("echo Balance:; echo 12.5; " + replay({"qsub-one.txt"}));
+  CHECK((noisy.status == SendStatus::accepted && noisy.base_id == "1.pbs1" &&
          noisy.message == "Balance:\n12.5"));
   for (const std::string name :
        {"unknown-queue", "over-walltime", "over-ncpus", "over-max-queued", "unknown-resource",
         "select-and-mem", "array-of-one", "array-too-big", "bad-name"}) {
-    const Answer answer = answer_to(replay({"qsub-" + name + ".err"}, 2));
+    const SubmitAnswer answer = answer_to(replay({"qsub-" + name + ".err"}, 2));
     CAPTURE(name);
-    CHECK((answer.outcome == Outcome::refused && answer.passing == (name == "over-max-queued")));
+    CHECK((answer.status == SendStatus::refused && answer.temporary == (name == "over-max-queued")));
     CHECK(answer.message == split_once(capture("qsub-" + name + ".err"), '\n').first);
   }
-  CHECK(answer_to(replay({"down-qsub.err"}, 162)).outcome == Outcome::not_sent);
-  CHECK(answer_to("echo 'Failed to recv data from background qsub' >&2; exit 1").outcome == Outcome::unknown);
-  CHECK(answer_to("exit 0").outcome == Outcome::unknown);
+  CHECK(answer_to(replay({"down-qsub.err"}, 162)).status == SendStatus::not_sent);
+  CHECK(answer_to("echo 'Failed to recv data from background qsub' >&2; exit 1").status ==
+        SendStatus::unknown);
+  CHECK(answer_to("exit 0").status == SendStatus::unknown);
 }
 
 TEST_CASE("PBS: a status is complete only if every id got an answer", "[pbs]") {

@@ -97,16 +97,16 @@ TEST_CASE("a grant is never above a maximum or a limit, nor below the request un
     double gpus_in_first_queue = 0;
     for (int job = 0; job < 12; ++job) {
       const Request request = dice.request();
-      const Need need = resolve(profile, request);
-      const Placement placement = place(profile, need, book);
+      const ResolvedRequest resolved = resolve(profile, request);
+      const Placement placement = place(profile, resolved, book);
       ++outcomes[placement.status];
-      CAPTURE(round, job, describe(need.requested), describe(placement.grant));
+      CAPTURE(round, job, describe(resolved.requested), describe(placement.grant));
       // Whether a job can ever run does not depend on what is committed.
       REQUIRE((placement.status == Placed::no_fit) ==
-              (place(profile, need, LimitBook(profile)).status == Placed::no_fit));
+              (place(profile, resolved, LimitBook(profile)).status == Placed::no_fit));
       if (placement.status != Placed::yes) continue;
       REQUIRE(is_within(placement.grant, *placement.queue));
-      REQUIRE(covers(placement.grant, need.requested, *placement.queue));
+      REQUIRE(covers(placement.grant, resolved.requested, *placement.queue));
       admit(book, placement, request);
       cores += static_cast<double>(placement.grant.total_cores());
       if (placement.queue->name == "1")

@@ -39,21 +39,21 @@ TEST_CASE("variables that would steer sbatch reach only the job", "[slurm]") {
 }
 
 TEST_CASE("only a clear answer from sbatch settles a submission", "[slurm]") {
-  using enum Answer::Outcome;
+  using enum SendStatus;
   const auto answer = [](int status, const std::string& out, const std::string& err = "") {
     return read_sbatch_answer({os::CommandResult::End::exited, status, out, err, "sbatch"});
   };
   const std::string failed = "sbatch: error: Batch job submission failed: ";
-  CHECK(answer(0, "You have 12 hours left\n34;rqtest\n").batch_id == "34");
-  CHECK(answer(0, "Submitted batch job 34 on cluster x\n").outcome == accepted);
-  for (const char* out : {"", "Welcome\n", "12\n34\n", "3"}) CHECK(answer(0, out).outcome == unknown);
-  CHECK(answer(1, "", failed + "Socket timed out on send/recv operation").outcome == unknown);
-  CHECK(answer(1, "", "something new").outcome == unknown);
-  CHECK(answer(1, "", failed + "Unable to contact slurm controller (connect failure)").outcome == not_sent);
-  CHECK(answer(1, "", failed + "Invalid partition name specified").outcome == refused);
-  CHECK(
-      answer(1, "", "QOSMaxSubmitJobPerUserLimit\n" + failed + "Job violates accounting/QOS policy").passing);
-  CHECK(read_sbatch_answer({.end = os::CommandResult::End::timed_out}).outcome == unknown);
+  CHECK(answer(0, "You have 12 hours left\n34;rqtest\n").base_id == "34");
+  CHECK(answer(0, "Submitted batch job 34 on cluster x\n").status == accepted);
+  for (const char* out : {"", "Welcome\n", "12\n34\n", "3"}) CHECK(answer(0, out).status == unknown);
+  CHECK(answer(1, "", failed + "Socket timed out on send/recv operation").status == unknown);
+  CHECK(answer(1, "", "something new").status == unknown);
+  CHECK(answer(1, "", failed + "Unable to contact slurm controller (connect failure)").status == not_sent);
+  CHECK(answer(1, "", failed + "Invalid partition name specified").status == refused);
+  CHECK(answer(1, "", "QOSMaxSubmitJobPerUserLimit\n" + failed + "Job violates accounting/QOS policy")
+            .temporary);
+  CHECK(read_sbatch_answer({.end = os::CommandResult::End::timed_out}).status == unknown);
 }
 
 TEST_CASE("an update names every field that holds a job at its old size", "[slurm]") {

@@ -32,7 +32,7 @@ done < "$0.rows"
 struct StandIns {
   test::ScratchFolder folder;
   const std::string token = "0123456789abcdef";
-  const JobRef job{.token = token, .batch_id = "7", .job_id = "7", .submitted = from_epoch(1'000'000)};
+  const JobRef job{.token = token, .base_id = "7", .job_id = "7", .submitted = from_epoch(1'000'000)};
 
   void answer(const std::string& command, const std::string& rows, const std::string& first = "") const {
     folder.write_program(command, first + std::string(stand_in_body));
@@ -101,7 +101,7 @@ TEST_CASE_METHOD(StandIns, "a purged job is found by id or token, and a reused i
 }
 
 TEST_CASE_METHOD(StandIns, "a task that was struck from a known array is cancelled", "[slurm]") {
-  const JobRef task{.token = token, .batch_id = "7", .job_id = "7_2", .index = 2, .submitted = job.submitted};
+  const JobRef task{.token = token, .base_id = "7", .job_id = "7_2", .index = 2, .submitted = job.submitted};
   answer("squeue", "");
   answer("sacct", "");
   CHECK(observe(task).jobs.empty());

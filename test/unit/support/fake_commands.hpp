@@ -12,7 +12,7 @@ namespace rq::test {
 /// A back end whose commands are short scripts that a test writes.
 class FakeCommands {
  public:
-  explicit FakeCommands(std::string_view backend, decltype(Site::dialect) dialect = {})
+  explicit FakeCommands(std::string_view backend, decltype(SiteSettings::dialect) dialect = {})
       : scheduler_(backend_named(backend).connect(
             {.site = {.command_dir = folder.path().string(), .dialect = std::move(dialect)},
              .state_folder = folder.path() / "state"})) {}
@@ -36,7 +36,7 @@ class FakeCommands {
     return join(scheduler_->prepare(submission).argv, " ");
   }
 
-  Answer submit() const {
+  SubmitAnswer submit() const {
     const Submission submission{.name = "job", .directory = folder.path(), .folder = folder.path() / "spool"};
     return scheduler_->submit(submission, scheduler_->prepare(submission));
   }

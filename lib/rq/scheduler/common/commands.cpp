@@ -6,7 +6,7 @@
 
 namespace rq {
 
-SchedulerCommands::SchedulerCommands(const Site& site, const Strings& hidden_prefixes,
+SchedulerCommands::SchedulerCommands(const SiteSettings& site, const Strings& hidden_prefixes,
                                      const os::Environment& fixed)
     : site_(site), query_environment_(os::Environment::current()) {
   for (const std::string& prefix : hidden_prefixes) query_environment_.erase_prefix(prefix);

@@ -12,7 +12,8 @@ class SchedulerCommands {
  public:
   /// Queries run in the C locale and UTC, without the variables that start with one of `hidden_prefixes`,
   /// and with `fixed` added.
-  SchedulerCommands(const Site& site, const Strings& hidden_prefixes, const os::Environment& fixed = {});
+  SchedulerCommands(const SiteSettings& site, const Strings& hidden_prefixes,
+                    const os::Environment& fixed = {});
 
   /// `name` in `command_dir`, or as it is.
   std::string program(std::string_view name) const;
@@ -29,7 +30,7 @@ class SchedulerCommands {
   [[noreturn]] static void fail(const os::CommandResult& result);
 
  private:
-  Site site_;
+  SiteSettings site_;
   os::Environment query_environment_;
 };
 

@@ -83,7 +83,7 @@ std::vector<DiscoveredQueue> shaped_queues(const QueueOnHosts& queue, const Host
   return queues;
 }
 
-std::vector<NodePool> pools_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts) {
+std::vector<NodeGroup> pools_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts) {
   struct Group {
     Strings partitions;
     std::set<std::string> hosts;
@@ -104,9 +104,9 @@ std::vector<NodePool> pools_of(const std::vector<QueueOnHosts>& queues, const Ho
     groups.push_back(std::move(joined));
   }
 
-  std::vector<NodePool> pools;
+  std::vector<NodeGroup> pools;
   for (Group& group : groups) {
-    NodePool& pool = pools.emplace_back(NodePool{.partitions = std::move(group.partitions)});
+    NodeGroup& pool = pools.emplace_back(NodeGroup{.partitions = std::move(group.partitions)});
     for (const std::string& name : group.hosts) {
       const auto host = hosts.find(name);
       if (host != hosts.end()) pool.cores = pool.cores.value_or(0) + host->second.cores;

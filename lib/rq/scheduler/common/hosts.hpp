@@ -36,6 +36,6 @@ using HostShapes = std::map<std::string, HostShape>;
 std::vector<DiscoveredQueue> shaped_queues(const QueueOnHosts& queue, const HostShapes& hosts);
 
 /// Joins queues that share a host.
-std::vector<NodePool> pools_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts);
+std::vector<NodeGroup> pools_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts);
 
 }  // namespace rq

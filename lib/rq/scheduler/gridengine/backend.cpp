@@ -65,17 +65,17 @@ class Cell final : public Scheduler {
     return invocation;
   }
 
-  Answer submit(const Submission& submission, const Invocation& invocation) override {
+  SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
     try {
       save_environment(submission, scheduler_variables(submission.directives));
     } catch (const Error& error) {
-      return {.outcome = Answer::Outcome::not_sent, .message = error.what()};
+      return {.status = SendStatus::not_sent, .message = error.what()};
     }
     return read_answer(client_.commands().send(invocation));
   }
 
-  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override {
-    return task_id(batch_id, index);
+  std::string job_id(std::string_view base_id, std::optional<Count> index) const override {
+    return task_id(base_id, index);
   }
 
   /// The queue comes first, because jobs move from there to the accounting file.
@@ -331,7 +331,7 @@ class Cell final : public Scheduler {
     }
   }
 
-  Site site_;
+  SiteSettings site_;
   Dialect dialect_;
   Client client_;
   bool read_only_;

@@ -245,7 +245,7 @@ Topology topology_of(const std::vector<Host>& hosts) {
     Count cores = slots_of(host, host.capacity.contains("slots") ? all_slots : most_slots);
     // The host joins every pool that has one of its queues.
     const auto apart =
-        std::partition(topology.pools.begin(), topology.pools.end(), [&](const NodePool& pool) {
+        std::partition(topology.pools.begin(), topology.pools.end(), [&](const NodeGroup& pool) {
           return std::ranges::none_of(pool.partitions,
                                       [&](const auto& queue) { return host.queue_slots.contains(queue); });
         });

@@ -16,7 +16,7 @@ namespace {
 /// qacct selects by the start of a job, which may be this long before its end.
 constexpr Seconds longest_likely_job = 31 * one_day;
 
-std::string site_variable(const Site& site, const char* name, const char* fallback) {
+std::string site_variable(const SiteSettings& site, const char* name, const char* fallback) {
   const auto found = site.env.find(name);
   const std::string value = found == site.env.end() ? os::variable(name) : found->second;
   return value.empty() ? fallback : value;
@@ -24,7 +24,7 @@ std::string site_variable(const Site& site, const char* name, const char* fallba
 
 }  // namespace
 
-Client::Client(const Site& site)
+Client::Client(const SiteSettings& site)
     : commands_(site, {}),
       // Debian's commands have this root built in.
       common_folder_(Path(site_variable(site, "SGE_ROOT", "/var/lib/gridengine")) /

@@ -14,7 +14,7 @@ namespace rq::gridengine {
 
 class Client {
  public:
-  explicit Client(const Site& site);
+  explicit Client(const SiteSettings& site);
 
   const SchedulerCommands& commands() const { return commands_; }
   const Path& common_folder() const { return common_folder_; }

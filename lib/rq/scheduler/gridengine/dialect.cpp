@@ -25,7 +25,7 @@ std::string_view full_resource_name(std::string_view name) {
 
 }  // namespace
 
-Dialect dialect_of(const Site& site) {
+Dialect dialect_of(const SiteSettings& site) {
   const std::string memory = site.setting("memory_resource", "h_vmem");
   return {.memory_resource = memory == "none" ? "" : memory,
           .memory_per_slot = site.setting("memory_per", "slot") == "slot",
@@ -121,8 +121,8 @@ void read_labels(Observation& job, std::string_view name, std::string_view accou
   job.token = in_name.empty() ? token_in(account) : in_name;
 }
 
-std::string task_id(std::string_view batch_id, std::optional<Count> index) {
-  return index ? fmt::format("{}.{}", batch_id, *index) : std::string(batch_id);
+std::string task_id(std::string_view base_id, std::optional<Count> index) {
+  return index ? fmt::format("{}.{}", base_id, *index) : std::string(base_id);
 }
 
 }  // namespace rq::gridengine

@@ -25,7 +25,7 @@ struct Dialect {
   bool verify = true;
 };
 
-Dialect dialect_of(const Site& site);
+Dialect dialect_of(const SiteSettings& site);
 std::vector<DialectKey> dialect_keys();
 
 /// A `-l` list by name. A bare name has the value "true".
@@ -56,6 +56,6 @@ std::string token_tag(std::string_view token);
 void read_labels(Observation& job, std::string_view name, std::string_view account);
 
 /// "12", or "12.5" for a task.
-std::string task_id(std::string_view batch_id, std::optional<Count> index);
+std::string task_id(std::string_view base_id, std::optional<Count> index);
 
 }  // namespace rq::gridengine

@@ -100,7 +100,7 @@ Run run_of(const Record& record, const Size& request, const Usage& parallel_task
 
 Observation observe_records(const std::vector<Record>& records, const Dialect& dialect) {
   const Record& last = records.back();
-  Observation job{.batch_id = last.number,
+  Observation job{.base_id = last.number,
                   .job_id = task_id(last.number, last.index),
                   .index = last.index,
                   .reason = failure_reason(last),

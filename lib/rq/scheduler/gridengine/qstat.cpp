@@ -108,7 +108,7 @@ std::map<std::string, JobDetails> parse_details(std::string_view xml) {
 
 std::vector<Observation> observe_entry(const QueueEntry& entry, const JobDetails& details,
                                        const Dialect& dialect, Instant now) {
-  Observation job{.batch_id = entry.number,
+  Observation job{.base_id = entry.number,
                   .job_id = entry.number,
                   .state = State::running,
                   .user = entry.owner,

@@ -110,19 +110,19 @@ std::optional<std::string_view> job_number_in(std::string_view line) {
   return all_digits(number) && (tasks.empty() || is_range) ? std::optional{number} : std::nullopt;
 }
 
-Answer::Outcome outcome_of_failure(const os::CommandResult& result) {
+SendStatus outcome_of_failure(const os::CommandResult& result) {
   const auto says = [&](std::initializer_list<std::string_view> phrases) {
     return std::ranges::any_of(phrases,
                                [&](std::string_view phrase) { return contains(result.err, phrase); });
   };
-  if (result.end == os::CommandResult::End::not_started) return Answer::Outcome::not_sent;
-  if (result.end != os::CommandResult::End::exited || result.ok()) return Answer::Outcome::unknown;
-  if (says({"failed receiving", "timeout", "read error"})) return Answer::Outcome::unknown;
+  if (result.end == os::CommandResult::End::not_started) return SendStatus::not_sent;
+  if (result.end != os::CommandResult::End::exited || result.ok()) return SendStatus::unknown;
+  if (says({"failed receiving", "timeout", "read error"})) return SendStatus::unknown;
   if (says({"unable to send message", "unable to contact qmaster", "Unable to initialize", "SGE_ROOT"})) {
-    return Answer::Outcome::not_sent;
+    return SendStatus::not_sent;
   }
   const bool refusal = says({"Unable to run job", "qsub: "}) && !says({"commlib"});
-  return refusal ? Answer::Outcome::refused : Answer::Outcome::unknown;
+  return refusal ? SendStatus::refused : SendStatus::unknown;
 }
 
 }  // namespace
@@ -168,7 +168,7 @@ Strings scheduler_variables(const Strings& directives) {
   return names;
 }
 
-Answer read_answer(const os::CommandResult& result) {
+SubmitAnswer read_answer(const os::CommandResult& result) {
   Strings numbers;
   Strings notices;
   for (const std::string_view line : split_lines(result.out)) {
@@ -182,12 +182,12 @@ Answer read_answer(const os::CommandResult& result) {
     if (!trim(line).empty() && line != "Exiting.") notices.emplace_back(line);
   }
   if (result.ok() && numbers.size() == 1) {
-    return {.outcome = Answer::Outcome::accepted, .batch_id = numbers[0], .message = join(notices, "\n")};
+    return {.status = SendStatus::accepted, .base_id = numbers[0], .message = join(notices, "\n")};
   }
-  const Answer::Outcome outcome = outcome_of_failure(result);
-  if (outcome != Answer::Outcome::refused) return {.outcome = outcome, .message = result.describe()};
+  const SendStatus outcome = outcome_of_failure(result);
+  if (outcome != SendStatus::refused) return {.status = outcome, .message = result.describe()};
   // Status 25 is Grid Engine's "try again later", as at max_u_jobs.
-  return {.outcome = outcome, .message = join(notices, "\n"), .passing = result.exited_with(25)};
+  return {.status = outcome, .message = join(notices, "\n"), .temporary = result.exited_with(25)};
 }
 
 Strings qalter_options(const Change& change, Resources current, const Dialect& dialect,

@@ -19,7 +19,7 @@ Invocation qsub_invocation(const Submission& submission, const Dialect& dialect,
 /// Globs for the variables that Grid Engine sets in the job, those of `-v NAME=VALUE` among them.
 Strings scheduler_variables(const Strings& directives);
 
-Answer read_answer(const os::CommandResult& result);
+SubmitAnswer read_answer(const os::CommandResult& result);
 
 /// qalter's options for a job that now has the `current` resources. Throws UnsupportedError.
 Strings qalter_options(const Change& change, Resources current, const Dialect& dialect,

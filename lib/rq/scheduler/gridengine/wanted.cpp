@@ -3,7 +3,7 @@
 namespace rq::gridengine {
 
 std::string number_of(const JobRef& job) {
-  return std::string(split_once(job.batch_id.empty() ? job.job_id : job.batch_id, '.').first);
+  return std::string(split_once(job.base_id.empty() ? job.job_id : job.base_id, '.').first);
 }
 
 bool is_same_job(const JobRef& job, const JobDetails& details) {
@@ -24,11 +24,11 @@ Wanted::Wanted(const std::vector<JobRef>& jobs) {
 }
 
 bool Wanted::holds(const Observation& job) const {
-  return has_number(job.batch_id) || unanswered_tokens_.contains(job.token);
+  return has_number(job.base_id) || unanswered_tokens_.contains(job.token);
 }
 
 bool Wanted::was_submitted_by_rq(const Observation& job) const {
-  const auto known = tokens_by_number_.find(job.batch_id);
+  const auto known = tokens_by_number_.find(job.base_id);
   if (known == tokens_by_number_.end()) return unanswered_tokens_.contains(job.token);
   return !job.token.empty() && known->second == job.token;
 }

@@ -16,7 +16,7 @@ constexpr std::size_t max_listed_jobs = 2000;
 constexpr std::size_t max_alternatives = 200;
 
 std::optional<Count> cluster_of(const JobRef& job) {
-  const std::string_view id = job.batch_id.empty() ? job.job_id : job.batch_id;
+  const std::string_view id = job.base_id.empty() ? job.job_id : job.base_id;
   return to_integer(id.substr(0, id.find_first_of(".[")));
 }
 
@@ -88,9 +88,9 @@ std::string string_literal(std::string_view text) {
   return '"' + replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"") + '"';
 }
 
-std::string task_id(std::string_view batch_id, std::optional<Count> index) {
-  if (!batch_id.ends_with("[]")) return fmt::format("{}.{}", batch_id, index.value_or(0));
-  return fmt::format("{}[{}]", batch_id.substr(0, batch_id.size() - 2), index.value_or(0));
+std::string task_id(std::string_view base_id, std::optional<Count> index) {
+  if (!base_id.ends_with("[]")) return fmt::format("{}.{}", base_id, index.value_or(0));
+  return fmt::format("{}[{}]", base_id.substr(0, base_id.size() - 2), index.value_or(0));
 }
 
 Strings job_constraints(std::span<const JobRef> jobs) {

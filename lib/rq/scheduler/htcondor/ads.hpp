@@ -48,7 +48,7 @@ std::vector<Ad> parse_ads(std::string_view text, const Projection& projection);
 std::string string_literal(std::string_view text);
 
 /// "12.5". The tasks of an array whose indices are not HTCondor's process numbers are "12[7]", of "12[]".
-std::string task_id(std::string_view batch_id, std::optional<Count> index);
+std::string task_id(std::string_view base_id, std::optional<Count> index);
 
 /// Constraints that together select exactly these jobs, each short enough for a command line.
 Strings job_constraints(std::span<const JobRef> jobs);

@@ -76,18 +76,18 @@ class Pool final : public Scheduler {
     return invocation;
   }
 
-  Answer submit(const Submission& submission, const Invocation& invocation) override {
+  SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
     try {
       save_environment(submission, {"_CONDOR_*", "BATCH_SYSTEM", std::string(index_variable), "TMPDIR", "TMP",
                                     "TEMP", "PWD", "*_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"});
     } catch (const Error& error) {
-      return {.outcome = Answer::Outcome::not_sent, .message = error.what()};
+      return {.status = SendStatus::not_sent, .message = error.what()};
     }
     return read_answer(commands_.send(invocation), submission);
   }
 
-  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override {
-    return task_id(batch_id, index);
+  std::string job_id(std::string_view base_id, std::optional<Count> index) const override {
+    return task_id(base_id, index);
   }
 
   /// The queue comes first, because jobs move from there to the history.
@@ -205,7 +205,7 @@ class Pool final : public Scheduler {
     return std::string(result.ok() ? trim(result.out) : "");
   }
 
-  Site site_;
+  SiteSettings site_;
   SchedulerCommands commands_;
 };
 

@@ -79,7 +79,7 @@ void check_supported(const Grant& grant, std::string_view qos) {
 
 class Description {
  public:
-  Description(const Submission& submission, const Site& site)
+  Description(const Submission& submission, const SiteSettings& site)
       : submission_(submission), site_(site), directives_(sort_directives(submission.directives)) {}
 
   Invocation build() {
@@ -196,7 +196,7 @@ class Description {
   }
 
   const Submission& submission_;
-  const Site& site_;
+  const SiteSettings& site_;
   SortedDirectives directives_;
   LauncherPlan launcher_;
   std::string text_;
@@ -213,20 +213,20 @@ std::optional<std::string_view> cluster_in(std::string_view line) {
   return cluster;
 }
 
-Answer::Outcome outcome_of_failure(std::string_view message) {
+SendStatus outcome_of_failure(std::string_view message) {
   const auto says = [&](std::initializer_list<std::string_view> phrases) {
     return std::ranges::any_of(phrases, [&](std::string_view phrase) { return contains(message, phrase); });
   };
-  if (says({"Can't find address", "Failed to connect to"})) return Answer::Outcome::not_sent;
-  if (says({"MAX_JOBS_", "SUBMIT_REQUIREMENT", "Submit requirement"})) return Answer::Outcome::refused;
+  if (says({"Can't find address", "Failed to connect to"})) return SendStatus::not_sent;
+  if (says({"MAX_JOBS_", "SUBMIT_REQUIREMENT", "Submit requirement"})) return SendStatus::refused;
   // A commit whose answer was lost fails in the same words as one that was refused.
-  if (says({"Failed to commit", "imed out"}) || !says({"ERROR"})) return Answer::Outcome::unknown;
-  return Answer::Outcome::refused;
+  if (says({"Failed to commit", "imed out"}) || !says({"ERROR"})) return SendStatus::unknown;
+  return SendStatus::refused;
 }
 
 }  // namespace
 
-Invocation describe_submission(const Submission& submission, const Site& site) {
+Invocation describe_submission(const Submission& submission, const SiteSettings& site) {
   check_supported(submission.grant, submission.qos);
   // Some versions queue one job for "queue 0".
   if (submission.array && submission.array->indices.empty())
@@ -234,27 +234,27 @@ Invocation describe_submission(const Submission& submission, const Site& site) {
   return Description(submission, site).build();
 }
 
-Answer read_answer(const os::CommandResult& result, const Submission& submission) {
-  Answer answer;
+SubmitAnswer read_answer(const os::CommandResult& result, const Submission& submission) {
+  SubmitAnswer answer;
   Strings notices;
   for (const std::string_view line : split_lines(result.out)) {
     if (const auto cluster = cluster_in(line)) {
-      answer.batch_id = fmt::format("{}{}", *cluster, has_own_indices(submission) ? "[]" : "");
+      answer.base_id = fmt::format("{}{}", *cluster, has_own_indices(submission) ? "[]" : "");
     } else if (!trim(line).empty()) {
       notices.emplace_back(line);
     }
   }
   if (!trim(result.err).empty()) notices.emplace_back(trim(result.err));
   answer.message = join(notices, "\n");
-  if (result.ok() && !answer.batch_id.empty()) {
-    answer.outcome = Answer::Outcome::accepted;
+  if (result.ok() && !answer.base_id.empty()) {
+    answer.status = SendStatus::accepted;
     return answer;
   }
-  answer.batch_id.clear();
-  if (result.end == os::CommandResult::End::not_started) answer.outcome = Answer::Outcome::not_sent;
-  if (result.exited_with(1)) answer.outcome = outcome_of_failure(answer.message);
-  if (answer.outcome != Answer::Outcome::refused) answer.message = result.describe();
-  answer.passing = contains(answer.message, "MAX_JOBS_") && !contains(answer.message, "PER_SUBMISSION");
+  answer.base_id.clear();
+  if (result.end == os::CommandResult::End::not_started) answer.status = SendStatus::not_sent;
+  if (result.exited_with(1)) answer.status = outcome_of_failure(answer.message);
+  if (answer.status != SendStatus::refused) answer.message = result.describe();
+  answer.temporary = contains(answer.message, "MAX_JOBS_") && !contains(answer.message, "PER_SUBMISSION");
   return answer;
 }
 

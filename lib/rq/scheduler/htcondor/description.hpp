@@ -14,9 +14,9 @@ inline constexpr std::string_view index_variable = "RQ_HTCONDOR_INDEX";
 inline constexpr std::string_view usual_concurrency_limit = "2308032";
 
 /// The description as the input, and the script as a file. Throws UnsupportedError.
-Invocation describe_submission(const Submission& submission, const Site& site);
+Invocation describe_submission(const Submission& submission, const SiteSettings& site);
 
-Answer read_answer(const os::CommandResult& result, const Submission& submission);
+SubmitAnswer read_answer(const os::CommandResult& result, const Submission& submission);
 
 /// "Attribute=expression" for each part of the change. Throws UnsupportedError.
 Strings edits_for(const Change& change);

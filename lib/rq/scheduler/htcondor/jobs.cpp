@@ -152,10 +152,10 @@ Observation identify(const Ad& ad) {
     throw UnreachableError("HTCondor listed a job without its id or its status");
   }
   Observation job{.token = std::string(ad.text("RqToken")),
-                  .batch_id = fmt::format("{}{}", *cluster, ad.is_true("RqOwnIndices") ? "[]" : ""),
+                  .base_id = fmt::format("{}{}", *cluster, ad.is_true("RqOwnIndices") ? "[]" : ""),
                   .index = ad.number("RqIndex")};
   if (job.token.empty() && (*process > 0 || ad.number("TotalSubmitProcs") > 1)) job.index = process;
-  job.job_id = task_id(job.batch_id, job.index.value_or(*process));
+  job.job_id = task_id(job.base_id, job.index.value_or(*process));
   return job;
 }
 

@@ -80,14 +80,14 @@ class LocalScheduler final : public Scheduler {
         .directory = std::filesystem::absolute(submission.directory.empty() ? "." : submission.directory)};
   }
 
-  Answer submit(const Submission& submission, const Invocation& invocation) override {
-    Answer answer{.outcome = Answer::Outcome::refused};
+  SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
+    SubmitAnswer answer{.status = SendStatus::refused};
     try {
       Batch batch = batch_of(submission, invocation);
       for (const auto& [path, text] : invocation.files) os::write_file(path, text, os::Durability::on_disk);
       store_.add(batch, invocation.environment);
       // From here on it is a job, and the next look at it repeats whatever fails.
-      answer = {.outcome = Answer::Outcome::accepted, .batch_id = std::to_string(batch.id)};
+      answer = {.status = SendStatus::accepted, .base_id = std::to_string(batch.id)};
       store_.post(batch);
       wake_runner(store_);
     } catch (const Error& error) {
@@ -96,8 +96,8 @@ class LocalScheduler final : public Scheduler {
     return answer;
   }
 
-  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override {
-    return index ? fmt::format("{}_{}", batch_id, *index) : std::string(batch_id);
+  std::string job_id(std::string_view base_id, std::optional<Count> index) const override {
+    return index ? fmt::format("{}_{}", base_id, *index) : std::string(base_id);
   }
 
   Status observe(const StatusQuery& query) override {
@@ -105,7 +105,7 @@ class LocalScheduler final : public Scheduler {
       Selection selection(store_);
       // A token stands for all the jobs of its submission.
       for (JobRef job : query.jobs) {
-        if (job.batch_id.empty() && job.job_id.empty()) job.index.reset();
+        if (job.base_id.empty() && job.job_id.empty()) job.index.reset();
         selection.add(job);
       }
       if (query.list_all) selection.add_unfinished();
@@ -262,7 +262,7 @@ class LocalScheduler final : public Scheduler {
     }
   }
 
-  Site site_;
+  SiteSettings site_;
   Store store_;
   bool read_only_;
 };

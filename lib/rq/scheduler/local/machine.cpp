@@ -28,7 +28,7 @@ Bytes usable_memory() {
 }
 
 template <typename Parse>
-auto parsed_setting(const Site& site, std::string_view key, Parse parse) {
+auto parsed_setting(const SiteSettings& site, std::string_view key, Parse parse) {
   try {
     const std::string text = site.setting(key);
     return text.empty() ? std::nullopt : std::optional{parse(text)};
@@ -39,14 +39,14 @@ auto parsed_setting(const Site& site, std::string_view key, Parse parse) {
 
 }  // namespace
 
-Machine machine_of(const Site& site) {
+Machine machine_of(const SiteSettings& site) {
   const auto cores =
       parsed_setting(site, "cores", [](std::string_view text) { return parse_count(text, 1); });
   const auto mem = parsed_setting(site, "mem", parse_bytes);
   return {cores ? *cores : usable_cores(), mem ? *mem : usable_memory()};
 }
 
-Seconds kill_delay_of(const Site& site) {
+Seconds kill_delay_of(const SiteSettings& site) {
   return parsed_setting(site, "kill_delay", parse_duration).value_or(5s);
 }
 

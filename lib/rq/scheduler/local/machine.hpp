@@ -11,9 +11,9 @@ struct Machine {
 };
 
 /// What this process may use, unless `[site.local]` says otherwise. Throws InputError.
-Machine machine_of(const Site& site);
+Machine machine_of(const SiteSettings& site);
 
 /// How long a job has between TERM and KILL. Throws InputError.
-Seconds kill_delay_of(const Site& site);
+Seconds kill_delay_of(const SiteSettings& site);
 
 }  // namespace rq::local

@@ -9,12 +9,12 @@ Selection::Selection(const Store& store, std::span<const JobRef> jobs) : store_(
 }
 
 void Selection::add(const JobRef& job) {
-  const auto [batch_id, index_text] = split_once(job.job_id.empty() ? job.batch_id : job.job_id, '_');
+  const auto [base_id, index_text] = split_once(job.job_id.empty() ? job.base_id : job.job_id, '_');
   const std::optional<Count> index = index_text.empty() ? job.index : to_integer(index_text);
   if (!index_text.empty() && !index) return;
-  if (const auto id = to_integer(batch_id)) {
+  if (const auto id = to_integer(base_id)) {
     add_task(*id, index, job.token);
-  } else if (batch_id.empty() && !job.token.empty()) {
+  } else if (base_id.empty() && !job.token.empty()) {
     const auto [first, last] = ids_by_token().equal_range(job.token);
     for (auto entry = first; entry != last; ++entry) add_task(entry->second, index, job.token);
   }

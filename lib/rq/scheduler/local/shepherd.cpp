@@ -65,7 +65,7 @@ class Shepherd {
   }
 
  private:
-  struct Verdict {
+  struct QueueVerdict {
     State state;
     std::string reason;
     bool interrupted = false;
@@ -165,19 +165,19 @@ class Shepherd {
     return progress_.allotment.mem && tree.resident > *progress_.allotment.mem;
   }
 
-  std::optional<Verdict> reason_to_stop(const ProcessTree& tree, int signal) const {
+  std::optional<QueueVerdict> reason_to_stop(const ProcessTree& tree, int signal) const {
     const Allotment& limits = progress_.allotment;
-    if (files_.cancel_requested() || files_.is_deleted()) return Verdict{State::cancelled, ""};
+    if (files_.cancel_requested() || files_.is_deleted()) return QueueVerdict{State::cancelled, ""};
     if (over_memory(tree)) {
-      return Verdict{State::out_of_memory,
-                     fmt::format("it used {}, over its limit of {}", approximate_bytes(tree.resident),
-                                 format_bytes(*limits.mem))};
+      return QueueVerdict{State::out_of_memory,
+                          fmt::format("it used {}, over its limit of {}", approximate_bytes(tree.resident),
+                                      format_bytes(*limits.mem))};
     }
     if (limits.time && clock_.elapsed() >= *limits.time) {
-      return Verdict{State::timeout, "it reached its time limit of " + format_duration(*limits.time)};
+      return QueueVerdict{State::timeout, "it reached its time limit of " + format_duration(*limits.time)};
     }
     if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP) {
-      return Verdict{State::failed, "its shepherd was told to stop, as at a shutdown", true};
+      return QueueVerdict{State::failed, "its shepherd was told to stop, as at a shutdown", true};
     }
     return std::nullopt;
   }
@@ -203,8 +203,8 @@ class Shepherd {
                                to_milliseconds(usage.ru_utime) + to_milliseconds(usage.ru_stime));
       progress_.peak_mem = std::max(progress_.peak_mem.value_or(Bytes{}), KiB * usage.ru_maxrss);
     }
-    const Verdict verdict =
-        verdict_.value_or(Verdict{progress_.exit_code == 0 ? State::completed : State::failed, ""});
+    const QueueVerdict verdict =
+        verdict_.value_or(QueueVerdict{progress_.exit_code == 0 ? State::completed : State::failed, ""});
     progress_.state = verdict.state;
     progress_.reason = verdict.reason;
     progress_.interrupted = verdict.interrupted;
@@ -240,7 +240,7 @@ class Shepherd {
   Progress progress_;
   pid_t leader_ = 0;
   /// Why the shepherd ended the job, if it did.
-  std::optional<Verdict> verdict_;
+  std::optional<QueueVerdict> verdict_;
   std::optional<Milliseconds> stop_at_;
   bool terminated_ = false;
 };

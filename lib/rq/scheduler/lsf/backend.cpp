@@ -26,7 +26,7 @@ constexpr std::size_t indices_per_id = 500;
 
 /// A job that another tool submitted has only its own id.
 std::string number_of(const JobRef& job) {
-  return job.batch_id.empty() ? std::string(split_once(job.job_id, '[').first) : job.batch_id;
+  return job.base_id.empty() ? std::string(split_once(job.job_id, '[').first) : job.base_id;
 }
 
 std::optional<Count> index_of(const JobRef& job) {
@@ -68,7 +68,7 @@ bool master_is_away(const os::CommandResult& result) {
 
 class LsfCluster final : public Scheduler {
  public:
-  explicit LsfCluster(const Site& site)
+  explicit LsfCluster(const SiteSettings& site)
       : site_(site),
         dialect_(site),
         // By default a command tries for ever while the master is down.
@@ -110,12 +110,12 @@ class LsfCluster final : public Scheduler {
     return bsub_invocation(commands_.program("bsub"), submission, dialect_);
   }
 
-  Answer submit(const Submission& /*submission*/, const Invocation& invocation) override {
+  SubmitAnswer submit(const Submission& /*submission*/, const Invocation& invocation) override {
     return read_bsub_answer(commands_.send(invocation));
   }
 
-  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override {
-    return index ? fmt::format("{}[{}]", batch_id, *index) : std::string(batch_id);
+  std::string job_id(std::string_view base_id, std::optional<Count> index) const override {
+    return index ? fmt::format("{}[{}]", base_id, *index) : std::string(base_id);
   }
 
   Status observe(const StatusQuery& query) override {
@@ -262,7 +262,7 @@ class LsfCluster final : public Scheduler {
             .config = os::read_file((folder.empty() ? "/etc" : folder) / "lsf.conf").value_or("")};
   }
 
-  Site site_;
+  SiteSettings site_;
   Dialect dialect_;
   SchedulerCommands commands_;
   std::optional<FetchedHistory> history_;

@@ -131,19 +131,17 @@ Invocation bsub_invocation(const std::string& program, const Submission& submiss
   return invocation;
 }
 
-Answer read_bsub_answer(const os::CommandResult& result) {
+SubmitAnswer read_bsub_answer(const os::CommandResult& result) {
   using End = os::CommandResult::End;
   const std::string words = words_of(result);
   for (const std::string_view line : split_lines(words)) {
     if (!line.starts_with("Job <")) continue;
     const auto [id, rest] = split_once(line.substr(5), '>');
     if (!is_job_number(id) || !rest.starts_with(" is submitted to")) continue;
-    return {.outcome = Answer::Outcome::accepted,
-            .batch_id = std::string(id),
-            .message = words_of(result, trim(line))};
+    return {
+        .status = SendStatus::accepted, .base_id = std::string(id), .message = words_of(result, trim(line))};
   }
-  if (result.end == End::not_started)
-    return {.outcome = Answer::Outcome::not_sent, .message = result.describe()};
+  if (result.end == End::not_started) return {.status = SendStatus::not_sent, .message = result.describe()};
   // bsub adds "Job not submitted" to every failure, also to one that came after the request had gone out.
   const std::string lowered = lower_case(words);
   const bool in_transit = contains_any(
@@ -151,12 +149,12 @@ Answer read_bsub_answer(const os::CommandResult& result) {
   if (result.end != End::exited || result.ok()) return {.message = result.describe()};
   if (contains_any(lowered,
                    {"lsf is down", "lim is down", "unable to open file lsf.conf", "cannot connect to lsf"})) {
-    return {.outcome = Answer::Outcome::not_sent, .message = result.describe()};
+    return {.status = SendStatus::not_sent, .message = result.describe()};
   }
   if (in_transit || !contains(words, "Job not submitted")) return {.message = result.describe()};
-  return {.outcome = Answer::Outcome::refused,
+  return {.status = SendStatus::refused,
           .message = words,
-          .passing = contains_any(lowered, {"threshold reached", "has been closed"})};
+          .temporary = contains_any(lowered, {"threshold reached", "has been closed"})};
 }
 
 bool is_job_number(std::string_view text) {

@@ -18,7 +18,7 @@ Strings size_arguments(const Grant& grant, Options options, const Dialect& diale
 /// Throws UnsupportedError.
 Invocation bsub_invocation(const std::string& program, const Submission& submission, const Dialect& dialect);
 
-Answer read_bsub_answer(const os::CommandResult& result);
+SubmitAnswer read_bsub_answer(const os::CommandResult& result);
 
 /// Digits, and not zero, which to bkill means every job.
 bool is_job_number(std::string_view text);

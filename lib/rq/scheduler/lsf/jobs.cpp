@@ -137,7 +137,7 @@ std::optional<std::vector<Row>> read_rows(std::string_view output) {
 std::optional<Observation> observation_of(const Row& job, const Dialect& dialect, Instant now) {
   const std::string_view stat = job.text("STAT");
   if (stat.empty() || !is_job_number(job.text("JOBID"))) return std::nullopt;
-  Observation seen{.batch_id = std::string(job.text("JOBID")), .job_id = id_of(job)};
+  Observation seen{.base_id = std::string(job.text("JOBID")), .job_id = id_of(job)};
   if (const auto index = reported_count(job.text("JOBINDEX")); index > 0) seen.index = index;
   const std::string_view description = split_once(job.text("JOB_DESCRIPTION"), ' ').first;
   if (description.starts_with(token_label)) seen.token = description.substr(token_label.size());

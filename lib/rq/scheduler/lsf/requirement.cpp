@@ -16,7 +16,7 @@ std::optional<Scope> scope_named(std::string_view name) {
 
 }  // namespace
 
-Dialect::Dialect(const Site& site)
+Dialect::Dialect(const SiteSettings& site)
     : unit_suffix(site.setting("unit_suffix") != "false"),
       reserve_scope(scope_named(site.setting("reserve_scope")).value_or(Scope::host)),
       limit_scope(scope_named(site.setting("limit_scope", "job"))),

@@ -26,7 +26,7 @@ struct Dialect {
   std::string gpu_resource;
 
   Dialect() = default;
-  explicit Dialect(const Site& site);
+  explicit Dialect(const SiteSettings& site);
 };
 
 /// "select[a] rusage[mem=5:tmp=9] span[hosts=1]".

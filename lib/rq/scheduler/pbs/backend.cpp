@@ -100,10 +100,10 @@ class PbsServer final : public Server {
     const Status status = observe(tasks);
     if (!status.complete) throw UnreachableError(status.warning);
     for (const Observation& task : status.jobs) {
-      if (!is_waiting(task.state) || chosen.contains(task.job_id) || batches.erase(task.batch_id) == 0)
+      if (!is_waiting(task.state) || chosen.contains(task.job_id) || batches.erase(task.base_id) == 0)
         continue;
-      complaints.push_back(fmt::format(
-          "PBS changes an array only as a whole; select every waiting task of {}", task.batch_id));
+      complaints.push_back(
+          fmt::format("PBS changes an array only as a whole; select every waiting task of {}", task.base_id));
     }
     return {batches.begin(), batches.end()};
   }

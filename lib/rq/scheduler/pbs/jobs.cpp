@@ -171,7 +171,7 @@ bool read_end(const Record& job, const Record* array, Flavour flavour, Observati
 }
 
 Observation describe_job(const Record& job, const JobId& id, Flavour flavour) {
-  Observation seen{.token = token_of(job), .batch_id = id.batch(), .job_id = job.name, .index = id.index};
+  Observation seen{.token = token_of(job), .base_id = id.batch(), .job_id = job.name, .index = id.index};
   seen.reason = job.text("comment");
   seen.name = job.text("Job_Name");
   if (flavour == Flavour::torque && id.index) {
@@ -228,7 +228,7 @@ std::optional<JobId> JobId::parse(std::string_view text) {
 }
 
 std::string batch_of(const JobRef& job) {
-  const auto id = JobId::parse(job.batch_id.empty() ? job.job_id : job.batch_id);
+  const auto id = JobId::parse(job.base_id.empty() ? job.job_id : job.base_id);
   return id ? id->batch() : "";
 }
 

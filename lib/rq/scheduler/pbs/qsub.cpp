@@ -54,14 +54,14 @@ bool is_refusal(const os::CommandResult& result) {
 
 }  // namespace
 
-std::vector<NodeGroup> node_groups(const Grant& grant) {
+std::vector<LikeNodes> node_groups(const Grant& grant) {
   const TaskLayout& layout = grant.layout;
   if (!layout.tasks) return {{grant.nodes, grant.cores, grant.gpus, layout.tasks_per_node, grant.mem}};
-  std::vector<NodeGroup> groups;
+  std::vector<LikeNodes> groups;
   const Count fuller = *layout.tasks % grant.nodes;
   for (const Count extra : {1, 0}) {
     const Count tasks = *layout.tasks / grant.nodes + extra;
-    NodeGroup group{extra == 1 ? fuller : grant.nodes - fuller, grant.cores, grant.gpus, tasks, grant.mem};
+    LikeNodes group{extra == 1 ? fuller : grant.nodes - fuller, grant.cores, grant.gpus, tasks, grant.mem};
     if (!grant.exclusive) {
       group.cores = capped_product(tasks, layout.cores_per_task.value_or(1));
       if (layout.gpus_per_task) group.gpus = capped_product(tasks, *layout.gpus_per_task);
@@ -113,7 +113,7 @@ Invocation qsub_invocation(Strings command, const Submission& submission, const 
   return invocation;
 }
 
-Answer read_qsub_answer(const os::CommandResult& result) {
+SubmitAnswer read_qsub_answer(const os::CommandResult& result) {
   using End = os::CommandResult::End;
   std::string id;
   for (const std::string_view line : split_lines(result.out)) {
@@ -123,17 +123,16 @@ Answer read_qsub_answer(const os::CommandResult& result) {
         parsed && (std::ranges::any_of(parsed->server, is_letter) || trim(line) == trim(result.out));
     if (plausible && !parsed->index && result.ok()) id = trim(line);
   }
-  if (!id.empty())
-    return {.outcome = Answer::Outcome::accepted, .batch_id = id, .message = words_of(result, id)};
+  if (!id.empty()) return {.status = SendStatus::accepted, .base_id = id, .message = words_of(result, id)};
   if (result.end == End::not_started ||
       (result.end == End::exited && contains(result.err, "cannot connect to server"))) {
-    return {.outcome = Answer::Outcome::not_sent, .message = result.describe()};
+    return {.status = SendStatus::not_sent, .message = result.describe()};
   }
   if (result.end != End::exited || result.ok() || !is_refusal(result)) return {.message = result.describe()};
   const std::string words = words_of(result);
-  return {.outcome = Answer::Outcome::refused,
+  return {.status = SendStatus::refused,
           .message = words.substr(0, words.find("\nusage:")),
-          .passing = contains_any(words, {"would exceed", "Maximum number of jobs", "not enabled"})};
+          .temporary = contains_any(words, {"would exceed", "Maximum number of jobs", "not enabled"})};
 }
 
 }  // namespace rq::pbs

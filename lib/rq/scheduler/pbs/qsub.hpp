@@ -11,7 +11,7 @@
 namespace rq::pbs {
 
 /// Nodes of one job that get the same share of it.
-struct NodeGroup {
+struct LikeNodes {
   Count nodes = 1;
   Count cores = 1;
   Count gpus = 0;
@@ -20,13 +20,13 @@ struct NodeGroup {
 };
 
 /// One group, or two where the tasks do not divide evenly among the nodes.
-std::vector<NodeGroup> node_groups(const Grant& grant);
+std::vector<LikeNodes> node_groups(const Grant& grant);
 
 /// `command` is qsub with the dialect's own words for the size and the array; the rest is added here. Of
 /// `options`, the resources are the caller's to send.
 Invocation qsub_invocation(Strings command, const Submission& submission, const Options& options,
                            Flavour flavour);
 
-Answer read_qsub_answer(const os::CommandResult& result);
+SubmitAnswer read_qsub_answer(const os::CommandResult& result);
 
 }  // namespace rq::pbs

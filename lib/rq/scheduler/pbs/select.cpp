@@ -55,7 +55,7 @@ void read_chunks(Resources& resources, const SelectDialect& dialect, Directives&
 }
 
 /// The amounts of one chunk, or of the whole job.
-Resources amounts_of(const NodeGroup& group, const Grant& grant, const SelectDialect& dialect,
+Resources amounts_of(const LikeNodes& group, const Grant& grant, const SelectDialect& dialect,
                      const Omissions& omissions) {
   Resources amounts;
   amounts["ncpus"].value = std::to_string(group.cores);
@@ -99,7 +99,7 @@ std::string placement(const Grant& grant, const std::optional<Resource>& stated)
 
 }  // namespace
 
-SelectDialect::SelectDialect(const Site& site)
+SelectDialect::SelectDialect(const SiteSettings& site)
     : gpu_resource(site.setting("gpu_resource", "ngpus")),
       gpu_type_resource(site.setting("gpu_type_resource")),
       disk_resource(site.setting("disk_resource")),
@@ -121,19 +121,19 @@ Strings select_arguments(const Grant& grant, Resources others, const SelectDiale
   check_expressible(grant, dialect);
   const auto select = take(others, "select");
   const Resources properties = select ? read_node_request(*select).parts : Resources{};
-  const auto with_properties = [&](const NodeGroup& group) {
+  const auto with_properties = [&](const LikeNodes& group) {
     Resources amounts = amounts_of(group, grant, dialect, omissions);
     amounts.insert(properties.begin(), properties.end());
     return amounts;
   };
   const auto stated_place = take(others, "place");
   if (dialect.job_wide) {
-    const NodeGroup whole{grant.nodes, grant.total_cores(), grant.total_gpus(), std::nullopt,
+    const LikeNodes whole{grant.nodes, grant.total_cores(), grant.total_gpus(), std::nullopt,
                           grant.total_mem()};
     for (auto& [name, amount] : with_properties(whole)) others[name] = std::move(amount);
   } else {
     Strings chunks;
-    for (const NodeGroup& group : node_groups(grant)) {
+    for (const LikeNodes& group : node_groups(grant)) {
       chunks.push_back(std::to_string(group.nodes) + format_parts(with_properties(group)));
     }
     others["select"].value = join(chunks, "+");

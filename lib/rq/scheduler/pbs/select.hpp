@@ -17,7 +17,7 @@ struct SelectDialect {
   /// The site forbids `select` and takes totals.
   bool job_wide = false;
 
-  explicit SelectDialect(const Site& site);
+  explicit SelectDialect(const SiteSettings& site);
 };
 
 /// What to ask for so that a queue does not charge its maximum for a resource that the job leaves out.

@@ -163,12 +163,12 @@ Invocation Server::prepare(const Submission& submission) const {
   return qsub_invocation(std::move(command), submission, options, dialect_.flavour);
 }
 
-Answer Server::submit(const Submission& /*submission*/, const Invocation& invocation) {
+SubmitAnswer Server::submit(const Submission& /*submission*/, const Invocation& invocation) {
   return read_qsub_answer(commands_.send(invocation));
 }
 
-std::string Server::job_id(std::string_view batch_id, std::optional<Count> index) const {
-  return index ? replace_all(batch_id, "[]", fmt::format("[{}]", *index)) : std::string(batch_id);
+std::string Server::job_id(std::string_view base_id, std::optional<Count> index) const {
+  return index ? replace_all(base_id, "[]", fmt::format("[{}]", *index)) : std::string(base_id);
 }
 
 Strings Server::selected_ids(const os::CommandResult& result) {

@@ -24,8 +24,8 @@ class Server : public Scheduler {
   Directives read_script(std::string_view script) const override;
   Directives read_directives(const Strings& directives) const override;
   Invocation prepare(const Submission& submission) const override;
-  Answer submit(const Submission& submission, const Invocation& invocation) override;
-  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override;
+  SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override;
+  std::string job_id(std::string_view base_id, std::optional<Count> index) const override;
   Status observe(const StatusQuery& query) override;
   void cancel(std::span<const JobRef> jobs) override;
   std::string update(std::span<const JobRef> jobs, const Change& change) override;

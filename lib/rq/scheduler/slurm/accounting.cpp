@@ -130,7 +130,7 @@ void JobAssembler::expand_tasks(const Observation& tasks, std::size_t line) {
   for (const Count index : array.indices) {
     Observation task = tasks;
     task.index = index;
-    task.job_id = task_id(task.batch_id, index);
+    task.job_id = task_id(task.base_id, index);
     // A task's own row is newer than the one that it was split from.
     if (!kept_by_id_.contains(task.job_id)) sink_.job(std::move(task));
   }

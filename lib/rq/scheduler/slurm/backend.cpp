@@ -78,12 +78,12 @@ class Slurm : public Scheduler {
     return sbatch_invocation(commands_.program("sbatch"), submission, memory_style());
   }
 
-  Answer submit(const Submission& /*submission*/, const Invocation& invocation) override {
+  SubmitAnswer submit(const Submission& /*submission*/, const Invocation& invocation) override {
     return read_sbatch_answer(commands_.send(invocation));
   }
 
-  std::string job_id(std::string_view batch_id, std::optional<Count> index) const override {
-    return task_id(batch_id, index);
+  std::string job_id(std::string_view base_id, std::optional<Count> index) const override {
+    return task_id(base_id, index);
   }
 
   Status observe(const StatusQuery& query) override { return tracker_.observe(query); }

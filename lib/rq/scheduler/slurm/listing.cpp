@@ -97,7 +97,7 @@ ListedJob listed_job(const ListedRow& row) {
   const Tres tres = to_tres(row.tres);
   const Count restarts = to_count(row.restarts).value_or(0);
   Observation job{.token = token_in_comment(row.comment),
-                  .batch_id = std::string(batch),
+                  .base_id = std::string(batch),
                   .job_id = std::string(row.id),
                   .index = to_count(index),
                   .state = state.state,

@@ -119,8 +119,7 @@ Pass::Questions Pass::open_questions() const {
 }
 
 void Pass::add_record(Observation&& recorded) {
-  if (recorded.runs.empty() || recorded.index)
-    recorded_batches_.insert_or_assign(recorded.batch_id, recorded);
+  if (recorded.runs.empty() || recorded.index) recorded_batches_.insert_or_assign(recorded.base_id, recorded);
   const bool wanted = known_.contains(recorded.job_id) || sought_.contains(recorded.token) ||
                       find(recorded.job_id) != nullptr;
   if (!wanted || is_impostor(recorded)) return;
@@ -168,7 +167,7 @@ void Pass::drop_emptied_arrays() {
     if (contains(job.job_id, "_")) arrays.insert(number_of(job.job_id));
   }
   for (const ListedJob& listed : jobs_) {
-    if (listed.job.index) arrays.insert(listed.job.batch_id);
+    if (listed.job.index) arrays.insert(listed.job.base_id);
   }
   std::erase_if(jobs_, [&](const ListedJob& listed) {
     return listed.job.state == State::cancelled && arrays.contains(listed.job.job_id) &&
@@ -185,7 +184,7 @@ void Pass::add_erased_tasks() {
     if (array == recorded_batches_.end() || !is_same_job(job, array->second)) continue;
     const Observation& sibling = array->second;
     jobs_.push_back({{.token = sibling.token,
-                      .batch_id = sibling.batch_id,
+                      .base_id = sibling.base_id,
                       .job_id = job.job_id,
                       .index = to_count(index),
                       .state = State::cancelled,

@@ -221,7 +221,7 @@ JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
     : ending_(cell(row, Column::exit_code, to_ending).value_or(Ending{})) {
   const JobState state = recorded_state(row);
   const auto [batch, index] = split_once(row.id(), '_');
-  job_.batch_id = batch;
+  job_.base_id = batch;
   job_.job_id = row.id();
   job_.index = to_count(index);
   job_.token = token_in_command(row[Column::command_line]);

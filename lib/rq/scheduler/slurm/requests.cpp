@@ -206,8 +206,8 @@ std::string_view submitted_id(std::string_view line) {
   return all_digits(id) && id.front() != '0' ? id : std::string_view{};
 }
 
-Answer::Outcome failure_outcome(const os::CommandResult& result) {
-  using enum Answer::Outcome;
+SendStatus failure_outcome(const os::CommandResult& result) {
+  using enum SendStatus;
   if (result.end == os::CommandResult::End::not_started) return not_sent;
   if (result.end != os::CommandResult::End::exited || result.status == 0) return unknown;
   const std::string said = lower_case(result.err);
@@ -291,7 +291,7 @@ Invocation sbatch_invocation(std::string program, const Submission& submission, 
           .directory = submission.directory};
 }
 
-Answer read_sbatch_answer(const os::CommandResult& result) {
+SubmitAnswer read_sbatch_answer(const os::CommandResult& result) {
   std::set<std::string_view> ids;
   Strings notices;
   for (const std::string_view line : split_lines(result.out)) {
@@ -302,23 +302,23 @@ Answer read_sbatch_answer(const os::CommandResult& result) {
     }
   }
   if (!trim(result.err).empty()) notices.emplace_back(trim(result.err));
-  Answer answer{.message = join(notices, "\n")};
+  SubmitAnswer answer{.message = join(notices, "\n")};
   // Of two numbers one is a banner's, and one without its line end may be cut. The token tells later.
   const bool cut = !ids.empty() && result.out.ends_with(*ids.begin());
   if (result.ok() && ids.size() == 1 && !cut) {
-    answer.outcome = Answer::Outcome::accepted;
-    answer.batch_id = *ids.begin();
+    answer.status = SendStatus::accepted;
+    answer.base_id = *ids.begin();
     return answer;
   }
-  if (ids.empty()) answer.outcome = failure_outcome(result);
+  if (ids.empty()) answer.status = failure_outcome(result);
   if (result.ok()) {
     answer.message = "sbatch printed no clear job id" + (notices.empty() ? "" : ": " + answer.message);
-  } else if (answer.outcome == Answer::Outcome::unknown || notices.empty() ||
+  } else if (answer.status == SendStatus::unknown || notices.empty() ||
              result.end != os::CommandResult::End::exited) {
     answer.message = result.describe();
   }
-  answer.passing = answer.outcome == Answer::Outcome::refused &&
-                   contains_any(result.err, {"MaxSubmit", "GrpSubmit", "temporarily", "try again"});
+  answer.temporary = answer.status == SendStatus::refused &&
+                     contains_any(result.err, {"MaxSubmit", "GrpSubmit", "temporarily", "try again"});
   return answer;
 }
 

@@ -13,7 +13,7 @@ namespace rq::slurm {
 enum class MemoryStyle { per_node, per_core };
 
 Invocation sbatch_invocation(std::string program, const Submission& submission, MemoryStyle style);
-Answer read_sbatch_answer(const os::CommandResult& result);
+SubmitAnswer read_sbatch_answer(const os::CommandResult& result);
 
 /// The `Key=value` words for `scontrol update`; none if nothing changes. Throws UnsupportedError.
 Strings update_fields(const Change& change, MemoryStyle style);

@@ -178,7 +178,7 @@ void Tracker::read_history(const HistoryQuery& query, const HistorySink& sink) {
 bool Tracker::forgets_jobs() const {
   if (!may_have_accounting()) return true;
   if (setup_.site.setting("accounting") == "true") return false;
-  const Site& site = setup_.site;
+  const SiteSettings& site = setup_.site;
   const auto sacct =
       os::find_program("sacct", site.command_dir.empty() ? os::search_path() : site.command_dir);
   const auto configured = site.env.find("SLURM_CONF");

@@ -259,8 +259,8 @@ std::string token_in_command(std::string_view command_line) {
   return at == std::string_view::npos ? "" : token_in_comment(command_line.substr(at + option.size()));
 }
 
-std::string task_id(std::string_view batch_id, std::optional<Count> index) {
-  return index ? fmt::format("{}_{}", batch_id, *index) : std::string(batch_id);
+std::string task_id(std::string_view base_id, std::optional<Count> index) {
+  return index ? fmt::format("{}_{}", base_id, *index) : std::string(base_id);
 }
 
 }  // namespace rq::slurm

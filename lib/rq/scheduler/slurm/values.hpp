@@ -84,6 +84,6 @@ std::string token_in_comment(std::string_view comment);
 std::string token_in_command(std::string_view command_line);
 
 /// "12", or "12_3" for a task of an array.
-std::string task_id(std::string_view batch_id, std::optional<Count> index);
+std::string task_id(std::string_view base_id, std::optional<Count> index);
 
 }  // namespace rq::slurm

@@ -8,7 +8,7 @@
 namespace rq::torque {
 namespace {
 
-MemoryForm memory_form(const Site& site) {
+MemoryForm memory_form(const SiteSettings& site) {
   if (site.setting("memory") == "mem") return MemoryForm::per_job;
   return site.setting("memory") == "pmem" ? MemoryForm::per_core : MemoryForm::automatic;
 }

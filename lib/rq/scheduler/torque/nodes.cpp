@@ -84,7 +84,7 @@ Strings nodes_arguments(const Grant& grant, const std::string& qos, pbs::Resourc
   pbs::Resources properties = nodes ? read_node_request(*nodes).parts : pbs::Resources{};
   if (!grant.gpu_type.empty()) properties.try_emplace(grant.gpu_type);
   Strings groups;
-  for (const pbs::NodeGroup& group : pbs::node_groups(grant)) {
+  for (const pbs::LikeNodes& group : pbs::node_groups(grant)) {
     groups.push_back(fmt::format("{}:ppn={}{}{}", group.nodes, group.cores,
                                  group.gpus > 0 ? fmt::format(":gpus={}", group.gpus) : "",
                                  format_parts(properties)));
