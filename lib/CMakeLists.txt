@@ -4,11 +4,14 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
+# conda-forge's utfcpp comes without a CMake package.
+find_path(RQ_UTFCPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 add_library(rq STATIC)
 rq_add_sources(rq rq/*.cpp)
 target_include_directories(rq PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(rq PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json)
+target_include_directories(rq SYSTEM PRIVATE ${RQ_UTFCPP_INCLUDE})
 # Debian's toml++ target would link a shared library; its headers alone are enough.
 target_include_directories(
   rq SYSTEM PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 namespace rq {
 namespace {
@@ -91,17 +92,11 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 }
 
 std::size_t utf8_length(std::string_view text) {
-  const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
-  if (text.empty()) return 0;
-  if (byte(0) < 0x80) return 1;
-  const std::size_t length = byte(0) >= 0xF0 ? 4 : byte(0) >= 0xE0 ? 3 : 2;
-  if (byte(0) < 0xC2 || byte(0) > 0xF4 || text.size() < length) return 0;
-  for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xC0) != 0x80) return 0;
+  constexpr std::size_t longest = 4;
+  for (std::size_t length = 1; length <= std::min(text.size(), longest); ++length) {
+    if (utf8::is_valid(text.substr(0, length))) return length;
   }
-  const bool overlong = (byte(0) == 0xE0 && byte(1) < 0xA0) || (byte(0) == 0xF0 && byte(1) < 0x90);
-  const bool no_character = (byte(0) == 0xED && byte(1) >= 0xA0) || (byte(0) == 0xF4 && byte(1) >= 0x90);
-  return overlong || no_character ? 0 : length;
+  return 0;
 }
 
 std::string printable(std::string_view text) { return escape_controls(text, false); }

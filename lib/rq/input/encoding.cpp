@@ -29,36 +29,6 @@ char32_t from_windows_1252(unsigned char byte) {
   return byte < 0xA0 ? from_0x80[byte - 0x80] : byte;
 }
 
-using CodeRange = std::pair<char32_t, char32_t>;
-
-// The main blocks only: a miss costs no more than a column out of line.
-constexpr std::array<CodeRange, 10> zero_width{{{0x300, 0x36F},
-                                                {0x591, 0x5BD},
-                                                {0x64B, 0x65F},
-                                                {0x1AB0, 0x1AFF},
-                                                {0x1DC0, 0x1DFF},
-                                                {0x200B, 0x200F},
-                                                {0x20D0, 0x20FF},
-                                                {0x3099, 0x309A},
-                                                {0xFE00, 0xFE0F},
-                                                {0xFEFF, 0xFEFF}}};
-constexpr std::array<CodeRange, 11> double_width{{{0x1100, 0x115F},
-                                                  {0x2E80, 0xA4CF},
-                                                  {0xAC00, 0xD7A3},
-                                                  {0xF900, 0xFAFF},
-                                                  {0xFE30, 0xFE6F},
-                                                  {0xFF00, 0xFF60},
-                                                  {0xFFE0, 0xFFE6},
-                                                  {0x1F300, 0x1F64F},
-                                                  {0x1F680, 0x1F6FF},
-                                                  {0x1F900, 0x1FAFF},
-                                                  {0x20000, 0x3FFFD}}};
-
-bool is_within(char32_t code, std::span<const CodeRange> ranges) {
-  return std::ranges::any_of(ranges,
-                             [&](CodeRange range) { return range.first <= code && code <= range.second; });
-}
-
 }  // namespace
 
 bool is_ascii(std::string_view text) {
@@ -79,24 +49,6 @@ void repair_utf8(std::string_view text, std::string& utf8) {
     utf8 += text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
-}
-
-char32_t code_point(std::string_view character) {
-  char32_t code = character[0] & (character.size() == 1 ? 0x7F : 0x7F >> character.size());
-  for (const char c : character.substr(1)) code = code << 6 | (c & 0x3F);
-  return code;
-}
-
-std::size_t display_width(std::string_view text) {
-  if (is_ascii(text)) return text.size();
-  std::size_t width = 0;
-  while (!text.empty()) {
-    const std::size_t length = std::max<std::size_t>(utf8_length(text), 1);
-    const char32_t code = code_point(text.substr(0, length));
-    width += is_within(code, zero_width) ? 0 : is_within(code, double_width) ? 2 : 1;
-    text.remove_prefix(length);
-  }
-  return width;
 }
 
 std::optional<Utf16Decoder> Utf16Decoder::detect(std::string_view start) {

@@ -15,12 +15,6 @@ bool is_ascii(std::string_view text);
 /// Replaces `utf8` with the text, in which bytes that are not UTF-8 have been read as Windows-1252.
 void repair_utf8(std::string_view text, std::string& utf8);
 
-/// The code point of one valid UTF-8 character.
-char32_t code_point(std::string_view character);
-
-/// The terminal columns that printable text takes, whatever the locale.
-std::size_t display_width(std::string_view text);
-
 class Utf16Decoder {
  public:
   /// A decoder if the start of a file has a UTF-16 byte order mark, or a zero in every other byte.

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "rq/input/encoding.hpp"
 #include "rq/table/row_writer.hpp"
+#include "rq/table/width.hpp"
 
 namespace rq::io {
 namespace {

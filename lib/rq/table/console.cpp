@@ -14,9 +14,9 @@
 
 #include "rq/base/error.hpp"
 #include "rq/base/strings.hpp"
-#include "rq/input/encoding.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/files.hpp"
+#include "rq/table/width.hpp"
 
 namespace rq {
 namespace {
@@ -147,7 +147,7 @@ void Progress::show(Count done, std::optional<double> fraction) {
   std::string line = fmt::format("{} {}", printable(label_), done);
   // A line that wraps could not be erased.
   const std::size_t columns = error_terminal_width();
-  const std::size_t used = io::display_width(line);
+  const std::size_t used = display_width(line);
   if (used >= columns) return;
   constexpr std::size_t bar_width = 24;
   if (fraction && used + bar_width + std::string_view(" [] 100%").size() < columns) {

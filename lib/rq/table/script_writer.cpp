@@ -6,8 +6,8 @@
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
+#include <utf8.h>
 
-#include "rq/input/encoding.hpp"
 #include "rq/table/row_writer.hpp"
 
 namespace rq::io {
@@ -102,7 +102,7 @@ void put_parsable(std::string_view text, LineBuffer& line) {
 }
 
 void put_json_character(std::string_view character, LineBuffer& line) {
-  const char32_t code = code_point(character);
+  const char32_t code = utf8::peek_next(character.begin(), character.end());
   if (code == '\n') return line.put("\\n");
   if (code == '\t') return line.put("\\t");
   // Some languages break lines at U+2028 and U+2029.

@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
-#include "rq/input/encoding.hpp"
 #include "rq/jobs/commitments.hpp"
 #include "rq/pools/report.hpp"
+#include "rq/table/width.hpp"
 #include "rq/watch/status.hpp"
 
 namespace rq {
@@ -85,7 +85,7 @@ std::size_t fitting_length(std::string_view text, std::size_t columns) {
   std::size_t end = 0;
   for (std::size_t used = 0; end < text.size();) {
     const std::size_t length = std::max<std::size_t>(utf8_length(text.substr(end)), 1);
-    used += io::display_width(text.substr(end, length));
+    used += display_width(text.substr(end, length));
     if (used > columns) break;
     end += length;
   }
