@@ -62,8 +62,13 @@ void Program::offer_columns(const std::vector<Column>& columns) {
   if (!output_.columns.empty()) Table(columns, output_, nowhere).finish();
 }
 
-Session Program::session(SessionOptions::Writes writes) {
-  return {{files_.profile, files_.ledger, writes}, console()};
+SiteOptions Program::site_options(Writes writes) {
+  return {files_.profile, files_.ledger, writes, [this](const std::string& text) { console().note(text); }};
+}
+
+Site Program::open_site(Writes writes, Reach reach) {
+  const SiteOptions options = site_options(writes);
+  return rq::open_site(options, reach, load_profile(options));
 }
 
 int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&)) {

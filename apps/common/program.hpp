@@ -8,7 +8,7 @@
 #include "common/flags.hpp"
 #include "rq/jobs/options.hpp"
 #include "rq/model/selector.hpp"
-#include "rq/site/site.hpp"
+#include "rq/site/open.hpp"
 #include "rq/table/table.hpp"
 
 namespace rq::cli {
@@ -27,7 +27,9 @@ class Program {
   /// Answers --list-columns, if it was given, by throwing Answered.
   void offer_columns(const std::vector<Column>& columns);
 
-  Session session(SessionOptions::Writes writes);
+  /// The files that the flags name. Notes go to the console.
+  SiteOptions site_options(Writes writes);
+  Site open_site(Writes writes, Reach reach);
   Console& console() { return *console_; }
   const OutputOptions& output() const { return output_; }
 
@@ -35,7 +37,7 @@ class Program {
   std::string name_;
   Strings arguments_;
   std::optional<Console> console_;
-  SessionOptions files_;
+  SiteOptions files_;
   OutputOptions output_;
   bool list_columns_ = false;
 };

@@ -8,15 +8,15 @@
 namespace rq::cli {
 namespace {
 
-Exit check(Session& session) {
-  const auto path = session.profile_path();
+Exit check(const Site& site) {
+  const auto path = site.profile_path();
   if (!path)
     throw InputError("there is no profile to check; name one with --profile, or make one with --discover");
-  const std::vector<Problem> problems = check_profile(session, *path);
-  for (const Problem& problem : problems) session.console().note(problem.text());
+  const std::vector<Problem> problems = check_profile(site, *path);
+  for (const Problem& problem : problems) site.note(problem.text());
   if (!problems.empty())
     throw InputError(fmt::format("{} has {}", path->string(), counted(std::ssize(problems), "problem")));
-  session.console().print_line(printable(path->string()) + ": no problems");
+  site.console().print_line(printable(path->string()) + ": no problems");
   return Exit::done;
 }
 
@@ -42,16 +42,16 @@ Exit run(Program& program) {
   program.offer_columns(queues ? queue_columns() : placement_columns(true));
   if (queues || checks || discovers) refuse_words(parsed);
 
-  Session session = program.session(SessionOptions::Writes::cache);
-  if (checks) return check(session);
-  if (queues) list_queues(session.profile(), program.output(), program.console());
-  if (discovers) program.console().print(discover_profile_text(session));
+  Site site = program.site(Writes::cache);
+  if (checks) return check(site);
+  if (queues) list_queues(site.profile(), program.output(), program.console());
+  if (discovers) program.console().print(discover_profile_text(site));
   if (queues || discovers) return Exit::done;
   check_consistent(command.options);
   if (!parsed.words.empty()) command.script = parsed.words.front();
   if (parsed.words.size() > 1 && !os::file_exists(command.script)) refuse_words(parsed);
   command.output = program.output();
-  return match(session, std::move(command));
+  return match(site, std::move(command));
 }
 
 }  // namespace

@@ -9,25 +9,25 @@ namespace rq::cli {
 namespace {
 
 // Ids must exist; anything else means this site's own jobs.
-Selector own_jobs(Session& session, const Strings& words) {
+Selector own_jobs(const Site& site, const Strings& words) {
   const Selector selector = read_selector(words);
-  if (!selector.ids.empty()) selected_ids(session.ledger(), selector);
-  return selector.ids.empty() ? selector.where("site", {session.site()}) : selector;
+  if (!selector.ids.empty()) selected_ids(site.ledger(), selector);
+  return selector.ids.empty() ? selector.where("site", {site.name()}) : selector;
 }
 
-Exit cancel(Program& program, Session& session, const Strings& words) {
-  std::vector<Job> jobs = live_jobs(session.ledger(), own_jobs(session, words));
-  require_own_site(session, jobs);
+Exit cancel(Program& program, const Site& site, const Strings& words) {
+  std::vector<Job> jobs = live_jobs(site.ledger(), own_jobs(site, words));
+  require_own_site(site, jobs);
   std::vector<JobId> ids;
   ids.reserve(jobs.size());
   for (const Job& job : jobs) ids.push_back(job.id);
   try {
-    if (!session.is_dry_run()) jobs = cancel_jobs(session, ids);
+    if (!site.is_dry_run()) jobs = cancel_jobs(site, ids);
   } catch (const UnreachableError& error) {
     throw UnreachableError(std::string(error.what()) +
                            "\nThe cancellation is noted, and the next rq-watch carries it out");
   }
-  print_cancellations(jobs, session.is_dry_run(), program.output(), program.console());
+  print_cancellations(jobs, site.is_dry_run(), program.output(), program.console());
   return Exit::done;
 }
 
@@ -75,19 +75,18 @@ Exit run(Program& program) {
   check_consistent(command.options);
   program.offer_columns(updates ? update_columns() : receipt_columns());
 
-  Session session =
-      program.session(dry_run ? SessionOptions::Writes::nothing : SessionOptions::Writes::ledger);
-  if (cancels) return cancel(program, session, parsed.words);
+  Site site = program.site(dry_run ? Writes::nothing : Writes::ledger);
+  if (cancels) return cancel(program, site, parsed.words);
   if (updates) {
     const UpdateRequest amendment{command.options.request.flags, command.options.request.queues};
-    return print_updates(update_jobs(session, own_jobs(session, parsed.words), amendment), dry_run,
+    return print_updates(update_jobs(site, own_jobs(site, parsed.words), amendment), dry_run,
                          program.output(), program.console());
   }
   take_what_to_run(command, parsed);
   if (!after.empty()) command.after = read_selector(after);
   if (!after_any.empty()) command.after_any = read_selector(after_any);
   command.output = program.output();
-  return submit(session, std::move(command));
+  return submit(site, std::move(command));
 }
 
 }  // namespace

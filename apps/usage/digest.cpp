@@ -15,9 +15,9 @@
 namespace rq {
 namespace {
 
-void refuse_own_files(Session& session, const Path& file) {
-  std::vector<Path> own = session.settings().files;
-  own.push_back(session.ledger_path());
+void refuse_own_files(const Site& site, const Path& file) {
+  std::vector<Path> own = site.profile().files;
+  own.push_back(site.ledger().path());
   for (const Path& path : own) {
     if (std::error_code missing; std::filesystem::equivalent(file, path, missing)) {
       throw InputError(fmt::format("--html would overwrite {}; name another file", path.string()));
@@ -44,17 +44,17 @@ void write_page(const Path& file, const std::string& page) {
 
 }  // namespace
 
-void deliver_digest(Session& session, const Scope& scope, const DigestOptions& options) {
-  const Notify& notify = session.settings().notify;
-  if (!options.file.empty()) refuse_own_files(session, options.file);
-  const Digest digest = gather_digest(session, scope);
+void deliver_digest(const Site& site, const Scope& scope, const DigestOptions& options) {
+  const Notify& notify = site.profile().notify;
+  if (!options.file.empty()) refuse_own_files(site, options.file);
+  const Digest digest = gather_digest(site, scope);
   const std::string page = digest_page(digest);
   const auto mail = [&] {
     if (options.mail) send_mail(notify, {digest_headline(digest), digest_text(digest), page});
   };
   try {
     if (options.file == "-") {
-      session.console().print(page);
+      site.console().print(page);
     } else if (!options.file.empty()) {
       write_page(options.file, page);
     }

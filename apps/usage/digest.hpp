@@ -15,6 +15,6 @@ struct DigestOptions {
 };
 
 /// Prints nothing else, so that cron stays quiet. If one of the two fails, the other is still done.
-void deliver_digest(Session& session, const Scope& scope, const DigestOptions& options);
+void deliver_digest(const Site& site, const Scope& scope, const DigestOptions& options);
 
 }  // namespace rq

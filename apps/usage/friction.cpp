@@ -30,13 +30,13 @@ Exit run_friction(Program& program) {
   program.offer_columns(command.week ? friction_week_columns() : friction_columns());
   command.output = program.output();
 
-  Session session = program.session(SessionOptions::Writes::cache);
+  Site site = program.site(Writes::cache);
   Scope scope = command.file.empty()
-                    ? scope_of(session, parsed, range)
+                    ? scope_of(site, parsed, range)
                     : make_scope(parsed.words.empty() ? Selector{} : read_selector(parsed.words), range,
                                  os::now(), false);
   if (!user.empty()) scope.selector = scope.selector.where("user", {user});
-  return report_friction(session, scope, command);
+  return report_friction(site, scope, command);
 }
 
 }  // namespace rq::cli

@@ -33,11 +33,11 @@ void add_capacity(FrictionOptions& options, std::string_view text) {
   options.pools.push_back(std::move(pool));
 }
 
-Exit report_friction(Session& session, const Scope& scope, const FrictionCommand& command) {
+Exit report_friction(const Site& site, const Scope& scope, const FrictionCommand& command) {
   const FrictionQuery query{scope.selector, scope.range, scope.now, command.options};
   const FrictionReport report = friction_report(
-      command.file.empty() ? find_friction(session, query) : friction_in_file(command.file, query), scope);
-  Console& console = session.console();
+      command.file.empty() ? find_friction(site, query) : friction_in_file(command.file, query), scope);
+  Console& console = site.console();
   if (command.week) {
     print_friction_week(report.overall.friction.week, command.output, console);
   } else if (command.limits) {

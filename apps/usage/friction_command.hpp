@@ -26,6 +26,6 @@ FrictionSource parse_friction_source(std::string_view text);
 void add_capacity(FrictionOptions& options, std::string_view text);
 
 /// With a file, it uses nothing of the session but its console.
-Exit report_friction(Session& session, const Scope& scope, const FrictionCommand& command);
+Exit report_friction(const Site& site, const Scope& scope, const FrictionCommand& command);
 
 }  // namespace rq

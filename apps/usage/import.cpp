@@ -19,8 +19,8 @@ Exit run_import(Program& program) {
   if (parsed.command)
     options.files.insert(options.files.end(), parsed.command->begin(), parsed.command->end());
   program.offer_columns(import_columns());
-  Session session = program.session(SessionOptions::Writes::ledger);
-  return import_jobs(session, options, program.output());
+  Site site = program.site(Writes::ledger);
+  return import_jobs(site, options, program.output());
 }
 
 }  // namespace rq::cli

@@ -12,8 +12,8 @@ Exit run_jobs(Program& program) {
   add_range_flags(flags, range);
   const Flags::Parsed parsed = program.parse(flags);
   program.offer_columns(job_list_columns());
-  Session session = program.session(SessionOptions::Writes::cache);
-  print_jobs(session.ledger(), scope_of(session, parsed, range), program.output(), program.console());
+  Site site = program.site(Writes::cache);
+  print_jobs(site.ledger(), scope_of(site, parsed, range), program.output(), program.console());
   return Exit::done;
 }
 
@@ -22,8 +22,8 @@ Exit run_budgets(Program& program) {
               "rq-usage budgets");
   refuse_words(program.parse(flags));
   program.offer_columns(budget_columns());
-  Session session = program.session(SessionOptions::Writes::cache);
-  const auto budgets = forecast_budgets(session, os::now());
+  Site site = program.site(Writes::cache);
+  const auto budgets = forecast_budgets(site, os::now());
   if (budgets.empty()) program.console().note("the profile has no budgets; see [[limit]] in rq-profile(5)");
   print_budgets(budgets, program.output(), program.console());
   return Exit::done;
@@ -34,12 +34,12 @@ Exit run_backup(Program& program) {
               "rq-usage backup FILE");
   const Flags::Parsed parsed = program.parse(flags);
   if (parsed.words.size() != 1) throw InputError("name one file for the backup");
-  Session session = program.session(SessionOptions::Writes::cache);
-  if (!session.has_ledger()) throw InputError("there is no ledger at " + session.ledger_path().string());
+  Site site = program.site(Writes::cache);
+  if (!site.ledger().exists()) throw InputError("there is no ledger at " + site.ledger().path().string());
   if (os::file_exists(parsed.words.front())) {
     throw InputError(in_quotes(parsed.words.front()) + " exists already; a backup never replaces a file");
   }
-  session.ledger().back_up(std::filesystem::absolute(parsed.words.front()));
+  site.ledger().back_up(std::filesystem::absolute(parsed.words.front()));
   return Exit::done;
 }
 

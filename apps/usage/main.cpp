@@ -48,14 +48,14 @@ void add_range_flags(Flags& flags, RangeFlags& range) {
             range.period);
 }
 
-Scope scope_of(Session& session, const Flags::Parsed& parsed, const RangeFlags& range,
+Scope scope_of(const Site& site, const Flags::Parsed& parsed, const RangeFlags& range,
                bool has_default_range) {
-  session.settings();
+  site.profile();
   Scope scope = make_scope(parsed.words.empty() ? Selector{} : read_selector(parsed.words), range, os::now(),
                            has_default_range);
-  if (!scope.selector.ids.empty()) selected_ids(session.ledger(), {.ids = scope.selector.ids});
-  if (const std::string warning = staleness_warning(session.ledger(), scope.now); !warning.empty()) {
-    session.console().note(warning);
+  if (!scope.selector.ids.empty()) selected_ids(site.ledger(), {.ids = scope.selector.ids});
+  if (const std::string warning = staleness_warning(site.ledger(), scope.now); !warning.empty()) {
+    site.note(warning);
   }
   return scope;
 }

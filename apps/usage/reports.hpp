@@ -10,7 +10,7 @@ namespace rq::cli {
 void add_range_flags(Flags& flags, RangeFlags& range);
 
 /// The scope of a report whose words are a selector, with a warning if the ledger is old.
-Scope scope_of(Session& session, const Flags::Parsed& parsed, const RangeFlags& range,
+Scope scope_of(const Site& site, const Flags::Parsed& parsed, const RangeFlags& range,
                bool has_default_range = true);
 
 Exit run_summary(Program& program);

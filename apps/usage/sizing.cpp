@@ -10,14 +10,14 @@ bool names_a_trace(const std::string& word) {
   return !contains(word, "=") || os::file_exists(word);
 }
 
-ReplayReport replay_words(Session& session, const Flags::Parsed& parsed, const RangeFlags& range) {
+ReplayReport replay_words(const Site& site, const Flags::Parsed& parsed, const RangeFlags& range) {
   if (parsed.words.empty() || !names_a_trace(parsed.words.front())) {
-    return replay_history(session, scope_of(session, parsed, range));
+    return replay_history(site, scope_of(site, parsed, range));
   }
   if (parsed.words.size() > 1 || range.given()) {
     throw InputError("--replay takes one file, and replays it whole: give no selector and no range with it");
   }
-  return replay_trace(session, parsed.words.front());
+  return replay_trace(site, parsed.words.front());
 }
 
 }  // namespace
@@ -45,16 +45,16 @@ Exit run_sizing(Program& program) {
   flags.exclude("--replay", {"--input-size"});
   program.offer_columns(replay ? replay_columns(by_class) : sizing_columns());
 
-  Session session = program.session(SessionOptions::Writes::cache);
+  Site site = program.site(Writes::cache);
   if (replay) {
-    print_replay(replay_words(session, parsed, range), by_class, program.output(), program.console());
+    print_replay(replay_words(site, parsed, range), by_class, program.output(), program.console());
     return Exit::done;
   }
-  const Scope scope = scope_of(session, parsed, range);
+  const Scope scope = scope_of(site, parsed, range);
   if (toml) {
-    print_sizing_toml(size_classes(session, scope, input), session);
+    print_sizing_toml(size_classes(site, scope, input), site);
   } else {
-    print_sizing(size_classes(session, scope, input), scope, program.output(), program.console());
+    print_sizing(size_classes(site, scope, input), scope, program.output(), program.console());
   }
   return Exit::done;
 }

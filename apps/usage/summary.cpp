@@ -26,16 +26,16 @@ Exit run_summary(Program& program) {
   }
   program.offer_columns(summary_columns(keys));
 
-  Session session = program.session(SessionOptions::Writes::cache);
-  const Scope scope = scope_of(session, parsed, range);
+  Site site = program.site(Writes::cache);
+  const Scope scope = scope_of(site, parsed, range);
   if (digest.mail || !digest.file.empty()) {
-    deliver_digest(session, scope, digest);
+    deliver_digest(site, scope, digest);
     return Exit::done;
   }
   const OutputOptions& output = program.output();
-  print_summary(session.ledger(), scope, keys, output, program.console());
+  print_summary(site.ledger(), scope, keys, output, program.console());
   if (output.format != Format::text || !output.header || !output.columns.empty()) return Exit::done;
-  const auto budgets = forecast_budgets(session, scope.now);
+  const auto budgets = forecast_budgets(site, scope.now);
   if (!budgets.empty()) program.console().print_line();
   print_budgets(budgets, output, program.console());
   return Exit::done;

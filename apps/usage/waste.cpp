@@ -19,8 +19,8 @@ Exit run_waste(Program& program) {
   add_range_flags(flags, range);
   const Flags::Parsed parsed = program.parse(flags);
   program.offer_columns(waste_columns(options.keys));
-  Session session = program.session(SessionOptions::Writes::cache);
-  print_waste(session, scope_of(session, parsed, range), options, program.output());
+  Site site = program.site(Writes::cache);
+  print_waste(site, scope_of(site, parsed, range), options, program.output());
   return Exit::done;
 }
 

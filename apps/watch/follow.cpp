@@ -39,11 +39,11 @@ void hurry_to_stop(int number) {
 
 class Follower {
  public:
-  Follower(Session& session, const FollowCommand& command)
-      : session_(session), command_(command), edits_(session), heartbeat_(session, "rq-watch --follow") {
-    const bool draws = session.console().is_terminal() && command.format == Format::text && !command.quiet;
-    if (draws) view_.emplace(session);
-    if (!draws) log_.emplace(session, command.format, os::now());
+  Follower(const Site& site, const FollowCommand& command)
+      : site_(site), command_(command), edits_(site), heartbeat_(site, "rq-watch --follow") {
+    const bool draws = site.console().is_terminal() && command.format == Format::text && !command.quiet;
+    if (draws) view_.emplace(site);
+    if (!draws) log_.emplace(site, command.format, os::now());
   }
 
   void run() {
@@ -58,7 +58,7 @@ class Follower {
       } else if (clock_.elapsed() >= next_refresh_) {
         refresh();
       }
-      deliver(session_.settings().notify.gather.value_or(default_gathering));
+      deliver(site_.profile().notify.gather.value_or(default_gathering));
       show();
       wait(done_ ? 0ms : std::clamp<Milliseconds>(next_pass_ - clock_.elapsed(), 0ms, 500ms));
     }
@@ -93,11 +93,11 @@ class Follower {
     std::optional<Profile> edited = edits_.take_edit();
     set_fault("profile", edits_.fault().empty() ? "" : "keeping the last good profile: " + edits_.fault());
     if (!edited) return;
-    const SiteSettings& old = session_.settings().site;
+    const SiteSettings& old = site_.profile().site;
     if (log_ && (edited->site.ledger != old.ledger || edited->site.name != old.name)) log_->restart_events();
     if (edited->site.ledger != old.ledger) ride_out("ledger", [&] { heartbeat_.stop(); });
     report_ = {};
-    session_.use_profile(std::move(*edited));
+    site_.use_profile(std::move(*edited));
     heartbeat_.hasten();
     next_pass_ = next_delivery_ = 0ms;
     if (log_ && !command_.quiet)
@@ -109,26 +109,26 @@ class Follower {
 
   void make_pass() {
     const Milliseconds began = clock_.elapsed();
-    Seconds interval = session_.settings().site.poll_interval.value_or(1min);
+    Seconds interval = site_.profile().site.poll_interval.value_or(1min);
     report_ = {};
     ride_out("pass", [&] {
-      report_ = run_pass(session_, PassScope::everything);
-      if (report_.unreachable.empty() || site_is_known()) interval = session_.poll_interval();
+      report_ = run_pass(site_, PassScope::everything);
+      if (report_.unreachable.empty() || site_is_known()) interval = site_.poll_interval();
     });
     // However slow a pass is, the scheduler gets a rest after it.
     interval = command_.interval.value_or(std::max(interval, 2s));
     next_pass_ = std::max(began + interval, clock_.elapsed() + std::min(interval, 1s));
     if (report_.listed) set_fault("warning", join(report_.warnings, "; "));
     ride_out("alerts", [&] {
-      raise_alerts(session_, report_, os::now());
-      set_fault("scheduler", scheduler_fault(session_, report_));
+      raise_alerts(site_, report_, os::now());
+      set_fault("scheduler", scheduler_fault(site_, report_));
     });
     if (view_ && site_is_known()) ride_out("pools", [&] { view_->show_pools(report_.pools, os::now()); });
     refresh();
   }
 
   // Until then, showing anything would ask the scheduler what it has.
-  bool site_is_known() { return !session_.settings().queues.empty(); }
+  bool site_is_known() { return !site_.profile().queues.empty(); }
 
   void refresh() {
     next_refresh_ = clock_.elapsed() + view_refresh;
@@ -148,7 +148,7 @@ class Follower {
   void deliver(Seconds gather) {
     if (clock_.elapsed() < next_delivery_) return;
     ride_out("delivery", [&] {
-      const Strings faults = deliver_events(session_, site_at_hand(session_), gather);
+      const Strings faults = deliver_events(site_, site_.name(), gather);
       if (!faults.empty()) throw Error(join(faults, "; "));
     });
     const bool failed = faults_.contains("delivery");
@@ -199,7 +199,7 @@ class Follower {
     screen_.reset();
     ride_out("ledger", [&] {
       // A connection that dropped is not a request to leave pools untended.
-      if (stopped_by_ == SIGHUP && !session_.settings().pools.empty()) {
+      if (stopped_by_ == SIGHUP && !site_.profile().pools.empty()) {
         heartbeat_.report_death(
             {.time = os::now(),
              .kind = "process_died",
@@ -217,7 +217,7 @@ class Follower {
     log_->flush();
   }
 
-  Session& session_;
+  const Site& site_;
   const FollowCommand& command_;
   ProfileWatch edits_;
   HeartbeatWriter heartbeat_;
@@ -243,6 +243,6 @@ class Follower {
 
 }  // namespace
 
-void follow(Session& session, const FollowCommand& command) { Follower(session, command).run(); }
+void follow(const Site& site, const FollowCommand& command) { Follower(site, command).run(); }
 
 }  // namespace rq

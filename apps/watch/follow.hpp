@@ -20,6 +20,6 @@ struct FollowCommand {
 };
 
 /// Faults that may pass are shown, and do not end it.
-void follow(Session& session, const FollowCommand& command);
+void follow(const Site& site, const FollowCommand& command);
 
 }  // namespace rq

@@ -9,12 +9,12 @@ namespace rq::cli {
 namespace {
 
 // A bare "all" means what is unfinished now: last year's failures are not this wait's.
-std::vector<JobId> awaited_jobs(Session& session, const Strings& words) {
+std::vector<JobId> awaited_jobs(const Site& site, const Strings& words) {
   Selector selector = read_selector(words);
   const bool all = selector.ids.empty() && selector.terms.empty();
-  if (selector.ids.empty()) selector = selector.where("site", {session.site()});
+  if (selector.ids.empty()) selector = selector.where("site", {site.name()});
   if (all) selector = selector.where("state", {"deferred", "submitting", "pending", "held", "running"});
-  std::vector<JobId> ids = selected_ids(session.ledger(), selector);
+  std::vector<JobId> ids = selected_ids(site.ledger(), selector);
   if (ids.empty() && !all) throw InputError("no job matches " + in_quotes(join(words, " ")));
   return ids;
 }
@@ -66,11 +66,11 @@ void check_combination(const Flags& flags) {
   }
 }
 
-Exit run_supervised(Session& session, const std::string& name, const Flags::Parsed& parsed) {
+Exit run_supervised(const Site& site, const std::string& name, const Flags::Parsed& parsed) {
   if (!parsed.words.empty() || !parsed.command || parsed.command->empty())
     throw InputError("put the command after --, as in: rq-watch --supervise NAME -- COMMAND [ARG..]");
   // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the status is the command's own
-  return static_cast<Exit>(supervise(session, name, *parsed.command));
+  return static_cast<Exit>(supervise(site, name, *parsed.command));
 }
 
 Exit run(Program& program) {
@@ -84,22 +84,21 @@ Exit run(Program& program) {
   const Flags::Parsed parsed = program.parse(flags);
   check_combination(flags);
 
-  using Writes = SessionOptions::Writes;
+  using Writes = Writes;
   if (flags.given("--list-columns") || flags.given("--columns")) {
-    Session reader = program.session(Writes::nothing);
+    Site reader = program.site(Writes::nothing);
     program.offer_columns(watch_columns(reader));
   }
-  Session session =
-      program.session(asked.dry_run || asked.pass.status_only ? Writes::nothing : Writes::ledger);
-  if (!asked.supervised.empty()) return run_supervised(session, asked.supervised, parsed);
-  if (asked.waits) return watch_jobs(session, awaited_jobs(session, parsed.words), asked.timeout);
+  Site site = program.site(asked.dry_run || asked.pass.status_only ? Writes::nothing : Writes::ledger);
+  if (!asked.supervised.empty()) return run_supervised(site, asked.supervised, parsed);
+  if (asked.waits) return watch_jobs(site, awaited_jobs(site, parsed.words), asked.timeout);
   refuse_words(asked.resumes ? Flags::Parsed{.command = parsed.command} : parsed);
-  if (asked.resumes) resume_pools(session, parsed.words);
+  if (asked.resumes) resume_pools(site, parsed.words);
   asked.pass.output = program.output();
-  if (!asked.follows) return watch(session, asked.pass);
+  if (!asked.follows) return watch(site, asked.pass);
   asked.following.quiet = asked.pass.quiet;
   asked.following.format = program.output().format;
-  follow(session, asked.following);
+  follow(site, asked.following);
   return Exit::done;
 }
 

@@ -18,31 +18,31 @@ namespace {
 constexpr Seconds status_looks_back = 7 * one_day;
 constexpr Count most_events_in_status = 20;
 
-std::vector<Section> status_sections(Session& session, const std::vector<QueueStatus>& queues,
+std::vector<Section> status_sections(const Site& site, const std::vector<QueueStatus>& queues,
                                      const PassReport& report, const std::vector<Event>& events,
                                      Instant now) {
-  std::vector<Section> sections{queue_section(session, queues, now), limit_section(session, now)};
-  for (Section& section : pool_sections(session, report.pools, now)) sections.push_back(std::move(section));
-  sections.push_back(process_section(session, now));
+  std::vector<Section> sections{queue_section(site, queues, now), limit_section(site, now)};
+  for (Section& section : pool_sections(site, report.pools, now)) sections.push_back(std::move(section));
+  sections.push_back(process_section(site, now));
   sections.push_back(event_section(events));
   return sections;
 }
 
 // For showing only: without a name in the profile, the session would ask the scheduler for one.
-void name_site_from_ledger(Session& session) {
-  if (!session.settings().site.name.empty()) return;
-  const std::string site = site_at_hand(session);
-  Profile named = session.settings();
-  named.site.name = site == any_site ? session.backend().name : site;
-  session.use_profile(std::move(named));
+void name_site_from_ledger(const Site& site) {
+  if (!site.profile().site.name.empty()) return;
+  const std::string site_name = site.name();
+  Profile named = site.profile();
+  named.site.name = site_name == any_site ? site.backend().name : site_name;
+  site.use_profile(std::move(named));
 }
 
 // Likewise for its queues. Limits count by the names in the ledger, so any queue will do.
-void do_without_queues(Session& session) {
-  if (!session.settings().queues.empty()) return;
-  Profile filled = session.settings();
+void do_without_queues(const Site& site) {
+  if (!site.profile().queues.empty()) return;
+  Profile filled = site.profile();
   filled.queues.emplace_back();
-  session.use_profile(std::move(filled));
+  site.use_profile(std::move(filled));
 }
 
 void note_each(Console& console, const Strings& notes) {
@@ -56,108 +56,108 @@ void note_events_left_out(Console& console, const std::vector<Event>& events, co
 }
 
 // A lasting fault is said by the first run that meets it, so that cron mails it once.
-void show_news(Session& session, const PassReport& report, const Strings& undelivered,
+void show_news(const Site& site, const PassReport& report, const Strings& undelivered,
                const WatchCommand& command) {
-  Console& console = session.console();
-  Ledger& ledger = session.ledger();
+  Console& console = site.console();
+  Ledger& ledger = site.ledger();
   const Instant now = os::now();
   const auto say = [&](const char* topic, const Strings& faults) {
-    note_each(console, ledger.is_writable() ? unsaid_faults(session, topic, faults, now) : faults);
+    note_each(console, ledger.is_writable() ? unsaid_faults(site, topic, faults, now) : faults);
   };
-  if (const std::string fault = scheduler_fault(session, report); !fault.empty()) {
-    if (!ledger.is_writable() || !unsaid_faults(session, "scheduler", {"silent"}, now).empty())
+  if (const std::string fault = scheduler_fault(site, report); !fault.empty()) {
+    if (!ledger.is_writable() || !unsaid_faults(site, "scheduler", {"silent"}, now).empty())
       console.note(fault);
   }
   say("pass", report.warnings);
   say("delivery", undelivered);
-  const std::string site = site_at_hand(session);
-  const auto events =
-      ledger.is_writable() ? take_unshown_events(ledger, site) : events_due(ledger, site, Outlet::output);
+  const std::string site_name = site.name();
+  const auto events = ledger.is_writable() ? take_unshown_events(ledger, site_name)
+                                           : events_due(ledger, site_name, Outlet::output);
   if (events.empty()) return;
   print_sections({event_section(events)}, command.output, console);
   note_events_left_out(console, events, command.output);
 }
 
-void show_status(Session& session, const PassReport& report, const Strings& undelivered,
+void show_status(const Site& site, const PassReport& report, const Strings& undelivered,
                  const WatchCommand& command) {
-  Console& console = session.console();
+  Console& console = site.console();
   note_each(console, report.warnings);
   note_each(console, undelivered);
   if (!report.unreachable.empty()) console.note(report.unreachable);
   const bool offline = command.status_only || !report.unreachable.empty();
-  if (offline) name_site_from_ledger(session);
-  Ledger& ledger = session.ledger();
+  if (offline) name_site_from_ledger(site);
+  Ledger& ledger = site.ledger();
   const Instant now = os::now();
-  const auto queues = queue_statuses(session, now);
-  if (offline) do_without_queues(session);
-  const auto events = command.status_only ? recent_events(ledger, session.site(), now - status_looks_back,
-                                                          most_events_in_status)
-                                          : events_due(ledger, session.site(), Outlet::output);
-  const auto sections = status_sections(session, queues, report, events, now);
-  print_sections(sections, command.output, console, status_heading(session, queues, now));
+  const auto queues = queue_statuses(site, now);
+  if (offline) do_without_queues(site);
+  const auto events = command.status_only
+                          ? recent_events(ledger, site.name(), now - status_looks_back, most_events_in_status)
+                          : events_due(ledger, site.name(), Outlet::output);
+  const auto sections = status_sections(site, queues, report, events, now);
+  print_sections(sections, command.output, console, status_heading(site, queues, now));
   console.flush();
   if (ledger.is_writable() && !events.empty())
-    settle_events(ledger, session.site(), Outlet::output, events.back().id);
+    settle_events(ledger, site.name(), Outlet::output, events.back().id);
   note_events_left_out(console, events, command.output);
   if (report.released > 0) {
-    console.note(fmt::format("{} {}", session.is_dry_run() ? "would send" : "sent",
+    console.note(fmt::format("{} {}", site.is_dry_run() ? "would send" : "sent",
                              counted(report.released, "deferred job")));
   }
-  if (const std::string outage = outage_remark(session); !outage.empty() && report.unreachable.empty())
+  if (const std::string outage = outage_remark(site); !outage.empty() && report.unreachable.empty())
     console.note(outage);
-  note_each(console, status_remarks(session, queues, now));
+  note_each(console, status_remarks(site, queues, now));
 }
 
 // Gives the reasons why some could not be delivered.
-Strings sound_alerts(Session& session, const PassReport& report) {
+Strings sound_alerts(const Site& site, const PassReport& report) {
   const Instant now = os::now();
-  const std::string site = site_at_hand(session);
-  if (session.is_dry_run()) return delivery_faults(session, site, now);
-  raise_alerts(session, report, now);
-  Strings undelivered = deliver_events(session, site, session.settings().notify.gather.value_or(0s));
-  if (scheduler_fault(session, report).empty()) forget_faults(session, "scheduler", now);
-  if (report.listed && report.warnings.empty()) forget_faults(session, "pass", now);
-  if (delivery_faults(session, site, now).empty()) forget_faults(session, "delivery", now);
+  const std::string site_name = site.name();
+  if (site.is_dry_run()) return delivery_faults(site, site_name, now);
+  raise_alerts(site, report, now);
+  Strings undelivered = deliver_events(site, site_name, site.profile().notify.gather.value_or(0s));
+  if (scheduler_fault(site, report).empty()) forget_faults(site, "scheduler", now);
+  if (report.listed && report.warnings.empty()) forget_faults(site, "pass", now);
+  if (delivery_faults(site, site_name, now).empty()) forget_faults(site, "delivery", now);
   return undelivered;
 }
 
 // Whatever stops a pass, the news that is in the ledger already must still go out.
 template <typename Step>
-auto with_alerts_on_failure(Session& session, Step step) {
-  session.settings();
-  session.ledger();
+auto with_alerts_on_failure(const Site& site, Step step) {
+  site.profile();
+  site.ledger();
   try {
     return step();
   } catch (const Error& error) {
     const bool unreachable = error.status() == Exit::unreachable;
-    note_each(session.console(), sound_alerts(session, {.unreachable = unreachable ? error.what() : ""}));
+    note_each(site.console(), sound_alerts(site, {.unreachable = unreachable ? error.what() : ""}));
     throw;
   }
 }
 
 }  // namespace
 
-Exit watch(Session& session, const WatchCommand& command) {
+Exit watch(const Site& site, const WatchCommand& command) {
   PassReport report;
   if (!command.status_only)
-    report = with_alerts_on_failure(session, [&] { return run_pass(session, PassScope::everything); });
-  const Strings undelivered = sound_alerts(session, report);
-  (command.quiet ? show_news : show_status)(session, report, undelivered, command);
+    report = with_alerts_on_failure(site, [&] { return run_pass(site, PassScope::everything); });
+  const Strings undelivered = sound_alerts(site, report);
+  (command.quiet ? show_news : show_status)(site, report, undelivered, command);
   const bool failing =
-      session.is_dry_run() ? !report.unreachable.empty() : !scheduler_fault(session, report).empty();
+      site.is_dry_run() ? !report.unreachable.empty() : !scheduler_fault(site, report).empty();
   return failing ? Exit::unreachable : Exit::done;
 }
 
-Exit watch_jobs(Session& session, const std::vector<JobId>& ids, std::optional<Seconds> timeout) {
-  const Exit status = with_alerts_on_failure(session, [&] { return wait_for_jobs(session, ids, timeout); });
-  note_each(session.console(), sound_alerts(session, {}));
+Exit watch_jobs(const Site& site, const std::vector<JobId>& ids, std::optional<Seconds> timeout) {
+  const Exit status = with_alerts_on_failure(site, [&] { return wait_for_jobs(site, ids, timeout); });
+  note_each(site.console(), sound_alerts(site, {}));
   return status;
 }
 
-std::vector<Column> watch_columns(Session& session) {
-  name_site_from_ledger(session);
-  do_without_queues(session);
-  return all_columns(status_sections(session, {}, {}, {}, os::now()));
+std::vector<Column> watch_columns(const Site& site) {
+  name_site_from_ledger(site);
+  do_without_queues(site);
+  return all_columns(status_sections(site, {}, {}, {}, os::now()));
 }
 
 }  // namespace rq

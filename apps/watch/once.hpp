@@ -17,11 +17,11 @@ struct WatchCommand {
   OutputOptions output;
 };
 
-Exit watch(Session& session, const WatchCommand& command);
+Exit watch(const Site& site, const WatchCommand& command);
 
 /// rq-watch --wait: wait_for_jobs(), and then the alerts that are due.
-Exit watch_jobs(Session& session, const std::vector<JobId>& ids, std::optional<Seconds> timeout);
+Exit watch_jobs(const Site& site, const std::vector<JobId>& ids, std::optional<Seconds> timeout);
 
-std::vector<Column> watch_columns(Session& session);
+std::vector<Column> watch_columns(const Site& site);
 
 }  // namespace rq

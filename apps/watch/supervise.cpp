@@ -33,8 +33,7 @@ std::string describe_death(const std::string& name, const os::Child::End& end, M
 
 class Supervisor {
  public:
-  Supervisor(Session& session, const std::string& name)
-      : session_(session), name_(name), heartbeat_(session, name) {}
+  Supervisor(const Site& site, const std::string& name) : site_(site), name_(name), heartbeat_(site, name) {}
 
   int run(const Strings& argv) {
     // A ledger that cannot be used is found before anything starts.
@@ -56,7 +55,7 @@ class Supervisor {
       raise_alarm(describe_death(name_, *end, lived.elapsed()), last_lines(child.tail()));
     }
     child.flush();
-    for (const std::string& note : last_notes_) session_.console().note(note);
+    for (const std::string& note : last_notes_) site_.note(note);
     return end->signalled ? 128 + end->number : end->number;
   }
 
@@ -77,7 +76,7 @@ class Supervisor {
     try {
       step();
     } catch (const Error& error) {
-      if (std::exchange(last_fault_, error.what()) != error.what()) session_.console().note(error.what());
+      if (std::exchange(last_fault_, error.what()) != error.what()) site_.note(error.what());
     }
   }
 
@@ -90,14 +89,14 @@ class Supervisor {
     despite_faults([&] {
       heartbeat_.report_death(death);
       is_written = true;
-      faults = deliver_events(session_, heartbeat_.site(), 0s);
+      faults = deliver_events(site_, heartbeat_.site(), 0s);
     });
     // A full disk takes the ledger and the child together.
-    if (!is_written) faults = deliver_unrecorded(session_.settings().notify, heartbeat_.site(), death);
+    if (!is_written) faults = deliver_unrecorded(site_.profile().notify, heartbeat_.site(), death);
     last_notes_.insert(last_notes_.end(), faults.begin(), faults.end());
   }
 
-  Session& session_;
+  const Site& site_;
   std::string name_;
   HeartbeatWriter heartbeat_;
   os::SignalQueue signals_{{SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM}};
@@ -109,8 +108,8 @@ class Supervisor {
 
 }  // namespace
 
-int supervise(Session& session, const std::string& name, const Strings& argv) {
-  return Supervisor(session, name).run(argv);
+int supervise(const Site& site, const std::string& name, const Strings& argv) {
+  return Supervisor(site, name).run(argv);
 }
 
 }  // namespace rq

@@ -8,6 +8,6 @@
 namespace rq {
 
 /// Runs the command to its end, and gives its exit status, or 128 plus the signal that killed it.
-int supervise(Session& session, const std::string& name, const Strings& argv);
+int supervise(const Site& site, const std::string& name, const Strings& argv);
 
 }  // namespace rq

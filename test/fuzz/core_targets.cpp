@@ -13,8 +13,8 @@
 #include "rq/profile/expression.hpp"
 #include "rq/profile/toml_text.hpp"
 #include "rq/scheduler/local/records.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/script/wrapper.hpp"
-#include "rq/site/site.hpp"
 #include "targets.hpp"
 
 namespace rq::fuzz {

@@ -16,7 +16,7 @@ namespace {
 constexpr Seconds events_kept = 90 * one_day;
 constexpr double budget_warning_share = 0.8;
 
-void check_budget(Ledger& ledger, const std::string& site, const LimitUse& use, Instant now) {
+void check_budget(Ledger& ledger, const std::string& site_name, const LimitUse& use, Instant now) {
   const Limit& limit = *use.limit;
   if (!limit.period || use.used() <= 0 || use.used() < budget_warning_share * limit.allowed) return;
   const auto* const rolling = std::get_if<Seconds>(&limit.period->span);
@@ -24,7 +24,7 @@ void check_budget(Ledger& ledger, const std::string& site, const LimitUse& use, 
   const std::string title = limit.title(use.user);
   // A budget that is raised is a new one.
   const auto post = [&](int percent) {
-    return post_notice(ledger, site,
+    return post_notice(ledger, site_name,
                        {fmt::format("budget:{}:{}:{}:{}:{}", percent, name_of(limit.measure), limit.allowed,
                                     use.user, title),
                         now, expires});
@@ -34,7 +34,7 @@ void check_budget(Ledger& ledger, const std::string& site, const LimitUse& use, 
   ledger.transact([&] {
     const bool warns = post(80);
     if (!(exhausted ? post(100) : warns)) return;
-    add_event(ledger, site,
+    add_event(ledger, site_name,
               {.time = now,
                .kind = exhausted ? "budget_exhausted" : "budget_warning",
                .subject = title,
@@ -44,31 +44,30 @@ void check_budget(Ledger& ledger, const std::string& site, const LimitUse& use, 
   });
 }
 
-void check_budgets(Session& session, const std::string& site, Instant now) {
-  if (std::ranges::none_of(session.settings().limits, is_budget, &Limit::measure)) return;
-  for (const LimitUse& use : current_book(session, now).uses())
-    check_budget(session.ledger(), site, use, now);
+void check_budgets(const Site& site, const std::string& site_name, Instant now) {
+  if (std::ranges::none_of(site.profile().limits, is_budget, &Limit::measure)) return;
+  for (const LimitUse& use : current_book(site, now).uses()) check_budget(site.ledger(), site_name, use, now);
 }
 
-void check_outage(Session& session, const std::string& site, const std::string& fault, Instant now) {
-  Ledger& ledger = session.ledger();
+void check_outage(const Site& site, const std::string& site_name, const std::string& fault, Instant now) {
+  Ledger& ledger = site.ledger();
   const auto announce = [&](const char* kind, const std::string& message) {
-    add_event(ledger, site, {.time = now, .kind = kind, .subject = site, .message = message});
+    add_event(ledger, site_name, {.time = now, .kind = kind, .subject = site_name, .message = message});
   };
   // The site's own record misses failures that come before a listing, such as commands that are not found.
-  if (!fault.empty()) post_notice(ledger, site, {"outage", now});
-  const auto outage = standing_notices(ledger, site, "outage", now);
+  if (!fault.empty()) post_notice(ledger, site_name, {"outage", now});
+  const auto outage = standing_notices(ledger, site_name, "outage", now);
   if (outage.empty()) return;
-  const auto record = find_site(ledger, site);
+  const auto record = find_site(ledger, site_name);
   const Instant since = std::min(outage.front().since, record ? record->failing_since.value_or(now) : now);
-  if (!fault.empty() && now - since < session.settings().notify.unreachable_after) return;
+  if (!fault.empty() && now - since < site.profile().notify.unreachable_after) return;
   ledger.transact([&] {
     if (fault.empty()) {
-      remove_notice(ledger, site, "outage");
-      if (remove_notice(ledger, site, "announced outage"))
+      remove_notice(ledger, site_name, "outage");
+      if (remove_notice(ledger, site_name, "announced outage"))
         announce("scheduler_recovered",
                  "the scheduler answers again, after " + approximate_duration(now - since));
-    } else if (post_notice(ledger, site, {"announced outage", now})) {
+    } else if (post_notice(ledger, site_name, {"announced outage", now})) {
       announce("scheduler_unreachable",
                fmt::format("the scheduler has not answered since {}: {}", format_instant(since), fault));
     }
@@ -84,54 +83,53 @@ std::string said_notice(const std::string& topic, std::string fault) {
 
 }  // namespace
 
-std::string site_at_hand(Session& session) {
-  const Profile& profile = session.settings();
+std::string site_at_hand(const Site& site) {
+  const Profile& profile = site.profile();
   if (!profile.site.name.empty()) return profile.site.name;
   if (!profile.queues.empty()) {
     try {
-      return session.site();
+      return site.name();
     } catch (const UnreachableError&) {  // NOLINT(bugprone-empty-catch): the ledger may know
     }
   }
-  for (const SiteRecord& known : known_sites(session.ledger())) {
+  for (const SiteRecord& known : known_sites(site.ledger())) {
     if (profile.site.scheduler.empty() || known.scheduler == profile.site.scheduler) return known.name;
   }
   return any_site;
 }
 
-std::string scheduler_fault(Session& session, const PassReport& report) {
+std::string scheduler_fault(const Site& site, const PassReport& report) {
   if (!report.unreachable.empty()) return report.unreachable;
-  const auto record = find_site(session.ledger(), site_at_hand(session));
+  const auto record = find_site(site.ledger(), site.name());
   return record && record->failing_since ? record->last_error : "";
 }
 
-void raise_alerts(Session& session, const PassReport& report, Instant now) {
-  const std::string site = site_at_hand(session);
-  check_heartbeats(session.ledger(), site, now);
-  check_outage(session, site, scheduler_fault(session, report), now);
-  prune_events(session.ledger(), site, now - events_kept);
+void raise_alerts(const Site& site, const PassReport& report, Instant now) {
+  const std::string site_name = site.name();
+  check_heartbeats(site.ledger(), site_name, now);
+  check_outage(site, site_name, scheduler_fault(site, report), now);
+  prune_events(site.ledger(), site_name, now - events_kept);
   // Without queues, counting would ask the scheduler that has just failed.
-  if (!session.settings().queues.empty() && site != any_site) {
+  if (!site.profile().queues.empty() && site_name != any_site) {
     try {
-      check_budgets(session, site, now);
+      check_budgets(site, site_name, now);
     } catch (const UnreachableError&) {  // NOLINT(bugprone-empty-catch): the pass has reported it
     }
   }
 }
 
-Strings unsaid_faults(Session& session, const std::string& topic, const Strings& faults, Instant now) {
+Strings unsaid_faults(const Site& site, const std::string& topic, const Strings& faults, Instant now) {
   Strings fresh;
   for (const std::string& fault : faults) {
-    if (post_notice(session.ledger(), site_at_hand(session), {said_notice(topic, fault), now}))
-      fresh.push_back(fault);
+    if (post_notice(site.ledger(), site.name(), {said_notice(topic, fault), now})) fresh.push_back(fault);
   }
   return fresh;
 }
 
-void forget_faults(Session& session, const std::string& topic, Instant now) {
-  const std::string site = site_at_hand(session);
-  for (const Notice& notice : standing_notices(session.ledger(), site, said_notice(topic, ""), now))
-    remove_notice(session.ledger(), site, notice.name);
+void forget_faults(const Site& site, const std::string& topic, Instant now) {
+  const std::string site_name = site.name();
+  for (const Notice& notice : standing_notices(site.ledger(), site_name, said_notice(topic, ""), now))
+    remove_notice(site.ledger(), site_name, notice.name);
 }
 
 }  // namespace rq

@@ -38,11 +38,11 @@ bool is_turned_on(const Notify& notify, Outlet outlet) {
 }
 
 // What went wrong, or nothing.
-std::string try_outlet(const Notify& notify, Outlet outlet, const std::string& site,
+std::string try_outlet(const Notify& notify, Outlet outlet, const std::string& site_name,
                        const std::vector<Event>& events) {
   try {
-    outlet == Outlet::mail ? send_mail(notify, alert_mail(site, events))
-                           : run_notify_command(notify, alert_json(site, events));
+    outlet == Outlet::mail ? send_mail(notify, alert_mail(site_name, events))
+                           : run_notify_command(notify, alert_json(site_name, events));
     return "";
   } catch (const Error& error) {
     return error.what();
@@ -51,10 +51,10 @@ std::string try_outlet(const Notify& notify, Outlet outlet, const std::string& s
 
 class Notifier {
  public:
-  Notifier(Session& session, std::string site, Outlet outlet)
-      : ledger_(session.ledger()),
-        notify_(session.settings().notify),
-        site_(std::move(site)),
+  Notifier(const Site& site, std::string site_name, Outlet outlet)
+      : ledger_(site.ledger()),
+        notify_(site.profile().notify),
+        site_name_(std::move(site_name)),
         outlet_(outlet),
         name_(outlet == Outlet::mail ? "mail" : "command") {}
 
@@ -66,11 +66,11 @@ class Notifier {
     };
     // Events written meanwhile are sent too: their writer found the lease taken, and may have ended since.
     constexpr int most_rounds = 3;
-    for (int round = 0; round < most_rounds && is_ready(events_due(ledger_, site_, outlet_)); ++round) {
+    for (int round = 0; round < most_rounds && is_ready(events_due(ledger_, site_name_, outlet_)); ++round) {
       // One lease for all sites, which share the events of any_site.
       const Lease lease(ledger_, any_site, "deliver " + name_, notify_.timeout + 5min);
       if (!lease.held()) break;
-      const std::vector<Event> events = events_due(ledger_, site_, outlet_);
+      const std::vector<Event> events = events_due(ledger_, site_name_, outlet_);
       if (events.empty()) break;
       if (std::string fault = send(events); !fault.empty()) return fault;
     }
@@ -79,7 +79,7 @@ class Notifier {
 
  private:
   bool has_notice(const std::string& kind, Instant now) {
-    return !standing_notices(ledger_, site_, kind + name_, now).empty();
+    return !standing_notices(ledger_, site_name_, kind + name_, now).empty();
   }
 
   bool open() {
@@ -87,59 +87,59 @@ class Notifier {
     const bool is_on = is_turned_on(notify_, outlet_);
     if (!is_on) {
       // What failed to go out is still owed, even if a profile without [notify] is used in between.
-      if (!has_notice("undelivered:", now)) remove_notice(ledger_, site_, "outlet:" + name_);
+      if (!has_notice("undelivered:", now)) remove_notice(ledger_, site_name_, "outlet:" + name_);
     } else if (!has_notice("outlet:", now)) {
       ledger_.transact([&] {
-        if (post_notice(ledger_, site_, {"outlet:" + name_, now}))
-          skip_events_before(ledger_, site_, outlet_, now - news_lasts);
+        if (post_notice(ledger_, site_name_, {"outlet:" + name_, now}))
+          skip_events_before(ledger_, site_name_, outlet_, now - news_lasts);
       });
     }
     return is_on;
   }
 
   std::string send(const std::vector<Event>& events) {
-    std::string fault = try_outlet(notify_, outlet_, site_, events);
+    std::string fault = try_outlet(notify_, outlet_, site_name_, events);
     if (!fault.empty()) fault += "; the alert is kept, and the next pass tries again";
     ledger_.transact([&] {
-      remove_notice(ledger_, site_, "undelivered:" + name_);
-      if (fault.empty()) return settle_events(ledger_, site_, outlet_, events.back().id);
+      remove_notice(ledger_, site_name_, "undelivered:" + name_);
+      if (fault.empty()) return settle_events(ledger_, site_name_, outlet_, events.back().id);
       const Instant now = os::now();
-      post_notice(ledger_, site_, {"undelivered:" + name_, now, now + fault_remembered, fault});
+      post_notice(ledger_, site_name_, {"undelivered:" + name_, now, now + fault_remembered, fault});
     });
     return fault;
   }
 
   Ledger& ledger_;
   const Notify& notify_;
-  std::string site_;
+  std::string site_name_;
   Outlet outlet_;
   std::string name_;
 };
 
 }  // namespace
 
-Strings deliver_events(Session& session, const std::string& site, Seconds gather) {
+Strings deliver_events(const Site& site, const std::string& site_name, Seconds gather) {
   Strings faults;
   for (const Outlet outlet : {Outlet::mail, Outlet::command}) {
-    if (std::string fault = Notifier(session, site, outlet).deliver(gather); !fault.empty())
+    if (std::string fault = Notifier(site, site_name, outlet).deliver(gather); !fault.empty())
       faults.push_back(std::move(fault));
   }
   return faults;
 }
 
-Strings deliver_unrecorded(const Notify& notify, const std::string& site, const Event& event) {
+Strings deliver_unrecorded(const Notify& notify, const std::string& site_name, const Event& event) {
   Strings faults;
   for (const Outlet outlet : {Outlet::mail, Outlet::command}) {
-    if (is_turned_on(notify, outlet)) faults.push_back(try_outlet(notify, outlet, site, {event}));
+    if (is_turned_on(notify, outlet)) faults.push_back(try_outlet(notify, outlet, site_name, {event}));
   }
   std::erase(faults, "");
   return faults;
 }
 
-Strings delivery_faults(Session& session, const std::string& site, Instant now) {
-  const Notify& notify = session.settings().notify;
+Strings delivery_faults(const Site& site, const std::string& site_name, Instant now) {
+  const Notify& notify = site.profile().notify;
   Strings faults;
-  for (Notice& notice : standing_notices(session.ledger(), site, "undelivered:", now)) {
+  for (Notice& notice : standing_notices(site.ledger(), site_name, "undelivered:", now)) {
     if (is_turned_on(notify, notice.name.ends_with("mail") ? Outlet::mail : Outlet::command))
       faults.push_back(std::move(notice.text));
   }

@@ -11,12 +11,12 @@ namespace rq {
 
 /// Sends each outlet all that it is due, as one message. Failed jobs alone wait until none has failed for
 /// `gather`. What cannot be sent is kept for the next call; the result says why.
-Strings deliver_events(Session& session, const std::string& site, Seconds gather);
+Strings deliver_events(const Site& site, const std::string& site_name, Seconds gather);
 
 /// One try, for an event that the ledger could not take.
-Strings deliver_unrecorded(const Notify& notify, const std::string& site, const Event& event);
+Strings deliver_unrecorded(const Notify& notify, const std::string& site_name, const Event& event);
 
 /// Why events are waiting, for each outlet whose last delivery failed.
-Strings delivery_faults(Session& session, const std::string& site, Instant now);
+Strings delivery_faults(const Site& site, const std::string& site_name, Instant now);
 
 }  // namespace rq

@@ -17,10 +17,11 @@ constexpr Seconds death_remembered = 30 * one_day;
 
 std::string down_notice(const std::string& name) { return "down:" + name; }
 
-void record_death(Ledger& ledger, const std::string& owner, const std::string& site, const Event& event) {
+void record_death(Ledger& ledger, const std::string& owner, const std::string& site_name,
+                  const Event& event) {
   remove_heartbeat(ledger, owner);
-  add_event(ledger, site, event);
-  post_notice(ledger, site, {down_notice(event.subject), event.time, event.time + death_remembered});
+  add_event(ledger, site_name, event);
+  post_notice(ledger, site_name, {down_notice(event.subject), event.time, event.time + death_remembered});
 }
 
 // A shutdown sends the same TERM as a user does.
@@ -42,19 +43,19 @@ std::optional<Event> loss_of(const Heartbeat& heartbeat, Instant now) {
 }
 
 std::string HeartbeatWriter::site() const {
-  const std::string& name = session_.settings().site.name;
+  const std::string& name = site_.profile().site.name;
   return name.empty() ? any_site : name;
 }
 
 bool HeartbeatWriter::is_due() const {
-  const Milliseconds timeout = session_.settings().notify.heartbeat_timeout;
+  const Milliseconds timeout = site_.profile().notify.heartbeat_timeout;
   return !since_beat_ || since_beat_->elapsed() >= std::min<Milliseconds>(timeout / 5, 1min);
 }
 
 void HeartbeatWriter::beat() {
-  const Seconds timeout = session_.settings().notify.heartbeat_timeout;
+  const Seconds timeout = site_.profile().notify.heartbeat_timeout;
   since_beat_.emplace();
-  Ledger& ledger = session_.ledger();
+  Ledger& ledger = site_.ledger();
   ledger.transact([&] {
     const Instant now = os::now();
     save_heartbeat(ledger, {os::process_identity(), site(), name_, now, now + timeout});
@@ -69,7 +70,7 @@ void HeartbeatWriter::beat() {
 }
 
 void HeartbeatWriter::stop() {
-  remove_heartbeat(session_.ledger(), os::process_identity());
+  remove_heartbeat(site_.ledger(), os::process_identity());
   since_beat_.reset();
 }
 
@@ -78,15 +79,15 @@ void HeartbeatWriter::stop_on_request() {
 }
 
 void HeartbeatWriter::report_death(const Event& death) {
-  Ledger& ledger = session_.ledger();
+  Ledger& ledger = site_.ledger();
   ledger.transact([&] { record_death(ledger, os::process_identity(), site(), death); });
 }
 
-void check_heartbeats(Ledger& ledger, const std::string& site, Instant now) {
+void check_heartbeats(Ledger& ledger, const std::string& site_name, Instant now) {
   const auto is_lost = [&](const Heartbeat& heartbeat) { return loss_of(heartbeat, now).has_value(); };
-  if (std::ranges::none_of(site_heartbeats(ledger, site), is_lost)) return;
+  if (std::ranges::none_of(site_heartbeats(ledger, site_name), is_lost)) return;
   ledger.transact([&] {
-    for (const Heartbeat& heartbeat : site_heartbeats(ledger, site)) {
+    for (const Heartbeat& heartbeat : site_heartbeats(ledger, site_name)) {
       if (const auto loss = loss_of(heartbeat, now))
         record_death(ledger, heartbeat.owner, heartbeat.site, *loss);
     }

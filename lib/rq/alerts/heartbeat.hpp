@@ -14,7 +14,7 @@ namespace rq {
 /// This process's heartbeat. Unless it is stopped, its end is an alarm. It calls no scheduler.
 class HeartbeatWriter {
  public:
-  HeartbeatWriter(Session& session, std::string name) : session_(session), name_(std::move(name)) {}
+  HeartbeatWriter(const Site& site, std::string name) : site_(site), name_(std::move(name)) {}
 
   bool is_due() const;
   void beat();
@@ -31,7 +31,7 @@ class HeartbeatWriter {
   std::string site() const;
 
  private:
-  Session& session_;
+  const Site& site_;
   std::string name_;
   std::optional<os::Stopwatch> since_beat_;
 };
@@ -40,7 +40,7 @@ class HeartbeatWriter {
 std::optional<Event> loss_of(const Heartbeat& heartbeat, Instant now);
 
 /// Writes one event for each heartbeat that has stopped.
-void check_heartbeats(Ledger& ledger, const std::string& site, Instant now);
+void check_heartbeats(Ledger& ledger, const std::string& site_name, Instant now);
 
 /// "process 123 on login1", from a process's identity.
 std::string describe_process(std::string_view identity);

@@ -15,17 +15,17 @@ Seconds next_slice_length(Seconds length, Count jobs) {
   return jobs > heavy ? std::max<Seconds>(length / 2, 3h) : length;
 }
 
-OwnerTest owner_test_for(Session& session, const Selector& selector) {
+OwnerTest owner_test_for(const Site& site, const Selector& selector) {
   const Selector part = OwnerTest::ledger_part(selector);
   if (part.ids.empty() && part.terms.empty()) return {selector, std::nullopt};
-  return {selector, scheduler_ids(session.ledger(), part.where("site", {session.site()}))};
+  return {selector, scheduler_ids(site.ledger(), part.where("site", {site.name()}))};
 }
 
 }  // namespace
 
-FrictionLog read_everybodys_accounting(Session& session, const FrictionQuery& query,
+FrictionLog read_everybodys_accounting(const Site& site, const FrictionQuery& query,
                                        std::vector<NodeGroup> pools) {
-  const OwnerTest test = owner_test_for(session, query.selector);
+  const OwnerTest test = owner_test_for(site, query.selector);
   FrictionLog log(std::move(pools));
   const Instant until = std::min(query.range.until, query.now + 1s);
   const Instant since =
@@ -39,7 +39,7 @@ FrictionLog read_everybodys_accounting(Session& session, const FrictionQuery& qu
       ++jobs;
       log.add(job, test.owner_of(job));
     };
-    session.scheduler().read_history(
+    site.scheduler().read_history(
         {.range = slice, .all_users = true},
         {add, [&](std::size_t /*line*/, const std::string& why) { log.skip(why); }});
     from = slice.until;

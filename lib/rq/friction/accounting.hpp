@@ -8,7 +8,7 @@ namespace rq {
 inline constexpr Seconds longest_accounting_range = 366 * one_day;
 
 /// Everybody's jobs in the query's range, fetched in slices. Throws as the scheduler does.
-FrictionLog read_everybodys_accounting(Session& session, const FrictionQuery& query,
+FrictionLog read_everybodys_accounting(const Site& site, const FrictionQuery& query,
                                        std::vector<NodeGroup> pools);
 
 }  // namespace rq

@@ -41,24 +41,24 @@ std::size_t NodeGroupMap::place(std::string_view partition) {
   return pools_.size() - 1;
 }
 
-std::optional<Topology> remembered_topology(Ledger& ledger, const std::string& site) {
-  const auto survey = find_survey(ledger, site);
+std::optional<Topology> remembered_topology(Ledger& ledger, const std::string& site_name) {
+  const auto survey = find_survey(ledger, site_name);
   return survey ? std::optional{topology_in(*survey)} : std::nullopt;
 }
 
-Topology current_topology(Session& session, Instant now) {
-  const auto known = find_survey(session.ledger(), session.site());
+Topology current_topology(const Site& site, Instant now) {
+  const auto known = find_survey(site.ledger(), site.name());
   if (known && std::chrono::abs(now - known->time) < one_day) return topology_in(*known);
   Topology topology;
   try {
-    topology = session.scheduler().topology();
+    topology = site.scheduler().topology();
   } catch (const UnreachableError&) {
     if (!known) throw;
     return topology_in(*known);
   }
   Survey survey{.time = now, .others_hidden = topology.others_hidden};
   for (const NodeGroup& pool : topology.pools) survey.pools.push_back({pool.partitions, pool.cores});
-  if (session.ledger().is_writable()) save_survey(session.ledger(), session.site(), survey);
+  if (site.ledger().is_writable()) save_survey(site.ledger(), site.name(), survey);
   return topology;
 }
 

@@ -29,9 +29,9 @@ class NodeGroupMap {
 };
 
 /// As the ledger remembers it, however old.
-std::optional<Topology> remembered_topology(Ledger& ledger, const std::string& site);
+std::optional<Topology> remembered_topology(Ledger& ledger, const std::string& site_name);
 
 /// Asks the scheduler only if the ledger's copy is a day old, and renews that if the session writes.
-Topology current_topology(Session& session, Instant now);
+Topology current_topology(const Site& site, Instant now);
 
 }  // namespace rq

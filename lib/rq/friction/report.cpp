@@ -125,8 +125,8 @@ FrictionReport friction_report(FrictionFindings findings, const Scope& scope) {
   return report;
 }
 
-FrictionReport friction_report(Session& session, const Scope& scope, const FrictionOptions& options) {
-  return friction_report(find_friction(session, {scope.selector, scope.range, scope.now, options}), scope);
+FrictionReport friction_report(const Site& site, const Scope& scope, const FrictionOptions& options) {
+  return friction_report(find_friction(site, {scope.selector, scope.range, scope.now, options}), scope);
 }
 
 }  // namespace rq

@@ -24,7 +24,7 @@ struct FrictionReport : FrictionFindings {
 };
 
 /// Does not throw for lack of a scheduler or of a source; the verdict and the notes then say so.
-FrictionReport friction_report(Session& session, const Scope& scope, const FrictionOptions& options = {});
+FrictionReport friction_report(const Site& site, const Scope& scope, const FrictionOptions& options = {});
 
 /// Puts findings into words.
 FrictionReport friction_report(FrictionFindings findings, const Scope& scope);

@@ -17,10 +17,10 @@ namespace {
 // Cron does not start passes to the second, and login nodes' clocks differ.
 constexpr Seconds sample_slack = 30s;
 
-Seconds least_time_between_samples(Session& session) {
+Seconds least_time_between_samples(const Site& site) {
   const bool is_courteous = std::ranges::any_of(
-      session.profile().limits, [](const Limit& limit) { return limit.others_waiting.has_value(); });
-  return is_courteous || session.poll_interval() == 0s ? 0s : sample_interval - sample_slack;
+      site.profile().limits, [](const Limit& limit) { return limit.others_waiting.has_value(); });
+  return is_courteous || site.poll_interval() == 0s ? 0s : sample_interval - sample_slack;
 }
 
 class NodeGroupTotals {
@@ -72,17 +72,17 @@ class NodeGroupTotals {
   SampleByGroup totals_;
 };
 
-void take_sample(Session& session) {
-  const Topology topology = current_topology(session, os::now());
+void take_sample(const Site& site) {
+  const Topology topology = current_topology(site, site.now());
   if (topology.others_hidden) return;
   NodeGroupTotals totals(topology.pools);
-  totals.add_queue(session.scheduler().sample_queue());
-  const Instant now = os::now();
-  for (const Holding& held : holdings(session.ledger(), session.site(), now)) {
-    if (held.state == State::deferred && held.reason == waits_for_room)
-      totals.add_held_back(session.profile().find_queue(held.queue), held.cores);
+  totals.add_queue(site.scheduler().sample_queue());
+  const Instant now = site.now();
+  for (const Holding& held : holdings(site.ledger(), site.name(), now)) {
+    if (held.state == State::deferred && held.reason.kind == Reason::Kind::limit_full)
+      totals.add_held_back(site.profile().find_queue(held.queue), held.cores);
   }
-  add_sample(session.ledger(), session.site(), now, totals.result());
+  add_sample(site.ledger(), site.name(), now, totals.result());
 }
 
 // Empty if one of the limit's queues could lead anywhere, as a default or a routing queue can.
@@ -101,24 +101,24 @@ std::set<std::size_t> pools_under(const Limit& limit, const Profile& profile, co
 
 }  // namespace
 
-void sample_cluster(Session& session) {
-  if (!claim_sample(session.ledger(), session.site(), os::now(), least_time_between_samples(session))) return;
+void sample_cluster(const Site& site) {
+  if (!claim_sample(site.ledger(), site.name(), site.now(), least_time_between_samples(site))) return;
   try {
-    take_sample(session);
+    take_sample(site);
   } catch (const UnsupportedError&) {
     return;  // The report and courtesy limits both allow for having no samples.
   }
 }
 
-std::optional<Count> others_waiting(Session& session, const Limit& limit, Instant now) {
-  if (!session.has_ledger()) return std::nullopt;
-  const auto topology = remembered_topology(session.ledger(), session.site());
+std::optional<Count> others_waiting(const Site& site, const Limit& limit, Instant now) {
+  if (!site.history().exists()) return std::nullopt;
+  const auto topology = remembered_topology(site.history(), site.name());
   if (!topology || topology->others_hidden) return std::nullopt;
   const SampleByGroup latest =
-      latest_sample(session.ledger(), session.site(), {now - longest_sample_span, now + sample_slack});
+      latest_sample(site.history(), site.name(), {now - longest_sample_span, now + sample_slack});
   if (latest.empty()) return std::nullopt;
   const NodeGroupMap map(topology->pools);
-  const std::set<std::size_t> pools = pools_under(limit, session.profile(), map);
+  const std::set<std::size_t> pools = pools_under(limit, site.profile(), map);
   Count waiting = 0;
   for (const auto& [partition, sample] : latest) {
     const auto pool = map.find(partition);

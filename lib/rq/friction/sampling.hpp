@@ -7,9 +7,9 @@
 namespace rq {
 
 /// Stores a sample of everybody's queue, if one is due. A pass calls this when it has listed the queue.
-void sample_cluster(Session& session);
+void sample_cluster(const Site& site);
 
 /// How many jobs of other people wait for resources where the limit holds; empty without a recent sample.
-std::optional<Count> others_waiting(Session& session, const Limit& limit, Instant now);
+std::optional<Count> others_waiting(const Site& site, const Limit& limit, Instant now);
 
 }  // namespace rq

@@ -19,7 +19,7 @@ namespace {
 // Tries the sources in turn. One that shows nobody else is only believed if no other knows better.
 class FrictionSearch {
  public:
-  FrictionSearch(Session& session, const FrictionQuery& query) : session_(session), query_(query) {}
+  FrictionSearch(const Site& site, const FrictionQuery& query) : site_(site), query_(query) {}
 
   FrictionFindings run() {
     using enum FrictionSource;
@@ -52,19 +52,19 @@ class FrictionSearch {
   void find_site_and_pools() {
     if (query_.options.source == FrictionSource::ledger) return;
     ask_scheduler([&] {
-      if (!meets_terms(query_.selector, "site", session_.site())) return;
-      site_ = session_.site();
+      if (!meets_terms(query_.selector, "site", site_.name())) return;
+      site_name_ = site_.name();
       if (!allows(FrictionSource::accounting)) return;
-      queues_ = session_.profile().queues;
-      topology_ = current_topology(session_, query_.now);
+      queues_ = site_.profile().queues;
+      topology_ = current_topology(site_, query_.now);
       can_ask_ = true;
     });
     if (can_ask_) return;
-    for (const SiteRecord& known : known_sites(session_.ledger())) {
-      if (site_.empty() && meets_terms(query_.selector, "site", known.name)) site_ = known.name;
+    for (const SiteRecord& known : known_sites(site_.ledger())) {
+      if (site_name_.empty() && meets_terms(query_.selector, "site", known.name)) site_name_ = known.name;
     }
-    if (session_.settings().site.name == site_) queues_ = session_.settings().queues;
-    topology_ = remembered_topology(session_.ledger(), site_).value_or(Topology{});
+    if (site_.profile().site.name == site_name_) queues_ = site_.profile().queues;
+    topology_ = remembered_topology(site_.ledger(), site_name_).value_or(Topology{});
   }
 
   std::optional<FrictionFindings> from_accounting(const std::optional<FrictionFindings>& sampled) {
@@ -72,7 +72,7 @@ class FrictionSearch {
     if (!can_ask_) return found;
     ask_scheduler([&] {
       const std::vector<NodeGroup>& given = query_.options.pools;
-      FrictionLog log = read_everybodys_accounting(session_, query_, given.empty() ? topology_.pools : given);
+      FrictionLog log = read_everybodys_accounting(site_, query_, given.empty() ? topology_.pools : given);
       if (!log.has_others() &&
           (topology_.others_hidden || (sampled && sampled->saw_others) || others_run_now())) {
         accounting_hides_others_ = true;
@@ -90,14 +90,14 @@ class FrictionSearch {
           std::max(log.extent().since, query_.range.since > distant_past ? distant_past : oldest);
       found = std::move(log).measure(query_, {since, query_.now});
       found->source = FrictionSource::accounting;
-      found->origin = site_;
+      found->origin = site_name_;
     });
     return found;
   }
 
   bool others_run_now() {
     return query_.range.until >= query_.now &&
-           std::ranges::any_of(session_.scheduler().sample_queue().jobs, [](const QueueSample::Jobs& jobs) {
+           std::ranges::any_of(site_.scheduler().sample_queue().jobs, [](const QueueSample::Jobs& jobs) {
              return !jobs.mine && jobs.activity == QueueSample::Activity::running;
            });
   }
@@ -105,12 +105,12 @@ class FrictionSearch {
   bool names_user() const { return !meets_terms(query_.selector, "user", os::login_name()); }
 
   std::optional<FrictionFindings> from_samples() {
-    if (site_.empty() || names_user()) return std::nullopt;
+    if (site_name_.empty() || names_user()) return std::nullopt;
     const TimeRange range{query_.range.since, std::min(query_.range.until, query_.now + 1s)};
-    FrictionFindings found{.source = FrictionSource::samples, .origin = site_};
+    FrictionFindings found{.source = FrictionSource::samples, .origin = site_name_};
     NodeGroupMap map(topology_.pools);
     std::map<std::size_t, std::vector<NodeGroupSample>> pools;
-    for (const auto& [partition, samples] : samples_in(session_.ledger(), site_, range)) {
+    for (const auto& [partition, samples] : samples_in(site_.ledger(), site_name_, range)) {
       std::vector<NodeGroupSample>& pool = pools[map.place(partition)];
       pool.insert(pool.end(), samples.begin(), samples.end());
     }
@@ -152,9 +152,10 @@ class FrictionSearch {
   }
 
   // The ledger may hold only a part of the cluster's jobs, so the cluster's size would mislead.
-  std::vector<NodeGroup> pools_of_imported_site(const std::string& site) {
+  std::vector<NodeGroup> pools_of_imported_site(const std::string& site_name) {
     if (!query_.options.pools.empty()) return query_.options.pools;
-    const auto topology = site == site_ ? topology_ : remembered_topology(session_.ledger(), site);
+    const auto topology =
+        site_name == site_name_ ? topology_ : remembered_topology(site_.ledger(), site_name);
     if (!topology || topology->pools.empty()) return {{{""}, std::nullopt}};
     std::vector<NodeGroup> pools = topology->pools;
     for (NodeGroup& pool : pools) pool.cores.reset();
@@ -162,16 +163,16 @@ class FrictionSearch {
   }
 
   std::optional<FrictionFindings> from_ledger() {
-    const auto site =
-        site_with_others_jobs(session_.ledger(), terms_with(query_.selector, {"site"}), query_.range);
-    if (!site) {
+    const auto site_name =
+        site_with_others_jobs(site_.ledger(), terms_with(query_.selector, {"site"}), query_.range);
+    if (!site_name) {
       if (query_.options.source) notes_.emplace_back("The ledger has no job of anybody else in this range.");
       return std::nullopt;
     }
-    FrictionLog log(pools_of_imported_site(*site));
+    FrictionLog log(pools_of_imported_site(*site_name));
     const Selector users = terms_with(query_.selector, {"user"});
     const Selector narrowing = terms_without(query_.selector, {"user", "queue", "site"});
-    scan_waits(session_.ledger(), *site, narrowing, query_.range, [&](const WaitRow& row) {
+    scan_waits(site_.ledger(), *site_name, narrowing, query_.range, [&](const WaitRow& row) {
       const bool mine = users.terms.empty() ? row.is_own : meets_terms(users, "user", row.user);
       const Owner selected = row.selected ? Owner::me : Owner::me_unselected;
       log.add({row.partition, mine ? selected : Owner::other, row.state, row.reason, row.submitted,
@@ -181,7 +182,7 @@ class FrictionSearch {
       notes_.push_back(
           fmt::format("The ledger has other people's jobs at {}, but none of {}; say who you are "
                       "with --user.",
-                      *site, users.terms.empty() ? "yours" : "that user"));
+                      *site_name, users.terms.empty() ? "yours" : "that user"));
       return std::nullopt;
     }
     const TimeRange known = log.extent();
@@ -190,14 +191,14 @@ class FrictionSearch {
     const TimeRange covered = users.terms.empty() ? others : known;
     FrictionFindings found = std::move(log).measure(query_, covered);
     found.source = FrictionSource::ledger;
-    found.origin = *site;
+    found.origin = *site_name;
     found.notes.emplace_back(
         "Only jobs that were imported count, so people outside those imports are missing.");
     return found;
   }
 
   void name_queues(FrictionFindings& findings) const {
-    if (findings.origin != site_) return;
+    if (findings.origin != site_name_) return;
     for (NodeGroupFriction& pool : findings.pools) {
       for (const Queue& queue : queues_) {
         if (queue.enabled &&
@@ -211,7 +212,7 @@ class FrictionSearch {
     const bool found = findings.source != FrictionSource::none;
     findings.others_hidden = topology_.others_hidden || (accounting_hides_others_ && !found);
     findings.unreachable = unreachable_;
-    if (findings.source != FrictionSource::ledger || findings.origin == site_)
+    if (findings.source != FrictionSource::ledger || findings.origin == site_name_)
       findings.notes.insert(findings.notes.begin(), notes_.begin(), notes_.end());
     if (topology_.others_hidden) {
       findings.notes.emplace_back(
@@ -223,9 +224,9 @@ class FrictionSearch {
     return findings;
   }
 
-  Session& session_;
+  const Site& site_;
   const FrictionQuery& query_;
-  std::string site_;
+  std::string site_name_;
   std::vector<Queue> queues_;
   Topology topology_;
   Strings notes_;
@@ -241,8 +242,8 @@ const char* name_of(FrictionSource source) {
   return names.at(static_cast<std::size_t>(source));
 }
 
-FrictionFindings find_friction(Session& session, const FrictionQuery& query) {
-  return FrictionSearch(session, query).run();
+FrictionFindings find_friction(const Site& site, const FrictionQuery& query) {
+  return FrictionSearch(site, query).run();
 }
 
 }  // namespace rq

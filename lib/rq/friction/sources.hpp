@@ -63,7 +63,7 @@ struct FrictionFindings {
 
 /// From accounting, samples or the ledger's rows. Unless a source is forced, a scheduler that is missing or
 /// does not answer is a note and no error.
-FrictionFindings find_friction(Session& session, const FrictionQuery& query);
+FrictionFindings find_friction(const Site& site, const FrictionQuery& query);
 
 /// From an SWF log or a scheduler's dump. Throws InputError.
 FrictionFindings friction_in_file(const std::string& path, const FrictionQuery& query);

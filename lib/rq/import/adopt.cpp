@@ -17,32 +17,32 @@ constexpr Seconds longest_adoption_window = 7 * one_day;
 
 }  // namespace
 
-void adopt_jobs(Session& session, const SyncReport& synced) {
-  Ledger& ledger = session.site_ledger();
-  const std::string& site = session.site();
-  Importer importer(ledger, session.profile(),
-                    {.site = site, .own_user = os::login_name(), .live = true, .only_own = true});
+void adopt_jobs(const Site& site, const SyncReport& synced) {
+  Ledger& ledger = site.site_ledger();
+  const std::string& site_name = site.name();
+  Importer importer(ledger, site.profile(),
+                    {.site = site_name, .own_user = os::login_name(), .live = true, .only_own = true});
   for (Observation seen : synced.untracked_jobs) importer.add(std::move(seen));
   importer.flush();
 
   // Jobs that began and ended between two listings are only in the history.
   const Instant now = os::now();
   const Instant from =
-      std::min(adopted_until(ledger, site).value_or(synced.previous_listing.value_or(now)), now);
+      std::min(adopted_until(ledger, site_name).value_or(synced.previous_listing.value_or(now)), now);
   const Instant until = std::min(from + longest_adoption_window, now);
   try {
-    session.scheduler().read_history({.range = {from - adoption_overlap, until + 1min}},
-                                     {.job = [&](Observation&& seen) { importer.add(std::move(seen)); },
-                                      .bad_row = [](std::size_t, const std::string&) {}});
+    site.scheduler().read_history({.range = {from - adoption_overlap, until + 1min}},
+                                  {.job = [&](Observation&& seen) { importer.add(std::move(seen)); },
+                                   .bad_row = [](std::size_t, const std::string&) {}});
   } catch (const UnsupportedError&) {
     return;
   } catch (const UnreachableError&) {
-    record_adoption(ledger, site, from);
+    record_adoption(ledger, site_name, from);
     throw;
   }
   ledger.transact([&] {
     importer.flush();
-    record_adoption(ledger, site, until);
+    record_adoption(ledger, site_name, until);
   });
 }
 

@@ -5,6 +5,6 @@
 namespace rq {
 
 /// Brings in the user's jobs that another tool submitted.
-void adopt_jobs(Session& session, const SyncReport& synced);
+void adopt_jobs(const Site& site, const SyncReport& synced);
 
 }  // namespace rq

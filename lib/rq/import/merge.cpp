@@ -96,7 +96,7 @@ void combine_with_known(const Job& job, std::vector<Run> known, Observation& see
   const bool memory_kill =
       job.state == State::failed && !seen.runs.empty() && seen.runs.back().state == State::out_of_memory;
   seen.state = memory_kill ? State::out_of_memory : job.state;
-  seen.reason = job.reason;
+  seen.reason = describe(job.reason);
   seen.ended = job.ended;
   seen.settled = job.settled;
   if (job.eligible) seen.eligible.reset();
@@ -132,7 +132,7 @@ void fill_labels(Job& job, const Observation& seen, const Profile& profile) {
     job.partition = split_once(seen.partition, ',').first;
     job.queue = queue_of_record(profile, job.partition, seen.held);
   }
-  Requested& asked = job.requested;
+  Size& asked = job.requested;
   const Size& held = seen.held;
   if (!asked.cores) asked.cores = held.cores;
   if (!asked.mem) asked.mem = held.mem;
@@ -185,7 +185,7 @@ bool is_shifted_record_of(const Job& job, const Observation& seen) {
 }
 
 Job job_from_record(const Observation& seen, const std::string& site, const Profile& profile) {
-  Job job{.site = site, .source = JobSource::imported, .state = State::pending};
+  Job job{.site = site, .source = JobSource::imported, .state = GuardedState(State::pending)};
   job.task_index = seen.index;
   job.job_id = seen.job_id;
   job.submitted = recorded_span(seen).value_or(TimeRange{}).since;

@@ -19,7 +19,7 @@ constexpr Seconds usual_slice = 7 * one_day;
 constexpr Count most_short_slices = 1000;
 
 struct ImportRequest {
-  Session& session;
+  const Site& site;
   const ImportOptions& options;
   TimeRange range;
   Table& table;
@@ -32,7 +32,7 @@ class Intake {
       : request_(request),
         source_(std::move(source)),
         target_(target),
-        importer_(request.session.ledger(), profile, target),
+        importer_(request.site.ledger(), profile, target),
         progress_(std::in_place, "importing " + printable(source_)) {}
 
   /// `fraction` says how far the reading has come.
@@ -74,13 +74,13 @@ class Intake {
 
   void report_bad_row(std::size_t line, const std::string& why) {
     if (++bad_rows_ > bad_rows_shown) return;
-    request_.session.console().note(fmt::format("{}:{}: {}", source_, line, why));
+    request_.site.note(fmt::format("{}:{}: {}", source_, line, why));
   }
 
   void finish() {
     importer_.flush();
     progress_.reset();
-    Console& console = request_.session.console();
+    Console& console = request_.site.console();
     const ImportTally& tally = importer_.tally();
     if (bad_rows_ > bad_rows_shown)
       console.note(fmt::format("{}: and {}", source_, counted(bad_rows_ - bad_rows_shown, "more bad row")));
@@ -115,7 +115,7 @@ void read_in_slices(const ImportRequest& request, Intake& intake, Instant now) {
     const double done = std::chrono::duration<double>(from - range.since) / (range.until - range.since);
     intake.show_progress(done);
     try {
-      request.session.scheduler().read_history(
+      request.site.scheduler().read_history(
           {{from, from + length}, request.options.account, request.options.all_users},
           intake.sink([done] { return done; }));
       from += length;
@@ -128,22 +128,22 @@ void read_in_slices(const ImportRequest& request, Intake& intake, Instant now) {
 }
 
 Exit import_from_scheduler(const ImportRequest& request) {
-  Session& session = request.session;
+  const Site& site = request.site;
   const bool all_users = request.options.all_users;
-  const Profile& profile = session.profile();
-  session.site_ledger();
-  Intake intake(request, session.backend().name, profile,
-                {.site = session.site(), .own_user = os::login_name(), .live = true, .only_own = !all_users});
+  const Profile& profile = site.profile();
+  site.site_ledger();
+  Intake intake(request, site.backend().name, profile,
+                {.site = site.name(), .own_user = os::login_name(), .live = true, .only_own = !all_users});
   const bool clean = intake.take([&] {
     try {
       read_in_slices(request, intake, os::now());
     } catch (const UnsupportedError& error) {
       if (all_users) throw;
-      session.console().note(fmt::format("{}; importing only the jobs that are still listed", error.what()));
+      site.note(fmt::format("{}; importing only the jobs that are still listed", error.what()));
     }
     // A history may leave out jobs that wait, and lags behind the queue.
-    Status status = session.scheduler().observe({.list_all = true});
-    if (!status.warning.empty()) session.console().note(status.warning);
+    Status status = site.scheduler().observe({.list_all = true});
+    if (!status.warning.empty()) site.note(status.warning);
     const HistorySink sink = intake.sink([] { return 1.0; });
     for (Observation& seen : status.jobs) sink.job(std::move(seen));
   });
@@ -151,14 +151,14 @@ Exit import_from_scheduler(const ImportRequest& request) {
 }
 
 // This site's name and queues, or the best that can be had where its scheduler does not answer.
-std::pair<std::string, const Profile*> site_for_dump(Session& session, const Backend& format) {
-  const Profile& settings = session.settings();
+std::pair<std::string, const Profile*> site_for_dump(const Site& site, const Backend& format) {
+  const Profile& settings = site.profile();
   try {
-    const Profile& profile = session.profile();
-    return {session.site(), &profile};
+    const Profile& profile = site.profile();
+    return {site.name(), &profile};
   } catch (const UnreachableError&) {
     if (!settings.site.name.empty()) return {settings.site.name, &settings};
-    const auto known = known_sites(session.ledger());
+    const auto known = known_sites(site.ledger());
     return {known.empty() ? format.name : known.front().name, &settings};
   }
 }
@@ -175,7 +175,7 @@ bool import_file(const ImportRequest& request, const std::string& path) {
     Intake intake(request, log.text().name(), elsewhere, target);
     return intake.take([&] { read_log(log, intake.sink([&] { return log.text().progress(); })); });
   }
-  const auto [this_site, profile] = site_for_dump(request.session, *format);
+  const auto [this_site, profile] = site_for_dump(request.site, *format);
   if (target.site.empty()) target.site = this_site;
   Intake intake(request, file.name(), target.site == this_site ? *profile : elsewhere, target);
   return intake.take([&] { format->read_dump(file, intake.sink([&] { return file.progress(); })); });
@@ -187,7 +187,7 @@ Exit import_files(const ImportRequest& request) {
     try {
       clean = import_file(request, path) && clean;
     } catch (const InputError& error) {
-      request.session.console().note(error.what());
+      request.site.note(error.what());
       clean = false;
     }
   }
@@ -207,17 +207,17 @@ std::vector<Column> import_columns() {
           {"bad_rows", count, "Rows that could not be read"}};
 }
 
-Exit import_jobs(Session& session, const ImportOptions& options, const OutputOptions& output) {
+Exit import_jobs(const Site& site, const ImportOptions& options, const OutputOptions& output) {
   const bool from_files = !options.files.empty();
   if (!from_files && (!options.site.empty() || !options.user.empty())) {
     throw InputError("--site and --user are for files; for other people's jobs here, use --all-users");
   }
-  session.settings();
+  site.profile();
   const Scope scope = make_scope({}, options.range, os::now(), !from_files);
   if (!from_files && !options.range.given())
-    session.console().note("importing " + scope.title + "; --since reaches further back");
-  Table table(import_columns(), output, session.console());
-  const ImportRequest request{session, options, scope.range, table};
+    site.note("importing " + scope.title + "; --since reaches further back");
+  Table table(import_columns(), output, site.console());
+  const ImportRequest request{site, options, scope.range, table};
   try {
     const Exit status = from_files ? import_files(request) : import_from_scheduler(request);
     table.finish();

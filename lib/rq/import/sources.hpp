@@ -18,13 +18,13 @@ struct ImportOptions {
   std::string account;
   bool all_users = false;
   /// For files: the site that their jobs ran at, and the user's name there.
-  std::string site;
+  std::string site_name;
   std::string user;
 };
 
 std::vector<Column> import_columns();
 
 /// Prints one record for each source. A bad row or file is reported, and the rest is still imported.
-Exit import_jobs(Session& session, const ImportOptions& options, const OutputOptions& output);
+Exit import_jobs(const Site& site, const ImportOptions& options, const OutputOptions& output);
 
 }  // namespace rq

@@ -2,27 +2,27 @@
 
 #include <fmt/format.h>
 
+#include "rq/jobs/bundle.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/os/clock.hpp"
-#include "rq/site/spool.hpp"
 
 namespace rq {
 
-void require_own_site(Session& session, const std::vector<Job>& jobs) {
+void require_own_site(const Site& site, const std::vector<Job>& jobs) {
   for (const Job& job : jobs) {
-    if (job.site == session.site()) continue;
+    if (job.site == site.name()) continue;
     throw InputError(fmt::format("job {} is at the site {}, and this is {}; use that site's profile", job.id,
-                                 in_quotes(job.site), in_quotes(session.site())));
+                                 in_quotes(job.site), in_quotes(site.name())));
   }
 }
 
-std::vector<Job> cancel_jobs(Session& session, const std::vector<JobId>& ids, bool only_waiting) {
+std::vector<Job> cancel_jobs(const Site& site, const std::vector<JobId>& ids, bool only_waiting) {
   if (ids.empty()) return {};
-  Ledger& ledger = session.site_ledger();
+  Ledger& ledger = site.site_ledger();
   const Selector selector{.ids = ids};
-  if (only_waiting) look_up_jobs(session, live_jobs(ledger, selector));
+  if (only_waiting) look_up_jobs(site, live_jobs(ledger, selector));
   std::set<std::string> bundles;
   std::vector<JobId> asked;
   ledger.transact([&] {
@@ -37,10 +37,10 @@ std::vector<Job> cancel_jobs(Session& session, const std::vector<JobId>& ids, bo
       asked.push_back(job.id);
     }
   });
-  forget_environments(session, bundles);
+  forget_environments(site, bundles);
   // The first look-up checks that the ids are still ours and cancels; the second reads the result.
   for (int round = 0; round < 2 && !asked.empty(); ++round)
-    look_up_jobs(session, live_jobs(ledger, {.ids = asked}));
+    look_up_jobs(site, live_jobs(ledger, {.ids = asked}));
   std::vector<Job> jobs;
   ledger.transact([&] {
     for (const JobId id : asked) jobs.push_back(find_job(ledger, id).value());

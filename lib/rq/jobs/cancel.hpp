@@ -10,9 +10,9 @@ namespace rq {
 
 /// Stores the intent first, so a later pass finishes the work if this throws UnreachableError. With
 /// `only_waiting`, a job that has started meanwhile is left to run. Returns the jobs as they then stand.
-std::vector<Job> cancel_jobs(Session& session, const std::vector<JobId>& ids, bool only_waiting = false);
+std::vector<Job> cancel_jobs(const Site& site, const std::vector<JobId>& ids, bool only_waiting = false);
 
 /// Throws InputError if one of the jobs belongs to another site, whose scheduler this session cannot ask.
-void require_own_site(Session& session, const std::vector<Job>& jobs);
+void require_own_site(const Site& site, const std::vector<Job>& jobs);
 
 }  // namespace rq

@@ -26,21 +26,21 @@ void lay_over(Directives& base, const Directives& top) {
 }
 
 // The script's leading comments are where any scheduler looks.
-void warn_of_foreign_directives(Session& session, const Script& script) {
+void warn_of_foreign_directives(const Site& site, const Script& script) {
   std::map<std::string, Strings> found;
   for (const std::string_view line : split_lines(script.text)) {
     if (!trim(line).empty() && !trim(line).starts_with('#')) break;
     for (const Backend& other : backends()) {
       const std::string& prefix = other.directive_prefix;
-      if (prefix == session.backend().directive_prefix || !line.starts_with(prefix)) continue;
+      if (prefix == site.backend().directive_prefix || !line.starts_with(prefix)) continue;
       if (line.size() > prefix.size() && is_space(line[prefix.size()]))
         found[prefix].push_back(in_quotes(line));
       break;
     }
   }
   for (const auto& [prefix, lines] : found) {
-    session.console().note(fmt::format("{}: {} lines are another scheduler's, and are ignored on {}: {}",
-                                       script.path, prefix, session.backend().name, join(lines, ", ")));
+    site.note(fmt::format("{}: {} lines are another scheduler's, and are ignored on {}: {}", script.path,
+                          prefix, site.backend().name, join(lines, ", ")));
   }
 }
 
@@ -64,31 +64,20 @@ Script capture_script(const std::string& path) {
   return script;
 }
 
-Directives gather_directives(Session& session, const Script* script, const Strings& from_flags) {
+Directives gather_directives(const Site& site, const Script* script, const Strings& from_flags) {
   Directives all;
   if (script != nullptr) {
     try {
-      all = session.scheduler().read_script(script->text);
+      all = site.scheduler().read_script(script->text);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", script->path, error.what()));
     }
-    warn_of_foreign_directives(session, *script);
+    warn_of_foreign_directives(site, *script);
   }
-  lay_over(all, session.scheduler().read_environment(os::Environment::current()));
-  if (!from_flags.empty()) lay_over(all, session.scheduler().read_directives(from_flags));
-  for (const std::string& warning : all.warnings) session.console().note(warning);
+  lay_over(all, site.scheduler().read_environment(os::Environment::current()));
+  if (!from_flags.empty()) lay_over(all, site.scheduler().read_directives(from_flags));
+  for (const std::string& warning : all.warnings) site.note(warning);
   return all;
-}
-
-Directives profile_directives(const Scheduler& scheduler, const Strings& directives) {
-  Directives read = scheduler.read_directives(directives);
-  if (read.size != Size{} || read.array || !read.partitions.empty() || !read.directory.empty() || read.wait) {
-    throw InputError(
-        fmt::format("the profile's directives {} would change the job behind the planner's back; "
-                    "use keys such as cores, mem, gpus, exclusive or partition instead",
-                    in_quotes(join(directives, " "))));
-  }
-  return read;
 }
 
 }  // namespace rq

@@ -19,9 +19,6 @@ struct Script {
 Script capture_script(const std::string& path);
 
 /// The script's directives, under the environment's, under those of --directive. Warnings go to the console.
-Directives gather_directives(Session& session, const Script* script, const Strings& from_flags);
-
-/// A queue's or a class's directives. Throws InputError for one that would change the allocation unseen.
-Directives profile_directives(const Scheduler& scheduler, const Strings& directives);
+Directives gather_directives(const Site& site, const Script* script, const Strings& from_flags);
 
 }  // namespace rq

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "rq/jobs/bundle.hpp"
 #include "rq/jobs/commitments.hpp"
 #include "rq/jobs/submit_group.hpp"
 #include "rq/ledger/history.hpp"
-#include "rq/site/spool.hpp"
 
 namespace rq {
 
@@ -32,7 +32,7 @@ struct DispatchOptions {
 /// In a dry-run session it plans and previews through the same steps, and writes nothing.
 class Dispatcher {
  public:
-  Dispatcher(Session& session, DispatchOptions options);
+  Dispatcher(const Site& site, DispatchOptions options);
 
   /// Plans the orders in turn, each against the limits that the earlier ones leave, and sends those that have
   /// room. There is one outcome for each order. It can be called again with the next few thousand.
@@ -61,7 +61,7 @@ class Dispatcher {
   SubmitAnswer call_scheduler(const SubmitGroup& parcel);
   void confirm(SubmitGroup& parcel, const SubmitAnswer& answer);
 
-  Session& session_;
+  const Site& site_;
   DispatchOptions options_;
   LedgerAdvisor advisor_;
   LimitBook book_;

@@ -16,13 +16,13 @@ Exit exit_status_of(Placed status) {
 
 class Matcher {
  public:
-  Matcher(Session& session, const MatchCommand& command)
-      : session_(session),
+  Matcher(const Site& site, const MatchCommand& command)
+      : site_(site),
         command_(command),
-        profile_(session.profile()),
-        book_(current_book(session, os::now())),
-        advisor_(session),
-        table_(placement_columns(!command.batch.empty()), command.output, session.console()) {}
+        profile_(site.profile()),
+        book_(current_book(site, os::now())),
+        advisor_(site),
+        table_(placement_columns(!command.batch.empty()), command.output, site.console()) {}
 
   /// One record for each job, but in aligned text one for each run of like answers.
   void match_one(const JobOptions& options) {
@@ -61,9 +61,9 @@ class Matcher {
 
   void match_batch() {
     TextReader text = TextReader::open(command_.batch);
-    text.before_waiting([&] { session_.console().flush(); });
+    text.before_waiting([&] { site_.console().flush(); });
     BatchReader rows(std::move(text), command_.options);
-    rows.read_all(session_.console(), [&](const JobOptions& options) {
+    rows.read_all(site_.console(), [&](const JobOptions& options) {
       check_queue_names(profile_, options.request);
       match_row(options, rows.row());
     });
@@ -72,7 +72,7 @@ class Matcher {
 
   Exit finish() {
     table_.finish();
-    for (const std::string& note : notes_) session_.console().note(note);
+    for (const std::string& note : notes_) site_.note(note);
     return status_;
   }
 
@@ -86,13 +86,13 @@ class Matcher {
     std::vector<QueueVerdict> verdicts;
     const bool explain = command_.explain && is_first;
     Placement placement = place(profile_, resolved, book_, explain ? &verdicts : nullptr);
-    if (explain) print_explanation(steps_, verdicts, placement, command_.output.format, session_.console());
+    if (explain) print_explanation(steps_, verdicts, placement, command_.output.format, site_.console());
     if (placement.status == Placed::yes) admit(book_, placement, *resolved.request);
     if (status_ == Exit::done) status_ = exit_status_of(placement.status);
     return placement;
   }
 
-  Session& session_;
+  const Site& site_;
   const MatchCommand& command_;
   const Profile& profile_;
   LimitBook book_;
@@ -105,14 +105,14 @@ class Matcher {
 
 }  // namespace
 
-Exit match(Session& session, MatchCommand command) {
-  session.profile();
+Exit match(const Site& site, MatchCommand command) {
+  site.profile();
   JobOptions& options = command.options;
   const auto script = command.script.empty() ? std::nullopt : std::optional{capture_script(command.script)};
-  add_directives(options, gather_directives(session, script ? &*script : nullptr, command.directives));
+  add_directives(options, gather_directives(site, script ? &*script : nullptr, command.directives));
   if (options.name.empty()) options.name = Path(command.script).filename().string();
   if (command.batch.empty()) complete_labels(options);
-  Matcher matcher(session, command);
+  Matcher matcher(site, command);
   if (command.batch.empty()) {
     matcher.match_one(options);
   } else {

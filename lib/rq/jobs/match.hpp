@@ -18,6 +18,6 @@ struct MatchCommand {
   OutputOptions output;
 };
 
-Exit match(Session& session, MatchCommand command);
+Exit match(const Site& site, MatchCommand command);
 
 }  // namespace rq

@@ -15,13 +15,10 @@ namespace rq {
 
 using OutcomeKind = Outcome::Kind;
 
-Dispatcher::Dispatcher(Session& session, DispatchOptions options)
-    : session_(session),
-      options_(std::move(options)),
-      advisor_(session),
-      book_(empty_book(session, os::now())) {
+Dispatcher::Dispatcher(const Site& site, DispatchOptions options)
+    : site_(site), options_(std::move(options)), advisor_(site), book_(empty_book(site, os::now())) {
   if (options_.in_pass) book_.begin_pass();
-  synced_ = options_.in_pass || session.is_dry_run();
+  synced_ = options_.in_pass || site.is_dry_run();
 }
 
 std::vector<Outcome> Dispatcher::dispatch(std::vector<Order> orders) {
@@ -43,16 +40,16 @@ std::vector<Outcome> Dispatcher::dispatch(std::vector<Order> orders) {
   for (const Outcome& outcome : outcomes) {
     if (is_final(outcome.job.state)) folders.insert(outcome.job.bundle);
   }
-  if (!session_.is_dry_run()) forget_environments(session_, folders);
+  if (!site_.is_dry_run()) forget_environments(site_, folders);
   return outcomes;
 }
 
 // A stale ledger must not keep anybody out, nor make a key's job look unsent.
 void Dispatcher::refresh_if_full(const std::vector<Outcome>& outcomes) {
   if (synced_) return;
-  const Profile& profile = session_.profile();
+  const Profile& profile = site_.profile();
   const auto meets_a_limit = [&] {
-    LimitBook trial = current_book(session_, os::now());
+    LimitBook trial = current_book(site_, os::now());
     return std::ranges::any_of(outcomes, [&](const Outcome& outcome) {
       const Request& request = outcome.spec.request;
       const ResolvedRequest resolved = resolve(profile, request, &advisor_);
@@ -62,24 +59,24 @@ void Dispatcher::refresh_if_full(const std::vector<Outcome>& outcomes) {
     });
   };
   try {
-    session_.site_ledger();
+    site_.site_ledger();
     if (!profile.limits.empty() && meets_a_limit()) {
       synced_ = true;
-      sync_site(session_);
+      sync_site(site_);
     } else if (std::ranges::any_of(outcomes,
                                    [](const Outcome& outcome) { return !outcome.job.key.empty(); })) {
-      settle_submissions(session_);
+      settle_submissions(site_);
     }
   } catch (const UnreachableError& error) {
     synced_ = true;
-    session_.console().note(fmt::format("going by the ledger alone: {}", error.what()));
+    site_.note(fmt::format("going by the ledger alone: {}", error.what()));
   }
 }
 
 std::vector<SubmitGroup> Dispatcher::reserve(std::vector<Outcome>& outcomes) {
-  Ledger& ledger = session_.site_ledger();
-  const SiteSettings& site = session_.profile().site;
-  const bool recorded = session_.scheduler().forgets_jobs();
+  Ledger& ledger = site_.site_ledger();
+  const SiteSettings& settings = site_.profile().site;
+  const bool recorded = site_.scheduler().forgets_jobs();
   std::vector<SubmitGroup> parcels;
   gates_.clear();
   revisions_.clear();
@@ -90,31 +87,31 @@ std::vector<SubmitGroup> Dispatcher::reserve(std::vector<Outcome>& outcomes) {
     now_ = os::now();
     if (options_.guard) options_.guard();
     // A dry run adds nothing to the ledger, so its book is the only memory of the earlier orders.
-    if (!std::exchange(counted_, true) || !session_.is_dry_run()) {
-      count_commitments(session_, book_, now_);
+    if (!std::exchange(counted_, true) || !site_.is_dry_run()) {
+      count_commitments(site_, book_, now_);
       const bool may_wait = !outcomes.empty() && outcomes.front().spec.defer;
-      if (may_wait && !options_.in_pass) keep_room_for_deferred(session_, book_);
+      if (may_wait && !options_.in_pass) keep_room_for_deferred(site_, book_);
     }
-    GroupBuilder packer(session_, options_.arrays);
+    GroupBuilder packer(site_, options_.arrays);
     for (Outcome& outcome : outcomes) plan(outcome, packer);
     parcels = std::move(packer).finish();
     for (SubmitGroup& parcel : parcels) {
-      profile_directives(session_.scheduler(), parcel.profile_directives);
+      profile_directives(site_.scheduler(), parcel.profile_directives);
       // The first call follows at once, which saves a commit for the usual single job.
-      const bool at_once = &parcel == parcels.data() && !site.submit_interval && !stopped_by_;
-      parcel.record = {.site = session_.site(),
+      const bool at_once = &parcel == parcels.data() && !settings.submit_interval && !stopped_by_;
+      parcel.record = {.site = site_.name(),
                        .token = os::random_token(),
                        .status = at_once ? SendStatus::sending : SendStatus::reserved,
                        .created = now_,
-                       .deadline = now_ + site.command_timeout + (at_once ? 1s : 2min),
+                       .deadline = now_ + settings.command_timeout + (at_once ? 1s : 2min),
                        .owner = os::process_identity(),
                        .recorded = recorded};
-      if (!session_.is_dry_run()) insert_submission(ledger, parcel.record);
+      if (!site_.is_dry_run()) insert_submission(ledger, parcel.record);
       for (const SubmitGroup::Member& member : parcel.members)
         member.order->job.submission = parcel.record.id;
     }
     for (Outcome* outcome : to_store_) store(*outcome);
-    if (session_.is_dry_run() || options_.bundle == nullptr || to_store_.empty()) return;
+    if (site_.is_dry_run() || options_.bundle == nullptr || to_store_.empty()) return;
     const auto may_go_later = [](const Outcome* outcome) {
       return outcome->spec.defer || outcome->job.retries_left > 0;
     };
@@ -128,11 +125,11 @@ std::vector<SubmitGroup> Dispatcher::reserve(std::vector<Outcome>& outcomes) {
 bool Dispatcher::find_twin(Outcome& outcome) {
   Job& job = outcome.job;
   if (job.key.empty()) return false;
-  if (auto earlier = find_job_by_key(session_.ledger(), job.site, job.key, *job.key_part)) {
+  if (auto earlier = find_job_by_key(site_.ledger(), job.site, job.key, *job.key_part)) {
     job = std::move(*earlier);
     outcome.kind = OutcomeKind::existing;
     const auto submission =
-        job.state == State::submitting ? find_submission(session_.ledger(), *job.submission) : std::nullopt;
+        job.state == State::submitting ? find_submission(site_.ledger(), *job.submission) : std::nullopt;
     if (submission && (submission->status == SendStatus::unknown ||
                        os::liveness_of(submission->owner) == os::Liveness::dead)) {
       outcome.kind = OutcomeKind::unknown;
@@ -150,9 +147,9 @@ const Dispatcher::GateState& Dispatcher::gate_of(const Job& job) {
   GateState& state = entry->second;
   if (!is_new) return state;
   std::vector<ParentState> parents;
-  if (job.id != 0) parents = parents_of(session_.ledger(), job.bundle);
+  if (job.id != 0) parents = parents_of(site_.ledger(), job.bundle);
   for (const Dependency& dependency : options_.parents) {
-    parents.push_back({dependency, find_job(session_.ledger(), dependency.parent).value().state});
+    parents.push_back({dependency, find_job(site_.ledger(), dependency.parent).value().state});
   }
   for (const auto& [dependency, parent_state] : parents) {
     if (!is_final(parent_state) && state.gate == Gate::open) {
@@ -183,15 +180,15 @@ void Dispatcher::hold_back(Outcome& outcome, State state, const std::string& rea
 void Dispatcher::plan(Outcome& outcome, GroupBuilder& packer) {
   Job& job = outcome.job;
   JobSpec& spec = outcome.spec;
-  const Profile& profile = session_.profile();
+  const Profile& profile = site_.profile();
   const bool is_new = job.id == 0;
   if (is_new) {
-    job.site = session_.site();
+    job.site = site_.name();
     job.submitted = now_;
     if (options_.bundle != nullptr) job.bundle = options_.bundle->name();
     if (!job.key.empty() && !job.key_part) job.key_part = 0;
     if (find_twin(outcome)) return;
-  } else if (job_version(session_.ledger(), job.id) != job.version) {
+  } else if (job_version(site_.ledger(), job.id) != job.version) {
     // Somebody has sent, changed or cancelled it since it was read.
     outcome.kind = OutcomeKind::existing;
     return;
@@ -242,8 +239,8 @@ void Dispatcher::plan(Outcome& outcome, GroupBuilder& packer) {
 void Dispatcher::store(Outcome& outcome) {
   Job& job = outcome.job;
   JobSpec& spec = outcome.spec;
-  Ledger& ledger = session_.ledger();
-  if (session_.is_dry_run()) {
+  Ledger& ledger = site_.ledger();
+  if (site_.is_dry_run()) {
     if (next_preview_id_ == 0) next_preview_id_ = next_job_id(ledger);
     if (job.id == 0) job.id = next_preview_id_++;
     return;
@@ -252,7 +249,7 @@ void Dispatcher::store(Outcome& outcome) {
     const auto [revision, is_new] = revisions_.try_emplace(job.job_class);
     if (is_new) {
       revision->second = record_revision(ledger, job.site, job.job_class,
-                                         class_definition(session_.profile(), job.job_class), now_);
+                                         class_definition(site_.profile(), job.job_class), now_);
     }
     job.revision = revision->second;
   }

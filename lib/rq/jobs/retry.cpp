@@ -36,9 +36,9 @@ bool grow(const Profile& profile, Advisor& advisor, Request& request, std::optio
 }
 
 // Says what the job gets now; empty if there is no more to be had.
-std::string enlarge(Session& session, LedgerAdvisor& advisor, const Job& job, const Attempt& last,
+std::string enlarge(const Site& site, LedgerAdvisor& advisor, const Job& job, const Attempt& last,
                     Request& request) {
-  const Profile& profile = session.profile();
+  const Profile& profile = site.profile();
   const ClassLearners& history = advisor.learners(job.job_class);
   if (job.state == State::timeout) {
     const Seconds had = last.time_limit.value_or(last.run.elapsed);
@@ -57,22 +57,21 @@ std::string enlarge(Session& session, LedgerAdvisor& advisor, const Job& job, co
 
 }  // namespace
 
-void plan_retry(Session& session, LedgerAdvisor& advisor, Job& job, const std::vector<Attempt>& attempts) {
+void plan_retry(const Site& site, LedgerAdvisor& advisor, Job& job, const std::vector<Attempt>& attempts) {
   const bool hit_a_limit = job.state == State::out_of_memory || job.state == State::timeout;
   if (!hit_a_limit || job.retries_left <= 0 || job.cancel_requested || attempts.empty()) return;
   JobSpec spec;
   std::string change;
   try {
-    spec = decode_spec(find_job(session.ledger(), job.id).value().encoded_spec);
-    change = enlarge(session, advisor, job, attempts.back(), spec.request);
+    spec = decode_spec(find_job(site.ledger(), job.id).value().encoded_spec);
+    change = enlarge(site, advisor, job, attempts.back(), spec.request);
     job.reason = "not retried: no queue can give it more";
   } catch (const InputError& error) {
     job.reason = fmt::format("not retried: {}", error.what());
   }
   if (change.empty()) return;
 
-  add_change(session.ledger(), job.id, os::now(),
-             fmt::format("retry after {}: {}", name_of(job.state), change));
+  add_change(site.ledger(), job.id, os::now(), fmt::format("retry after {}: {}", name_of(job.state), change));
   spec.defer = true;
   job.encoded_spec = encode(spec);
   job.reason = fmt::format("retry after {}", name_of(job.state));

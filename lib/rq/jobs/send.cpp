@@ -45,10 +45,10 @@ Outcome::Kind kind_after(const SubmitAnswer& answer, const Job& job) {
 }  // namespace
 
 void Dispatcher::send(SubmitGroup& parcel) {
-  if (session_.is_dry_run()) {
-    Submission submission = submission_for(session_, parcel);
+  if (site_.is_dry_run()) {
+    Submission submission = submission_for(site_, parcel);
     submission.environment = os::Environment::current();
-    const Invocation invocation = session_.scheduler().prepare(submission);
+    const Invocation invocation = site_.scheduler().prepare(submission);
     if (options_.preview) options_.preview(invocation);
     return;
   }
@@ -71,12 +71,12 @@ void Dispatcher::send(SubmitGroup& parcel) {
 }
 
 bool Dispatcher::mark_sending(SubmitGroup& parcel) {
-  Ledger& ledger = session_.ledger();
-  const SiteSettings& site = session_.profile().site;
+  Ledger& ledger = site_.ledger();
+  const SiteSettings& settings = site_.profile().site;
   SubmissionRecord& record = parcel.record;
-  if (site.submit_interval) {
+  if (settings.submit_interval) {
     const Milliseconds wait =
-        claim_submit_slot(ledger, record.site, os::since_epoch(), *site.submit_interval);
+        claim_submit_slot(ledger, record.site, os::since_epoch(), *settings.submit_interval);
     extend_reservations(ledger, record.owner, record.id, os::now() + std::chrono::ceil<Seconds>(wait) + 10s);
     for (const os::Stopwatch waited; waited.elapsed() < wait;) os::sleep_for(wait - waited.elapsed());
   }
@@ -85,7 +85,7 @@ bool Dispatcher::mark_sending(SubmitGroup& parcel) {
     still_ours = find_submission(ledger, record.id).value().status == SendStatus::reserved;
     if (!still_ours) return;
     record.status = SendStatus::sending;
-    record.deadline = os::now() + site.command_timeout + 1s;
+    record.deadline = os::now() + settings.command_timeout + 1s;
     save_submission(ledger, record);
     extend_reservations(ledger, record.owner, record.id, record.deadline + 10s);
   });
@@ -97,16 +97,15 @@ SubmitAnswer Dispatcher::call_scheduler(const SubmitGroup& parcel) {
   Submission submission;
   Invocation invocation;
   try {
-    submission = submission_for(session_, parcel);
+    submission = submission_for(site_, parcel);
     const bool sent_later = options_.bundle == nullptr && !first.job.bundle.empty();
-    auto environment =
-        sent_later ? saved_environment(session_, first.job.bundle) : os::Environment::current();
-    if (!environment) throw InputError("its saved environment is gone from " + session_.spool().string());
+    auto environment = sent_later ? saved_environment(site_, first.job.bundle) : os::Environment::current();
+    if (!environment) throw InputError("its saved environment is gone from " + site_.spool().root().string());
     if (!os::file_exists(submission.directory)) {
       throw InputError(fmt::format("its working directory {} does not exist", submission.directory.string()));
     }
     submission.environment = std::move(*environment);
-    invocation = session_.scheduler().prepare(submission);
+    invocation = site_.scheduler().prepare(submission);
     // After a long stop, the job may have been given up for lost, and its key used again.
     if (os::now() > parcel.record.deadline) throw Error("its reservation ran out");
     os::make_folders(submission.folder);
@@ -115,11 +114,11 @@ SubmitAnswer Dispatcher::call_scheduler(const SubmitGroup& parcel) {
     return {.status = may_pass ? SendStatus::not_sent : SendStatus::refused, .message = error.what()};
   }
   const FileModeMask mask(first.spec.file_mode_mask);
-  return session_.scheduler().submit(submission, invocation);
+  return site_.scheduler().submit(submission, invocation);
 }
 
 void Dispatcher::confirm(SubmitGroup& parcel, const SubmitAnswer& answer) {
-  Ledger& ledger = session_.ledger();
+  Ledger& ledger = site_.ledger();
   const Instant now = os::now();
   const bool accepted = answer.status == SendStatus::accepted;
   const bool may_pass = answer.status == SendStatus::not_sent || answer.temporary;
@@ -127,7 +126,7 @@ void Dispatcher::confirm(SubmitGroup& parcel, const SubmitAnswer& answer) {
     if (accepted) {
       job.state = State::pending;
       job.ended.reset();
-      job.job_id = session_.scheduler().job_id(answer.base_id, job.task_index);
+      job.job_id = site_.scheduler().job_id(answer.base_id, job.task_index);
     } else if (answer.status == SendStatus::unknown) {
       job.reason = "no answer from the scheduler";
     } else {
@@ -156,9 +155,9 @@ void Dispatcher::confirm(SubmitGroup& parcel, const SubmitAnswer& answer) {
       if (!accepted) outcome.reasons = {answer.message};
     }
   });
-  if (accepted && !trim(answer.message).empty()) session_.console().note(trim(answer.message));
+  if (accepted && !trim(answer.message).empty()) site_.note(trim(answer.message));
   if (!accepted && answer.status != SendStatus::unknown)
-    os::remove_tree(session_.spool() / parcel.record.token);
+    os::remove_tree(site_.spool().root() / parcel.record.token);
 }
 
 }  // namespace rq

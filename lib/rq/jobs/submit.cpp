@@ -34,12 +34,12 @@ std::string name_of_command(const Strings& command) {
   return name.empty() ? "job" : name;
 }
 
-std::vector<Dependency> parents_named(Session& session, const SubmitCommand& command) {
+std::vector<Dependency> parents_named(const Site& site, const SubmitCommand& command) {
   std::vector<Dependency> parents;
   for (const auto& [selector, needs_success] :
        {std::pair{&command.after, true}, {&command.after_any, false}}) {
     if (!*selector) continue;
-    const std::vector<JobId> ids = selected_ids(session.ledger(), **selector);
+    const std::vector<JobId> ids = selected_ids(site.ledger(), **selector);
     if (ids.empty()) throw InputError("no job matches what this one is to wait for");
     for (const JobId id : ids) parents.push_back({id, needs_success});
   }
@@ -48,10 +48,10 @@ std::vector<Dependency> parents_named(Session& session, const SubmitCommand& com
 
 class Submitter {
  public:
-  Submitter(Session& session, SubmitCommand& command) : session_(session), command_(command) {
-    session.profile();
+  Submitter(const Site& site, SubmitCommand& command) : site_(site), command_(command) {
+    site.profile();
     auto script = command.script.empty() ? std::nullopt : std::optional{capture_script(command.script)};
-    const Directives directives = gather_directives(session, script ? &*script : nullptr, command.directives);
+    const Directives directives = gather_directives(site, script ? &*script : nullptr, command.directives);
     add_directives(command.options, directives);
     if (command.options.name.empty() && script) command.options.name = Path(script->path).filename().string();
     command.wait = command.wait || directives.wait;
@@ -62,7 +62,7 @@ class Submitter {
              .directives = directives.others,
              .file_mode_mask = os::file_mode_mask(),
              .defer = command.defer};
-    bundle_.emplace(session, script ? std::optional{std::move(script->text)} : std::nullopt);
+    bundle_.emplace(site, script ? std::optional{std::move(script->text)} : std::nullopt);
   }
 
   Exit run() {
@@ -70,7 +70,7 @@ class Submitter {
       JobOptions& options = command_.options;
       if (options.name.empty()) options.name = name_of_command(command_.words);
       complete_labels(options);
-      check_queue_names(session_.profile(), options.request);
+      check_queue_names(site_.profile(), options.request);
       begin(options.jobs(), options.count || options.array);
       add(options, 1, true, false);
     } else {
@@ -86,9 +86,9 @@ class Submitter {
     flush();
     progress_.reset();
     const Exit status = receipts_->finish();
-    if (!command_.wait || session_.is_dry_run()) return status;
-    session_.console().flush();
-    const Exit awaited = wait_for_jobs(session_, awaited_);
+    if (!command_.wait || site_.is_dry_run()) return status;
+    site_.console().flush();
+    const Exit awaited = wait_for_jobs(site_, awaited_);
     return status == Exit::done || (status == Exit::unreachable && std::ssize(awaited_) == total_) ? awaited
                                                                                                    : status;
   }
@@ -97,14 +97,14 @@ class Submitter {
   // Returns the number of jobs.
   Count check_rows(BatchReader rows) {
     Count jobs = 0;
-    rows.read_all(session_.console(), [&](const JobOptions& options) {
+    rows.read_all(site_.console(), [&](const JobOptions& options) {
       if (options.command.empty() && base_.arguments.empty() && base_.interpreter.empty()) {
         throw InputError("there is nothing to run; give the row a command, or name a script for all rows");
       }
-      check_queue_names(session_.profile(), options.request);
-      const ResolvedRequest resolved = resolve(session_.profile(), options.request);
+      check_queue_names(site_.profile(), options.request);
+      const ResolvedRequest resolved = resolve(site_.profile(), options.request);
       if (const Strings written = resolved.list(&Layer::directives); !written.empty()) {
-        profile_directives(session_.scheduler(), written);
+        profile_directives(site_.scheduler(), written);
       }
       jobs += options.jobs();
     });
@@ -113,17 +113,17 @@ class Submitter {
           fmt::format("{} malformed; nothing was submitted",
                       counted(rows.malformed(), "row") + (rows.malformed() == 1 ? " is" : " are")));
     }
-    if (jobs == 0) session_.console().note("the batch has no rows");
+    if (jobs == 0) site_.note("the batch has no rows");
     return jobs;
   }
 
   void begin(Count total, bool several) {
     total_ = total;
-    receipts_.emplace(session_.console(), command_.output,
-                      Receipts::Options{several, !command_.batch.empty(), session_.is_dry_run()});
-    dispatcher_.emplace(session_,
+    receipts_.emplace(site_.console(), command_.output,
+                      Receipts::Options{several, !command_.batch.empty(), site_.is_dry_run()});
+    dispatcher_.emplace(site_,
                         DispatchOptions{.bundle = &*bundle_,
-                                        .parents = parents_named(session_, command_),
+                                        .parents = parents_named(site_, command_),
                                         .preview = [&](const Invocation& call) { receipts_->preview(call); },
                                         .on_sent = [&](Count jobs) { show_progress(jobs); }});
     progress_.emplace("submitting");
@@ -173,10 +173,10 @@ class Submitter {
     }
     rows_.clear();
     show_progress(added_ - sent_);
-    session_.console().flush();
+    site_.console().flush();
   }
 
-  Session& session_;
+  const Site& site_;
   SubmitCommand& command_;
   JobSpec base_;
   std::optional<Bundle> bundle_;
@@ -193,6 +193,6 @@ class Submitter {
 
 }  // namespace
 
-Exit submit(Session& session, SubmitCommand command) { return Submitter(session, command).run(); }
+Exit submit(const Site& site, SubmitCommand command) { return Submitter(site, command).run(); }
 
 }  // namespace rq

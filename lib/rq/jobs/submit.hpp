@@ -25,6 +25,6 @@ struct SubmitCommand {
   OutputOptions output;
 };
 
-Exit submit(Session& session, SubmitCommand command);
+Exit submit(const Site& site, SubmitCommand command);
 
 }  // namespace rq

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "rq/jobs/bundle.hpp"
 #include "rq/jobs/directives.hpp"
-#include "rq/site/spool.hpp"
 
 namespace rq {
 namespace {
@@ -53,9 +53,9 @@ std::string output_for(const SubmitGroup& parcel) {
 
 }  // namespace
 
-GroupBuilder::GroupBuilder(Session& session, bool arrays)
-    : traits_(session.scheduler().traits()),
-      max_array_size_(session.profile().site.max_array_size.value_or(traits_.max_array_size)),
+GroupBuilder::GroupBuilder(const Site& site, bool arrays)
+    : traits_(site.scheduler().traits()),
+      max_array_size_(site.profile().site.max_array_size.value_or(traits_.max_array_size)),
       arrays_(arrays) {}
 
 void GroupBuilder::add(Order& order, JobSetting setting, Strings profile_directives) {
@@ -116,9 +116,9 @@ std::vector<SubmitGroup> GroupBuilder::finish() && {
   return parcels;
 }
 
-Submission submission_for(Session& session, const SubmitGroup& parcel) {
+Submission submission_for(const Site& site, const SubmitGroup& parcel) {
   const auto& [job, spec] = *parcel.members.front().order;
-  const Directives extra = profile_directives(session.scheduler(), parcel.profile_directives);
+  const Directives extra = profile_directives(site.scheduler(), parcel.profile_directives);
   const std::string output = output_for(parcel);
   Submission submission{.token = parcel.record.token,
                         .name = common_name(parcel),
@@ -129,7 +129,7 @@ Submission submission_for(Session& session, const SubmitGroup& parcel) {
                         .output = output.empty() ? extra.output : output,
                         .directives = extra.others,
                         .directory = spec.directory,
-                        .folder = session.spool() / parcel.record.token};
+                        .folder = site.spool().root() / parcel.record.token};
   submission.directives.insert(submission.directives.end(), spec.directives.begin(), spec.directives.end());
   if (parcel.is_array) submission.array = Array{.throttle = spec.throttle};
 
@@ -138,7 +138,7 @@ Submission submission_for(Session& session, const SubmitGroup& parcel) {
     if (parcel.is_array) submission.array->indices.push_back(*order->job.task_index);
     Strings argv = order->spec.interpreter;
     if (!argv.empty()) {
-      wrapper.needed_files = {script_path(session, job.bundle)};
+      wrapper.needed_files = {script_path(site, job.bundle)};
       argv.push_back(wrapper.needed_files.front().string());
     }
     argv.insert(argv.end(), order->spec.arguments.begin(), order->spec.arguments.end());
@@ -150,7 +150,7 @@ Submission submission_for(Session& session, const SubmitGroup& parcel) {
                              .output = order->spec.own_output,
                              .setting = setting});
   }
-  submission.body = wrapper_body(wrapper, session.scheduler().traits());
+  submission.body = wrapper_body(wrapper, site.scheduler().traits());
   return submission;
 }
 

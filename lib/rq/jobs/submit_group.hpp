@@ -26,7 +26,7 @@ struct SubmitGroup {
 class GroupBuilder {
  public:
   /// Without `arrays`, only the tasks of a user's own array travel together.
-  GroupBuilder(Session& session, bool arrays);
+  GroupBuilder(const Site& site, bool arrays);
 
   void add(Order& order, JobSetting setting, Strings profile_directives);
   /// Splits at the site's array size, and gives each job its task index.
@@ -43,6 +43,6 @@ class GroupBuilder {
 };
 
 /// The call for a parcel whose jobs have their ids. The environment is left for the caller.
-Submission submission_for(Session& session, const SubmitGroup& parcel);
+Submission submission_for(const Site& site, const SubmitGroup& parcel);
 
 }  // namespace rq

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/jobs/bundle.hpp"
 #include "rq/jobs/order.hpp"
 #include "rq/jobs/reconcile.hpp"
 #include "rq/jobs/retry.hpp"
@@ -15,7 +16,6 @@
 #include "rq/ledger/submissions.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/site/spool.hpp"
 
 namespace rq {
 namespace {
@@ -28,15 +28,15 @@ bool owner_has_gone(const SubmissionRecord& submission, Instant now) {
 }
 
 // The folder is made just before the call, so without it a dead owner never made the call.
-bool was_never_sent(Session& session, const SubmissionRecord& submission, Instant now) {
+bool was_never_sent(const Site& site, const SubmissionRecord& submission, Instant now) {
   if (submission.status == SendStatus::reserved) return owner_has_gone(submission, now);
   return submission.status == SendStatus::sending &&
          os::liveness_of(submission.owner) == os::Liveness::dead &&
-         !os::file_exists(session.spool() / submission.token);
+         !os::file_exists(site.spool().root() / submission.token);
 }
 
-void release_abandoned(Session& session, const std::vector<Job>& jobs) {
-  Ledger& ledger = session.ledger();
+void release_abandoned(const Site& site, const std::vector<Job>& jobs) {
+  Ledger& ledger = site.ledger();
   const Instant now = os::now();
   std::set<SubmissionId> candidates;
   for (const Job& job : jobs) {
@@ -44,7 +44,7 @@ void release_abandoned(Session& session, const std::vector<Job>& jobs) {
   }
   const auto abandoned = [&](SubmissionId id) {
     auto submission = find_submission(ledger, id);
-    return submission && was_never_sent(session, *submission, now) ? submission : std::nullopt;
+    return submission && was_never_sent(site, *submission, now) ? submission : std::nullopt;
   };
   std::erase_if(candidates, [&](SubmissionId id) { return !abandoned(id); });
   if (candidates.empty()) return;
@@ -63,15 +63,15 @@ void release_abandoned(Session& session, const std::vector<Job>& jobs) {
       }
     }
   });
-  forget_environments(session, bundles);
+  forget_environments(site, bundles);
 }
 
 // One query to the scheduler, and all that follows from its answer.
 class Synchroniser {
  public:
-  Synchroniser(Session& session, std::vector<Job> jobs)
-      : session_(session), ledger_(session.site_ledger()), jobs_(std::move(jobs)), advisor_(session) {
-    submissions_ = tracked_submissions(ledger_, session.site());
+  Synchroniser(const Site& site, std::vector<Job> jobs)
+      : site_(site), ledger_(site.site_ledger()), jobs_(std::move(jobs)), advisor_(site) {
+    submissions_ = tracked_submissions(ledger_, site.name());
     std::erase_if(jobs_, [&](const Job& job) {
       const SubmissionRecord* const submission = submission_of(job);
       return job.state == State::deferred ||
@@ -81,13 +81,13 @@ class Synchroniser {
 
   SyncReport run(bool list_all) {
     if (jobs_.empty() && !list_all) return {};
-    const Profile& profile = session_.profile();
-    const auto site = find_site(ledger_, session_.site());
-    evidence_ = {.now = os::now(), .previous_listing = site ? site->listed : std::nullopt};
+    const Profile& profile = site_.profile();
+    const auto site_name = find_site(ledger_, site_.name());
+    evidence_ = {.now = os::now(), .previous_listing = site_name ? site_name->listed : std::nullopt};
     StatusQuery query{.list_all = list_all};
     query.jobs.reserve(jobs_.size());
     for (const Job& job : jobs_) query.jobs.push_back(ref_of(job, submission_of(job)));
-    Status status = session_.scheduler().observe(query);
+    Status status = site_.scheduler().observe(query);
     evidence_.complete = status.complete;
     sightings_ = match_observations(query.jobs, status);
     query.jobs = {};
@@ -98,11 +98,11 @@ class Synchroniser {
     read_records();
     ledger_.transact([&] {
       for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at], profile);
-      if (list_all) record_listing(ledger_, session_.site(), evidence_.now);
+      if (list_all) record_listing(ledger_, site_.name(), evidence_.now);
     });
-    forget_environments(session_, finished_folders_);
-    publish_current_settings(session_, interrupted_updates_);
-    if (!to_cancel_.empty()) session_.scheduler().cancel(to_cancel_);
+    forget_environments(site_, finished_folders_);
+    publish_current_settings(site_, interrupted_updates_);
+    if (!to_cancel_.empty()) site_.scheduler().cancel(to_cancel_);
     return report;
   }
 
@@ -153,7 +153,7 @@ class Synchroniser {
       const bool is_live = sightings_[at] != nullptr && !is_final(sightings_[at]->state);
       if (submission == nullptr || !submission->recorded || is_live || !read.insert(submission->id).second)
         continue;
-      for (auto& [id, runs] : read_run_records(session_.spool() / submission->token)) {
+      for (auto& [id, runs] : read_run_records(site_.spool().root() / submission->token)) {
         records_[{submission->id, id}] = std::move(runs);
       }
     }
@@ -195,13 +195,13 @@ class Synchroniser {
     finished_folders_.insert(job.bundle);
     if (is_final(previous) && previous != State::lost) return;
     if (job.retries_left > 0) {
-      plan_retry(session_, advisor_, job, attempts);
+      plan_retry(site_, advisor_, job, attempts);
       save_job(ledger_, job);
     }
     if (job.state != previous) report_end(ledger_, job, evidence_.now);
   }
 
-  Session& session_;
+  const Site& site_;
   Ledger& ledger_;
   std::vector<Job> jobs_;
   LedgerAdvisor advisor_;
@@ -281,17 +281,15 @@ void report_end(Ledger& ledger, const Job& job, Instant now) {
              .message = describe_end(job)});
 }
 
-void look_up_jobs(Session& session, std::vector<Job> jobs) {
-  Synchroniser(session, std::move(jobs)).run(false);
-}
+void look_up_jobs(const Site& site, std::vector<Job> jobs) { Synchroniser(site, std::move(jobs)).run(false); }
 
-void settle_submissions(Session& session) {
-  Ledger& ledger = session.site_ledger();
-  std::vector<Job> jobs = unconfirmed_jobs(ledger, session.site());
+void settle_submissions(const Site& site) {
+  Ledger& ledger = site.site_ledger();
+  std::vector<Job> jobs = unconfirmed_jobs(ledger, site.name());
   if (jobs.empty()) return;
-  release_abandoned(session, jobs);
-  jobs = unconfirmed_jobs(ledger, session.site());
-  const auto submissions = tracked_submissions(ledger, session.site());
+  release_abandoned(site, jobs);
+  jobs = unconfirmed_jobs(ledger, site.name());
+  const auto submissions = tracked_submissions(ledger, site.name());
   std::map<SubmissionId, bool> awaited;
   // A live owner is about to write the answer itself.
   for (const auto& [id, submission] : submissions) {
@@ -299,21 +297,21 @@ void settle_submissions(Session& session) {
                   os::liveness_of(submission.owner) == os::Liveness::alive;
   }
   std::erase_if(jobs, [&](const Job& job) { return awaited[job.submission.value_or(0)]; });
-  look_up_jobs(session, std::move(jobs));
+  look_up_jobs(site, std::move(jobs));
 }
 
-SyncReport sync_site(Session& session) {
-  Ledger& ledger = session.site_ledger();
-  const std::string& site = session.site();
-  if (!claim_listing(ledger, site, os::since_epoch(), session.poll_interval())) {
-    settle_submissions(session);
+SyncReport sync_site(const Site& site) {
+  Ledger& ledger = site.site_ledger();
+  const std::string& site_name = site.name();
+  if (!claim_listing(ledger, site_name, os::since_epoch(), site.poll_interval())) {
+    settle_submissions(site);
     return {};
   }
-  release_abandoned(session, unconfirmed_jobs(ledger, site));
+  release_abandoned(site, unconfirmed_jobs(ledger, site_name));
   try {
-    return Synchroniser(session, tracked_jobs(ledger, site)).run(true);
+    return Synchroniser(site, tracked_jobs(ledger, site_name)).run(true);
   } catch (const UnreachableError& error) {
-    record_failure(ledger, site, os::now(), error.what());
+    record_failure(ledger, site_name, os::now(), error.what());
     throw;
   }
 }

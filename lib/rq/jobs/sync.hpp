@@ -23,13 +23,13 @@ struct SyncReport {
 };
 
 /// Lists the queue if `poll_interval` allows, and otherwise only settles unanswered submissions.
-SyncReport sync_site(Session& session);
+SyncReport sync_site(const Site& site);
 
 /// Gives back what dead processes had reserved, and looks up the submissions that had no answer.
-void settle_submissions(Session& session);
+void settle_submissions(const Site& site);
 
 /// Asks about these jobs now, whatever `poll_interval` says, and cancels those that are to be cancelled.
-void look_up_jobs(Session& session, std::vector<Job> jobs);
+void look_up_jobs(const Site& site, std::vector<Job> jobs);
 
 JobRef ref_of(const Job& job, const SubmissionRecord* submission);
 

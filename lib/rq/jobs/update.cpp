@@ -64,7 +64,7 @@ Footprint larger_of(const Footprint& left, const Footprint& right) {
 // Writes each submission's file once for all its jobs that start alike.
 class SettingPublisher {
  public:
-  explicit SettingPublisher(Session& session) : session_(session) {}
+  explicit SettingPublisher(const Site& site) : site_(site) {}
 
   void add(const Job& job, const JobSetting& setting) {
     if (!job.submission) return;
@@ -75,7 +75,7 @@ class SettingPublisher {
 
   void publish() {
     for (const auto& [submission, groups] : std::exchange(groups_, {})) {
-      const Path folder = session_.spool() / find_submission(session_.ledger(), submission).value().token;
+      const Path folder = site_.spool().root() / find_submission(site_.ledger(), submission).value().token;
       for (const Group& group : groups) publish_setting(folder, group.ids, group.setting);
     }
   }
@@ -85,30 +85,30 @@ class SettingPublisher {
     JobSetting setting;
     std::vector<JobId> ids;
   };
-  Session& session_;
+  const Site& site_;
   std::map<SubmissionId, std::vector<Group>> groups_;
 };
 
 class Updater {
  public:
-  Updater(Session& session, const UpdateRequest& amendment)
-      : session_(session),
-        ledger_(session.site_ledger()),
-        profile_(session.profile()),
+  Updater(const Site& site, const UpdateRequest& amendment)
+      : site_(site),
+        ledger_(site.site_ledger()),
+        profile_(site.profile()),
         amendment_(amendment),
-        advisor_(session),
-        publisher_(session) {}
+        advisor_(site),
+        publisher_(site) {}
 
   std::vector<UpdateOutcome> run(const Selector& selector) {
     ledger_.transact([&] {
       now_ = os::now();
-      LimitBook book = current_book(session_, now_);
+      LimitBook book = current_book(site_, now_);
       for (Job& job : live_jobs(ledger_, selector)) {
         UpdateOutcome& outcome = outcomes_.emplace_back(UpdateOutcome{.before = job, .after = job});
         plan(outcome, book);
       }
     });
-    if (!session_.is_dry_run()) {
+    if (!site_.is_dry_run()) {
       // A job that starts in between must not be told of more than it has.
       for (const Pending& pending : pending_) {
         const UpdateOutcome& outcome = outcomes_[pending.outcome];
@@ -150,7 +150,7 @@ class Updater {
     }
     Placement best = place(profile_, resolved, book);
     const auto reachable = [&](const Queue& queue) {
-      return session_.scheduler().traits().updates_directives ||
+      return site_.scheduler().traits().updates_directives ||
              queue.directives == (current != nullptr ? current->directives : Strings{});
     };
     if (best.status != Placed::yes || reachable(*best.queue)) return best;
@@ -205,7 +205,7 @@ class Updater {
       book.commit(old_labels, amounts_of(before.footprint), -1);
       book.commit(placement.labels(spec.request), amounts_of(after.footprint));
     }
-    if (!session_.is_dry_run()) store(outcome, resolved, placement, spec);
+    if (!site_.is_dry_run()) store(outcome, resolved, placement, spec);
   }
 
   // What the site chose for a value that nobody set stays.
@@ -242,7 +242,7 @@ class Updater {
 
     Strings written = placement.queue->directives;
     for (std::string& directive : resolved.list(&Layer::directives)) written.push_back(std::move(directive));
-    Strings directives = profile_directives(session_.scheduler(), written).others;
+    Strings directives = profile_directives(site_.scheduler(), written).others;
     directives.insert(directives.end(), spec.directives.begin(), spec.directives.end());
     const auto submission = before.submission ? find_submission(ledger_, *before.submission) : std::nullopt;
     pending_.push_back({outcomes_.size() - 1, std::move(setting),
@@ -264,7 +264,7 @@ class Updater {
     Strings complaints;
     for (const auto& [change, jobs] : calls) {
       try {
-        complaints.push_back(session_.scheduler().update(jobs, *change));
+        complaints.push_back(site_.scheduler().update(jobs, *change));
       } catch (const UnsupportedError& error) {
         complaints.emplace_back(error.what());
       }
@@ -280,7 +280,7 @@ class Updater {
     Status status;
     try {
       complaint = send_changes();
-      status = session_.scheduler().observe(query);
+      status = site_.scheduler().observe(query);
     } catch (const UnreachableError& error) {
       complaint = error.what();
     }
@@ -298,7 +298,7 @@ class Updater {
       }
       publisher_.publish();
     });
-    publish_current_settings(session_, not_as_asked);
+    publish_current_settings(site_, not_as_asked);
   }
 
   void settle(UpdateOutcome& outcome, const Observation* seen, const std::string& complaint) {
@@ -353,7 +353,7 @@ class Updater {
                             agrees(seen.held.nodes, to.nodes, from.nodes, 0));
   }
 
-  Session& session_;
+  const Site& site_;
   Ledger& ledger_;
   const Profile& profile_;
   const UpdateRequest& amendment_;
@@ -384,35 +384,35 @@ std::string describe_change(const Job& before, const Job& after) {
   return state(before) + " -> " + state(after);
 }
 
-std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector,
+std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selector,
                                        const UpdateRequest& amendment) {
-  check_queue_names(session.profile(), {.queues = amendment.queues});
-  std::vector<Job> jobs = live_jobs(session.site_ledger(), selector);
-  require_own_site(session, jobs);
+  check_queue_names(site.profile(), {.queues = amendment.queues});
+  std::vector<Job> jobs = live_jobs(site.site_ledger(), selector);
+  require_own_site(site, jobs);
   // The ledger may be minutes old, and an id may have passed to another job.
   std::erase_if(jobs, [](const Job& job) { return job.state == State::running; });
-  if (!session.is_dry_run()) look_up_jobs(session, std::move(jobs));
-  return Updater(session, amendment).run(selector);
+  if (!site.is_dry_run()) look_up_jobs(site, std::move(jobs));
+  return Updater(site, amendment).run(selector);
 }
 
-std::vector<StaleJobs> stale_jobs(Session& session) {
+std::vector<StaleJobs> stale_jobs(const Site& site) {
   std::vector<StaleJobs> stale;
-  for (const RevisionUse& use : revisions_in_use(session.ledger(), session.site())) {
-    if (use.definition != class_definition(session.settings(), use.job_class)) {
+  for (const RevisionUse& use : revisions_in_use(site.ledger(), site.name())) {
+    if (use.definition != class_definition(site.profile(), use.job_class)) {
       stale.push_back({use.job_class, use.queue, use.waiting});
     }
   }
   return stale;
 }
 
-void refresh_stale_jobs(Session& session) {
-  const Profile& profile = session.profile();
+void refresh_stale_jobs(const Site& site) {
+  const Profile& profile = site.profile();
   const auto refreshes = [](const Layer& layer) { return layer.refresh == true; };
   if (!refreshes(profile.defaults) &&
       std::ranges::none_of(profile.classes.all(), refreshes, &JobClass::layer))
     return;
   Strings names;
-  for (const StaleJobs& stale : stale_jobs(session)) {
+  for (const StaleJobs& stale : stale_jobs(site)) {
     bool refresh = profile.defaults.refresh.value_or(false);
     for (const JobClass* match : profile.classes.matching(stale.job_class))
       refresh = match->layer.refresh.value_or(refresh);
@@ -420,19 +420,19 @@ void refresh_stale_jobs(Session& session) {
   }
   if (names.empty()) return;
   const UpdateRequest none;
-  Updater(session, none)
+  Updater(site, none)
       .run(Selector{}
-               .where("site", {session.site()})
+               .where("site", {site.name()})
                .where("class", names)
                .where("state", {"pending", "held"})
                .where("source", {"rq"}));
 }
 
-void publish_current_settings(Session& session, const std::vector<JobId>& ids) {
+void publish_current_settings(const Site& site, const std::vector<JobId>& ids) {
   if (ids.empty()) return;
-  SettingPublisher publisher(session);
-  const Profile& profile = session.profile();
-  for (const Job& job : live_jobs(session.ledger(), {.ids = ids})) {
+  SettingPublisher publisher(site);
+  const Profile& profile = site.profile();
+  for (const Job& job : live_jobs(site.ledger(), {.ids = ids})) {
     if (job.encoded_spec.empty() || !job.grant) continue;
     const JobSpec spec = decode_spec(job.encoded_spec);
     ResolvedRequest resolved{.request = &spec.request};
@@ -442,7 +442,7 @@ void publish_current_settings(Session& session, const std::vector<JobId>& ids) {
     }
     publisher.add(job, setting_of(resolved, profile.find_queue(job.queue), *job.grant, spec));
   }
-  session.ledger().transact([&] { publisher.publish(); });
+  site.ledger().transact([&] { publisher.publish(); });
 }
 
 }  // namespace rq

@@ -42,7 +42,7 @@ struct UpdateOutcome {
 };
 
 /// One outcome for each selected job that has not ended.
-std::vector<UpdateOutcome> update_jobs(Session& session, const Selector& selector,
+std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selector,
                                        const UpdateRequest& amendment);
 
 /// "queue a, 1 core, 4G -> queue b, 1 core, 6G".
@@ -54,12 +54,12 @@ struct StaleJobs {
   std::string queue;
   Count waiting = 0;
 };
-std::vector<StaleJobs> stale_jobs(Session& session);
+std::vector<StaleJobs> stale_jobs(const Site& site);
 
 /// Plans the stale jobs of classes with `refresh = true` again.
-void refresh_stale_jobs(Session& session);
+void refresh_stale_jobs(const Site& site);
 
 /// Makes waiting jobs start with the size that the ledger now has for them.
-void publish_current_settings(Session& session, const std::vector<JobId>& ids);
+void publish_current_settings(const Site& site, const std::vector<JobId>& ids);
 
 }  // namespace rq

@@ -7,7 +7,6 @@
 
 #include "rq/base/error.hpp"
 #include "rq/ledger/selection.hpp"
-#include "rq/pools/store.hpp"
 
 namespace rq {
 namespace {
@@ -62,11 +61,11 @@ void job_columns(AnyJob& job, JobRowExtras& extras, Visit column) {
   column("requested_gpus", job.requested.gpus);
   column("requested_nodes", job.requested.nodes);
   column("requested_time_s", job.requested.time);
-  column("cores_origin", job.requested.cores_origin);
-  column("mem_origin", job.requested.mem_origin);
-  column("gpus_origin", job.requested.gpus_origin);
-  column("nodes_origin", job.requested.nodes_origin);
-  column("time_origin", job.requested.time_origin);
+  column("cores_origin", job.origins.cores);
+  column("mem_origin", job.origins.mem);
+  column("gpus_origin", job.origins.gpus);
+  column("nodes_origin", job.origins.nodes);
+  column("time_origin", job.origins.time);
   column("cores", extras.cores);
   column("gpus", extras.gpus);
   column("nodes", extras.nodes);
@@ -168,8 +167,6 @@ void insert_job(Ledger& ledger, Job& job) {
   bind_job(insert, job);
   insert.next();
   job.id = ledger.last_row_id();
-  // In the transaction that reserves it, so that no crash lets a pilot die unnoticed.
-  if (!job.pool.empty() && !job.settled) note_pilot(ledger, job);
 }
 
 bool save_job(Ledger& ledger, Job& job) {
@@ -234,6 +231,12 @@ std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId af
       select_jobs("INDEXED BY job_unsettled WHERE site = ? AND settled = 0 AND state = 'deferred' AND id > ? "
                   "ORDER BY id LIMIT ?"),
       site, after, most));
+}
+
+std::vector<Job> jobs_where(Ledger& ledger, const std::string& clauses, const Strings& values) {
+  Query rows = ledger.query(select_jobs(clauses, "NULL"));
+  for (const std::string& value : values) rows.bind(value);
+  return read_jobs(std::move(rows));
 }
 
 std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector) {

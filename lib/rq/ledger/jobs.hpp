@@ -29,12 +29,15 @@ std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& si
 std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission);
 
 /// The site's jobs that the scheduler has, or may still have something to say about, oldest first, and
-/// without their recipes: saving one leaves its recipe as it is.
+/// without their specs: saving one leaves its spec as it is.
 std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site);
 /// Those of them whose submission has had no answer.
 std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site);
 /// The site's deferred jobs with an id above `after`, oldest first.
 std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId after, Count most);
+
+/// For a feature's store: the jobs of "SELECT .. FROM job CLAUSES", without their specs.
+std::vector<Job> jobs_where(Ledger& ledger, const std::string& clauses, const Strings& values);
 
 /// The selected jobs that have not ended, oldest first.
 std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector);

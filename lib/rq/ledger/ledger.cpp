@@ -77,14 +77,29 @@ const Migrations& released_migrations() {
 
 Ledger::Ledger(Path path, Access access, const Migrations& migrations)
     : path_(std::move(path)), access_(access) {
+  open(migrations);
+}
+
+std::unique_ptr<Ledger> Ledger::on_first_use(Path path, Access access) {
+  std::unique_ptr<Ledger> ledger(new Ledger);  // NOLINT(modernize-make-unique): the constructor is private
+  ledger->path_ = std::move(path);
+  ledger->access_ = access;
+  return ledger;
+}
+
+// SQLite keeps a database without a name in memory, and spills a large one to an unlinked file.
+std::unique_ptr<Ledger> Ledger::scratch() { return std::make_unique<Ledger>("", Access::write); }
+
+void Ledger::open(const Migrations& migrations) {
+  if (connection_ != nullptr) return;
   try {
-    if (access == Access::read && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) {
-      connect(":memory:", SQLITE_OPEN_READWRITE);
+    if (path_.empty() || (!is_writable() && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT)) {
+      connect("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
     } else {
       open_file();
     }
     migrate(migrations);
-    if (access == Access::read) execute("PRAGMA query_only = ON");
+    if (!is_writable()) execute("PRAGMA query_only = ON");
   } catch (...) {
     disconnect();
     throw;
@@ -146,7 +161,7 @@ void Ledger::migrate(const Migrations& migrations) {
   const Count found = read_version();
   // Somebody may have switched it to WAL, which is unsafe across hosts. A journal that stays saves each
   // commit two changes to the folder.
-  if (is_writable()) {
+  if (is_writable() && !path_.empty()) {
     execute("PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 262144; PRAGMA synchronous = FULL");
   }
   if (found == latest) return;
@@ -180,6 +195,7 @@ void Ledger::copy_into(sqlite3* target) {
 }
 
 void Ledger::back_up(const Path& target) {
+  open();
   const Path draft = fmt::format("{}.{}.draft", target.string(), os::random_token());
   create_private(draft);
   try {
@@ -197,6 +213,7 @@ void Ledger::back_up(const Path& target) {
 }
 
 void Ledger::transact(const std::function<void()>& work) {
+  open();
   if (sqlite3_get_autocommit(connection_) == 0) return work();
   enter();
   try {
@@ -212,6 +229,7 @@ void Ledger::transact(const std::function<void()>& work) {
 }
 
 void Ledger::execute(const std::string& sql) {
+  open();
   enter();
   const int code = sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr);
   leave();
@@ -220,6 +238,7 @@ void Ledger::execute(const std::string& sql) {
 
 sqlite3_stmt* Ledger::statement_for(const std::string& sql) {
   if (const auto found = statements_.find(sql); found != statements_.end()) return found->second;
+  open();
   // Selections put their ids into the text, and a long-lived watcher must not collect them all.
   if (statements_.size() >= max_cached_statements && open_uses_ == 0) {
     for (const auto& [text, statement] : statements_) sqlite3_finalize(statement);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,8 @@
 
 #include "rq/base/bytes.hpp"
 #include "rq/base/calendar.hpp"
+#include "rq/model/reason.hpp"
+#include "rq/model/resources.hpp"
 #include "rq/model/state.hpp"
 #include "rq/os/files.hpp"
 
@@ -36,6 +39,10 @@ class Query {
     (put(values), ...);
     return *this;
   }
+  /// Binds every column of the other query's current row.
+  Query& bind_row(const Query& row);
+  std::size_t columns() const;
+
   /// Steps to the next row, if there is one.
   bool next();
   /// Reads the row's next columns.
@@ -67,6 +74,8 @@ class Query {
   void put(Milliseconds duration) { put(std::int64_t{duration.count()}); }
   void put(Instant instant) { put(to_epoch(instant)); }
   void put(State state) { put(name_of(state)); }
+  void put(Origin origin) { put(name_of(origin)); }
+  void put(const Reason& reason);
   template <typename T>
   void put(const std::optional<T>& value) {
     value ? put(*value) : put(std::nullopt);
@@ -84,6 +93,9 @@ class Query {
   void take(Milliseconds& duration) { duration = Milliseconds{get<std::int64_t>()}; }
   void take(Instant& instant) { instant = from_epoch(get<std::int64_t>()); }
   void take(State& state) { state = to_state(get<std::string_view>()).value_or(State::lost); }
+  void take(GuardedState& state) { state = GuardedState(get<State>()); }
+  void take(Origin& origin) { origin = to_origin(get<std::string_view>()); }
+  void take(Reason& reason);
   template <typename T>
   void take(std::optional<T>& value) {
     value = skip_null() ? std::nullopt : std::optional{get<T>()};
@@ -110,9 +122,18 @@ class Ledger {
   /// Brings an older ledger up to date, after a backup. Throws Error, saying what to try, for one that is
   /// damaged, newer, not a ledger, or cannot be written when it has to be.
   Ledger(Path path, Access access, const Migrations& migrations = released_migrations());
+  /// The same, but the file is opened, and any Error thrown, by the first statement. Many commands need none.
+  static std::unique_ptr<Ledger> on_first_use(Path path, Access access);
+  /// An empty, writable ledger that no other process sees, and that is gone with this object.
+  static std::unique_ptr<Ledger> scratch();
   Ledger(const Ledger&) = delete;
   Ledger& operator=(const Ledger&) = delete;
   ~Ledger();
+
+  /// Does nothing if it is open.
+  void open(const Migrations& migrations = released_migrations());
+  /// Whether it can hold anything yet. Opening a ledger that is not there costs a millisecond.
+  bool exists() const { return connection_ != nullptr || os::file_exists(path_); }
 
   const Path& path() const { return path_; }
   bool is_writable() const { return access_ == Access::write; }
@@ -151,6 +172,8 @@ class Ledger {
  private:
   friend class Query;
 
+  Ledger() = default;
+
   struct ShorterFirst {
     bool operator()(const std::string& left, const std::string& right) const {
       return left.size() != right.size() ? left.size() < right.size() : left < right;
@@ -170,7 +193,7 @@ class Ledger {
   void leave();
 
   Path path_;
-  Access access_;
+  Access access_ = Access::write;
   sqlite3* connection_ = nullptr;
   /// By length first, since statements are long and begin alike.
   std::map<std::string, sqlite3_stmt*, ShorterFirst> statements_;

@@ -1,6 +1,7 @@
 #include <sqlite3.h>
 
 #include "rq/ledger/ledger.hpp"
+#include "rq/ledger/reasons.hpp"
 
 namespace rq {
 
@@ -20,6 +21,14 @@ Query::~Query() {
   sqlite3_clear_bindings(statement_);
   ledger_->leave();
 }
+
+Query& Query::bind_row(const Query& row) {
+  for (int column = 0; column < sqlite3_column_count(row.statement_); ++column)
+    sqlite3_bind_value(statement_, ++parameter_, sqlite3_column_value(row.statement_, column));
+  return *this;
+}
+
+std::size_t Query::columns() const { return sqlite3_column_count(statement_); }
 
 bool Query::next() {
   column_ = 0;
@@ -42,6 +51,10 @@ void Query::put(std::string_view text) {
       sqlite3_bind_text64(statement_, ++parameter_, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
   if (code != SQLITE_OK) ledger_->fail(code);
 }
+
+void Query::put(const Reason& reason) { put(stored_form(reason)); }
+
+void Query::take(Reason& reason) { reason = reason_from_stored(get<std::string_view>()); }
 
 bool Query::skip_null() {
   const bool null = sqlite3_column_type(statement_, column_) == SQLITE_NULL;

@@ -5,8 +5,6 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
-#include "rq/os/clock.hpp"
-#include "rq/os/identity.hpp"
 
 namespace rq {
 namespace {
@@ -89,18 +87,23 @@ Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Millisec
   return slot - now;
 }
 
-Lease::Lease(Ledger& ledger, std::string site, std::string name, Seconds length)
-    : ledger_(ledger), site_(std::move(site)), name_(std::move(name)), length_(length) {
+Lease::Lease(Ledger& ledger, const os::Clock& clock, const os::Processes& processes, std::string site,
+             std::string name, Seconds length)
+    : ledger_(ledger),
+      clock_(clock),
+      owner_(processes.self()),
+      site_(std::move(site)),
+      name_(std::move(name)),
+      length_(length) {
   ledger.transact([&] {
-    const Instant now = os::now();
+    const Instant now = clock_.now();
     holder_ = ledger
                   .value<std::string>(
                       "SELECT owner FROM lease WHERE site = ? AND name = ? AND expires > ? AND taken <= ?",
                       site_, name_, now, now + clock_skew)
                   .value_or("");
-    if (!holder_.empty() && os::liveness_of(holder_) != os::Liveness::dead) return;
-    ledger.run("REPLACE INTO lease VALUES (?, ?, ?, ?, ?)", site_, name_, os::process_identity(), now,
-               now + length_);
+    if (!holder_.empty() && processes.liveness_of(holder_) != os::Liveness::dead) return;
+    ledger.run("REPLACE INTO lease VALUES (?, ?, ?, ?, ?)", site_, name_, owner_, now, now + length_);
     holder_.clear();
   });
   held_ = holder_.empty();
@@ -109,17 +112,16 @@ Lease::Lease(Ledger& ledger, std::string site, std::string name, Seconds length)
 Lease::~Lease() {
   if (!held_) return;
   try {
-    ledger_.run("DELETE FROM lease WHERE site = ? AND name = ? AND owner = ?", site_, name_,
-                os::process_identity());
+    ledger_.run("DELETE FROM lease WHERE site = ? AND name = ? AND owner = ?", site_, name_, owner_);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it expires by itself
   }
 }
 
 bool Lease::renew() {
-  const Instant now = os::now();
+  const Instant now = clock_.now();
   held_ = held_ &&
           ledger_.run("UPDATE lease SET taken = ?, expires = ? WHERE site = ? AND name = ? AND owner = ?",
-                      now, now + length_, site_, name_, os::process_identity()) > 0;
+                      now, now + length_, site_, name_, owner_) > 0;
   return held_;
 }
 

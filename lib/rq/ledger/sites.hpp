@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "rq/ledger/ledger.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
 
 namespace rq {
 
@@ -40,7 +42,8 @@ Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Millisec
 class Lease {
  public:
   /// Check `held()`.
-  Lease(Ledger& ledger, std::string site, std::string name, Seconds length);
+  Lease(Ledger& ledger, const os::Clock& clock, const os::Processes& processes, std::string site,
+        std::string name, Seconds length);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
@@ -53,6 +56,8 @@ class Lease {
 
  private:
   Ledger& ledger_;
+  const os::Clock& clock_;
+  std::string owner_;
   std::string site_;
   std::string name_;
   Seconds length_;

@@ -19,7 +19,7 @@ struct Holding {
   std::string user;
   std::string pool;
   State state = State::pending;
-  std::string reason;
+  Reason reason;
   /// The queue that an update is moving them to.
   std::string update_queue;
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "rq/model/footprint.hpp"
+#include "rq/model/reason.hpp"
 #include "rq/model/resources.hpp"
 #include "rq/model/run.hpp"
 
@@ -22,35 +23,16 @@ enum class JobSource {
   others,
 };
 
-/// What was asked for, per node and before the margin, and where each value came from.
-struct Requested {
-  std::optional<Count> cores;
-  std::optional<Bytes> mem;
-  std::optional<Count> gpus;
-  std::optional<Count> nodes;
-  std::optional<Seconds> time;
-  std::string cores_origin;
-  std::string mem_origin;
-  std::string gpus_origin;
-  std::string nodes_origin;
-  std::string time_origin;
-
-  bool operator==(const Requested&) const = default;
-};
-
-/// Job::reason of a job that is deferred by a limit.
-inline constexpr const char* waits_for_room = "a limit is full";
-
 struct Job {
   JobId id = 0;
   /// Rises with each change, so that what was learned from an older row is not written over a newer one.
   Count version = 0;
   std::string site;
   JobSource source = JobSource::rq;
-  State state = State::deferred;
+  GuardedState state;
   /// There is nothing more to ask the scheduler. A settled job holds nothing, whatever its state.
   bool settled = false;
-  std::string reason;
+  Reason reason;
   std::optional<int> exit_code;
 
   std::string name;
@@ -61,7 +43,9 @@ struct Job {
   /// Which of the jobs that were given this key together; empty once it has given the key up.
   std::optional<Count> key_part;
   std::optional<Bytes> input;
-  Requested requested;
+  /// Per node and before the margin: `cores`, `mem`, `gpus`, `nodes` and `time`.
+  Size requested;
+  Origins origins;
 
   /// Empty for a job that has not been placed.
   std::optional<Grant> grant;

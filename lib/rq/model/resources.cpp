@@ -1,8 +1,23 @@
 #include "rq/model/resources.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "rq/base/strings.hpp"
 
 namespace rq {
+namespace {
+
+constexpr std::array origin_names{"", "defaults", "class", "learned", "script", "flag", "retry"};
+
+}  // namespace
+
+const char* name_of(Origin origin) { return origin_names.at(static_cast<std::size_t>(origin)); }
+
+Origin to_origin(std::string_view name) {
+  const auto* const found = std::find(origin_names.begin(), origin_names.end(), name);
+  return found != origin_names.end() ? static_cast<Origin>(found - origin_names.begin()) : Origin::none;
+}
 
 std::string describe(const Grant& grant) {
   Strings parts{counted(grant.cores, "core")};

@@ -39,6 +39,23 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+/// Where a requested value came from.
+enum class Origin { none, defaults, job_class, learned, script, flag, retry };
+
+const char* name_of(Origin origin);
+/// `none` for a name that it does not know.
+Origin to_origin(std::string_view name);
+
+struct Origins {
+  Origin cores = Origin::none;
+  Origin mem = Origin::none;
+  Origin gpus = Origin::none;
+  Origin nodes = Origin::none;
+  Origin time = Origin::none;
+
+  bool operator==(const Origins&) const = default;
+};
+
 /// The parts of a task layout that the user stated, to be passed on as they are.
 struct TaskLayout {
   std::optional<Count> tasks;

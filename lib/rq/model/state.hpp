@@ -28,6 +28,25 @@ constexpr bool is_committed(State state) { return state != State::deferred && !i
 /// In the scheduler's queue and not started.
 constexpr bool is_waiting(State state) { return state == State::pending || state == State::held; }
 
+struct Job;
+struct StateChange;
+
+/// A job's state. It reads as a State, and only change_state() can set it.
+class GuardedState {
+ public:
+  GuardedState() = default;
+  /// For a job that is read from the ledger, or first met in the scheduler.
+  explicit GuardedState(State state) : state_(state) {}
+
+  operator State() const { return state_; }
+  bool operator==(const GuardedState&) const = default;
+
+ private:
+  friend void change_state(Job& job, StateChange change);
+
+  State state_ = State::deferred;
+};
+
 std::string_view name_of(State state);
 std::optional<State> to_state(std::string_view name);
 Strings state_names();

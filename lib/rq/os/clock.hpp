@@ -26,4 +26,21 @@ class Stopwatch {
 
 void sleep_for(Milliseconds duration);
 
+/// The time as a job's life sees it. This one is the machine's; a test hands in its own.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+
+  virtual Milliseconds since_epoch() const { return os::since_epoch(); }
+  /// From an arbitrary start, and unaffected by changes to the wall clock.
+  virtual Milliseconds steady() const { return started_.elapsed(); }
+  /// A handled signal ends the sleep early.
+  virtual void sleep_for(Milliseconds duration) { os::sleep_for(duration); }
+
+  Instant now() const { return Instant{std::chrono::floor<Seconds>(since_epoch())}; }
+
+ private:
+  Stopwatch started_;
+};
+
 }  // namespace rq::os

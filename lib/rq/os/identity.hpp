@@ -30,6 +30,15 @@ enum class Liveness { alive, dead, unknown };
 /// Whether the process with that identity still runs. Only one of this host and boot can be known.
 Liveness liveness_of(std::string_view identity);
 
+/// Which rq processes live. This one asks the machine; a test hands in its own.
+class Processes {
+ public:
+  virtual ~Processes() = default;
+
+  virtual std::string self() const { return process_identity(); }
+  virtual Liveness liveness_of(std::string_view identity) const { return os::liveness_of(identity); }
+};
+
 /// 16 random hexadecimal digits.
 std::string random_token();
 

@@ -56,9 +56,9 @@ QueueVerdict judge(const Profile& profile, const ResolvedRequest& resolved, cons
   std::string detail = join(reasons, "; ");
   if (!notes.empty()) detail += " (" + join(notes, "; ") + ")";
   return {&queue,
-          placement.status == Placed::yes    ? "won"
-          : placement.status == Placed::full ? "full"
-                                             : "no fit",
+          placement.status == Placed::yes    ? QueueVerdict::Outcome::won
+          : placement.status == Placed::full ? QueueVerdict::Outcome::full
+                                             : QueueVerdict::Outcome::no_fit,
           detail};
 }
 
@@ -70,17 +70,13 @@ Strings reasons_against(const Profile& profile, const ResolvedRequest& resolved,
   for (const Queue& queue : profile.queues) {
     if (status == Placed::full && try_queue(profile, resolved, book, queue, nullptr).status != Placed::full)
       continue;
+    if (pinned && is_passed_over(resolved, queue)) continue;
     const QueueVerdict verdict = judge(profile, resolved, book, queue);
-    if (pinned && contains(verdict.detail, "another ")) continue;
     reasons.push_back(fmt::format("{}: {}", queue.name, verdict.detail));
     details.insert(verdict.detail);
   }
   if (status == Placed::full && reasons.size() > 1 && details.size() == 1) return {*details.begin()};
   if (profile.queues.empty()) reasons.emplace_back("there are no queues; see rq-match --discover");
-  if (status == Placed::no_fit) {
-    if (std::string change = smallest_change(profile, resolved); !change.empty())
-      reasons.push_back(std::move(change));
-  }
   return reasons;
 }
 
@@ -104,11 +100,17 @@ Placement place(const Profile& profile, const ResolvedRequest& resolved, const L
     if (std::exchange(best, candidate.status) != candidate.status) candidates.clear();
     candidates.push_back(std::move(candidate));
   }
-  if (candidates.empty()) return {.reasons = reasons_against(profile, resolved, book, best)};
+  if (candidates.empty()) {
+    Placement nowhere{.reasons = reasons_against(profile, resolved, book, best)};
+    std::string change = smallest_change(profile, resolved);
+    nowhere.suggests_change = !change.empty();
+    if (nowhere.suggests_change) nowhere.reasons.push_back(std::move(change));
+    return nowhere;
+  }
 
   const auto record_loss = [&](const Queue& loser, const std::string& why) {
     QueueVerdict& verdict = verdicts->at(&loser - profile.queues.data());
-    verdict.outcome = "lost";
+    verdict.outcome = QueueVerdict::Outcome::lost;
     verdict.detail = why + ": " + verdict.detail;
   };
   keep_best(candidates, profile.site.rank, resolved, book,

@@ -24,6 +24,8 @@ struct Placement {
   std::string_view qos;
   /// Why it was not placed, or what was made smaller or dearer to place it.
   Strings reasons;
+  /// The last of `reasons` is a change to the request that would make it fit.
+  bool suggests_change = false;
 
   Labels labels(const Request& request) const {
     return {queue->name, request.job_class, account, request.user};
@@ -32,8 +34,10 @@ struct Placement {
 
 /// Why one queue won, lost, is full or does not fit.
 struct QueueVerdict {
+  enum class Outcome { won, lost, full, no_fit };
+
   const Queue* queue = nullptr;
-  std::string outcome;
+  Outcome outcome = Outcome::no_fit;
   std::string detail;
 };
 

@@ -1,13 +1,6 @@
 #include "rq/plan/request.hpp"
 
-#include <array>
-
 namespace rq {
-
-const char* name_of(Origin origin) {
-  constexpr std::array names{"", "defaults", "class", "learned", "script", "flag", "retry"};
-  return names.at(static_cast<std::size_t>(origin));
-}
 
 bool states_cores(const Size& size) { return size.cores || size.cores_per_task || size.cores_per_gpu; }
 

@@ -37,19 +37,6 @@ struct Request {
   bool operator==(const Request&) const = default;
 };
 
-/// Where a requested value came from.
-enum class Origin { none, defaults, job_class, learned, script, flag, retry };
-
-const char* name_of(Origin origin);
-
-struct Origins {
-  Origin cores = Origin::none;
-  Origin mem = Origin::none;
-  Origin gpus = Origin::none;
-  Origin nodes = Origin::none;
-  Origin time = Origin::none;
-};
-
 bool states_cores(const Size& size);
 bool states_mem(const Size& size);
 bool states_gpus(const Size& size);

@@ -245,6 +245,16 @@ Grant shape(const ResolvedRequest& resolved, const Queue& queue, Strings* notes)
   return grant;
 }
 
+bool is_passed_over(const ResolvedRequest& resolved, const Queue& queue) {
+  const Request& request = *resolved.request;
+  const auto names_it = [&](std::string_view pattern) { return glob_matches(pattern, queue.name); };
+  if (!queue.enabled) return false;
+  if (!request.queues.empty()) return std::ranges::none_of(request.queues, names_it);
+  if (!request.partitions.empty()) return !has(request.partitions, queue.partition);
+  const std::string_view pattern = resolved.text(&Layer::queue);
+  return !pattern.empty() && !names_it(pattern);
+}
+
 bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
   const Request& request = *resolved.request;
   const auto refuse = [&](const char* reason) {
@@ -252,14 +262,10 @@ bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* r
     return false;
   };
   if (!queue.enabled) return refuse("it is not enabled");
-  if (!request.queues.empty()) {
-    const auto names_it = [&](const std::string& pattern) { return glob_matches(pattern, queue.name); };
-    if (std::ranges::none_of(request.queues, names_it)) return refuse("another queue was asked for");
-  } else if (!request.partitions.empty()) {
-    if (!has(request.partitions, queue.partition)) return refuse("the script asks for another partition");
-  } else if (const auto pattern = resolved.text(&Layer::queue);
-             !pattern.empty() && !glob_matches(pattern, queue.name)) {
-    return refuse("the class asks for another queue");
+  if (is_passed_over(resolved, queue)) {
+    return refuse(!request.queues.empty()       ? "another queue was asked for"
+                  : !request.partitions.empty() ? "the script asks for another partition"
+                                                : "the class asks for another queue");
   }
   const std::string& type = resolved.padded.gpu_type;
   if (!type.empty() && !queue.gpu_types.empty() && !has(queue.gpu_types, type)) {

@@ -15,6 +15,9 @@ inline std::string amount_text(Seconds duration) { return format_duration(durati
 /// `notes` gets each change and its cause.
 Grant shape(const ResolvedRequest& resolved, const Queue& queue, Strings* notes = nullptr);
 
+/// Whether the queue is enabled, but the flags, the script or the class name another.
+bool is_passed_over(const ResolvedRequest& resolved, const Queue& queue);
+
 /// Whether the job may go to this queue at all, whatever its size. `reasons` gets why not.
 bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons = nullptr);
 

@@ -43,17 +43,17 @@ std::vector<JobRef> pilot_refs(Ledger& ledger, const std::vector<Pilot*>& pilots
 
 }  // namespace
 
-std::string read_pilot_loads(Session& session, std::span<Pilot> pilots, const Pool* watch_idleness) {
-  if (session.is_dry_run() || pilots.empty()) return "";
+std::string read_pilot_loads(const Site& site, std::span<Pilot> pilots, const Pool* watch_idleness) {
+  if (site.is_dry_run() || pilots.empty()) return "";
   const std::vector<Pilot*> due =
-      due_for_reading(pilots, os::now(), session.poll_interval(), watch_idleness != nullptr);
+      due_for_reading(pilots, os::now(), site.poll_interval(), watch_idleness != nullptr);
   if (due.empty()) return "";
-  Ledger& ledger = session.ledger();
+  Ledger& ledger = site.ledger();
   const std::vector<JobRef> refs = pilot_refs(ledger, due);
   std::vector<LiveLoad> loads;
   std::string trouble;
   try {
-    loads = session.scheduler().live_load(refs);
+    loads = site.scheduler().live_load(refs);
   } catch (const Error& error) {
     trouble = error.what();
   }

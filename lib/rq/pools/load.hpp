@@ -13,7 +13,10 @@ inline constexpr std::size_t most_load_readings = 20;
 
 /// Reads and stores the load of those running pilots that have gone longest without, and at least
 /// `poll_interval`. With `watch_idleness` it also keeps track of how long each has been idle. Returns why the
-/// scheduler could not tell, if it could not. In a dry run it does nothing.
-std::string read_pilot_loads(Session& session, std::span<Pilot> pilots, const Pool* watch_idleness = nullptr);
+/// scheduler could not tell, if it could not.
+std::string read_pilot_loads(const Site& site, std::span<Pilot> pilots, const Pool* watch_idleness = nullptr);
+
+/// The same over all of the site's pools, for a display that is to follow.
+void refresh_pilot_loads(const Site& site);
 
 }  // namespace rq

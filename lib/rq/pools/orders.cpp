@@ -40,9 +40,9 @@ Strings pilot_command(const Pool& pool, Count nodes, const Strings& launcher) {
   return {"/bin/bash", "-c", script, "rq-pilot", pool.command};
 }
 
-Path pilot_output_folder(Session& session) {
-  const Path folder = session.spool() / "pilots";
-  if (session.is_dry_run()) return folder;
+Path pilot_output_folder(const Site& site) {
+  const Path folder = site.spool().root() / "pilots";
+  if (site.is_dry_run()) return folder;
   os::make_folders(folder);
   // Pilots come and go for years, and nobody else tidies up after them.
   const Instant now = os::now();
@@ -58,15 +58,15 @@ Path pilot_output_folder(Session& session) {
 
 }  // namespace
 
-std::vector<Order> pilot_orders(Session& session, const Pool& pool, std::vector<NewPilot> pilots) {
+std::vector<Order> pilot_orders(const Site& site, const Pool& pool, std::vector<NewPilot> pilots) {
   JobSpec spec{.directory = pool_directory(pool), .output = pool.output, .variables = pool.env};
   if (spec.output.empty()) {
-    const Path stem = pilot_output_folder(session) / replace_all(pool.name, "/", "_");
+    const Path stem = pilot_output_folder(site) / replace_all(pool.name, "/", "_");
     spec.output = replace_all(stem.string(), "%", "%%") + "-%j.out";
   }
   spec.variables["RQ_POOL"] = pool.name;
   if (pool.idle_timeout) spec.variables["RQ_IDLE_TIMEOUT_S"] = std::to_string(pool.idle_timeout->count());
-  const Strings launcher = session.scheduler().traits().per_node_launcher;
+  const Strings launcher = site.scheduler().traits().per_node_launcher;
   std::vector<Order> orders;
   orders.reserve(pilots.size());
   for (NewPilot& pilot : pilots) {

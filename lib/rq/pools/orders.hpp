@@ -9,6 +9,6 @@
 namespace rq {
 
 /// The jobs that run the pool's workers. Unless this is a dry run, it makes the folder for their output.
-std::vector<Order> pilot_orders(Session& session, const Pool& pool, std::vector<NewPilot> pilots);
+std::vector<Order> pilot_orders(const Site& site, const Pool& pool, std::vector<NewPilot> pilots);
 
 }  // namespace rq

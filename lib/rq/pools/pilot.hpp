@@ -27,30 +27,12 @@ struct PilotLoad {
   std::optional<CpuReading> quiet;
 };
 
-/// Sizes are per node.
 struct Pilot {
-  JobId id = 0;
-  std::string job_id;
-  State state = State::pending;
-  bool cancel_requested = false;
-  std::string queue;
-  std::string account;
-  std::string user;
-  std::optional<Instant> started;
-
-  Count nodes = 1;
-  Count cores = 1;
-  Count gpus = 0;
-  std::string gpu_type;
-  std::optional<Bytes> mem;
-  std::optional<Bytes> disk;
-  std::optional<Seconds> time;
-  /// Before the queue shaped it and the scheduler rounded it.
-  Count requested_cores = 1;
-  Count requested_gpus = 0;
-  std::optional<Bytes> requested_mem;
-
+  /// It always has a grant.
+  Job job;
   PilotLoad load;
+
+  const Grant& grant() const { return *job.grant; }
 };
 
 /// A pilot whose end, or whose age, may say whether the pool works.

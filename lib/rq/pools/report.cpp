@@ -40,7 +40,7 @@ struct RunningPilots {
   Strings pools;
 };
 
-PoolView view_pool(Session& session, const PoolsReport& report, const std::string& name, const Pool* pool) {
+PoolView view_pool(const Site& site, const PoolsReport& report, const std::string& name, const Pool* pool) {
   PoolView view{.pool = pool};
   PoolRecord& record = view.pass.record;
   const auto tended =
@@ -52,24 +52,24 @@ PoolView view_pool(Session& session, const PoolsReport& report, const std::strin
   } else if (tended != report.pools.end()) {
     view.pass = *tended;
   } else {
-    record = pool_record(session.ledger(), session.site(), name);
+    record = pool_record(site.ledger(), site.name(), name);
     if (!record.tended) record.reason = "no pass has tended it yet";
     if (report.tended) record.reason = "another rq-watch is tending it";
   }
   return view;
 }
 
-std::vector<PoolView> view_pools(Session& session, const PoolsReport& report, Instant now,
+std::vector<PoolView> view_pools(const Site& site, const PoolsReport& report, Instant now,
                                  RunningPilots& running) {
   std::vector<PoolView> views;
-  Strings removed = pools_with_pilots(session.ledger(), session.site());
-  for (const Pool& pool : session.settings().pools) {
-    views.push_back(view_pool(session, report, pool.name, &pool));
+  Strings removed = pools_with_pilots(site.ledger(), site.name());
+  for (const Pool& pool : site.profile().pools) {
+    views.push_back(view_pool(site, report, pool.name, &pool));
     std::erase(removed, pool.name);
   }
-  for (const std::string& name : removed) views.push_back(view_pool(session, report, name, nullptr));
+  for (const std::string& name : removed) views.push_back(view_pool(site, report, name, nullptr));
   for (PoolView& view : views) {
-    for (Pilot& pilot : live_pilots(session.ledger(), session.site(), view.pass.record.name)) {
+    for (Pilot& pilot : live_pilots(site.ledger(), site.name(), view.pass.record.name)) {
       ++(pilot.state == State::running ? view.running : view.waiting);
       if (pilot.state != State::running) continue;
       view.workers += pilot.nodes;
@@ -205,15 +205,15 @@ Section allocation_lines(const RunningPilots& running, Instant now) {
 
 }  // namespace
 
-std::vector<Section> pool_sections(Session& session, const PoolsReport& report, Instant now) {
+std::vector<Section> pool_sections(const Site& site, const PoolsReport& report, Instant now) {
   RunningPilots running;
-  const std::vector<PoolView> views = view_pools(session, report, now, running);
+  const std::vector<PoolView> views = view_pools(site, report, now, running);
   // A scheduler that cannot tell leaves the load unknown, which the lines show.
-  if (report.tended) read_pilot_loads(session, running.pilots);
+  if (report.tended) read_pilot_loads(site, running.pilots);
   std::vector<Section> sections;
   sections.push_back(pool_lines(views, now));
   sections.push_back(misfit_lines(views));
-  sections.push_back(action_lines(views, session.is_dry_run()));
+  sections.push_back(action_lines(views, site.is_dry_run()));
   sections.push_back(allocation_lines(running, now));
   return sections;
 }

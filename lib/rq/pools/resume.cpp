@@ -8,20 +8,20 @@
 
 namespace rq {
 
-void resume_pools(Session& session, const Strings& names) {
+void resume_pools(const Site& site, const Strings& names) {
   Strings known;
-  for (const Pool& pool : session.settings().pools) known.push_back(pool.name);
+  for (const Pool& pool : site.profile().pools) known.push_back(pool.name);
   for (const std::string& name : names) {
     if (!has(known, name)) throw InputError("there is no pool " + in_quotes(name) + suggest(name, known));
   }
-  if (session.is_dry_run()) return;
-  Ledger& ledger = session.site_ledger();
-  const std::string& site = session.site();
+  if (site.is_dry_run()) return;
+  Ledger& ledger = site.site_ledger();
+  const std::string& site_name = site.name();
   ledger.transact([&] {
     for (const std::string& name : names.empty() ? known : names) {
-      PoolRecord record = pool_record(ledger, site, name);
+      PoolRecord record = pool_record(ledger, site_name, name);
       if (record.health.paused) {
-        add_event(ledger, site,
+        add_event(ledger, site_name,
                   {.time = os::now(),
                    .kind = "pool_resumed",
                    .subject = name,
@@ -29,7 +29,7 @@ void resume_pools(Session& session, const Strings& names) {
       }
       if (record.health.failures() > 0) record.reason = "resumed since the last pass";
       record.health = {.counted_from = next_job_id(ledger)};
-      save_pool_record(ledger, site, record);
+      save_pool_record(ledger, site_name, record);
     }
   });
 }

@@ -28,19 +28,19 @@ class PoolLeaseLost : public Error {
 // One pass over one pool.
 class PoolTender {
  public:
-  PoolTender(Session& session, const Pool& pool, LimitBook& book)
-      : session_(session),
-        ledger_(session.site_ledger()),
-        site_(session.site()),
+  PoolTender(const Site& site, const Pool& pool, LimitBook& book)
+      : site_(site),
+        ledger_(site.site_ledger()),
+        site_name_(site.name()),
         pool_(pool),
         book_(book),
-        advisor_(session) {}
+        advisor_(site) {}
 
   /// Empty if another process is at it.
   std::optional<PoolPass> run() && {
-    if (!session_.is_dry_run()) {
-      const Seconds length = pool_.demand_timeout + 4 * session_.profile().site.command_timeout + 1min;
-      if (!lease_.emplace(ledger_, site_, "pool " + pool_.name, length).held()) return std::nullopt;
+    if (!site_.is_dry_run()) {
+      const Seconds length = pool_.demand_timeout + 4 * site_.profile().site.command_timeout + 1min;
+      if (!lease_.emplace(ledger_, site_name_, "pool " + pool_.name, length).held()) return std::nullopt;
     }
     try {
       if (take_stock()) act();
@@ -56,8 +56,8 @@ class PoolTender {
   }
 
   void tell(const char* kind, const std::string& message) {
-    if (session_.is_dry_run()) return;
-    add_event(ledger_, site_,
+    if (site_.is_dry_run()) return;
+    add_event(ledger_, site_name_,
               {.time = os::now(),
                .kind = kind,
                .subject = pool_.name,
@@ -71,7 +71,7 @@ class PoolTender {
     ledger_.transact([&] {
       hold_lease();
       PoolHealth& health = record_.health;
-      if (!session_.is_dry_run()) health = pool_record(ledger_, site_, pool_.name).health;
+      if (!site_.is_dry_run()) health = pool_record(ledger_, site_name_, pool_.name).health;
       const bool was_paused = health.paused;
       change(health);
       if (health.paused && !was_paused) {
@@ -79,13 +79,13 @@ class PoolTender {
              fmt::format("{}; rq-watch --resume {} tries again now", describe_hold(health), pool_.name));
       }
       if (was_paused && !health.paused) tell("pool_resumed", "its pilots work again");
-      if (!session_.is_dry_run()) save_pool_record(ledger_, site_, record_);
+      if (!site_.is_dry_run()) save_pool_record(ledger_, site_name_, record_);
     });
   }
 
   std::string fetch_demand() {
     try {
-      if (!pool_.demand.empty()) demand_ = ask_demand(pool_, session_.profile().site);
+      if (!pool_.demand.empty()) demand_ = ask_demand(pool_, site_.profile().site);
     } catch (const Error& error) {
       return error.what();
     }
@@ -108,9 +108,9 @@ class PoolTender {
   }
 
   void learn_from_pilots(PoolHealth& health) {
-    const std::vector<PilotFate> fates = unjudged_pilots(ledger_, site_, pool_.name, pool_.min_lifetime);
+    const std::vector<PilotFate> fates = unjudged_pilots(ledger_, site_name_, pool_.name, pool_.min_lifetime);
     judge_pilots(health, pool_, fates, moment());
-    if (session_.is_dry_run()) return;
+    if (site_.is_dry_run()) return;
     for (const PilotFate& fate : fates) mark_judged(ledger_, fate.id);
     forget_ended_pilots(ledger_);
   }
@@ -118,14 +118,14 @@ class PoolTender {
   /// Learns the demand and what became of earlier pilots. False if the demand is not known.
   bool take_stock() {
     const std::string error = fetch_demand();
-    record_ = pool_record(ledger_, site_, pool_.name);
+    record_ = pool_record(ledger_, site_name_, pool_.name);
     save([&](PoolHealth& health) {
       note_demand(error);
       if (error.empty()) {
         learn_from_pilots(health);
         make_plan(true);
       }
-      if (!session_.is_dry_run() && !is_without_demand()) forget_quiet_spells(ledger_, site_, pool_.name);
+      if (!site_.is_dry_run() && !is_without_demand()) forget_quiet_spells(ledger_, site_name_, pool_.name);
     });
     return error.empty();
   }
@@ -137,12 +137,12 @@ class PoolTender {
   void make_plan(bool may_cancel) {
     const Instant now = os::now();
     const PoolHealth& health = record_.health;
-    pilots_ = live_pilots(ledger_, site_, pool_.name);
+    pilots_ = live_pilots(ledger_, site_name_, pool_.name);
     PoolSituation situation{.demand = demand_,
                             .pilots = pilots_,
                             .now = now,
                             .user = os::login_name(),
-                            .has_launcher = !session_.scheduler().traits().per_node_launcher.empty(),
+                            .has_launcher = !site_.scheduler().traits().per_node_launcher.empty(),
                             .may_cancel = may_cancel};
     if (health.holds_back(now)) {
       situation.allowance = 0;
@@ -153,9 +153,9 @@ class PoolTender {
     }
     // A dry run adds nothing to the ledger, so its book is the only memory of the earlier pools.
     const bool may_send = record_.demand > 0 || pool_.min_allocations > 0;
-    if (may_send && !session_.is_dry_run()) count_commitments(session_, book_, now);
+    if (may_send && !site_.is_dry_run()) count_commitments(site_, book_, now);
     planned_book_ = book_;
-    plan_ = plan_pool(session_.profile(), pool_, situation, *planned_book_, &advisor_);
+    plan_ = plan_pool(site_.profile(), pool_, situation, *planned_book_, &advisor_);
     record_.covered = plan_.covered;
     record_.no_fit = plan_.no_fit;
     record_.reason = plan_.reason;
@@ -172,7 +172,7 @@ class PoolTender {
       const bool idle_left = cancel_idle();
       const bool surplus_left = cancel(plan_.cancel, "cancel_surplus");
       // A pilot that started before it could be cancelled still counts against the caps.
-      if ((idle_left || surplus_left) && !session_.is_dry_run()) make_plan(false);
+      if ((idle_left || surplus_left) && !site_.is_dry_run()) make_plan(false);
       outcomes = send();
     } catch (const UnreachableError& error) {
       stop_sending();
@@ -188,10 +188,10 @@ class PoolTender {
 
   /// Makes the figures those of the pilots that there are, when not all that were planned went out.
   void stop_sending() {
-    pilots_ = live_pilots(ledger_, site_, pool_.name);
+    pilots_ = live_pilots(ledger_, site_name_, pool_.name);
     const PoolSituation situation{
         .demand = demand_, .pilots = pilots_, .now = os::now(), .may_cancel = false, .allowance = 0};
-    record_.covered = plan_pool(session_.profile(), pool_, situation, book_, &advisor_).covered;
+    record_.covered = plan_pool(site_.profile(), pool_, situation, book_, &advisor_).covered;
   }
 
   void note_action(const char* action, const std::string& queue, const Grant& grant) {
@@ -208,8 +208,8 @@ class PoolTender {
     std::ranges::sort(ids);
     ledger_.transact([&] { hold_lease(); });
     const bool only_waiting = std::string_view(action) == "cancel_surplus";
-    for (const Job& job : session_.is_dry_run() ? live_jobs(ledger_, {.ids = ids})
-                                                : cancel_jobs(session_, ids, only_waiting)) {
+    for (const Job& job :
+         site_.is_dry_run() ? live_jobs(ledger_, {.ids = ids}) : cancel_jobs(site_, ids, only_waiting)) {
       note_action(action, job.queue, job.grant.value_or(Grant{}));
     }
     return true;
@@ -221,11 +221,11 @@ class PoolTender {
                   pool_.min_allocations;
     if (spare <= 0) return false;
     const Instant began = os::now();
-    const std::string trouble = read_pilot_loads(session_, pilots_, &pool_);
+    const std::string trouble = read_pilot_loads(site_, pilots_, &pool_);
     if (!trouble.empty()) record_.reason += "; cancel_idle cannot read the load: " + trouble;
     std::vector<JobId> idle;
     for (const Pilot& pilot : pilots_) {
-      const bool just_read = pilot.load.asked >= began || session_.is_dry_run();
+      const bool just_read = pilot.load.asked >= began || site_.is_dry_run();
       if (just_read && !pilot.cancel_requested && has_idled_out(pilot, pool_) && spare-- > 0)
         idle.push_back(pilot.id);
     }
@@ -234,12 +234,12 @@ class PoolTender {
 
   std::vector<Outcome> send() {
     if (plan_.send.empty()) return {};
-    if (session_.is_dry_run()) {
+    if (site_.is_dry_run()) {
       for (const NewPilot& pilot : plan_.send) note_action("send", pilot.request.queues.front(), pilot.grant);
       return {};
     }
-    Dispatcher dispatcher(session_, {.in_pass = true, .guard = [&] { hold_lease(); }});
-    return dispatcher.dispatch(pilot_orders(session_, pool_, std::move(plan_.send)));
+    Dispatcher dispatcher(site_, {.in_pass = true, .guard = [&] { hold_lease(); }});
+    return dispatcher.dispatch(pilot_orders(site_, pool_, std::move(plan_.send)));
   }
 
   void learn_from_answers(PoolHealth& health, const std::vector<Outcome>& outcomes) {
@@ -265,9 +265,9 @@ class PoolTender {
     record_.reason = describe_hold(health);
   }
 
-  Session& session_;
+  const Site& site_;
   Ledger& ledger_;
-  const std::string& site_;
+  const std::string& site_name_;
   const Pool& pool_;
   LimitBook& book_;
   LedgerAdvisor advisor_;
@@ -284,14 +284,14 @@ class PoolTender {
 
 }  // namespace
 
-PoolsReport tend_pools(Session& session, const LimitBook& earlier) {
+PoolsReport tend_pools(const Site& site, const LimitBook& earlier) {
   PoolsReport report{.tended = true};
-  const std::vector<Pool>& pools = session.profile().pools;
+  const std::vector<Pool>& pools = site.profile().pools;
   if (pools.empty()) return report;
   LimitBook book = earlier;
-  if (session.is_dry_run()) count_commitments(session, book, os::now());
+  if (site.is_dry_run()) count_commitments(site, book, os::now());
   for (const Pool& pool : pools) {
-    if (auto pass = PoolTender(session, pool, book).run()) report.pools.push_back(std::move(*pass));
+    if (auto pass = PoolTender(site, pool, book).run()) report.pools.push_back(std::move(*pass));
   }
   return report;
 }

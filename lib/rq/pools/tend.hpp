@@ -5,15 +5,17 @@
 #include <vector>
 
 #include "rq/plan/limits.hpp"
+#include "rq/pools/demand.hpp"
 #include "rq/pools/store.hpp"
 #include "rq/site/site.hpp"
 
 namespace rq {
 
-/// Like pilots that a pass sent or cancelled or, in a dry run, would have.
+/// Like pilots that a pass sent or cancelled.
 struct PilotAction {
-  /// "send", "cancel_surplus" or "cancel_idle".
-  std::string action;
+  enum class Kind { send, cancel_surplus, cancel_idle };
+
+  Kind kind = Kind::send;
   std::string queue;
   Grant grant;
   Count count = 1;
@@ -32,9 +34,9 @@ struct PoolsReport {
 };
 
 /// `earlier` has what this pass has sent to each queue already.
-PoolsReport tend_pools(Session& session, const LimitBook& earlier);
+PoolsReport tend_pools(const Site& site, const LimitBook& earlier, const DemandSource& demand);
 
 /// Ends the pause or back-off of these pools, or of all. Throws InputError for a name that the profile lacks.
-void resume_pools(Session& session, const Strings& names);
+void resume_pools(const Site& site, const Strings& names);
 
 }  // namespace rq

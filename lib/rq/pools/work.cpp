@@ -66,7 +66,7 @@ Strings roomy_queues(const Profile& profile, const ResolvedRequest& unit, const 
     Strings against;
     Strings* const listener = reasons != nullptr ? &against : nullptr;
     if (!is_eligible(pilot, queue, listener) || !is_eligible(unit, queue, listener)) {
-      if (reasons == nullptr || contains(join(against, ""), "another ")) continue;
+      if (reasons == nullptr || is_passed_over(is_eligible(pilot, queue) ? unit : pilot, queue)) continue;
     } else if (const Grant grant = shape(pilot, queue); !grant_holds(grant, work)) {
       if (reasons != nullptr) against.push_back("a pilot would have only " + describe(grant));
     } else if (fits(pilot, grant, queue, listener)) {

@@ -29,4 +29,10 @@ const Backend& backend_named(std::string_view name) {
   throw InputError("unknown scheduler " + in_quotes(name) + suggest(name, names));
 }
 
+Dialects known_dialects() {
+  Dialects dialects;
+  for (const Backend& backend : backends()) dialects.emplace(backend.name, backend.dialect_keys);
+  return dialects;
+}
+
 }  // namespace rq

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "rq/profile/profile.hpp"
 #include "rq/scheduler/scheduler.hpp"
 
 namespace rq {
@@ -12,5 +13,8 @@ const std::vector<Backend>& backends();
 
 /// Throws InputError for an unknown name.
 const Backend& backend_named(std::string_view name);
+
+/// The `[site.SCHEDULER]` keys of every back end.
+Dialects known_dialects();
 
 }  // namespace rq

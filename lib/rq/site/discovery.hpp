@@ -7,13 +7,9 @@
 namespace rq {
 
 /// A commented profile of the live scheduler.
-std::string discover_profile_text(Session& session);
+std::string discover_profile_text(const Site& site);
 
 /// The same as a profile, from the cache while that is fresh or the scheduler does not answer.
-Profile discovered_profile(Session& session);
-
-/// Every mistake in the profile file, queues that cannot be chosen, and bounds that the scheduler
-/// contradicts.
-std::vector<Problem> check_profile(Session& session, const Path& file);
+Profile discovered_profile(const Site& site, bool may_cache);
 
 }  // namespace rq

@@ -1,80 +1,74 @@
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
+#include <utility>
 
 #include "rq/ledger/ledger.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/os/identity.hpp"
 #include "rq/profile/profile.hpp"
 #include "rq/scheduler/scheduler.hpp"
-#include "rq/table/console.hpp"
+#include "rq/site/spool.hpp"
 
 namespace rq {
 
-struct SessionOptions {
-  enum class Writes {
-    nothing,
-    /// Only what can be thrown away.
-    cache,
-    ledger,
+/// Takes what the user should hear beside a result, such as a notice from the scheduler.
+using NoteSink = std::function<void(const std::string&)>;
+
+/// One cluster as a command sees it. It finds nothing by itself: open.hpp hands in the real parts,
+/// dry_run.hpp harmless ones, and the simulator made-up ones.
+class Site {
+ public:
+  struct Parts {
+    std::shared_ptr<const Profile> profile;
+    /// The name under which the ledger keeps this site's jobs.
+    std::string name;
+    /// Null if the kind of scheduler is not known.
+    const Backend* backend = nullptr;
+    std::shared_ptr<Scheduler> scheduler;
+    /// Why the scheduler could not be asked when the site was opened; empty if it could.
+    std::string outage;
+    std::shared_ptr<Ledger> ledger;
+    /// Set where `ledger` is a scratch copy: the original.
+    std::shared_ptr<Ledger> history;
+    Spool spool;
+    std::shared_ptr<os::Clock> clock = std::make_shared<os::Clock>();
+    std::shared_ptr<const os::Processes> processes = std::make_shared<os::Processes>();
+    NoteSink note;
   };
 
-  /// From the flags; empty means the usual search.
-  std::string profile;
-  std::string ledger;
-  Writes writes = Writes::cache;
-};
+  explicit Site(Parts parts) : parts_(std::move(parts)) {}
 
-/// The profile, the ledger and the scheduler of one command. Each is found when it is first needed, so a
-/// command pays only for what it uses.
-class Session {
- public:
-  Session(SessionOptions options, Console& console) : options_(std::move(options)), console_(console) {}
+  const Parts& parts() const { return parts_; }
+  const Profile& profile() const { return *parts_.profile; }
+  const std::string& name() const { return parts_.name; }
+  /// Only for a site without an outage.
+  const Backend& backend() const { return *parts_.backend; }
+  Scheduler& scheduler() const { return *parts_.scheduler; }
+  const std::string& outage() const { return parts_.outage; }
+  Ledger& ledger() const { return *parts_.ledger; }
+  /// Where to read about jobs that ended long ago.
+  Ledger& history() const { return parts_.history ? *parts_.history : ledger(); }
+  const Spool& spool() const { return parts_.spool; }
+  os::Clock& clock() const { return *parts_.clock; }
+  Instant now() const { return clock().now(); }
+  const os::Processes& processes() const { return *parts_.processes; }
+  Seconds poll_interval() const;
 
-  /// The file that was named or found, if any.
-  std::optional<Path> profile_path() const;
-  /// The profile as written, or an empty one. It calls no scheduler.
-  const Profile& settings();
-  /// The same with the scheduler's own queues if it has none.
-  const Profile& profile();
-  /// Reads the profile again, and keeps the old one if that throws. References into it end here.
-  void reload_profile();
-  /// Goes on with this profile, whatever its mistakes.
-  void use_profile(Profile profile);
-
-  /// The name under which the ledger keeps this site's jobs.
-  const std::string& site();
-  const Backend& backend();
-  Scheduler& scheduler();
-  Seconds poll_interval();
-
-  Path ledger_path();
-  Ledger& ledger();
-  /// Whether there is a ledger yet. Opening one that is not there costs a millisecond.
-  bool has_ledger();
-  /// The ledger, which from now on remembers this site and its scheduler.
-  Ledger& site_ledger();
-  /// Where scripts, environments and run records are kept.
-  const Path& spool();
-
-  Console& console() { return console_; }
-  const SessionOptions& options() const { return options_; }
-  bool is_dry_run() const { return options_.writes == SessionOptions::Writes::nothing; }
+  void note(const std::string& text) const {
+    if (parts_.note) parts_.note(text);
+  }
 
  private:
-  SessionOptions options_;
-  Console& console_;
-  std::optional<Profile> profile_;
-  bool has_queues_ = false;
-  std::string site_;
-  const Backend* backend_ = nullptr;
-  std::unique_ptr<Scheduler> scheduler_;
-  std::unique_ptr<Ledger> ledger_;
-  bool site_remembered_ = false;
-  Path spool_;
+  Parts parts_;
 };
 
-/// The `[site.SCHEDULER]` keys of every back end.
-Dialects known_dialects();
+/// Throws UnreachableError if the site has an outage.
+void require_scheduler(const Site& site);
+
+/// Makes the ledger remember the site and its kind of scheduler. Call it before writing the site's jobs.
+void register_site(const Site& site);
 
 }  // namespace rq

@@ -1,40 +1,28 @@
-// The private folder beside the ledger. A *bundle* in it holds the script of one rq-submit and, only if a job
-// may be sent later, its environment. Each submission has a folder too, named by its token.
 #pragma once
 
-#include <optional>
-#include <set>
-#include <string>
+#include <utility>
 
-#include "rq/site/site.hpp"
+#include "rq/os/files.hpp"
 
 namespace rq {
 
-Path script_path(Session& session, const std::string& bundle);
-
-/// The bundle of the running command. Its files are written when the first job needs them.
-class Bundle {
+/// The private folder beside the ledger, for scripts, environments and run records. Compute nodes see it.
+class Spool {
  public:
-  Bundle(Session& session, std::optional<std::string> script);
+  Spool() = default;
+  Spool(Path root, bool writable) : root_(std::move(root)), writable_(writable) {}
 
-  const std::string& name() const { return name_; }
-  /// Call inside the transaction that adds the job, which keeps tidying from racing with it.
-  void keep_script();
-  void keep_for_later();
+  const Path& root() const { return root_; }
+
+  /// Every change to the folder is made inside `work`, which a spool that is only read skips.
+  template <typename Work>
+  void change(Work work) const {
+    if (writable_) work();
+  }
 
  private:
-  Session& session_;
-  std::string name_;
-  std::optional<std::string> script_;
-  bool script_kept_ = false;
+  Path root_;
+  bool writable_ = false;
 };
-
-std::optional<os::Environment> saved_environment(Session& session, const std::string& bundle);
-
-/// Deletes the environments in these bundles and submission folders, unless a job may still need them.
-void forget_environments(Session& session, const std::set<std::string>& folders);
-
-/// Deletes the folders of jobs that ended a while ago. It does so at most once an hour.
-void sweep_spool(Session& session);
 
 }  // namespace rq

@@ -74,8 +74,8 @@ class TraceReader {
   RecordReader records_;
 };
 
-SizingReplay replay_with_settings(Session& session) {
-  return SizingReplay({.failure_cost = session.settings().sizing.failure_cost});
+SizingReplay replay_with_settings(const Site& site) {
+  return SizingReplay({.failure_cost = site.profile().sizing.failure_cost});
 }
 
 void add_replay_row(Table& table, std::vector<Cell> cells, const ReplayScore& score) {
@@ -92,8 +92,8 @@ void add_replay_row(Table& table, std::vector<Cell> cells, const ReplayScore& sc
 
 }  // namespace
 
-ReplayReport replay_trace(Session& session, const std::string& path) {
-  SizingReplay replay = replay_with_settings(session);
+ReplayReport replay_trace(const Site& site, const std::string& path) {
+  SizingReplay replay = replay_with_settings(site);
   TraceReader trace(path);
   Count rows = 0;
   Count unmeasured = 0;
@@ -110,19 +110,18 @@ ReplayReport replay_trace(Session& session, const std::string& path) {
     throw InputError(name + " has no row with a peak; a trace needs class, peak_bytes and runtime_s");
   }
   if (unmeasured > 0) {
-    session.console().note(fmt::format("{}: left out {} without a peak", name, counted(unmeasured, "row")));
+    site.note(fmt::format("{}: left out {} without a peak", name, counted(unmeasured, "row")));
   }
   return {name, replay.by_class()};
 }
 
-ReplayReport replay_history(Session& session, const Scope& scope) {
+ReplayReport replay_history(const Site& site, const Scope& scope) {
   ReplayReport report{scope.title};
   Progress progress("replaying");
   Count rows = 0;
-  for (const SiteClass& job_class : own_classes(session.ledger(), scope.selector, scope.range)) {
-    SizingReplay replay = replay_with_settings(session);
-    for (const MeasuredPeak& past :
-         measured_peaks(session.ledger(), job_class, scope.selector, scope.range)) {
+  for (const SiteClass& job_class : own_classes(site.ledger(), scope.selector, scope.range)) {
+    SizingReplay replay = replay_with_settings(site);
+    for (const MeasuredPeak& past : measured_peaks(site.ledger(), job_class, scope.selector, scope.range)) {
       replay.add({job_class.name, past.input, past.granted, past.peak, past.elapsed});
       progress.show(++rows, std::nullopt);
     }

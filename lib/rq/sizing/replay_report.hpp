@@ -20,8 +20,8 @@ struct ReplayReport {
 
 /// Reads CSV, TSV or JSON Lines, and takes only `failure_cost` from the session. Throws InputError for a bad
 /// row, since a score over part of a trace would pass for that of the whole.
-ReplayReport replay_trace(Session& session, const std::string& path);
-ReplayReport replay_history(Session& session, const Scope& scope);
+ReplayReport replay_trace(const Site& site, const std::string& path);
+ReplayReport replay_history(const Site& site, const Scope& scope);
 
 std::vector<Column> replay_columns(bool by_class);
 void print_replay(const ReplayReport& report, bool by_class, const OutputOptions& output, Console& console);

@@ -56,10 +56,10 @@ void add_savings(ClassSizing& sizing, const MemoryLearner& learner, std::span<co
   }
 }
 
-ClassSizing size_class(Session& session, const SiteClass& job_class, std::optional<Bytes> input) {
+ClassSizing size_class(const Site& site, const SiteClass& job_class, std::optional<Bytes> input) {
   const std::vector<PastAttempt> history =
-      class_history(session.ledger(), job_class.site, job_class.name, 2 * sizing_window);
-  ClassLearners learners(session.settings().sizing);
+      class_history(site.ledger(), job_class.site, job_class.name, 2 * sizing_window);
+  ClassLearners learners(site.profile().sizing);
   for (const PastAttempt& past : history) learners.add(past);
   ClassSizing sizing{job_class, learners.mem.recommend(input), learners.time.recommend(input),
                      recommend_cores(core_samples(history))};
@@ -128,10 +128,10 @@ std::string class_table(const ClassSizing& sizing, const Profile& profile) {
 
 }  // namespace
 
-std::vector<ClassSizing> size_classes(Session& session, const Scope& scope, std::optional<Bytes> input) {
+std::vector<ClassSizing> size_classes(const Site& site, const Scope& scope, std::optional<Bytes> input) {
   std::vector<ClassSizing> classes;
-  for (const SiteClass& job_class : own_classes(session.ledger(), scope.selector, scope.range)) {
-    classes.push_back(size_class(session, job_class, input));
+  for (const SiteClass& job_class : own_classes(site.ledger(), scope.selector, scope.range)) {
+    classes.push_back(size_class(site, job_class, input));
   }
   std::ranges::stable_sort(classes, std::greater{}, [](const ClassSizing& one) {
     return std::pair{one.saved_gb_hours, one.saved_core_hours};
@@ -199,16 +199,16 @@ void print_sizing(const std::vector<ClassSizing>& classes, const Scope& scope, c
   table.finish();
 }
 
-void print_sizing_toml(std::vector<ClassSizing> classes, Session& session) {
+void print_sizing_toml(std::vector<ClassSizing> classes, const Site& site) {
   if (spans_sites(classes)) {
-    const std::string& site = session.site();
-    std::erase_if(classes, [&](const ClassSizing& one) { return one.job_class.site != site; });
+    const std::string& site_name = site.name();
+    std::erase_if(classes, [&](const ClassSizing& one) { return one.job_class.site != site_name; });
     if (classes.empty()) throw InputError("these classes ran at several sites; choose one with site=NAME");
-    session.console().note(fmt::format("only the classes of {} are shown; site=NAME chooses another", site));
+    site.note(fmt::format("only the classes of {} are shown; site=NAME chooses another", site_name));
   }
-  if (classes.empty()) session.console().note("no job in the range has a class; try --since all");
+  if (classes.empty()) site.note("no job in the range has a class; try --since all");
   std::ranges::sort(classes, {}, [](const ClassSizing& one) { return std::string_view(one.job_class.name); });
-  for (const ClassSizing& one : classes) session.console().print_line(class_table(one, session.settings()));
+  for (const ClassSizing& one : classes) site.console().print_line(class_table(one, site.profile()));
 }
 
 }  // namespace rq

@@ -28,13 +28,13 @@ struct ClassSizing {
 };
 
 /// The scope chooses the classes. Each is then sized from its latest runs, as a submission would be.
-std::vector<ClassSizing> size_classes(Session& session, const Scope& scope, std::optional<Bytes> input);
+std::vector<ClassSizing> size_classes(const Site& site, const Scope& scope, std::optional<Bytes> input);
 
 std::vector<Column> sizing_columns();
 void print_sizing(const std::vector<ClassSizing>& classes, const Scope& scope, const OutputOptions& output,
                   Console& console);
 
 /// Class tables for a profile. Of several sites, only the session's is printed.
-void print_sizing_toml(std::vector<ClassSizing> classes, Session& session);
+void print_sizing_toml(std::vector<ClassSizing> classes, const Site& site);
 
 }  // namespace rq

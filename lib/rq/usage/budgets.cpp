@@ -6,10 +6,10 @@
 
 namespace rq {
 
-std::vector<BudgetForecast> forecast_budgets(Session& session, Instant now) {
+std::vector<BudgetForecast> forecast_budgets(const Site& site, Instant now) {
   std::vector<BudgetForecast> forecasts;
-  if (std::ranges::none_of(session.settings().limits, is_budget, &Limit::measure)) return forecasts;
-  for (const LimitUse& use : current_book(session, now).uses()) {
+  if (std::ranges::none_of(site.profile().limits, is_budget, &Limit::measure)) return forecasts;
+  for (const LimitUse& use : current_book(site, now).uses()) {
     const Limit& limit = *use.limit;
     if (!limit.period) continue;
     BudgetForecast& forecast = forecasts.emplace_back(BudgetForecast{use, limit.period->around(now)});

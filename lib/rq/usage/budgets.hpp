@@ -18,7 +18,7 @@ struct BudgetForecast {
   std::optional<Instant> runs_out;
 };
 
-std::vector<BudgetForecast> forecast_budgets(Session& session, Instant now);
+std::vector<BudgetForecast> forecast_budgets(const Site& site, Instant now);
 
 std::vector<Column> budget_columns();
 void print_budgets(const std::vector<BudgetForecast>& budgets, const OutputOptions& output, Console& console);

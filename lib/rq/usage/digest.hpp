@@ -46,7 +46,7 @@ struct Digest {
   FrictionReport friction;
 };
 
-Digest gather_digest(Session& session, const Scope& scope);
+Digest gather_digest(const Site& site, const Scope& scope);
 
 /// The self-contained HTML page.
 std::string digest_page(const Digest& digest);

@@ -87,12 +87,12 @@ struct RankedJobs {
   Waste total;
 };
 
-RankedJobs rank_jobs(Session& session, const Scope& scope, WasteOrder order) {
-  const Profile& profile = session.settings();
+RankedJobs rank_jobs(const Site& site, const Scope& scope, WasteOrder order) {
+  const Profile& profile = site.profile();
   RankedJobs ranked;
   std::vector<std::pair<Badness, JobId>> scores;
   Waste current;
-  scan_ended(session.ledger(), scope.selector, scope.range, {}, [&](const WasteRow& row) {
+  scan_ended(site.ledger(), scope.selector, scope.range, {}, [&](const WasteRow& row) {
     if (scores.empty() || scores.back().second != row.job) {
       scores.emplace_back(Badness{}, row.job);
       current = {};
@@ -134,20 +134,20 @@ void add_waste_row(Table& table, std::vector<Cell> cells, const Waste& waste, co
   table.add(cells);
 }
 
-void add_waste_of_jobs(Table& table, Session& session, std::span<const JobId> ids, TimeRange range) {
+void add_waste_of_jobs(Table& table, const Site& site, std::span<const JobId> ids, TimeRange range) {
   struct Entry {
     JobId id = 0;
     Strings labels;
     Waste waste;
     Diagnosis diagnosis;
   };
-  const Profile& profile = session.settings();
+  const Profile& profile = site.profile();
   std::vector<Entry> entries;
   entries.reserve(ids.size());
   // The ledger is read fastest in the order of its ids.
   std::vector<JobId> ascending(ids.begin(), ids.end());
   std::ranges::sort(ascending);
-  scan_ended_of(session.ledger(), ascending, range, waste_job_labels(), [&](const WasteRow& row) {
+  scan_ended_of(site.ledger(), ascending, range, waste_job_labels(), [&](const WasteRow& row) {
     if (entries.empty() || entries.back().id != row.job) entries.push_back({row.job});
     Entry& entry = entries.back();
     entry.labels.assign(row.labels.begin(), row.labels.end());
@@ -207,14 +207,14 @@ WasteOrder parse_waste_order(std::string_view text) {
   return static_cast<WasteOrder>(found - known.begin());
 }
 
-std::vector<WasteGroup> waste_by(Session& session, const Scope& scope, const Strings& keys,
+std::vector<WasteGroup> waste_by(const Site& site, const Scope& scope, const Strings& keys,
                                  WasteOrder order) {
-  const Profile& profile = session.settings();
+  const Profile& profile = site.profile();
   Strings labels{"class", "name"};
   labels.insert(labels.end(), keys.begin(), keys.end());
   std::map<Strings, WasteTally> tallies;
   Strings key;
-  scan_ended(session.ledger(), scope.selector, scope.range, labels, [&](const WasteRow& row) {
+  scan_ended(site.ledger(), scope.selector, scope.range, labels, [&](const WasteRow& row) {
     key.assign(row.labels.begin() + 2, row.labels.end());
     const std::string job_class =
         row.labels[0].empty() ? class_from_name(row.labels[1]) : std::string(row.labels[0]);
@@ -271,29 +271,29 @@ std::vector<Column> waste_columns(const Strings& keys) {
   return columns;
 }
 
-void print_waste(Session& session, const Scope& scope, const WasteOptions& options,
+void print_waste(const Site& site, const Scope& scope, const WasteOptions& options,
                  const OutputOptions& output) {
   const bool for_people = output.format == Format::text && output.header;
   const std::vector<Column> columns = waste_columns(options.keys);
   Table table(for_people && output.columns.empty() ? with_short_headings(columns) : columns, output,
-              session.console());
+              site.console());
   const Count top = options.top.value_or(for_people && scope.selector.ids.empty() ? screenful_of_waste : 0);
   const auto begin = [&](const Waste& total, Count rows) {
     const Count shown = top == 0 ? rows : std::min(top, rows);
-    if (for_people) print_waste_heading(session.console(), scope, total, rows, shown);
+    if (for_people) print_waste_heading(site.console(), scope, total, rows, shown);
     return static_cast<std::size_t>(shown);
   };
 
   if (options.keys.empty()) {
-    const RankedJobs ranked = rank_jobs(session, scope, options.order);
+    const RankedJobs ranked = rank_jobs(site, scope, options.order);
     auto rest = std::span(ranked.ids).first(begin(ranked.total, std::ssize(ranked.ids)));
     while (!rest.empty()) {
       const auto some = rest.first(std::min(rest.size(), waste_jobs_per_read));
-      add_waste_of_jobs(table, session, some, scope.range);
+      add_waste_of_jobs(table, site, some, scope.range);
       rest = rest.subspan(some.size());
     }
   } else {
-    const std::vector<WasteGroup> groups = waste_by(session, scope, options.keys, options.order);
+    const std::vector<WasteGroup> groups = waste_by(site, scope, options.keys, options.order);
     Waste total;
     for (const WasteGroup& group : groups) total += group.waste;
     for (const WasteGroup& group : std::span(groups).first(begin(total, std::ssize(groups)))) {

@@ -36,13 +36,13 @@ Strings parse_waste_keys(std::string_view text);
 WasteOrder parse_waste_order(std::string_view text);
 
 /// Worst first, over the attempts that ended in the range.
-std::vector<WasteGroup> waste_by(Session& session, const Scope& scope, const Strings& keys, WasteOrder order);
+std::vector<WasteGroup> waste_by(const Site& site, const Scope& scope, const Strings& keys, WasteOrder order);
 
 /// "12.00 of 16.00 core-hours wasted; ...", with what was not measured left out.
 std::string describe_waste(const Waste& waste);
 
 std::vector<Column> waste_columns(const Strings& keys);
-void print_waste(Session& session, const Scope& scope, const WasteOptions& options,
+void print_waste(const Site& site, const Scope& scope, const WasteOptions& options,
                  const OutputOptions& output);
 
 }  // namespace rq

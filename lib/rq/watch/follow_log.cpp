@@ -21,10 +21,10 @@ std::string queue_sentence(const QueueStatus& queue) {
                      counted(queue.cores, "core"), why);
 }
 
-double core_hours_since(Session& session, Instant since, Instant now) {
+double core_hours_since(const Site& site, Instant since, Instant now) {
   const TimeRange range{since, now + 1s};
   double hours = 0;
-  scan_usage(session.ledger(), Selector{}.where("site", {session.site()}).where("source", {"rq", "imported"}),
+  scan_usage(site.ledger(), Selector{}.where("site", {site.name()}).where("source", {"rq", "imported"}),
              range, now, {}, [&](const UsageRow& row) {
                const Seconds used{apportion(row.elapsed.count(), row.started, row.ended, range)};
                hours += static_cast<double>(row.cores) * to_hours(used);
@@ -49,19 +49,19 @@ void FollowLog::add_event(const Event& event) {
 }
 
 void FollowLog::add_new_events() {
-  Ledger& ledger = session_.ledger();
-  const std::string site = site_at_hand(session_);
+  Ledger& ledger = site_.ledger();
+  const std::string site_name = site_.name();
   const std::int64_t latest = last_event_id(ledger);
   // After the start it goes by id, since a pass from cron may have printed some meanwhile.
-  const auto events =
-      last_event_ ? events_after(ledger, site, *last_event_) : events_due(ledger, site, Outlet::output);
+  const auto events = last_event_ ? events_after(ledger, site_name, *last_event_)
+                                  : events_due(ledger, site_name, Outlet::output);
   last_event_ = std::max({last_event_.value_or(0), latest, events.empty() ? 0 : events.back().id});
   for (const Event& event : events) add_event(event);
-  if (!events.empty()) settle_events(ledger, site, Outlet::output, events.back().id);
+  if (!events.empty()) settle_events(ledger, site_name, Outlet::output, events.back().id);
 }
 
 void FollowLog::add_changed_queues(Instant now) {
-  std::vector<QueueStatus> current = queue_statuses(session_, now);
+  std::vector<QueueStatus> current = queue_statuses(site_, now);
   std::vector<QueueStatus> changed;
   for (const QueueStatus& queue : current) {
     const auto before = std::ranges::find(queues_, queue.name, &QueueStatus::name);
@@ -73,19 +73,19 @@ void FollowLog::add_changed_queues(Instant now) {
   }
   queues_ = std::move(current);
   if (changed.empty()) return;
-  if (is_json()) return add_records(queue_section(session_, changed, now));
+  if (is_json()) return add_records(queue_section(site_, changed, now));
   for (const QueueStatus& queue : changed) add_line(now, queue_sentence(queue));
 }
 
 void FollowLog::add_progress(Instant now) {
   Count running = 0;
   Count cores = 0;
-  for (const QueueStatus& queue : queue_statuses(session_, now)) {
+  for (const QueueStatus& queue : queue_statuses(site_, now)) {
     running += queue.count(State::running);
     cores += queue.running_cores;
   }
-  const double so_far = core_hours_since(session_, began_, now);
-  const double today = core_hours_since(session_, calendar_period(now, CalendarUnit::day).since, now);
+  const double so_far = core_hours_since(site_, began_, now);
+  const double today = core_hours_since(site_, calendar_period(now, CalendarUnit::day).since, now);
   if (!is_json()) {
     return add_line(now, fmt::format("{:.3f} core-hours so far, {:.3f} today; {} running on {}", so_far,
                                      today, counted(running, "job"), counted(cores, "core")));
@@ -98,12 +98,12 @@ void FollowLog::add_progress(Instant now) {
                                {"core_hours_today", real},
                                {"running", count},
                                {"running_cores", count}});
-  section.add({session_.site(), now, began_, so_far, today, running, cores});
+  section.add({site_.name(), now, began_, so_far, today, running, cores});
   add_records(section);
 }
 
 void FollowLog::add_pools(const PoolsReport& report, Instant now) {
-  for (const Section& section : pool_sections(session_, report, now)) {
+  for (const Section& section : pool_sections(site_, report, now)) {
     Console page = Console::capturing();
     print_sections({section}, output_, page);
     for (const std::string_view line : split_words(page.captured(), "\n"))
@@ -112,8 +112,8 @@ void FollowLog::add_pools(const PoolsReport& report, Instant now) {
 }
 
 void FollowLog::flush() {
-  session_.console().print(std::exchange(pending_, {}));
-  session_.console().flush();
+  site_.console().print(std::exchange(pending_, {}));
+  site_.console().flush();
 }
 
 }  // namespace rq

@@ -13,8 +13,8 @@ namespace rq {
 /// Reading and printing are apart, so that a ledger's fault can be ridden out and a full disk cannot.
 class FollowLog {
  public:
-  FollowLog(Session& session, Format format, Instant began)
-      : session_(session), output_{.format = format}, began_(began) {}
+  FollowLog(const Site& site, Format format, Instant began)
+      : site_(site), output_{.format = format}, began_(began) {}
 
   /// Those that it has not had yet; at first, those that no pass has printed.
   void add_new_events();
@@ -34,7 +34,7 @@ class FollowLog {
   void add_records(const Section& section);
   bool is_json() const { return output_.format == Format::json; }
 
-  Session& session_;
+  const Site& site_;
   OutputOptions output_;
   Instant began_;
   std::optional<std::int64_t> last_event_;

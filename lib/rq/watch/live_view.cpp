@@ -63,9 +63,9 @@ Strings queue_lines(const std::vector<QueueStatus>& queues, bool unicode) {
   return captured_lines(page);
 }
 
-Strings limit_lines(Session& session, Instant now, bool unicode) {
-  if (session.settings().limits.empty()) return {};
-  const std::vector<LimitUse> uses = current_book(session, now).uses();
+Strings limit_lines(const Site& site, Instant now, bool unicode) {
+  if (site.profile().limits.empty()) return {};
+  const std::vector<LimitUse> uses = current_book(site, now).uses();
   Console page = Console::capturing();
   Table table({{"limit"}, {"used", ColumnKind::ratio}, {"share"}, {"taken"}}, {}, page);
   for (const LimitUse& use : uses) {
@@ -128,28 +128,27 @@ std::vector<std::size_t> share_rows(const std::vector<Strings>& blocks, std::siz
 void LiveView::show_pools(const PoolsReport& report, Instant now) {
   has_new_pass_ = true;
   std::vector<Strings> blocks;
-  for (const Section& section : pool_sections(session_, report, now))
-    blocks.push_back(section_lines(section));
+  for (const Section& section : pool_sections(site_, report, now)) blocks.push_back(section_lines(section));
   pools_ = std::move(blocks);
 }
 
 void LiveView::refresh(Instant now) {
-  const bool unicode = session_.console().has_unicode();
-  const auto queues = queue_statuses(session_, now);
-  heading_ = status_heading(session_, queues, now);
+  const bool unicode = site_.console().has_unicode();
+  const auto queues = queue_statuses(site_, now);
+  heading_ = status_heading(site_, queues, now);
   if (std::exchange(has_new_pass_, false) || held_.empty()) held_.emplace_back();
   if (held_.size() > longest_sparkline) held_.pop_front();
   held_.back() = 0;
   for (const QueueStatus& queue : queues) held_.back() += queue.running_cores;
   queues_ = queue_lines(queues, unicode);
-  limits_ = limit_lines(session_, now, unicode);
+  limits_ = limit_lines(site_, now, unicode);
   events_ = {"EVENTS"};
-  const auto events = recent_events(session_.ledger(), session_.site(), now - one_day, most_live_events);
+  const auto events = recent_events(site_.ledger(), site_.name(), now - one_day, most_live_events);
   for (const Event& event : events | std::views::reverse) {
     const std::string time = format_instant(event.time);
     events_.push_back(fmt::format("{}  {}", split_once(time, 'T').second, printable(event.message)));
   }
-  remarks_ = status_remarks(session_, queues, now);
+  remarks_ = status_remarks(site_, queues, now);
 }
 
 std::string LiveView::sparkline(std::size_t width) const {
@@ -165,7 +164,7 @@ std::string LiveView::sparkline(std::size_t width) const {
   for (auto cores = first; cores != held_.end(); ++cores) {
     const auto level =
         static_cast<std::size_t>(peak > 0 ? ceil_div(std::max<Count>(*cores, 0) * 7, peak) : 0);
-    line += session_.console().has_unicode() ? blocks.at(level) : plain.substr(level, 1);
+    line += site_.console().has_unicode() ? blocks.at(level) : plain.substr(level, 1);
   }
   return fmt::format("{} peak {}", line, peak);
 }
@@ -173,7 +172,7 @@ std::string LiveView::sparkline(std::size_t width) const {
 Strings LiveView::frame(const Strings& faults, os::TerminalSize size) const {
   Strings lines;
   const auto add = [&](std::string_view text, Style style) {
-    lines.push_back(session_.console().styled(text.substr(0, fitting_length(text, size.columns)), style));
+    lines.push_back(site_.console().styled(text.substr(0, fitting_length(text, size.columns)), style));
   };
   add(heading_, Style::bold);
   if (!held_.empty()) add(sparkline(size.columns), Style::plain);

@@ -13,7 +13,7 @@ namespace rq {
 
 class LiveView {
  public:
-  explicit LiveView(Session& session) : session_(session) {}
+  explicit LiveView(const Site& site) : site_(site) {}
 
   /// After a pass. Apart from refresh(), since it may ask the scheduler what pilots are using.
   void show_pools(const PoolsReport& report, Instant now);
@@ -26,7 +26,7 @@ class LiveView {
  private:
   std::string sparkline(std::size_t width) const;
 
-  Session& session_;
+  const Site& site_;
   std::string heading_ = "rq-watch: asking the scheduler...";
   /// Cores of running jobs, at each of the latest passes.
   std::deque<Count> held_;

@@ -11,11 +11,11 @@ namespace {
 constexpr Count deferred_per_transaction = 2000;
 
 // Cancelling a child can doom its own children, which come later in the same order.
-Count release_deferred(Session& session, Dispatcher& dispatcher) {
+Count release_deferred(const Site& site, Dispatcher& dispatcher) {
   Count released = 0;
   for (JobId after = 0;;) {
     std::vector<Order> orders;
-    for (Job& job : deferred_jobs(session.ledger(), session.site(), after, deferred_per_transaction)) {
+    for (Job& job : deferred_jobs(site.ledger(), site.name(), after, deferred_per_transaction)) {
       JobSpec recipe = decode_spec(std::exchange(job.encoded_spec, {}));
       orders.push_back({std::move(job), std::move(recipe)});
     }
@@ -23,7 +23,7 @@ Count release_deferred(Session& session, Dispatcher& dispatcher) {
     after = orders.back().job.id;
     for (const Outcome& outcome : dispatcher.dispatch(std::move(orders))) {
       if (outcome.kind == Outcome::Kind::submitted) ++released;
-      if (outcome.kind == Outcome::Kind::cancelled && !session.is_dry_run())
+      if (outcome.kind == Outcome::Kind::cancelled && !site.is_dry_run())
         after = std::min(after, outcome.job.id);
     }
   }
@@ -41,12 +41,12 @@ void try_step(PassReport& report, Step step) {
 
 }  // namespace
 
-PassReport run_pass(Session& session, PassScope scope) {
+PassReport run_pass(const Site& site, PassScope scope) {
   PassReport report;
   SyncReport synced;
   try {
-    session.profile();
-    if (!session.is_dry_run()) synced = sync_site(session);
+    site.profile();
+    if (!site.is_dry_run()) synced = sync_site(site);
   } catch (const UnreachableError& error) {
     report.unreachable = error.what();
     return report;
@@ -54,15 +54,15 @@ PassReport run_pass(Session& session, PassScope scope) {
   report.listed = synced.listed;
   if (!synced.warning.empty()) report.warnings.push_back(synced.warning);
   if (synced.listed) {
-    if (session.profile().site.adopt) try_step(report, [&] { adopt_jobs(session, synced); });
-    if (scope == PassScope::everything) try_step(report, [&] { sample_cluster(session); });
-    try_step(report, [&] { refresh_stale_jobs(session); });
+    if (site.profile().site.adopt) try_step(report, [&] { adopt_jobs(site, synced); });
+    if (scope == PassScope::everything) try_step(report, [&] { sample_cluster(site); });
+    try_step(report, [&] { refresh_stale_jobs(site); });
   }
   synced.untracked_jobs = {};
-  Dispatcher dispatcher(session, {.in_pass = true});
-  report.released = release_deferred(session, dispatcher);
-  if (scope == PassScope::everything) report.pools = tend_pools(session, dispatcher.book());
-  if (synced.listed) sweep_spool(session);
+  Dispatcher dispatcher(site, {.in_pass = true});
+  report.released = release_deferred(site, dispatcher);
+  if (scope == PassScope::everything) report.pools = tend_pools(site, dispatcher.book());
+  if (synced.listed) sweep_spool(site);
   return report;
 }
 

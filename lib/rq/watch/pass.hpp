@@ -3,20 +3,19 @@
 
 #include <string>
 
-#include "rq/jobs/dispatcher.hpp"
-#include "rq/jobs/sync.hpp"
 #include "rq/pools/tend.hpp"
+#include "rq/site/site.hpp"
 
 namespace rq {
 
 struct PassReport {
   /// The queue was listed; otherwise `poll_interval` held that back, or the scheduler did not answer.
   bool listed = false;
-  /// Why the scheduler did not answer. The pass then sent nothing.
+  /// Why the scheduler did not answer, or the site's outage(). The pass then sent nothing.
   std::string unreachable;
   /// Lesser faults, such as accounting that is down.
   Strings warnings;
-  /// Deferred jobs that were sent or, in a dry run, would be.
+  /// Deferred jobs that were sent.
   Count released = 0;
   PoolsReport pools;
 };
@@ -28,7 +27,6 @@ enum class PassScope {
   everything,
 };
 
-/// In a dry-run session it asks the scheduler nothing, and goes by the ledger as it is.
-PassReport run_pass(Session& session, PassScope scope);
+PassReport run_pass(const Site& site, PassScope scope, const DemandSource& demand = ask_demand);
 
 }  // namespace rq

@@ -4,8 +4,8 @@
 
 namespace rq {
 
-ProfileWatch::ProfileWatch(Session& session)
-    : session_(session), path_(session.profile_path()), seen_(read_files(session.settings().files)) {}
+ProfileWatch::ProfileWatch(const Site& site)
+    : site_(site), path_(site.profile_path()), seen_(read_files(site.profile().files)) {}
 
 ProfileWatch::Contents ProfileWatch::read_files(const std::vector<Path>& files) const {
   Contents contents;
@@ -26,10 +26,10 @@ Profile ProfileWatch::read_checked() const {
 }
 
 std::optional<Profile> ProfileWatch::take_edit() {
-  if (!path_) path_ = session_.profile_path();
+  if (!path_) path_ = site_.profile_path();
   if (!path_) return std::nullopt;
   try {
-    const std::vector<Path>& files = session_.settings().files;
+    const std::vector<Path>& files = site_.profile().files;
     const Contents current = read_files(files);
     if (current == seen_) {
       fault_.clear();

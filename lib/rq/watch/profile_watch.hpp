@@ -11,7 +11,7 @@ namespace rq {
 /// Notices edits to a session's profile and to the files that it includes.
 class ProfileWatch {
  public:
-  explicit ProfileWatch(Session& session);
+  explicit ProfileWatch(const Site& site);
 
   /// The new profile, if there has been an edit and it is good.
   std::optional<Profile> take_edit();
@@ -24,7 +24,7 @@ class ProfileWatch {
   Contents read_files(const std::vector<Path>& files) const;
   Profile read_checked() const;
 
-  Session& session_;
+  const Site& site_;
   std::optional<Path> path_;
   Contents seen_;
   std::string fault_;

@@ -27,20 +27,21 @@ void add_holding(QueueStatus& queue, const Holding& held) {
                   : std::nullopt;
 }
 
-std::optional<Seconds> data_age(Session& session, Instant now) {
-  const auto site = find_site(session.ledger(), session.site());
-  return site && site->listed ? std::optional{std::max(now - *site->listed, 0s)} : std::nullopt;
+std::optional<Seconds> data_age(const Site& site, Instant now) {
+  const auto site_name = find_site(site.ledger(), site.name());
+  return site_name && site_name->listed ? std::optional{std::max(now - *site_name->listed, 0s)}
+                                        : std::nullopt;
 }
 
 }  // namespace
 
-std::string status_heading(Session& session, const std::vector<QueueStatus>& queues, Instant now) {
-  const auto age = data_age(session, now);
+std::string status_heading(const Site& site, const std::vector<QueueStatus>& queues, Instant now) {
+  const auto age = data_age(site, now);
   Count jobs = 0;
   for (const QueueStatus& queue : queues) {
     for (const auto& [state, count] : queue.jobs) jobs += count;
   }
-  return printable(fmt::format("{}: {}; {}", session.site(),
+  return printable(fmt::format("{}: {}; {}", site.name(),
                                jobs == 0 ? "no unfinished jobs" : counted(jobs, "unfinished job"),
                                age ? fmt::format("the scheduler was asked {} ago", approximate_duration(*age))
                                    : "the scheduler has not been asked yet"));
@@ -63,21 +64,21 @@ Strings QueueStatus::commonest_reasons() const {
   return texts;
 }
 
-std::vector<QueueStatus> queue_statuses(Session& session, Instant now) {
+std::vector<QueueStatus> queue_statuses(const Site& site, Instant now) {
   // Finding the site's name may also find its queues.
-  const std::string site = session.site();
+  const std::string site_name = site.name();
   std::vector<QueueStatus> queues;
   const auto named = [&](const std::string& name) -> QueueStatus& {
     const auto found = std::ranges::find(queues, name, &QueueStatus::name);
     return found != queues.end() ? *found : queues.emplace_back(QueueStatus{.name = name});
   };
-  for (const std::string& name : session.settings().queue_names()) named(name);
-  for (const Holding& held : holdings(session.ledger(), site, now)) add_holding(named(held.queue), held);
-  for (const StaleJobs& stale : stale_jobs(session)) named(stale.queue).stale += stale.waiting;
+  for (const std::string& name : site.profile().queue_names()) named(name);
+  for (const Holding& held : holdings(site.ledger(), site_name, now)) add_holding(named(held.queue), held);
+  for (const StaleJobs& stale : stale_jobs(site)) named(stale.queue).stale += stale.waiting;
   return queues;
 }
 
-Section queue_section(Session& session, const std::vector<QueueStatus>& queues, Instant now) {
+Section queue_section(const Site& site, const std::vector<QueueStatus>& queues, Instant now) {
   const auto any = [&](auto test) { return std::ranges::any_of(queues, test); };
   const auto occurs = [&](State state) {
     return any([&](const QueueStatus& queue) { return queue.jobs.contains(state); });
@@ -99,7 +100,7 @@ Section queue_section(Session& session, const std::vector<QueueStatus>& queues, 
                  any([](const QueueStatus& queue) { return queue.stale > 0; })},
                 {"age_s", duration, "Time since the scheduler was asked", false},
                 {"reasons", text, "Why jobs wait"}});
-  const auto age = data_age(session, now);
+  const auto age = data_age(site, now);
   for (const QueueStatus& queue : queues) {
     section.add(
         {queue.name, queue.count(State::deferred), queue.count(State::submitting),
@@ -110,7 +111,7 @@ Section queue_section(Session& session, const std::vector<QueueStatus>& queues, 
   return section;
 }
 
-Section limit_section(Session& session, Instant now) {
+Section limit_section(const Site& site, Instant now) {
   using enum ColumnKind;
   Section section("limit", {{"name", text, ""},
                             {"measure", text, "What a limit counts", false},
@@ -120,8 +121,8 @@ Section limit_section(Session& session, Instant now) {
                             {"taken", text, "Used against allowed, in words"},
                             {"share", ratio, "Used over allowed", true, true},
                             {"active", text, "Whether a limit applies now"}});
-  if (session.settings().limits.empty()) return section;
-  for (const LimitUse& use : current_book(session, now).uses()) {
+  if (site.profile().limits.empty()) return section;
+  for (const LimitUse& use : current_book(site, now).uses()) {
     const Limit& limit = *use.limit;
     const auto amount = [&](double value) {
       return is_budget(limit.measure) ? Cell(value) : Cell(round_up(value));
@@ -150,42 +151,42 @@ Section event_section(const std::vector<Event>& events) {
   return section;
 }
 
-Section process_section(Session& session, Instant now) {
+Section process_section(const Site& site, Instant now) {
   using enum ColumnKind;
   Section section("process", {{"name", text, ""},
                               {"where", text, "Where a supervised process, or a --follow, runs"},
                               {"heard_s", duration, "Time since its last heartbeat"},
                               {"alive", text, "Whether it counts as alive"}});
-  for (const Heartbeat& heartbeat : site_heartbeats(session.ledger(), session.site())) {
+  for (const Heartbeat& heartbeat : site_heartbeats(site.ledger(), site.name())) {
     section.add({heartbeat.name, describe_process(heartbeat.owner), std::max(now - heartbeat.beat, 0s),
                  !loss_of(heartbeat, now).has_value()});
   }
   return section;
 }
 
-std::string outage_remark(Session& session) {
-  const auto site = find_site(session.ledger(), session.site());
-  if (!site || !site->failing_since) return "";
-  return fmt::format("the scheduler has not answered since {}: {}", format_instant(*site->failing_since),
-                     site->last_error);
+std::string outage_remark(const Site& site) {
+  const auto site_name = find_site(site.ledger(), site.name());
+  if (!site_name || !site_name->failing_since) return "";
+  return fmt::format("the scheduler has not answered since {}: {}", format_instant(*site_name->failing_since),
+                     site_name->last_error);
 }
 
-Strings status_remarks(Session& session, const std::vector<QueueStatus>& queues, Instant now) {
+Strings status_remarks(const Site& site, const std::vector<QueueStatus>& queues, Instant now) {
   Strings remarks;
   std::map<std::string, Count> stale_by_class;
   if (std::ranges::any_of(queues, [](const QueueStatus& queue) { return queue.stale > 0; })) {
-    for (const StaleJobs& stale : stale_jobs(session)) stale_by_class[stale.job_class] += stale.waiting;
+    for (const StaleJobs& stale : stale_jobs(site)) stale_by_class[stale.job_class] += stale.waiting;
   }
   for (const auto& [job_class, waiting] : stale_by_class) {
     remarks.push_back(
         fmt::format("{0} stale: class {1} has changed; rq-submit --update class={1} applies that",
                     counted(waiting, "waiting job") + (waiting == 1 ? " is" : " are"), job_class));
   }
-  for (const SiteRecord& site : known_sites(session.ledger())) {
-    if (site.name != session.site() && !holdings(session.ledger(), site.name, now).empty()) {
+  for (const SiteRecord& site_name : known_sites(site.ledger())) {
+    if (site_name.name != site.name() && !holdings(site.ledger(), site_name.name, now).empty()) {
       remarks.push_back(
           fmt::format("the site {} has unfinished jobs too; watch them with a profile of that site.name",
-                      in_quotes(site.name)));
+                      in_quotes(site_name.name)));
     }
   }
   return remarks;

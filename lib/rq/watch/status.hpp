@@ -30,28 +30,28 @@ struct QueueStatus {
 };
 
 /// The profile's queues in their order, and then any others that have jobs.
-std::vector<QueueStatus> queue_statuses(Session& session, Instant now);
+std::vector<QueueStatus> queue_statuses(const Site& site, Instant now);
 
 /// The site, and the age of the data.
-std::string status_heading(Session& session, const std::vector<QueueStatus>& queues, Instant now);
+std::string status_heading(const Site& site, const std::vector<QueueStatus>& queues, Instant now);
 
 /// Jobs by queue and state, what they hold, and why they wait.
-Section queue_section(Session& session, const std::vector<QueueStatus>& queues, Instant now);
+Section queue_section(const Site& site, const std::vector<QueueStatus>& queues, Instant now);
 
 /// Each limit, as used against allowed.
-Section limit_section(Session& session, Instant now);
+Section limit_section(const Site& site, Instant now);
 
 /// Aligned text has only the latest of the events about jobs.
 Section event_section(const std::vector<Event>& events);
 inline constexpr Count most_job_events_in_text = 20;
 
 /// The processes that keep a heartbeat.
-Section process_section(Session& session, Instant now);
+Section process_section(const Site& site, Instant now);
 
 /// Since when and why the scheduler has not answered; empty if it has.
-std::string outage_remark(Session& session);
+std::string outage_remark(const Site& site);
 
 /// What a person should know beside the tables: stale jobs, unfinished jobs of other sites.
-Strings status_remarks(Session& session, const std::vector<QueueStatus>& queues, Instant now);
+Strings status_remarks(const Site& site, const std::vector<QueueStatus>& queues, Instant now);
 
 }  // namespace rq

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -8,9 +9,20 @@
 
 namespace rq {
 
-/// Makes passes until the jobs have ended, and names those that did not succeed. Throws UnreachableError when
-/// the scheduler stays silent for ten times `command_timeout`, and Error when `timeout` runs out.
-Exit wait_for_jobs(Session& session, const std::vector<JobId>& ids,
-                   std::optional<Seconds> timeout = std::nullopt);
+struct WaitOptions {
+  std::optional<Seconds> timeout;
+  /// Opens the site afresh, which is tried before each pass for as long as it has an outage().
+  std::function<Site()> reopen;
+};
+
+struct WaitResult {
+  Count failures = 0;
+  /// The first few of the jobs that did not succeed.
+  std::vector<Job> first_failures;
+};
+
+/// Makes passes until the jobs have ended. Throws UnreachableError when the scheduler stays silent for ten
+/// times `command_timeout`, and Error when the timeout runs out.
+WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOptions& options = {});
 
 }  // namespace rq

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "rq/ledger/ledger.hpp"
+
+namespace rq {
+
+/// A scratch ledger with the unfinished jobs and all that decides their future. It leaves history behind, so
+/// its cost does not grow with that. New jobs get the ids that they would get in `original`.
+std::unique_ptr<Ledger> scratch_copy(Ledger& original);
+
+}  // namespace rq

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+namespace rq {
+
+/// Why a job waits, or why it ended as it did. It becomes words only when it is printed.
+struct Reason {
+  enum class Kind {
+    /// `detail` is somebody else's words, usually the scheduler's. With none, there is no reason.
+    quoted,
+    limit_full,
+    awaits_parents,
+    no_fit,
+    throttle_full,
+    /// The scheduler takes no more of this user's jobs for now; `detail` is what it said.
+    site_cap,
+    /// `detail` is the state in which the last attempt ended.
+    retry,
+    unanswered,
+    /// The process that had reserved it died before calling the scheduler.
+    abandoned,
+    /// `detail` is the parent's id, a space, and its state.
+    parent_failed,
+    never_arrived,
+    forgotten,
+    nothing_larger,
+    /// `detail` is the error in planning it again.
+    retry_failed,
+  };
+
+  Kind kind = Kind::quoted;
+  std::string detail;
+
+  static Reason quoting(std::string words) { return {Kind::quoted, std::move(words)}; }
+  bool operator==(const Reason&) const = default;
+};
+
+/// Empty for no reason.
+std::string describe(const Reason& reason);
+
+}  // namespace rq

@@ -1,0 +1,61 @@
+#include "rq/site/check.hpp"
+
+#include <fmt/format.h>
+
+#include "rq/plan/lint.hpp"
+#include "rq/scheduler/registry.hpp"
+
+namespace rq {
+namespace {
+
+void check_directives(Site& site, std::vector<Problem>& problems) {
+  const auto check = [&](const Strings& directives, const Source& source) {
+    try {
+      if (!directives.empty()) profile_directives(site.scheduler(), directives);
+    } catch (const InputError& error) {
+      problems.push_back({source, error.what()});
+    }
+  };
+  const Profile& profile = site.profile();
+  check(profile.defaults.directives, {});
+  for (const Queue& queue : profile.queues) check(queue.directives, queue.source);
+  for (const JobClass& job_class : profile.classes.all()) {
+    check(job_class.layer.directives, job_class.source);
+    for (const Rule& rule : job_class.rules) check(rule.layer.directives, rule.source);
+  }
+}
+
+}  // namespace
+
+std::vector<Problem> check_profile(const SiteOptions& options, const Path& file) {
+  ProfileReading reading = read_profile(file, known_dialects());
+  std::vector<Problem> problems = std::move(reading.problems);
+  const Site site = open_site(options, Reach::scheduler, std::move(reading.profile));
+  const auto add = [&problems](const std::vector<Problem>& more) {
+    problems.insert(problems.end(), more.begin(), more.end());
+  };
+  if (!site.profile().queues.empty()) add(find_dead_settings(site.profile()));
+  try {
+    check_directives(site, problems);
+    std::vector<Queue> live;
+    for (DiscoveredQueue& found : site.scheduler().discover().queues) live.push_back(std::move(found.queue));
+    // This machine runs whatever queues a profile describes.
+    if (&site.backend() != &backends().back()) add(find_contradictions(site.profile(), live));
+  } catch (const UnreachableError& error) {
+    site.note(fmt::format("the bounds were not compared with the scheduler's: {}", error.what()));
+  }
+  return problems;
+}
+
+Directives profile_directives(const Scheduler& scheduler, const Strings& directives) {
+  Directives read = scheduler.read_directives(directives);
+  if (read.size != Size{} || read.array || !read.partitions.empty() || !read.directory.empty() || read.wait) {
+    throw InputError(
+        fmt::format("the profile's directives {} would change the job behind the planner's back; "
+                    "use keys such as cores, mem, gpus, exclusive or partition instead",
+                    in_quotes(join(directives, " "))));
+  }
+  return read;
+}
+
+}  // namespace rq

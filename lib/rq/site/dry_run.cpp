@@ -1,0 +1,87 @@
+#include "rq/site/dry_run.hpp"
+
+#include <map>
+
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/scratch.hpp"
+#include "rq/site/stand_in_scheduler.hpp"
+
+namespace rq {
+namespace {
+
+class DryRunScheduler : public StandInScheduler {
+ public:
+  DryRunScheduler(const Site::Parts& parts, std::function<void(const Invocation&)> preview)
+      : StandInScheduler(parts.scheduler, "a dry run does not ask the scheduler"),
+        site_name_(parts.name),
+        scratch_(parts.ledger),
+        preview_(std::move(preview)) {}
+
+  bool forgets_jobs() override { return real().forgets_jobs(); }
+
+  SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
+    if (preview_) preview_(invocation);
+    return {.status = SendStatus::accepted, .base_id = submission.token};
+  }
+
+  // An incomplete answer says nothing about the jobs that it leaves out.
+  Status observe(const StatusQuery& query) override {
+    Status status{.complete = false};
+    if (query.list_all) return status;
+    for (const JobRef& job : query.jobs) {
+      Observation seen{.token = job.token, .base_id = job.base_id, .job_id = job.job_id, .index = job.index};
+      if (const auto found = updates_.find(job.job_id); found != updates_.end()) {
+        const Grant& to = found->second.to;
+        seen.partition = found->second.to_partition;
+        seen.held = {.nodes = to.nodes, .cores = to.cores, .mem = to.mem, .gpus = to.gpus, .time = to.time};
+      } else if (is_to_be_cancelled(job)) {
+        seen.state = State::cancelled;
+      } else {
+        continue;
+      }
+      status.jobs.push_back(std::move(seen));
+    }
+    return status;
+  }
+
+  void cancel(std::span<const JobRef> /*jobs*/) override {}
+
+  std::string update(std::span<const JobRef> jobs, const Change& change) override {
+    for (const JobRef& job : jobs) updates_[job.job_id] = change;
+    return "";
+  }
+
+  Topology topology() override { throw UnsupportedError("a dry run takes no samples"); }
+  QueueSample sample_queue() override { throw UnsupportedError("a dry run takes no samples"); }
+  std::vector<LiveLoad> live_load(std::span<const JobRef> /*jobs*/) override { return {}; }
+
+ private:
+  bool is_to_be_cancelled(const JobRef& job) const {
+    const std::vector<Job> known = find_jobs_by_scheduler_id(*scratch_, site_name_, job.job_id);
+    return !known.empty() && known.back().cancel_requested;
+  }
+
+  std::string site_name_;
+  std::shared_ptr<Ledger> scratch_;
+  std::function<void(const Invocation&)> preview_;
+  std::map<std::string, Change> updates_;
+};
+
+}  // namespace
+
+Site dry_run_site(const Site& real, std::function<void(const Invocation&)> preview) {
+  if (!real.outage().empty()) return real;
+  Site::Parts parts = real.parts();
+  // There is no scheduler to spare, and none to adopt jobs from.
+  Profile profile = real.profile();
+  profile.site.submit_interval.reset();
+  profile.site.adopt = false;
+  parts.profile = std::make_shared<Profile>(std::move(profile));
+  parts.history = parts.ledger;
+  parts.ledger = scratch_copy(*parts.history);
+  parts.spool = Spool(parts.spool.root(), false);
+  parts.scheduler = std::make_shared<DryRunScheduler>(parts, std::move(preview));
+  return Site(std::move(parts));
+}
+
+}  // namespace rq

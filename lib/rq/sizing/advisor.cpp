@@ -1,0 +1,68 @@
+#include "rq/sizing/advisor.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace rq {
+namespace {
+
+constexpr std::size_t max_remembered_answers = 1000;
+
+template <typename Amount>
+Advisor::Advice<Amount> advise(const Learner<Amount>& learner, std::optional<Bytes> input,
+                               std::map<std::optional<Bytes>, Advisor::Advice<Amount>>& answers) {
+  if (const auto known = answers.find(input); known != answers.end()) return known->second;
+  if (answers.size() >= max_remembered_answers) answers.clear();
+  const Recommendation<Amount> found = learner.recommend(input);
+  if (!found.amount) return answers[input] = {.basis = found.rule};
+  return answers[input] = {found.amount,
+                           fmt::format("the history of {} ({}; about {:.1f}% may need more)",
+                                       counted(found.samples, "job"), found.rule, found.failure_rate * 100)};
+}
+
+}  // namespace
+
+ClassLearners::ClassLearners(const SizingSettings& settings)
+    : mem({.failure_cost = settings.failure_cost}), time({.failure_cost = settings.failure_cost}) {}
+
+void ClassLearners::add(const PastAttempt& past) {
+  const Run& run = past.run;
+  const auto on_a_node = [&](std::optional<Bytes> total) {
+    return Bytes{ceil_div(total.value_or(Bytes{}).count(), std::max<Count>(run.nodes.value_or(1), 1))};
+  };
+  if (run.state == State::out_of_memory) {
+    mem.add({past.input, on_a_node(run.mem ? run.mem : run.peak_mem), run.elapsed, true});
+  } else if (run.state == State::timeout) {
+    time.add({past.input, past.time_limit.value_or(run.elapsed), run.elapsed, true});
+  } else if (run.state == State::completed) {
+    mem.add({past.input, on_a_node(run.peak_mem), run.elapsed});
+    time.add({past.input, std::max(run.elapsed, 1s), run.elapsed});
+  }
+}
+
+LedgerAdvisor::Lessons& LedgerAdvisor::lessons(const std::string& job_class) {
+  if (const auto known = by_class_.find(job_class); known != by_class_.end()) return known->second;
+  if (by_class_.size() >= max_remembered_answers) by_class_.clear();
+  Lessons learned{.learners = ClassLearners(site_.profile().sizing)};
+  if (site_.history().exists()) {
+    const std::string& site_name = site_.name();
+    // More than the window, since not every attempt measures both memory and time.
+    for (const PastAttempt& past : class_history(site_.history(), site_name, job_class, 2 * sizing_window)) {
+      learned.learners.add(past);
+    }
+  }
+  return by_class_.emplace(job_class, std::move(learned)).first->second;
+}
+
+Advisor::Advice<Bytes> LedgerAdvisor::mem(const std::string& job_class, std::optional<Bytes> input) {
+  Lessons& known = lessons(job_class);
+  return advise(known.learners.mem, input, known.mem);
+}
+
+Advisor::Advice<Seconds> LedgerAdvisor::time(const std::string& job_class, std::optional<Bytes> input) {
+  Lessons& known = lessons(job_class);
+  return advise(known.learners.time, input, known.time);
+}
+
+}  // namespace rq

@@ -1,0 +1,47 @@
+// From the ledger to the planner: what a class's history advises for `auto`.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "rq/ledger/usage.hpp"
+#include "rq/plan/resolve.hpp"
+#include "rq/site/site.hpp"
+#include "rq/sizing/learner.hpp"
+
+namespace rq {
+
+/// What a class's own ended attempts teach.
+struct ClassLearners {
+  MemoryLearner mem;
+  TimeLearner time;
+
+  explicit ClassLearners(const SizingSettings& settings);
+  /// Oldest first.
+  void add(const PastAttempt& past);
+};
+
+/// Learns each class once, when it is first asked about.
+class LedgerAdvisor : public Advisor {
+ public:
+  explicit LedgerAdvisor(Site& site) : site_(site) {}
+
+  Advice<Bytes> mem(const std::string& job_class, std::optional<Bytes> input) override;
+  Advice<Seconds> time(const std::string& job_class, std::optional<Bytes> input) override;
+  const ClassLearners& learners(const std::string& job_class) { return lessons(job_class).learners; }
+
+ private:
+  struct Lessons {
+    ClassLearners learners;
+    /// The rows of a batch often repeat their input size.
+    std::map<std::optional<Bytes>, Advice<Bytes>> mem;
+    std::map<std::optional<Bytes>, Advice<Seconds>> time;
+  };
+  Lessons& lessons(const std::string& job_class);
+
+  Site& site_;
+  std::map<std::string, Lessons> by_class_;
+};
+
+}  // namespace rq
