@@ -18,7 +18,7 @@ constexpr Seconds longest_adoption_window = 7 * one_day;
 }  // namespace
 
 void adopt_jobs(const Site& site, const SyncReport& synced) {
-  Ledger& ledger = site.site_ledger();
+  Ledger& ledger = site.ledger();
   const std::string& site_name = site.name();
   Importer importer(ledger, site.profile(),
                     {.site = site_name, .own_user = os::login_name(), .live = true, .only_own = true});
@@ -26,7 +26,7 @@ void adopt_jobs(const Site& site, const SyncReport& synced) {
   importer.flush();
 
   // Jobs that began and ended between two listings are only in the history.
-  const Instant now = os::now();
+  const Instant now = site.now();
   const Instant from =
       std::min(adopted_until(ledger, site_name).value_or(synced.previous_listing.value_or(now)), now);
   const Instant until = std::min(from + longest_adoption_window, now);

@@ -4,11 +4,20 @@
 
 #include "rq/jobs/bundle.hpp"
 #include "rq/jobs/sync.hpp"
+#include "rq/ledger/events.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
+#include "rq/model/lifecycle.hpp"
 #include "rq/os/clock.hpp"
 
 namespace rq {
+
+Selector own_jobs(const Site& site, const Selector& selector) {
+  if (site.name() == any_site) require_scheduler(site);
+  if (selector.ids.empty()) return selector.where("site", {site.name()});
+  selected_ids(site.ledger(), selector);
+  return selector;
+}
 
 void require_own_site(const Site& site, const std::vector<Job>& jobs) {
   for (const Job& job : jobs) {
@@ -20,18 +29,18 @@ void require_own_site(const Site& site, const std::vector<Job>& jobs) {
 
 std::vector<Job> cancel_jobs(const Site& site, const std::vector<JobId>& ids, bool only_waiting) {
   if (ids.empty()) return {};
-  Ledger& ledger = site.site_ledger();
+  Ledger& ledger = site.ledger();
   const Selector selector{.ids = ids};
   if (only_waiting) look_up_jobs(site, live_jobs(ledger, selector));
   std::set<std::string> bundles;
   std::vector<JobId> asked;
   ledger.transact([&] {
-    const Instant now = os::now();
+    const Instant now = site.now();
     for (Job& job : live_jobs(ledger, selector)) {
       if (only_waiting && job.state == State::running) continue;
       if (!job.cancel_requested) add_change(ledger, job.id, now, "cancellation asked for");
       job.cancel_requested = true;
-      if (job.state == State::deferred) give_back(job, false, "", now);
+      if (job.state == State::deferred) give_back(job, false, {}, now);
       save_job(ledger, job);
       bundles.insert(job.bundle);
       asked.push_back(job.id);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "rq/model/job.hpp"
+#include "rq/model/selector.hpp"
 #include "rq/site/site.hpp"
 
 namespace rq {
@@ -12,7 +13,10 @@ namespace rq {
 /// `only_waiting`, a job that has started meanwhile is left to run. Returns the jobs as they then stand.
 std::vector<Job> cancel_jobs(const Site& site, const std::vector<JobId>& ids, bool only_waiting = false);
 
-/// Throws InputError if one of the jobs belongs to another site, whose scheduler this session cannot ask.
+/// A selector without ids means the site's own jobs. Throws InputError for an id that the ledger lacks.
+Selector own_jobs(const Site& site, const Selector& selector);
+
+/// Throws InputError if one of the jobs belongs to another site, whose scheduler this one cannot ask.
 void require_own_site(const Site& site, const std::vector<Job>& jobs);
 
 }  // namespace rq

@@ -18,7 +18,7 @@ struct Script {
 /// Throws InputError, saying what to do instead, for a file that is no script.
 Script capture_script(const std::string& path);
 
-/// The script's directives, under the environment's, under those of --directive. Warnings go to the console.
+/// The script's directives, under the environment's, under those of --directive. Warnings become notes.
 Directives gather_directives(const Site& site, const Script* script, const Strings& from_flags);
 
 }  // namespace rq

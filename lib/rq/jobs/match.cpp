@@ -20,7 +20,7 @@ class Matcher {
       : site_(site),
         command_(command),
         profile_(site.profile()),
-        book_(current_book(site, os::now())),
+        book_(current_book(site, site.now())),
         advisor_(site),
         table_(placement_columns(!command.batch.empty()), command.output, site.console()) {}
 

@@ -381,9 +381,9 @@ BatchReader::BatchReader(TextReader text, JobOptions defaults)
   if (defaults_.request.user.empty()) defaults_.request.user = os::login_name();
 }
 
-void BatchReader::read_all(Console& console, const std::function<void(const JobOptions&)>& use) {
+void BatchReader::read_all(const NoteSink& note, const ProgressSink& progress,
+                           const std::function<void(const JobOptions&)>& use) {
   constexpr Count most_reported = 50;
-  Progress progress("reading");
   for (row_ = 1; malformed_ < most_reported; ++row_) {
     bool has_row = false;
     try {
@@ -392,10 +392,10 @@ void BatchReader::read_all(Console& console, const std::function<void(const JobO
       read_row();
       use(current_);
     } catch (const InputError& error) {
-      console.note(has_row ? fmt::format("{}: {}", where(), error.what()) : error.what());
-      if (++malformed_ == most_reported) console.note("too many malformed rows; the rest was not read");
+      note(has_row ? fmt::format("{}: {}", where(), error.what()) : error.what());
+      if (++malformed_ == most_reported) note("too many malformed rows; the rest was not read");
     }
-    if (row_ % 256 == 0) progress.show(row_, records_.text().progress());
+    if (row_ % 256 == 0 && progress) progress(row_, records_.text().progress());
   }
   --row_;
 }

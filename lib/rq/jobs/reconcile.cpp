@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rq/model/lifecycle.hpp"
 #include "rq/plan/limits.hpp"
 
 namespace rq {
@@ -155,15 +156,15 @@ void apply_sighting(Job& job, Runs& runs, const Evidence& evidence, const Profil
   runs.close_open(job.last_seen ? job.last_seen : evidence.previous_listing, seen.state);
   job.missing_since.reset();
   job.last_seen.reset();
-  job.reason = seen.state == State::running || seen.state == State::completed ? "" : seen.reason;
 
   const bool ran_to_end = !runs.empty() && runs.last().state != State::pending;
   const Instant ended =
       (ran_to_end ? runs.last().ended : seen.ended).value_or(job.ended.value_or(evidence.now));
   const bool cause_pending = seen.state == State::failed && !seen.settled && job.retries_left > 0 &&
                              !is_final(job.state) && evidence.now - ended < retry_patience;
-  job.state = cause_pending ? State::running : seen.state;
-  job.ended = is_final(job.state) ? std::optional{ended} : std::nullopt;
+  const bool is_well = seen.state == State::running || seen.state == State::completed;
+  change_state(job, {Trigger::observed, cause_pending ? State::running : seen.state,
+                     Reason::quoting(is_well ? "" : seen.reason), ended});
   job.settled = is_final(job.state) && (seen.settled || evidence.now - ended > settling_time);
 }
 
@@ -216,12 +217,11 @@ void apply_silence(Job& job, Runs& runs, const Evidence& evidence, Seconds grace
   runs.close_open(job.last_seen, *state);
   if (!runs.empty() && (!had_ended || recorded_end)) runs.last().state = *state;
   const bool never_seen = job.job_id.empty() && runs.empty();
-  job.reason = *state != State::lost ? ""
-               : never_seen          ? "the scheduler never answered its submission, and does not have it"
-                                     : "the scheduler has forgotten it, and nothing says how it ended";
+  Reason reason;
+  if (*state == State::lost) reason.kind = never_seen ? Reason::Kind::never_arrived : Reason::Kind::forgotten;
   if (never_seen && job.attempts == 0) job.key_part.reset();
-  job.state = *state;
-  job.ended = recorded_end ? runs.last().ended : evidence.now;
+  change_state(
+      job, {Trigger::vanished, *state, std::move(reason), recorded_end ? *runs.last().ended : evidence.now});
   job.settled = recorded_end && evidence.complete && evidence.now - *job.ended > grace;
 }
 

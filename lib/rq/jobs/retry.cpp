@@ -4,10 +4,12 @@
 
 #include <fmt/format.h>
 
-#include "rq/jobs/order.hpp"
+#include "rq/jobs/spec.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
+#include "rq/model/lifecycle.hpp"
 #include "rq/os/clock.hpp"
+#include "rq/plan/planner.hpp"
 
 namespace rq {
 namespace {
@@ -65,26 +67,19 @@ void plan_retry(const Site& site, LedgerAdvisor& advisor, Job& job, const std::v
   try {
     spec = decode_spec(find_job(site.ledger(), job.id).value().encoded_spec);
     change = enlarge(site, advisor, job, attempts.back(), spec.request);
-    job.reason = "not retried: no queue can give it more";
+    job.reason = {Reason::Kind::nothing_larger};
   } catch (const InputError& error) {
-    job.reason = fmt::format("not retried: {}", error.what());
+    job.reason = {Reason::Kind::retry_failed, error.what()};
   }
   if (change.empty()) return;
 
-  add_change(site.ledger(), job.id, os::now(), fmt::format("retry after {}: {}", name_of(job.state), change));
+  add_change(site.ledger(), job.id, site.now(),
+             fmt::format("retry after {}: {}", name_of(job.state), change));
   spec.defer = true;
   job.encoded_spec = encode(spec);
-  job.reason = fmt::format("retry after {}", name_of(job.state));
-  job.state = State::deferred;
-  job.settled = false;
   --job.retries_left;
-  job.ended.reset();
-  job.exit_code.reset();
-  job.submission.reset();
-  job.task_index.reset();
-  job.job_id.clear();
-  job.missing_since.reset();
-  job.last_seen.reset();
+  change_state(job,
+               {Trigger::retried, State::deferred, {Reason::Kind::retry, std::string(name_of(job.state))}});
 }
 
 }  // namespace rq

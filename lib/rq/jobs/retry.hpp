@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "rq/jobs/commitments.hpp"
 #include "rq/model/job.hpp"
+#include "rq/sizing/advisor.hpp"
 
 namespace rq {
 

@@ -1,17 +1,19 @@
-// rq-submit: from what was asked for to orders, and from their outcomes to what is printed.
+// From what the user asked for to jobs in the scheduler, or in the ledger.
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <span>
 #include <string>
-#include <vector>
 
 #include "rq/jobs/options.hpp"
+#include "rq/jobs/outgoing.hpp"
 #include "rq/model/selector.hpp"
 #include "rq/site/site.hpp"
-#include "rq/table/table.hpp"
 
 namespace rq {
 
-struct SubmitCommand {
+struct SubmitRequest {
   JobOptions options;
   /// With a script, `words` are its arguments; without one, they are the command.
   std::string script;
@@ -21,10 +23,27 @@ struct SubmitCommand {
   std::optional<Selector> after;
   std::optional<Selector> after_any;
   bool defer = false;
-  bool wait = false;
-  OutputOptions output;
 };
 
-Exit submit(const Site& site, SubmitCommand command);
+/// What is to be submitted, once all of it has been read and found good.
+struct SubmitSummary {
+  Count jobs = 0;
+  /// It is a batch, an array or a count, even if of one job.
+  bool several = false;
+  /// The script asks for its submission to wait until it has ended.
+  bool waits = false;
+};
+
+/// A batch can have millions of rows, so results are handed over as they come. Any of these may be empty.
+struct SubmitListener {
+  ProgressSink reading;
+  std::function<void(const SubmitSummary&)> starting;
+  ProgressSink sending;
+  /// What became of the next jobs, in the order in which they were asked for.
+  std::function<void(std::span<const OutgoingJob>)> dispatched;
+};
+
+/// Throws InputError, and has then submitted nothing, for a request or a batch with a mistake in it.
+SubmitSummary submit(const Site& site, SubmitRequest request, const SubmitListener& listener);
 
 }  // namespace rq

@@ -4,14 +4,14 @@
 #include <unordered_map>
 #include <vector>
 
-#include "rq/jobs/order.hpp"
+#include "rq/jobs/outgoing.hpp"
 #include "rq/site/site.hpp"
 
 namespace rq {
 
 struct SubmitGroup {
   struct Member {
-    Order* order = nullptr;
+    OutgoingJob* outgoing = nullptr;
     JobSetting setting;
   };
 
@@ -22,27 +22,32 @@ struct SubmitGroup {
   bool is_array = false;
 };
 
-/// Sorts placed jobs into parcels, in the order in which each parcel's first job came.
+/// Sorts placed jobs into groups, in the order in which each group's first job came.
 class GroupBuilder {
  public:
-  /// Without `arrays`, only the tasks of a user's own array travel together.
-  GroupBuilder(const Site& site, bool arrays);
+  explicit GroupBuilder(const Site& site);
 
-  void add(Order& order, JobSetting setting, Strings profile_directives);
-  /// Splits at the site's array size, and gives each job its task index.
+  void add(SubmitGroup::Member member, Strings profile_directives);
+
+  /// Gives each job its task index.
   std::vector<SubmitGroup> finish() &&;
 
  private:
-  void split(SubmitGroup whole, std::vector<SubmitGroup>& parcels) const;
+  struct OpenGroup {
+    std::size_t position = 0;
+    std::size_t command_bytes = 0;
+  };
+
+  bool has_room(const OpenGroup& open, const OutgoingJob& next, const Strings& profile_directives) const;
 
   Traits traits_;
   Count max_array_size_;
-  bool arrays_;
   std::vector<SubmitGroup> groups_;
-  std::unordered_multimap<std::string, std::size_t> groups_by_size_;
+  /// By queue and grant.
+  std::unordered_map<std::string, std::vector<OpenGroup>> open_;
 };
 
-/// The call for a parcel whose jobs have their ids. The environment is left for the caller.
-Submission submission_for(const Site& site, const SubmitGroup& parcel);
+/// The call for a group whose jobs have their ids. The environment is left for the caller.
+Submission submission_for(const Site& site, const SubmitGroup& group);
 
 }  // namespace rq

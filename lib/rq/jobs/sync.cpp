@@ -1,43 +1,37 @@
 #include "rq/jobs/sync.hpp"
 
 #include <set>
-#include <unordered_map>
 
 #include <fmt/format.h>
 
 #include "rq/jobs/bundle.hpp"
-#include "rq/jobs/order.hpp"
+#include "rq/jobs/endings.hpp"
 #include "rq/jobs/reconcile.hpp"
 #include "rq/jobs/retry.hpp"
+#include "rq/jobs/spec.hpp"
 #include "rq/jobs/update.hpp"
-#include "rq/ledger/events.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/ledger/submissions.hpp"
+#include "rq/model/lifecycle.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/identity.hpp"
 
 namespace rq {
 namespace {
 
-/// How far the scheduler's clock may be behind ours before its record looks like an older job's.
-constexpr Seconds submit_time_slack = 10min;
-
-bool owner_has_gone(const SubmissionRecord& submission, Instant now) {
-  return os::liveness_of(submission.owner) == os::Liveness::dead || now > submission.deadline;
-}
-
 // The folder is made just before the call, so without it a dead owner never made the call.
 bool was_never_sent(const Site& site, const SubmissionRecord& submission, Instant now) {
-  if (submission.status == SendStatus::reserved) return owner_has_gone(submission, now);
-  return submission.status == SendStatus::sending &&
-         os::liveness_of(submission.owner) == os::Liveness::dead &&
-         !os::file_exists(site.spool().root() / submission.token);
+  if (submission.status != SendStatus::reserved && submission.status != SendStatus::sending) return false;
+  const bool owner_died = site.processes().liveness_of(submission.owner) == os::Liveness::dead;
+  if (submission.status == SendStatus::reserved) return owner_died || now > submission.deadline;
+  return owner_died && !os::file_exists(site.spool().root() / submission.token);
 }
 
 void release_abandoned(const Site& site, const std::vector<Job>& jobs) {
   Ledger& ledger = site.ledger();
-  const Instant now = os::now();
+  const Instant now = site.now();
   std::set<SubmissionId> candidates;
   for (const Job& job : jobs) {
     if (job.submission) candidates.insert(*job.submission);
@@ -57,7 +51,7 @@ void release_abandoned(const Site& site, const std::vector<Job>& jobs) {
       save_submission(ledger, *submission);
       for (Job& job : jobs_of_submission(ledger, id)) {
         if (job.state != State::submitting) continue;
-        give_back(job, decode_spec(job.encoded_spec).defer, "never sent: rq was stopped first", now);
+        give_back(job, decode_spec(job.encoded_spec).defer, {Reason::Kind::abandoned}, now);
         save_job(ledger, job);
         bundles.insert(job.bundle);
       }
@@ -70,7 +64,7 @@ void release_abandoned(const Site& site, const std::vector<Job>& jobs) {
 class Synchroniser {
  public:
   Synchroniser(const Site& site, std::vector<Job> jobs)
-      : site_(site), ledger_(site.site_ledger()), jobs_(std::move(jobs)), advisor_(site) {
+      : site_(site), ledger_(site.ledger()), jobs_(std::move(jobs)), advisor_(site) {
     submissions_ = tracked_submissions(ledger_, site.name());
     std::erase_if(jobs_, [&](const Job& job) {
       const SubmissionRecord* const submission = submission_of(job);
@@ -82,8 +76,8 @@ class Synchroniser {
   SyncReport run(bool list_all) {
     if (jobs_.empty() && !list_all) return {};
     const Profile& profile = site_.profile();
-    const auto site_name = find_site(ledger_, site_.name());
-    evidence_ = {.now = os::now(), .previous_listing = site_name ? site_name->listed : std::nullopt};
+    const auto record = find_site(ledger_, site_.name());
+    evidence_ = {.now = site_.now(), .previous_listing = record ? record->listed : std::nullopt};
     StatusQuery query{.list_all = list_all};
     query.jobs.reserve(jobs_.size());
     for (const Job& job : jobs_) query.jobs.push_back(ref_of(job, submission_of(job)));
@@ -222,69 +216,10 @@ JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
   return {submission->token, submission->base_id, job.job_id, job.task_index, submission->created};
 }
 
-std::vector<const Observation*> match_observations(const std::vector<JobRef>& jobs, const Status& status) {
-  std::unordered_multimap<std::string_view, const Observation*> by_id;
-  std::map<std::pair<std::string_view, std::optional<Count>>, const Observation*> by_token;
-  const bool any_without_id = std::ranges::any_of(jobs, [](const JobRef& job) { return job.job_id.empty(); });
-  for (const Observation& seen : status.jobs) {
-    by_id.emplace(seen.job_id, &seen);
-    if (any_without_id && !seen.token.empty())
-      by_token.emplace(std::pair{std::string_view(seen.token), seen.index}, &seen);
-  }
-  std::vector<const Observation*> matches;
-  matches.reserve(jobs.size());
-  for (const JobRef& job : jobs) {
-    const Observation* match = nullptr;
-    if (job.job_id.empty()) {
-      const auto found = by_token.find({job.token, job.index});
-      match = found != by_token.end() ? found->second : nullptr;
-    }
-    for (auto [found, end] = by_id.equal_range(job.job_id); found != end && !job.job_id.empty(); ++found) {
-      const Observation& seen = *found->second;
-      const bool both_have_tokens = !seen.token.empty() && !job.token.empty();
-      const bool is_it = both_have_tokens
-                             ? seen.token == job.token
-                             : seen.submitted.value_or(job.submitted) >= job.submitted - submit_time_slack;
-      if (is_it && (match == nullptr || both_have_tokens)) match = &seen;
-    }
-    matches.push_back(match);
-  }
-  return matches;
-}
-
-void give_back(Job& job, bool may_wait, const std::string& reason, Instant now) {
-  job.reason = reason;
-  job.submission.reset();
-  job.task_index.reset();
-  job.state = job.cancel_requested ? State::cancelled : may_wait ? State::deferred : State::rejected;
-  if (job.state == State::deferred) return;
-  job.settled = true;
-  job.ended = now;
-  if (job.attempts == 0) job.key_part.reset();
-}
-
-std::string describe_end(const Job& job) {
-  std::string message = fmt::format("job {} ({}) ended: {}", job.id, printable(job.name), name_of(job.state));
-  if (job.state == State::failed && job.exit_code) message += fmt::format(", exit status {}", *job.exit_code);
-  if (!job.reason.empty()) message += fmt::format(" ({})", job.reason);
-  return message;
-}
-
-void report_end(Ledger& ledger, const Job& job, Instant now) {
-  // A pool answers for its own pilots, which are meant to run out of time.
-  if (!is_final(job.state) || job.state == State::completed || job.cancel_requested || !job.pool.empty())
-    return;
-  add_event(ledger, job.site,
-            {.time = now,
-             .kind = job.state == State::lost ? "job_lost" : "job_failed",
-             .subject = std::to_string(job.id),
-             .message = describe_end(job)});
-}
-
 void look_up_jobs(const Site& site, std::vector<Job> jobs) { Synchroniser(site, std::move(jobs)).run(false); }
 
 void settle_submissions(const Site& site) {
-  Ledger& ledger = site.site_ledger();
+  Ledger& ledger = site.ledger();
   std::vector<Job> jobs = unconfirmed_jobs(ledger, site.name());
   if (jobs.empty()) return;
   release_abandoned(site, jobs);
@@ -293,17 +228,18 @@ void settle_submissions(const Site& site) {
   std::map<SubmissionId, bool> awaited;
   // A live owner is about to write the answer itself.
   for (const auto& [id, submission] : submissions) {
-    awaited[id] = submission.status == SendStatus::sending && os::now() <= submission.deadline &&
-                  os::liveness_of(submission.owner) == os::Liveness::alive;
+    awaited[id] = submission.status == SendStatus::sending && site.now() <= submission.deadline &&
+                  site.processes().liveness_of(submission.owner) == os::Liveness::alive;
   }
   std::erase_if(jobs, [&](const Job& job) { return awaited[job.submission.value_or(0)]; });
   look_up_jobs(site, std::move(jobs));
 }
 
 SyncReport sync_site(const Site& site) {
-  Ledger& ledger = site.site_ledger();
+  register_site(site);
+  Ledger& ledger = site.ledger();
   const std::string& site_name = site.name();
-  if (!claim_listing(ledger, site_name, os::since_epoch(), site.poll_interval())) {
+  if (!claim_listing(ledger, site_name, site.clock().since_epoch(), site.poll_interval())) {
     settle_submissions(site);
     return {};
   }
@@ -311,7 +247,7 @@ SyncReport sync_site(const Site& site) {
   try {
     return Synchroniser(site, tracked_jobs(ledger, site_name)).run(true);
   } catch (const UnreachableError& error) {
-    record_failure(ledger, site_name, os::now(), error.what());
+    record_failure(ledger, site_name, site.now(), error.what());
     throw;
   }
 }

@@ -33,16 +33,4 @@ void look_up_jobs(const Site& site, std::vector<Job> jobs);
 
 JobRef ref_of(const Job& job, const SubmissionRecord* submission);
 
-/// What `status` says of each of `jobs`, or null. An id is trusted only with the right token or time.
-std::vector<const Observation*> match_observations(const std::vector<JobRef>& jobs, const Status& status);
-
-/// For a job whose submission certainly made no job: it waits again if it may, and is otherwise rejected.
-void give_back(Job& job, bool may_wait, const std::string& reason, Instant now);
-
-/// "job 7 (align) ended: failed, exit status 3".
-std::string describe_end(const Job& job);
-
-/// Notes a job's bad end for whoever is to be told.
-void report_end(Ledger& ledger, const Job& job, Instant now);
-
 }  // namespace rq

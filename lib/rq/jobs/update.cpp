@@ -7,8 +7,7 @@
 
 #include "rq/jobs/cancel.hpp"
 #include "rq/jobs/commitments.hpp"
-#include "rq/jobs/directives.hpp"
-#include "rq/jobs/order.hpp"
+#include "rq/jobs/outgoing.hpp"
 #include "rq/jobs/reconcile.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/ledger/history.hpp"
@@ -16,6 +15,9 @@
 #include "rq/ledger/submissions.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/plan/shape.hpp"
+#include "rq/scheduler/common/identity.hpp"
+#include "rq/site/check.hpp"
+#include "rq/sizing/advisor.hpp"
 
 namespace rq {
 namespace {
@@ -76,7 +78,8 @@ class SettingPublisher {
   void publish() {
     for (const auto& [submission, groups] : std::exchange(groups_, {})) {
       const Path folder = site_.spool().root() / find_submission(site_.ledger(), submission).value().token;
-      for (const Group& group : groups) publish_setting(folder, group.ids, group.setting);
+      for (const Group& group : groups)
+        site_.spool().change([&] { publish_setting(folder, group.ids, group.setting); });
     }
   }
 
@@ -93,7 +96,7 @@ class Updater {
  public:
   Updater(const Site& site, const UpdateRequest& amendment)
       : site_(site),
-        ledger_(site.site_ledger()),
+        ledger_(site.ledger()),
         profile_(site.profile()),
         amendment_(amendment),
         advisor_(site),
@@ -101,23 +104,21 @@ class Updater {
 
   std::vector<UpdateOutcome> run(const Selector& selector) {
     ledger_.transact([&] {
-      now_ = os::now();
+      now_ = site_.now();
       LimitBook book = current_book(site_, now_);
       for (Job& job : live_jobs(ledger_, selector)) {
         UpdateOutcome& outcome = outcomes_.emplace_back(UpdateOutcome{.before = job, .after = job});
         plan(outcome, book);
       }
     });
-    if (!site_.is_dry_run()) {
-      // A job that starts in between must not be told of more than it has.
-      for (const Pending& pending : pending_) {
-        const UpdateOutcome& outcome = outcomes_[pending.outcome];
-        if (outcome.after.grant->mem < outcome.before.grant->mem)
-          publisher_.add(outcome.after, pending.setting);
-      }
-      publisher_.publish();
-      if (!pending_.empty()) change_and_read_back();
+    // A job that starts in between must not be told of more than it has.
+    for (const Pending& pending : pending_) {
+      const UpdateOutcome& outcome = outcomes_[pending.outcome];
+      if (outcome.after.grant->mem < outcome.before.grant->mem)
+        publisher_.add(outcome.after, pending.setting);
     }
+    publisher_.publish();
+    if (!pending_.empty()) change_and_read_back();
     return std::move(outcomes_);
   }
 
@@ -205,7 +206,7 @@ class Updater {
       book.commit(old_labels, amounts_of(before.footprint), -1);
       book.commit(placement.labels(spec.request), amounts_of(after.footprint));
     }
-    if (!site_.is_dry_run()) store(outcome, resolved, placement, spec);
+    store(outcome, resolved, placement, spec);
   }
 
   // What the site chose for a value that nobody set stays.
@@ -240,9 +241,8 @@ class Updater {
     reserved.update_queue = after.queue;
     save_job(ledger_, reserved);
 
-    Strings written = placement.queue->directives;
-    for (std::string& directive : resolved.list(&Layer::directives)) written.push_back(std::move(directive));
-    Strings directives = profile_directives(site_.scheduler(), written).others;
+    Strings directives =
+        profile_directives(site_.scheduler(), written_directives(resolved, *placement.queue)).others;
     directives.insert(directives.end(), spec.directives.begin(), spec.directives.end());
     const auto submission = before.submission ? find_submission(ledger_, *before.submission) : std::nullopt;
     pending_.push_back({outcomes_.size() - 1, std::move(setting),
@@ -310,6 +310,7 @@ class Updater {
       job.update_deadline = now_ - 1s;
     } else if (holds(*seen, wanted, outcome.before, complaint.empty())) {
       job.requested = wanted.requested;
+      job.origins = wanted.origins;
       job.grant = wanted.grant;
       job.footprint = wanted.footprint;
       job.queue = wanted.queue;
@@ -386,12 +387,13 @@ std::string describe_change(const Job& before, const Job& after) {
 
 std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selector,
                                        const UpdateRequest& amendment) {
+  require_scheduler(site);
   check_queue_names(site.profile(), {.queues = amendment.queues});
-  std::vector<Job> jobs = live_jobs(site.site_ledger(), selector);
+  std::vector<Job> jobs = live_jobs(site.ledger(), selector);
   require_own_site(site, jobs);
   // The ledger may be minutes old, and an id may have passed to another job.
   std::erase_if(jobs, [](const Job& job) { return job.state == State::running; });
-  if (!site.is_dry_run()) look_up_jobs(site, std::move(jobs));
+  look_up_jobs(site, std::move(jobs));
   return Updater(site, amendment).run(selector);
 }
 

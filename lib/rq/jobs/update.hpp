@@ -18,7 +18,6 @@ struct UpdateRequest {
 
 struct UpdateOutcome {
   enum class Kind {
-    /// Or, in a dry run, would have been.
     changed,
     unchanged,
     /// It runs, or is being submitted or changed by somebody else.

@@ -52,7 +52,7 @@ void track_idleness(PilotLoad& load, const Pilot& pilot, const CpuReading& readi
   const auto was_busy_since = [&](const CpuReading& from, Seconds least_span, double slack) {
     const double span = static_cast<double>(std::max(reading.time - from.time, least_span).count());
     return cpu_seconds_between(from, reading) >
-           std::max(pool.idle_load * static_cast<double>(pilot.nodes) * span, slack);
+           std::max(pool.idle_load * static_cast<double>(pilot.grant().nodes) * span, slack);
   };
   // The last stretch counts alone too, or work that has just begun would be lost in the average.
   if (!load.quiet || !load.last || was_busy_since(*load.quiet, pool.idle_timeout.value_or(0s), 0) ||
@@ -101,7 +101,7 @@ void add_load_reading(PilotLoad& load, const Pilot& pilot, CpuReading reading, c
   // The time of a step that has ended may drop out of the sum.
   const bool went_back = load.last && (reading.cpu < load.last->cpu || reading.time < load.last->time);
   if (went_back) load = {.asked = load.asked, .mem = load.mem, .window = reading};
-  const CpuReading from = load.window.value_or(CpuReading{pilot.started.value_or(reading.time), 0ms});
+  const CpuReading from = load.window.value_or(CpuReading{pilot.job.started.value_or(reading.time), 0ms});
   const Seconds span = reading.time - from.time;
   if (span >= least_load_window || (!load.window && span > 0s))
     load.busy_cores = cpu_seconds_between(from, reading) / static_cast<double>(span.count());

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "rq/jobs/sync.hpp"
-#include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/pools/health.hpp"
@@ -18,7 +17,7 @@ std::vector<Pilot*> due_for_reading(std::span<Pilot> pilots, Instant now, Second
   for (Pilot& pilot : pilots) {
     // Cron's runs are not exactly one interval apart.
     const bool fresh = pilot.load.asked && std::chrono::abs(now - *pilot.load.asked) <= interval * 9 / 10;
-    if (pilot.state == State::running && !pilot.cancel_requested && !fresh) due.push_back(&pilot);
+    if (pilot.job.state == State::running && !pilot.job.cancel_requested && !fresh) due.push_back(&pilot);
   }
   std::ranges::stable_sort(due, {}, [&](const Pilot* pilot) {
     const PilotLoad& load = pilot->load;
@@ -33,7 +32,7 @@ std::vector<JobRef> pilot_refs(Ledger& ledger, const std::vector<Pilot*>& pilots
   std::vector<JobRef> refs;
   ledger.transact([&] {
     for (const Pilot* pilot : pilots) {
-      const Job job = find_job(ledger, pilot->id).value();
+      const Job& job = pilot->job;
       const auto submission = job.submission ? find_submission(ledger, *job.submission) : std::nullopt;
       refs.push_back(ref_of(job, submission ? &*submission : nullptr));
     }
@@ -44,9 +43,9 @@ std::vector<JobRef> pilot_refs(Ledger& ledger, const std::vector<Pilot*>& pilots
 }  // namespace
 
 std::string read_pilot_loads(const Site& site, std::span<Pilot> pilots, const Pool* watch_idleness) {
-  if (site.is_dry_run() || pilots.empty()) return "";
+  if (pilots.empty()) return "";
   const std::vector<Pilot*> due =
-      due_for_reading(pilots, os::now(), site.poll_interval(), watch_idleness != nullptr);
+      due_for_reading(pilots, site.now(), site.poll_interval(), watch_idleness != nullptr);
   if (due.empty()) return "";
   Ledger& ledger = site.ledger();
   const std::vector<JobRef> refs = pilot_refs(ledger, due);
@@ -57,20 +56,26 @@ std::string read_pilot_loads(const Site& site, std::span<Pilot> pilots, const Po
   } catch (const Error& error) {
     trouble = error.what();
   }
-  const Instant now = os::now();
+  const Instant now = site.now();
   ledger.transact([&] {
     for (Pilot* pilot : due) {
       PilotLoad& load = pilot->load;
       load.asked = now;
-      if (const auto found = std::ranges::find(loads, pilot->job_id, &LiveLoad::job_id);
+      if (const auto found = std::ranges::find(loads, pilot->job.job_id, &LiveLoad::job_id);
           found != loads.end()) {
         load.mem = found->mem;
         if (found->cpu) add_load_reading(load, *pilot, {now, *found->cpu}, watch_idleness);
       }
-      save_pilot_load(ledger, pilot->id, load);
+      save_pilot_load(ledger, pilot->job.id, load);
     }
   });
   return trouble;
+}
+
+void refresh_pilot_loads(const Site& site) {
+  std::vector<Pilot> pilots = pilots_longest_unread(site.ledger(), site.name(), most_load_readings);
+  // A scheduler that cannot tell leaves the load unknown, which the display shows.
+  read_pilot_loads(site, pilots);
 }
 
 }  // namespace rq

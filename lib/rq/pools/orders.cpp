@@ -40,34 +40,32 @@ Strings pilot_command(const Pool& pool, Count nodes, const Strings& launcher) {
   return {"/bin/bash", "-c", script, "rq-pilot", pool.command};
 }
 
-Path pilot_output_folder(const Site& site) {
-  const Path folder = site.spool().root() / "pilots";
-  if (site.is_dry_run()) return folder;
+void prepare_output_folder(const Path& folder, Instant now) {
   os::make_folders(folder);
   // Pilots come and go for years, and nobody else tidies up after them.
-  const Instant now = os::now();
   const Path stamp = folder / ".swept";
-  if (std::chrono::abs(now - os::modified_at(stamp).value_or(distant_past)) < one_day) return folder;
+  if (std::chrono::abs(now - os::modified_at(stamp).value_or(distant_past)) < one_day) return;
   os::write_file(stamp, "");
   for (const std::string& name : os::list_folder(folder)) {
     if (now - os::modified_at(folder / name).value_or(now) > pilot_output_kept)
       os::remove_tree(folder / name);
   }
-  return folder;
 }
 
 }  // namespace
 
-std::vector<Order> pilot_orders(const Site& site, const Pool& pool, std::vector<NewPilot> pilots) {
+std::vector<OutgoingJob> pilot_jobs(const Site& site, const Pool& pool, std::vector<NewPilot> pilots) {
   JobSpec spec{.directory = pool_directory(pool), .output = pool.output, .variables = pool.env};
   if (spec.output.empty()) {
-    const Path stem = pilot_output_folder(site) / replace_all(pool.name, "/", "_");
+    const Path folder = site.spool().root() / "pilots";
+    site.spool().change([&] { prepare_output_folder(folder, site.now()); });
+    const Path stem = folder / replace_all(pool.name, "/", "_");
     spec.output = replace_all(stem.string(), "%", "%%") + "-%j.out";
   }
   spec.variables["RQ_POOL"] = pool.name;
   if (pool.idle_timeout) spec.variables["RQ_IDLE_TIMEOUT_S"] = std::to_string(pool.idle_timeout->count());
   const Strings launcher = site.scheduler().traits().per_node_launcher;
-  std::vector<Order> orders;
+  std::vector<OutgoingJob> orders;
   orders.reserve(pilots.size());
   for (NewPilot& pilot : pilots) {
     spec.request = std::move(pilot.request);

@@ -19,8 +19,12 @@ double largest_share(const NodeSpace& part, double times, const NodeSpace& whole
 }  // namespace
 
 PilotRoom::PilotRoom(const Pilot& pilot, std::optional<std::size_t> queue)
-    : roomiest_{pilot.cores, pilot.gpus, pilot.mem.value_or(Bytes{}), pilot.disk.value_or(Bytes{})},
-      asked_{pilot.requested_cores, pilot.requested_gpus, pilot.requested_mem.value_or(Bytes{}), {}},
+    : roomiest_{pilot.grant().cores, pilot.grant().gpus, pilot.grant().mem.value_or(Bytes{}),
+                pilot.grant().disk.value_or(Bytes{})},
+      asked_{pilot.job.requested.cores.value_or(1),
+             pilot.job.requested.gpus.value_or(0),
+             pilot.job.requested.mem.value_or(Bytes{}),
+             {}},
       size_(roomiest_),
       pilot_(&pilot),
       queue_(queue) {}
@@ -29,14 +33,14 @@ bool PilotRoom::suits(const PoolWork& work) const {
   const Pilot& pilot = *pilot_;
   const Grant& unit = work.unit;
   return may_hold(work) && (queue_ ? work.allowed[*queue_] : work.misfit.empty()) &&
-         pilot.nodes >= unit.nodes && (!unit.time || pilot.time >= unit.time) && pilot.user == work.user &&
-         (work.account.empty() || work.account == pilot.account) &&
-         (unit.gpu_type.empty() || unit.gpu_type == pilot.gpu_type);
+         pilot.grant().nodes >= unit.nodes && (!unit.time || pilot.grant().time >= unit.time) &&
+         pilot.job.user == work.user && (work.account.empty() || work.account == pilot.job.account) &&
+         (unit.gpu_type.empty() || unit.gpu_type == pilot.grant().gpu_type);
 }
 
 Count PilotRoom::load(const PoolWork& work) {
   if (work.left == 0 || !suits(work)) return 0;
-  if (nodes_.empty()) nodes_.assign(std::min(pilot_->nodes, most_packed_nodes), size_);
+  if (nodes_.empty()) nodes_.assign(std::min(pilot_->grant().nodes, most_packed_nodes), size_);
   const Count taken =
       work.unit.nodes > 1 || work.unit.exclusive ? load_across_nodes(work) : load_single_nodes(work);
   roomiest_ = {};
@@ -80,7 +84,7 @@ double PilotRoom::utilization() const {
 
 double PilotRoom::utilization_by(const PoolWork& work) const {
   const double on_each_node = static_cast<double>(capped_product(work.left, work.unit.nodes)) /
-                              static_cast<double>(std::max<Count>(pilot_->nodes, 1));
+                              static_cast<double>(std::max<Count>(pilot_->grant().nodes, 1));
   return largest_share(work.space, std::min(on_each_node, static_cast<double>(size_.copies_of(work.space))),
                        size_);
 }

@@ -16,16 +16,7 @@ constexpr std::size_t most_misfits_told = 10;
 constexpr double worth_keeping = 0.5;
 
 Pilot as_pilot(const Placement& placement, const Request& request) {
-  const Grant& grant = placement.grant;
-  return {.account = std::string(placement.account),
-          .user = request.user,
-          .nodes = grant.nodes,
-          .cores = grant.cores,
-          .gpus = grant.gpus,
-          .gpu_type = grant.gpu_type,
-          .mem = grant.mem,
-          .disk = grant.disk,
-          .time = grant.time};
+  return {{.user = request.user, .grant = placement.grant, .account = std::string(placement.account)}};
 }
 
 class PoolPlanner {
@@ -64,13 +55,13 @@ class PoolPlanner {
 
   void read_pilots() {
     for (const Pilot& pilot : situation_.pilots) {
-      const bool waits = pilot.state != State::running;
+      const bool waits = pilot.job.state != State::running;
       ++allocations_;
       if (waits) ++pending_;
-      if (pilot.cancel_requested) continue;
+      if (pilot.job.cancel_requested) continue;
       ++staying_;
       if (waits || is_starting(pilot, pool_, situation_.now))
-        (waits ? waiting_ : starting_).emplace_back(pilot, position_of(profile_.find_queue(pilot.queue)));
+        (waits ? waiting_ : starting_).emplace_back(pilot, position_of(profile_.find_queue(pilot.job.queue)));
     }
   }
 
@@ -101,7 +92,7 @@ class PoolPlanner {
     fill_where(rooms, [](const PilotRoom& room, const PoolWork& work) { return room.was_made_for(work); });
     fill_where(rooms, [&](const PilotRoom& room, const PoolWork& work) {
       if (paid_for) return true;
-      if (room.pilot().requested_gpus > work.asked.gpus && work.space.gpus == 0) return false;
+      if (room.pilot().job.requested.gpus.value_or(0) > work.asked.gpus && work.space.gpus == 0) return false;
       return pool_.has_fixed_size() || room.utilization_by(work) >= worth_keeping;
     });
   }
@@ -111,8 +102,8 @@ class PoolPlanner {
     if (!situation_.may_cancel) return;
     for (std::size_t at = waiting_.size(); at > 0 && staying_ > pool_.min_allocations; --at) {
       const PilotRoom& room = waiting_[at - 1];
-      if (room.is_used() || room.pilot().state == State::submitting) continue;
-      plan_.cancel.push_back(room.pilot().id);
+      if (room.is_used() || room.pilot().job.state == State::submitting) continue;
+      plan_.cancel.push_back(room.pilot().job.id);
       --staying_;
       --allocations_;
       --pending_;
@@ -274,7 +265,7 @@ PoolPlan plan_pool(const Profile& profile, const Pool& pool, const PoolSituation
 }
 
 bool is_starting(const Pilot& pilot, const Pool& pool, Instant now) {
-  return pilot.state == State::running && now - pilot.started.value_or(now) < pool.startup_time;
+  return pilot.job.state == State::running && now - pilot.job.started.value_or(now) < pool.startup_time;
 }
 
 }  // namespace rq

@@ -49,6 +49,8 @@ struct PoolPlan {
   Strings misfits;
   /// Why no more are sent.
   std::string reason;
+  /// `reason` is the situation's `allowance_reason`.
+  bool stopped_by_allowance = false;
 };
 
 /// Counts the new pilots in `book`.

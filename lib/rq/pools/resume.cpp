@@ -14,15 +14,15 @@ void resume_pools(const Site& site, const Strings& names) {
   for (const std::string& name : names) {
     if (!has(known, name)) throw InputError("there is no pool " + in_quotes(name) + suggest(name, known));
   }
-  if (site.is_dry_run()) return;
-  Ledger& ledger = site.site_ledger();
+  if (site.name() == any_site) require_scheduler(site);
+  Ledger& ledger = site.ledger();
   const std::string& site_name = site.name();
   ledger.transact([&] {
     for (const std::string& name : names.empty() ? known : names) {
       PoolRecord record = pool_record(ledger, site_name, name);
       if (record.health.paused) {
         add_event(ledger, site_name,
-                  {.time = os::now(),
+                  {.time = site.now(),
                    .kind = "pool_resumed",
                    .subject = name,
                    .message = fmt::format("pool {} was resumed by hand", name)});

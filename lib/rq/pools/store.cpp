@@ -1,5 +1,7 @@
 #include "rq/pools/store.hpp"
 
+#include "rq/ledger/jobs.hpp"
+
 namespace rq {
 namespace {
 
@@ -19,6 +21,38 @@ std::optional<CpuReading> take_cpu_reading(Query& row) {
 
 void bind_cpu_reading(Query& query, const std::optional<CpuReading>& reading) {
   reading ? query.bind(reading->time, reading->cpu) : query.bind(std::nullopt, std::nullopt);
+}
+
+PilotLoad load_of(Ledger& ledger, const Job& job) {
+  static const std::string sql =
+      "SELECT asked, mem_bytes, busy_cores, read, cpu_ms, window_start, window_cpu_ms, quiet_since, "
+      "quiet_cpu_ms"
+      " FROM pilot WHERE job = ? AND asked IS NOT NULL";
+  PilotLoad load;
+  Query row = ledger.query(sql, job.id);
+  if (!row.next()) return load;
+  row.read(load.asked);
+  // What was read before a requeue is of another run.
+  if (load.asked < job.started) return load;
+  row.read(load.mem, load.busy_cores);
+  load.last = take_cpu_reading(row);
+  load.window = take_cpu_reading(row);
+  load.quiet = take_cpu_reading(row);
+  return load;
+}
+
+std::vector<Pilot> read_pilots(Ledger& ledger, const std::string& clauses, const Strings& values) {
+  std::vector<Pilot> pilots;
+  ledger.transact([&] {
+    std::vector<Job> jobs = jobs_where(ledger, clauses, values);
+    pilots.reserve(jobs.size());
+    for (Job& job : jobs) {
+      if (!job.grant) job.grant.emplace();
+      const PilotLoad load = job.state == State::running ? load_of(ledger, job) : PilotLoad{};
+      pilots.push_back({std::move(job), load});
+    }
+  });
+  return pilots;
 }
 
 }  // namespace
@@ -50,30 +84,20 @@ Strings pools_with_pilots(Ledger& ledger, const std::string& site) {
 }
 
 std::vector<Pilot> live_pilots(Ledger& ledger, const std::string& site, const std::string& pool) {
-  std::vector<Pilot> pilots;
-  Query rows = ledger.query(
-      "SELECT id, job_id, state, cancel_requested, queue, account, user, started, nodes, cores, gpus, "
-      "gpu_type,"
-      " job.mem_bytes, disk_bytes, time_s, requested_cores, requested_gpus, requested_mem_bytes, asked,"
-      " pilot.mem_bytes, busy_cores, read, cpu_ms, window_start, window_cpu_ms, quiet_since, quiet_cpu_ms"
-      " FROM job INDEXED BY job_in_pool LEFT JOIN pilot ON pilot.job = id"
-      " WHERE site = ? AND pool = ? AND settled = 0 AND ended IS NULL ORDER BY id",
-      site, pool);
-  while (rows.next()) {
-    Pilot& pilot = pilots.emplace_back();
-    PilotLoad& load = pilot.load;
-    rows.read(pilot.id, pilot.job_id, pilot.state, pilot.cancel_requested, pilot.queue, pilot.account,
-              pilot.user, pilot.started, pilot.nodes, pilot.cores, pilot.gpus, pilot.gpu_type, pilot.mem,
-              pilot.disk, pilot.time, pilot.requested_cores, pilot.requested_gpus, pilot.requested_mem,
-              load.asked);
-    // What was read before a requeue is of another run.
-    if (!load.asked || load.asked < pilot.started) continue;
-    rows.read(load.mem, load.busy_cores);
-    load.last = take_cpu_reading(rows);
-    load.window = take_cpu_reading(rows);
-    load.quiet = take_cpu_reading(rows);
-  }
-  return pilots;
+  return read_pilots(
+      ledger,
+      "INDEXED BY job_in_pool WHERE site = ? AND pool = ? AND settled = 0 AND ended IS NULL ORDER BY id",
+      {site, pool});
+}
+
+std::vector<Pilot> pilots_longest_unread(Ledger& ledger, const std::string& site, std::size_t most) {
+  return read_pilots(
+      ledger,
+      "WHERE id IN (SELECT id FROM job INDEXED BY job_in_pool LEFT JOIN pilot ON pilot.job = id"
+      " WHERE site = ? AND pool IS NOT NULL AND settled = 0 AND state = 'running' AND NOT cancel_requested"
+      " ORDER BY CASE WHEN asked >= started THEN asked END, id LIMIT " +
+          std::to_string(most) + ") ORDER BY id",
+      {site});
 }
 
 void save_pilot_load(Ledger& ledger, JobId pilot, const PilotLoad& load) {

@@ -37,6 +37,9 @@ void save_pool_record(Ledger& ledger, const std::string& site, const PoolRecord&
 Strings pools_with_pilots(Ledger& ledger, const std::string& site);
 /// The pool's unfinished pilots, oldest first.
 std::vector<Pilot> live_pilots(Ledger& ledger, const std::string& site, const std::string& pool);
+/// The running pilots of all pools whose load was read longest ago, or never.
+std::vector<Pilot> pilots_longest_unread(Ledger& ledger, const std::string& site, std::size_t most);
+
 void save_pilot_load(Ledger& ledger, JobId pilot, const PilotLoad& load);
 /// Starts the idle time of all the pool's pilots afresh.
 void forget_quiet_spells(Ledger& ledger, const std::string& site, const std::string& pool);

@@ -5,16 +5,17 @@
 #include <fmt/format.h>
 
 #include "rq/jobs/cancel.hpp"
+#include "rq/jobs/commitments.hpp"
 #include "rq/jobs/dispatcher.hpp"
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/sites.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/pools/demand.hpp"
 #include "rq/pools/health.hpp"
 #include "rq/pools/load.hpp"
 #include "rq/pools/orders.hpp"
+#include "rq/sizing/advisor.hpp"
 
 namespace rq {
 namespace {
@@ -28,20 +29,21 @@ class PoolLeaseLost : public Error {
 // One pass over one pool.
 class PoolTender {
  public:
-  PoolTender(const Site& site, const Pool& pool, LimitBook& book)
+  PoolTender(const Site& site, const Pool& pool, LimitBook& book, const DemandSource& demand)
       : site_(site),
-        ledger_(site.site_ledger()),
+        ledger_(site.ledger()),
         site_name_(site.name()),
         pool_(pool),
         book_(book),
+        demand_source_(demand),
         advisor_(site) {}
 
   /// Empty if another process is at it.
   std::optional<PoolPass> run() && {
-    if (!site_.is_dry_run()) {
-      const Seconds length = pool_.demand_timeout + 4 * site_.profile().site.command_timeout + 1min;
-      if (!lease_.emplace(ledger_, site_name_, "pool " + pool_.name, length).held()) return std::nullopt;
-    }
+    const Seconds length = pool_.demand_timeout + 4 * site_.profile().site.command_timeout + 1min;
+    if (!lease_.emplace(ledger_, site_.clock(), site_.processes(), site_name_, "pool " + pool_.name, length)
+             .held())
+      return std::nullopt;
     try {
       if (take_stock()) act();
     } catch (const PoolLeaseLost&) {
@@ -52,26 +54,25 @@ class PoolTender {
 
  private:
   void hold_lease() {
-    if (lease_ && !lease_->renew()) throw PoolLeaseLost();
+    if (!lease_->renew()) throw PoolLeaseLost();
   }
 
   void tell(const char* kind, const std::string& message) {
-    if (site_.is_dry_run()) return;
     add_event(ledger_, site_name_,
-              {.time = os::now(),
+              {.time = site_.now(),
                .kind = kind,
                .subject = pool_.name,
                .message = fmt::format("pool {}: {}", pool_.name, message)});
   }
 
-  PoolMoment moment() { return {os::now(), next_job_id(ledger_), record_.demand}; }
+  PoolMoment moment() { return {site_.now(), next_job_id(ledger_), record_.demand}; }
 
   // Health is read afresh, since --resume needs no lease.
   void save(const std::function<void(PoolHealth&)>& change) {
     ledger_.transact([&] {
       hold_lease();
       PoolHealth& health = record_.health;
-      if (!site_.is_dry_run()) health = pool_record(ledger_, site_name_, pool_.name).health;
+      health = pool_record(ledger_, site_name_, pool_.name).health;
       const bool was_paused = health.paused;
       change(health);
       if (health.paused && !was_paused) {
@@ -79,13 +80,13 @@ class PoolTender {
              fmt::format("{}; rq-watch --resume {} tries again now", describe_hold(health), pool_.name));
       }
       if (was_paused && !health.paused) tell("pool_resumed", "its pilots work again");
-      if (!site_.is_dry_run()) save_pool_record(ledger_, site_name_, record_);
+      save_pool_record(ledger_, site_name_, record_);
     });
   }
 
   std::string fetch_demand() {
     try {
-      if (!pool_.demand.empty()) demand_ = ask_demand(pool_, site_.profile().site);
+      if (!pool_.demand.empty()) demand_ = demand_source_(pool_, site_.profile().site);
     } catch (const Error& error) {
       return error.what();
     }
@@ -98,7 +99,7 @@ class PoolTender {
     } else if (error.empty() && !record_.demand_error.empty()) {
       tell("demand_recovered", "the demand command works again");
     }
-    record_ = {.name = pool_.name, .tended = os::now(), .demand_error = error, .health = record_.health};
+    record_ = {.name = pool_.name, .tended = site_.now(), .demand_error = error, .health = record_.health};
     if (!error.empty()) {
       record_.reason = "the demand command failed: " + error;
     } else if (!pool_.demand.empty()) {
@@ -110,7 +111,6 @@ class PoolTender {
   void learn_from_pilots(PoolHealth& health) {
     const std::vector<PilotFate> fates = unjudged_pilots(ledger_, site_name_, pool_.name, pool_.min_lifetime);
     judge_pilots(health, pool_, fates, moment());
-    if (site_.is_dry_run()) return;
     for (const PilotFate& fate : fates) mark_judged(ledger_, fate.id);
     forget_ended_pilots(ledger_);
   }
@@ -125,7 +125,7 @@ class PoolTender {
         learn_from_pilots(health);
         make_plan(true);
       }
-      if (!site_.is_dry_run() && !is_without_demand()) forget_quiet_spells(ledger_, site_name_, pool_.name);
+      if (!is_without_demand()) forget_quiet_spells(ledger_, site_name_, pool_.name);
     });
     return error.empty();
   }
@@ -135,7 +135,7 @@ class PoolTender {
   }
 
   void make_plan(bool may_cancel) {
-    const Instant now = os::now();
+    const Instant now = site_.now();
     const PoolHealth& health = record_.health;
     pilots_ = live_pilots(ledger_, site_name_, pool_.name);
     PoolSituation situation{.demand = demand_,
@@ -151,9 +151,8 @@ class PoolTender {
       situation.allowance = 1;
       situation.allowance_reason = "one pilot a pass until one works; " + health.last_failure;
     }
-    // A dry run adds nothing to the ledger, so its book is the only memory of the earlier pools.
     const bool may_send = record_.demand > 0 || pool_.min_allocations > 0;
-    if (may_send && !site_.is_dry_run()) count_commitments(site_, book_, now);
+    if (may_send) count_commitments(site_, book_, now);
     planned_book_ = book_;
     plan_ = plan_pool(site_.profile(), pool_, situation, *planned_book_, &advisor_);
     record_.covered = plan_.covered;
@@ -161,19 +160,19 @@ class PoolTender {
     record_.reason = plan_.reason;
     for (std::string& misfit : plan_.misfits) misfit = printable(misfit);
     record_.misfits = join(plan_.misfits, "\n");
-    if (health.holds_back(now) && !contains(plan_.reason, situation.allowance_reason))
+    if (health.holds_back(now) && !plan_.stopped_by_allowance)
       record_.reason = situation.allowance_reason + "; " + plan_.reason;
   }
 
   void act() {
     const std::string planned_reason = record_.reason;
-    std::vector<Outcome> outcomes;
+    std::vector<OutgoingJob> jobs;
     try {
       const bool idle_left = cancel_idle();
-      const bool surplus_left = cancel(plan_.cancel, "cancel_surplus");
+      const bool surplus_left = cancel(plan_.cancel, PilotAction::Kind::cancel_surplus);
       // A pilot that started before it could be cancelled still counts against the caps.
-      if ((idle_left || surplus_left) && !site_.is_dry_run()) make_plan(false);
-      outcomes = send();
+      if (idle_left || surplus_left) make_plan(false);
+      jobs = send();
     } catch (const UnreachableError& error) {
       stop_sending();
       record_.reason = error.what();
@@ -182,34 +181,32 @@ class PoolTender {
       record_.reason = error.what();
     }
     book_ = std::move(*planned_book_);
-    if (outcomes.empty() && actions_.empty() && record_.reason == planned_reason) return;
-    save([&](PoolHealth& health) { learn_from_answers(health, outcomes); });
+    if (jobs.empty() && actions_.empty() && record_.reason == planned_reason) return;
+    save([&](PoolHealth& health) { learn_from_answers(health, jobs); });
   }
 
   /// Makes the figures those of the pilots that there are, when not all that were planned went out.
   void stop_sending() {
     pilots_ = live_pilots(ledger_, site_name_, pool_.name);
     const PoolSituation situation{
-        .demand = demand_, .pilots = pilots_, .now = os::now(), .may_cancel = false, .allowance = 0};
+        .demand = demand_, .pilots = pilots_, .now = site_.now(), .may_cancel = false, .allowance = 0};
     record_.covered = plan_pool(site_.profile(), pool_, situation, book_, &advisor_).covered;
   }
 
-  void note_action(const char* action, const std::string& queue, const Grant& grant) {
+  void note_action(PilotAction::Kind action, const std::string& queue, const Grant& grant) {
     const auto like = std::ranges::find_if(actions_, [&](const PilotAction& other) {
-      return other.grant == grant && other.action == action && other.queue == queue;
+      return other.grant == grant && other.kind == action && other.queue == queue;
     });
     if (like == actions_.end()) return actions_.push_back({action, queue, grant});
     ++like->count;
   }
 
   /// Whether there was anything to cancel.
-  bool cancel(std::vector<JobId> ids, const char* action) {
+  bool cancel(std::vector<JobId> ids, PilotAction::Kind action) {
     if (ids.empty()) return false;
     std::ranges::sort(ids);
     ledger_.transact([&] { hold_lease(); });
-    const bool only_waiting = std::string_view(action) == "cancel_surplus";
-    for (const Job& job :
-         site_.is_dry_run() ? live_jobs(ledger_, {.ids = ids}) : cancel_jobs(site_, ids, only_waiting)) {
+    for (const Job& job : cancel_jobs(site_, ids, action == PilotAction::Kind::cancel_surplus)) {
       note_action(action, job.queue, job.grant.value_or(Grant{}));
     }
     return true;
@@ -217,40 +214,42 @@ class PoolTender {
 
   bool cancel_idle() {
     if (!pool_.cancel_idle || !is_without_demand()) return false;
-    Count spare = std::ranges::count(pilots_, false, &Pilot::cancel_requested) - std::ssize(plan_.cancel) -
-                  pool_.min_allocations;
+    Count spare =
+        std::ranges::count_if(pilots_, [](const Pilot& pilot) { return !pilot.job.cancel_requested; }) -
+        std::ssize(plan_.cancel) - pool_.min_allocations;
     if (spare <= 0) return false;
-    const Instant began = os::now();
+    const Instant began = site_.now();
     const std::string trouble = read_pilot_loads(site_, pilots_, &pool_);
     if (!trouble.empty()) record_.reason += "; cancel_idle cannot read the load: " + trouble;
     std::vector<JobId> idle;
     for (const Pilot& pilot : pilots_) {
-      const bool just_read = pilot.load.asked >= began || site_.is_dry_run();
-      if (just_read && !pilot.cancel_requested && has_idled_out(pilot, pool_) && spare-- > 0)
-        idle.push_back(pilot.id);
+      const bool just_read = pilot.load.asked >= began;
+      if (just_read && !pilot.job.cancel_requested && has_idled_out(pilot, pool_) && spare-- > 0)
+        idle.push_back(pilot.job.id);
     }
-    return cancel(std::move(idle), "cancel_idle");
+    return cancel(std::move(idle), PilotAction::Kind::cancel_idle);
   }
 
-  std::vector<Outcome> send() {
+  std::vector<OutgoingJob> send() {
     if (plan_.send.empty()) return {};
-    if (site_.is_dry_run()) {
-      for (const NewPilot& pilot : plan_.send) note_action("send", pilot.request.queues.front(), pilot.grant);
-      return {};
-    }
-    Dispatcher dispatcher(site_, {.in_pass = true, .guard = [&] { hold_lease(); }});
-    return dispatcher.dispatch(pilot_orders(site_, pool_, std::move(plan_.send)));
+    std::vector<OutgoingJob> jobs = pilot_jobs(site_, pool_, std::move(plan_.send));
+    // A pilot is noted in the transaction that reserves it, so that no crash lets it die unnoticed.
+    Dispatcher(site_, {.in_pass = true,
+                       .guard = [&] { hold_lease(); },
+                       .on_added = [&](const Job& job) { note_pilot(ledger_, job); }})
+        .dispatch(jobs);
+    return jobs;
   }
 
-  void learn_from_answers(PoolHealth& health, const std::vector<Outcome>& outcomes) {
-    const Outcome* trouble = nullptr;
+  void learn_from_answers(PoolHealth& health, const std::vector<OutgoingJob>& jobs) {
+    const OutgoingJob* trouble = nullptr;
     bool accepted = false;
-    for (const Outcome& outcome : outcomes) {
-      if (outcome.kind == Outcome::Kind::submitted) {
+    for (const OutgoingJob& outgoing : jobs) {
+      if (outgoing.was(SendStatus::accepted)) {
         accepted = true;
-        note_action("send", outcome.job.queue, outcome.job.grant.value_or(Grant{}));
-      } else if (trouble == nullptr || outcome.kind == Outcome::Kind::refused) {
-        trouble = &outcome;
+        note_action(PilotAction::Kind::send, outgoing.job.queue, outgoing.job.grant.value_or(Grant{}));
+      } else if (trouble == nullptr || outgoing.was(SendStatus::refused)) {
+        trouble = &outgoing;
       }
     }
     // One queue that refuses must not stop the pilots that the others take.
@@ -258,7 +257,7 @@ class PoolTender {
     if (trouble == nullptr) return;
     stop_sending();
     const std::string message(trim(join(trouble->reasons, "; ")));
-    const bool refused = trouble->kind == Outcome::Kind::refused;
+    const bool refused = trouble->was(SendStatus::refused);
     record_.reason = (refused ? "the scheduler refused a pilot: " : "a pilot could not be sent: ") + message;
     if (accepted || !refused) return;
     note_refusal(health, pool_, message, moment());
@@ -270,6 +269,7 @@ class PoolTender {
   const std::string& site_name_;
   const Pool& pool_;
   LimitBook& book_;
+  const DemandSource& demand_source_;
   LedgerAdvisor advisor_;
   std::optional<Lease> lease_;
 
@@ -284,14 +284,13 @@ class PoolTender {
 
 }  // namespace
 
-PoolsReport tend_pools(const Site& site, const LimitBook& earlier) {
+PoolsReport tend_pools(const Site& site, const LimitBook& earlier, const DemandSource& demand) {
   PoolsReport report{.tended = true};
   const std::vector<Pool>& pools = site.profile().pools;
   if (pools.empty()) return report;
   LimitBook book = earlier;
-  if (site.is_dry_run()) count_commitments(site, book, os::now());
   for (const Pool& pool : pools) {
-    if (auto pass = PoolTender(site, pool, book).run()) report.pools.push_back(std::move(*pass));
+    if (auto pass = PoolTender(site, pool, book, demand).run()) report.pools.push_back(std::move(*pass));
   }
   return report;
 }

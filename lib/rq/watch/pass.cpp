@@ -2,6 +2,8 @@
 
 #include "rq/friction/sampling.hpp"
 #include "rq/import/adopt.hpp"
+#include "rq/jobs/dispatcher.hpp"
+#include "rq/jobs/sync.hpp"
 #include "rq/jobs/update.hpp"
 #include "rq/ledger/jobs.hpp"
 
@@ -14,17 +16,17 @@ constexpr Count deferred_per_transaction = 2000;
 Count release_deferred(const Site& site, Dispatcher& dispatcher) {
   Count released = 0;
   for (JobId after = 0;;) {
-    std::vector<Order> orders;
+    std::vector<OutgoingJob> jobs;
     for (Job& job : deferred_jobs(site.ledger(), site.name(), after, deferred_per_transaction)) {
-      JobSpec recipe = decode_spec(std::exchange(job.encoded_spec, {}));
-      orders.push_back({std::move(job), std::move(recipe)});
+      JobSpec spec = decode_spec(std::exchange(job.encoded_spec, {}));
+      jobs.push_back({std::move(job), std::move(spec)});
     }
-    if (orders.empty()) return released;
-    after = orders.back().job.id;
-    for (const Outcome& outcome : dispatcher.dispatch(std::move(orders))) {
-      if (outcome.kind == Outcome::Kind::submitted) ++released;
-      if (outcome.kind == Outcome::Kind::cancelled && !site.is_dry_run())
-        after = std::min(after, outcome.job.id);
+    if (jobs.empty()) return released;
+    after = jobs.back().job.id;
+    dispatcher.dispatch(jobs);
+    for (const OutgoingJob& outgoing : jobs) {
+      if (outgoing.was(SendStatus::accepted)) ++released;
+      if (outgoing.decision == Decision::cancelled) after = std::min(after, outgoing.job.id);
     }
   }
 }
@@ -41,12 +43,12 @@ void try_step(PassReport& report, Step step) {
 
 }  // namespace
 
-PassReport run_pass(const Site& site, PassScope scope) {
+PassReport run_pass(const Site& site, PassScope scope, const DemandSource& demand) {
   PassReport report;
   SyncReport synced;
   try {
-    site.profile();
-    if (!site.is_dry_run()) synced = sync_site(site);
+    require_scheduler(site);
+    synced = sync_site(site);
   } catch (const UnreachableError& error) {
     report.unreachable = error.what();
     return report;
@@ -61,7 +63,7 @@ PassReport run_pass(const Site& site, PassScope scope) {
   synced.untracked_jobs = {};
   Dispatcher dispatcher(site, {.in_pass = true});
   report.released = release_deferred(site, dispatcher);
-  if (scope == PassScope::everything) report.pools = tend_pools(site, dispatcher.book());
+  if (scope == PassScope::everything) report.pools = tend_pools(site, dispatcher.book(), demand);
   if (synced.listed) sweep_spool(site);
   return report;
 }

@@ -1,11 +1,11 @@
 #include "rq/watch/wait.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "rq/jobs/cancel.hpp"
 #include "rq/ledger/jobs.hpp"
-#include "rq/ledger/sites.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/watch/pass.hpp"
 
 namespace rq {
@@ -13,42 +13,19 @@ namespace {
 
 constexpr Count most_failures_named = 10;
 
-Exit name_failures(Site& site, const Selector& selector) {
-  Count failures = 0;
-  visit_jobs(site.ledger(), selector, {}, [&](const Job& job, const std::vector<Attempt>&) {
-    if (job.state != State::completed && ++failures <= most_failures_named) site.note(describe_end(job));
+WaitResult failures_among(Ledger& ledger, const Selector& selector) {
+  WaitResult result;
+  visit_jobs(ledger, selector, {}, [&](const Job& job, const std::vector<Attempt>&) {
+    if (job.state != State::completed && ++result.failures <= most_failures_named)
+      result.first_failures.push_back(job);
   });
-  if (failures > most_failures_named) {
-    site.note(fmt::format("and {} more; see rq-usage jobs", failures - most_failures_named));
-  }
-  return failures > 0 ? Exit::job_failed : Exit::done;
+  return result;
 }
-
-// Rides out a scheduler that restarts, and gives up on one that stays away.
-class Outage {
- public:
-  explicit Outage(Site& site) : site_(site) {}
-
-  void update(const PassReport& report) {
-    if (report.listed) since_.reset();
-    if (report.unreachable.empty()) return;
-    if (!since_) {
-      since_.emplace();
-      site_.note(report.unreachable + "; still waiting");
-    }
-    if (since_->elapsed() > 10 * site_.profile().site.command_timeout)
-      throw UnreachableError(report.unreachable);
-  }
-
- private:
-  Site& site_;
-  std::optional<os::Stopwatch> since_;
-};
 
 }  // namespace
 
-Exit wait_for_jobs(Site& site, const std::vector<JobId>& ids, std::optional<Seconds> timeout) {
-  if (ids.empty()) return Exit::done;
+WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOptions& options) {
+  if (ids.empty()) return {};
   const Selector selector{.ids = ids};
   const auto unfinished = [&] {
     Count count = 0;
@@ -57,24 +34,36 @@ Exit wait_for_jobs(Site& site, const std::vector<JobId>& ids, std::optional<Seco
     return count;
   };
   if (unfinished() > 0) require_own_site(site, live_jobs(site.ledger(), selector));
-  const os::Stopwatch waited;
-  Outage outage(site);
+
+  // It outlives a site that is opened again.
+  const std::shared_ptr<os::Clock> clock = site.parts().clock;
+  const auto waited = [&, start = clock->steady()] { return clock->steady() - start; };
+  std::optional<Milliseconds> silent_since;
   for (Milliseconds next_pass = 0ms; unfinished() > 0;) {
-    if (timeout && waited.elapsed() >= *timeout) {
-      throw Error(
-          fmt::format("{} had not ended after {}", counted(unfinished(), "job"), format_duration(*timeout)));
+    if (options.timeout && waited() >= *options.timeout) {
+      throw Error(fmt::format("{} had not ended after {}", counted(unfinished(), "job"),
+                              format_duration(*options.timeout)));
     }
     // Quick at first, for short jobs; a wait of hours has no need to ask every few seconds.
-    const Milliseconds pause = std::clamp<Milliseconds>(waited.elapsed() / 10, 50ms, 30s);
-    if (waited.elapsed() < next_pass) {
-      os::sleep_for(std::min<Milliseconds>(next_pass - waited.elapsed(), 1s));
+    const Milliseconds pause = std::clamp<Milliseconds>(waited() / 10, 50ms, 30s);
+    if (waited() < next_pass) {
+      clock->sleep_for(std::min<Milliseconds>(next_pass - waited(), 1s));
       continue;
     }
-    outage.update(run_pass(site, PassScope::jobs));
-    next_pass = waited.elapsed() +
-                std::max<Milliseconds>(pause, std::min<Milliseconds>(site.poll_interval(), 10s) / 10);
+    if (!site.outage().empty() && silent_since && options.reopen) site = options.reopen();
+    const PassReport report = run_pass(site, PassScope::jobs);
+    // Ride out a scheduler that restarts, and give up on one that stays away.
+    if (report.listed) silent_since.reset();
+    if (!report.unreachable.empty()) {
+      if (!silent_since) site.note(report.unreachable + "; still waiting");
+      silent_since = silent_since.value_or(waited());
+      if (waited() - *silent_since > 10 * site.profile().site.command_timeout)
+        throw UnreachableError(report.unreachable);
+    }
+    next_pass =
+        waited() + std::max<Milliseconds>(pause, std::min<Milliseconds>(site.poll_interval(), 10s) / 10);
   }
-  return name_failures(site, selector);
+  return failures_among(site.ledger(), selector);
 }
 
 }  // namespace rq

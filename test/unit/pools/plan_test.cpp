@@ -25,28 +25,24 @@ struct PoolBench {
     LimitBook book(profile);
     PoolPlan plan = plan_pool(profile, profile.pools.front(),
                               {.demand = rows, .pilots = pilots, .now = pool_noon, .user = "me"}, book);
-    std::erase_if(pilots, [&](const Pilot& pilot) { return std::ranges::count(plan.cancel, pilot.id) > 0; });
+    std::erase_if(pilots,
+                  [&](const Pilot& pilot) { return std::ranges::count(plan.cancel, pilot.job.id) > 0; });
     for (const auto& [request, grant] : plan.send) {
       const Grant asked = resolve(profile, request).requested;
-      pilots.push_back({.id = ++last_id,
-                        .queue = request.queues.front(),
-                        .user = "me",
-                        .nodes = grant.nodes,
-                        .cores = grant.cores,
-                        .gpus = grant.gpus,
-                        .mem = grant.mem,
-                        .time = grant.time,
-                        .requested_cores = asked.cores,
-                        .requested_gpus = asked.gpus,
-                        .requested_mem = asked.mem});
+      pilots.push_back({{.id = ++last_id,
+                         .state = GuardedState(State::pending),
+                         .user = "me",
+                         .requested = {.cores = asked.cores, .mem = asked.mem, .gpus = asked.gpus},
+                         .grant = grant,
+                         .queue = request.queues.front()}});
     }
     return plan;
   }
 
   void start(std::size_t count, Seconds ago) {
     for (Pilot& pilot : std::span(pilots).first(count)) {
-      pilot.state = State::running;
-      pilot.started = pool_noon - ago;
+      pilot.job.state = GuardedState(State::running);
+      pilot.job.started = pool_noon - ago;
     }
   }
 
@@ -168,7 +164,7 @@ TEST_CASE("the back-off doubles and ends in a pause", "[pools]") {
 TEST_CASE("work that has just begun ends an idle spell", "[pools]") {
   const Pool pool{.idle_timeout = 10min};
   const auto idles_out = [&](Milliseconds last_cpu) {
-    Pilot pilot{.started = pool_noon};
+    Pilot pilot{{.grant = Grant{}, .started = pool_noon}};
     for (const CpuReading reading : {CpuReading{pool_noon + 1min, 60s}, CpuReading{pool_noon + 10min, 61s},
                                      CpuReading{pool_noon + 11min, last_cpu}}) {
       CHECK_FALSE(has_idled_out(pilot, pool));

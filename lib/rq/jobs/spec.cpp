@@ -1,7 +1,9 @@
-#include "rq/jobs/order.hpp"
+#include "rq/jobs/spec.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+
+#include "rq/base/error.hpp"
 
 namespace rq {
 namespace {
@@ -154,56 +156,6 @@ JobSpec decode_spec(const std::string& text) {
   } catch (const Json::exception& error) {
     throw Error(fmt::format("the job's request is damaged in the ledger: {}", error.what()));
   }
-}
-
-Exit Outcome::exit_status() const {
-  switch (kind) {
-    case Kind::full: return Exit::full;
-    case Kind::no_fit: return Exit::no_fit;
-    case Kind::refused: return Exit::refused;
-    case Kind::not_sent:
-    case Kind::unknown: return Exit::unreachable;
-    default: return Exit::done;
-  }
-}
-
-void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement) {
-  const Request& request = *resolved.request;
-  const Grant& asked = resolved.requested;
-  const Origins& origins = resolved.origins;
-  job.job_class = request.job_class;
-  job.user = request.user;
-  job.input = request.input;
-  job.requested = {asked.cores,
-                   asked.mem,
-                   asked.gpus,
-                   asked.nodes,
-                   asked.time,
-                   name_of(origins.cores),
-                   name_of(origins.mem),
-                   name_of(origins.gpus),
-                   name_of(origins.nodes),
-                   name_of(origins.time)};
-  if (placement.queue == nullptr) return;
-  job.grant = placement.grant;
-  job.footprint = placement.footprint;
-  job.queue = placement.queue->name;
-  job.partition = placement.queue->partition;
-  job.account = placement.account;
-  job.qos = placement.qos;
-}
-
-JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,
-                      const JobSpec& spec) {
-  JobSetting setting{.grant = grant, .variables = job_variables(resolved, grant)};
-  for (const auto& [name, value] : spec.variables) setting.variables[name] = value;
-  Strings prologues;
-  if (queue != nullptr && !queue->prologue.empty()) prologues.push_back(queue->prologue);
-  for (const Layer* layer : resolved.layers) {
-    if (!layer->prologue.empty()) prologues.push_back(layer->prologue);
-  }
-  setting.prologue = join(prologues, "\n");
-  return setting;
 }
 
 }  // namespace rq

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "rq/jobs/order.hpp"
+#include "rq/jobs/outgoing.hpp"
 #include "rq/jobs/update.hpp"
 #include "rq/table/table.hpp"
 

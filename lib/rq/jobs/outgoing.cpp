@@ -1,0 +1,49 @@
+#include "rq/jobs/outgoing.hpp"
+
+namespace rq {
+
+Exit OutgoingJob::exit_status() const {
+  if (decision == Decision::full) return Exit::full;
+  if (decision == Decision::no_fit) return Exit::no_fit;
+  if (decision != Decision::send || sent == SendStatus::accepted) return Exit::done;
+  return sent == SendStatus::refused ? Exit::refused : Exit::unreachable;
+}
+
+void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement) {
+  const Request& request = *resolved.request;
+  const Grant& asked = resolved.requested;
+  job.job_class = request.job_class;
+  job.user = request.user;
+  job.input = request.input;
+  job.requested = {
+      .nodes = asked.nodes, .cores = asked.cores, .mem = asked.mem, .gpus = asked.gpus, .time = asked.time};
+  job.origins = resolved.origins;
+  if (placement.queue == nullptr) return;
+  job.grant = placement.grant;
+  job.footprint = placement.footprint;
+  job.queue = placement.queue->name;
+  job.partition = placement.queue->partition;
+  job.account = placement.account;
+  job.qos = placement.qos;
+}
+
+JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,
+                      const JobSpec& spec) {
+  JobSetting setting{.grant = grant, .variables = job_variables(resolved, grant)};
+  for (const auto& [name, value] : spec.variables) setting.variables[name] = value;
+  Strings prologues;
+  if (queue != nullptr && !queue->prologue.empty()) prologues.push_back(queue->prologue);
+  for (const Layer* layer : resolved.layers) {
+    if (!layer->prologue.empty()) prologues.push_back(layer->prologue);
+  }
+  setting.prologue = join(prologues, "\n");
+  return setting;
+}
+
+Strings written_directives(const ResolvedRequest& resolved, const Queue& queue) {
+  Strings directives = queue.directives;
+  for (std::string& directive : resolved.list(&Layer::directives)) directives.push_back(std::move(directive));
+  return directives;
+}
+
+}  // namespace rq

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "rq/base/error.hpp"
+#include "rq/jobs/spec.hpp"
+#include "rq/model/job.hpp"
+#include "rq/plan/planner.hpp"
+#include "rq/scheduler/script/wrapper.hpp"
+
+namespace rq {
+
+/// What the Dispatcher decided to do with a job.
+enum class Decision {
+  /// OutgoingJob::sent says how that went.
+  send,
+  /// Its key belongs to an earlier job, which `job` now is; or another process has dealt with it.
+  existing,
+  deferred,
+  cancelled,
+  full,
+  no_fit,
+};
+
+/// A job on its way to the scheduler, and what has become of it so far.
+struct OutgoingJob {
+  /// A new one has only its name, key and pool filled in. It has an id once it is in the ledger.
+  Job job;
+  JobSpec spec;
+  /// Its row in a batch, from 1.
+  Count row = 1;
+
+  Decision decision = Decision::no_fit;
+  SendStatus sent = SendStatus::reserved;
+  Strings reasons;
+
+  bool was(SendStatus status) const { return decision == Decision::send && sent == status; }
+  /// Whether there is a job, or may be one, whose id is worth printing.
+  bool has_job() const { return exit_status() == Exit::done || was(SendStatus::unknown); }
+  Exit exit_status() const;
+};
+
+/// Writes what was asked for and what was granted into the job.
+void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement);
+
+/// What the job is told when it starts.
+JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,
+                      const JobSpec& spec);
+
+/// The directives of the queue and then of the classes, as the profile has them.
+Strings written_directives(const ResolvedRequest& resolved, const Queue& queue);
+
+}  // namespace rq

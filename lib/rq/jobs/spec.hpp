@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "rq/plan/request.hpp"
+
+namespace rq {
+
+/// All that it takes to plan a job and send it, now or days later.
+struct JobSpec {
+  Request request;
+  /// For a script, which is in the job's bundle: what runs it. Empty for a command.
+  Strings interpreter;
+  /// The script's arguments, or the whole command.
+  Strings arguments;
+  std::string directory;
+  /// As Submission::output.
+  std::string output;
+  /// A literal path for this job alone, which replaces `output`.
+  std::string own_output;
+  /// Elements of Directives::others.
+  Strings directives;
+  /// Over the class's `env`.
+  std::map<std::string, std::string> variables;
+  /// RQ_INDEX.
+  std::optional<Count> ordinal;
+  /// Its index and throttle in the user's own array.
+  std::optional<Count> array_index;
+  std::optional<Count> throttle;
+  /// From --retry; otherwise its class decides.
+  std::optional<Count> retries;
+  std::optional<Count> file_mode_mask;
+  /// It waits in the ledger when it cannot be sent.
+  bool defer = false;
+};
+
+/// For Job::encoded_spec. Any bytes survive, valid UTF-8 or not.
+std::string encode(const JobSpec& spec);
+/// Throws Error for a damaged one.
+JobSpec decode_spec(const std::string& text);
+
+}  // namespace rq
