@@ -1,0 +1,137 @@
+#include "simulator/checks.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/jobs/spec.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/usage.hpp"
+
+namespace rq::simulator {
+namespace {
+
+template <typename... Values>
+void require(bool holds, fmt::format_string<Values...> complaint, Values&&... values) {
+  if (!holds) throw Violation(fmt::format(complaint, std::forward<Values>(values)...));
+}
+
+bool hit_a_limit(const Task& task) {
+  return task.record.state == State::timeout || task.record.state == State::out_of_memory;
+}
+
+}  // namespace
+
+const Task* Checker::latest_task(JobId job) const {
+  const auto& tasks = scheduler_.tasks;
+  const auto found =
+      std::find_if(tasks.rbegin(), tasks.rend(), [&](const Task& task) { return task.job.id == job; });
+  return found != tasks.rend() ? &*found : nullptr;
+}
+
+void Checker::check_queued(const Task& task, Growth growth) const {
+  const std::string& partition = task.record.partition;
+  Count cores = 0;
+  Count cores_here = 0;
+  Count jobs = 0;
+  for (const Task& other : scheduler_.tasks) {
+    require(&other == &task || other.job.id != task.job.id || hit_a_limit(other), "job {} was sent twice",
+            task.job.id);
+    if (!other.is_live() || other.job.id == 0) continue;
+    cores += other.grant.cores;
+    if (other.record.partition == partition) cores_here += other.grant.cores;
+    ++jobs;
+  }
+  const auto here = promises.most_cores_by_partition.find(partition);
+  require(!growth.cores_of_partition || here == promises.most_cores_by_partition.end() ||
+              cores_here <= here->second,
+          "job {} passes the limit of queue {}, with {} cores", task.job.id, partition, cores_here);
+  require(!growth.cores || cores <= promises.most_cores.value_or(max_count),
+          "job {} passes the limit, with {} cores", task.job.id, cores);
+  require(!growth.jobs || jobs <= promises.most_jobs.value_or(max_count),
+          "job {} passes the limit, with {} jobs", task.job.id, jobs);
+}
+
+bool Checker::parent_is_done(const Dependency& dependency) const {
+  const Task* const parent = latest_task(dependency.parent);
+  if (dependency.needs_success) return parent != nullptr && parent->record.state == State::completed;
+  return (parent == nullptr || !parent->is_live()) &&
+         is_final(find_job(ledger_, dependency.parent).value().state);
+}
+
+void Checker::check_start(const Task& task) const {
+  const Job& job = task.job;
+  if (job.id == 0) return;
+  require(!promises.cancelled.contains(job.id), "job {} was cancelled, and has started since", job.id);
+  Count running = 0;
+  for (const Task& other : scheduler_.tasks) {
+    if (other.job.name == job.name && other.record.state == State::running) ++running;
+    const bool same_key = !job.key.empty() && other.job.key == job.key && other.job.key_part == job.key_part;
+    require(!same_key || other.job.id == job.id || other.record.runs.empty(),
+            "jobs {} and {} both ran for the key {}", other.job.id, job.id, job.key);
+  }
+  if (const auto throttle = promises.throttles.find(job.name); throttle != promises.throttles.end()) {
+    require(running <= throttle->second, "{} tasks of {} run at once, and its throttle is {}", running,
+            job.name, throttle->second);
+  }
+  if (const auto parents = promises.parents.find(job.name); parents != promises.parents.end()) {
+    for (const Dependency& dependency : parents->second)
+      require(parent_is_done(dependency), "job {} started before its parent {}", job.id, dependency.parent);
+  }
+}
+
+void Checker::check_ledger() const {
+  struct Truth {
+    const Task* latest = nullptr;
+    Count core_seconds = 0;
+  };
+  std::map<JobId, Truth> truths;
+  for (const Task& task : scheduler_.tasks) {
+    Truth& truth = truths[task.job.id];
+    truth = {&task, truth.core_seconds + task.core_seconds()};
+  }
+  truths.erase(0);
+  std::set<JobId> missing = promises.printed;
+  for (const auto& [id, truth] : truths) missing.insert(id);
+
+  Query rows = ledger_.query(
+      "SELECT id, state, settled, CASE state WHEN 'rejected' THEN recipe END,"
+      " (SELECT sum(elapsed_s * cores) FROM attempt WHERE job = id) FROM job WHERE source = 'rq'");
+  while (rows.next()) {
+    const auto id = rows.get<JobId>();
+    const auto state = rows.get<State>();
+    const auto settled = rows.get<bool>();
+    const auto spec = rows.get<std::string>();
+    const auto core_seconds = rows.get<Count>();
+    const auto [latest, true_core_seconds] = truths[id];
+    missing.erase(id);
+    require(settled ? core_seconds == true_core_seconds : core_seconds <= true_core_seconds,
+            "job {} has {} core-seconds in the ledger, and {} in the scheduler", id, core_seconds,
+            true_core_seconds);
+    if (!is_final(state)) continue;
+    require(latest == nullptr || !latest->is_live(), "job {} is {} in the ledger, and the scheduler has it",
+            id, name_of(state));
+    // A retry that was never sent leaves the task of the attempt before it.
+    const bool no_record = latest == nullptr || latest->forgotten || hit_a_limit(*latest);
+    const bool needs_no_record =
+        state == State::cancelled || state == State::rejected || state == State::lost;
+    require((no_record && needs_no_record) || (latest != nullptr && latest->record.state == state),
+            "job {} is {} in the ledger, and the scheduler disagrees", id, name_of(state));
+    require(state != State::rejected || refused.contains(id) || !decode_spec(spec).defer,
+            "job {} could wait, and was thrown away", id);
+  }
+  require(missing.empty(), "job {} is not in the ledger", missing.empty() ? 0 : *missing.begin());
+}
+
+void Checker::check_all_ended(Instant now) const {
+  for (const Job& job : live_jobs(ledger_, {}))
+    require(false, "job {} never ends: it is {} ({})", job.id, name_of(job.state), describe(job.reason));
+  Count reported = 0;
+  scan_usage(ledger_, Selector{}.where("source", {"rq"}), {}, now, {},
+             [&](const UsageRow& row) { reported += row.elapsed.count() * row.cores; });
+  Count billed = 0;
+  for (const Task& task : scheduler_.tasks) billed += task.job.id != 0 ? task.core_seconds() : 0;
+  require(reported == billed, "rq reports {} core-seconds, and the scheduler {}", reported, billed);
+}
+
+}  // namespace rq::simulator

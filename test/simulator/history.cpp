@@ -1,0 +1,314 @@
+#include "simulator/history.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "rq/jobs/update.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/site/dry_run.hpp"
+#include "simulator/world.hpp"
+
+namespace rq::simulator {
+namespace {
+
+constexpr std::uint64_t steps_in_a_history = 30;
+
+// SplitMix64. Unlike the standard distributions, it draws the same numbers with every compiler.
+class Dice {
+ public:
+  Dice(std::uint64_t seed, std::uint64_t stream) : state_(seed * 1'000'003 + stream) {}
+
+  Count between(Count least, Count most) { return least + static_cast<Count>(next() % (most - least + 1)); }
+  bool one_in(Count chances) { return between(1, chances) == 1; }
+  template <typename T>
+  T pick(const std::vector<T>& choices) {
+    return choices[between(0, std::ssize(choices) - 1)];
+  }
+
+ private:
+  std::uint64_t next() {
+    std::uint64_t mixed = state_ += 0x9E3779B97F4A7C15;
+    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9;
+    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB;
+    return mixed ^ (mixed >> 31);
+  }
+
+  std::uint64_t state_;
+};
+
+class History {
+ public:
+  explicit History(std::uint64_t seed) : seed_(seed), dice_(seed, 0) {}
+
+  /// Each step has dice of its own, so that any of them can be left out.
+  void run(const std::vector<std::uint64_t>& steps) {
+    draw_site();
+    for (const std::uint64_t step : steps) {
+      dice_ = Dice(seed_, step);
+      name_ = fmt::format("step{}", step);
+      slow_calls_ = dice_.one_in(3);
+      if (dice_.one_in(4)) {
+        draw_fault();
+      } else {
+        draw_command();
+      }
+    }
+    stop_faults();
+    world_.run_to_the_end();
+  }
+
+  Strings log;
+
+ private:
+  void tell(const std::string& text) { log.push_back((world_.is_busy() ? "  meanwhile: " : "") + text); }
+  SimulatedScheduler::Conditions& conditions() { return world_.scheduler().conditions; }
+  std::string draw_queue() { return dice_.pick<std::string>({"a", "b", "big"}); }
+
+  void draw_site() {
+    Traits& traits = conditions().traits;
+    traits.single_range_arrays = dice_.one_in(3);
+    traits.first_index = dice_.between(0, 1);
+    traits.min_array_size = dice_.between(1, 2);
+    if (dice_.one_in(3)) conditions().submit_cap = dice_.between(2, 7);
+    tell(fmt::format("site: submit cap {}, arrays from {} of at least {}{}",
+                     conditions().submit_cap.value_or(0), traits.first_index, traits.min_array_size,
+                     traits.single_range_arrays ? " in one range" : ""));
+    draw_profile(true);
+    world_.behaviour_of = [seed = seed_](const Job& job) {
+      Dice dice(seed, 1000 + job.id);
+      return Behaviour{Seconds{dice.one_in(8) ? 800 : dice.between(5, 400)},
+                       dice.one_in(8) ? GiB * 2 : MiB * 100, dice.one_in(10) ? 1 : 0};
+    };
+    world_.meanwhile = [this] {
+      if (!slow_calls_) return;
+      world_.wait(Seconds{dice_.between(0, 10)});
+      if (dice_.one_in(2)) draw_command();
+    };
+  }
+
+  void draw_profile(bool every_queue) {
+    Promises& promises = world_.promises();
+    promises.most_cores = dice_.one_in(2) ? std::optional{dice_.between(4, 12)} : std::nullopt;
+    promises.most_jobs = dice_.one_in(3) ? std::optional{dice_.between(1, 6)} : std::nullopt;
+    promises.most_cores_by_partition.clear();
+    std::string limits;
+    if (promises.most_cores) limits += fmt::format("[[limit]]\ncores = {}\n", *promises.most_cores);
+    if (promises.most_jobs) limits += fmt::format("[[limit]]\njobs = {}\n", *promises.most_jobs);
+    if (dice_.one_in(3)) {
+      limits += fmt::format("[[limit]]\nqueue = \"a\"\ncores = {}\n",
+                            promises.most_cores_by_partition["a"] = dice_.between(4, 6));
+    }
+    if (dice_.one_in(3)) {
+      limits += fmt::format(
+          "[pool.p]\ncommand = \"work\"\ndemand = \"demand\"\ndirectory = \"/\"\ntime = "
+          "\"10m\"\nmax_allocations = {}\n",
+          dice_.between(1, 9));
+    }
+    const bool has_big = every_queue || !dice_.one_in(3);
+    const std::string site_keys = dice_.one_in(5) ? "submit_rate = \"1/s\"" : "";
+    world_.write_profile(fmt::format("[queue.a]\nmax_mem = \"1G\"\n[queue.b]\nmax_mem = \"1G\"\n{}"
+                                     "[queue.big]\nmax_mem = \"8G\"\npriority = -1\nenabled = {}\n{}",
+                                     dice_.one_in(4) ? "max_per_pass = 2\n" : "", has_big, limits),
+                         site_keys);
+    tell("profile: " + replace_all(site_keys + (has_big ? " " : " no big queue ") + limits, "\n", " "));
+  }
+
+  void draw_command() {
+    const Count roll = dice_.between(1, 20);
+    // A call that took longer than command_timeout would have been ended.
+    if (roll <= 4 && !world_.is_busy()) {
+      const Seconds time{dice_.pick<Count>({1, 15, 70, 200, 700})};
+      tell(format_duration(time) + " go by");
+      return world_.wait(time);
+    }
+    if (dice_.one_in(8)) {
+      world_.kill_at = dice_.between(1, 9);
+      tell(fmt::format("the next command is killed at its step {}", *world_.kill_at));
+    }
+    try {
+      roll <= 9 ? pass() : roll <= 15 ? submit() : roll <= 18 ? cancel() : update();
+    } catch (const UnreachableError& error) {
+      tell(fmt::format("which fails: {}", error.what()));
+    }
+    world_.kill_at.reset();
+  }
+
+  void pass() {
+    world_.demand = std::to_string(dice_.one_in(2) ? 0 : dice_.between(1, 9));
+    tell("pass, with a demand of " + world_.demand);
+    world_.pass();
+  }
+
+  std::vector<JobId> draw_jobs(const std::vector<Job>& among) {
+    std::vector<JobId> ids;
+    for (const Job& job : among) {
+      if (dice_.one_in(std::ssize(among) / 2 + 1)) ids.push_back(job.id);
+    }
+    return ids;
+  }
+
+  void submit() {
+    SubmitRequest request = request_for(world_.is_busy() ? fmt::format("{}.{}", name_, ++nested_) : name_);
+    JobOptions& options = request.options;
+    Size& size = options.request.flags;
+    size.cores = dice_.pick<Count>({1, 1, 2, 4});
+    std::string words = fmt::format("submit --name {} --cores {}", options.name, *size.cores);
+    const auto flag = [&](Count chances, const std::string& text) {
+      const bool given = dice_.one_in(chances);
+      if (given) words += " " + text;
+      return given;
+    };
+    const Count count = dice_.between(2, 10);
+    const auto array = dice_.pick<std::string>({"1-6%2", "1-9%3", "1,2,5,9%1", "1-4"});
+    const std::string key = fmt::format("k{}", dice_.between(1, 3));
+    const std::string queue = draw_queue();
+    if (flag(4, fmt::format("--count {}", count))) {
+      options.count = count;
+    } else if (flag(3, "--array " + array)) {
+      options.array = parse_array(array);
+    } else if (flag(3, fmt::format("--batch of {} rows", count))) {
+      std::string rows = "cores\n";
+      for (Count row = 0; row < count; ++row) rows += fmt::format("{}\n", dice_.between(1, 3));
+      request.batch = world_.write_file(options.name + ".csv", rows);
+    }
+    request.defer = flag(2, "--defer");
+    if (flag(5, "--key " + key)) options.key = key;
+    if (flag(3, "--retry 2")) options.retries = 2;
+    if (flag(5, "--queue " + queue)) options.request.queues = {queue};
+    if (const JobId next = next_job_id(world_.ledger()); next > 1) {
+      const Selector parent{.ids = {dice_.between(std::max<JobId>(next - 8, 1), next - 1)}};
+      if (flag(6, fmt::format("--after {}", parent.ids.front()))) {
+        request.after = parent;
+      } else if (flag(8, fmt::format("--after-any {}", parent.ids.front()))) {
+        request.after_any = parent;
+      }
+    }
+    const bool dry_run = flag(25, "--dry-run");
+    tell(fmt::format("{} (from job {})", words, next_job_id(world_.ledger())));
+    if (dry_run) return submit_dry(std::move(request));
+    world_.submit(std::move(request));
+  }
+
+  void submit_dry(SubmitRequest request) {
+    const auto traces = [&] {
+      return std::tuple{world_.scheduler().calls, next_job_id(world_.ledger()),
+                        live_jobs(world_.ledger(), {})};
+    };
+    const auto before = traces();
+    world_.run([&](const Site& site) { rq::submit(dry_run_site(site), std::move(request), {}); });
+    if (traces() != before) throw Violation("a dry run has left a trace");
+  }
+
+  void cancel() {
+    const std::vector<JobId> ids = draw_jobs(live_jobs(world_.ledger(), {}));
+    tell(fmt::format("cancel {}", fmt::join(ids, ",")));
+    world_.cancel(ids);
+  }
+
+  void update() {
+    const std::vector<JobId> ids = draw_jobs(live_jobs(world_.ledger(), {}));
+    UpdateRequest change{.size = {.cores = dice_.between(1, 4)}};
+    if (dice_.one_in(3)) change.queues = {"big"};
+    tell(fmt::format("update {} --cores {} {}", fmt::join(ids, ","), *change.size.cores,
+                     join(change.queues, "")));
+    if (!ids.empty()) world_.run([&](const Site& site) { update_jobs(site, {.ids = ids}, change); });
+  }
+
+  void toggle(bool& condition, const std::string& what) {
+    condition = !condition;
+    tell(what + (condition ? " begins" : " ends"));
+  }
+
+  void toggle(std::set<std::string>& queues, const std::string& what) {
+    const std::string queue = draw_queue();
+    const bool ends = queues.erase(queue) > 0;
+    if (!ends) queues.insert(queue);
+    tell(fmt::format("queue {} is {}{}", queue, ends ? "no longer " : "", what));
+  }
+
+  void draw_fault() {
+    SimulatedScheduler& scheduler = world_.scheduler();
+    const auto add_fault = [&](SubmitFault fault, const char* what) {
+      conditions().submit_faults.push_back(fault);
+      tell(what);
+    };
+    switch (conditions().down && dice_.one_in(2) ? 0 : dice_.between(0, 11)) {
+      case 0: return toggle(conditions().down, "an outage");
+      case 1: return toggle(conditions().accounting_down, "an outage of accounting");
+      case 2: return toggle(conditions().refuses_updates, "a ban on updates");
+      case 3: return toggle(conditions().drained, "drained");
+      case 4: return toggle(conditions().closed, "closed");
+      case 5: return add_fault(SubmitFault::refused, "a submission will be refused");
+      case 6: return add_fault(SubmitFault::answer_lost, "an answer will be lost");
+      case 7: return add_fault(SubmitFault::request_lost, "a submission will be lost");
+      case 8: return draw_profile(false);
+      case 9:
+        tell("the controller loses its state, and another tool's jobs take the first ids");
+        scheduler.lose_state();
+        for (Count left = dice_.between(0, 2); left > 0; --left) scheduler.add_foreign_job("a");
+        return;
+      default:
+        for (Task& task : scheduler.tasks) {
+          if (task.record.state != State::running || dice_.one_in(2)) continue;
+          tell(fmt::format("job {} is pre-empted", task.job.id));
+          scheduler.preempt(task);
+        }
+    }
+  }
+
+  // A cap on submissions is a rule of the site, and stays.
+  void stop_faults() {
+    tell("faults stop");
+    conditions() = {.traits = conditions().traits, .submit_cap = conditions().submit_cap};
+    slow_calls_ = false;
+    world_.demand.clear();
+    dice_ = Dice(seed_, steps_in_a_history + 1);
+    draw_profile(true);
+  }
+
+  std::uint64_t seed_;
+  Dice dice_;
+  World world_;
+  std::string name_;
+  Count nested_ = 0;
+  bool slow_calls_ = false;
+};
+
+std::optional<Failure> try_steps(std::uint64_t seed, const std::vector<std::uint64_t>& steps) {
+  History history(seed);
+  try {
+    history.run(steps);
+    return std::nullopt;
+  } catch (const std::exception& error) {
+    return Failure{error.what(), std::move(history.log)};
+  }
+}
+
+// Ids and counts change when steps are left out.
+std::string kind_of(const Failure& failure) {
+  std::string kind = failure.violation;
+  std::erase_if(kind, is_digit);
+  return kind;
+}
+
+}  // namespace
+
+std::optional<Failure> try_history(std::uint64_t seed) {
+  std::vector<std::uint64_t> steps(steps_in_a_history);
+  std::iota(steps.begin(), steps.end(), 1);
+  std::optional<Failure> failure = try_steps(seed, steps);
+  for (std::uint64_t step = steps_in_a_history; failure && step > 0; --step) {
+    std::vector<std::uint64_t> fewer = steps;
+    std::erase(fewer, step);
+    if (auto shorter = try_steps(seed, fewer); shorter && kind_of(*shorter) == kind_of(*failure)) {
+      failure = std::move(shorter);
+      steps = std::move(fewer);
+    }
+  }
+  return failure;
+}
+
+}  // namespace rq::simulator

@@ -1,0 +1,171 @@
+#include "simulator/world.hpp"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include "rq/jobs/cancel.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/submissions.hpp"
+
+namespace rq::simulator {
+namespace {
+
+sqlite3* newest_connection = nullptr;
+
+int note_connection(sqlite3* connection, const char** /*error*/, const sqlite3_api_routines* /*routines*/) {
+  newest_connection = connection;
+  return SQLITE_OK;
+}
+
+// A commit that is turned into a rollback leaves what a kill just before it would have left.
+std::unique_ptr<Ledger> mortal_ledger(SimulatedProcesses& processes) {
+  const auto hook = reinterpret_cast<void (*)()>(note_connection);
+  sqlite3_auto_extension(hook);
+  std::unique_ptr<Ledger> ledger = Ledger::scratch();
+  sqlite3_cancel_auto_extension(hook);
+  sqlite3_commit_hook(
+      newest_connection,
+      [](void* owner) { return static_cast<SimulatedProcesses*>(owner)->take_step() ? 0 : 1; }, &processes);
+  return ledger;
+}
+
+const Backend& simulated_backend() {
+  static const Backend backend{.name = "simulated", .directive_prefix = "#SIM"};
+  return backend;
+}
+
+}  // namespace
+
+SubmitRequest request_for(const std::string& name) {
+  return {.options = {.request = {.flags = {.cores = 1, .mem = GiB, .time = 10min}}, .name = name},
+          .words = {"work"}};
+}
+
+World::World(const std::string& tables, const std::string& site_keys)
+    : folder_(std::filesystem::temp_directory_path() / ("rq-world-" + os::random_token())),
+      parts_{.name = "test",
+             .backend = &simulated_backend(),
+             .scheduler = scheduler_,
+             .ledger = mortal_ledger(*processes_),
+             .spool = Spool(folder_ / "spool", true),
+             .clock = clock_,
+             .processes = processes_,
+             .note = [this](const std::string& text) { notes.push_back(text); }} {
+  checker_.emplace(ledger(), scheduler());
+  clock_->on_sleep = [this](Milliseconds duration) { wait(duration); };
+  connect_hooks();
+  write_profile(tables, site_keys);
+}
+
+World::~World() { os::remove_tree(folder_); }
+
+void World::connect_hooks() {
+  scheduler_->hooks = {
+      .identify = [this](Task& task) { identify(task); },
+      .on_call =
+          [connection = newest_connection] {
+            if (sqlite3_txn_state(connection, nullptr) != SQLITE_TXN_NONE)
+              throw Violation("the ledger is held during a call to the scheduler");
+          },
+      .on_the_way =
+          [this](std::span<const Task> tasks) {
+            if (!meanwhile || processes_->running() > 1) return;
+            for (const Task& task : tasks) on_the_way_.insert(task.job.id);
+            meanwhile();
+            on_the_way_.clear();
+          },
+      .on_refused = [this](const Task& task) { checker_->refused.insert(task.job.id); },
+      .on_queued = [this](const Task& task, Growth growth) { checker_->check_queued(task, growth); },
+      .on_start = [this](const Task& task) { checker_->check_start(task); },
+      .on_touch =
+          [](const Task& task) {
+            if (task.job.id == 0) throw Violation("rq cancels or changes another tool's job");
+          }};
+}
+
+void World::identify(Task& task) const {
+  const auto submission = find_submission_by_token(ledger(), task.record.token);
+  for (Job& job : submission ? jobs_of_submission(ledger(), submission->id) : std::vector<Job>{}) {
+    if (job.task_index == task.record.index) task.job = std::move(job);
+  }
+  if (task.job.id == 0) throw Violation("a job was sent that the ledger does not have");
+  task.behaviour = behaviour_of(task.job);
+}
+
+void World::write_profile(const std::string& tables, const std::string& site_keys) {
+  const std::string text = fmt::format("[site]\nname = \"test\"\n{}\n{}", site_keys, tables);
+  parts_.profile = std::make_shared<Profile>(parse_profile(text, "profile.toml", {}).checked());
+}
+
+std::string World::write_file(const std::string& name, const std::string& text) const {
+  os::write_file(folder_ / name, text);
+  return folder_ / name;
+}
+
+bool World::run(const std::function<void(const Site&)>& command) {
+  processes_->start(std::exchange(kill_at, std::nullopt));
+  std::exception_ptr failure;
+  try {
+    command(Site(parts_));
+  } catch (const Killed&) {
+    failure = nullptr;
+  } catch (const Error&) {
+    // A commit that the kill undid comes back as an Error.
+    if (!processes_->is_killed()) failure = std::current_exception();
+  }
+  const bool killed = processes_->finish();
+  checker_->check_ledger();
+  if (failure) std::rethrow_exception(failure);
+  return !killed;
+}
+
+std::vector<OutgoingJob> World::submit(SubmitRequest request) {
+  const std::string& name = request.options.name;
+  if (const auto& array = request.options.array; array && array->throttle)
+    promises().throttles[name] = *array->throttle;
+  for (const JobId parent : request.after.value_or(Selector{}).ids)
+    promises().parents[name].push_back({parent, true});
+  for (const JobId parent : request.after_any.value_or(Selector{}).ids)
+    promises().parents[name].push_back({parent, false});
+  std::vector<OutgoingJob> results;
+  const auto keep = [&](std::span<const OutgoingJob> jobs) {
+    for (const OutgoingJob& outgoing : jobs) {
+      if (outgoing.has_job()) promises().printed.insert(outgoing.job.id);
+      results.push_back(outgoing);
+    }
+  };
+  run([&](const Site& site) { rq::submit(site, std::move(request), {.dispatched = keep}); });
+  return results;
+}
+
+PassReport World::pass() {
+  PassReport report;
+  run([&](const Site& site) {
+    report = run_pass(site, PassScope::everything,
+                      [&](const Pool&, const SiteSettings&) { return read_demand(demand, "me"); });
+  });
+  return report;
+}
+
+void World::cancel(const std::vector<JobId>& ids) {
+  if (!run([&](const Site& site) { cancel_jobs(site, ids); })) return;
+  for (const JobId id : ids) {
+    if (!on_the_way_.contains(id)) promises().cancelled.insert(id);
+  }
+}
+
+void World::run_to_the_end() {
+  constexpr Count most_idle_passes = 5;
+  // Each wait is longer than any job, so that passes without a change mean that none will come.
+  for (Count idle = 0; idle < most_idle_passes && !live_jobs(ledger(), {}).empty();) {
+    const auto before = std::pair{scheduler_->tasks.size(), count_by_state(ledger(), {})};
+    wait(2h);
+    pass();
+    idle = before == std::pair{scheduler_->tasks.size(), count_by_state(ledger(), {})} ? idle + 1 : 0;
+  }
+  checker_->check_all_ended(clock_->now());
+}
+
+Job World::job(JobId id) const { return find_job(ledger(), id).value(); }
+
+}  // namespace rq::simulator

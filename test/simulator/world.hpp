@@ -1,0 +1,75 @@
+// The real planner, ledger and life cycle, on a simulated scheduler and clock. Whatever is done in a World is
+// checked as it happens (checks.hpp), so any of its methods may throw Violation.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/jobs/submit.hpp"
+#include "rq/watch/pass.hpp"
+#include "simulator/checks.hpp"
+
+namespace rq::simulator {
+
+/// Jobs called `name` that run a command with one core, 1G and ten minutes.
+SubmitRequest request_for(const std::string& name);
+
+class World {
+ public:
+  /// `tables` is the profile, less the [site] table, to which `site_keys` are added.
+  explicit World(const std::string& tables = "[queue.a]", const std::string& site_keys = "");
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  void write_profile(const std::string& tables, const std::string& site_keys = "");
+  /// Writes a file outside the spool, and gives its path.
+  std::string write_file(const std::string& name, const std::string& text) const;
+
+  /// Runs `command` as a new process, which `kill_at` may kill. False if it did.
+  bool run(const std::function<void(const Site&)>& command);
+
+  // The commands. One that is killed gives what it had got to.
+  std::vector<OutgoingJob> submit(SubmitRequest request);
+  PassReport pass();
+  void cancel(const std::vector<JobId>& ids);
+
+  /// Lets time pass with no command running.
+  void wait(Milliseconds duration) { scheduler().advance(duration); }
+  /// Waits and makes passes until no job is unfinished. It is a Violation if that never happens.
+  void run_to_the_end();
+
+  Job job(JobId id) const;
+  Ledger& ledger() const { return *parts_.ledger; }
+  SimulatedClock& clock() const { return *clock_; }
+  SimulatedScheduler& scheduler() const { return *scheduler_; }
+  Promises& promises() { return checker_->promises; }
+  /// A submission is on its way, so a command that runs now runs beside its sender.
+  bool is_busy() const { return processes_->running() > 0; }
+
+  /// The step at which the next process dies; see SimulatedProcesses.
+  std::optional<Count> kill_at;
+  /// What happens while a submission is on its way, unless it is one that was made meanwhile.
+  std::function<void()> meanwhile;
+  std::function<Behaviour(const Job&)> behaviour_of = [](const Job&) { return Behaviour{}; };
+  /// What every pool's demand command prints.
+  std::string demand;
+  Strings notes;
+
+ private:
+  void connect_hooks();
+  void identify(Task& task) const;
+
+  Path folder_;
+  std::shared_ptr<SimulatedProcesses> processes_ = std::make_shared<SimulatedProcesses>();
+  std::shared_ptr<SimulatedClock> clock_ = std::make_shared<SimulatedClock>();
+  std::shared_ptr<SimulatedScheduler> scheduler_ = std::make_shared<SimulatedScheduler>(*clock_, *processes_);
+  Site::Parts parts_;
+  std::optional<Checker> checker_;
+  std::set<JobId> on_the_way_;
+};
+
+}  // namespace rq::simulator
