@@ -1,11 +1,18 @@
 find_package(Catch2 REQUIRED)
 
+add_library(rq-simulator STATIC)
+rq_add_sources(rq-simulator simulator/*.cpp)
+target_include_directories(rq-simulator PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(rq-simulator PUBLIC rq)
+add_executable(rq-simulate simulate.cpp)
+target_link_libraries(rq-simulate PRIVATE rq-simulator)
+
 add_executable(rq-unit-tests)
 rq_add_sources(rq-unit-tests unit/*.cpp)
 target_include_directories(rq-unit-tests PRIVATE unit)
 set_source_files_properties(unit/support/test.cpp PROPERTIES COMPILE_DEFINITIONS
                                                             RQ_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(rq-unit-tests PRIVATE rq Catch2::Catch2WithMain)
+target_link_libraries(rq-unit-tests PRIVATE rq-simulator Catch2::Catch2WithMain)
 # Optimising test code would take longer than running it.
 target_compile_options(rq-unit-tests PRIVATE -O0)
 

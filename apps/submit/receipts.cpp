@@ -1,13 +1,12 @@
-#include "rq/jobs/receipts.hpp"
+#include "submit/receipts.hpp"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "rq/base/shell.hpp"
-#include "rq/jobs/placements.hpp"
 
-namespace rq {
+namespace rq::cli {
 namespace {
 
 // `id=$(rq-submit --parsable ...)` is a habit from sbatch.
@@ -20,29 +19,34 @@ std::string with_reasons(const std::string& headline, const Strings& reasons) {
   return reasons.empty() ? headline : headline + ":\n  " + join(reasons, "\n  ");
 }
 
-std::string remark_on(const Outcome& outcome, bool alone, bool dry_run) {
-  using enum Outcome::Kind;
-  const Job& job = outcome.job;
-  switch (outcome.kind) {
-    case submitted: {
-      std::string text = fmt::format("{} to queue {}: {}", dry_run ? "would go" : "submitted", job.queue,
-                                     describe(*job.grant));
-      if (!outcome.reasons.empty()) text += " (" + join(outcome.reasons, "; ") + ")";
-      return alone && !dry_run ? text + "; the scheduler's id is " + job.job_id : text;
-    }
-    case existing: return fmt::format("not submitted again, since the key is taken ({})", name_of(job.state));
-    case deferred: return with_reasons("deferred, for rq-watch to send", outcome.reasons);
-    case cancelled: return with_reasons("cancelled", outcome.reasons);
+std::string remark_on_sending(const OutgoingJob& outgoing, bool alone, bool dry_run) {
+  const Job& job = outgoing.job;
+  if (outgoing.sent == SendStatus::accepted) {
+    std::string text = fmt::format("{} to queue {}: {}", dry_run ? "would go" : "submitted", job.queue,
+                                   describe(*job.grant));
+    if (!outgoing.reasons.empty()) text += " (" + join(outgoing.reasons, "; ") + ")";
+    return alone && !dry_run ? text + "; the scheduler's id is " + job.job_id : text;
+  }
+  if (outgoing.sent == SendStatus::refused) return with_reasons("the scheduler refused", outgoing.reasons);
+  if (outgoing.sent == SendStatus::not_sent) return with_reasons("not submitted", outgoing.reasons);
+  return with_reasons("it is not known whether the scheduler has it", outgoing.reasons) +
+         "\nDo not submit it again: the next rq-watch looks for it";
+}
+
+std::string remark_on(const OutgoingJob& outgoing, bool alone, bool dry_run) {
+  using enum Decision;
+  switch (outgoing.decision) {
+    case send: break;
+    case existing:
+      return fmt::format("not submitted again, since the key is taken ({})", name_of(outgoing.job.state));
+    case deferred: return with_reasons("deferred, for rq-watch to send", outgoing.reasons);
+    case cancelled: return with_reasons("cancelled", outgoing.reasons);
     case full:
       return with_reasons("not submitted, since a limit is full (--defer would wait for room)",
-                          outcome.reasons);
-    case no_fit: return with_reasons("fits no queue", outcome.reasons);
-    case refused: return with_reasons("the scheduler refused", outcome.reasons);
-    case not_sent: return with_reasons("not submitted", outcome.reasons);
-    case unknown: break;
+                          outgoing.reasons);
+    case no_fit: return with_reasons("fits no queue", outgoing.reasons);
   }
-  return with_reasons("it is not known whether the scheduler has it", outcome.reasons) +
-         "\nDo not submit it again: the next rq-watch looks for it";
+  return remark_on_sending(outgoing, alone, dry_run);
 }
 
 // A here-document that no line of the text can end.
@@ -50,11 +54,6 @@ std::string here_document(std::string_view text) {
   std::string end = "RQ_END";
   while (contains(text, end)) end += '_';
   return fmt::format("<<'{0}'\n{1}{2}{0}\n", end, printable_lines(text), text.ends_with('\n') ? "" : "\n");
-}
-
-const char* name_of(UpdateOutcome::Kind kind) {
-  constexpr std::array names{"changed", "unchanged", "left_alone", "full", "no_fit", "refused", "unknown"};
-  return names.at(static_cast<std::size_t>(kind));
 }
 
 std::string remark_on(const UpdateOutcome& outcome, bool dry_run) {
@@ -103,41 +102,24 @@ void Commentary::print(Console& console) const {
     console.note(fmt::format("and {} more; --json tells of each", counted(unlisted_, "job")));
 }
 
-std::vector<Column> receipt_columns() {
-  std::vector<Column> columns{{"id", ColumnKind::count, "The ledger's id"},
-                              {"job_id", ColumnKind::text, "The scheduler's id"},
-                              {"state", ColumnKind::status, "The job's state in the ledger"}};
-  for (Column& column : placement_columns(true)) columns.push_back(std::move(column));
-  return columns;
-}
-
 Receipts::Receipts(Console& console, const OutputOptions& output, Options options)
     : console_(console), options_(options) {
   if (wants_records(output)) table_.emplace(receipt_columns(), output, console);
 }
 
-void Receipts::add(const Outcome& outcome, Count row) {
-  const Job& job = outcome.job;
-  const bool has_id = outcome.has_job() && (!options_.dry_run || outcome.kind == Outcome::Kind::existing);
-  const Exit status = outcome.exit_status();
+void Receipts::add(const OutgoingJob& outgoing) {
+  Receipt receipt = receipt_for(outgoing);
+  // A dry run's own jobs are only in its scratch ledger.
+  if (options_.dry_run && outgoing.decision != Decision::existing) receipt = {.placement = receipt.placement};
+  const Exit status = outgoing.exit_status();
   if (status_ == Exit::done) status_ = status;
-  std::string remark = remark_on(outcome, !options_.several, options_.dry_run);
-  if (options_.batch && status == Exit::no_fit) remark = fmt::format("row {} {}", row, remark);
-  (status == Exit::done ? commentary_ : complaints_).add(remark, has_id ? job.id : 0);
+  std::string remark = remark_on(outgoing, !options_.several, options_.dry_run);
+  if (options_.batch && status == Exit::no_fit) remark = fmt::format("row {} {}", outgoing.row, remark);
+  (status == Exit::done ? commentary_ : complaints_).add(remark, receipt.id.value_or(0));
   if (table_) {
-    const bool held_back = outcome.kind == Outcome::Kind::deferred && job.reason == waits_for_room;
-    const Placed placed = status == Exit::no_fit              ? Placed::no_fit
-                          : status == Exit::full || held_back ? Placed::full
-                                                              : Placed::yes;
-    const bool in_ledger = job.id != 0 && (has_id || !options_.dry_run);
-    std::vector<Cell> cells{has_id ? Cell(job.id) : Cell(), job.job_id, in_ledger ? name_of(job.state) : ""};
-    const auto rest = placement_cells({row, job.key}, placed, job.queue,
-                                      placed == Placed::yes && job.grant ? &*job.grant : nullptr,
-                                      job.footprint.charge, outcome.reasons);
-    cells.insert(cells.end(), rest.begin(), rest.end());
-    table_->add(cells);
-  } else if (!options_.dry_run && (has_id || options_.several)) {
-    console_.print_line(has_id ? std::to_string(job.id) : "-");
+    table_->add(receipt);
+  } else if (!options_.dry_run && (receipt.id || options_.several)) {
+    console_.print_line(receipt.id ? std::to_string(*receipt.id) : "-");
   }
 }
 
@@ -158,48 +140,20 @@ Exit Receipts::finish() {
   return status_;
 }
 
-std::vector<Column> update_columns() {
-  using enum ColumnKind;
-  std::vector<Column> columns{
-      {"id", count, "The ledger's id"},
-      {"job_id", text, "The scheduler's id"},
-      {"status", status, "changed, unchanged, left_alone, full, no_fit, refused or unknown"}};
-  for (const std::string prefix : {"old_", ""}) {
-    const std::string when = prefix.empty() ? " afterwards" : " before";
-    columns.insert(columns.end(), {{prefix + "queue", text, "The queue" + when},
-                                   {prefix + "cores", count, "Cores per node" + when},
-                                   {prefix + "mem_bytes", bytes, "Memory per node" + when},
-                                   {prefix + "gpus", count, "GPUs per node" + when, false},
-                                   {prefix + "nodes", count, "Nodes" + when, false},
-                                   {prefix + "time_s", duration, "The time limit" + when}});
-  }
-  columns.push_back({"reasons", text, "Why it was not changed", false});
-  return columns;
-}
-
 Exit print_updates(const std::vector<UpdateOutcome>& outcomes, bool dry_run, const OutputOptions& output,
                    Console& console) {
-  std::optional<Table> table;
+  std::optional<Table<UpdateOutcome>> table;
   if (dry_run || wants_records(output)) table.emplace(update_columns(), output, console);
   Commentary commentary;
   Exit status = Exit::done;
   for (const UpdateOutcome& outcome : outcomes) {
     if (status == Exit::done) status = outcome.exit_status();
     commentary.add(remark_on(outcome, dry_run), outcome.before.id);
-    if (!table) {
-      if (outcome.kind == UpdateOutcome::Kind::changed) console.print_line(std::to_string(outcome.before.id));
-      continue;
+    if (table) {
+      table->add(outcome);
+    } else if (outcome.kind == UpdateOutcome::Kind::changed) {
+      console.print_line(std::to_string(outcome.before.id));
     }
-    std::vector<Cell> cells{outcome.before.id, outcome.before.job_id, name_of(outcome.kind)};
-    for (const Job* job : {&outcome.before, &outcome.after}) {
-      const std::optional<Grant>& grant = job->grant;
-      cells.emplace_back(job->queue);
-      if (grant)
-        cells.insert(cells.end(), {grant->cores, grant->mem, grant->gpus, grant->nodes, grant->time});
-      if (!grant) cells.resize(cells.size() + 5);
-    }
-    cells.emplace_back(outcome.reasons);
-    table->add(cells);
   }
   if (table) table->finish();
   commentary.print(console);
@@ -209,13 +163,11 @@ Exit print_updates(const std::vector<UpdateOutcome>& outcomes, bool dry_run, con
 
 void print_cancellations(const std::vector<Job>& jobs, bool dry_run, const OutputOptions& output,
                          Console& console) {
-  std::vector<Column> columns = receipt_columns();
-  columns.resize(3);
-  std::optional<Table> table;
-  if (wants_records(output)) table.emplace(columns, output, console);
+  std::optional<Table<Receipt>> table;
+  if (wants_records(output)) table.emplace(job_id_columns(), output, console);
   Commentary commentary;
   for (const Job& job : jobs) {
-    if (table) table->add({job.id, job.job_id, name_of(job.state)});
+    if (table) table->add(receipt_for(job));
     if (!table) console.print_line(std::to_string(job.id));
     commentary.add(dry_run ? fmt::format("{}, and would be cancelled", name_of(job.state))
                    : job.state == State::cancelled ? "cancelled"
@@ -228,4 +180,4 @@ void print_cancellations(const std::vector<Job>& jobs, bool dry_run, const Outpu
   if (jobs.empty()) console.note("no unfinished job matches");
 }
 
-}  // namespace rq
+}  // namespace rq::cli

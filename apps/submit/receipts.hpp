@@ -1,16 +1,15 @@
 // What rq-submit prints: ids or records on standard output, and a short commentary on standard error.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "rq/jobs/outgoing.hpp"
-#include "rq/jobs/update.hpp"
+#include "rq/jobs/report.hpp"
+#include "rq/table/console.hpp"
 #include "rq/table/table.hpp"
 
-namespace rq {
+namespace rq::cli {
 
 /// Says each thing once, with the number of jobs that it is true of.
 class Commentary {
@@ -29,8 +28,6 @@ class Commentary {
   Count unlisted_ = 0;
 };
 
-std::vector<Column> receipt_columns();
-
 class Receipts {
  public:
   struct Options {
@@ -42,7 +39,7 @@ class Receipts {
 
   Receipts(Console& console, const OutputOptions& output, Options options);
 
-  void add(const Outcome& outcome, Count row);
+  void add(const OutgoingJob& outgoing);
   /// A dry run's call, as shell text that would make it.
   void preview(const Invocation& call);
   /// The status of the first job that has one.
@@ -51,18 +48,17 @@ class Receipts {
  private:
   Console& console_;
   Options options_;
-  std::optional<Table> table_;
+  std::optional<Table<Receipt>> table_;
   Commentary commentary_;
   /// Kept apart, so that no number of successes can crowd them out.
   Commentary complaints_;
   Exit status_ = Exit::done;
 };
 
-std::vector<Column> update_columns();
 Exit print_updates(const std::vector<UpdateOutcome>& outcomes, bool dry_run, const OutputOptions& output,
                    Console& console);
 
 void print_cancellations(const std::vector<Job>& jobs, bool dry_run, const OutputOptions& output,
                          Console& console);
 
-}  // namespace rq
+}  // namespace rq::cli

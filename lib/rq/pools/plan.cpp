@@ -135,6 +135,7 @@ class PoolPlanner {
     if (!work.misfit.empty()) return std::nullopt;
     if (const auto cap = cap_reached()) {
       note_obstacle(*cap);
+      plan_.stopped_by_allowance = std::ssize(plan_.send) >= situation_.allowance;
       return std::nullopt;
     }
     Placement placement = place(profile_, resolve(profile_, work.pilot, advisor_), book_);

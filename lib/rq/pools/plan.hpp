@@ -49,7 +49,7 @@ struct PoolPlan {
   Strings misfits;
   /// Why no more are sent.
   std::string reason;
-  /// `reason` is the situation's `allowance_reason`.
+  /// `reason` has the situation's `allowance_reason`.
   bool stopped_by_allowance = false;
 };
 
