@@ -11,8 +11,8 @@
 #include "rq/scheduler/gridengine/client.hpp"
 #include "rq/scheduler/gridengine/directives.hpp"
 #include "rq/scheduler/gridengine/outcome.hpp"
+#include "rq/scheduler/gridengine/queried_jobs.hpp"
 #include "rq/scheduler/gridengine/request.hpp"
-#include "rq/scheduler/gridengine/wanted.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::gridengine {

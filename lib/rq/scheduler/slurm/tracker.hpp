@@ -8,7 +8,7 @@
 #include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/scheduler.hpp"
 #include "rq/scheduler/slurm/listing.hpp"
-#include "rq/scheduler/slurm/pass.hpp"
+#include "rq/scheduler/slurm/status_builder.hpp"
 
 namespace rq::slurm {
 

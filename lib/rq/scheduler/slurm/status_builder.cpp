@@ -1,4 +1,4 @@
-#include "rq/scheduler/slurm/pass.hpp"
+#include "rq/scheduler/slurm/status_builder.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "rq/scheduler/gridengine/wanted.hpp"
+#include "rq/scheduler/gridengine/queried_jobs.hpp"
 
 namespace rq::gridengine {
 
