@@ -5,17 +5,16 @@
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/os/clock.hpp"
+#include "rq/scheduler/common/identity.hpp"
 
 namespace rq {
 namespace {
 
 constexpr std::size_t records_per_transaction = 10'000;
 
+// A record without its time of submission begins with its start, which may be any time later.
 bool was_made_within(const Observation& seen, TimeRange span) {
-  const auto recorded = recorded_span(seen);
-  if (!recorded) return true;
-  return recorded->since >= span.since - record_time_slack &&
-         (!seen.submitted || recorded->since <= span.until + record_time_slack);
+  return begins_within(seen, {span.since, seen.submitted ? span.until : distant_future});
 }
 
 }  // namespace
@@ -40,8 +39,8 @@ void Importer::flush() {
 void Importer::write(Observation&& seen) {
   if (const auto submission = own_submission(seen)) return write_submitted(*submission, std::move(seen));
   for (const Job& job : find_jobs_by_scheduler_id(ledger_, target_.site, seen.job_id)) {
-    // Had it been this ledger's token, it would have been found above.
-    if (job.source == JobSource::rq && !seen.token.empty()) continue;
+    // Had the record had this job's token, it would have been found above.
+    if (job.source == JobSource::rq && token_decides(seen)) continue;
     if (is_shifted_record_of(job, seen)) return count(job, Effect::known);
     if (is_record_of(job, seen)) return complete(job, std::move(seen));
   }
@@ -50,8 +49,8 @@ void Importer::write(Observation&& seen) {
 
 std::optional<SubmissionId> Importer::own_submission(const Observation& seen) {
   if (!has_submissions_) return std::nullopt;
-  if (!seen.token.empty()) {
-    const auto submission = find_submission_by_token(ledger_, seen.token);
+  if (token_decides(seen)) {
+    const auto submission = seen.token.empty() ? std::nullopt : find_submission_by_token(ledger_, seen.token);
     return submission ? std::optional{submission->id} : std::nullopt;
   }
   const std::string& base_id = seen.base_id.empty() ? seen.job_id : seen.base_id;

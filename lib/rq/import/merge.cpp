@@ -4,6 +4,7 @@
 
 #include "rq/jobs/reconcile.hpp"
 #include "rq/model/class_name.hpp"
+#include "rq/scheduler/common/identity.hpp"
 
 namespace rq {
 namespace {
@@ -144,22 +145,6 @@ void fill_labels(Job& job, const Observation& seen, const Profile& profile) {
 
 }  // namespace
 
-std::optional<TimeRange> recorded_span(const Observation& seen) {
-  std::optional<TimeRange> span;
-  const auto include = [&](std::optional<Instant> instant) {
-    if (!instant) return;
-    span = span ? TimeRange{std::min(span->since, *instant), std::max(span->until, *instant)}
-                : TimeRange{*instant, *instant};
-  };
-  include(seen.submitted);
-  include(seen.ended);
-  if (!seen.runs.empty()) {
-    include(seen.runs.front().started);
-    include(known_end(seen.runs.back()));
-  }
-  return span;
-}
-
 // A requeue changes the submission time, but no two jobs have one id at once.
 bool is_record_of(const Job& job, const Observation& seen) {
   const auto span = recorded_span(seen);
@@ -173,7 +158,7 @@ bool is_record_of(const Job& job, const Observation& seen) {
                           : !job.settled ? distant_future
                                          : job.started.value_or(job.submitted) + unseen;
   const Instant seen_end = span->until + (is_final(seen.state) || job.source == JobSource::rq ? 0s : unseen);
-  return span->since <= job_end + record_time_slack && job.submitted <= seen_end + record_time_slack;
+  return begins_within(seen, {job.submitted - (seen_end - span->since), job_end});
 }
 
 bool is_shifted_record_of(const Job& job, const Observation& seen) {

@@ -11,12 +11,6 @@
 
 namespace rq {
 
-/// How far the scheduler's clock may be from ours, and one of its sources from another.
-inline constexpr Seconds record_time_slack = 10min;
-
-/// From a record's first instant to its last; empty if it has none.
-std::optional<TimeRange> recorded_span(const Observation& seen);
-
 /// For a record with the job's scheduler id: whether it is that job, or another that was given the id.
 bool is_record_of(const Job& job, const Observation& seen);
 /// Whether it is that job's record again, with its local times read in another zone.

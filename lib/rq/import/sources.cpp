@@ -10,6 +10,7 @@
 #include "rq/ledger/sites.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/identity.hpp"
 
 namespace rq {
 namespace {

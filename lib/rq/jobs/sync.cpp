@@ -20,9 +20,6 @@
 namespace rq {
 namespace {
 
-/// How far the scheduler's clock may be behind ours before its record looks like an older job's.
-constexpr Seconds submit_time_slack = 10min;
-
 bool owner_has_gone(const SubmissionRecord& submission, Instant now) {
   return os::liveness_of(submission.owner) == os::Liveness::dead || now > submission.deadline;
 }
@@ -220,36 +217,6 @@ JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
   if (submission == nullptr)
     return {.job_id = job.job_id, .index = job.task_index, .submitted = job.submitted};
   return {submission->token, submission->base_id, job.job_id, job.task_index, submission->created};
-}
-
-std::vector<const Observation*> match_observations(const std::vector<JobRef>& jobs, const Status& status) {
-  std::unordered_multimap<std::string_view, const Observation*> by_id;
-  std::map<std::pair<std::string_view, std::optional<Count>>, const Observation*> by_token;
-  const bool any_without_id = std::ranges::any_of(jobs, [](const JobRef& job) { return job.job_id.empty(); });
-  for (const Observation& seen : status.jobs) {
-    by_id.emplace(seen.job_id, &seen);
-    if (any_without_id && !seen.token.empty())
-      by_token.emplace(std::pair{std::string_view(seen.token), seen.index}, &seen);
-  }
-  std::vector<const Observation*> matches;
-  matches.reserve(jobs.size());
-  for (const JobRef& job : jobs) {
-    const Observation* match = nullptr;
-    if (job.job_id.empty()) {
-      const auto found = by_token.find({job.token, job.index});
-      match = found != by_token.end() ? found->second : nullptr;
-    }
-    for (auto [found, end] = by_id.equal_range(job.job_id); found != end && !job.job_id.empty(); ++found) {
-      const Observation& seen = *found->second;
-      const bool both_have_tokens = !seen.token.empty() && !job.token.empty();
-      const bool is_it = both_have_tokens
-                             ? seen.token == job.token
-                             : seen.submitted.value_or(job.submitted) >= job.submitted - submit_time_slack;
-      if (is_it && (match == nullptr || both_have_tokens)) match = &seen;
-    }
-    matches.push_back(match);
-  }
-  return matches;
 }
 
 void give_back(Job& job, bool may_wait, const std::string& reason, Instant now) {

@@ -127,6 +127,8 @@ struct Observation {
   bool all_runs = false;
   /// It has ended, and asking again would add nothing.
   bool settled = false;
+  /// It has failed, but stays in the scheduler's queue until the caller cancels it.
+  bool must_be_removed = false;
 };
 
 struct StatusQuery {

@@ -100,6 +100,19 @@ TEST_CASE_METHOD(StandIns, "a purged job is found by id or token, and a reused i
   CHECK(observe({.token = token, .submitted = job.submitted}).jobs.at(0).job_id == "7");
 }
 
+TEST_CASE_METHOD(StandIns, "a plain job that gets the id at once is told by its command line", "[slurm]") {
+  const std::string row = "JobID=7;State=FAILED;Submit=1000030;Start=1000030;End=1000040;Comment=theirs;";
+  answer("squeue", "");
+  answer("sacct", recorded_end + row + "SubmitLine=sbatch job.sh\n");
+  const Status status = observe(job);
+  REQUIRE(status.jobs.size() == 1);
+  CHECK(status.jobs[0].state == State::completed);
+  CHECK(status.jobs[0].runs.size() == 1);
+  // These may be rq's own job, whose comment the site has replaced.
+  answer("sacct", row + GENERATE("\n", "SubmitLine=sbatch --comment=theirs --parsable --ignore-pbs\n"));
+  CHECK(observe(job).jobs.size() == 1);
+}
+
 TEST_CASE_METHOD(StandIns, "a task that was struck from a known array is cancelled", "[slurm]") {
   const JobRef task{.token = token, .base_id = "7", .job_id = "7_2", .index = 2, .submitted = job.submitted};
   answer("squeue", "");

@@ -82,8 +82,8 @@ class Cell final : public Scheduler {
   Status observe(const StatusQuery& query) override {
     Status status;
     if (query.jobs.empty() && !query.list_all) return status;
-    const Wanted wanted(query.jobs);
-    status.jobs = queued(wanted, query.list_all);
+    const QueriedJobs queried(query.jobs);
+    status.jobs = queued(queried, query.list_all);
     std::set<std::string> live;
     for (const Observation& job : status.jobs) {
       if (!is_final(job.state)) live.insert(job.job_id);
@@ -93,7 +93,7 @@ class Cell final : public Scheduler {
       if (!live.contains(job.job_id)) oldest = std::min(oldest, job.submitted);
     }
     try {
-      if (oldest != distant_future) add_ended(status.jobs, wanted, oldest - accounting_slack);
+      if (oldest != distant_future) add_ended(status.jobs, queried, oldest - accounting_slack);
     } catch (const UnreachableError& error) {
       status.complete = false;
       status.warning = error.what();
@@ -107,7 +107,7 @@ class Cell final : public Scheduler {
     Strings ids;
     for (const JobRef& job : jobs) {
       const auto found = details.find(number_of(job));
-      if (found == details.end() || !is_same_job(job, found->second)) continue;
+      if (found == details.end() || !describes(found->second, job)) continue;
       if (job.index) {
         tasks[found->first].insert(*job.index);
       } else {
@@ -232,11 +232,11 @@ class Cell final : public Scheduler {
 
   /// The listing shows neither tokens nor errors, so the details of some jobs are asked for too. rq's own
   /// jobs in the error state would wait for ever: they are deleted, and have failed.
-  std::vector<Observation> queued(const Wanted& wanted, bool list_all) const {
+  std::vector<Observation> queued(const QueriedJobs& queried, bool list_all) const {
     const std::vector<QueueEntry> entries = client_.listing(os::login_name());
     std::set<std::string> unclear;
     for (const QueueEntry& entry : entries) {
-      if (wanted.has_number(entry.number) ? entry.is_in_error() : wanted.has_unanswered())
+      if (queried.has_number(entry.number) ? entry.is_in_error() : queried.has_unanswered())
         unclear.insert(entry.number);
     }
     auto details = client_.details(unclear);
@@ -244,25 +244,25 @@ class Cell final : public Scheduler {
     Strings in_error;
     for (const QueueEntry& entry : entries) {
       for (Observation& job : observe_entry(entry, details[entry.number], dialect_, os::now())) {
-        if (entry.is_in_error() && !read_only_ && wanted.was_submitted_by_rq(job)) {
+        if (entry.is_in_error() && !read_only_ && queried.was_submitted_by_rq(job)) {
           in_error.push_back(job.job_id);
           job.state = State::failed;
         }
         // Only the total of slots is shown, so the ledger knows better what each node gets.
-        if (wanted.holds(job) && spreads(entry.parallel_environment, dialect_))
+        if (queried.holds(job) && spreads(entry.parallel_environment, dialect_))
           job.held = {.time = job.held.time};
-        if (list_all || wanted.holds(job)) jobs.push_back(std::move(job));
+        if (list_all || queried.holds(job)) jobs.push_back(std::move(job));
       }
     }
     remove(in_error);
     return jobs;
   }
 
-  void add_ended(std::vector<Observation>& jobs, const Wanted& wanted, Instant since) const {
+  void add_ended(std::vector<Observation>& jobs, const QueriedJobs& queried, Instant since) const {
     std::map<std::string, std::size_t> listed;
     for (std::size_t at = 0; at < jobs.size(); ++at) listed[jobs[at].job_id] = at;
     JobCollector collector(dialect_, [&](Observation&& job) {
-      if (!wanted.holds(job) || job.submitted < since) return;
+      if (!queried.holds(job) || job.submitted < since) return;
       const auto found = listed.find(job.job_id);
       if (found == listed.end()) return jobs.push_back(std::move(job));
       Observation& from_queue = jobs[found->second];
@@ -282,7 +282,7 @@ class Cell final : public Scheduler {
     std::set<std::string> ids;
     for (const JobRef& job : jobs) {
       const auto found = details.find(number_of(job));
-      if (found != details.end() && is_same_job(job, found->second)) ids.insert(job.job_id);
+      if (found != details.end() && describes(found->second, job)) ids.insert(job.job_id);
     }
     std::map<std::string, QueueEntry> chosen;
     std::set<std::string> mixed;

@@ -13,13 +13,13 @@ namespace rq::gridengine {
 /// The job's number, which the tasks of an array share. Empty while it is unknown.
 std::string number_of(const JobRef& job);
 
-/// Job numbers are reused.
-bool is_same_job(const JobRef& job, const JobDetails& details);
+/// Whether the details under the job's number are its own, since numbers are reused.
+bool describes(const JobDetails& details, const JobRef& job);
 
 /// The jobs of a query.
-class Wanted {
+class QueriedJobs {
  public:
-  explicit Wanted(const std::vector<JobRef>& jobs);
+  explicit QueriedJobs(const std::vector<JobRef>& jobs);
 
   bool has_unanswered() const { return !unanswered_tokens_.empty(); }
   bool has_number(const std::string& number) const { return tokens_by_number_.contains(number); }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/scheduler/common/identity.hpp"
 
 namespace rq::htcondor {
 namespace {
@@ -94,7 +95,7 @@ std::string task_id(std::string_view base_id, std::optional<Count> index) {
 }
 
 Strings job_constraints(std::span<const JobRef> jobs) {
-  // Cluster numbers start again when a schedd is reinstalled, so a job is known by its token or its age.
+  // This is is_same_job() for the schedd to evaluate. Cluster numbers start again when it is reinstalled.
   std::set<std::string> single_tokens;
   std::map<std::pair<std::string, std::string>, std::set<Count>> tasks;
   for (const JobRef& job : jobs) {
@@ -105,7 +106,7 @@ Strings job_constraints(std::span<const JobRef> jobs) {
     } else if (!job.token.empty()) {
       single_tokens.insert(string_literal(job.token));
     } else if (cluster && process) {
-      const auto latest = to_epoch(job.submitted + one_day);
+      const auto latest = to_epoch(job.submitted + longest_submission);
       tasks[{fmt::format("ClusterId == {} && QDate <= {}", *cluster, latest), "ProcId"}].insert(*process);
     }
   }

@@ -10,6 +10,7 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/commands.hpp"
+#include "rq/scheduler/common/identity.hpp"
 #include "rq/scheduler/htcondor/description.hpp"
 #include "rq/scheduler/htcondor/directives.hpp"
 #include "rq/scheduler/htcondor/jobs.hpp"
@@ -30,12 +31,11 @@ std::string mine_and(std::string_view constraint) {
 }
 
 /// The jobs that have no observation yet.
-std::vector<JobRef> unseen(const std::vector<JobRef>& jobs, const std::vector<Observation>& seen) {
-  std::set<std::pair<std::string_view, std::string_view>> known;
-  for (const Observation& job : seen) known.emplace(job.job_id, job.token);
+std::vector<JobRef> unseen(const std::vector<JobRef>& jobs, const Status& status) {
+  const auto matches = match_observations(jobs, status);
   std::vector<JobRef> missing;
-  for (const JobRef& job : jobs) {
-    if (!known.contains({job.job_id, job.token})) missing.push_back(job);
+  for (std::size_t at = 0; at < jobs.size(); ++at) {
+    if (matches[at] == nullptr) missing.push_back(jobs[at]);
   }
   return missing;
 }
@@ -96,7 +96,7 @@ class Pool final : public Scheduler {
     if (query.jobs.empty() && !query.list_all) return status;
     status.jobs =
         queued(mine_and(query.list_all ? std::string(takes_a_slot) : cluster_constraint(query.jobs)));
-    const std::vector<JobRef> missing = unseen(query.jobs, status.jobs);
+    const std::vector<JobRef> missing = unseen(query.jobs, status);
     if (missing.empty()) return status;
     try {
       const Instant oldest = std::ranges::min(missing, {}, &JobRef::submitted).submitted;

@@ -152,6 +152,7 @@ Observation identify(const Ad& ad) {
     throw UnreachableError("HTCondor listed a job without its id or its status");
   }
   Observation job{.token = std::string(ad.text("RqToken")),
+                  .shows_token = true,
                   .base_id = fmt::format("{}{}", *cluster, ad.is_true("RqOwnIndices") ? "[]" : ""),
                   .index = ad.number("RqIndex")};
   if (job.token.empty() && (*process > 0 || ad.number("TotalSubmitProcs") > 1)) job.index = process;

@@ -11,6 +11,7 @@ namespace {
 
 Observation observe_request(const Batch& batch, Count index, const Allotment& allotment) {
   return {.token = batch.token,
+          .shows_token = true,
           .base_id = std::to_string(batch.id),
           .job_id = batch.job_id(index),
           .index = batch.is_array ? std::optional{index} : std::nullopt,

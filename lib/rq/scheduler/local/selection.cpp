@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rq/scheduler/common/identity.hpp"
+
 namespace rq::local {
 
 Selection::Selection(const Store& store, std::span<const JobRef> jobs) : store_(store) {
@@ -13,18 +15,18 @@ void Selection::add(const JobRef& job) {
   const std::optional<Count> index = index_text.empty() ? job.index : to_integer(index_text);
   if (!index_text.empty() && !index) return;
   if (const auto id = to_integer(base_id)) {
-    add_task(*id, index, job.token);
+    add_task(*id, index, job);
   } else if (base_id.empty() && !job.token.empty()) {
     const auto [first, last] = ids_by_token().equal_range(job.token);
-    for (auto entry = first; entry != last; ++entry) add_task(entry->second, index, job.token);
+    for (auto entry = first; entry != last; ++entry) add_task(entry->second, index, job);
   }
 }
 
 void Selection::add_unfinished() {
-  for (const Count id : store_.unfinished_ids()) add_task(id, std::nullopt, "");
+  for (const Count id : store_.unfinished_ids()) add_task(id, std::nullopt, {});
 }
 
-void Selection::add_task(Count id, std::optional<Count> index, std::string_view token) {
+void Selection::add_task(Count id, std::optional<Count> index, const JobRef& job) {
   if (!batches_.contains(id)) {
     auto batch = store_.batch(id);
     if (!batch) return;
@@ -32,7 +34,8 @@ void Selection::add_task(Count id, std::optional<Count> index, std::string_view 
   }
   auto& [batch, indices] = batches_.at(id);
   // Ids start again if the state folder is deleted.
-  if (!token.empty() && token != batch.token) return;
+  if (!is_same_submission(job, {.token = batch.token, .shows_token = true, .submitted = batch.submitted}))
+    return;
   const std::vector<Count>& all = batch.tasks.indices;
   if (index && batch.is_array) {
     if (std::ranges::binary_search(all, *index)) indices.insert(*index);

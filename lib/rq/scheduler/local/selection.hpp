@@ -26,7 +26,7 @@ class Selection {
   const std::map<Count, Chosen>& batches() const { return batches_; }
 
  private:
-  void add_task(Count id, std::optional<Count> index, std::string_view token);
+  void add_task(Count id, std::optional<Count> index, const JobRef& job);
   const std::multimap<std::string, Count>& ids_by_token();
 
   const Store& store_;

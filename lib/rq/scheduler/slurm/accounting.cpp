@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/scheduler/common/identity.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
 
 namespace rq::slurm {
@@ -32,6 +33,7 @@ std::optional<Instant> record_end(const Observation& job) {
 
 // A requeue gives a job a new submission time, at the end of its run. Much later, the id is another job's.
 bool continues(const Observation& earlier, const Observation& later) {
+  if (token_decides(earlier) && token_decides(later) && earlier.token != later.token) return false;
   const auto end = record_end(earlier);
   return earlier.user == later.user && (!end || !later.submitted || *later.submitted <= *end + 1h);
 }

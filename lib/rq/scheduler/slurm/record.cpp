@@ -226,6 +226,7 @@ JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
   job_.index = to_count(index);
   job_.token = token_in_command(row[Column::command_line]);
   if (job_.token.empty()) job_.token = token_in_comment(row[Column::comment]);
+  job_.shows_token = would_show_token(row[Column::command_line]);
   job_.state = state.state;
   job_.name = row[Column::name];
   job_.user = row[Column::user];

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "rq/os/clock.hpp"
+#include "rq/scheduler/common/identity.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 
 namespace rq::slurm {
@@ -60,17 +61,7 @@ std::string number_of(std::string_view job_id) {
   return std::string(job_id.substr(0, job_id.find_first_of("_+")));
 }
 
-bool is_same_job(const JobRef& known, const Observation& seen) {
-  if (!known.token.empty() && !seen.token.empty()) return known.token == seen.token;
-  if (!seen.submitted) return true;
-  // A requeue moves the time of submission forward.
-  const Instant latest =
-      seen.runs.empty() ? *seen.submitted : std::max(*seen.submitted, seen.runs.back().started);
-  return latest >= known.submitted - clock_slack &&
-         (!seen.all_runs || *seen.submitted <= known.submitted + one_day);
-}
-
-Pass::Pass(const StatusQuery& query, std::vector<ListedJob> listed)
+StatusBuilder::StatusBuilder(const StatusQuery& query, std::vector<ListedJob> listed)
     : query_(query), jobs_(std::move(listed)) {
   for (const JobRef& job : query.jobs) {
     if (!job.job_id.empty()) known_.emplace(job.job_id, &job);
@@ -82,7 +73,7 @@ Pass::Pass(const StatusQuery& query, std::vector<ListedJob> listed)
   listed_count_ = jobs_.size();
 }
 
-Pass::Questions Pass::open_questions() const {
+StatusBuilder::Questions StatusBuilder::open_questions() const {
   Questions questions;
   std::set<std::string> batches;
   std::set<std::string> tasks;
@@ -118,7 +109,7 @@ Pass::Questions Pass::open_questions() const {
   return questions;
 }
 
-void Pass::add_record(Observation&& recorded) {
+void StatusBuilder::add_record(Observation&& recorded) {
   if (recorded.runs.empty() || recorded.index) recorded_batches_.insert_or_assign(recorded.base_id, recorded);
   const bool wanted = known_.contains(recorded.job_id) || sought_.contains(recorded.token) ||
                       find(recorded.job_id) != nullptr;
@@ -140,12 +131,12 @@ void Pass::add_record(Observation&& recorded) {
   }
 }
 
-void Pass::doubt(const std::string& why) {
+void StatusBuilder::doubt(const std::string& why) {
   status_.complete = false;
   status_.warning = why;
 }
 
-Status Pass::finish(bool has_accounting) && {
+Status StatusBuilder::finish(bool has_accounting) && {
   if (has_accounting && status_.complete) add_erased_tasks();
   status_.jobs.reserve(jobs_.size());
   for (ListedJob& listed : jobs_) {
@@ -155,13 +146,13 @@ Status Pass::finish(bool has_accounting) && {
   return std::move(status_);
 }
 
-const ListedJob* Pass::find(const std::string& id) const {
+const ListedJob* StatusBuilder::find(const std::string& id) const {
   const auto found = positions_.find(id);
   return found == positions_.end() ? nullptr : &jobs_[found->second];
 }
 
 // An array whose waiting tasks were all cancelled by index stays listed, looking like a plain job.
-void Pass::drop_emptied_arrays() {
+void StatusBuilder::drop_emptied_arrays() {
   std::set<std::string, std::less<>> arrays;
   for (const JobRef& job : query_.jobs) {
     if (contains(job.job_id, "_")) arrays.insert(number_of(job.job_id));
@@ -176,12 +167,12 @@ void Pass::drop_emptied_arrays() {
 }
 
 // A waiting task that is cancelled by its index is only struck from its array's list, and leaves no record.
-void Pass::add_erased_tasks() {
+void StatusBuilder::add_erased_tasks() {
   for (const JobRef& job : query_.jobs) {
     const auto [batch, index] = split_once(job.job_id, '_');
     if (index.empty() || find(job.job_id) != nullptr) continue;
     const auto array = recorded_batches_.find(std::string(batch));
-    if (array == recorded_batches_.end() || !is_same_job(job, array->second)) continue;
+    if (array == recorded_batches_.end() || !is_same_submission(job, array->second)) continue;
     const Observation& sibling = array->second;
     jobs_.push_back({{.token = sibling.token,
                       .base_id = sibling.base_id,
@@ -198,7 +189,7 @@ void Pass::add_erased_tasks() {
   }
 }
 
-bool Pass::is_impostor(const Observation& seen) const {
+bool StatusBuilder::is_impostor(const Observation& seen) const {
   const auto [first, last] = known_.equal_range(seen.job_id);
   return first != last && !sought_.contains(seen.token) &&
          std::none_of(first, last, [&](const auto& entry) { return is_same_job(*entry.second, seen); });

@@ -10,17 +10,12 @@
 
 namespace rq::slurm {
 
-/// How far this machine's clock may be from the controller's.
-inline constexpr Seconds clock_slack = 10min;
 inline constexpr std::size_t most_ids_in_a_query = 2000;
 
 /// What squeue and sacct take for the job or its array: "7" of "7_1" and of "7+1".
 std::string number_of(std::string_view job_id);
 
-/// Ids are reused, so the token or else the time must agree.
-bool is_same_job(const JobRef& known, const Observation& seen);
-
-class Pass {
+class StatusBuilder {
  public:
   /// What accounting must still be asked.
   struct Questions {
@@ -32,7 +27,7 @@ class Pass {
     Instant since = distant_future;
   };
 
-  Pass(const StatusQuery& query, std::vector<ListedJob> listed);
+  StatusBuilder(const StatusQuery& query, std::vector<ListedJob> listed);
 
   Questions open_questions() const;
   void add_record(Observation&& recorded);

@@ -10,6 +10,7 @@
 #include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/identity.hpp"
 #include "rq/scheduler/slurm/accounting.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
 #include "rq/scheduler/slurm/values.hpp"
@@ -97,18 +98,18 @@ bool Tracker::ask_accounting(const Strings& filters, const HistorySink& sink) {
   }
 }
 
-bool Tracker::consult_accounting(Pass& pass, bool first_time) {
+bool Tracker::consult_accounting(StatusBuilder& builder, bool first_time) {
   const HistorySink sink{
-      .job = [&](Observation&& job) { pass.add_record(std::move(job)); },
+      .job = [&](Observation&& job) { builder.add_record(std::move(job)); },
       .bad_row = [&](std::size_t,
-                     const std::string& why) { pass.doubt("a row from sacct is unreadable: " + why); }};
-  Pass::Questions questions = pass.open_questions();
+                     const std::string& why) { builder.doubt("a row from sacct is unreadable: " + why); }};
+  StatusBuilder::Questions questions = builder.open_questions();
   const Strings filters{own_jobs_option(),
                         window_option("starttime", std::min(questions.since, os::now()) - clock_slack)};
   if (first_time && (questions.by_token || questions.ids.size() > most_ids_in_a_query)) {
     if (!ask_accounting(filters, sink)) return false;
     // A window misses jobs that were never eligible, such as those cancelled while held.
-    questions = pass.open_questions();
+    questions = builder.open_questions();
   }
   return std::ranges::all_of(comma_lists(questions.ids), [&](const std::string& ids) {
     return ask_accounting({filters[0], filters[1], "--jobs=" + ids}, sink);
@@ -117,18 +118,18 @@ bool Tracker::consult_accounting(Pass& pass, bool first_time) {
 
 Status Tracker::observe(const StatusQuery& query) {
   if (query.jobs.empty() && !query.list_all) return {};
-  Pass pass(query, list(query.list_all ? std::span<const JobRef>{} : query.jobs));
+  StatusBuilder builder(query, list(query.list_all ? std::span<const JobRef>{} : query.jobs));
   bool has_accounting = may_have_accounting();
   try {
-    has_accounting = has_accounting && consult_accounting(pass, true);
-    if (has_accounting && pass.open_questions().fresh) {
+    has_accounting = has_accounting && consult_accounting(builder, true);
+    if (has_accounting && builder.open_questions().fresh) {
       os::sleep_for(accounting_lag);
-      has_accounting = consult_accounting(pass, false);
+      has_accounting = consult_accounting(builder, false);
     }
   } catch (const UnreachableError& error) {
-    pass.doubt(error.what());
+    builder.doubt(error.what());
   }
-  return std::move(pass).finish(has_accounting);
+  return std::move(builder).finish(has_accounting);
 }
 
 void Tracker::read_history(const HistoryQuery& query, const HistorySink& sink) {

@@ -31,7 +31,7 @@ class Tracker {
   bool may_have_accounting() const;
   /// False if the site has no accounting. Throws UnreachableError.
   bool ask_accounting(const Strings& filters, const HistorySink& sink);
-  bool consult_accounting(Pass& pass, bool first_time);
+  bool consult_accounting(StatusBuilder& builder, bool first_time);
 
   const SchedulerCommands& commands_;
   const SchedulerSetup& setup_;

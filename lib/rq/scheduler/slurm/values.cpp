@@ -259,6 +259,11 @@ std::string token_in_command(std::string_view command_line) {
   return at == std::string_view::npos ? "" : token_in_comment(command_line.substr(at + option.size()));
 }
 
+bool would_show_token(std::string_view command_line) {
+  // A table marks a cut value with "+". A site's wrapper of sbatch may drop rq's comment and keep the rest.
+  return !is_absent(command_line) && !command_line.ends_with('+') && !contains(command_line, "--ignore-pbs");
+}
+
 std::string task_id(std::string_view base_id, std::optional<Count> index) {
   return index ? fmt::format("{}_{}", base_id, *index) : std::string(base_id);
 }

@@ -82,6 +82,9 @@ inline constexpr std::string_view launch_failure_reason =
 inline constexpr std::string_view token_mark = "rq:";
 std::string token_in_comment(std::string_view comment);
 std::string token_in_command(std::string_view command_line);
+/// Whether a command line that accounting kept would have the token if the job were rq's. A comment never
+/// proves that much, since the user or a site's plugin may replace it, and accounting may not store it.
+bool would_show_token(std::string_view command_line);
 
 /// "12", or "12_3" for a task of an array.
 std::string task_id(std::string_view base_id, std::optional<Count> index);
