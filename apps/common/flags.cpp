@@ -1,8 +1,7 @@
 #include "common/flags.hpp"
 
 #include <algorithm>
-#include <map>
-#include <set>
+#include <utility>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -11,84 +10,117 @@
 #include "rq/base/match.hpp"
 
 namespace rq::cli {
+namespace {
 
+// Completions read the help, so it has one line a flag, whatever layout this version of CLI11 prefers.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  explicit HelpFormatter(std::string usage) : usage_(std::move(usage)) {}
+
+  std::string make_help(const CLI::App* app, std::string /*name*/, CLI::AppFormatMode mode) const override {
+    const std::string help = fmt::format("{}\n\nUsage:\n  {}\n{}\nSee man {}.\n", app->get_description(),
+                                         replace_all(usage_, "\n", "\n  "), make_groups(app, mode),
+                                         split_once(app->get_name(), ' ').first);
+    return replace_all(help, "\n\n\n", "\n\n");
+  }
+
+  std::string make_option(const CLI::Option* flag, bool /*is_positional*/) const override {
+    const std::string short_name = flag->get_snames().empty() ? "" : "-" + flag->get_snames()[0] + ",";
+    return fmt::format("  {:<24}  {}\n", trim(short_name + flag->get_name() + " " + flag->get_option_text()),
+                       flag->get_description());
+  }
+
+ private:
+  std::string usage_;
+};
+
+// CLI11's get_name() is empty for a flag that the help leaves out.
+std::string long_name(const CLI::Option& flag) { return "--" + flag.get_lnames().front(); }
+
+InputError missing_value(std::string_view flag) {
+  return InputError(fmt::format("{} needs a value; is a shell variable empty?", flag));
+}
+
+}  // namespace
+
+// CLI11 is more lenient than a job's options can afford: it reads -hold as -h -o ld, and gives "--name=" the
+// next word. So each flag is checked against what was typed, as soon as CLI11 has read it.
 class Flags::Parser {
  public:
-  struct Known {
-    /// The long name.
-    std::string name;
-    std::string group;
-    bool takes_value = false;
-  };
+  Parser(const std::string& command, const std::string& summary) : app(summary, command) {}
 
-  Parser(const std::string& command, const std::string& summary, std::string forms)
-      : app(summary, command), usage(std::move(forms)) {
-    app.set_help_flag();
+  void add_switch(const std::string& names, const std::string& help, std::function<void()> action) {
+    CLI::Option* flag = app.add_flag(names)->description(help)->group(group)->trigger_on_parse();
+    flag->each([this, flag, action = std::move(action)](const std::string& /*true*/) {
+      check_spelling(*flag, just_read());
+      if (contains(just_read(), "=")) throw InputError(long_name(*flag) + " takes no value");
+      action();
+    });
   }
 
-  /// A switch has no `value_name`. Returns the long name.
-  std::string remember(const std::string& names, const std::string& value_name, const std::string& help) {
-    // Completions read this listing, and the layout of CLI11's own differs from version to version.
-    if (std::exchange(listed_group, group) != group) listing += fmt::format("\n{}:\n", group);
-    listing += fmt::format("  {:<24}  {}\n", trim(names + " " + value_name), help);
-    const auto spellings = split(names, ',');
-    for (const std::string_view spelling : spellings) {
-      known.emplace(spelling, Known{std::string(spellings.back()), group, !value_name.empty()});
-    }
-    return std::string(spellings.back());
+  std::string checked_value(const CLI::Option& flag, const std::string& read) const {
+    const bool is_attached = just_read().starts_with('-') && just_read() != read;
+    const std::string& typed = is_attached ? just_read() : just_read(1);
+    check_spelling(flag, typed);
+    std::string value(contains(typed, "=") ? split_once(typed, '=').second : just_read());
+    if (value.empty()) throw missing_value(flag.get_name());
+    return value;
   }
 
-  const Known& find(const std::string& flag) const {
-    const auto found = known.find(flag);
-    if (found != known.end()) return found->second;
+  [[noreturn]] void refuse_unknown(std::string_view argument) const {
+    const std::string_view typed = split_once(argument, '=').first;
     Strings names;
-    for (const auto& [spelling, entry] : known) names.push_back(spelling);
-    const std::string hint = flag.starts_with("--") ? suggest(flag, names) : "";
+    for (const CLI::Option* flag : app.get_options()) names.push_back(long_name(*flag));
+    const auto meant = typed.starts_with("--") ? near_miss(typed, names) : std::nullopt;
     throw InputError(
-        fmt::format("unknown flag {}{}", in_quotes(flag),
-                    contains(hint, "did you mean") ? hint : "; see " + app.get_name() + " --help"));
-  }
-
-  std::string help() const {
-    return fmt::format("{}\n\nUsage:\n  {}\n{}\nSee man {}.\n", app.get_description(),
-                       replace_all(usage, "\n", "\n  "), listing, split_once(app.get_name(), ' ').first);
+        fmt::format("unknown flag {}; {}", in_quotes(typed),
+                    meant ? "did you mean " + in_quotes(*meant) + "?" : "see " + app.get_name() + " --help"));
   }
 
   CLI::App app;
-  std::string usage;
   std::string group = "Options";
-  std::string listing;
-  std::string listed_group;
-  std::map<std::string, Known> known;
-  std::set<std::string> given;
-  std::optional<Strings> stop_unless;
+  Strings arguments;
+  /// CLI11 takes the arguments from the back of this list.
+  Strings unread;
+
+ private:
+  const std::string& just_read(std::size_t earlier = 0) const {
+    return arguments[arguments.size() - unread.size() - 1 - earlier];
+  }
+
+  void check_spelling(const CLI::Option& flag, std::string_view typed) const {
+    if (!flag.check_name(std::string(split_once(typed, '=').first))) refuse_unknown(typed);
+  }
 };
 
 Flags::Flags(const std::string& command, const std::string& summary, std::string usage)
-    : parser_(std::make_unique<Parser>(command, summary, std::move(usage))) {}
+    : parser_(std::make_unique<Parser>(command, summary)) {
+  parser_->app.set_help_flag();
+  parser_->app.formatter(std::make_shared<HelpFormatter>(std::move(usage)));
+  // Words are taken from what CLI11 leaves over, since as positionals it would split "[a,b]" into a list.
+  parser_->app.allow_extras();
+}
 
 Flags::~Flags() = default;
 
 void Flags::group(std::string heading) { parser_->group = std::move(heading); }
 
 void Flags::add_switch(const std::string& names, const std::string& help, bool& target) {
-  parser_->remember(names, "", help);
-  parser_->app.add_flag_callback(names, [&target] { target = true; });
+  parser_->add_switch(names, help, [&target] { target = true; });
 }
 
 void Flags::add(const std::string& names, const std::string& value_name, const std::string& help,
                 std::function<void(const std::string&)> use) {
-  const auto take = [name = parser_->remember(names, value_name, help),
-                     use = std::move(use)](const CLI::results_t& values) {
+  CLI::Option* flag = parser_->app.add_option(names)->description(help)->option_text(value_name);
+  flag->group(parser_->group)->trigger_on_parse();
+  flag->each([this, flag, use = std::move(use)](const std::string& read) {
+    const std::string value = parser_->checked_value(*flag, read);
     try {
-      // parse() puts a character before each value, so that CLI11 reads nothing into it.
-      for (const std::string& value : values) use(value.substr(1));
+      use(value);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", name, error.what()));
+      throw InputError(fmt::format("{}: {}", flag->get_name(), error.what()));
     }
-    return true;
-  };
-  parser_->app.add_option(names, take)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  });
 }
 
 void Flags::add(const std::string& names, const std::string& value_name, const std::string& help,
@@ -96,63 +128,57 @@ void Flags::add(const std::string& names, const std::string& value_name, const s
   add(names, value_name, help, [&target](const std::string& value) { target = value; });
 }
 
-void Flags::stop_at_first_word(Strings unless) { parser_->stop_unless = std::move(unless); }
+void Flags::stop_at_first_word(const Strings& unless) {
+  CLI::App& app = parser_->app;
+  app.prefix_command();
+  for (const std::string& name : unless)
+    app.get_option(name)->each([&app](const std::string& /*true*/) { app.prefix_command(false); });
+}
 
 Flags::Parsed Flags::parse(const Strings& arguments, Console& console) {
-  Parsed parsed;
-  Strings flags;
-  const auto stops = [&] {
-    const auto& unless = parser_->stop_unless;
-    return unless && std::ranges::none_of(*unless, [&](const std::string& name) { return given(name); });
+  CLI::App& app = parser_->app;
+  const auto answer = [&console](const std::string& text) {
+    console.print(text);
+    throw Answered{};
   };
-  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
-    if (*word == "--") {
-      parsed.command.emplace(word + 1, arguments.end());
-      break;
-    }
-    if (*word == "--help" || *word == "-h" || *word == "--version") {
-      console.print(*word == "--version" ? parser_->app.get_name() + " " RQ_VERSION "\n" : parser_->help());
-      throw Answered{};
-    }
-    if (!word->starts_with('-') || *word == "-") {
-      parsed.words.insert(parsed.words.end(), word, stops() ? arguments.end() : word + 1);
-      if (stops()) break;
-      continue;
-    }
-    const auto [spelling, attached] = split_once(*word, '=');
-    const Parser::Known& flag = parser_->find(std::string(spelling));
-    const bool has_attached = spelling.size() != word->size();
-    if (has_attached && !flag.takes_value) throw InputError(flag.name + " takes no value");
-    parser_->given.insert(flag.name);
-    flags.push_back(flag.name);
-    if (!flag.takes_value) continue;
-    const std::string value = has_attached                  ? std::string(attached)
-                              : word + 1 != arguments.end() ? *++word
-                                                            : "";
-    if (value.empty()) throw InputError(flag.name + " needs a value; is a shell variable empty?");
-    flags.push_back("=" + value);
-  }
+  // The help leaves out flags whose group has no name.
+  group("");
+  parser_->add_switch("-h,--help", "", [&] { answer(app.help()); });
+  parser_->add_switch("--version", "", [&] { answer(app.get_name() + " " RQ_VERSION "\n"); });
+  parser_->arguments = arguments;
+  parser_->unread.assign(arguments.rbegin(), arguments.rend());
   try {
-    std::ranges::reverse(flags);
-    parser_->app.parse(flags);
+    app.parse(parser_->unread);
+  } catch (const CLI::ArgumentMismatch&) {
+    throw missing_value(split_once(arguments.back(), '=').first);
   } catch (const CLI::Error& error) {
     throw InputError(error.what());
   }
-  return parsed;
+
+  const Strings left = app.remaining();
+  const auto is_flag = [](const std::string& word) { return word.starts_with('-') && word != "-"; };
+  const auto flag = std::ranges::find_if(left, is_flag);
+  if (flag == left.end() || (app.get_prefix_command() && flag != left.begin())) return {.words = left};
+  if (*flag != "--") parser_->refuse_unknown(*flag);
+  return {.words = Strings(left.begin(), flag), .command = Strings(flag + 1, left.end())};
 }
 
-bool Flags::given(const std::string& name) const { return parser_->given.contains(name); }
+bool Flags::given(const std::string& name) const {
+  const CLI::Option* flag = parser_->app.get_option_no_throw(name);
+  return flag != nullptr && flag->count() > 0;
+}
 
 void Flags::exclude(const std::string& name, const Strings& others) const {
+  if (!given(name)) return;
   for (const std::string& other : others) {
-    if (other != name && given(name) && given(other))
-      throw InputError(fmt::format("{} does not go with {}", name, other));
+    if (other != name && given(other)) throw InputError(fmt::format("{} does not go with {}", name, other));
   }
 }
 
 void Flags::restrict(const std::string& name, const Strings& groups, const Strings& allowed) const {
-  for (const std::string& other : parser_->given) {
-    if (!has(groups, parser_->find(other).group) && !has(allowed, other)) exclude(name, {other});
+  for (const CLI::Option* other : parser_->app.parse_order()) {
+    if (!has(groups, other->get_group()) && !has(allowed, other->get_name()))
+      exclude(name, {other->get_name()});
   }
 }
 

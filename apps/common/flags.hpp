@@ -31,8 +31,8 @@ class Flags {
   void add(const std::string& names, const std::string& value_name, const std::string& help,
            std::string& target);
 
-  /// From the first word that is no flag on, all are `words`, unless one of these flags came before it.
-  void stop_at_first_word(Strings unless);
+  /// From the first word that is no flag on, all are `words`, unless one of these switches came first.
+  void stop_at_first_word(const Strings& unless);
 
   struct Parsed {
     Strings words;
