@@ -81,6 +81,8 @@ TEST_CASE("a file that could be misread is refused with its line", "[io]") {
        {R"({"command":[null]})", "holds null"},
        {R"({"name":"\u0000"})", "no job can be given"},
        {"[{\"name\":\"a\"},\n", "no closing ]"},
+       {"[\n{\"name\":\n\"a\"", "f:2: invalid JSON"},
+       {"{\"name\":\"caf\xe9\"}", "ill-formed UTF-8"},
        {"\"name\":\"a\"}\n{}", "f:1:"}}));
   CHECK_THAT(rows_of(bytes), mentions(message));
 }
@@ -92,6 +94,9 @@ TEST_CASE("reading goes on after a malformed row", "[io]") {
   CHECK_THAT(
       rows_of("{\"mem\":1,\"name\":\n7\n{\"name\":\"b\"}"),
       mentions("f:1: invalid JSON") && mentions("f:2: a row must be a JSON object") && mentions("[b||]"));
+  CHECK_THAT(rows_of("[\n{\"name\":{\"a\":\"}\"},\n\"mem\":1},\n{\"mem\":\"1,500M\"}, {\"name\":\"b\"}]"),
+             mentions("f:2: name takes a string") && mentions("f:4: mem: '1,500M' is ambiguous") &&
+                 mentions("[b||]"));
   CHECK_THAT(rows_of("{\"x\":" + std::string(100, '['), RecordReader::UnknownColumns::ignore),
              mentions("nested more than 32"));
 }
