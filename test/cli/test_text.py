@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import os
 
 import pytest
 
@@ -79,6 +80,39 @@ def test_every_kind_of_file_gives_the_clean_files_result(local, save):
     assert (job["name"], job["cores"], job["mem_bytes"], local.read("seen")) == ("café", 2, 300 * M, "é\n")
     local.run("rq-usage", "import", local.write("dump", save(dump([row(7, "2026-01-01T00:00", 3, JobName="é")]))))
     assert [(job["name"], job["core_hours"]) for job in local.jobs("source=others")] == [("é", 3)]
+
+
+def test_a_batch_row_that_is_not_utf8_runs_on_the_file_that_it_names(local):
+    local.write(os.fsdecode(b"caf\xe9.fq"), "reads\n")
+    (job,) = local.submit_all("--batch", local.write("rows.csv", b"name,command\ncaf\xe9,cat caf\xe9.fq >seen\n"))
+    (record,) = local.wait(job)
+    assert (record["state"], record["name"], local.read("seen")) == ("completed", "caf\ufffd", "reads\n")
+
+
+def test_gzip_is_read_from_a_pipe_and_refused_when_cut_short(local):
+    packed = gzip.compress(("cores\n" + "1\n" * 50_000).encode())
+    pipe = 'cat "$0" | rq-match --batch - -P --noheader'
+    assert local.run("sh", "-c", pipe, local.write("whole", packed)).stdout.count("\n") == 50_000
+    assert "cut short" in local.run("sh", "-c", pipe, local.write("cut", packed[:-9]), status=2).stderr
+
+
+@pytest.mark.parametrize("words, said", [
+    (["--name=", "job.sh"], "--name needs a value"), (["--name", "", "job.sh"], "--name needs a value"),
+    (["--name"], "--name needs a value"), (["--wait=no", "job.sh"], "--wait takes no value"),
+    (["-hold_jid", "5", "job.sh"], "unknown flag '-hold_jid'"), (["-output", "job.sh"], "unknown flag '-output'"),
+    (["--coers=2", "job.sh"], "unknown flag '--coers'; did you mean '--cores'?")])
+def test_a_slip_in_a_flag_submits_nothing(local, words, said):
+    local.write("job.sh", "#!/bin/sh\n")
+    assert said in local.run("rq-submit", *words, status=2).stderr
+
+
+def test_values_and_a_scripts_arguments_are_taken_as_typed(local):
+    arguments = ["--help", "[a,b]", "", "--", "--name=", "-x"]
+    script = local.write("job.sh", '#!/bin/sh\nprintf "%s\\n" "$@" >seen\n')
+    names = ["[a,b]", "[[aa]]", "{}", "--", "--json", "a="]
+    records = local.wait(*[local.submit("--name", name, script, *arguments) for name in names])
+    assert [record["name"] for record in records] == names
+    assert local.read("seen").splitlines() == arguments
 
 
 @pytest.mark.parametrize("text", [

@@ -4,12 +4,15 @@
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#define ZLIB_CONST
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
+#include <utility>
 
 #include <fmt/format.h>
+#include <utf8.h>
 #include <zlib.h>
 
 #include "rq/base/error.hpp"
@@ -49,48 +52,7 @@ bool has_input(int descriptor, int timeout_ms) {
 
 }  // namespace
 
-class ByteStream::Inflater {
- public:
-  explicit Inflater(std::string start) : start_(std::move(start)) {
-    constexpr int gzip_only = 16;
-    if (inflateInit2(&stream_, MAX_WBITS + gzip_only) != Z_OK) throw Error("out of memory for reading gzip");
-    supply(start_);
-  }
-  Inflater(const Inflater&) = delete;
-  Inflater& operator=(const Inflater&) = delete;
-  ~Inflater() { inflateEnd(&stream_); }
-
-  /// A full output buffer may have left more behind, without any new input.
-  bool needs_input() const { return stream_.avail_in == 0 && (between_members_ || stream_.avail_out > 0); }
-  bool is_between_members() const { return between_members_; }
-
-  void supply(std::string_view bytes) {
-    stream_.next_in = reinterpret_cast<const Bytef*>(bytes.data());
-    stream_.avail_in = static_cast<uInt>(bytes.size());
-  }
-
-  /// Possibly empty; nothing if the data is damaged.
-  std::optional<std::string_view> inflate_some() {
-    if (between_members_) {
-      // Tape and block devices pad with zeros.
-      for (; stream_.avail_in > 0 && *stream_.next_in == 0; --stream_.avail_in) ++stream_.next_in;
-      if (stream_.avail_in == 0) return "";
-      inflateReset(&stream_);
-    }
-    stream_.next_out = reinterpret_cast<Bytef*>(output_.data());
-    stream_.avail_out = piece_size;
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) return std::nullopt;
-    between_members_ = status == Z_STREAM_END;
-    return std::string_view(output_.data(), piece_size - stream_.avail_out);
-  }
-
- private:
-  std::string start_;
-  z_stream stream_{};
-  std::array<char, piece_size> output_{};
-  bool between_members_ = false;
-};
+void ByteStream::GzipCloser::operator()(gzFile_s* file) const { gzclose_r(file); }
 
 ByteStream::ByteStream(const std::string& path)
     : name_(path == "-" ? "standard input" : printable(path)),
@@ -108,12 +70,14 @@ ByteStream::ByteStream(const std::string& path)
 ByteStream::ByteStream(std::string bytes, std::string name)
     : name_(std::move(name)), stored_(std::move(bytes)), size_(stored_.size()) {}
 
-ByteStream::ByteStream(ByteStream&&) noexcept = default;
-ByteStream::~ByteStream() = default;
-
 std::string_view ByteStream::read() {
-  if (!std::exchange(started_, true)) return read_start();
-  return inflater_ ? read_inflated() : read_stored();
+  std::string_view piece = std::exchange(started_, true) ? read_bytes() : read_start();
+  if (!utf16_order_) return piece;
+  for (; !piece.empty(); piece = read_bytes()) {
+    if (const std::string_view text = from_utf16(piece); !text.empty()) return text;
+  }
+  if (unconverted_.empty()) return {};
+  throw InputError(fmt::format("{} is cut short: it ends inside a UTF-16 character; copy it again", name_));
 }
 
 std::optional<double> ByteStream::progress() const {
@@ -125,13 +89,16 @@ std::string_view ByteStream::read_start() {
   start_ = read_stored();
   if (start_.size() == 1) start_ += read_stored();
   if (start_.starts_with(gzip_signature)) {
-    inflater_ = std::make_unique<Inflater>(std::move(start_));
-    start_ = read_inflated();
-    if (start_.size() == 1) start_ += read_inflated();
+    open_gzip();
+    start_ = read_gzip();
   }
   refuse_other_formats(start_, name_);
+  if (start_.starts_with("\xff\xfe")) utf16_order_ = std::endian::little;
+  if (start_.starts_with("\xfe\xff")) utf16_order_ = std::endian::big;
   return start_;
 }
+
+std::string_view ByteStream::read_bytes() { return gzip_ ? read_gzip() : read_stored(); }
 
 std::string_view ByteStream::read_stored() {
   if (ended_) return {};
@@ -142,20 +109,19 @@ std::string_view ByteStream::read_stored() {
   return piece;
 }
 
-std::string_view ByteStream::read_inflated() {
-  for (;;) {
-    if (inflater_->needs_input()) {
-      const std::string_view compressed = read_stored();
-      if (compressed.empty() && inflater_->is_between_members()) return {};
-      if (compressed.empty()) {
-        throw InputError(fmt::format("{} is cut short: its gzip data ends early; copy it again", name_));
-      }
-      inflater_->supply(compressed);
-    }
-    const auto piece = inflater_->inflate_some();
-    if (!piece) throw InputError(fmt::format("{} has damaged gzip data; copy it again", name_));
-    if (!piece->empty()) return *piece;
-  }
+std::string_view ByteStream::read_gzip() {
+  // Unless zlib forgets that it has met the file's end, it overlooks a cut at the end of a full piece.
+  gzclearerr(gzip_.get());
+  const int length = gzread(gzip_.get(), stored_.data(), piece_size);
+  position_ = gzoffset(gzip_.get());
+  if (length > 0) return {stored_.data(), static_cast<std::size_t>(length)};
+  int status = Z_OK;
+  gzerror(gzip_.get(), &status);
+  if (status == Z_OK) return {};
+  if (status == Z_ERRNO) throw InputError(fmt::format("cannot read {}: {}", name_, os::last_error()));
+  throw InputError(fmt::format(
+      "{} {}; copy it again", name_,
+      status == Z_BUF_ERROR ? "is cut short: its gzip data ends early" : "has damaged gzip data"));
 }
 
 std::size_t ByteStream::read_descriptor() {
@@ -168,6 +134,44 @@ std::size_t ByteStream::read_descriptor() {
     } else if (errno != EINTR) {
       throw InputError(fmt::format("cannot read {}: {}", name_, os::last_error()));
     }
+  }
+}
+
+// zlib must read from the first byte, and a pipe cannot go back to it.
+void ByteStream::open_gzip() {
+  if (lseek(file_.get(), -std::ssize(start_), SEEK_CUR) < 0) file_ = copy_to_temporary_file();
+  gzip_.reset(gzdopen(fcntl(file_.get(), F_DUPFD_CLOEXEC, 3), "rb"));
+  if (!gzip_) throw InputError(fmt::format("cannot read {}: {}", name_, os::last_error()));
+  stored_.resize(piece_size);
+}
+
+os::Descriptor ByteStream::copy_to_temporary_file() {
+  const std::unique_ptr<FILE, void (*)(FILE*)> file(std::tmpfile(), [](FILE* open) { std::fclose(open); });
+  os::Descriptor copy(file ? fcntl(fileno(file.get()), F_DUPFD_CLOEXEC, 3) : -1);
+  for (std::string_view piece = start_; !piece.empty(); piece = read_stored()) {
+    if (!copy || !os::write_all(copy.get(), piece)) {
+      throw InputError(
+          fmt::format("cannot copy {} to /tmp: {}; unpack it with zcat", name_, os::last_error()));
+    }
+  }
+  lseek(copy.get(), 0, SEEK_SET);
+  return copy;
+}
+
+std::string_view ByteStream::from_utf16(std::string_view piece) {
+  unconverted_ += piece;
+  const std::size_t high = utf16_order_ == std::endian::big ? 0 : 1;
+  const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(unconverted_[at]); };
+  std::u16string units;
+  for (std::size_t at = 0; at + 1 < unconverted_.size(); at += 2)
+    units += static_cast<char16_t>(byte(at + high) << 8 | byte(at + 1 - high));
+  const bool ends_inside_pair = !units.empty() && (units.back() & 0xFC00) == 0xD800;
+  if (ends_inside_pair) units.pop_back();
+  unconverted_.erase(0, units.size() * 2);
+  try {
+    return converted_ = utf8::utf16to8(std::u16string_view(units));
+  } catch (const utf8::exception&) {
+    throw InputError(fmt::format("{} has damaged UTF-16 text; save it again as UTF-8", name_));
   }
 }
 

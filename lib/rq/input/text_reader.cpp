@@ -1,13 +1,13 @@
 #include "rq/input/text_reader.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
 #include "rq/base/strings.hpp"
 #include "rq/input/byte_stream.hpp"
-#include "rq/input/encoding.hpp"
 
 namespace rq {
 namespace {
@@ -20,8 +20,10 @@ void check_file_size(std::size_t size, Bytes limit, const std::string& name) {
   }
 }
 
-std::string cut_short_utf16(const std::string& name) {
-  return fmt::format("{} is cut short: it ends inside a UTF-16 character; copy it again", name);
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  while (text.starts_with(mark)) text.remove_prefix(mark.size());
+  return text;
 }
 
 // The first line's end decides, since a CR further on may belong to a payload; unless most lines have CRLF.
@@ -52,11 +54,8 @@ class TextReader::State {
     start_ = std::min(start_ + length + 1, buffer_.size());
     ++line_number;
     while (line.ends_with('\r')) line.remove_suffix(1);
-    if (io::is_ascii(line)) return line;
     // Files that were joined with cat have a mark in the middle.
-    while (line.starts_with(io::byte_order_mark)) line.remove_prefix(io::byte_order_mark.size());
-    io::repair_utf8(line, repaired_);
-    return repaired_;
+    return without_byte_order_mark(line);
   }
 
   std::string_view peek() {
@@ -64,9 +63,7 @@ class TextReader::State {
     skip_lf_after_cr();
     while (unread().size() < wanted && fill()) {
     }
-    std::string_view text = unread();
-    while (text.starts_with(io::byte_order_mark)) text.remove_prefix(io::byte_order_mark.size());
-    return text;
+    return without_byte_order_mark(unread());
   }
 
   io::ByteStream bytes;
@@ -120,24 +117,17 @@ class TextReader::State {
   bool fill() {
     if (at_nul_) {
       fail(fmt::format(
-          "{}:{}: this is binary data, not text (it has a NUL byte); check that it is the right file",
+          "{}:{}: this is binary data, not text (it has a NUL byte); check that it is the right file, "
+          "and saved as UTF-8",
           bytes.name(), line_number + 1 + std::ranges::count(unread(), '\n')));
     }
     if (ended_) return false;
     buffer_.erase(0, std::exchange(start_, 0));
     const std::string_view piece = read_piece();
-    if (piece.empty()) {
-      if (utf16_ && utf16_->is_inside_character()) fail(cut_short_utf16(bytes.name()));
-      ended_ = true;
-      return false;
-    }
-    if (!std::exchange(started_, true)) utf16_ = io::Utf16Decoder::detect(piece);
+    ended_ = piece.empty();
+    if (ended_) return false;
     const std::size_t old_size = buffer_.size();
-    if (utf16_) {
-      utf16_->append(piece, buffer_);
-    } else {
-      buffer_ += piece;
-    }
+    buffer_ += piece;
     const std::size_t nul = buffer_.find('\0', old_size);
     at_nul_ = nul != std::string::npos;
     if (at_nul_) buffer_.resize(nul);
@@ -162,10 +152,7 @@ class TextReader::State {
 
   std::string buffer_;
   std::size_t start_ = 0;
-  std::string repaired_;
-  std::optional<io::Utf16Decoder> utf16_;
   LineEnd line_end_ = LineEnd::undecided;
-  bool started_ = false;
   bool ended_ = false;
   bool at_nul_ = false;
   bool after_cr_ = false;
@@ -216,13 +203,7 @@ std::string read_script_file(const std::string& path, Bytes limit) {
     script += piece;
     check_file_size(script.size(), limit, stream.name());
   }
-  if (auto utf16 = io::Utf16Decoder::detect(script)) {
-    const std::string bytes = std::exchange(script, {});
-    utf16->append(bytes, script);
-    if (utf16->is_inside_character()) throw InputError(cut_short_utf16(stream.name()));
-  }
-  if (script.starts_with(io::byte_order_mark)) script.erase(0, io::byte_order_mark.size());
-  return with_unix_line_ends(std::move(script));
+  return with_unix_line_ends(std::string(without_byte_order_mark(script)));
 }
 
 }  // namespace rq

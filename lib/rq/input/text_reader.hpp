@@ -12,7 +12,8 @@
 
 namespace rq {
 
-/// Streams lines as UTF-8, whatever the file's gzip compression, byte order mark, UTF-16 or line ends.
+/// Streams lines, whatever the file's gzip compression, byte order mark or line ends. UTF-16 with a mark
+/// becomes UTF-8; all other bytes pass unchanged, since a file's name in a command need not be UTF-8.
 /// Throws InputError, naming the file, for one that is unreadable, cut short, binary or over a limit.
 class TextReader {
  public:

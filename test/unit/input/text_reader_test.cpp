@@ -46,13 +46,18 @@ std::string utf16(std::u16string_view text, bool big_endian) {
 TEST_CASE("text reads the same however it was saved", "[io]") {
   for (const std::string& bytes :
        {"Zoë\n\n5 €\n"s, "\uFEFFZoë\r\n\r\n5 €"s, "Zoë\r\r5 €\r"s, "Zoë\r\r\n\r\r\n5 €\r\r\n"s,
-        "Zo\xeb\n\n5 \x80"s, utf16(u"\uFEFFZoë\r\n\r\n5 €", false), utf16(u"\uFEFFZoë\n\n5 €", true),
-        utf16(u"Zoë\n\n5 €", false), gzipped(utf16(u"Zoë\n\n5 €", true)),
+        utf16(u"\uFEFFZoë\r\n\r\n5 €", false), utf16(u"\uFEFFZoë\n\n5 €", true),
+        gzipped(utf16(u"\uFEFFZoë\n\n5 €", true)),
         gzipped("Z") + gzipped("") + gzipped("oë\n\n5 €") + "\0\0"s}) {
     CHECK(lines_of(bytes) == "Zoë//5 €/");
   }
   CHECK(lines_of(utf16(u"\uFEFF😀", false)) == "😀/");
   CHECK(lines_of("a\nb\rc\n") == "a/b\rc/");
+}
+
+TEST_CASE("no encoding is guessed", "[io]") {
+  CHECK(lines_of("Zo\xeb\n5 \x80") == "Zo\xeb/5 \x80/");
+  CHECK_THAT(lines_of(utf16(u"Zoë\n", false)), mentions("saved as UTF-8"));
 }
 
 TEST_CASE("lines survive the ends of buffers", "[io]") {
@@ -62,14 +67,27 @@ TEST_CASE("lines survive the ends of buffers", "[io]") {
                       lines_of("\r" + line + "\r\nz") == "/" + line + "/z/";
     CHECK(same);
   }
+  const std::size_t before_pair = 32766;
+  const bool same = lines_of(utf16(u"\uFEFF" + std::u16string(before_pair, u'x') + u"😀", true)) ==
+                    std::string(before_pair, 'x') + "😀/";
+  CHECK(same);
+}
+
+TEST_CASE("gzip that is cut anywhere is never taken for whole", "[io]") {
+  const std::string compressed = gzipped(std::string(70'000, 'x'));
+  for (std::size_t length = 2; length < compressed.size(); ++length) {
+    CAPTURE(length);
+    CHECK(lines_of(compressed.substr(0, length)).starts_with("file is cut short"));
+  }
 }
 
 TEST_CASE("what is not whole text is named, and gives no half line", "[io]") {
   const std::string compressed = gzipped("one\ntwo");
   CHECK_THAT(lines_of(compressed.substr(0, compressed.size() - 4)), mentions("one/file is cut short"));
-  CHECK_THAT(lines_of(compressed + "junk"), mentions("damaged gzip"));
+  CHECK_THAT(lines_of(compressed.substr(0, compressed.size() - 4) + "junk"), mentions("damaged gzip"));
   CHECK_THAT(lines_of("one\ntw\0o\n"s), mentions("one/file:2: this is binary data"));
-  CHECK_THAT(lines_of(utf16(u"one\ntwo", false) + "x"), mentions("one/file is cut short"));
+  CHECK_THAT(lines_of(utf16(u"\uFEFFone\ntwo", false) + "x"), mentions("one/file is cut short"));
+  CHECK_THAT(lines_of(utf16(u"\uFEFFone\xDC00\n", false)), mentions("file has damaged UTF-16"));
   CHECK_THAT(lines_of("PK\x03\x04..."), mentions("spreadsheet"));
   CHECK_THAT(lines_of(std::string(TextReader::max_line.count() + 1, 'x')), mentions("longer than 16M"));
   const ScratchFolder folder;
