@@ -53,7 +53,7 @@ struct Explanation {
 struct MatchListener {
   std::function<void(const PlacementRow&)> placed;
   std::function<void(const Explanation&)> explained;
-  ProgressSink reading;
+  ProgressCallback reading;
   /// The batch is a pipe with nothing in it yet, so its writer may be waiting for the answers so far.
   std::function<void()> before_waiting;
 };

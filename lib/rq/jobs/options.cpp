@@ -381,7 +381,7 @@ BatchReader::BatchReader(TextReader text, JobOptions defaults)
   if (defaults_.request.user.empty()) defaults_.request.user = os::login_name();
 }
 
-void BatchReader::read_all(const NoteSink& note, const ProgressSink& progress,
+void BatchReader::read_all(const NoteSink& note, const ProgressCallback& progress,
                            const std::function<void(const JobOptions&)>& use) {
   constexpr Count most_reported = 50;
   for (row_ = 1; malformed_ < most_reported; ++row_) {

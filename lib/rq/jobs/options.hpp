@@ -11,6 +11,7 @@
 #include "rq/plan/request.hpp"
 #include "rq/scheduler/types.hpp"
 #include "rq/site/site.hpp"
+#include "rq/table/progress.hpp"
 
 namespace rq {
 
@@ -63,8 +64,6 @@ void add_directives(JobOptions& options, const Directives& directives);
 /// Fills in the user and, for a job that is to learn its size and has no class, the class of its name.
 void complete_labels(JobOptions& options);
 
-/// Told now and then how much is done and, where that is known, what share of the whole it is.
-using ProgressSink = std::function<void(Count, std::optional<double>)>;
 
 /// Streams a batch file's rows, each over the defaults that the flags give.
 class BatchReader {
@@ -73,7 +72,7 @@ class BatchReader {
 
   /// Hands each row to `use`. A row that is malformed, or for which `use` throws InputError, is reported with
   /// its line and counted, and the rest are still read.
-  void read_all(const NoteSink& note, const ProgressSink& progress,
+  void read_all(const NoteSink& note, const ProgressCallback& progress,
                 const std::function<void(const JobOptions&)>& use);
   /// For a file that has been checked: the next row, or null at the end.
   const JobOptions* next();

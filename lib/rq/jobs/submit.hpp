@@ -36,9 +36,9 @@ struct SubmitSummary {
 
 /// A batch can have millions of rows, so results are handed over as they come. Any of these may be empty.
 struct SubmitListener {
-  ProgressSink reading;
+  ProgressCallback reading;
   std::function<void(const SubmitSummary&)> starting;
-  ProgressSink sending;
+  ProgressCallback sending;
   /// What became of the next jobs, in the order in which they were asked for.
   std::function<void(std::span<const OutgoingJob>)> dispatched;
 };
