@@ -8,7 +8,7 @@
 namespace rq {
 namespace {
 
-void check_directives(Site& site, std::vector<Problem>& problems) {
+void check_directives(const Site& site, std::vector<Problem>& problems) {
   const auto check = [&](const Strings& directives, const Source& source) {
     try {
       if (!directives.empty()) profile_directives(site.scheduler(), directives);

@@ -25,7 +25,7 @@ struct ClassLearners {
 /// Learns each class once, when it is first asked about.
 class LedgerAdvisor : public Advisor {
  public:
-  explicit LedgerAdvisor(Site& site) : site_(site) {}
+  explicit LedgerAdvisor(const Site& site) : site_(site) {}
 
   Advice<Bytes> mem(const std::string& job_class, std::optional<Bytes> input) override;
   Advice<Seconds> time(const std::string& job_class, std::optional<Bytes> input) override;
@@ -40,7 +40,7 @@ class LedgerAdvisor : public Advisor {
   };
   Lessons& lessons(const std::string& job_class);
 
-  Site& site_;
+  const Site& site_;
   std::map<std::string, Lessons> by_class_;
 };
 
