@@ -58,8 +58,7 @@ void Program::offer_columns(const std::vector<Column>& columns) {
     throw Answered{};
   }
   // A mistyped column is found before anything is done.
-  Console nowhere = Console::capturing();
-  if (!output_.columns.empty()) Table(columns, output_, nowhere).finish();
+  check_columns(columns, output_);
 }
 
 SiteOptions Program::site_options(Writes writes) {

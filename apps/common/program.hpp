@@ -9,6 +9,7 @@
 #include "rq/jobs/options.hpp"
 #include "rq/model/selector.hpp"
 #include "rq/site/open.hpp"
+#include "rq/table/console.hpp"
 #include "rq/table/table.hpp"
 
 namespace rq::cli {
@@ -26,6 +27,10 @@ class Program {
   Flags::Parsed parse(Flags& flags, bool short_columns = true);
   /// Answers --list-columns, if it was given, by throwing Answered.
   void offer_columns(const std::vector<Column>& columns);
+  template <typename Row>
+  void offer_columns(const Columns<Row>& columns) {
+    offer_columns(columns.list());
+  }
 
   /// The files that the flags name. Notes go to the console.
   SiteOptions site_options(Writes writes);

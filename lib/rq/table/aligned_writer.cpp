@@ -44,16 +44,16 @@ std::string readable_number(double value, ColumnKind kind) {
 }
 
 std::optional<double> number_in(const Cell& cell) {
-  if (const auto* whole = std::get_if<std::int64_t>(&cell.value)) return static_cast<double>(*whole);
-  const auto* real = std::get_if<double>(&cell.value);
+  if (const auto* whole = std::get_if<std::int64_t>(&cell.value())) return static_cast<double>(*whole);
+  const auto* real = std::get_if<double>(&cell.value());
   return real != nullptr && std::isfinite(*real) ? std::optional(*real) : std::nullopt;
 }
 
 std::string readable(const Cell& cell, ColumnKind kind) {
   if (const auto number = number_in(cell)) return readable_number(*number, kind);
-  if (const auto* text = std::get_if<std::string_view>(&cell.value)) return printable(*text);
-  if (const auto* truth = std::get_if<bool>(&cell.value)) return *truth ? "yes" : "no";
-  const auto* list = std::get_if<const Strings*>(&cell.value);
+  if (const auto* text = std::get_if<std::string_view>(&cell.value())) return printable(*text);
+  if (const auto* truth = std::get_if<bool>(&cell.value())) return *truth ? "yes" : "no";
+  const auto* list = std::get_if<const Strings*>(&cell.value());
   if (list != nullptr && !(*list)->empty()) return printable(join(**list, list_separator));
   return std::string(unknown_mark);
 }
@@ -74,22 +74,22 @@ bool is_right_aligned(ColumnKind kind) {
 
 class AlignedWriter final : public RowWriter {
  public:
-  AlignedWriter(std::vector<ShownColumn> columns, bool header, Console& console)
+  AlignedWriter(std::vector<Column> columns, bool header, Console& console)
       : header_(header), console_(console) {
-    for (ShownColumn& shown : columns) {
-      Held held{.heading = printable(without_unit(shown.column.name))};
+    for (Column& column : columns) {
+      Held held{.heading = printable(without_unit(column.name))};
       for (char& c : held.heading) c = upper_case(c);
       held.width = header ? display_width(held.heading) : 0;
-      held.has_bar = shown.column.bar && console.is_terminal();
-      held.shown = std::move(shown);
+      held.has_bar = column.bar && console.is_terminal();
+      held.column = std::move(column);
       columns_.push_back(std::move(held));
     }
   }
 
-  void add(std::span<const Cell> cells) override {
+  void add(const void* row) override {
     for (Held& held : columns_) {
-      const Cell& cell = cells[held.shown.position];
-      const std::string text = readable(cell, held.shown.column.kind);
+      const Cell cell = held.column.cell_of(row);
+      const std::string text = readable(cell, held.column.kind);
       held.width = std::max(held.width, std::min(display_width(text), widest_padding));
       held_text_.append(text).push_back('\n');
       if (held.has_bar) {
@@ -106,7 +106,7 @@ class AlignedWriter final : public RowWriter {
     for (std::size_t row = 0; row < rows_; ++row) {
       for (const Held& held : columns_) {
         const auto [text, after] = split_once(rest, '\n');
-        const bool is_status = held.shown.column.kind == ColumnKind::status;
+        const bool is_status = held.column.kind == ColumnKind::status;
         append_cell(held, text, is_status ? style_of_status(text) : Style::plain);
         if (held.has_bar) append_bar(held, held.amounts[row]);
         rest = after;
@@ -125,7 +125,7 @@ class AlignedWriter final : public RowWriter {
   static constexpr std::size_t widest_padding = 120;
 
   struct Held {
-    ShownColumn shown;
+    Column column;
     std::string heading;
     std::size_t width = 0;
     bool has_bar = false;
@@ -143,13 +143,13 @@ class AlignedWriter final : public RowWriter {
 
   void append_cell(const Held& held, std::string_view text, Style style) {
     const std::size_t padding = held.width - std::min(held.width, display_width(text));
-    const bool right = is_right_aligned(held.shown.column.kind);
+    const bool right = is_right_aligned(held.column.kind);
     line_.append(right ? padding : 0, ' ').append(console_.styled(text, style));
     line_.append(right ? 0 : padding, ' ').append(gap);
   }
 
   void append_bar(const Held& held, double amount) {
-    const double full = held.shown.column.kind == ColumnKind::ratio ? 1 : held.largest;
+    const double full = held.column.kind == ColumnKind::ratio ? 1 : held.largest;
     line_.pop_back();
     line_.append(draw_bar(full > 0 ? amount / full : 0, bar_width, console_.has_unicode())).append(gap);
   }
@@ -171,7 +171,7 @@ class AlignedWriter final : public RowWriter {
 
 }  // namespace
 
-std::unique_ptr<RowWriter> aligned_writer(std::vector<ShownColumn> columns, bool header, Console& console) {
+std::unique_ptr<RowWriter> aligned_writer(std::vector<Column> columns, bool header, Console& console) {
   return std::make_unique<AlignedWriter>(std::move(columns), header, console);
 }
 

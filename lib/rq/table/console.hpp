@@ -7,6 +7,7 @@
 
 #include "rq/base/number.hpp"
 #include "rq/os/clock.hpp"
+#include "rq/table/progress.hpp"
 
 namespace rq {
 
@@ -63,6 +64,10 @@ class Progress {
 
   /// `fraction` is from 0 to 1, where it is known.
   void show(Count done, std::optional<double> fraction);
+  /// Calls show(), for as long as this object lives.
+  ProgressCallback callback() {
+    return [this](Count done, std::optional<double> fraction) { show(done, fraction); };
+  }
 
  private:
   std::string label_;

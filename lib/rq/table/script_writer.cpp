@@ -127,24 +127,24 @@ void put_json(std::string_view text, LineBuffer& line) {
 
 class ScriptWriter final : public RowWriter {
  public:
-  ScriptWriter(std::vector<ShownColumn> columns, const OutputOptions& options, Console& console)
+  ScriptWriter(std::vector<Column> columns, const OutputOptions& options, Console& console)
       : columns_(std::move(columns)),
         format_(options.format),
         separator_(format_ == Format::parsable ? '|' : ','),
         header_(options.header && format_ != Format::json),
         console_(console) {}
 
-  void add(std::span<const Cell> cells) override {
+  void add(const void* row) override {
     if (header_) print_header();
     const bool is_json = format_ == Format::json;
     if (is_json) line_.put('{');
-    for (const ShownColumn& shown : columns_) {
-      if (&shown != columns_.data()) line_.put(separator_);
+    for (const Column& column : columns_) {
+      if (&column != columns_.data()) line_.put(separator_);
       if (is_json) {
-        put_json(shown.column.name, line_);
+        put_json(column.name, line_);
         line_.put(':');
       }
-      std::visit([this](auto value) { put(value); }, cells[shown.position].value);
+      std::visit([this](auto value) { put(value); }, column.cell_of(row).value());
     }
     if (is_json) line_.put('}');
     // Readers of CSV skip a blank line.
@@ -159,9 +159,9 @@ class ScriptWriter final : public RowWriter {
  private:
   void print_header() {
     header_ = false;
-    for (const ShownColumn& shown : columns_) {
-      if (&shown != columns_.data()) line_.put(separator_);
-      put(std::string_view(shown.column.name));
+    for (const Column& column : columns_) {
+      if (&column != columns_.data()) line_.put(separator_);
+      put(std::string_view(column.name));
     }
     print_row();
   }
@@ -201,7 +201,7 @@ class ScriptWriter final : public RowWriter {
     line_.put(']');
   }
 
-  std::vector<ShownColumn> columns_;
+  std::vector<Column> columns_;
   Format format_;
   char separator_;
   bool header_;
@@ -212,7 +212,7 @@ class ScriptWriter final : public RowWriter {
 
 }  // namespace
 
-std::unique_ptr<RowWriter> script_writer(std::vector<ShownColumn> columns, const OutputOptions& options,
+std::unique_ptr<RowWriter> script_writer(std::vector<Column> columns, const OutputOptions& options,
                                          Console& console) {
   return std::make_unique<ScriptWriter>(std::move(columns), options, console);
 }

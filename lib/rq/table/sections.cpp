@@ -1,66 +1,71 @@
 #include "rq/table/sections.hpp"
 
 #include <algorithm>
+#include <span>
+
+#include "rq/table/console.hpp"
 
 namespace rq {
+namespace {
 
-void Section::add(std::initializer_list<Cell> cells, bool in_text) {
-  const auto keep = [&](Strings copy) {
-    return texts_.emplace_back(std::make_shared<Strings>(std::move(copy))).get();
-  };
-  for (Cell& cell : records_.emplace_back(Record{cells, in_text}).cells) {
-    if (const auto* const text = std::get_if<std::string_view>(&cell.value)) {
-      cell = keep({std::string(*text)})->front();
-    } else if (const auto* const list = std::get_if<const Strings*>(&cell.value)) {
-      cell = *keep(**list);
-    }
-  }
-}
+struct SectionRow {
+  const Section& section;
+  const Section::Record& record;
+};
 
-std::vector<Column> all_columns(const std::vector<Section>& sections) {
-  std::vector<Column> columns{{"type", ColumnKind::text, "What the record is about"}};
+Columns<SectionRow> columns_of_sections(std::span<const Section> sections) {
+  Columns<SectionRow> columns{{"type", ColumnKind::text, "What the record is about",
+                               [](const SectionRow& row) -> Cell { return row.section.type; }}};
   for (const Section& section : sections) {
-    for (const Column& column : section.columns_) {
-      if (std::ranges::find(columns, column.name, &Column::name) == columns.end()) columns.push_back(column);
+    for (const Column& column : section.columns) {
+      if (std::ranges::find(columns, column.name, &Column::name) != columns.end()) continue;
+      const auto cell_of = [name = column.name](const SectionRow& row) {
+        const std::vector<Column>& own = row.section.columns;
+        const auto found = std::ranges::find(own, name, &Column::name);
+        return found == own.end() ? Cell() : row.record.cells[found - own.begin()];
+      };
+      columns.append({{column.name, column.kind, column.help, cell_of, column.in_text, column.bar}});
     }
   }
   return columns;
+}
+
+}  // namespace
+
+void Section::add_record(const void* row, bool in_text) {
+  Record& record = records.emplace_back(Record{.in_text = in_text});
+  for (const Column& column : columns) record.cells.push_back(column.cell_of(row).owning());
+}
+
+std::vector<Column> all_columns(const std::vector<Section>& sections) {
+  return columns_of_sections(sections).list();
 }
 
 void print_sections(const std::vector<Section>& sections, const OutputOptions& output, Console& console,
                     const std::string& heading) {
   bool follows_text = output.format == Format::text && output.header && !heading.empty();
   if (follows_text) console.print_line(console.styled(heading, Style::bold));
-  const auto add_records = [&](Table& table, const std::vector<Column>& columns, const Section& section) {
-    for (const Section::Record& record : section.records_) {
-      if (output.format == Format::text && !record.in_text) continue;
-      std::vector<Cell> cells(columns.size());
-      cells[0] = section.type_;
-      for (std::size_t at = 0; at < record.cells.size(); ++at) {
-        cells[std::ranges::find(columns, section.columns_[at].name, &Column::name) - columns.begin()] =
-            record.cells[at];
+  const auto print = [&](const Columns<SectionRow>& columns, std::span<const Section> together) {
+    Table table(columns, output, console);
+    for (const Section& section : together) {
+      for (const Section::Record& record : section.records) {
+        if (output.format != Format::text || record.in_text) table.add({section, record});
       }
-      table.add(cells);
     }
+    table.finish();
   };
   if (output.format == Format::csv || output.format == Format::parsable || !output.columns.empty()) {
-    const std::vector<Column> columns = all_columns(sections);
-    Table table(columns, output, console);
-    for (const Section& section : sections) add_records(table, columns, section);
-    return table.finish();
+    return print(columns_of_sections(sections), sections);
   }
   for (const Section& section : sections) {
-    std::vector<Column> columns{{"type", ColumnKind::text, "", false}};
-    columns.insert(columns.end(), section.columns_.begin(), section.columns_.end());
-    std::vector<Column> headed = columns;
+    Columns<SectionRow> columns = columns_of_sections({&section, 1});
     if (output.format == Format::text) {
-      if (std::ranges::none_of(section.records_, &Section::Record::in_text)) continue;
-      headed[1].name = section.type_;
+      if (std::ranges::none_of(section.records, &Section::Record::in_text)) continue;
+      columns["type"].in_text = false;
+      columns[section.columns.front().name].name = section.type;
       if (output.header && std::exchange(follows_text, true)) console.print_line();
     }
-    Table table(headed, output, console);
-    add_records(table, columns, section);
-    table.finish();
+    print(columns, {&section, 1});
   }
 }
 

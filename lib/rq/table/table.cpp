@@ -23,7 +23,7 @@ std::size_t find_column(const std::vector<Column>& columns, std::string_view wri
                                suggest(wanted, names)));
 }
 
-std::vector<io::ShownColumn> select_columns(std::vector<Column> columns, const OutputOptions& options) {
+std::vector<Column> select_columns(const std::vector<Column>& columns, const OutputOptions& options) {
   std::vector<std::size_t> positions;
   const auto show = [&](std::size_t position) {
     if (std::ranges::find(positions, position) == positions.end()) positions.push_back(position);
@@ -42,9 +42,9 @@ std::vector<io::ShownColumn> select_columns(std::vector<Column> columns, const O
       show(find_column(columns, name));
     }
   }
-  std::vector<io::ShownColumn> shown;
+  std::vector<Column> shown;
   shown.reserve(positions.size());
-  for (const std::size_t position : positions) shown.push_back({std::move(columns[position]), position});
+  for (const std::size_t position : positions) shown.push_back(columns[position]);
   return shown;
 }
 
@@ -57,29 +57,20 @@ std::string_view io::without_unit(std::string_view column_name) {
   return column_name;
 }
 
-Table::Table(std::vector<Column> columns, const OutputOptions& options, Console& console)
-    : column_count_(columns.size()) {
-  auto shown = select_columns(std::move(columns), options);
-  writer_ = options.format == Format::text ? io::aligned_writer(std::move(shown), options.header, console)
-                                           : io::script_writer(std::move(shown), options, console);
+std::unique_ptr<io::RowWriter> io::row_writer(const std::vector<Column>& columns,
+                                              const OutputOptions& options, Console& console) {
+  auto shown = select_columns(columns, options);
+  return options.format == Format::text ? aligned_writer(std::move(shown), options.header, console)
+                                        : script_writer(std::move(shown), options, console);
 }
 
-Table::Table(Table&&) noexcept = default;
-Table::~Table() = default;
-
-void Table::add(std::span<const Cell> cells) {
-  if (cells.size() != column_count_) {
-    throw Error(fmt::format("internal error: a row of {} cells for {} columns", cells.size(), column_count_));
-  }
-  writer_->add(cells);
+void check_columns(const std::vector<Column>& columns, const OutputOptions& options) {
+  if (!options.columns.empty()) select_columns(columns, options);
 }
 
-void Table::finish() { writer_->finish(); }
-
-void list_columns(std::span<const Column> columns, Console& console) {
-  Table table({{.name = "name"}, {.name = "help"}}, {.header = false}, console);
-  for (const Column& column : columns) table.add({column.name, column.help});
-  table.finish();
+void list_columns(const std::vector<Column>& columns, Console& console) {
+  print_table({{"name", ColumnKind::text, "", &Column::name}, {"help", ColumnKind::text, "", &Column::help}},
+              columns, {.header = false}, console);
 }
 
 }  // namespace rq
