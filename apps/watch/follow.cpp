@@ -15,11 +15,14 @@
 #include "rq/alerts/heartbeat.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/signals.hpp"
-#include "rq/watch/follow_log.hpp"
-#include "rq/watch/live_view.hpp"
+#include "rq/os/terminal.hpp"
+#include "rq/pools/load.hpp"
+#include "rq/watch/news.hpp"
 #include "rq/watch/profile_watch.hpp"
+#include "watch/follow_log.hpp"
+#include "watch/live_view.hpp"
 
-namespace rq {
+namespace rq::cli {
 namespace {
 
 constexpr Seconds default_gathering = 10s;
@@ -39,11 +42,18 @@ void hurry_to_stop(int number) {
 
 class Follower {
  public:
-  Follower(const Site& site, const FollowCommand& command)
-      : site_(site), command_(command), edits_(site), heartbeat_(site, "rq-watch --follow") {
-    const bool draws = site.console().is_terminal() && command.format == Format::text && !command.quiet;
-    if (draws) view_.emplace(site);
-    if (!draws) log_.emplace(site, command.format, os::now());
+  // The scheduler is first asked by the first pass, once there is a heartbeat and something on the screen.
+  Follower(Program& program, const FollowCommand& command)
+      : command_(command),
+        options_(program.site_options(Writes::ledger)),
+        site_(program.open_site(Writes::ledger, Reach::ledger)) {
+    Console& console = program.console();
+    const Format format = program.output().format;
+    if (console.is_terminal() && format == Format::text && !command.quiet) {
+      view_.emplace(console);
+    } else {
+      log_.emplace(site_, console, format);
+    }
   }
 
   void run() {
@@ -51,7 +61,7 @@ class Follower {
     show();
     for (Count passes = 0; !done_;) {
       take_edit();
-      if (heartbeat_.is_due()) ride_out("ledger", [&] { heartbeat_.beat(); });
+      beat_if_due();
       if (clock_.elapsed() >= next_pass_) {
         make_pass();
         done_ = ++passes == command_.passes;
@@ -72,14 +82,14 @@ class Follower {
     faults_.erase(topic);
     if (!text.empty()) faults_.emplace(topic, text);
     if (!changes || !log_) return;
-    log_->add_event({.time = os::now(),
+    log_->add_event({.time = site_.now(),
                      .kind = text.empty() ? "fault_cleared" : "fault",
                      .subject = topic,
                      .message = text.empty() ? fmt::format("the {} fault has cleared", topic) : text});
   }
 
   template <typename Step>
-  void ride_out(const std::string& topic, Step step) {
+  bool ride_out(const std::string& topic, Step step) {
     std::string fault;
     try {
       step();
@@ -87,72 +97,93 @@ class Follower {
       fault = error.what();
     }
     set_fault(topic, fault);
+    return fault.empty();
+  }
+
+  void beat_if_due() {
+    if (heartbeat_.is_due()) ride_out("ledger", [&] { heartbeat_.beat(); });
   }
 
   void take_edit() {
-    std::optional<Profile> edited = edits_.take_edit();
+    const bool edited = edits_.take_edit();
     set_fault("profile", edits_.fault().empty() ? "" : "keeping the last good profile: " + edits_.fault());
     if (!edited) return;
-    const SiteSettings& old = site_.profile().site;
-    if (log_ && (edited->site.ledger != old.ledger || edited->site.name != old.name)) log_->restart_events();
-    if (edited->site.ledger != old.ledger) ride_out("ledger", [&] { heartbeat_.stop(); });
-    report_ = {};
-    site_.use_profile(std::move(*edited));
-    heartbeat_.hasten();
+    is_outdated_ = true;
     next_pass_ = next_delivery_ = 0ms;
     if (log_ && !command_.quiet)
-      log_->add_event({.time = os::now(),
+      log_->add_event({.time = site_.now(),
                        .kind = "profile_reloaded",
                        .subject = "profile",
                        .message = "the profile was reloaded"});
   }
 
+  // The ledger's connection goes on unless the profile names another file, and so does the steady clock.
+  void reopen_site() {
+    Site::Parts parts = open_site(options_, Reach::queues, edits_.profile()).parts();
+    const bool same_ledger = parts.ledger->path() == site_.ledger().path();
+    if (same_ledger) parts.ledger = site_.parts().ledger;
+    parts.clock = site_.parts().clock;
+    if (!same_ledger) ride_out("ledger", [&] { heartbeat_.stop(); });
+    if (log_ && (!same_ledger || parts.name != site_.name())) log_->restart_events();
+    site_ = Site(std::move(parts));
+    if (std::exchange(is_outdated_, false)) heartbeat_.hasten();
+    beat_if_due();
+  }
+
   void make_pass() {
     const Milliseconds began = clock_.elapsed();
-    Seconds interval = site_.profile().site.poll_interval.value_or(1min);
+    Seconds interval = edits_.profile().site.poll_interval.value_or(1min);
     report_ = {};
     ride_out("pass", [&] {
+      if (is_outdated_ || !site_.outage().empty()) reopen_site();
       report_ = run_pass(site_, PassScope::everything);
-      if (report_.unreachable.empty() || site_is_known()) interval = site_.poll_interval();
+      if (site_.outage().empty()) interval = site_.poll_interval();
     });
     // However slow a pass is, the scheduler gets a rest after it.
     interval = command_.interval.value_or(std::max(interval, 2s));
     next_pass_ = std::max(began + interval, clock_.elapsed() + std::min(interval, 1s));
     if (report_.listed) set_fault("warning", join(report_.warnings, "; "));
     ride_out("alerts", [&] {
-      raise_alerts(site_, report_, os::now());
-      set_fault("scheduler", scheduler_fault(site_, report_));
+      const std::string fault = scheduler_fault(site_, report_);
+      raise_alerts(site_, fault);
+      set_fault("scheduler", fault);
     });
-    if (view_ && site_is_known()) ride_out("pools", [&] { view_->show_pools(report_.pools, os::now()); });
+    if (view_ && has_queues()) {
+      view_->count_pass();
+      ride_out("pools", [&] { read_loads(); });
+    }
     refresh();
   }
 
-  // Until then, showing anything would ask the scheduler what it has.
-  bool site_is_known() { return !site_.profile().queues.empty(); }
+  // Until the queues are discovered, the site's name may be only a guess.
+  bool has_queues() const { return !site_.profile().queues.empty(); }
+
+  void read_loads() const {
+    if (report_.pools.tended) refresh_pilot_loads(site_);
+  }
 
   void refresh() {
     next_refresh_ = clock_.elapsed() + view_refresh;
     ride_out("display", [&] {
-      const Instant now = os::now();
       if (log_) log_->add_new_events();
-      if (command_.quiet || !site_is_known()) return;
-      if (view_) return view_->refresh(now);
-      log_->add_changed_queues(now);
+      if (command_.quiet || !has_queues()) return;
+      if (view_) return view_->refresh(site_, report_.pools);
+      log_->add_changed_queues();
       if (clock_.elapsed() < next_progress_) return;
       next_progress_ = clock_.elapsed() + command_.progress_interval;
-      log_->add_progress(now);
-      log_->add_pools(report_.pools, now);
+      log_->add_progress();
+      read_loads();
+      log_->add_pools(report_.pools);
     });
   }
 
   void deliver(Seconds gather) {
     if (clock_.elapsed() < next_delivery_) return;
-    ride_out("delivery", [&] {
+    const bool delivered = ride_out("delivery", [&] {
       const Strings faults = deliver_events(site_, site_.name(), gather);
       if (!faults.empty()) throw Error(join(faults, "; "));
     });
-    const bool failed = faults_.contains("delivery");
-    delivery_pause_ = failed ? std::min(delivery_pause_ * 2, longest_delivery_pause) : 1s;
+    delivery_pause_ = delivered ? 1s : std::min(delivery_pause_ * 2, longest_delivery_pause);
     next_delivery_ = clock_.elapsed() + delivery_pause_;
   }
 
@@ -201,7 +232,7 @@ class Follower {
       // A connection that dropped is not a request to leave pools untended.
       if (stopped_by_ == SIGHUP && !site_.profile().pools.empty()) {
         heartbeat_.report_death(
-            {.time = os::now(),
+            {.time = site_.now(),
              .kind = "process_died",
              .subject = heartbeat_.name(),
              .message = fmt::format("{} on {} lost its terminal, and no longer tends the pools",
@@ -213,14 +244,17 @@ class Follower {
     next_delivery_ = 0ms;
     deliver(0s);
     if (!log_ || reader_left_) return;
-    if (!command_.quiet && site_is_known()) ride_out("display", [&] { log_->add_progress(os::now()); });
+    if (!command_.quiet && has_queues()) ride_out("display", [&] { log_->add_progress(); });
     log_->flush();
   }
 
-  const Site& site_;
   const FollowCommand& command_;
-  ProfileWatch edits_;
-  HeartbeatWriter heartbeat_;
+  SiteOptions options_;
+  Site site_;
+  /// The profile has been edited since the site was opened.
+  bool is_outdated_ = false;
+  ProfileWatch edits_{site_, options_};
+  HeartbeatWriter heartbeat_{site_, "rq-watch --follow"};
   os::SignalQueue signals_{{SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP, SIGCONT, SIGWINCH}, hurry_to_stop};
   /// One of these two.
   std::optional<LiveView> view_;
@@ -243,6 +277,6 @@ class Follower {
 
 }  // namespace
 
-void follow(const Site& site, const FollowCommand& command) { Follower(site, command).run(); }
+void follow(Program& program, const FollowCommand& command) { Follower(program, command).run(); }
 
-}  // namespace rq
+}  // namespace rq::cli

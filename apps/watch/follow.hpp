@@ -3,10 +3,9 @@
 
 #include <optional>
 
-#include "rq/site/site.hpp"
-#include "rq/table/table.hpp"
+#include "common/program.hpp"
 
-namespace rq {
+namespace rq::cli {
 
 struct FollowCommand {
   /// Between passes; by default `poll_interval`, and at least two seconds.
@@ -16,10 +15,9 @@ struct FollowCommand {
   std::optional<Count> passes;
   /// Events and faults only.
   bool quiet = false;
-  Format format = Format::text;
 };
 
 /// Faults that may pass are shown, and do not end it.
-void follow(const Site& site, const FollowCommand& command);
+void follow(Program& program, const FollowCommand& command);
 
-}  // namespace rq
+}  // namespace rq::cli

@@ -1,28 +1,16 @@
 #include "common/program.hpp"
-#include "rq/ledger/jobs.hpp"
 #include "rq/pools/tend.hpp"
 #include "watch/follow.hpp"
+#include "watch/listing.hpp"
 #include "watch/once.hpp"
 #include "watch/supervise.hpp"
 
 namespace rq::cli {
 namespace {
 
-// A bare "all" means what is unfinished now: last year's failures are not this wait's.
-std::vector<JobId> awaited_jobs(const Site& site, const Strings& words) {
-  Selector selector = read_selector(words);
-  const bool all = selector.ids.empty() && selector.terms.empty();
-  if (selector.ids.empty()) selector = selector.where("site", {site.name()});
-  if (all) selector = selector.where("state", {"deferred", "submitting", "pending", "held", "running"});
-  std::vector<JobId> ids = selected_ids(site.ledger(), selector);
-  if (ids.empty() && !all) throw InputError("no job matches " + in_quotes(join(words, " ")));
-  return ids;
-}
-
 struct WatchFlags {
   WatchCommand pass;
   FollowCommand following;
-  bool dry_run = false;
   bool resumes = false;
   bool follows = false;
   bool waits = false;
@@ -36,7 +24,7 @@ struct WatchFlags {
     flags.group("One pass");
     flags.add_switch("-q,--quiet", "Print nothing unless something needs attention", pass.quiet);
     flags.add_switch("--status", "Only read the ledger", pass.status_only);
-    flags.add_switch("--dry-run", "Show what a pass would do, and do nothing", dry_run);
+    flags.add_switch("--dry-run", "Show what a pass would do, and do nothing", pass.dry_run);
     flags.add_switch("--resume", "First end the pause of the named pools, or of all", resumes);
     flags.group("Following");
     flags.add_switch("-f,--follow", "Keep making passes: a live view, or a log if redirected", follows);
@@ -66,11 +54,22 @@ void check_combination(const Flags& flags) {
   }
 }
 
-Exit run_supervised(const Site& site, const std::string& name, const Flags::Parsed& parsed) {
+Exit run_supervised(Program& program, const std::string& name, const Flags::Parsed& parsed) {
   if (!parsed.words.empty() || !parsed.command || parsed.command->empty())
     throw InputError("put the command after --, as in: rq-watch --supervise NAME -- COMMAND [ARG..]");
+  const Site site = program.open_site(Writes::ledger, Reach::ledger);
   // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the status is the command's own
   return static_cast<Exit>(supervise(site, name, *parsed.command));
+}
+
+void resume(Program& program, const Strings& pools) {
+  const SiteOptions options = program.site_options(Writes::ledger);
+  Profile profile = load_profile(options);
+  // Discovery is needed only to learn the site's name.
+  const Reach reach = profile.site.name.empty() ? Reach::queues : Reach::scheduler;
+  const Site site = open_site(options, reach, std::move(profile));
+  require_scheduler(site);
+  resume_pools(site, pools);
 }
 
 Exit run(Program& program) {
@@ -84,21 +83,15 @@ Exit run(Program& program) {
   const Flags::Parsed parsed = program.parse(flags);
   check_combination(flags);
 
-  using Writes = Writes;
-  if (flags.given("--list-columns") || flags.given("--columns")) {
-    Site reader = program.site(Writes::nothing);
-    program.offer_columns(watch_columns(reader));
-  }
-  Site site = program.site(asked.dry_run || asked.pass.status_only ? Writes::nothing : Writes::ledger);
-  if (!asked.supervised.empty()) return run_supervised(site, asked.supervised, parsed);
-  if (asked.waits) return watch_jobs(site, awaited_jobs(site, parsed.words), asked.timeout);
+  if (flags.given("--list-columns") || flags.given("--columns"))
+    program.offer_columns(all_columns(status_sections({}, false)));
+  if (!asked.supervised.empty()) return run_supervised(program, asked.supervised, parsed);
+  if (asked.waits) return watch_jobs(program, parsed.words, asked.timeout);
   refuse_words(asked.resumes ? Flags::Parsed{.command = parsed.command} : parsed);
-  if (asked.resumes) resume_pools(site, parsed.words);
-  asked.pass.output = program.output();
-  if (!asked.follows) return watch(site, asked.pass);
+  if (asked.resumes) resume(program, parsed.words);
+  if (!asked.follows) return watch(program, asked.pass);
   asked.following.quiet = asked.pass.quiet;
-  asked.following.format = program.output().format;
-  follow(site, asked.following);
+  follow(program, asked.following);
   return Exit::done;
 }
 

@@ -1,27 +1,24 @@
-// rq-watch: one pass, and what it found.
+// rq-watch: one pass and what it found, or the passes of one --wait.
 #pragma once
 
 #include <optional>
-#include <vector>
 
-#include "rq/model/job.hpp"
-#include "rq/site/site.hpp"
-#include "rq/table/table.hpp"
+#include "common/program.hpp"
 
-namespace rq {
+namespace rq::cli {
 
 struct WatchCommand {
   /// Only read the ledger.
   bool status_only = false;
+  bool dry_run = false;
   bool quiet = false;
-  OutputOptions output;
+
+  bool writes() const { return !status_only && !dry_run; }
 };
 
-Exit watch(const Site& site, const WatchCommand& command);
+Exit watch(Program& program, const WatchCommand& command);
 
-/// rq-watch --wait: wait_for_jobs(), and then the alerts that are due.
-Exit watch_jobs(const Site& site, const std::vector<JobId>& ids, std::optional<Seconds> timeout);
+/// rq-watch --wait: waits for the jobs that the words select, and then sends the alerts that are due.
+Exit watch_jobs(Program& program, const Strings& words, std::optional<Seconds> timeout);
 
-std::vector<Column> watch_columns(const Site& site);
-
-}  // namespace rq
+}  // namespace rq::cli

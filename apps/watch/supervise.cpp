@@ -7,10 +7,11 @@
 #include "rq/alerts/delivery.hpp"
 #include "rq/alerts/heartbeat.hpp"
 #include "rq/os/child.hpp"
+#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/signals.hpp"
 
-namespace rq {
+namespace rq::cli {
 namespace {
 
 /// A process that outlives a request to stop by this much has ignored it.
@@ -83,16 +84,16 @@ class Supervisor {
   void raise_alarm(const std::string& message, const std::string& output) {
     last_notes_.push_back(message);
     const Event death{
-        .time = os::now(), .kind = "process_died", .subject = name_, .message = message, .detail = output};
+        .time = site_.now(), .kind = "process_died", .subject = name_, .message = message, .detail = output};
     Strings faults;
     bool is_written = false;
     despite_faults([&] {
       heartbeat_.report_death(death);
       is_written = true;
-      faults = deliver_events(site_, heartbeat_.site(), 0s);
+      faults = deliver_events(site_, heartbeat_.site_name(), 0s);
     });
     // A full disk takes the ledger and the child together.
-    if (!is_written) faults = deliver_unrecorded(site_.profile().notify, heartbeat_.site(), death);
+    if (!is_written) faults = deliver_unrecorded(site_.profile().notify, heartbeat_.site_name(), death);
     last_notes_.insert(last_notes_.end(), faults.begin(), faults.end());
   }
 
@@ -112,4 +113,4 @@ int supervise(const Site& site, const std::string& name, const Strings& argv) {
   return Supervisor(site, name).run(argv);
 }
 
-}  // namespace rq
+}  // namespace rq::cli

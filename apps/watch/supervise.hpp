@@ -5,9 +5,9 @@
 
 #include "rq/site/site.hpp"
 
-namespace rq {
+namespace rq::cli {
 
 /// Runs the command to its end, and gives its exit status, or 128 plus the signal that killed it.
 int supervise(const Site& site, const std::string& name, const Strings& argv);
 
-}  // namespace rq
+}  // namespace rq::cli

@@ -1,6 +1,7 @@
 #include "rq/alerts/conditions.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -15,6 +16,8 @@ namespace {
 
 constexpr Seconds events_kept = 90 * one_day;
 constexpr double budget_warning_share = 0.8;
+constexpr const char* outage_notice = "outage";
+constexpr const char* announced_outage_notice = "announced outage";
 
 void check_budget(Ledger& ledger, const std::string& site_name, const LimitUse& use, Instant now) {
   const Limit& limit = *use.limit;
@@ -44,30 +47,32 @@ void check_budget(Ledger& ledger, const std::string& site_name, const LimitUse& 
   });
 }
 
-void check_budgets(const Site& site, const std::string& site_name, Instant now) {
+void check_budgets(const Site& site, Instant now) {
   if (std::ranges::none_of(site.profile().limits, is_budget, &Limit::measure)) return;
-  for (const LimitUse& use : current_book(site, now).uses()) check_budget(site.ledger(), site_name, use, now);
+  for (const LimitUse& use : current_book(site, now).uses())
+    check_budget(site.ledger(), site.name(), use, now);
 }
 
-void check_outage(const Site& site, const std::string& site_name, const std::string& fault, Instant now) {
+void check_outage(const Site& site, const std::string& fault, Instant now) {
+  const std::string& site_name = site.name();
   Ledger& ledger = site.ledger();
   const auto announce = [&](const char* kind, const std::string& message) {
     add_event(ledger, site_name, {.time = now, .kind = kind, .subject = site_name, .message = message});
   };
   // The site's own record misses failures that come before a listing, such as commands that are not found.
-  if (!fault.empty()) post_notice(ledger, site_name, {"outage", now});
-  const auto outage = standing_notices(ledger, site_name, "outage", now);
-  if (outage.empty()) return;
+  if (!fault.empty()) post_notice(ledger, site_name, {outage_notice, now});
+  const auto outage = find_notice(ledger, site_name, outage_notice, now);
+  if (!outage) return;
   const auto record = find_site(ledger, site_name);
-  const Instant since = std::min(outage.front().since, record ? record->failing_since.value_or(now) : now);
+  const Instant since = std::min(outage->since, record ? record->failing_since.value_or(now) : now);
   if (!fault.empty() && now - since < site.profile().notify.unreachable_after) return;
   ledger.transact([&] {
     if (fault.empty()) {
-      remove_notice(ledger, site_name, "outage");
-      if (remove_notice(ledger, site_name, "announced outage"))
+      remove_notice(ledger, site_name, outage_notice);
+      if (remove_notice(ledger, site_name, announced_outage_notice))
         announce("scheduler_recovered",
                  "the scheduler answers again, after " + approximate_duration(now - since));
-    } else if (post_notice(ledger, site_name, {"announced outage", now})) {
+    } else if (post_notice(ledger, site_name, {announced_outage_notice, now})) {
       announce("scheduler_unreachable",
                fmt::format("the scheduler has not answered since {}: {}", format_instant(since), fault));
     }
@@ -75,61 +80,39 @@ void check_outage(const Site& site, const std::string& site_name, const std::str
 }
 
 // Times, counts and process ids in a fault's text change while the fault stays the same.
-std::string said_notice(const std::string& topic, std::string fault) {
+std::string said_notice(FaultTopic topic, std::string fault) {
+  static constexpr std::array topics{"scheduler", "pass", "delivery"};
   constexpr std::size_t longest = 200;
   std::erase_if(fault, is_digit);
-  return fmt::format("said:{}:{}", topic, printable(fault.substr(0, longest)));
+  return fmt::format("said:{}:{}", topics.at(static_cast<std::size_t>(topic)),
+                     printable(fault.substr(0, longest)));
 }
 
 }  // namespace
 
-std::string site_at_hand(const Site& site) {
-  const Profile& profile = site.profile();
-  if (!profile.site.name.empty()) return profile.site.name;
-  if (!profile.queues.empty()) {
-    try {
-      return site.name();
-    } catch (const UnreachableError&) {  // NOLINT(bugprone-empty-catch): the ledger may know
-    }
-  }
-  for (const SiteRecord& known : known_sites(site.ledger())) {
-    if (profile.site.scheduler.empty() || known.scheduler == profile.site.scheduler) return known.name;
-  }
-  return any_site;
+void raise_alerts(const Site& site, const std::string& scheduler_fault) {
+  const Instant now = site.now();
+  check_heartbeats(site);
+  check_outage(site, scheduler_fault, now);
+  prune_events(site.ledger(), site.name(), now - events_kept);
+  // Where the queues could not be discovered, the site's name may be only a guess.
+  if (!site.profile().queues.empty() && site.name() != any_site) check_budgets(site, now);
 }
 
-std::string scheduler_fault(const Site& site, const PassReport& report) {
-  if (!report.unreachable.empty()) return report.unreachable;
-  const auto record = find_site(site.ledger(), site.name());
-  return record && record->failing_since ? record->last_error : "";
-}
-
-void raise_alerts(const Site& site, const PassReport& report, Instant now) {
-  const std::string site_name = site.name();
-  check_heartbeats(site.ledger(), site_name, now);
-  check_outage(site, site_name, scheduler_fault(site, report), now);
-  prune_events(site.ledger(), site_name, now - events_kept);
-  // Without queues, counting would ask the scheduler that has just failed.
-  if (!site.profile().queues.empty() && site_name != any_site) {
-    try {
-      check_budgets(site, site_name, now);
-    } catch (const UnreachableError&) {  // NOLINT(bugprone-empty-catch): the pass has reported it
-    }
-  }
-}
-
-Strings unsaid_faults(const Site& site, const std::string& topic, const Strings& faults, Instant now) {
-  Strings fresh;
+Strings take_unsaid_faults(const Site& site, FaultTopic topic, const Strings& faults) {
+  Strings unsaid;
   for (const std::string& fault : faults) {
-    if (post_notice(site.ledger(), site.name(), {said_notice(topic, fault), now})) fresh.push_back(fault);
+    // A silent scheduler is one fault, whichever command met it.
+    const std::string name = said_notice(topic, topic == FaultTopic::scheduler ? "silent" : fault);
+    if (post_notice(site.ledger(), site.name(), {name, site.now()})) unsaid.push_back(fault);
   }
-  return fresh;
+  return unsaid;
 }
 
-void forget_faults(const Site& site, const std::string& topic, Instant now) {
-  const std::string site_name = site.name();
-  for (const Notice& notice : standing_notices(site.ledger(), site_name, said_notice(topic, ""), now))
-    remove_notice(site.ledger(), site_name, notice.name);
+void forget_faults(const Site& site, FaultTopic topic) {
+  for (const Notice& notice :
+       standing_notices(site.ledger(), site.name(), said_notice(topic, ""), site.now()))
+    remove_notice(site.ledger(), site.name(), notice.name);
 }
 
 }  // namespace rq

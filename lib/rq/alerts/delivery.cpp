@@ -6,7 +6,6 @@
 #include "rq/alerts/store.hpp"
 #include "rq/alerts/wording.hpp"
 #include "rq/ledger/sites.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/os/process.hpp"
 
 namespace rq {
@@ -17,6 +16,10 @@ constexpr Seconds news_lasts = 1h;
 constexpr Seconds fault_remembered = 7 * one_day;
 /// Failures that never let up are reported after this many times `gather`.
 constexpr int longest_gathering = 10;
+
+std::string outlet_key(Outlet outlet) { return outlet == Outlet::mail ? "mail" : "command"; }
+std::string turned_on_notice(Outlet outlet) { return "outlet:" + outlet_key(outlet); }
+std::string undelivered_notice(Outlet outlet) { return "undelivered:" + outlet_key(outlet); }
 
 bool is_gathering(const std::vector<Event>& events, Seconds gather, Instant now) {
   const Seconds calm = now - events.back().time;
@@ -52,23 +55,24 @@ std::string try_outlet(const Notify& notify, Outlet outlet, const std::string& s
 class Notifier {
  public:
   Notifier(const Site& site, std::string site_name, Outlet outlet)
-      : ledger_(site.ledger()),
+      : site_(site),
+        ledger_(site.ledger()),
         notify_(site.profile().notify),
         site_name_(std::move(site_name)),
-        outlet_(outlet),
-        name_(outlet == Outlet::mail ? "mail" : "command") {}
+        outlet_(outlet) {}
 
   /// What went wrong, or nothing.
   std::string deliver(Seconds gather) {
     if (!open()) return "";
     const auto is_ready = [&](const std::vector<Event>& events) {
-      return !events.empty() && !is_gathering(events, gather, os::now());
+      return !events.empty() && !is_gathering(events, gather, site_.now());
     };
     // Events written meanwhile are sent too: their writer found the lease taken, and may have ended since.
     constexpr int most_rounds = 3;
     for (int round = 0; round < most_rounds && is_ready(events_due(ledger_, site_name_, outlet_)); ++round) {
       // One lease for all sites, which share the events of any_site.
-      const Lease lease(ledger_, any_site, "deliver " + name_, notify_.timeout + 5min);
+      const Lease lease(ledger_, site_.clock(), site_.processes(), any_site, "deliver " + outlet_key(outlet_),
+                        notify_.timeout + 5min);
       if (!lease.held()) break;
       const std::vector<Event> events = events_due(ledger_, site_name_, outlet_);
       if (events.empty()) break;
@@ -78,19 +82,16 @@ class Notifier {
   }
 
  private:
-  bool has_notice(const std::string& kind, Instant now) {
-    return !standing_notices(ledger_, site_name_, kind + name_, now).empty();
-  }
-
   bool open() {
-    const Instant now = os::now();
+    const Instant now = site_.now();
     const bool is_on = is_turned_on(notify_, outlet_);
     if (!is_on) {
       // What failed to go out is still owed, even if a profile without [notify] is used in between.
-      if (!has_notice("undelivered:", now)) remove_notice(ledger_, site_name_, "outlet:" + name_);
-    } else if (!has_notice("outlet:", now)) {
+      if (!find_notice(ledger_, site_name_, undelivered_notice(outlet_), now))
+        remove_notice(ledger_, site_name_, turned_on_notice(outlet_));
+    } else if (!find_notice(ledger_, site_name_, turned_on_notice(outlet_), now)) {
       ledger_.transact([&] {
-        if (post_notice(ledger_, site_name_, {"outlet:" + name_, now}))
+        if (post_notice(ledger_, site_name_, {turned_on_notice(outlet_), now}))
           skip_events_before(ledger_, site_name_, outlet_, now - news_lasts);
       });
     }
@@ -101,19 +102,19 @@ class Notifier {
     std::string fault = try_outlet(notify_, outlet_, site_name_, events);
     if (!fault.empty()) fault += "; the alert is kept, and the next pass tries again";
     ledger_.transact([&] {
-      remove_notice(ledger_, site_name_, "undelivered:" + name_);
+      remove_notice(ledger_, site_name_, undelivered_notice(outlet_));
       if (fault.empty()) return settle_events(ledger_, site_name_, outlet_, events.back().id);
-      const Instant now = os::now();
-      post_notice(ledger_, site_name_, {"undelivered:" + name_, now, now + fault_remembered, fault});
+      const Instant now = site_.now();
+      post_notice(ledger_, site_name_, {undelivered_notice(outlet_), now, now + fault_remembered, fault});
     });
     return fault;
   }
 
+  const Site& site_;
   Ledger& ledger_;
   const Notify& notify_;
   std::string site_name_;
   Outlet outlet_;
-  std::string name_;
 };
 
 }  // namespace
@@ -136,12 +137,12 @@ Strings deliver_unrecorded(const Notify& notify, const std::string& site_name, c
   return faults;
 }
 
-Strings delivery_faults(const Site& site, const std::string& site_name, Instant now) {
-  const Notify& notify = site.profile().notify;
+Strings delivery_faults(const Site& site) {
   Strings faults;
-  for (Notice& notice : standing_notices(site.ledger(), site_name, "undelivered:", now)) {
-    if (is_turned_on(notify, notice.name.ends_with("mail") ? Outlet::mail : Outlet::command))
-      faults.push_back(std::move(notice.text));
+  for (const Outlet outlet : {Outlet::command, Outlet::mail}) {
+    if (!is_turned_on(site.profile().notify, outlet)) continue;
+    if (auto notice = find_notice(site.ledger(), site.name(), undelivered_notice(outlet), site.now()))
+      faults.push_back(std::move(notice->text));
   }
   return faults;
 }

@@ -17,6 +17,6 @@ Strings deliver_events(const Site& site, const std::string& site_name, Seconds g
 Strings deliver_unrecorded(const Notify& notify, const std::string& site_name, const Event& event);
 
 /// Why events are waiting, for each outlet whose last delivery failed.
-Strings delivery_faults(const Site& site, const std::string& site_name, Instant now);
+Strings delivery_faults(const Site& site);
 
 }  // namespace rq

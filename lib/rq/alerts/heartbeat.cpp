@@ -6,7 +6,6 @@
 
 #include "rq/alerts/store.hpp"
 #include "rq/ledger/events.hpp"
-#include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
 
 namespace rq {
@@ -31,8 +30,9 @@ bool machine_is_shutting_down() {
 
 }  // namespace
 
-std::optional<Event> loss_of(const Heartbeat& heartbeat, Instant now) {
-  const bool gone = os::liveness_of(heartbeat.owner) == os::Liveness::dead;
+std::optional<Event> loss_of(const Site& site, const Heartbeat& heartbeat) {
+  const Instant now = site.now();
+  const bool gone = site.processes().liveness_of(heartbeat.owner) == os::Liveness::dead;
   if (!gone && now <= heartbeat.expires) return std::nullopt;
   return Event{.time = now,
                .kind = "heartbeat_lost",
@@ -42,36 +42,36 @@ std::optional<Event> loss_of(const Heartbeat& heartbeat, Instant now) {
                                       describe_process(heartbeat.owner), format_instant(heartbeat.beat))};
 }
 
-std::string HeartbeatWriter::site() const {
+std::string HeartbeatWriter::site_name() const {
   const std::string& name = site_.profile().site.name;
   return name.empty() ? any_site : name;
 }
 
 bool HeartbeatWriter::is_due() const {
   const Milliseconds timeout = site_.profile().notify.heartbeat_timeout;
-  return !since_beat_ || since_beat_->elapsed() >= std::min<Milliseconds>(timeout / 5, 1min);
+  return !last_beat_ || site_.clock().steady() - *last_beat_ >= std::min<Milliseconds>(timeout / 5, 1min);
 }
 
 void HeartbeatWriter::beat() {
   const Seconds timeout = site_.profile().notify.heartbeat_timeout;
-  since_beat_.emplace();
+  last_beat_ = site_.clock().steady();
   Ledger& ledger = site_.ledger();
   ledger.transact([&] {
-    const Instant now = os::now();
-    save_heartbeat(ledger, {os::process_identity(), site(), name_, now, now + timeout});
-    if (!remove_notice(ledger, site(), down_notice(name_))) return;
-    add_event(ledger, site(),
+    const Instant now = site_.now();
+    save_heartbeat(ledger, {site_.processes().self(), site_name(), name_, now, now + timeout});
+    if (!remove_notice(ledger, site_name(), down_notice(name_))) return;
+    add_event(ledger, site_name(),
               {.time = now,
                .kind = "process_recovered",
                .subject = name_,
                .message = fmt::format("{} is running again, under {}", name_,
-                                      describe_process(os::process_identity()))});
+                                      describe_process(site_.processes().self()))});
   });
 }
 
 void HeartbeatWriter::stop() {
-  remove_heartbeat(site_.ledger(), os::process_identity());
-  since_beat_.reset();
+  remove_heartbeat(site_.ledger(), site_.processes().self());
+  last_beat_.reset();
 }
 
 void HeartbeatWriter::stop_on_request() {
@@ -80,15 +80,16 @@ void HeartbeatWriter::stop_on_request() {
 
 void HeartbeatWriter::report_death(const Event& death) {
   Ledger& ledger = site_.ledger();
-  ledger.transact([&] { record_death(ledger, os::process_identity(), site(), death); });
+  ledger.transact([&] { record_death(ledger, site_.processes().self(), site_name(), death); });
 }
 
-void check_heartbeats(Ledger& ledger, const std::string& site_name, Instant now) {
-  const auto is_lost = [&](const Heartbeat& heartbeat) { return loss_of(heartbeat, now).has_value(); };
-  if (std::ranges::none_of(site_heartbeats(ledger, site_name), is_lost)) return;
+void check_heartbeats(const Site& site) {
+  Ledger& ledger = site.ledger();
+  const auto is_lost = [&](const Heartbeat& heartbeat) { return loss_of(site, heartbeat).has_value(); };
+  if (std::ranges::none_of(site_heartbeats(ledger, site.name()), is_lost)) return;
   ledger.transact([&] {
-    for (const Heartbeat& heartbeat : site_heartbeats(ledger, site_name)) {
-      if (const auto loss = loss_of(heartbeat, now))
+    for (const Heartbeat& heartbeat : site_heartbeats(ledger, site.name())) {
+      if (const auto loss = loss_of(site, heartbeat))
         record_death(ledger, heartbeat.owner, heartbeat.site, *loss);
     }
   });

@@ -6,7 +6,6 @@
 
 #include "rq/alerts/store.hpp"
 #include "rq/ledger/events.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/site/site.hpp"
 
 namespace rq {
@@ -19,7 +18,7 @@ class HeartbeatWriter {
   bool is_due() const;
   void beat();
   /// Makes the next beat due now.
-  void hasten() { since_beat_.reset(); }
+  void hasten() { last_beat_.reset(); }
   /// No alarm follows. A later beat starts it again.
   void stop();
   /// For an end that was asked for. Where that was the machine shutting down, the alarm still follows.
@@ -28,19 +27,21 @@ class HeartbeatWriter {
   void report_death(const Event& death);
 
   const std::string& name() const { return name_; }
-  std::string site() const;
+  /// `any_site` if the profile has no name, since the ledger's may be another cluster's.
+  std::string site_name() const;
 
  private:
   const Site& site_;
   std::string name_;
-  std::optional<os::Stopwatch> since_beat_;
+  /// On the steady clock.
+  std::optional<Milliseconds> last_beat_;
 };
 
 /// The event for a heartbeat that has stopped.
-std::optional<Event> loss_of(const Heartbeat& heartbeat, Instant now);
+std::optional<Event> loss_of(const Site& site, const Heartbeat& heartbeat);
 
 /// Writes one event for each heartbeat that has stopped.
-void check_heartbeats(Ledger& ledger, const std::string& site_name, Instant now);
+void check_heartbeats(const Site& site);
 
 /// "process 123 on login1", from a process's identity.
 std::string describe_process(std::string_view identity);

@@ -36,6 +36,14 @@ std::vector<Notice> standing_notices(Ledger& ledger, const std::string& site, co
   return notices;
 }
 
+std::optional<Notice> find_notice(Ledger& ledger, const std::string& site, const std::string& name,
+                                  Instant now) {
+  for (Notice& notice : standing_notices(ledger, site, name, now)) {
+    if (notice.name == name) return std::move(notice);
+  }
+  return std::nullopt;
+}
+
 void save_heartbeat(Ledger& ledger, const Heartbeat& heartbeat) {
   ledger.run("REPLACE INTO heartbeat VALUES (?, ?, ?, ?, ?)", heartbeat.owner, heartbeat.site, heartbeat.name,
              heartbeat.beat, heartbeat.expires);

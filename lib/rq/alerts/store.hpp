@@ -9,7 +9,9 @@
 
 namespace rq {
 
+/// A condition that has been met already, so that it raises no second alert.
 struct Notice {
+  /// Its key. Ledgers in use hold these, so a spelling must never change.
   std::string name;
   Instant since;
   Instant expires = distant_future;
@@ -20,12 +22,15 @@ struct Notice {
 bool post_notice(Ledger& ledger, const std::string& site, const Notice& notice);
 /// Whether there was one.
 bool remove_notice(Ledger& ledger, const std::string& site, const std::string& name);
+/// Unless it has expired.
+std::optional<Notice> find_notice(Ledger& ledger, const std::string& site, const std::string& name,
+                                  Instant now);
 /// Those that have not expired and whose names start with `prefix`.
 std::vector<Notice> standing_notices(Ledger& ledger, const std::string& site, const std::string& prefix,
                                      Instant now);
 
 struct Heartbeat {
-  /// See os::process_identity().
+  /// See os::Processes::self().
   std::string owner;
   std::string site;
   std::string name;

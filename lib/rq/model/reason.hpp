@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <string>
 #include <utility>
 
@@ -34,7 +35,7 @@ struct Reason {
   std::string detail;
 
   static Reason quoting(std::string words) { return {Kind::quoted, std::move(words)}; }
-  bool operator==(const Reason&) const = default;
+  auto operator<=>(const Reason&) const = default;
 };
 
 /// Empty for no reason.

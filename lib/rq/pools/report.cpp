@@ -1,84 +1,20 @@
 #include "rq/pools/report.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
-
-#include "rq/pools/load.hpp"
-#include "rq/pools/plan.hpp"
 
 namespace rq {
 namespace {
 
-struct PoolView {
-  /// Null for a pool that the profile no longer has.
-  const Pool* pool = nullptr;
-  PoolPass pass;
-  Count waiting = 0;
-  Count running = 0;
-  Count starting = 0;
-  Count workers = 0;
-
-  Count acted(std::string_view verb) const {
-    Count count = 0;
-    for (const PilotAction& action : pass.actions)
-      count += action.action.starts_with(verb) ? action.count : 0;
-    return count;
-  }
-
-  const char* state(Instant now) const {
-    const PoolRecord& record = pass.record;
-    if (pool == nullptr) return "removed";
-    if (record.health.holds_back(now)) return record.health.paused ? "paused" : "backing_off";
-    return record.demand_error.empty() ? "active" : "demand_failed";
-  }
-};
-
-/// Running pilots, and the name of each one's pool.
-struct RunningPilots {
-  std::vector<Pilot> pilots;
-  Strings pools;
-};
-
-PoolView view_pool(const Site& site, const PoolsReport& report, const std::string& name, const Pool* pool) {
-  PoolView view{.pool = pool};
-  PoolRecord& record = view.pass.record;
-  const auto tended =
-      std::ranges::find(report.pools, name, [](const PoolPass& pass) { return pass.record.name; });
-  if (pool == nullptr) {
-    record = {
-        .name = name,
-        .reason = fmt::format("it is not in the profile; rq-submit --cancel pool={} ends its pilots", name)};
-  } else if (tended != report.pools.end()) {
-    view.pass = *tended;
-  } else {
-    record = pool_record(site.ledger(), site.name(), name);
-    if (!record.tended) record.reason = "no pass has tended it yet";
-    if (report.tended) record.reason = "another rq-watch is tending it";
-  }
-  return view;
+std::string_view condition_name(PoolStatus::Condition condition) {
+  static constexpr std::array names{"active", "backing_off", "paused", "demand_failed", "removed"};
+  return names.at(static_cast<std::size_t>(condition));
 }
 
-std::vector<PoolView> view_pools(const Site& site, const PoolsReport& report, Instant now,
-                                 RunningPilots& running) {
-  std::vector<PoolView> views;
-  Strings removed = pools_with_pilots(site.ledger(), site.name());
-  for (const Pool& pool : site.profile().pools) {
-    views.push_back(view_pool(site, report, pool.name, &pool));
-    std::erase(removed, pool.name);
-  }
-  for (const std::string& name : removed) views.push_back(view_pool(site, report, name, nullptr));
-  for (PoolView& view : views) {
-    for (Pilot& pilot : live_pilots(site.ledger(), site.name(), view.pass.record.name)) {
-      ++(pilot.state == State::running ? view.running : view.waiting);
-      if (pilot.state != State::running) continue;
-      view.workers += pilot.nodes;
-      if (view.pool != nullptr && is_starting(pilot, *view.pool, now)) ++view.starting;
-      running.pilots.push_back(std::move(pilot));
-      running.pools.push_back(view.pass.record.name);
-    }
-  }
-  return views;
+Cell age_cell(std::optional<Instant> time, Instant now) {
+  return time ? Cell(std::max(now - *time, 0s)) : Cell();
 }
 
 std::string describe_caps(const Pool& pool) {
@@ -90,132 +26,126 @@ std::string describe_caps(const Pool& pool) {
   return join(caps, ", ");
 }
 
-Section pool_lines(const std::vector<PoolView>& views, Instant now) {
+Columns<PoolRecord> demand_columns() {
+  const auto part = [](Count PoolRecord::* units) {
+    return [units](const PoolRecord& record) { return record.demand ? Cell(record.*units) : Cell(); };
+  };
   using enum ColumnKind;
-  const bool any_misfit =
-      std::ranges::any_of(views, [](const PoolView& view) { return view.pass.record.no_fit > 0; });
-  Section section("pool",
-                  {{"name", text, ""},
-                   {"state", text, "A pool is active, backing_off, paused, demand_failed or removed", false},
-                   {"demand", count, "Units of work that wait: covered, uncovered and no_fit together"},
-                   {"covered", count, "Units that a waiting or starting pilot has room for"},
-                   {"uncovered", count, "Units that have no pilot yet"},
-                   {"no_fit", count, "Units that no pilot could hold", any_misfit},
-                   {"waiting", count, "Pilots that have not started"},
-                   {"running", count, ""},
-                   {"starting", count, "Running pilots that are younger than startup_time", false},
-                   {"workers", count, "One for each node of each running pilot"},
-                   {"sent", count, "Pilots that this pass sent", false},
-                   {"cancelled", count, "Pilots that this pass cancelled", false},
-                   {"max_pending", count, "The cap on waiting pilots", false},
-                   {"max_allocations", count, "The cap on waiting and running pilots together", false},
-                   {"max_per_pass", count, "The cap on pilots sent in one pass", false},
-                   {"min_allocations", count, "The floor under waiting and running pilots", false},
-                   {"caps", text, "A pool's caps and floor, in words"},
-                   {"failures", count, "Refusals and early deaths since the pool last worked", false},
-                   {"paused_until", instant, "When a pause or back-off ends", false},
-                   {"age_s", duration, "", false},
-                   {"reason", text, "Why no more pilots are sent, or why work fits nowhere"}});
-  for (const PoolView& view : views) {
-    const PoolRecord& record = view.pass.record;
-    const Pool* const pool = view.pool;
-    const auto of_demand = [&](Count part) { return record.demand ? Cell(part) : Cell(); };
-    const auto setting = [&](auto Pool::* key) { return pool != nullptr ? Cell(pool->*key) : Cell(); };
-    section.add({record.name,
-                 view.state(now),
-                 record.demand,
-                 of_demand(record.covered),
-                 of_demand(record.demand.value_or(0) - record.covered - record.no_fit),
-                 of_demand(record.no_fit),
-                 view.waiting,
-                 view.running,
-                 view.starting,
-                 view.workers,
-                 view.acted("send"),
-                 view.acted("cancel"),
-                 setting(&Pool::max_pending),
-                 setting(&Pool::max_allocations),
-                 setting(&Pool::max_per_pass),
-                 setting(&Pool::min_allocations),
-                 pool != nullptr ? describe_caps(*pool) : "",
-                 record.health.failures(),
-                 record.health.holds_back(now) ? record.health.resumes : std::nullopt,
-                 record.tended ? Cell(std::max(now - *record.tended, 0s)) : Cell(),
-                 record.reason});
-  }
-  return section;
+  return {
+      {"demand", count, "Units of work that wait: covered, uncovered and no_fit together",
+       &PoolRecord::demand},
+      {"covered", count, "Units that a waiting or starting pilot has room for", part(&PoolRecord::covered)},
+      {"uncovered", count, "Units that have no pilot yet",
+       [](const PoolRecord& record) {
+         return record.demand ? Cell(*record.demand - record.covered - record.no_fit) : Cell();
+       }},
+      {"no_fit", count, "Units that no pilot could hold", part(&PoolRecord::no_fit)}};
 }
 
-Section misfit_lines(const std::vector<PoolView>& views) {
-  Section section("no_fit", {{"name", ColumnKind::text, ""}, {"reason", ColumnKind::text, ""}});
-  for (const PoolView& view : views) {
-    for (const std::string_view line : split_words(view.pass.record.misfits, "\n"))
-      section.add({view.pass.record.name, line});
-  }
-  return section;
+Columns<Pool> cap_columns() {
+  using enum ColumnKind;
+  return {
+      {"max_pending", count, "The cap on waiting pilots", &Pool::max_pending, false},
+      {"max_allocations", count, "The cap on waiting and running pilots together", &Pool::max_allocations,
+       false},
+      {"max_per_pass", count, "The cap on pilots sent in one pass", &Pool::max_per_pass, false},
+      {"min_allocations", count, "The floor under waiting and running pilots", &Pool::min_allocations, false},
+      {"caps", text, "A pool's caps and floor, in words", describe_caps}};
 }
 
-Section action_lines(const std::vector<PoolView>& views, bool dry_run) {
+Columns<PoolStatus> pool_columns(Instant now) {
   using enum ColumnKind;
-  Section section("pilots", {{"name", text, ""},
-                             {"action", text, "What a pass did: send, cancel_surplus or cancel_idle"},
-                             {"dry_run", text, "Whether it only would have", dry_run},
-                             {"count", count, "To how many like pilots"},
-                             {"queue", text, "A pilot's queue"},
-                             {"nodes", count, "A pilot's nodes"},
-                             {"cores", count, ""},
-                             {"mem_bytes", bytes, ""},
-                             {"gpus", count, ""},
-                             {"time_s", duration, "A pilot's time limit"}});
-  for (const PoolView& view : views) {
-    for (const auto& [action, queue, grant, pilots] : view.pass.actions) {
-      section.add({view.pass.record.name, action, dry_run, pilots, queue, grant.nodes, grant.total_cores(),
-                   grant.total_mem(), grant.total_gpus(), grant.time});
-    }
-  }
-  return section;
+  Columns<PoolStatus> columns{
+      {"name", text, "", [](const PoolStatus& pool) { return pool.record.name; }},
+      {"state", text, "A pool is active, backing_off, paused, demand_failed or removed",
+       [](const PoolStatus& pool) { return condition_name(pool.condition); }, false}};
+  columns.append(demand_columns(), &PoolStatus::record);
+  columns.append(
+      {{"waiting", count, "Pilots that have not started", &PoolStatus::waiting},
+       {"running", count, "", [](const PoolStatus& pool) { return std::ssize(pool.running); }},
+       {"starting", count, "Running pilots that are younger than startup_time", &PoolStatus::starting, false},
+       {"workers", count, "One for each node of each running pilot", &PoolStatus::workers},
+       {"sent", count, "Pilots that this pass sent", &PoolStatus::sent, false},
+       {"cancelled", count, "Pilots that this pass cancelled", &PoolStatus::cancelled, false}});
+  columns.append(cap_columns(), &PoolStatus::pool);
+  const auto resumes = [now](const PoolRecord& record) {
+    return record.health.holds_back(now) ? record.health.resumes : std::nullopt;
+  };
+  return columns.append(
+      Columns<PoolRecord>{
+          {"failures", count, "Refusals and early deaths since the pool last worked",
+           [](const PoolRecord& record) { return record.health.failures(); }, false},
+          {"paused_until", instant, "When a pause or back-off ends", resumes, false},
+          {"age_s", duration, "", [now](const PoolRecord& record) { return age_cell(record.tended, now); },
+           false},
+          {"reason", text, "Why no more pilots are sent, or why work fits nowhere", &PoolRecord::reason}},
+      &PoolStatus::record);
 }
 
-Section allocation_lines(const RunningPilots& running, Instant now) {
-  using enum ColumnKind;
-  Section section("allocation", {{"name", text, ""},
-                                 {"id", count, "A running pilot's id in the ledger"},
-                                 {"job_id", text, "Its id in the scheduler"},
-                                 {"queue", text, ""},
-                                 {"nodes", count, ""},
-                                 {"cores", count, ""},
-                                 {"busy_cores", real, "Its CPU time over wall time, lately"},
-                                 {"mem_bytes", bytes, ""},
-                                 {"used_mem_bytes", bytes, "The memory that it uses"},
-                                 {"time_left_s", duration, "Until its time limit"},
-                                 {"age_s", duration, ""}});
-  for (std::size_t at = 0; at < running.pilots.size(); ++at) {
-    const Pilot& pilot = running.pilots[at];
-    const PilotLoad& load = pilot.load;
-    section.add({running.pools[at], pilot.id, pilot.job_id, pilot.queue, pilot.nodes,
-                 capped_product(pilot.cores, pilot.nodes), load.busy_cores,
-                 pilot.mem ? Cell(*pilot.mem * pilot.nodes) : Cell(), load.mem,
-                 pilot.time && pilot.started
-                     ? Cell(std::clamp(*pilot.started + *pilot.time - now, 0s, *pilot.time))
-                     : Cell(),
-                 load.last ? Cell(std::max(now - load.last->time, 0s)) : Cell()});
-  }
-  return section;
+Cell time_left_cell(const Pilot& pilot, Instant now) {
+  const std::optional<Seconds>& limit = pilot.grant().time;
+  return limit && pilot.job.started ? Cell(std::clamp(*pilot.job.started + *limit - now, 0s, *limit))
+                                    : Cell();
 }
 
 }  // namespace
 
-std::vector<Section> pool_sections(const Site& site, const PoolsReport& report, Instant now) {
-  RunningPilots running;
-  const std::vector<PoolView> views = view_pools(site, report, now, running);
-  // A scheduler that cannot tell leaves the load unknown, which the lines show.
-  if (report.tended) read_pilot_loads(site, running.pilots);
-  std::vector<Section> sections;
-  sections.push_back(pool_lines(views, now));
-  sections.push_back(misfit_lines(views));
-  sections.push_back(action_lines(views, site.is_dry_run()));
-  sections.push_back(allocation_lines(running, now));
-  return sections;
+Section pool_section(const std::vector<PoolStatus>& pools, Instant now) {
+  Columns<PoolStatus> columns = pool_columns(now);
+  columns["no_fit"].in_text =
+      std::ranges::any_of(pools, [](const PoolStatus& pool) { return pool.record.no_fit > 0; });
+  SectionOf<PoolStatus> section("pool", columns);
+  for (const PoolStatus& pool : pools) section.add(pool);
+  return section;
+}
+
+Section misfit_section(const std::vector<PoolStatus>& pools) {
+  struct Misfit {
+    std::string_view pool;
+    std::string_view reason;
+  };
+  SectionOf<Misfit> section("no_fit", {{"name", ColumnKind::text, "", &Misfit::pool},
+                                       {"reason", ColumnKind::text, "", &Misfit::reason}});
+  for (const PoolStatus& pool : pools) {
+    for (const std::string_view line : split_words(pool.record.misfits, "\n"))
+      section.add({pool.record.name, line});
+  }
+  return section;
+}
+
+Section allocation_section(const std::vector<PoolStatus>& pools, Instant now) {
+  using enum ColumnKind;
+  SectionOf<Pilot> section(
+      "allocation",
+      {{"name", text, "", [](const Pilot& pilot) { return pilot.job.pool; }},
+       {"id", count, "A running pilot's id in the ledger", [](const Pilot& pilot) { return pilot.job.id; }},
+       {"job_id", text, "Its id in the scheduler", [](const Pilot& pilot) { return pilot.job.job_id; }},
+       {"queue", text, "", [](const Pilot& pilot) { return pilot.job.queue; }},
+       {"nodes", count, "", [](const Pilot& pilot) { return pilot.grant().nodes; }},
+       {"cores", count, "",
+        [](const Pilot& pilot) { return capped_product(pilot.grant().cores, pilot.grant().nodes); }},
+       {"busy_cores", real, "Its CPU time over wall time, lately",
+        [](const Pilot& pilot) { return pilot.load.busy_cores; }},
+       {"mem_bytes", bytes, "",
+        [](const Pilot& pilot) {
+          return pilot.grant().mem ? Cell(*pilot.grant().mem * pilot.grant().nodes) : Cell();
+        }},
+       {"used_mem_bytes", bytes, "The memory that it uses",
+        [](const Pilot& pilot) { return pilot.load.mem; }},
+       {"time_left_s", duration, "Until its time limit",
+        [now](const Pilot& pilot) { return time_left_cell(pilot, now); }},
+       {"age_s", duration, "", [now](const Pilot& pilot) {
+          return pilot.load.last ? age_cell(pilot.load.last->time, now) : Cell();
+        }}});
+  for (const PoolStatus& pool : pools) {
+    for (const Pilot& pilot : pool.running) section.add(pilot);
+  }
+  return section;
+}
+
+std::string_view name_of(PilotAction::Kind kind) {
+  static constexpr std::array names{"send", "cancel_surplus", "cancel_idle"};
+  return names.at(static_cast<std::size_t>(kind));
 }
 
 }  // namespace rq

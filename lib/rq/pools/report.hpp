@@ -1,15 +1,23 @@
+// The pools' status as sections.
 #pragma once
 
+#include <string_view>
 #include <vector>
 
-#include "rq/pools/tend.hpp"
+#include "rq/pools/status.hpp"
 #include "rq/table/sections.hpp"
 
 namespace rq {
 
-/// A line for each pool, for its demand that fits nowhere, for what the pass did, and for each running
-/// allocation. After a pass it asks the scheduler for some of their loads. `report` is empty when no pass was
-/// made, and then only the ledger is read.
-std::vector<Section> pool_sections(const Site& site, const PoolsReport& report, Instant now);
+/// A record for each pool.
+Section pool_section(const std::vector<PoolStatus>& pools, Instant now);
+
+/// A record for each kind of demand that fits nowhere.
+Section misfit_section(const std::vector<PoolStatus>& pools);
+
+/// A record for each running pilot.
+Section allocation_section(const std::vector<PoolStatus>& pools, Instant now);
+
+std::string_view name_of(PilotAction::Kind kind);
 
 }  // namespace rq

@@ -1,11 +1,15 @@
 #include "rq/watch/profile_watch.hpp"
 
-#include "rq/os/clock.hpp"
+#include "rq/scheduler/registry.hpp"
 
 namespace rq {
 
-ProfileWatch::ProfileWatch(const Site& site)
-    : site_(site), path_(site.profile_path()), seen_(read_files(site.profile().files)) {}
+ProfileWatch::ProfileWatch(const Site& site, SiteOptions options)
+    : site_(site),
+      options_(std::move(options)),
+      profile_(site.profile()),
+      path_(find_profile(options_)),
+      seen_(read_files(profile_.files)) {}
 
 ProfileWatch::Contents ProfileWatch::read_files(const std::vector<Path>& files) const {
   Contents contents;
@@ -25,27 +29,27 @@ Profile ProfileWatch::read_checked() const {
   return profile;
 }
 
-std::optional<Profile> ProfileWatch::take_edit() {
-  if (!path_) path_ = site_.profile_path();
-  if (!path_) return std::nullopt;
+bool ProfileWatch::take_edit() {
+  if (!path_) path_ = find_profile(options_);
+  if (!path_) return false;
   try {
-    const std::vector<Path>& files = site_.profile().files;
-    const Contents current = read_files(files);
+    const Contents current = read_files(profile_.files);
     if (current == seen_) {
       fault_.clear();
-      return std::nullopt;
+      return false;
     }
     // An editor may be half way through saving.
-    if (fault_.empty()) os::sleep_for(100ms);
+    if (fault_.empty()) site_.clock().sleep_for(100ms);
     Profile profile = read_checked();
     Contents after = read_files(profile.files);
-    if (read_files(files) != current) return std::nullopt;
+    if (read_files(profile_.files) != current) return false;
     seen_ = std::move(after);
+    profile_ = std::move(profile);
     fault_.clear();
-    return profile;
+    return true;
   } catch (const Error& error) {
     fault_ = error.what();
-    return std::nullopt;
+    return false;
   }
 }
 

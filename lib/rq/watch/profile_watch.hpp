@@ -4,17 +4,20 @@
 #include <optional>
 #include <string>
 
-#include "rq/site/site.hpp"
+#include "rq/site/open.hpp"
 
 namespace rq {
 
-/// Notices edits to a session's profile and to the files that it includes.
+/// Notices edits to a site's profile and to the files that it includes.
 class ProfileWatch {
  public:
-  explicit ProfileWatch(const Site& site);
+  /// The site's profile must still be as it was written.
+  ProfileWatch(const Site& site, SiteOptions options);
 
-  /// The new profile, if there has been an edit and it is good.
-  std::optional<Profile> take_edit();
+  /// Whether there has been an edit, and it is good.
+  bool take_edit();
+  /// The last good one, as it was written.
+  const Profile& profile() const { return profile_; }
   /// What is wrong with the files as they now are; empty if nothing.
   const std::string& fault() const { return fault_; }
 
@@ -25,6 +28,8 @@ class ProfileWatch {
   Profile read_checked() const;
 
   const Site& site_;
+  SiteOptions options_;
+  Profile profile_;
   std::optional<Path> path_;
   Contents seen_;
   std::string fault_;

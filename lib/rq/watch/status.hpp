@@ -1,14 +1,16 @@
-// What rq-watch shows, from the ledger alone.
+// Where a site stands, from the ledger alone. report.hpp puts that into tables and words.
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "rq/ledger/events.hpp"
+#include "rq/plan/limits.hpp"
+#include "rq/pools/status.hpp"
 #include "rq/site/site.hpp"
-#include "rq/table/sections.hpp"
 
 namespace rq {
 
@@ -20,38 +22,65 @@ struct QueueStatus {
   Count running_cores = 0;
   Count gpus = 0;
   std::optional<Bytes> mem = Bytes{};
-  Count stale = 0;
+  /// Waiting jobs that an older revision of their class sized, by class.
+  std::map<std::string, Count> stale;
   /// How many wait for each reason.
-  std::map<std::string, Count> reasons;
+  std::map<Reason, Count> reasons;
 
   Count count(State state) const;
-  Strings commonest_reasons() const;
+  Count stale_count() const;
   bool operator==(const QueueStatus&) const = default;
 };
 
+/// A process that keeps a heartbeat.
+struct ProcessStatus {
+  std::string name;
+  /// See os::Processes::self().
+  std::string identity;
+  Seconds since_beat{};
+  bool alive = true;
+};
+
+struct SchedulerOutage {
+  Instant since;
+  std::string last_error;
+};
+
+struct SiteStatus {
+  /// What `limits` and `pools` point into.
+  std::shared_ptr<const Profile> profile;
+  /// The kind of scheduler if the site's name is not known, and empty if neither is.
+  std::string name;
+  Instant time;
+  /// Since the queue was last listed.
+  std::optional<Seconds> age;
+  std::optional<SchedulerOutage> outage;
+  std::vector<QueueStatus> queues;
+  std::vector<LimitUse> limits;
+  std::vector<PoolStatus> pools;
+  std::vector<ProcessStatus> processes;
+  std::vector<Event> events;
+  /// The ledger's other sites that have unfinished jobs.
+  Strings other_busy_sites;
+};
+
+struct RecentEvents {
+  Seconds within{};
+  Count most = 0;
+};
+
+/// `tended` is from the pass that has just been made, if any. Without `recent`, the events are those that
+/// nobody has been shown.
+SiteStatus site_status(const Site& site, const PoolsReport& tended = {},
+                       std::optional<RecentEvents> recent = {});
+
 /// The profile's queues in their order, and then any others that have jobs.
-std::vector<QueueStatus> queue_statuses(const Site& site, Instant now);
+std::vector<QueueStatus> queue_statuses(const Site& site);
 
-/// The site, and the age of the data.
-std::string status_heading(const Site& site, const std::vector<QueueStatus>& queues, Instant now);
+/// The time since the queue was last listed.
+std::optional<Seconds> data_age(const Site& site);
 
-/// Jobs by queue and state, what they hold, and why they wait.
-Section queue_section(const Site& site, const std::vector<QueueStatus>& queues, Instant now);
-
-/// Each limit, as used against allowed.
-Section limit_section(const Site& site, Instant now);
-
-/// Aligned text has only the latest of the events about jobs.
-Section event_section(const std::vector<Event>& events);
-inline constexpr Count most_job_events_in_text = 20;
-
-/// The processes that keep a heartbeat.
-Section process_section(const Site& site, Instant now);
-
-/// Since when and why the scheduler has not answered; empty if it has.
-std::string outage_remark(const Site& site);
-
-/// What a person should know beside the tables: stale jobs, unfinished jobs of other sites.
-Strings status_remarks(const Site& site, const std::vector<QueueStatus>& queues, Instant now);
+/// What the user's own jobs at this site have used since then.
+double core_hours_since(const Site& site, Instant since);
 
 }  // namespace rq

@@ -8,17 +8,18 @@
 
 #include "rq/os/terminal.hpp"
 #include "rq/pools/tend.hpp"
+#include "rq/table/console.hpp"
 
-namespace rq {
+namespace rq::cli {
 
 class LiveView {
  public:
-  explicit LiveView(const Site& site) : site_(site) {}
+  explicit LiveView(const Console& console) : console_(console) {}
 
-  /// After a pass. Apart from refresh(), since it may ask the scheduler what pilots are using.
-  void show_pools(const PoolsReport& report, Instant now);
-  /// Reads the rest from the ledger.
-  void refresh(Instant now);
+  /// The next refresh starts a new point of the sparkline.
+  void count_pass() { has_new_pass_ = true; }
+  /// Reads the ledger. `tended` is from the latest pass.
+  void refresh(const Site& site, const PoolsReport& tended);
 
   /// At most one screen of lines, with `faults` near the top.
   Strings frame(const Strings& faults, os::TerminalSize size) const;
@@ -26,7 +27,7 @@ class LiveView {
  private:
   std::string sparkline(std::size_t width) const;
 
-  const Site& site_;
+  const Console& console_;
   std::string heading_ = "rq-watch: asking the scheduler...";
   /// Cores of running jobs, at each of the latest passes.
   std::deque<Count> held_;
@@ -38,4 +39,4 @@ class LiveView {
   Strings remarks_;
 };
 
-}  // namespace rq
+}  // namespace rq::cli

@@ -1,4 +1,4 @@
-#include "rq/watch/live_view.hpp"
+#include "watch/live_view.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,78 +6,66 @@
 
 #include <fmt/format.h>
 
-#include "rq/jobs/commitments.hpp"
-#include "rq/pools/report.hpp"
 #include "rq/table/width.hpp"
-#include "rq/watch/status.hpp"
+#include "rq/watch/report.hpp"
+#include "watch/listing.hpp"
 
-namespace rq {
+namespace rq::cli {
 namespace {
 
 constexpr std::size_t live_bar_width = 12;
 constexpr std::size_t longest_sparkline = 400;
-constexpr Count most_live_events = 10;
+constexpr RecentEvents live_events{.within = one_day, .most = 10};
 
-Strings captured_lines(const Console& console) {
-  const auto lines = split_words(console.captured(), "\n");
-  return {lines.begin(), lines.end()};
-}
-
-Strings section_lines(const Section& section) {
+template <typename Row>
+Strings table_lines(const Columns<Row>& columns, const std::vector<Row>& rows) {
   Console page = Console::capturing();
-  print_sections({section}, {}, page);
-  return captured_lines(page);
+  print_table(columns, rows, {}, page);
+  const auto lines = split_words(page.captured(), "\n");
+  return {lines.begin(), lines.end()};
 }
 
 std::string framed_bar(double part, double whole, bool unicode) {
   return "[" + draw_bar(whole > 0 ? part / whole : 0, live_bar_width, unicode) + "]";
 }
 
-Strings queue_lines(const std::vector<QueueStatus>& queues, bool unicode) {
-  using enum ColumnKind;
-  Console page = Console::capturing();
-  Table table({{"queue"},
-               {"deferred", count},
-               {"waiting", count},
-               {"running", count},
-               {"cores", count},
-               {"share"},
-               {"mem_bytes", bytes},
-               {"gpus", count},
-               {"reasons"}},
-              {}, page);
+Strings queue_lines(std::vector<QueueStatus> queues, bool unicode) {
   double all_cores = 0;
   for (const QueueStatus& queue : queues) all_cores += static_cast<double>(queue.cores);
   // Busy queues first, since a small screen cuts the list short.
-  for (const bool busy : {true, false}) {
-    for (const QueueStatus& queue : queues) {
-      if (queue.jobs.empty() == busy) continue;
-      table.add({queue.name, queue.count(State::deferred),
-                 queue.count(State::submitting) + queue.count(State::pending) + queue.count(State::held),
-                 queue.count(State::running), queue.cores,
-                 framed_bar(static_cast<double>(queue.cores), all_cores, unicode), queue.mem, queue.gpus,
-                 queue.commonest_reasons()});
-    }
-  }
-  table.finish();
-  return captured_lines(page);
+  std::ranges::stable_partition(queues, [](const QueueStatus& queue) { return !queue.jobs.empty(); });
+  const auto waiting = [](const QueueStatus& queue) {
+    return queue.count(State::submitting) + queue.count(State::pending) + queue.count(State::held);
+  };
+  const auto share = [&](const QueueStatus& queue) {
+    return framed_bar(static_cast<double>(queue.cores), all_cores, unicode);
+  };
+  using enum ColumnKind;
+  return table_lines<QueueStatus>(
+      {{"queue", text, "", &QueueStatus::name},
+       {"deferred", count, "", [](const QueueStatus& queue) { return queue.count(State::deferred); }},
+       {"waiting", count, "", waiting},
+       {"running", count, "", [](const QueueStatus& queue) { return queue.count(State::running); }},
+       {"cores", count, "", &QueueStatus::cores},
+       {"share", text, "", share},
+       {"mem_bytes", bytes, "", &QueueStatus::mem},
+       {"gpus", count, "", &QueueStatus::gpus},
+       {"reasons", text, "", commonest_reasons}},
+      queues);
 }
 
-Strings limit_lines(const Site& site, Instant now, bool unicode) {
-  if (site.profile().limits.empty()) return {};
-  const std::vector<LimitUse> uses = current_book(site, now).uses();
-  Console page = Console::capturing();
-  Table table({{"limit"}, {"used", ColumnKind::ratio}, {"share"}, {"taken"}}, {}, page);
-  for (const LimitUse& use : uses) {
-    const Limit& limit = *use.limit;
-    table.add({limit.title(use.user), limit.allowed > 0 ? Cell(use.used() / limit.allowed) : Cell(),
-               framed_bar(use.used(), limit.allowed, unicode),
-               fmt::format("{} of {}{}", format_amount(limit.measure, use.used()),
-                           format_amount(limit.measure, limit.allowed),
-                           use.active ? "" : " (does not apply now)")});
-  }
-  table.finish();
-  return captured_lines(page);
+Strings limit_lines(const std::vector<LimitUse>& uses, bool unicode) {
+  using enum ColumnKind;
+  return table_lines<LimitUse>(
+      {{"limit", text, "", [](const LimitUse& use) { return use.limit->title(use.user); }},
+       {"used", ratio, "", share_taken},
+       {"share", text, "",
+        [&](const LimitUse& use) { return framed_bar(use.used(), use.limit->allowed, unicode); }},
+       {"taken", text, "",
+        [](const LimitUse& use) {
+          return describe_taken(use) + (use.active ? "" : " (does not apply now)");
+        }}},
+      uses);
 }
 
 // The bytes at the start of `text` that fit in this many columns.
@@ -125,30 +113,24 @@ std::vector<std::size_t> share_rows(const std::vector<Strings>& blocks, std::siz
 
 }  // namespace
 
-void LiveView::show_pools(const PoolsReport& report, Instant now) {
-  has_new_pass_ = true;
-  std::vector<Strings> blocks;
-  for (const Section& section : pool_sections(site_, report, now)) blocks.push_back(section_lines(section));
-  pools_ = std::move(blocks);
-}
-
-void LiveView::refresh(Instant now) {
-  const bool unicode = site_.console().has_unicode();
-  const auto queues = queue_statuses(site_, now);
-  heading_ = status_heading(site_, queues, now);
+void LiveView::refresh(const Site& site, const PoolsReport& tended) {
+  const SiteStatus status = site_status(site, tended, live_events);
+  heading_ = status_heading(status);
   if (std::exchange(has_new_pass_, false) || held_.empty()) held_.emplace_back();
   if (held_.size() > longest_sparkline) held_.pop_front();
   held_.back() = 0;
-  for (const QueueStatus& queue : queues) held_.back() += queue.running_cores;
-  queues_ = queue_lines(queues, unicode);
-  limits_ = limit_lines(site_, now, unicode);
+  for (const QueueStatus& queue : status.queues) held_.back() += queue.running_cores;
+  queues_ = queue_lines(status.queues, console_.has_unicode());
+  limits_ = limit_lines(status.limits, console_.has_unicode());
+  pools_.clear();
+  for (const Section& section : pool_sections(status.pools, status.time))
+    pools_.push_back(section_lines(section));
   events_ = {"EVENTS"};
-  const auto events = recent_events(site_.ledger(), site_.name(), now - one_day, most_live_events);
-  for (const Event& event : events | std::views::reverse) {
+  for (const Event& event : status.events | std::views::reverse) {
     const std::string time = format_instant(event.time);
     events_.push_back(fmt::format("{}  {}", split_once(time, 'T').second, printable(event.message)));
   }
-  remarks_ = status_remarks(site_, queues, now);
+  remarks_ = status_remarks(status);
 }
 
 std::string LiveView::sparkline(std::size_t width) const {
@@ -164,7 +146,7 @@ std::string LiveView::sparkline(std::size_t width) const {
   for (auto cores = first; cores != held_.end(); ++cores) {
     const auto level =
         static_cast<std::size_t>(peak > 0 ? ceil_div(std::max<Count>(*cores, 0) * 7, peak) : 0);
-    line += site_.console().has_unicode() ? blocks.at(level) : plain.substr(level, 1);
+    line += console_.has_unicode() ? blocks.at(level) : plain.substr(level, 1);
   }
   return fmt::format("{} peak {}", line, peak);
 }
@@ -172,7 +154,7 @@ std::string LiveView::sparkline(std::size_t width) const {
 Strings LiveView::frame(const Strings& faults, os::TerminalSize size) const {
   Strings lines;
   const auto add = [&](std::string_view text, Style style) {
-    lines.push_back(site_.console().styled(text.substr(0, fitting_length(text, size.columns)), style));
+    lines.push_back(console_.styled(text.substr(0, fitting_length(text, size.columns)), style));
   };
   add(heading_, Style::bold);
   if (!held_.empty()) add(sparkline(size.columns), Style::plain);
@@ -206,4 +188,4 @@ Strings LiveView::frame(const Strings& faults, os::TerminalSize size) const {
   return lines;
 }
 
-}  // namespace rq
+}  // namespace rq::cli

@@ -2,19 +2,22 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "rq/pools/tend.hpp"
+#include "rq/table/console.hpp"
+#include "rq/table/sections.hpp"
 #include "rq/watch/status.hpp"
 
-namespace rq {
+namespace rq::cli {
 
 /// Reading and printing are apart, so that a ledger's fault can be ridden out and a full disk cannot.
 class FollowLog {
  public:
-  FollowLog(const Site& site, Format format, Instant began)
-      : site_(site), output_{.format = format}, began_(began) {}
+  FollowLog(const Site& site, Console& console, Format format)
+      : site_(site), console_(console), format_(format), began_(site.now()) {}
 
   /// Those that it has not had yet; at first, those that no pass has printed.
   void add_new_events();
@@ -22,24 +25,25 @@ class FollowLog {
   void restart_events() { last_event_.reset(); }
   /// One that is not in the ledger.
   void add_event(const Event& event);
-  void add_changed_queues(Instant now);
+  void add_changed_queues();
   /// Core-hours so far.
-  void add_progress(Instant now);
-  void add_pools(const PoolsReport& report, Instant now);
+  void add_progress();
+  void add_pools(const PoolsReport& report);
   /// Prints what was added.
   void flush();
 
  private:
   void add_line(Instant time, std::string_view text);
   void add_records(const Section& section);
-  bool is_json() const { return output_.format == Format::json; }
+  bool is_json() const { return format_ == Format::json; }
 
   const Site& site_;
-  OutputOptions output_;
+  Console& console_;
+  Format format_;
   Instant began_;
   std::optional<std::int64_t> last_event_;
   std::vector<QueueStatus> queues_;
   std::string pending_;
 };
 
-}  // namespace rq
+}  // namespace rq::cli

@@ -1,0 +1,58 @@
+#include "watch/listing.hpp"
+
+#include "rq/pools/report.hpp"
+#include "rq/table/console.hpp"
+#include "rq/watch/report.hpp"
+
+namespace rq::cli {
+namespace {
+
+Section action_section(const std::vector<PoolStatus>& pools, bool dry_run) {
+  struct Row : PilotAction {
+    std::string_view pool;
+  };
+  using enum ColumnKind;
+  Columns<Row> columns{
+      {"name", text, "", &Row::pool},
+      {"action", text, "What a pass did: send, cancel_surplus or cancel_idle",
+       [](const Row& row) { return name_of(row.kind); }},
+      {"dry_run", text, "Whether it only would have", [dry_run](const Row&) { return dry_run; }, dry_run},
+      {"count", count, "To how many like pilots", &Row::count},
+      {"queue", text, "A pilot's queue", &Row::queue}};
+  columns.append(Columns<Grant>{{"nodes", count, "A pilot's nodes", &Grant::nodes},
+                                {"cores", count, "", &Grant::total_cores},
+                                {"mem_bytes", bytes, "", &Grant::total_mem},
+                                {"gpus", count, "", &Grant::total_gpus},
+                                {"time_s", duration, "A pilot's time limit", &Grant::time}},
+                 &Row::grant);
+  SectionOf<Row> section("pilots", columns);
+  for (const PoolStatus& pool : pools) {
+    for (const PilotAction& action : pool.actions) section.add({action, pool.record.name});
+  }
+  return section;
+}
+
+}  // namespace
+
+std::vector<Section> pool_sections(const std::vector<PoolStatus>& pools, Instant now, bool dry_run) {
+  return {pool_section(pools, now), misfit_section(pools), action_section(pools, dry_run),
+          allocation_section(pools, now)};
+}
+
+std::vector<Section> status_sections(const SiteStatus& status, bool dry_run) {
+  std::vector<Section> sections{queue_section(status.queues, status.age), limit_section(status.limits)};
+  for (Section& section : pool_sections(status.pools, status.time, dry_run))
+    sections.push_back(std::move(section));
+  sections.push_back(process_section(status.processes));
+  sections.push_back(event_section(status.events));
+  return sections;
+}
+
+Strings section_lines(const Section& section, Format format) {
+  Console page = Console::capturing();
+  print_sections({section}, {.format = format}, page);
+  const auto lines = split_words(page.captured(), "\n");
+  return {lines.begin(), lines.end()};
+}
+
+}  // namespace rq::cli

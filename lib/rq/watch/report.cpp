@@ -1,0 +1,149 @@
+#include "rq/watch/report.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "rq/alerts/heartbeat.hpp"
+#include "rq/alerts/wording.hpp"
+
+namespace rq {
+
+std::string status_heading(const SiteStatus& status) {
+  Count jobs = 0;
+  for (const QueueStatus& queue : status.queues) {
+    for (const auto& [state, count] : queue.jobs) jobs += count;
+  }
+  return printable(fmt::format(
+      "{}: {}; {}", status.name.empty() ? "unknown site" : status.name,
+      jobs == 0 ? "no unfinished jobs" : counted(jobs, "unfinished job"),
+      status.age ? fmt::format("the scheduler was asked {} ago", approximate_duration(*status.age))
+                 : "the scheduler has not been asked yet"));
+}
+
+Strings status_remarks(const SiteStatus& status) {
+  Strings remarks;
+  std::map<std::string, Count> stale_by_class;
+  for (const QueueStatus& queue : status.queues) {
+    for (const auto& [job_class, waiting] : queue.stale) stale_by_class[job_class] += waiting;
+  }
+  for (const auto& [job_class, waiting] : stale_by_class) {
+    remarks.push_back(
+        fmt::format("{0} stale: class {1} has changed; rq-submit --update class={1} applies that",
+                    counted(waiting, "waiting job") + (waiting == 1 ? " is" : " are"), job_class));
+  }
+  for (const std::string& name : status.other_busy_sites) {
+    remarks.push_back(fmt::format(
+        "the site {} has unfinished jobs too; watch them with a profile of that site.name", in_quotes(name)));
+  }
+  return remarks;
+}
+
+std::string describe(const SchedulerOutage& outage) {
+  return fmt::format("the scheduler has not answered since {}: {}", format_instant(outage.since),
+                     outage.last_error);
+}
+
+Strings commonest_reasons(const QueueStatus& queue) {
+  constexpr std::size_t most = 4;
+  std::vector<std::pair<Count, std::string>> sorted;
+  for (const auto& [reason, waiting] : queue.reasons) sorted.emplace_back(waiting, describe(reason));
+  std::ranges::sort(sorted, [](const auto& left, const auto& right) {
+    return left.first != right.first ? left.first > right.first : left.second < right.second;
+  });
+  Strings texts;
+  for (const auto& [waiting, reason] : sorted) {
+    texts.push_back(texts.size() < most ? fmt::format("{} {}", waiting, reason) : "others");
+    if (texts.size() > most) break;
+  }
+  return texts;
+}
+
+std::string describe_taken(const LimitUse& use) {
+  return format_amount(use.limit->measure, use.used()) + " of " +
+         format_amount(use.limit->measure, use.limit->allowed);
+}
+
+std::optional<double> share_taken(const LimitUse& use) {
+  return use.limit->allowed > 0 ? std::optional{use.used() / use.limit->allowed} : std::nullopt;
+}
+
+Section queue_section(const std::vector<QueueStatus>& queues, std::optional<Seconds> age) {
+  const auto jobs = [](State state) {
+    return [state](const QueueStatus& queue) { return queue.count(state); };
+  };
+  const auto occurs = [&](State state) { return std::ranges::any_of(queues, jobs(state)); };
+  using enum ColumnKind;
+  SectionOf<QueueStatus> section(
+      "queue",
+      {{"name", text, "The queue, limit or pool, or what an event is about", &QueueStatus::name},
+       {"deferred", count, "Jobs that wait in the ledger", jobs(State::deferred), occurs(State::deferred)},
+       {"submitting", count, "Jobs whose submission has had no answer", jobs(State::submitting),
+        occurs(State::submitting)},
+       {"pending", count, "Jobs that wait in the scheduler", jobs(State::pending)},
+       {"held", count, "Jobs on hold", jobs(State::held), occurs(State::held)},
+       {"running", count, "Jobs that run", jobs(State::running)},
+       {"cores", count, "Committed cores: of submitting, pending, held and running jobs",
+        &QueueStatus::cores},
+       {"running_cores", count, "Cores of running jobs", &QueueStatus::running_cores, false},
+       {"mem_bytes", bytes, "Committed memory", &QueueStatus::mem},
+       {"gpus", count, "Committed GPUs", &QueueStatus::gpus},
+       {"stale", count, "Waiting jobs sized by an older revision of their class", &QueueStatus::stale_count,
+        std::ranges::any_of(queues, &QueueStatus::stale_count)},
+       {"age_s", duration, "Time since the scheduler was asked", [age](const QueueStatus&) { return age; },
+        false},
+       {"reasons", text, "Why jobs wait", commonest_reasons}});
+  for (const QueueStatus& queue : queues) section.add(queue, !queue.jobs.empty());
+  return section;
+}
+
+Section limit_section(const std::vector<LimitUse>& uses) {
+  static constexpr auto amount = [](const LimitUse& use, double value) {
+    return is_budget(use.limit->measure) ? Cell(value) : Cell(round_up(value));
+  };
+  using enum ColumnKind;
+  SectionOf<LimitUse> section(
+      "limit", {{"name", text, "", [](const LimitUse& use) { return use.limit->title(use.user); }},
+                {"measure", text, "What a limit counts",
+                 [](const LimitUse& use) { return name_of(use.limit->measure); }, false},
+                {"user", text, "Whom a limit counts, if each user is counted alone", &LimitUse::user, false},
+                {"used", real, "How much of a limit is taken; memory is in bytes",
+                 [](const LimitUse& use) { return amount(use, use.used()); }, false},
+                {"allowed", real, "How much a limit allows",
+                 [](const LimitUse& use) { return amount(use, use.limit->allowed); }, false},
+                {"taken", text, "Used against allowed, in words", describe_taken},
+                {"share", ratio, "Used over allowed", share_taken, true, true},
+                {"active", text, "Whether a limit applies now", &LimitUse::active}});
+  for (const LimitUse& use : uses) section.add(use);
+  return section;
+}
+
+Section process_section(const std::vector<ProcessStatus>& processes) {
+  using enum ColumnKind;
+  SectionOf<ProcessStatus> section(
+      "process", {{"name", text, "", &ProcessStatus::name},
+                  {"where", text, "Where a supervised process, or a --follow, runs",
+                   [](const ProcessStatus& process) { return describe_process(process.identity); }},
+                  {"heard_s", duration, "Time since its last heartbeat", &ProcessStatus::since_beat},
+                  {"alive", text, "Whether it counts as alive", &ProcessStatus::alive}});
+  for (const ProcessStatus& process : processes) section.add(process);
+  return section;
+}
+
+Section event_section(const std::vector<Event>& events) {
+  using enum ColumnKind;
+  SectionOf<Event> section(
+      "event", {{"name", text, "", &Event::subject, false},
+                {"time", instant, "When an event happened", &Event::time},
+                {"kind", text, "What kind of event it is", &Event::kind, false},
+                {"message", text, "What happened", &Event::message},
+                {"detail", text, "More about it, such as a process's last output", &Event::detail, false}});
+  // However many jobs fail, they do not push other news off the screen.
+  Count later_jobs = std::ranges::count_if(events, is_about_a_job);
+  for (const Event& event : events)
+    section.add(event, !is_about_a_job(event) || later_jobs-- <= most_job_events_in_text);
+  return section;
+}
+
+}  // namespace rq
