@@ -12,12 +12,12 @@
 #include "rq/os/files.hpp"
 #include "rq/usage/digest.hpp"
 
-namespace rq {
+namespace rq::cli {
 namespace {
 
-void refuse_own_files(const Site& site, const Path& file) {
-  std::vector<Path> own = site.profile().files;
-  own.push_back(site.ledger().path());
+void refuse_own_files(const ReportInput& input, const Path& file) {
+  std::vector<Path> own = input.profile().files;
+  own.push_back(input.ledger().path());
   for (const Path& path : own) {
     if (std::error_code missing; std::filesystem::equivalent(file, path, missing)) {
       throw InputError(fmt::format("--html would overwrite {}; name another file", path.string()));
@@ -44,17 +44,19 @@ void write_page(const Path& file, const std::string& page) {
 
 }  // namespace
 
-void deliver_digest(const Site& site, const Scope& scope, const DigestOptions& options) {
-  const Notify& notify = site.profile().notify;
-  if (!options.file.empty()) refuse_own_files(site, options.file);
-  const Digest digest = gather_digest(site, scope);
+void deliver_digest(ReportInput& input, const Scope& scope, const DigestOptions& options, Console& console) {
+  const Notify& notify = input.profile().notify;
+  if (!options.file.empty()) refuse_own_files(input, options.file);
+  std::vector<BudgetForecast> budgets = gather_budgets(input, scope.now);
+  const Digest digest = gather_digest(input.ledger(), input.profile(), scope, std::move(budgets),
+                                      gather_friction(input, scope));
   const std::string page = digest_page(digest);
   const auto mail = [&] {
     if (options.mail) send_mail(notify, {digest_headline(digest), digest_text(digest), page});
   };
   try {
     if (options.file == "-") {
-      site.console().print(page);
+      console.print(page);
     } else if (!options.file.empty()) {
       write_page(options.file, page);
     }
@@ -65,4 +67,4 @@ void deliver_digest(const Site& site, const Scope& scope, const DigestOptions& o
   mail();
 }
 
-}  // namespace rq
+}  // namespace rq::cli

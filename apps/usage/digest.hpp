@@ -4,9 +4,9 @@
 #include <string>
 
 #include "rq/ledger/scope.hpp"
-#include "rq/site/site.hpp"
+#include "usage/reports.hpp"
 
-namespace rq {
+namespace rq::cli {
 
 struct DigestOptions {
   /// Where the page goes, if anywhere; "-" is standard output.
@@ -15,6 +15,6 @@ struct DigestOptions {
 };
 
 /// Prints nothing else, so that cron stays quiet. If one of the two fails, the other is still done.
-void deliver_digest(const Site& site, const Scope& scope, const DigestOptions& options);
+void deliver_digest(ReportInput& input, const Scope& scope, const DigestOptions& options, Console& console);
 
-}  // namespace rq
+}  // namespace rq::cli

@@ -2,8 +2,6 @@
 #include <map>
 
 #include "rq/base/match.hpp"
-#include "rq/ledger/jobs.hpp"
-#include "rq/os/clock.hpp"
 #include "usage/reports.hpp"
 
 namespace rq::cli {
@@ -39,26 +37,6 @@ Exit run(Program& program) {
 }
 
 }  // namespace
-
-void add_range_flags(Flags& flags, RangeFlags& range) {
-  flags.group("Range (by default the last 30 days)");
-  flags.add("--since", "WHEN", "2026-03-01, 2026-03-01T08:00, 7d, yesterday or all", range.since);
-  flags.add("--until", "WHEN", "The same; exclusive", range.until);
-  flags.add("--period", "NAME", "today, yesterday, this-week, last-week, this-month, last-month or 2026-03",
-            range.period);
-}
-
-Scope scope_of(const Site& site, const Flags::Parsed& parsed, const RangeFlags& range,
-               bool has_default_range) {
-  site.profile();
-  Scope scope = make_scope(parsed.words.empty() ? Selector{} : read_selector(parsed.words), range, os::now(),
-                           has_default_range);
-  if (!scope.selector.ids.empty()) selected_ids(site.ledger(), {.ids = scope.selector.ids});
-  if (const std::string warning = staleness_warning(site.ledger(), scope.now); !warning.empty()) {
-    site.note(warning);
-  }
-  return scope;
-}
 
 }  // namespace rq::cli
 

@@ -1,17 +1,53 @@
 // The forms of rq-usage.
 #pragma once
 
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "common/program.hpp"
+#include "rq/friction/report.hpp"
 #include "rq/ledger/scope.hpp"
+#include "rq/usage/budgets.hpp"
 
 namespace rq::cli {
 
 /// --since, --until and --period.
 void add_range_flags(Flags& flags, RangeFlags& range);
 
-/// The scope of a report whose words are a selector, with a warning if the ledger is old.
-Scope scope_of(const Site& site, const Flags::Parsed& parsed, const RangeFlags& range,
-               bool has_default_range = true);
+/// What the forms read: the profile as written and the ledger, and the site only for those that ask.
+class ReportInput {
+ public:
+  explicit ReportInput(Program& program, Writes writes = Writes::cache);
+
+  const Profile& profile() const { return profile_; }
+  Ledger& ledger() const { return *ledger_; }
+  /// The first call finds the scheduler, and asks for its queues if the profile has none.
+  const Site& open_site();
+
+  /// The scope of a report whose words are a selector, with a warning if the ledger is old.
+  Scope scope_of(const Flags::Parsed& parsed, const RangeFlags& range) const;
+
+ private:
+  SiteOptions options_;
+  Profile profile_;
+  std::shared_ptr<Ledger> ledger_;
+  std::optional<Site> site_;
+};
+
+/// Aligned text with its header, above which a heading may stand.
+inline bool has_heading(const OutputOptions& output) {
+  return output.format == Format::text && output.header;
+}
+void print_heading(Program& program, const std::string& heading);
+
+/// They refer to the profile of `input`'s site.
+std::vector<BudgetForecast> gather_budgets(ReportInput& input, Instant now);
+void print_budgets(Program& program, const std::vector<BudgetForecast>& budgets);
+
+/// Asks the scheduler's accounting, unless the options name another source.
+FrictionReport gather_friction(ReportInput& input, const Scope& scope, const FrictionOptions& options = {});
 
 Exit run_summary(Program& program);
 Exit run_jobs(Program& program);

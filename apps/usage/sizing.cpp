@@ -1,3 +1,8 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/os/files.hpp"
 #include "rq/sizing/replay_report.hpp"
 #include "rq/sizing/report.hpp"
 #include "usage/reports.hpp"
@@ -10,14 +15,66 @@ bool names_a_trace(const std::string& word) {
   return !contains(word, "=") || os::file_exists(word);
 }
 
-ReplayReport replay_words(const Site& site, const Flags::Parsed& parsed, const RangeFlags& range) {
+ReplayReport replay_words(const ReportInput& input, const Flags::Parsed& parsed, const RangeFlags& range) {
   if (parsed.words.empty() || !names_a_trace(parsed.words.front())) {
-    return replay_history(site, scope_of(site, parsed, range));
+    return replay_history(input.ledger(), input.profile().sizing, input.scope_of(parsed, range),
+                          start_progress);
   }
   if (parsed.words.size() > 1 || range.given()) {
     throw InputError("--replay takes one file, and replays it whole: give no selector and no range with it");
   }
-  return replay_trace(site, parsed.words.front());
+  return replay_trace(parsed.words.front(), input.profile().sizing, start_progress);
+}
+
+void print_replay(Program& program, const ReplayReport& report, bool by_class) {
+  Console& console = program.console();
+  if (report.unmeasured > 0)
+    console.note(
+        fmt::format("{}: left out {} without a peak", report.title, counted(report.unmeasured, "row")));
+  ReplayScore total;
+  for (const auto& [name, score] : report.classes) total += score;
+  if (total.scored == 0) {
+    console.note(fmt::format("too few samples: no class has more than {} measured jobs", min_sizing_samples));
+  }
+  print_heading(program, "Replay of --mem auto over " + printable(report.title));
+  Table table(replay_columns(by_class), program.output(), console);
+  if (by_class) {
+    for (const ClassScore& row : report.classes) table.add(row);
+  } else {
+    table.add({"", total});
+  }
+  table.finish();
+}
+
+void print_sizing(Program& program, const std::vector<ClassSizing>& classes, const Scope& scope) {
+  print_heading(program, "Sizing for the classes of " + scope.title);
+  if (classes.empty() && has_heading(program.output())) {
+    program.console().print_line(
+        "No job has a class: submit with --class, run rq-usage import, or try --since all.");
+  }
+  Columns<ClassSizing> columns = sizing_columns();
+  columns["site"].in_text = spans_sites(classes);
+  print_table(columns, classes, program.output(), program.console());
+}
+
+std::string name_of_this_site(ReportInput& input) {
+  if (!input.profile().site.name.empty()) return input.profile().site.name;
+  const Site& site = input.open_site();
+  require_scheduler(site);
+  return site.name();
+}
+
+// A profile is for one site.
+void print_class_tables(ReportInput& input, std::vector<ClassSizing> classes, Console& console) {
+  if (spans_sites(classes)) {
+    const std::string here = name_of_this_site(input);
+    std::erase_if(classes, [&](const ClassSizing& one) { return one.job_class.site != here; });
+    if (classes.empty()) throw InputError("these classes ran at several sites; choose one with site=NAME");
+    console.note(fmt::format("only the classes of {} are shown; site=NAME chooses another", here));
+  }
+  if (classes.empty()) console.note("no job in the range has a class; try --since all");
+  std::ranges::sort(classes, {}, [](const ClassSizing& one) { return std::string_view(one.job_class.name); });
+  for (const ClassSizing& one : classes) console.print_line(class_table(one, input.profile()));
 }
 
 }  // namespace
@@ -29,11 +86,11 @@ Exit run_sizing(Program& program) {
   bool toml = false;
   bool replay = false;
   bool by_class = false;
-  std::optional<Bytes> input;
+  std::optional<Bytes> input_size;
   RangeFlags range;
   flags.add_switch("--toml", "Print class tables to paste into the profile", toml);
   flags.add("--input-size", "SIZE", "Recommend for a job with this much input",
-            [&](const std::string& text) { input = parse_bytes(text); });
+            [&](const std::string& text) { input_size = parse_bytes(text); });
   flags.add_switch("--replay", "Back-test --mem auto on a trace, or on your own history", replay);
   flags.add("--by", "class", "With --replay, a record for each class", [&](const std::string& key) {
     if (key != "class") throw InputError("sizing goes only by class, not by " + in_quotes(key));
@@ -43,18 +100,19 @@ Exit run_sizing(Program& program) {
   const Flags::Parsed parsed = program.parse(flags);
   flags.exclude("--toml", {"--replay", "--json", "--csv", "--parsable", "--columns"});
   flags.exclude("--replay", {"--input-size"});
-  program.offer_columns(replay ? replay_columns(by_class) : sizing_columns());
+  program.offer_columns(replay ? replay_columns(by_class).list() : sizing_columns().list());
 
-  Site site = program.site(Writes::cache);
+  ReportInput input(program);
   if (replay) {
-    print_replay(replay_words(site, parsed, range), by_class, program.output(), program.console());
+    print_replay(program, replay_words(input, parsed, range), by_class);
     return Exit::done;
   }
-  const Scope scope = scope_of(site, parsed, range);
+  const Scope scope = input.scope_of(parsed, range);
+  std::vector<ClassSizing> classes = size_classes(input.ledger(), input.profile().sizing, scope, input_size);
   if (toml) {
-    print_sizing_toml(size_classes(site, scope, input), site);
+    print_class_tables(input, std::move(classes), program.console());
   } else {
-    print_sizing(size_classes(site, scope, input), scope, program.output(), program.console());
+    print_sizing(program, classes, scope);
   }
   return Exit::done;
 }

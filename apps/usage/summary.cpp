@@ -1,6 +1,7 @@
 #include "rq/usage/summary.hpp"
 
-#include "rq/usage/budgets.hpp"
+#include <fmt/format.h>
+
 #include "usage/digest.hpp"
 #include "usage/reports.hpp"
 
@@ -26,18 +27,22 @@ Exit run_summary(Program& program) {
   }
   program.offer_columns(summary_columns(keys));
 
-  Site site = program.site(Writes::cache);
-  const Scope scope = scope_of(site, parsed, range);
+  ReportInput input(program);
+  const Scope scope = input.scope_of(parsed, range);
   if (digest.mail || !digest.file.empty()) {
-    deliver_digest(site, scope, digest);
+    deliver_digest(input, scope, digest, program.console());
     return Exit::done;
   }
   const OutputOptions& output = program.output();
-  print_summary(site.ledger(), scope, keys, output, program.console());
-  if (output.format != Format::text || !output.header || !output.columns.empty()) return Exit::done;
-  const auto budgets = forecast_budgets(site, scope.now);
+  const std::vector<UsageTotal> totals = summarise(input.ledger(), scope, keys);
+  double core_hours = 0;
+  for (const UsageTotal& total : totals) core_hours += total.core_hours;
+  print_heading(program, fmt::format("Usage, {}: {:.2f} core-hours", scope.title, core_hours));
+  print_table(summary_columns(keys), totals, output, program.console());
+  if (!has_heading(output) || !output.columns.empty()) return Exit::done;
+  const auto budgets = gather_budgets(input, scope.now);
   if (!budgets.empty()) program.console().print_line();
-  print_budgets(budgets, output, program.console());
+  print_budgets(program, budgets);
   return Exit::done;
 }
 

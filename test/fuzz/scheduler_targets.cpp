@@ -55,7 +55,7 @@ bool read_commands(const Backend& backend, std::string_view input) {
   const auto scheduler = connect_to(backend);
   const std::vector<JobRef> jobs{{.base_id = std::string(id), .job_id = std::string(id)}};
   if (call == "discover") return discover(*scheduler);
-  if (call == "topology") return !scheduler->topology().pools.empty();
+  if (call == "topology") return !scheduler->topology().node_groups.empty();
   if (call == "sample") return !scheduler->sample_queue().jobs.empty();
   if (call == "load") return !scheduler->live_load(jobs).empty();
   if (call == "observe") return !scheduler->observe({.jobs = jobs, .list_all = true}).jobs.empty();

@@ -24,13 +24,12 @@ OwnerTest owner_test_for(const Site& site, const Selector& selector) {
 }  // namespace
 
 FrictionLog read_everybodys_accounting(const Site& site, const FrictionQuery& query,
-                                       std::vector<NodeGroup> pools) {
+                                       std::vector<NodeGroup> groups, const ProgressCallback& progress) {
   const OwnerTest test = owner_test_for(site, query.selector);
-  FrictionLog log(std::move(pools));
+  FrictionLog log(std::move(groups));
   const Instant until = std::min(query.range.until, query.now + 1s);
   const Instant since =
       query.range.since > distant_past ? query.range.since : until - longest_accounting_range;
-  Progress progress("reading accounting");
   Seconds length = one_day;
   for (Instant from = since; from < until;) {
     const TimeRange slice{from, std::min(from + length, until)};
@@ -44,7 +43,7 @@ FrictionLog read_everybodys_accounting(const Site& site, const FrictionQuery& qu
         {add, [&](std::size_t /*line*/, const std::string& why) { log.skip(why); }});
     from = slice.until;
     length = next_slice_length(length, jobs);
-    progress.show(log.size(), to_hours(from - since) / to_hours(until - since));
+    progress(log.size(), to_hours(from - since) / to_hours(until - since));
   }
   return log;
 }

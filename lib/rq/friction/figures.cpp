@@ -15,12 +15,12 @@ std::optional<double> sum_if_known(std::optional<double> left, std::optional<dou
   return left && right ? std::optional{*left + *right} : std::nullopt;
 }
 
-// Pools run side by side, so their spans of time do not add up.
-void add_alongside(Contention& sum, const Contention& pool) {
+// Node groups run side by side, so their spans of time do not add up.
+void add_alongside(Contention& sum, const Contention& group) {
   const Contention before = sum;
-  sum += pool;
-  sum.observed_hours = std::max(before.observed_hours, pool.observed_hours);
-  sum.overlap_hours = std::max(before.overlap_hours, pool.overlap_hours);
+  sum += group;
+  sum.observed_hours = std::max(before.observed_hours, group.observed_hours);
+  sum.overlap_hours = std::max(before.overlap_hours, group.overlap_hours);
 }
 
 TimeRange closed_at(TimeRange range, Instant first, Instant last) {
@@ -96,21 +96,21 @@ Friction friction_of_samples(std::span<const NodeGroupSample> samples, Seconds l
   return tally.result();
 }
 
-Friction combined_friction(std::span<const Friction> pools) {
-  Friction sum{.range = pools.empty() ? Friction{}.range : pools.front().range};
-  for (const Friction& pool : pools) {
-    if (pool.total.observed_hours <= 0) continue;
+Friction combined_friction(std::span<const Friction> groups) {
+  Friction sum{.range = groups.empty() ? Friction{}.range : groups.front().range};
+  for (const Friction& group : groups) {
+    if (group.total.observed_hours <= 0) continue;
     if (sum.total.observed_hours <= 0) {
-      sum = pool;
+      sum = group;
       continue;
     }
-    sum.range = {std::min(sum.range.since, pool.range.since), std::max(sum.range.until, pool.range.until)};
-    add_alongside(sum.total, pool.total);
-    for (std::size_t hour = 0; hour < hours_in_week; ++hour) add_alongside(sum.week[hour], pool.week[hour]);
-    sum.capacity_core_hours = sum_if_known(sum.capacity_core_hours, pool.capacity_core_hours);
-    sum.blocked_hours = sum_if_known(sum.blocked_hours, pool.blocked_hours);
+    sum.range = {std::min(sum.range.since, group.range.since), std::max(sum.range.until, group.range.until)};
+    add_alongside(sum.total, group.total);
+    for (std::size_t hour = 0; hour < hours_in_week; ++hour) add_alongside(sum.week[hour], group.week[hour]);
+    sum.capacity_core_hours = sum_if_known(sum.capacity_core_hours, group.capacity_core_hours);
+    sum.blocked_hours = sum_if_known(sum.blocked_hours, group.blocked_hours);
     sum.idle_held_back_core_hours =
-        sum_if_known(sum.idle_held_back_core_hours, pool.idle_held_back_core_hours);
+        sum_if_known(sum.idle_held_back_core_hours, group.idle_held_back_core_hours);
   }
   return sum;
 }

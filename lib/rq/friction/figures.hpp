@@ -1,4 +1,4 @@
-// How much other people waited while my jobs ran, for one pool of nodes. Two sources give the same figures:
+// How much other people waited while my jobs ran, for one node group. Two sources give the same figures:
 // every job's record, or periodic samples of the queue.
 #pragma once
 
@@ -89,8 +89,9 @@ Friction friction_of_jobs(std::span<const FrictionJob> jobs, std::optional<Count
 /// or without one `longest`; the rest is a gap, which lowers the coverage and adds to no figure.
 Friction friction_of_samples(std::span<const NodeGroupSample> samples, Seconds longest, TimeRange range = {});
 
-/// Pools that share no nodes, as one. Time counts as observed as far as the best-observed pool was.
-Friction combined_friction(std::span<const Friction> pools);
+/// Node groups that share no nodes, as one. Time counts as observed as far as the best-observed node group
+/// was.
+Friction combined_friction(std::span<const Friction> groups);
 
 /// `range` with each open side closed at the jobs' first or last event.
 TimeRange range_of_jobs(std::span<const FrictionJob> jobs, TimeRange range = {});

@@ -41,7 +41,7 @@ FrictionFindings measure_file(FrictionLog log, const FrictionQuery& query, const
   }
   findings.source = FrictionSource::file;
   findings.origin = file;
-  sum_up_pools(findings, query);
+  sum_up_groups(findings, query);
   if (findings.overall.friction.total.observed_hours <= 0) {
     findings.notes.push_back(fmt::format("Its jobs reach from {} to {}.", format_instant(extent.since),
                                          format_instant(extent.until)));
@@ -49,11 +49,11 @@ FrictionFindings measure_file(FrictionLog log, const FrictionQuery& query, const
   return findings;
 }
 
-void read_swf_jobs(SwfReader& reader, const Selector& selector, FrictionLog& log) {
+void read_swf_jobs(SwfReader& reader, const Selector& selector, FrictionLog& log,
+                   const ProgressCallback& progress) {
   std::map<std::optional<std::int64_t>, Owner> owners;
-  Progress progress("reading " + reader.text().name());
   for (Count rows = 1;; ++rows) {
-    if (rows % rows_between_progress == 0) progress.show(rows, reader.text().progress());
+    if (rows % rows_between_progress == 0) progress(rows, reader.text().progress());
     std::optional<SwfJob> row;
     try {
       row = reader.next();
@@ -76,18 +76,19 @@ void read_swf_jobs(SwfReader& reader, const Selector& selector, FrictionLog& log
   }
 }
 
-FrictionFindings friction_in_swf(TextReader text, const FrictionQuery& query) {
+FrictionFindings friction_in_swf(TextReader text, const FrictionQuery& query,
+                                 const ProgressStarter& start_stage) {
   const std::string file = text.name();
   refuse_terms(terms_without(query.selector, {"user"}), file);
   if (query.selector.terms.empty())
     throw InputError(
         fmt::format("say who you are in {} with --user NUMBER, the 12th field of its rows", file));
-  const std::vector<NodeGroup>& given = query.options.pools;
+  const std::vector<NodeGroup>& given = query.options.groups;
   if (!given.empty() && !has(given.front().partitions, ""))
-    throw InputError("an SWF log is one pool, so give --capacity as a plain number");
+    throw InputError("an SWF log has no partitions, so give --capacity as a plain number");
   SwfReader reader(std::move(text));
   FrictionLog log({{{""}, given.empty() ? reader.header().capacity() : given.front().cores}});
-  read_swf_jobs(reader, query.selector, log);
+  read_swf_jobs(reader, query.selector, log, start_stage("reading " + file));
   FrictionFindings findings = measure_file(std::move(log), query, file);
   const std::string& zone = reader.header().time_zone;
   if (!reader.header().start_time) {
@@ -98,21 +99,22 @@ FrictionFindings friction_in_swf(TextReader text, const FrictionQuery& query) {
   return findings;
 }
 
-FrictionFindings friction_in_dump(TextReader& text, const Backend& backend, const FrictionQuery& query) {
+FrictionFindings friction_in_dump(TextReader& text, const Backend& backend, const FrictionQuery& query,
+                                  const ProgressStarter& start_stage) {
   refuse_terms(OwnerTest::ledger_part(query.selector), text.name());
   const OwnerTest test(query.selector, std::nullopt);
-  FrictionLog log(query.options.pools);
-  Progress progress("reading " + text.name());
+  FrictionLog log(query.options.groups);
+  const ProgressCallback progress = start_stage("reading " + text.name());
   Count rows = 0;
   const auto add = [&](Observation&& job) {
     log.add(job, test.owner_of(job));
-    if (++rows % rows_between_progress == 0) progress.show(rows, text.progress());
+    if (++rows % rows_between_progress == 0) progress(rows, text.progress());
   };
   backend.read_dump(text, {add, [&](std::size_t line, const std::string& why) {
                              log.skip(fmt::format("{}:{}: {}", text.name(), line, why));
                            }});
   FrictionFindings findings = measure_file(std::move(log), query, text.name());
-  if (findings.pools.size() > 1 && query.options.pools.empty()) {
+  if (findings.groups.size() > 1 && query.options.groups.empty()) {
     findings.notes.emplace_back(
         "Each partition is taken to have nodes of its own; join those that share them with --capacity "
         "A,B=CORES.");
@@ -122,12 +124,13 @@ FrictionFindings friction_in_dump(TextReader& text, const Backend& backend, cons
 
 }  // namespace
 
-FrictionFindings friction_in_file(const std::string& path, const FrictionQuery& query) {
+FrictionFindings friction_in_file(const std::string& path, const FrictionQuery& query,
+                                  const ProgressStarter& start_stage) {
   TextReader text = TextReader::open(path);
-  if (looks_like_swf(text.peek())) return friction_in_swf(std::move(text), query);
+  if (looks_like_swf(text.peek())) return friction_in_swf(std::move(text), query, start_stage);
   for (const Backend& backend : backends()) {
     if (backend.recognises_dump != nullptr && backend.recognises_dump(text.peek()))
-      return friction_in_dump(text, backend, query);
+      return friction_in_dump(text, backend, query, start_stage);
   }
   throw InputError(fmt::format(
       "{} is neither an SWF log nor a scheduler's accounting; rq-usage-friction(1) shows how to make a dump",

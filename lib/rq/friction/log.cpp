@@ -26,30 +26,30 @@ void widen_to(TimeRange& extent, const FrictionJob& job) {
   }
 }
 
-void measure_pool(NodeGroupFriction& pool, std::span<const FrictionJob> jobs, TimeRange observed,
-                  bool replay) {
-  pool.friction = friction_of_jobs(jobs, pool.capacity, observed);
+void measure_group(NodeGroupFriction& group, std::span<const FrictionJob> jobs, TimeRange observed,
+                   bool replay) {
+  group.friction = friction_of_jobs(jobs, group.capacity, observed);
   if (!replay) return;
   if (std::ranges::none_of(jobs, &FrictionJob::mine)) {
-    pool.replay_hours = 0;
-  } else if (pool.capacity) {
-    pool.replay_hours = replay_backfill(jobs, *pool.capacity, observed).replay_hours();
+    group.replay_hours = 0;
+  } else if (group.capacity) {
+    group.replay_hours = replay_backfill(jobs, *group.capacity, observed).replay_hours();
   }
 }
 
-void keep_selected_pools(std::vector<NodeGroupFriction>& pools, const Selector& selector) {
+void keep_selected_groups(std::vector<NodeGroupFriction>& groups, const Selector& selector) {
   const Selector wanted = terms_with(selector, {"queue"});
   if (wanted.terms.empty()) return;
   Strings names;
-  std::erase_if(pools, [&](const NodeGroupFriction& pool) {
-    Strings own = pool.queues;
-    std::ranges::copy_if(pool.partitions, std::back_inserter(own),
-                         [&](const std::string& name) { return !has(pool.queues, name); });
+  std::erase_if(groups, [&](const NodeGroupFriction& group) {
+    Strings own = group.queues;
+    std::ranges::copy_if(group.partitions, std::back_inserter(own),
+                         [&](const std::string& name) { return !has(group.queues, name); });
     names.insert(names.end(), own.begin(), own.end());
     return std::ranges::none_of(own,
                                 [&](const std::string& name) { return meets_terms(wanted, "queue", name); });
   });
-  if (!pools.empty()) return;
+  if (!groups.empty()) return;
   const std::string& glob = wanted.terms.front().globs.front();
   throw InputError(fmt::format("friction knows no queue {}{}", in_quotes(glob),
                                names.empty() ? ", since its source names none" : suggest(glob, names)));
@@ -100,11 +100,11 @@ void FrictionLog::add(const LoggedJob& job) {
   if (job.cores <= 0) return;
   const bool excused = job.owner == Owner::me_unselected || (job.state == State::held && !job.started) ||
                        (!job.reason.empty() && waited_for_other_cause(job.reason, job.eligible.has_value()));
-  const std::size_t pool = map_.place(job.partition);
-  if (pool >= jobs_.size()) jobs_.resize(pool + 1);
-  if (!job.started && !job.eligible) never_eligible_.emplace_back(pool, jobs_[pool].size());
+  const std::size_t group = map_.place(job.partition);
+  if (group >= jobs_.size()) jobs_.resize(group + 1);
+  if (!job.started && !job.eligible) never_eligible_.emplace_back(group, jobs_[group].size());
   shows_eligible_ |= job.eligible.has_value();
-  const FrictionJob& added = jobs_[pool].emplace_back(
+  const FrictionJob& added = jobs_[group].emplace_back(
       FrictionJob{.eligible = job.eligible.value_or(job.submitted),
                   .start = job.started.value_or(distant_future),
                   .end = job.ended.value_or(distant_future),
@@ -157,53 +157,53 @@ FrictionFindings FrictionLog::measure(const FrictionQuery& query, TimeRange know
                                          counted(skipped_, "row"), first_fault_));
   }
   seen_ = {};
-  for (const auto& [pool, at] : never_eligible_) jobs_[pool][at].wait_counts &= !shows_eligible_;
-  jobs_.resize(map_.pools().size());
+  for (const auto& [group, at] : never_eligible_) jobs_[group][at].wait_counts &= !shows_eligible_;
+  jobs_.resize(map_.groups().size());
   const TimeRange observed{std::max(query.range.since, known.since),
                            std::min(query.range.until, known.until)};
   for (std::size_t at = 0; at < jobs_.size(); ++at) {
-    NodeGroupFriction& pool = findings.pools.emplace_back(describe_pool(map_.pools()[at]));
-    if (observed.since < observed.until) measure_pool(pool, jobs_[at], observed, query.options.replay);
+    NodeGroupFriction& group = findings.groups.emplace_back(describe_group(map_.groups()[at]));
+    if (observed.since < observed.until) measure_group(group, jobs_[at], observed, query.options.replay);
   }
   return findings;
 }
 
-NodeGroupFriction describe_pool(const NodeGroup& pool) {
-  NodeGroupFriction described{.partitions = pool.partitions, .capacity = pool.cores};
+NodeGroupFriction describe_group(const NodeGroup& group) {
+  NodeGroupFriction described{.partitions = group.partitions, .capacity = group.cores};
   std::erase(described.partitions, "");
   std::ranges::sort(described.partitions);
   described.name = join(described.partitions, ",");
   return described;
 }
 
-void sum_up_pools(FrictionFindings& findings, const FrictionQuery& query) {
-  findings.is_one_pool = findings.pools.size() == 1;
-  keep_selected_pools(findings.pools, query.selector);
-  std::erase_if(findings.pools,
-                [](const NodeGroupFriction& pool) { return pool.friction.total.observed_hours <= 0; });
-  if (findings.pools.empty()) return;
-  std::ranges::sort(findings.pools, {}, &NodeGroupFriction::name);
+void sum_up_groups(FrictionFindings& findings, const FrictionQuery& query) {
+  findings.is_one_group = findings.groups.size() == 1;
+  keep_selected_groups(findings.groups, query.selector);
+  std::erase_if(findings.groups,
+                [](const NodeGroupFriction& group) { return group.friction.total.observed_hours <= 0; });
+  if (findings.groups.empty()) return;
+  std::ranges::sort(findings.groups, {}, &NodeGroupFriction::name);
   NodeGroupFriction& overall = findings.overall = {.capacity = 0, .replay_hours = 0};
   const bool any_capacity = std::ranges::any_of(
-      findings.pools, [](const NodeGroupFriction& pool) { return pool.capacity.has_value(); });
+      findings.groups, [](const NodeGroupFriction& group) { return group.capacity.has_value(); });
   std::vector<Friction> parts;
-  for (NodeGroupFriction& pool : findings.pools) {
-    Friction& friction = pool.friction;
+  for (NodeGroupFriction& group : findings.groups) {
+    Friction& friction = group.friction;
     // Where I held nothing I blocked nobody, so a retired partition of unknown size need not spoil the sum.
     if (any_capacity && friction.total.my_core_hours <= 0) friction.blocked_hours = 0;
     if (query.range.since > distant_past) friction.range.since = query.range.since;
     if (query.range.until < distant_future) friction.range.until = std::min(query.range.until, query.now);
     parts.push_back(friction);
-    overall.capacity =
-        overall.capacity && pool.capacity ? std::optional{*overall.capacity + *pool.capacity} : std::nullopt;
-    overall.replay_hours = overall.replay_hours && pool.replay_hours
-                               ? std::optional{*overall.replay_hours + *pool.replay_hours}
+    overall.capacity = overall.capacity && group.capacity ? std::optional{*overall.capacity + *group.capacity}
+                                                          : std::nullopt;
+    overall.replay_hours = overall.replay_hours && group.replay_hours
+                               ? std::optional{*overall.replay_hours + *group.replay_hours}
                                : std::nullopt;
   }
   overall.friction = combined_friction(parts);
   if (query.options.replay && !overall.replay_hours && findings.source != FrictionSource::samples)
     findings.notes.emplace_back("The replay needs the number of cores; give --capacity.");
-  if (findings.pools.size() == 1 && findings.pools.front().name.empty()) findings.pools.clear();
+  if (findings.groups.size() == 1 && findings.groups.front().name.empty()) findings.groups.clear();
 }
 
 }  // namespace rq

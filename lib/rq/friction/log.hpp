@@ -56,7 +56,7 @@ struct LoggedJob {
 
 class FrictionLog {
  public:
-  explicit FrictionLog(std::vector<NodeGroup> pools) : map_(std::move(pools)) {}
+  explicit FrictionLog(std::vector<NodeGroup> groups) : map_(std::move(groups)) {}
 
   void add(const LoggedJob& job);
   /// The same job a second time is ignored.
@@ -71,13 +71,13 @@ class FrictionLog {
   TimeRange extent() const { return extent_; }
   TimeRange others_extent() const { return others_extent_; }
 
-  /// Each pool's figures for the part of the query's range that lies in `known`, without `overall`.
+  /// Each node group's figures for the part of the query's range that lies in `known`, without `overall`.
   FrictionFindings measure(const FrictionQuery& query, TimeRange known) &&;
 
  private:
   NodeGroupMap map_;
   std::vector<std::vector<FrictionJob>> jobs_;
-  /// The pool and position of jobs that neither started nor have an eligible time.
+  /// The node group and position of jobs that neither started nor have an eligible time.
   std::vector<std::pair<std::size_t, std::size_t>> never_eligible_;
   std::unordered_set<std::size_t> seen_;
   TimeRange extent_{distant_future, distant_past};
@@ -90,10 +90,10 @@ class FrictionLog {
 };
 
 /// Without figures.
-NodeGroupFriction describe_pool(const NodeGroup& pool);
+NodeGroupFriction describe_group(const NodeGroup& group);
 
-/// Keeps the pools that the query's `queue` terms select, and adds them up. Throws InputError if none is
-/// left.
-void sum_up_pools(FrictionFindings& findings, const FrictionQuery& query);
+/// Keeps the node groups that the query's `queue` terms select, and adds them up. Throws InputError if none
+/// is left.
+void sum_up_groups(FrictionFindings& findings, const FrictionQuery& query);
 
 }  // namespace rq

@@ -11,27 +11,24 @@
 
 namespace rq {
 
-/// Tells which pool of nodes a partition belongs to.
+/// Tells which node group a partition belongs to.
 class NodeGroupMap {
  public:
-  /// A pool with the partition "" takes in every partition that no other has.
-  explicit NodeGroupMap(std::vector<NodeGroup> pools);
+  /// A node group with the partition "" takes in every partition that no other has.
+  explicit NodeGroupMap(std::vector<NodeGroup> groups);
 
   /// Of a list such as "a,b", the first counts.
   std::optional<std::size_t> find(std::string_view partition) const;
-  /// The same, but an unknown partition becomes a pool of its own, and none at all goes to the largest.
+  /// The same, but an unknown partition becomes a node group of its own, and none at all goes to the largest.
   std::size_t place(std::string_view partition);
-  const std::vector<NodeGroup>& pools() const { return pools_; }
+  const std::vector<NodeGroup>& groups() const { return groups_; }
 
  private:
-  std::vector<NodeGroup> pools_;
+  std::vector<NodeGroup> groups_;
   std::map<std::string, std::size_t, std::less<>> by_partition_;
 };
 
-/// As the ledger remembers it, however old.
-std::optional<Topology> remembered_topology(Ledger& ledger, const std::string& site_name);
-
-/// Asks the scheduler only if the ledger's copy is a day old, and renews that if the session writes.
+/// Asks the scheduler only if the ledger's copy is a day old, and renews that if the ledger is writable.
 Topology current_topology(const Site& site, Instant now);
 
 }  // namespace rq

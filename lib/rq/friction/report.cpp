@@ -7,13 +7,12 @@
 
 #include "rq/friction/limits.hpp"
 #include "rq/profile/toml_text.hpp"
+#include "rq/table/plain_text.hpp"
 
 namespace rq {
 namespace {
 
-std::string friction_percent(double part) {
-  return part > 0 && part < 0.005 ? "under 1%" : fmt::format("{:.0f}%", 100 * part);
-}
+std::string friction_percent(double part) { return format_percent(part, "under 1%"); }
 
 std::string waiting_in_words(double hours) {
   if (hours >= 1) return fmt::format("{:.{}f} job-hours", hours, hours < 10 ? 1 : 0);
@@ -47,9 +46,9 @@ std::string friction_basis(const FrictionReport& report, const Scope& scope) {
 }
 
 std::string where_most_friction_is(const FrictionReport& report) {
-  if (report.pools.size() < 2) return "";
-  const auto share = [](const NodeGroupFriction& pool) { return pool.friction.total.share_hours; };
-  const NodeGroupFriction& worst = *std::ranges::max_element(report.pools, {}, share);
+  if (report.groups.size() < 2) return "";
+  const auto share = [](const NodeGroupFriction& group) { return group.friction.total.share_hours; };
+  const NodeGroupFriction& worst = *std::ranges::max_element(report.groups, {}, share);
   return share(worst) > share(report.overall) / 2 ? ", mostly in " + worst.name : "";
 }
 
@@ -105,13 +104,14 @@ void suggest_tables(const WeekProfile& week, const Strings& queues, Strings& tab
 
 Strings suggested_tables(const FrictionReport& report) {
   Strings tables;
-  const bool knows_queues =
-      std::ranges::any_of(report.pools, [](const NodeGroupFriction& pool) { return !pool.queues.empty(); });
-  if (!knows_queues || report.is_one_pool) {
+  const bool knows_queues = std::ranges::any_of(
+      report.groups, [](const NodeGroupFriction& group) { return !group.queues.empty(); });
+  if (!knows_queues || report.is_one_group) {
     suggest_tables(report.overall.friction.week, {""}, tables);
     return tables;
   }
-  for (const NodeGroupFriction& pool : report.pools) suggest_tables(pool.friction.week, pool.queues, tables);
+  for (const NodeGroupFriction& group : report.groups)
+    suggest_tables(group.friction.week, group.queues, tables);
   return tables;
 }
 
@@ -123,10 +123,6 @@ FrictionReport friction_report(FrictionFindings findings, const Scope& scope) {
   report.verdict = friction_verdict(report);
   report.suggested_limits = suggested_tables(report);
   return report;
-}
-
-FrictionReport friction_report(const Site& site, const Scope& scope, const FrictionOptions& options) {
-  return friction_report(find_friction(site, {scope.selector, scope.range, scope.now, options}), scope);
 }
 
 }  // namespace rq

@@ -23,9 +23,6 @@ struct FrictionReport : FrictionFindings {
   bool has_figures() const { return overall.friction.total.observed_hours > 0; }
 };
 
-/// Does not throw for lack of a scheduler or of a source; the verdict and the notes then say so.
-FrictionReport friction_report(const Site& site, const Scope& scope, const FrictionOptions& options = {});
-
 /// Puts findings into words.
 FrictionReport friction_report(FrictionFindings findings, const Scope& scope);
 

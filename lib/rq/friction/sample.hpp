@@ -7,7 +7,7 @@
 
 namespace rq {
 
-/// A pool of nodes at one moment. The waiting jobs are those that wait for resources.
+/// A node group at one moment. The waiting jobs are those that wait for resources.
 struct NodeGroupSample {
   Instant time;
   /// Mine included.

@@ -6,14 +6,14 @@ namespace rq {
 namespace {
 
 // Once samples are this old, the first of each step stands for them all.
-struct Thinning {
+struct Downsampling {
   Seconds age;
   Seconds step;
 };
-constexpr std::array thinnings{Thinning{1h, sample_interval}, Thinning{35 * one_day, 1h}};
+constexpr std::array downsamplings{Downsampling{1h, sample_interval}, Downsampling{35 * one_day, 1h}};
 constexpr Seconds sample_life = 3 * 366 * one_day;
 
-void thin_samples(Ledger& ledger, const std::string& site, Instant last_call, Instant now, Thinning rule) {
+void downsample(Ledger& ledger, const std::string& site, Instant last_call, Instant now, Downsampling rule) {
   const auto edge = [&](Instant time) {
     return time - rule.age - (time - rule.age).time_since_epoch() % rule.step;
   };
@@ -52,35 +52,35 @@ std::optional<Instant> last_sample_time(Ledger& ledger, const std::string& site,
 
 }  // namespace
 
-std::optional<Survey> find_survey(Ledger& ledger, const std::string& site) {
-  std::optional<Survey> survey;
-  std::optional<Count> last_pool;
+std::optional<Topology> remembered_topology(Ledger& ledger, const std::string& site, TimeRange asked) {
+  std::optional<Topology> topology;
+  std::optional<Count> last_group;
   Query rows = ledger.query(
-      "SELECT surveyed, others_hidden, pool, partition, cores FROM survey LEFT JOIN node_pool USING (site)"
-      " WHERE site = ? AND surveyed IS NOT NULL ORDER BY node_pool.rowid",
-      site);
+      "SELECT others_hidden, pool, partition, cores FROM survey LEFT JOIN node_pool USING (site)"
+      " WHERE site = ? AND surveyed >= ? AND surveyed < ? ORDER BY node_pool.rowid",
+      site, asked.since, asked.until);
   while (rows.next()) {
-    if (!survey) survey.emplace();
-    rows.read(survey->time, survey->others_hidden);
-    const auto pool = rows.get<std::optional<Count>>();
-    if (!pool) break;
-    if (pool != std::exchange(last_pool, pool)) survey->pools.emplace_back();
-    rows.read(survey->pools.back().partitions.emplace_back(), survey->pools.back().cores);
+    if (!topology) topology.emplace();
+    rows.read(topology->others_hidden);
+    const auto group = rows.get<std::optional<Count>>();
+    if (!group) break;
+    if (group != std::exchange(last_group, group)) topology->node_groups.emplace_back();
+    rows.read(topology->node_groups.back().partitions.emplace_back(), topology->node_groups.back().cores);
   }
-  return survey;
+  return topology;
 }
 
-void save_survey(Ledger& ledger, const std::string& site, const Survey& survey) {
+void remember_topology(Ledger& ledger, const std::string& site, const Topology& topology, Instant now) {
   ledger.transact([&] {
     ledger.run("INSERT OR IGNORE INTO survey (site) VALUES (?)", site);
-    ledger.run("UPDATE survey SET surveyed = ?, others_hidden = ? WHERE site = ?", survey.time,
-               survey.others_hidden, site);
+    ledger.run("UPDATE survey SET surveyed = ?, others_hidden = ? WHERE site = ?", now,
+               topology.others_hidden, site);
     ledger.run("DELETE FROM node_pool WHERE site = ?", site);
     Count number = 0;
-    for (const Survey::Pool& pool : survey.pools) {
+    for (const NodeGroup& group : topology.node_groups) {
       ++number;
-      for (const std::string& partition : pool.partitions)
-        ledger.run("INSERT INTO node_pool VALUES (?, ?, ?, ?)", site, number, partition, pool.cores);
+      for (const std::string& partition : group.partitions)
+        ledger.run("INSERT INTO node_pool VALUES (?, ?, ?, ?)", site, number, partition, group.cores);
     }
   });
 }
@@ -97,7 +97,7 @@ bool claim_sample(Ledger& ledger, const std::string& site, Instant now, Seconds 
   return due;
 }
 
-void add_sample(Ledger& ledger, const std::string& site, Instant now, const SampleByGroup& pools) {
+void add_sample(Ledger& ledger, const std::string& site, Instant now, const SampleByGroup& groups) {
   ledger.transact([&] {
     const auto last = last_sample_time(ledger, site, {.until = now});
     // Until the next sample says otherwise, this one is taken to last as long as the one before.
@@ -106,40 +106,40 @@ void add_sample(Ledger& ledger, const std::string& site, Instant now, const Samp
     if (follows)
       ledger.run("UPDATE queue_sample SET span_s = ? WHERE site = ? AND time = ?", span, site, last);
     ledger.run("DELETE FROM queue_sample WHERE site = ? AND time = ?", site, now);
-    for (const auto& [partition, pool] : pools) {
+    for (const auto& [partition, group] : groups) {
       ledger.run("INSERT INTO queue_sample VALUES (?, ?, coalesce(?, ''), ?, ?, ?, ?, ?, ?, ?, ?)", site, now,
-                 partition, span, pool.capacity, pool.busy_cores, pool.my_cores, pool.my_waiting,
-                 pool.others_waiting, pool.others_blocked, pool.my_held_back_cores);
+                 partition, span, group.capacity, group.busy_cores, group.my_cores, group.my_waiting,
+                 group.others_waiting, group.others_blocked, group.my_held_back_cores);
     }
     if (!last) return;
-    for (const Thinning rule : thinnings) thin_samples(ledger, site, *last, now, rule);
+    for (const Downsampling rule : downsamplings) downsample(ledger, site, *last, now, rule);
     ledger.run("DELETE FROM queue_sample WHERE site = ? AND time < ?", site, now - sample_life);
   });
 }
 
 SamplesByGroup samples_in(Ledger& ledger, const std::string& site, TimeRange range) {
-  SamplesByGroup pools;
+  SamplesByGroup groups;
   Query rows = ledger.query(
       "SELECT partition, time, span_s, capacity, busy_cores, my_cores, my_waiting, others_waiting,"
       " others_blocked, my_held_back_cores FROM queue_sample"
       " WHERE site = ? AND time >= ? AND time < ? AND time + span_s > ? ORDER BY time",
-      site, range.since - thinnings.back().step - longest_sample_span, range.until, range.since);
+      site, range.since - downsamplings.back().step - longest_sample_span, range.until, range.since);
   while (rows.next()) {
-    NodeGroupSample& pool = pools[rows.get<std::string>()].emplace_back();
-    rows.read(pool.time, pool.span, pool.capacity, pool.busy_cores, pool.my_cores, pool.my_waiting,
-              pool.others_waiting, pool.others_blocked, pool.my_held_back_cores);
+    NodeGroupSample& group = groups[rows.get<std::string>()].emplace_back();
+    rows.read(group.time, group.span, group.capacity, group.busy_cores, group.my_cores, group.my_waiting,
+              group.others_waiting, group.others_blocked, group.my_held_back_cores);
   }
-  return pools;
+  return groups;
 }
 
 SampleByGroup latest_sample(Ledger& ledger, const std::string& site, TimeRange range) {
-  SampleByGroup pools;
+  SampleByGroup groups;
   const auto time = last_sample_time(ledger, site, range);
-  if (!time) return pools;
+  if (!time) return groups;
   for (const auto& [partition, samples] : samples_in(ledger, site, {*time, *time + 1s})) {
-    if (samples.back().time == *time) pools[partition] = samples.back();
+    if (samples.back().time == *time) groups[partition] = samples.back();
   }
-  return pools;
+  return groups;
 }
 
 }  // namespace rq

@@ -1,4 +1,4 @@
-// Samples of everybody's queue, and the pools of nodes that they are about.
+// Samples of everybody's queue, and the node groups that they are about.
 #pragma once
 
 #include <map>
@@ -8,6 +8,7 @@
 
 #include "rq/friction/sample.hpp"
 #include "rq/ledger/ledger.hpp"
+#include "rq/scheduler/types.hpp"
 
 namespace rq {
 
@@ -16,29 +17,19 @@ inline constexpr Seconds sample_interval = 5min;
 /// Samples further apart than this have a gap between them. It suits a pass every half hour.
 inline constexpr Seconds longest_sample_span = 35min;
 
-struct Survey {
-  struct Pool {
-    Strings partitions;
-    std::optional<Count> cores;
-  };
-
-  Instant time;
-  std::vector<Pool> pools;
-  bool others_hidden = false;
-};
-
-std::optional<Survey> find_survey(Ledger& ledger, const std::string& site);
-void save_survey(Ledger& ledger, const std::string& site, const Survey& survey);
+/// As the ledger remembers it, if the scheduler was last asked within `asked`.
+std::optional<Topology> remembered_topology(Ledger& ledger, const std::string& site, TimeRange asked = {});
+void remember_topology(Ledger& ledger, const std::string& site, const Topology& topology, Instant now);
 
 /// Whether no sample was attempted within `interval`; if so, this counts as an attempt.
 bool claim_sample(Ledger& ledger, const std::string& site, Instant now, Seconds interval);
 
-/// Each pool goes by one of its partitions.
+/// Each node group goes by one of its partitions.
 using SampleByGroup = std::map<std::string, NodeGroupSample>;
 using SamplesByGroup = std::map<std::string, std::vector<NodeGroupSample>>;
 
 /// Sets the time and span itself, and thins out the samples that have grown old since the last call.
-void add_sample(Ledger& ledger, const std::string& site, Instant now, const SampleByGroup& pools);
+void add_sample(Ledger& ledger, const std::string& site, Instant now, const SampleByGroup& groups);
 
 /// Those that reach into the range, oldest first.
 SamplesByGroup samples_in(Ledger& ledger, const std::string& site, TimeRange range);

@@ -25,35 +25,35 @@ Seconds least_time_between_samples(const Site& site) {
 
 class NodeGroupTotals {
  public:
-  explicit NodeGroupTotals(std::vector<NodeGroup> pools) : map_(std::move(pools)) {
-    for (const NodeGroup& pool : map_.pools()) of(pool.partitions.front());
+  explicit NodeGroupTotals(std::vector<NodeGroup> groups) : map_(std::move(groups)) {
+    for (const NodeGroup& group : map_.groups()) of(group.partitions.front());
   }
 
   void add_queue(const QueueSample& queue) {
     using enum QueueSample::Activity;
     for (const QueueSample::Jobs& jobs : queue.jobs) {
       if (jobs.activity == waiting_otherwise) continue;
-      NodeGroupSample& pool = of(jobs.partition);
+      NodeGroupSample& group = of(jobs.partition);
       if (jobs.activity == running) {
         const Count cores = std::min(max_count, capped_product(jobs.cores_each, jobs.count));
-        pool.busy_cores += cores;
-        if (jobs.mine) pool.my_cores += cores;
+        group.busy_cores += cores;
+        if (jobs.mine) group.my_cores += cores;
       } else {
-        (jobs.mine ? pool.my_waiting : pool.others_waiting) += jobs.count;
+        (jobs.mine ? group.my_waiting : group.others_waiting) += jobs.count;
       }
     }
     for (const QueueSample::Jobs& jobs : queue.jobs) {
       if (jobs.mine || jobs.activity != waiting_for_resources) continue;
-      NodeGroupSample& pool = of(jobs.partition);
-      if (!pool.capacity || !pool.others_blocked) continue;
-      const Count idle = std::max<Count>(0, *pool.capacity - pool.busy_cores);
-      if (is_blocked_by_me(jobs.cores_each, idle, pool.my_cores)) *pool.others_blocked += jobs.count;
+      NodeGroupSample& group = of(jobs.partition);
+      if (!group.capacity || !group.others_blocked) continue;
+      const Count idle = std::max<Count>(0, *group.capacity - group.busy_cores);
+      if (is_blocked_by_me(jobs.cores_each, idle, group.my_cores)) *group.others_blocked += jobs.count;
     }
   }
 
   void add_held_back(const Queue* queue, Count cores) {
-    NodeGroupSample& pool = of(queue != nullptr ? queue->partition : "");
-    pool.my_held_back_cores = pool.my_held_back_cores.value_or(0) + cores;
+    NodeGroupSample& group = of(queue != nullptr ? queue->partition : "");
+    group.my_held_back_cores = group.my_held_back_cores.value_or(0) + cores;
   }
 
   const SampleByGroup& result() const { return totals_; }
@@ -61,11 +61,11 @@ class NodeGroupTotals {
  private:
   NodeGroupSample& of(std::string_view partition) {
     const std::size_t at = map_.place(partition);
-    const NodeGroup& pool = map_.pools()[at];
-    const NodeGroupSample empty{.others_blocked = pool.cores ? std::optional<Count>{0} : std::nullopt,
-                                .capacity = pool.cores,
+    const NodeGroup& group = map_.groups()[at];
+    const NodeGroupSample empty{.others_blocked = group.cores ? std::optional<Count>{0} : std::nullopt,
+                                .capacity = group.cores,
                                 .my_held_back_cores = 0};
-    return totals_.try_emplace(pool.partitions.front(), empty).first->second;
+    return totals_.try_emplace(group.partitions.front(), empty).first->second;
   }
 
   NodeGroupMap map_;
@@ -75,7 +75,7 @@ class NodeGroupTotals {
 void take_sample(const Site& site) {
   const Topology topology = current_topology(site, site.now());
   if (topology.others_hidden) return;
-  NodeGroupTotals totals(topology.pools);
+  NodeGroupTotals totals(topology.node_groups);
   totals.add_queue(site.scheduler().sample_queue());
   const Instant now = site.now();
   for (const Holding& held : holdings(site.ledger(), site.name(), now)) {
@@ -86,17 +86,17 @@ void take_sample(const Site& site) {
 }
 
 // Empty if one of the limit's queues could lead anywhere, as a default or a routing queue can.
-std::set<std::size_t> pools_under(const Limit& limit, const Profile& profile, const NodeGroupMap& map) {
-  std::set<std::size_t> pools;
+std::set<std::size_t> groups_under(const Limit& limit, const Profile& profile, const NodeGroupMap& map) {
+  std::set<std::size_t> groups;
   for (const Queue& queue : profile.queues) {
     if (!queue.enabled || (limit.queue && !limit.queue->matches(queue.name))) continue;
     for (const std::string_view partition : split(queue.partition, ',')) {
-      const auto pool = map.find(partition);
-      if (!pool) return {};
-      pools.insert(*pool);
+      const auto group = map.find(partition);
+      if (!group) return {};
+      groups.insert(*group);
     }
   }
-  return pools;
+  return groups;
 }
 
 }  // namespace
@@ -117,12 +117,12 @@ std::optional<Count> others_waiting(const Site& site, const Limit& limit, Instan
   const SampleByGroup latest =
       latest_sample(site.history(), site.name(), {now - longest_sample_span, now + sample_slack});
   if (latest.empty()) return std::nullopt;
-  const NodeGroupMap map(topology->pools);
-  const std::set<std::size_t> pools = pools_under(limit, site.profile(), map);
+  const NodeGroupMap map(topology->node_groups);
+  const std::set<std::size_t> groups = groups_under(limit, site.profile(), map);
   Count waiting = 0;
   for (const auto& [partition, sample] : latest) {
-    const auto pool = map.find(partition);
-    if (pools.empty() || (pool && pools.contains(*pool))) waiting += sample.others_waiting;
+    const auto group = map.find(partition);
+    if (groups.empty() || (group && groups.contains(*group))) waiting += sample.others_waiting;
   }
   return waiting;
 }

@@ -17,13 +17,19 @@ namespace rq {
 namespace {
 
 // Tries the sources in turn. One that shows nobody else is only believed if no other knows better.
-class FrictionSearch {
+class SourceChooser {
  public:
-  FrictionSearch(const Site& site, const FrictionQuery& query) : site_(site), query_(query) {}
+  SourceChooser(Ledger& ledger, const Profile& profile, const std::function<const Site&()>& this_site,
+                const FrictionQuery& query, const ProgressStarter& start_stage)
+      : ledger_(ledger),
+        profile_(&profile),
+        this_site_(this_site),
+        query_(query),
+        start_stage_(start_stage) {}
 
   FrictionFindings run() {
     using enum FrictionSource;
-    find_site_and_pools();
+    find_site_and_groups();
     std::optional<FrictionFindings> sampled = from_samples();
     std::optional<FrictionFindings> best = allows(accounting) ? from_accounting(sampled) : std::nullopt;
     if (best && sampled) add_held_back(*best, *sampled);
@@ -38,6 +44,14 @@ class FrictionSearch {
  private:
   bool allows(FrictionSource source) const { return query_.options.source.value_or(source) == source; }
 
+  // From now on the profile also has what the scheduler said of its name and queues.
+  const Site& site() {
+    const Site& opened = this_site_();
+    require_scheduler(opened);
+    profile_ = &opened.profile();
+    return opened;
+  }
+
   template <typename Step>
   void ask_scheduler(Step step) {
     try {
@@ -49,30 +63,32 @@ class FrictionSearch {
     }
   }
 
-  void find_site_and_pools() {
+  void find_site_and_groups() {
     if (query_.options.source == FrictionSource::ledger) return;
     ask_scheduler([&] {
-      if (!meets_terms(query_.selector, "site", site_.name())) return;
-      site_name_ = site_.name();
+      const std::string& name = profile_->site.name.empty() ? site().name() : profile_->site.name;
+      if (!meets_terms(query_.selector, "site", name)) return;
+      site_name_ = name;
       if (!allows(FrictionSource::accounting)) return;
-      queues_ = site_.profile().queues;
-      topology_ = current_topology(site_, query_.now);
+      queues_ = site().profile().queues;
+      topology_ = current_topology(site(), query_.now);
       can_ask_ = true;
     });
     if (can_ask_) return;
-    for (const SiteRecord& known : known_sites(site_.ledger())) {
+    for (const SiteRecord& known : known_sites(ledger_)) {
       if (site_name_.empty() && meets_terms(query_.selector, "site", known.name)) site_name_ = known.name;
     }
-    if (site_.profile().site.name == site_name_) queues_ = site_.profile().queues;
-    topology_ = remembered_topology(site_.ledger(), site_name_).value_or(Topology{});
+    if (profile_->site.name == site_name_) queues_ = profile_->queues;
+    topology_ = remembered_topology(ledger_, site_name_).value_or(Topology{});
   }
 
   std::optional<FrictionFindings> from_accounting(const std::optional<FrictionFindings>& sampled) {
     std::optional<FrictionFindings> found;
     if (!can_ask_) return found;
     ask_scheduler([&] {
-      const std::vector<NodeGroup>& given = query_.options.pools;
-      FrictionLog log = read_everybodys_accounting(site_, query_, given.empty() ? topology_.pools : given);
+      const std::vector<NodeGroup>& given = query_.options.groups;
+      FrictionLog log = read_everybodys_accounting(
+          site(), query_, given.empty() ? topology_.node_groups : given, start_stage_("reading accounting"));
       if (!log.has_others() &&
           (topology_.others_hidden || (sampled && sampled->saw_others) || others_run_now())) {
         accounting_hides_others_ = true;
@@ -97,7 +113,7 @@ class FrictionSearch {
 
   bool others_run_now() {
     return query_.range.until >= query_.now &&
-           std::ranges::any_of(site_.scheduler().sample_queue().jobs, [](const QueueSample::Jobs& jobs) {
+           std::ranges::any_of(site().scheduler().sample_queue().jobs, [](const QueueSample::Jobs& jobs) {
              return !jobs.mine && jobs.activity == QueueSample::Activity::running;
            });
   }
@@ -108,21 +124,21 @@ class FrictionSearch {
     if (site_name_.empty() || names_user()) return std::nullopt;
     const TimeRange range{query_.range.since, std::min(query_.range.until, query_.now + 1s)};
     FrictionFindings found{.source = FrictionSource::samples, .origin = site_name_};
-    NodeGroupMap map(topology_.pools);
-    std::map<std::size_t, std::vector<NodeGroupSample>> pools;
-    for (const auto& [partition, samples] : samples_in(site_.ledger(), site_name_, range)) {
-      std::vector<NodeGroupSample>& pool = pools[map.place(partition)];
-      pool.insert(pool.end(), samples.begin(), samples.end());
+    NodeGroupMap map(topology_.node_groups);
+    std::map<std::size_t, std::vector<NodeGroupSample>> groups;
+    for (const auto& [partition, samples] : samples_in(ledger_, site_name_, range)) {
+      std::vector<NodeGroupSample>& group = groups[map.place(partition)];
+      group.insert(group.end(), samples.begin(), samples.end());
     }
-    for (auto& [at, samples] : pools) {
+    for (auto& [at, samples] : groups) {
       std::ranges::stable_sort(samples, {}, &NodeGroupSample::time);
       found.saw_others |= std::ranges::any_of(samples, [](const NodeGroupSample& sample) {
         return sample.others_waiting > 0 || sample.busy_cores > sample.my_cores;
       });
-      found.pools.emplace_back(describe_pool(map.pools()[at])).friction =
+      found.groups.emplace_back(describe_group(map.groups()[at])).friction =
           friction_of_samples(samples, longest_sample_span, range);
     }
-    return pools.empty() ? std::nullopt : std::optional{std::move(found)};
+    return groups.empty() ? std::nullopt : std::optional{std::move(found)};
   }
 
   std::optional<FrictionFindings> checked(std::optional<FrictionFindings> sampled) {
@@ -136,48 +152,42 @@ class FrictionSearch {
     if (!narrowing.ids.empty() || !narrowing.terms.empty())
       sampled->notes.emplace_back("Samples do not tell your jobs apart, so all of them count.");
     if (query_.options.replay) sampled->notes.emplace_back("Samples cannot be replayed.");
-    if (!query_.options.pools.empty()) sampled->notes.emplace_back("--capacity does not apply to samples.");
+    if (!query_.options.groups.empty()) sampled->notes.emplace_back("--capacity does not apply to samples.");
     return sampled;
   }
 
   static void add_held_back(FrictionFindings& findings, const FrictionFindings& sampled) {
-    for (NodeGroupFriction& pool : findings.pools) {
-      const auto same = std::ranges::find(sampled.pools, pool.name, &NodeGroupFriction::name);
-      if (same != sampled.pools.end()) {
-        pool.friction.idle_held_back_core_hours = same->friction.idle_held_back_core_hours;
-      } else if (!pool.capacity) {
-        pool.friction.idle_held_back_core_hours = 0;  // A partition that is gone holds no work back.
+    for (NodeGroupFriction& group : findings.groups) {
+      const auto same = std::ranges::find(sampled.groups, group.name, &NodeGroupFriction::name);
+      if (same != sampled.groups.end()) {
+        group.friction.idle_held_back_core_hours = same->friction.idle_held_back_core_hours;
+      } else if (!group.capacity) {
+        group.friction.idle_held_back_core_hours = 0;  // A partition that is gone holds no work back.
       }
     }
   }
 
   // The ledger may hold only a part of the cluster's jobs, so the cluster's size would mislead.
-  std::vector<NodeGroup> pools_of_imported_site(const std::string& site_name) {
-    if (!query_.options.pools.empty()) return query_.options.pools;
-    const auto topology =
-        site_name == site_name_ ? topology_ : remembered_topology(site_.ledger(), site_name);
-    if (!topology || topology->pools.empty()) return {{{""}, std::nullopt}};
-    std::vector<NodeGroup> pools = topology->pools;
-    for (NodeGroup& pool : pools) pool.cores.reset();
-    return pools;
+  std::vector<NodeGroup> groups_of_imported_site(const std::string& site_name) {
+    if (!query_.options.groups.empty()) return query_.options.groups;
+    const auto topology = site_name == site_name_ ? topology_ : remembered_topology(ledger_, site_name);
+    if (!topology || topology->node_groups.empty()) return {{{""}, std::nullopt}};
+    std::vector<NodeGroup> groups = topology->node_groups;
+    for (NodeGroup& group : groups) group.cores.reset();
+    return groups;
   }
 
   std::optional<FrictionFindings> from_ledger() {
     const auto site_name =
-        site_with_others_jobs(site_.ledger(), terms_with(query_.selector, {"site"}), query_.range);
+        site_with_others_jobs(ledger_, terms_with(query_.selector, {"site"}), query_.range);
     if (!site_name) {
       if (query_.options.source) notes_.emplace_back("The ledger has no job of anybody else in this range.");
       return std::nullopt;
     }
-    FrictionLog log(pools_of_imported_site(*site_name));
+    FrictionLog log(groups_of_imported_site(*site_name));
     const Selector users = terms_with(query_.selector, {"user"});
-    const Selector narrowing = terms_without(query_.selector, {"user", "queue", "site"});
-    scan_waits(site_.ledger(), *site_name, narrowing, query_.range, [&](const WaitRow& row) {
-      const bool mine = users.terms.empty() ? row.is_own : meets_terms(users, "user", row.user);
-      const Owner selected = row.selected ? Owner::me : Owner::me_unselected;
-      log.add({row.partition, mine ? selected : Owner::other, row.state, row.reason, row.submitted,
-               row.is_first ? row.eligible : row.started, row.started, row.ended, row.cores, row.time_limit});
-    });
+    scan_waits(ledger_, *site_name, query_.selector, query_.range,
+               [&](const LoggedJob& job) { log.add(job); });
     if (!log.has_mine()) {
       notes_.push_back(
           fmt::format("The ledger has other people's jobs at {}, but none of {}; say who you are "
@@ -199,11 +209,11 @@ class FrictionSearch {
 
   void name_queues(FrictionFindings& findings) const {
     if (findings.origin != site_name_) return;
-    for (NodeGroupFriction& pool : findings.pools) {
+    for (NodeGroupFriction& group : findings.groups) {
       for (const Queue& queue : queues_) {
         if (queue.enabled &&
-            (findings.pools.size() == 1 || has(pool.partitions, split_once(queue.partition, ',').first)))
-          pool.queues.push_back(queue.name);
+            (findings.groups.size() == 1 || has(group.partitions, split_once(queue.partition, ',').first)))
+          group.queues.push_back(queue.name);
       }
     }
   }
@@ -220,12 +230,15 @@ class FrictionSearch {
     }
     if (!found) return findings;
     name_queues(findings);
-    sum_up_pools(findings, query_);
+    sum_up_groups(findings, query_);
     return findings;
   }
 
-  const Site& site_;
+  Ledger& ledger_;
+  const Profile* profile_;
+  const std::function<const Site&()>& this_site_;
   const FrictionQuery& query_;
+  const ProgressStarter& start_stage_;
   std::string site_name_;
   std::vector<Queue> queues_;
   Topology topology_;
@@ -242,8 +255,10 @@ const char* name_of(FrictionSource source) {
   return names.at(static_cast<std::size_t>(source));
 }
 
-FrictionFindings find_friction(const Site& site, const FrictionQuery& query) {
-  return FrictionSearch(site, query).run();
+FrictionFindings find_friction(Ledger& ledger, const Profile& profile,
+                               const std::function<const Site&()>& this_site, const FrictionQuery& query,
+                               const ProgressStarter& start_stage) {
+  return SourceChooser(ledger, profile, this_site, query, start_stage).run();
 }
 
 }  // namespace rq

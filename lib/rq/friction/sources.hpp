@@ -1,6 +1,7 @@
 // Finds out who waited while my jobs ran, from the best source that there is.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "rq/friction/figures.hpp"
 #include "rq/model/selector.hpp"
 #include "rq/site/site.hpp"
+#include "rq/table/progress.hpp"
 
 namespace rq {
 
@@ -17,8 +19,8 @@ const char* name_of(FrictionSource source);
 struct FrictionOptions {
   /// Use this source or fail; else the first that shows other people's jobs.
   std::optional<FrictionSource> source;
-  /// Pools and their cores, in place of the scheduler's. The partition "" stands for all.
-  std::vector<NodeGroup> pools;
+  /// Node groups and their cores, in place of the scheduler's. The partition "" stands for all.
+  std::vector<NodeGroup> groups;
   bool replay = false;
 };
 
@@ -48,9 +50,9 @@ struct FrictionFindings {
   std::string origin;
   NodeGroupFriction overall;
   /// Empty if the source does not tell queues apart.
-  std::vector<NodeGroupFriction> pools;
-  /// Before `queue` terms were applied, there was only one pool.
-  bool is_one_pool = false;
+  std::vector<NodeGroupFriction> groups;
+  /// Before `queue` terms were applied, there was only one node group.
+  bool is_one_group = false;
   /// The source shows at least one job of somebody else.
   bool saw_others = false;
   /// The site does not show other people's jobs.
@@ -62,10 +64,13 @@ struct FrictionFindings {
 };
 
 /// From accounting, samples or the ledger's rows. Unless a source is forced, a scheduler that is missing or
-/// does not answer is a note and no error.
-FrictionFindings find_friction(const Site& site, const FrictionQuery& query);
+/// does not answer is a note and no error. `this_site` is called only if the scheduler is needed.
+FrictionFindings find_friction(Ledger& ledger, const Profile& profile,
+                               const std::function<const Site&()>& this_site, const FrictionQuery& query,
+                               const ProgressStarter& start_stage);
 
 /// From an SWF log or a scheduler's dump. Throws InputError.
-FrictionFindings friction_in_file(const std::string& path, const FrictionQuery& query);
+FrictionFindings friction_in_file(const std::string& path, const FrictionQuery& query,
+                                  const ProgressStarter& start_stage);
 
 }  // namespace rq

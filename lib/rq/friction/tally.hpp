@@ -6,12 +6,12 @@
 
 namespace rq {
 
-/// Integrates states of a pool over time, for both sources of friction.
+/// Integrates states of a node group over time, for both sources of friction.
 class FrictionTally {
  public:
   explicit FrictionTally(TimeRange range);
 
-  /// The pool was in this state from `state.time` to `until`. Calls go forward in time.
+  /// The node group was in this state from `state.time` to `until`. Calls go forward in time.
   void add(const NodeGroupSample& state, Instant until);
   Friction result() const;
 

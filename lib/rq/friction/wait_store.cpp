@@ -24,23 +24,33 @@ std::optional<std::string> site_with_others_jobs(Ledger& ledger, const Selector&
 }
 
 void scan_waits(Ledger& ledger, const std::string& site, const Selector& selector, TimeRange range,
-                const std::function<void(const WaitRow&)>& visit) {
+                const std::function<void(const LoggedJob&)>& visit) {
+  const Selector users = terms_with(selector, {"user"});
+  const Selector narrowing = terms_without(selector, {"user", "queue", "site"});
+  // Only the wait before a job's first attempt is known.
   // A settled job without an end was last heard of at its import, and must not run or wait for ever.
   Query rows = ledger.query(fmt::format(
-      "SELECT source != 'others', coalesce({}, 0), coalesce(a.number, 1) = 1, job.state, user, partition, "
-      "reason,"
-      " submitted, eligible, a.started,"
+      "SELECT source != 'others', coalesce({}, 0), user, job.state, partition, reason, submitted,"
+      " CASE WHEN coalesce(a.number, 1) = 1 THEN eligible ELSE a.started END, a.started,"
       " CASE WHEN a.job IS NULL THEN coalesce(job.ended, CASE WHEN settled THEN submitted END)"
       "      ELSE coalesce(a.ended, CASE WHEN settled THEN a.seen END) END,"
       " coalesce(a.cores, total_cores), coalesce(a.time_s, job.time_s)"
       " FROM job LEFT JOIN attempt a ON a.job = job.id WHERE site = ? AND {}"
       " AND (a.job IS NOT NULL OR (job_id IS NOT NULL AND job.state != 'deferred')) ORDER BY job.id",
-      selector_sql(selector), lives_in(range)));
-  bind_selector(rows, selector);
+      selector_sql(narrowing), lives_in(range)));
+  bind_selector(rows, narrowing);
   rows.bind(site);
-  for (WaitRow row; rows.next(); visit(row)) {
-    rows.read(row.is_own, row.selected, row.is_first, row.state, row.user, row.partition, row.reason,
-              row.submitted, row.eligible, row.started, row.ended, row.cores, row.time_limit);
+  LoggedJob job;
+  bool is_own = false;
+  bool selected = false;
+  std::string_view user;
+  while (rows.next()) {
+    // The reason needs no decoding: only a scheduler's words excuse a wait, and those are stored as they are.
+    rows.read(is_own, selected, user, job.state, job.partition, job.reason, job.submitted, job.eligible,
+              job.started, job.ended, job.cores, job.time_limit);
+    const bool mine = users.terms.empty() ? is_own : meets_terms(users, "user", user);
+    job.owner = !mine ? Owner::other : selected ? Owner::me : Owner::me_unselected;
+    visit(job);
   }
 }
 

@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
 #include "rq/import/file.hpp"
 #include "rq/import/importer.hpp"
 #include "rq/import/merge.hpp"
 #include "rq/ledger/sites.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/identity.hpp"
 
@@ -19,22 +19,17 @@ constexpr Count bad_rows_shown = 20;
 constexpr Seconds usual_slice = 7 * one_day;
 constexpr Count most_short_slices = 1000;
 
-struct ImportRequest {
-  const Site& site;
-  const ImportOptions& options;
-  TimeRange range;
-  Table& table;
-};
-
-// The way of one source's records into the ledger.
-class Intake {
+// Takes one source's records into the ledger, and tells the listener what came of them.
+class SourceImport {
  public:
-  Intake(const ImportRequest& request, std::string source, const Profile& profile, const ImportTarget& target)
-      : request_(request),
+  SourceImport(Ledger& ledger, const Profile& profile, const ImportTarget& target, std::string source,
+               const ImportOptions& options, const ImportListener& listener)
+      : options_(options),
+        listener_(listener),
         source_(std::move(source)),
         target_(target),
-        importer_(request.site.ledger(), profile, target),
-        progress_(std::in_place, "importing " + printable(source_)) {}
+        importer_(ledger, profile, target),
+        progress_(listener.start_stage("importing " + printable(source_))) {}
 
   /// `fraction` says how far the reading has come.
   HistorySink sink(std::function<std::optional<double>()> fraction) {
@@ -46,7 +41,7 @@ class Intake {
             .bad_row = [this](std::size_t line, const std::string& why) { report_bad_row(line, why); }};
   }
 
-  void show_progress(std::optional<double> fraction) { progress_->show(records_, fraction); }
+  void show_progress(std::optional<double> fraction) { progress_(records_, fraction); }
   void flush() { importer_.flush(); }
 
   /// Runs `read`, and keeps and reports what it gave even if it then fails. True if every row was good.
@@ -66,106 +61,99 @@ class Intake {
 
  private:
   bool is_wanted(const Observation& seen) const {
-    const std::string& account = request_.options.account;
+    const std::string& account = options_.account;
     if (!account.empty() && seen.account != account) return false;
     const auto span = recorded_span(seen);
     const bool goes_on = target_.live && !is_final(seen.state);
-    return !span || (span->since < request_.range.until && (goes_on || span->until >= request_.range.since));
+    return !span || (span->since < options_.range.until && (goes_on || span->until >= options_.range.since));
   }
 
   void report_bad_row(std::size_t line, const std::string& why) {
     if (++bad_rows_ > bad_rows_shown) return;
-    request_.site.note(fmt::format("{}:{}: {}", source_, line, why));
+    listener_.note(fmt::format("{}:{}: {}", source_, line, why));
   }
 
   void finish() {
     importer_.flush();
-    progress_.reset();
-    Console& console = request_.site.console();
+    progress_ = nullptr;
     const ImportTally& tally = importer_.tally();
     if (bad_rows_ > bad_rows_shown)
-      console.note(fmt::format("{}: and {}", source_, counted(bad_rows_ - bad_rows_shown, "more bad row")));
+      listener_.note(fmt::format("{}: and {}", source_, counted(bad_rows_ - bad_rows_shown, "more bad row")));
     if (!target_.live && tally.others > 0 && tally.others == tally.added + tally.updated + tally.known) {
-      console.note(
+      listener_.note(
           fmt::format("{}: no job is of the user {}, so none counts for sizing; if some are yours, "
                       "import it again with --user NAME",
                       source_, in_quotes(target_.own_user)));
     }
-    request_.table.add(
-        {source_, target_.site, tally.added, tally.updated, tally.known, tally.others, bad_rows_});
+    listener_.imported({tally, source_, target_.site, bad_rows_});
   }
 
-  const ImportRequest& request_;
+  const ImportOptions& options_;
+  const ImportListener& listener_;
   std::string source_;
   ImportTarget target_;
   Importer importer_;
-  std::optional<Progress> progress_;
+  ProgressCallback progress_;
   Count records_ = 0;
   Count bad_rows_ = 0;
 };
 
 // Oldest first. Slices are longer in the far past, where there is usually nothing, and shorter once one has
 // been too much for the scheduler.
-void read_in_slices(const ImportRequest& request, Intake& intake, Instant now) {
-  const TimeRange range{request.range.since, std::min(request.range.until, now + 1min)};
+void read_in_slices(const Site& site, const ImportOptions& options, SourceImport& source) {
+  const Instant now = site.now();
+  const TimeRange range{options.range.since, std::min(options.range.until, now + 1min)};
   std::optional<Seconds> longest;
   for (Instant from = range.since; from < range.until;) {
     const Seconds age = now - from;
     const Seconds length = std::min(
         {age > 365 * one_day ? age / 4 : usual_slice, longest.value_or(max_duration), range.until - from});
     const double done = std::chrono::duration<double>(from - range.since) / (range.until - range.since);
-    intake.show_progress(done);
+    source.show_progress(done);
     try {
-      request.site.scheduler().read_history(
-          {{from, from + length}, request.options.account, request.options.all_users},
-          intake.sink([done] { return done; }));
+      site.scheduler().read_history({{from, from + length}, options.account, options.all_users},
+                                    source.sink([done] { return done; }));
       from += length;
     } catch (const UnreachableError&) {
       longest = std::max(length / 8, one_day);
       if (length <= one_day || (range.until - from) / *longest > most_short_slices) throw;
     }
-    intake.flush();
+    source.flush();
   }
 }
 
-Exit import_from_scheduler(const ImportRequest& request) {
-  const Site& site = request.site;
-  const bool all_users = request.options.all_users;
-  const Profile& profile = site.profile();
-  site.site_ledger();
-  Intake intake(request, site.backend().name, profile,
-                {.site = site.name(), .own_user = os::login_name(), .live = true, .only_own = !all_users});
-  const bool clean = intake.take([&] {
+// This site's name, or the best guess where its scheduler does not answer.
+std::string site_for_dump(const Site& site, const Backend& format) {
+  if (site.outage().empty() || !site.profile().site.name.empty()) return site.name();
+  const auto known = known_sites(site.ledger());
+  return known.empty() ? format.name : known.front().name;
+}
+
+}  // namespace
+
+bool import_from_scheduler(const Site& site, const ImportOptions& options, const ImportListener& listener) {
+  require_scheduler(site);
+  register_site(site);
+  const ImportTarget target{
+      .site = site.name(), .own_user = os::login_name(), .live = true, .only_own = !options.all_users};
+  SourceImport source(site.ledger(), site.profile(), target, site.backend().name, options, listener);
+  return source.take([&] {
     try {
-      read_in_slices(request, intake, os::now());
+      read_in_slices(site, options, source);
     } catch (const UnsupportedError& error) {
-      if (all_users) throw;
-      site.note(fmt::format("{}; importing only the jobs that are still listed", error.what()));
+      if (options.all_users) throw;
+      listener.note(fmt::format("{}; importing only the jobs that are still listed", error.what()));
     }
     // A history may leave out jobs that wait, and lags behind the queue.
     Status status = site.scheduler().observe({.list_all = true});
-    if (!status.warning.empty()) site.note(status.warning);
-    const HistorySink sink = intake.sink([] { return 1.0; });
+    if (!status.warning.empty()) listener.note(status.warning);
+    const HistorySink sink = source.sink([] { return 1.0; });
     for (Observation& seen : status.jobs) sink.job(std::move(seen));
   });
-  return clean ? Exit::done : Exit::failure;
 }
 
-// This site's name and queues, or the best that can be had where its scheduler does not answer.
-std::pair<std::string, const Profile*> site_for_dump(const Site& site, const Backend& format) {
-  const Profile& settings = site.profile();
-  try {
-    const Profile& profile = site.profile();
-    return {site.name(), &profile};
-  } catch (const UnreachableError&) {
-    if (!settings.site.name.empty()) return {settings.site.name, &settings};
-    const auto known = known_sites(site.ledger());
-    return {known.empty() ? format.name : known.front().name, &settings};
-  }
-}
-
-bool import_file(const ImportRequest& request, const std::string& path) {
-  const ImportOptions& options = request.options;
+bool import_file(const std::string& path, Ledger& ledger, const std::function<const Site&()>& this_site,
+                 const ImportOptions& options, const ImportListener& listener) {
   const Profile elsewhere;
   ImportTarget target{options.site, options.user.empty() ? os::login_name() : options.user};
   TextReader file = TextReader::open(path);
@@ -173,60 +161,26 @@ bool import_file(const ImportRequest& request, const std::string& path) {
   if (format == nullptr) {
     SwfReader log(std::move(file));
     if (target.site.empty()) target.site = site_of_log(log);
-    Intake intake(request, log.text().name(), elsewhere, target);
-    return intake.take([&] { read_log(log, intake.sink([&] { return log.text().progress(); })); });
+    SourceImport source(ledger, elsewhere, target, log.text().name(), options, listener);
+    return source.take([&] { read_log(log, source.sink([&] { return log.text().progress(); })); });
   }
-  const auto [this_site, profile] = site_for_dump(request.site, *format);
-  if (target.site.empty()) target.site = this_site;
-  Intake intake(request, file.name(), target.site == this_site ? *profile : elsewhere, target);
-  return intake.take([&] { format->read_dump(file, intake.sink([&] { return file.progress(); })); });
+  const Site& site = this_site();
+  const std::string here = site_for_dump(site, *format);
+  if (target.site.empty()) target.site = here;
+  SourceImport source(ledger, target.site == here ? site.profile() : elsewhere, target, file.name(), options,
+                      listener);
+  return source.take([&] { format->read_dump(file, source.sink([&] { return file.progress(); })); });
 }
 
-Exit import_files(const ImportRequest& request) {
-  bool clean = true;
-  for (const std::string& path : request.options.files) {
-    try {
-      clean = import_file(request, path) && clean;
-    } catch (const InputError& error) {
-      request.site.note(error.what());
-      clean = false;
-    }
-  }
-  return clean ? Exit::done : Exit::bad_input;
-}
-
-}  // namespace
-
-std::vector<Column> import_columns() {
+Columns<ImportedSource> import_columns() {
   using enum ColumnKind;
-  return {{"source", text, "The file or the scheduler"},
-          {"site", text, "The site that the jobs are kept under"},
-          {"added", count, "Jobs that were new to the ledger"},
-          {"updated", count, "Jobs that it had, and now knows more of"},
-          {"known", count, "Jobs that it had already"},
-          {"others", count, "How many of all these are other people's"},
-          {"bad_rows", count, "Rows that could not be read"}};
-}
-
-Exit import_jobs(const Site& site, const ImportOptions& options, const OutputOptions& output) {
-  const bool from_files = !options.files.empty();
-  if (!from_files && (!options.site.empty() || !options.user.empty())) {
-    throw InputError("--site and --user are for files; for other people's jobs here, use --all-users");
-  }
-  site.profile();
-  const Scope scope = make_scope({}, options.range, os::now(), !from_files);
-  if (!from_files && !options.range.given())
-    site.note("importing " + scope.title + "; --since reaches further back");
-  Table table(import_columns(), output, site.console());
-  const ImportRequest request{site, options, scope.range, table};
-  try {
-    const Exit status = from_files ? import_files(request) : import_from_scheduler(request);
-    table.finish();
-    return status;
-  } catch (const UnreachableError&) {
-    table.finish();
-    throw;
-  }
+  return {{"source", text, "The file or the scheduler", &ImportedSource::source},
+          {"site", text, "The site that the jobs are kept under", &ImportedSource::site},
+          {"added", count, "Jobs that were new to the ledger", &ImportedSource::added},
+          {"updated", count, "Jobs that it had, and now knows more of", &ImportedSource::updated},
+          {"known", count, "Jobs that it had already", &ImportedSource::known},
+          {"others", count, "How many of all these are other people's", &ImportedSource::others},
+          {"bad_rows", count, "Rows that could not be read", &ImportedSource::bad_rows}};
 }
 
 }  // namespace rq

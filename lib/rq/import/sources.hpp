@@ -1,30 +1,46 @@
-// rq-usage import.
+// Reads a scheduler's history or a file into the ledger.
 #pragma once
 
+#include <functional>
 #include <string>
-#include <vector>
 
-#include "rq/base/error.hpp"
-#include "rq/ledger/scope.hpp"
+#include "rq/import/importer.hpp"
 #include "rq/site/site.hpp"
-#include "rq/table/table.hpp"
+#include "rq/table/columns.hpp"
+#include "rq/table/progress.hpp"
 
 namespace rq {
 
 struct ImportOptions {
-  /// With none, the scheduler is asked.
-  Strings files;
-  RangeFlags range;
+  TimeRange range;
   std::string account;
   bool all_users = false;
   /// For files: the site that their jobs ran at, and the user's name there.
-  std::string site_name;
+  std::string site;
   std::string user;
 };
 
-std::vector<Column> import_columns();
+/// What came of one file, or of the scheduler.
+struct ImportedSource : ImportTally {
+  std::string source;
+  std::string site;
+  Count bad_rows = 0;
+};
 
-/// Prints one record for each source. A bad row or file is reported, and the rest is still imported.
-Exit import_jobs(const Site& site, const ImportOptions& options, const OutputOptions& output);
+Columns<ImportedSource> import_columns();
+
+struct ImportListener {
+  /// Also hears of a source that failed after giving some jobs, since those are kept.
+  std::function<void(const ImportedSource&)> imported;
+  NoteSink note;
+  ProgressStarter start_stage;
+};
+
+/// A bad row is noted, and the rest is still imported. True if every row was good.
+bool import_from_scheduler(const Site& site, const ImportOptions& options, const ImportListener& listener);
+
+/// The same for a file. `this_site` is called only for a scheduler's dump. Throws InputError.
+bool import_file(const std::string& path, Ledger& ledger, const std::function<const Site&()>& this_site,
+                 const ImportOptions& options, const ImportListener& listener);
 
 }  // namespace rq

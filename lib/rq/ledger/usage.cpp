@@ -94,34 +94,4 @@ void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Insta
   });
 }
 
-std::vector<JobId> jobs_run_again(Ledger& ledger) {
-  std::vector<JobId> ids;
-  Query rows =
-      ledger.query("SELECT DISTINCT job FROM attempt INDEXED BY attempt_again WHERE number > 1 ORDER BY job");
-  while (rows.next()) ids.push_back(rows.get<JobId>());
-  return ids;
-}
-
-std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, const std::string& job_class,
-                                       Count most) {
-  std::vector<PastAttempt> history;
-  Query rows = ledger.query(
-      "SELECT input_bytes, a.started, a.ended, a.elapsed_s, a.state, a.cores, a.nodes, a.mem_bytes, a.cpu_ms,"
-      " a.peak_mem_bytes, a.time_s FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = "
-      "job.id"
-      " WHERE class = ? AND site = ? AND source != 'others' AND a.state IN ('completed', 'out_of_memory', "
-      "'timeout')"
-      " ORDER BY job.submitted DESC, job.id DESC, a.number DESC LIMIT ?",
-      job_class, site, most);
-  while (rows.next()) {
-    PastAttempt& past = history.emplace_back();
-    Run& run = past.run;
-    rows.read(past.input, run.started, run.ended, run.elapsed, run.state, run.cores, run.nodes, run.mem,
-              run.cpu, run.peak_mem, past.time_limit);
-  }
-  std::ranges::reverse(history);
-  std::ranges::stable_sort(history, {}, [](const PastAttempt& past) { return past.run.started; });
-  return history;
-}
-
 }  // namespace rq

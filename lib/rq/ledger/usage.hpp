@@ -58,18 +58,4 @@ struct UsageRow {
 void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Instant now, const Strings& labels,
                 const std::function<void(const UsageRow&)>& visit);
 
-/// The jobs that have had more than one attempt, ascending.
-std::vector<JobId> jobs_run_again(Ledger& ledger);
-
-/// An ended attempt of the user's own, as evidence for sizing. Amounts are totals over its nodes.
-struct PastAttempt {
-  std::optional<Bytes> input;
-  Run run;
-  std::optional<Seconds> time_limit;
-};
-
-/// The latest attempts of a class that completed or were killed at a limit, oldest first.
-std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, const std::string& job_class,
-                                       Count most);
-
 }  // namespace rq

@@ -206,7 +206,7 @@ struct QueueSample {
 
 /// The cluster as friction sees it. It changes rarely.
 struct Topology {
-  std::vector<NodeGroup> pools;
+  std::vector<NodeGroup> node_groups;
   /// The site does not show other people's jobs, so an empty queue proves nothing.
   bool others_hidden = false;
 };

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "rq/ledger/usage.hpp"
 #include "rq/plan/resolve.hpp"
 #include "rq/site/site.hpp"
 #include "rq/sizing/learner.hpp"
+#include "rq/sizing/store.hpp"
 
 namespace rq {
 

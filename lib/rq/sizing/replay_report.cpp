@@ -6,7 +6,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/input/records.hpp"
-#include "rq/usage/waste_store.hpp"
+#include "rq/sizing/store.hpp"
 
 namespace rq {
 namespace {
@@ -74,93 +74,73 @@ class TraceReader {
   RecordReader records_;
 };
 
-SizingReplay replay_with_settings(const Site& site) {
-  return SizingReplay({.failure_cost = site.profile().sizing.failure_cost});
+Cell per_scored_task(const ReplayScore& score, double failures) {
+  return score.scored > 0 ? Cell(failures / static_cast<double>(score.scored)) : Cell();
 }
 
-void add_replay_row(Table& table, std::vector<Cell> cells, const ReplayScore& score) {
-  const auto rate = [&](double failures) {
-    return score.scored > 0 ? Cell(failures / static_cast<double>(score.scored)) : Cell();
-  };
-  const auto with_requests = [&](Cell cell) { return score.with_request > 0 ? cell : Cell(); };
-  cells.insert(cells.end(),
-               {score.scored, score.failures, rate(static_cast<double>(score.failures)),
-                rate(score.expected_failures), score.wasted_gb_hours, with_requests(score.request_failures),
-                with_requests(score.request_wasted_gb_hours), with_requests(score.saved_gb_hours)});
-  table.add(cells);
+Cell if_requested(const ReplayScore& score, const Cell& cell) {
+  return score.with_request > 0 ? cell : Cell();
 }
 
 }  // namespace
 
-ReplayReport replay_trace(const Site& site, const std::string& path) {
-  SizingReplay replay = replay_with_settings(site);
+ReplayReport replay_trace(const std::string& path, const SizingSettings& settings,
+                          const ProgressStarter& start_stage) {
+  SizingReplay replay({.failure_cost = settings.failure_cost});
   TraceReader trace(path);
   Count rows = 0;
   Count unmeasured = 0;
-  {
-    Progress progress("replaying");
-    while (const auto row = trace.next()) {
-      replay.add(*row);
-      if (row->peak == Bytes{}) ++unmeasured;
-      progress.show(++rows, trace.text().progress());
-    }
+  const ProgressCallback progress = start_stage("replaying");
+  while (const auto row = trace.next()) {
+    replay.add(*row);
+    if (row->peak == Bytes{}) ++unmeasured;
+    progress(++rows, trace.text().progress());
   }
   const std::string& name = trace.text().name();
   if (rows == unmeasured) {
     throw InputError(name + " has no row with a peak; a trace needs class, peak_bytes and runtime_s");
   }
-  if (unmeasured > 0) {
-    site.note(fmt::format("{}: left out {} without a peak", name, counted(unmeasured, "row")));
-  }
-  return {name, replay.by_class()};
+  return {name, replay.by_class(), unmeasured};
 }
 
-ReplayReport replay_history(const Site& site, const Scope& scope) {
+ReplayReport replay_history(Ledger& ledger, const SizingSettings& settings, const Scope& scope,
+                            const ProgressStarter& start_stage) {
   ReplayReport report{scope.title};
-  Progress progress("replaying");
+  const ProgressCallback progress = start_stage("replaying");
   Count rows = 0;
-  for (const SiteClass& job_class : own_classes(site.ledger(), scope.selector, scope.range)) {
-    SizingReplay replay = replay_with_settings(site);
-    for (const MeasuredPeak& past : measured_peaks(site.ledger(), job_class, scope.selector, scope.range)) {
+  for (const SiteClass& job_class : own_classes(ledger, scope.selector, scope.range)) {
+    SizingReplay replay({.failure_cost = settings.failure_cost});
+    for (const MeasuredPeak& past : measured_peaks(ledger, job_class, scope.selector, scope.range)) {
       replay.add({job_class.name, past.input, past.granted, past.peak, past.elapsed});
-      progress.show(++rows, std::nullopt);
+      progress(++rows, std::nullopt);
     }
     report.classes[job_class.name] += replay.total();
   }
   return report;
 }
 
-std::vector<Column> replay_columns(bool by_class) {
+Columns<ClassScore> replay_columns(bool by_class) {
   using enum ColumnKind;
-  std::vector<Column> columns{
-      {"scored", count, "Tasks that were sized: all but the first five of each class"},
-      {"failures", count, "Attempts that would have been killed"},
-      {"failure_rate", ratio, "Failures over scored tasks"},
-      {"expected_failure_rate", ratio, "What rq expected beforehand", false},
-      {"wasted_gb_hours", real, "By rq's sizes, with a GB of 10^9 bytes"},
-      {"request_failures", count, "Failures of the recorded requests", false},
-      {"request_wasted_gb_hours", real, "By the recorded requests"},
-      {"saved_gb_hours", real, "Their waste less rq's, over the tasks that have a request"}};
-  if (by_class) columns.insert(columns.begin(), {"class", text, "The class"});
-  return columns;
-}
-
-void print_replay(const ReplayReport& report, bool by_class, const OutputOptions& output, Console& console) {
-  Table table(replay_columns(by_class), output, console);
-  ReplayScore total;
-  for (const auto& [name, score] : report.classes) total += score;
-  if (total.scored == 0) {
-    console.note(fmt::format("too few samples: no class has more than {} measured jobs", min_sizing_samples));
-  }
-  if (output.format == Format::text && output.header) {
-    console.print_line(console.styled("Replay of --mem auto over " + printable(report.title), Style::bold));
-  }
-  if (by_class) {
-    for (const auto& [name, score] : report.classes) add_replay_row(table, {name}, score);
-  } else {
-    add_replay_row(table, {}, total);
-  }
-  table.finish();
+  const Columns<ReplayScore> figures{
+      {"scored", count, "Tasks that were sized: all but the first five of each class", &ReplayScore::scored},
+      {"failures", count, "Attempts that would have been killed", &ReplayScore::failures},
+      {"failure_rate", ratio, "Failures over scored tasks",
+       [](const ReplayScore& score) -> Cell {
+         return per_scored_task(score, static_cast<double>(score.failures));
+       }},
+      {"expected_failure_rate", ratio, "What rq expected beforehand",
+       [](const ReplayScore& score) -> Cell { return per_scored_task(score, score.expected_failures); },
+       false},
+      {"wasted_gb_hours", real, "By rq's sizes, with a GB of 10^9 bytes", &ReplayScore::wasted_gb_hours},
+      {"request_failures", count, "Failures of the recorded requests",
+       [](const ReplayScore& score) -> Cell { return if_requested(score, score.request_failures); }, false},
+      {"request_wasted_gb_hours", real, "By the recorded requests",
+       [](const ReplayScore& score) -> Cell { return if_requested(score, score.request_wasted_gb_hours); }},
+      {"saved_gb_hours", real, "Their waste less rq's, over the tasks that have a request",
+       [](const ReplayScore& score) -> Cell { return if_requested(score, score.saved_gb_hours); }}};
+  Columns<ClassScore> columns;
+  if (by_class) columns.append({{"class", text, "The class", &ClassScore::first}});
+  return columns.append(figures, &ClassScore::second);
 }
 
 }  // namespace rq

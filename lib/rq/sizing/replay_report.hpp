@@ -3,12 +3,13 @@
 
 #include <map>
 #include <string>
-#include <vector>
+#include <utility>
 
 #include "rq/ledger/scope.hpp"
-#include "rq/site/site.hpp"
+#include "rq/profile/profile.hpp"
 #include "rq/sizing/replay.hpp"
-#include "rq/table/table.hpp"
+#include "rq/table/columns.hpp"
+#include "rq/table/progress.hpp"
 
 namespace rq {
 
@@ -16,14 +17,19 @@ struct ReplayReport {
   /// The file's name, or the range in words.
   std::string title;
   std::map<std::string, ReplayScore> classes;
+  /// Rows of a trace that were left out for having no peak.
+  Count unmeasured = 0;
 };
 
-/// Reads CSV, TSV or JSON Lines, and takes only `failure_cost` from the session. Throws InputError for a bad
-/// row, since a score over part of a trace would pass for that of the whole.
-ReplayReport replay_trace(const Site& site, const std::string& path);
-ReplayReport replay_history(const Site& site, const Scope& scope);
+using ClassScore = std::pair<const std::string, ReplayScore>;
 
-std::vector<Column> replay_columns(bool by_class);
-void print_replay(const ReplayReport& report, bool by_class, const OutputOptions& output, Console& console);
+/// Reads CSV, TSV or JSON Lines. Throws InputError for a bad
+/// row, since a score over part of a trace would pass for that of the whole.
+ReplayReport replay_trace(const std::string& path, const SizingSettings& settings,
+                          const ProgressStarter& start_stage);
+ReplayReport replay_history(Ledger& ledger, const SizingSettings& settings, const Scope& scope,
+                            const ProgressStarter& start_stage);
+
+Columns<ClassScore> replay_columns(bool by_class);
 
 }  // namespace rq

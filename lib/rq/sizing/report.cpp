@@ -5,9 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "rq/base/error.hpp"
-#include "rq/jobs/commitments.hpp"
 #include "rq/profile/toml_text.hpp"
+#include "rq/sizing/advisor.hpp"
 
 namespace rq {
 namespace {
@@ -56,10 +55,11 @@ void add_savings(ClassSizing& sizing, const MemoryLearner& learner, std::span<co
   }
 }
 
-ClassSizing size_class(const Site& site, const SiteClass& job_class, std::optional<Bytes> input) {
+ClassSizing size_class(Ledger& ledger, const SizingSettings& settings, const SiteClass& job_class,
+                       std::optional<Bytes> input) {
   const std::vector<PastAttempt> history =
-      class_history(site.ledger(), job_class.site, job_class.name, 2 * sizing_window);
-  ClassLearners learners(site.profile().sizing);
+      class_history(ledger, job_class.site, job_class.name, 2 * sizing_window);
+  ClassLearners learners(settings);
   for (const PastAttempt& past : history) learners.add(past);
   ClassSizing sizing{job_class, learners.mem.recommend(input), learners.time.recommend(input),
                      recommend_cores(core_samples(history))};
@@ -70,11 +70,6 @@ ClassSizing size_class(const Site& site, const SiteClass& job_class, std::option
   sizing.current_time = history.back().time_limit;
   add_savings(sizing, learners.mem, history);
   return sizing;
-}
-
-bool spans_sites(const std::vector<ClassSizing>& classes) {
-  return std::ranges::any_of(
-      classes, [&](const ClassSizing& one) { return one.job_class.site != classes.front().job_class.site; });
 }
 
 template <typename Amount>
@@ -108,6 +103,65 @@ std::string sizing_line(std::string_view key, const Recommendation<Amount>& advi
   return fmt::format("{:<16} {}", fmt::format("{} = {}", key, spell(*advice.amount)), toml_comment(basis));
 }
 
+}  // namespace
+
+std::vector<ClassSizing> size_classes(Ledger& ledger, const SizingSettings& settings, const Scope& scope,
+                                      std::optional<Bytes> input) {
+  std::vector<ClassSizing> classes;
+  for (const SiteClass& job_class : own_classes(ledger, scope.selector, scope.range)) {
+    classes.push_back(size_class(ledger, settings, job_class, input));
+  }
+  std::ranges::stable_sort(classes, std::greater{}, [](const ClassSizing& one) {
+    return std::pair{one.saved_gb_hours, one.saved_core_hours};
+  });
+  return classes;
+}
+
+Columns<ClassSizing> sizing_columns() {
+  using enum ColumnKind;
+  return {{"class", text, "The class", [](const ClassSizing& row) -> Cell { return row.job_class.name; }},
+          {"site", text, "Where its jobs ran",
+           [](const ClassSizing& row) -> Cell { return row.job_class.site; }, false},
+          {"samples", count, "Completed runs whose memory was measured",
+           [](const ClassSizing& row) -> Cell { return row.mem.samples; }},
+          {"cores", count, "Recommended, per node",
+           [](const ClassSizing& row) -> Cell { return row.cores.amount; }},
+          {"mem_bytes", bytes, "Recommended, per node: what --mem auto gives",
+           [](const ClassSizing& row) -> Cell { return row.mem.amount; }},
+          {"time_s", duration, "Recommended: what --time auto gives",
+           [](const ClassSizing& row) -> Cell { return row.time.amount; }},
+          {"current_cores", count, "What the latest run had", &ClassSizing::current_cores, false},
+          {"current_mem_bytes", bytes, "What the latest run had", &ClassSizing::current_mem},
+          {"current_time_s", duration, "What the latest run had", &ClassSizing::current_time, false},
+          {"failure_rate", ratio, "The expected share of jobs that need more memory",
+           [](const ClassSizing& row) -> Cell { return known_failure_rate(row.mem); }},
+          {"saved_gb_hours", real, "What recent jobs would have held less, retries included",
+           &ClassSizing::saved_gb_hours},
+          {"saved_core_hours", real, "The same for cores, if they had run no longer",
+           &ClassSizing::saved_core_hours},
+          {"rule", text, "How the memory was chosen, or why it was not",
+           [](const ClassSizing& row) -> Cell { return row.mem.rule; }},
+          {"kills", count, "Runs that were killed for memory",
+           [](const ClassSizing& row) -> Cell { return row.mem.kills; }, false},
+          {"time_samples", count, "Completed runs",
+           [](const ClassSizing& row) -> Cell { return row.time.samples; }, false},
+          {"time_kills", count, "Runs that timed out",
+           [](const ClassSizing& row) -> Cell { return row.time.kills; }, false},
+          {"time_failure_rate", ratio, "The expected share of jobs that need more time",
+           [](const ClassSizing& row) -> Cell { return known_failure_rate(row.time); }, false},
+          {"time_rule", text, "How the time was chosen, or why it was not",
+           [](const ClassSizing& row) -> Cell { return row.time.rule; }, false},
+          {"cores_samples", count, "Completed runs whose CPU time was measured",
+           [](const ClassSizing& row) -> Cell { return row.cores.samples; }, false},
+          {"cores_rule", text, "How the cores were chosen, or why they were not",
+           [](const ClassSizing& row) -> Cell { return row.cores.rule; }, false}};
+}
+
+bool spans_sites(const std::vector<ClassSizing>& classes) {
+  return std::ranges::any_of(
+      classes, [&](const ClassSizing& one) { return one.job_class.site != classes.front().job_class.site; });
+}
+
 std::string class_table(const ClassSizing& sizing, const Profile& profile) {
   const std::string& name = sizing.job_class.name;
   if (!sizing.mem.amount && !sizing.time.amount && !sizing.cores.amount) {
@@ -124,91 +178,6 @@ std::string class_table(const ClassSizing& sizing, const Profile& profile) {
          sizing_line("cores", sizing.cores, [](Count cores) { return cores; }) +
          sizing_line("mem", sizing.mem, [](Bytes mem) { return toml_string(format_bytes(mem)); }) +
          sizing_line("time", sizing.time, [](Seconds time) { return toml_string(format_duration(time)); });
-}
-
-}  // namespace
-
-std::vector<ClassSizing> size_classes(const Site& site, const Scope& scope, std::optional<Bytes> input) {
-  std::vector<ClassSizing> classes;
-  for (const SiteClass& job_class : own_classes(site.ledger(), scope.selector, scope.range)) {
-    classes.push_back(size_class(site, job_class, input));
-  }
-  std::ranges::stable_sort(classes, std::greater{}, [](const ClassSizing& one) {
-    return std::pair{one.saved_gb_hours, one.saved_core_hours};
-  });
-  return classes;
-}
-
-std::vector<Column> sizing_columns() {
-  using enum ColumnKind;
-  return {{"class", text, "The class"},
-          {"site", text, "Where its jobs ran", false},
-          {"samples", count, "Completed runs whose memory was measured"},
-          {"cores", count, "Recommended, per node"},
-          {"mem_bytes", bytes, "Recommended, per node: what --mem auto gives"},
-          {"time_s", duration, "Recommended: what --time auto gives"},
-          {"current_cores", count, "What the latest run had", false},
-          {"current_mem_bytes", bytes, "What the latest run had"},
-          {"current_time_s", duration, "What the latest run had", false},
-          {"failure_rate", ratio, "The expected share of jobs that need more memory"},
-          {"saved_gb_hours", real, "What recent jobs would have held less, retries included"},
-          {"saved_core_hours", real, "The same for cores, if they had run no longer"},
-          {"rule", text, "How the memory was chosen, or why it was not"},
-          {"kills", count, "Runs that were killed for memory", false},
-          {"time_samples", count, "Completed runs", false},
-          {"time_kills", count, "Runs that timed out", false},
-          {"time_failure_rate", ratio, "The expected share of jobs that need more time", false},
-          {"time_rule", text, "How the time was chosen, or why it was not", false},
-          {"cores_samples", count, "Completed runs whose CPU time was measured", false},
-          {"cores_rule", text, "How the cores were chosen, or why they were not", false}};
-}
-
-void print_sizing(const std::vector<ClassSizing>& classes, const Scope& scope, const OutputOptions& output,
-                  Console& console) {
-  std::vector<Column> columns = sizing_columns();
-  std::ranges::find(columns, "site", &Column::name)->in_text = spans_sites(classes);
-  Table table(std::move(columns), output, console);
-  if (output.format == Format::text && output.header) {
-    console.print_line(console.styled(fmt::format("Sizing for the classes of {}", scope.title), Style::bold));
-    if (classes.empty()) {
-      console.print_line("No job has a class: submit with --class, run rq-usage import, or try --since all.");
-    }
-  }
-  for (const ClassSizing& one : classes) {
-    table.add({one.job_class.name,
-               one.job_class.site,
-               one.mem.samples,
-               one.cores.amount,
-               one.mem.amount,
-               one.time.amount,
-               one.current_cores,
-               one.current_mem,
-               one.current_time,
-               known_failure_rate(one.mem),
-               one.saved_gb_hours,
-               one.saved_core_hours,
-               one.mem.rule,
-               one.mem.kills,
-               one.time.samples,
-               one.time.kills,
-               known_failure_rate(one.time),
-               one.time.rule,
-               one.cores.samples,
-               one.cores.rule});
-  }
-  table.finish();
-}
-
-void print_sizing_toml(std::vector<ClassSizing> classes, const Site& site) {
-  if (spans_sites(classes)) {
-    const std::string& site_name = site.name();
-    std::erase_if(classes, [&](const ClassSizing& one) { return one.job_class.site != site_name; });
-    if (classes.empty()) throw InputError("these classes ran at several sites; choose one with site=NAME");
-    site.note(fmt::format("only the classes of {} are shown; site=NAME chooses another", site_name));
-  }
-  if (classes.empty()) site.note("no job in the range has a class; try --since all");
-  std::ranges::sort(classes, {}, [](const ClassSizing& one) { return std::string_view(one.job_class.name); });
-  for (const ClassSizing& one : classes) site.console().print_line(class_table(one, site.profile()));
 }
 
 }  // namespace rq

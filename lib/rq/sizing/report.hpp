@@ -2,13 +2,14 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "rq/ledger/scope.hpp"
-#include "rq/site/site.hpp"
+#include "rq/profile/profile.hpp"
 #include "rq/sizing/learner.hpp"
-#include "rq/table/table.hpp"
-#include "rq/usage/waste_store.hpp"
+#include "rq/sizing/store.hpp"
+#include "rq/table/columns.hpp"
 
 namespace rq {
 
@@ -28,13 +29,15 @@ struct ClassSizing {
 };
 
 /// The scope chooses the classes. Each is then sized from its latest runs, as a submission would be.
-std::vector<ClassSizing> size_classes(const Site& site, const Scope& scope, std::optional<Bytes> input);
+std::vector<ClassSizing> size_classes(Ledger& ledger, const SizingSettings& settings, const Scope& scope,
+                                      std::optional<Bytes> input);
 
-std::vector<Column> sizing_columns();
-void print_sizing(const std::vector<ClassSizing>& classes, const Scope& scope, const OutputOptions& output,
-                  Console& console);
+Columns<ClassSizing> sizing_columns();
 
-/// Class tables for a profile. Of several sites, only the session's is printed.
-void print_sizing_toml(std::vector<ClassSizing> classes, const Site& site);
+/// Whether the classes are of more than one site.
+bool spans_sites(const std::vector<ClassSizing>& classes);
+
+/// A `[class.NAME]` table to paste into `profile`.
+std::string class_table(const ClassSizing& sizing, const Profile& profile);
 
 }  // namespace rq

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <initializer_list>
 
+#include "rq/table/plain_text.hpp"
 #include "rq/table/row_writer.hpp"
 #include "rq/table/width.hpp"
 
@@ -37,7 +38,7 @@ std::string readable_number(double value, ColumnKind kind) {
     case ColumnKind::duration: return value > 0 && whole == 0 ? "<1s" : readable_duration(Seconds{whole});
     case ColumnKind::instant:
       return format_instant(std::clamp(from_epoch(whole), distant_past, distant_future));
-    case ColumnKind::ratio: return value > 0 && value <= 0.005 ? "<1%" : fixed(value * 100, 0) + "%";
+    case ColumnKind::ratio: return format_percent(value);
     case ColumnKind::real: return value > 0 && value < 0.005 ? "<0.01" : fixed(value, 2);
     default: return fixed(value, value == std::round(value) ? 0 : 2);
   }

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cmath>
 #include <csignal>
+#include <memory>
 
 #include <fmt/format.h>
 
@@ -80,8 +80,6 @@ std::string_view escape_of(Style style) {
   return "";
 }
 
-double within_unit_range(double fraction) { return fraction > 0 ? std::min(fraction, 1.0) : 0; }
-
 }  // namespace
 
 Console::Console(std::string command, ColourChoice colour)
@@ -152,19 +150,15 @@ void Progress::show(Count done, std::optional<double> fraction) {
   constexpr std::size_t bar_width = 24;
   if (fraction && used + bar_width + std::string_view(" [] 100%").size() < columns) {
     line += fmt::format(" [{}] {:3.0f}%", draw_bar(*fraction, bar_width, unicode_),
-                        std::floor(within_unit_range(*fraction) * 100));
+                        std::floor((*fraction > 0 ? std::min(*fraction, 1.0) : 0) * 100));
   }
   progress_is_drawn = write_stream(STDERR_FILENO, fmt::format("\r{}\x1b[K", line));
 }
 
-std::string draw_bar(double fraction, std::size_t width, bool unicode) {
-  static constexpr std::array<std::string_view, 9> eighths{" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
-  auto left = std::lround(within_unit_range(fraction) * static_cast<double>(width) * 8);
-  std::string bar;
-  for (std::size_t at = 0; at < width; ++at, left -= 8) {
-    bar += unicode ? eighths[std::clamp(left, 0L, 8L)] : left >= 4 ? "#" : " ";
-  }
-  return bar;
+ProgressCallback start_progress(const std::string& label) {
+  return [bar = std::make_shared<Progress>(label)](Count done, std::optional<double> fraction) {
+    bar->show(done, fraction);
+  };
 }
 
 }  // namespace rq

@@ -7,6 +7,7 @@
 
 #include "rq/base/number.hpp"
 #include "rq/os/clock.hpp"
+#include "rq/table/plain_text.hpp"
 #include "rq/table/progress.hpp"
 
 namespace rq {
@@ -77,7 +78,7 @@ class Progress {
   bool unicode_ = false;
 };
 
-/// A bar of `width` characters, filled by a fraction from 0 to 1.
-std::string draw_bar(double fraction, std::size_t width, bool unicode);
+/// A ProgressStarter that draws a Progress.
+ProgressCallback start_progress(const std::string& label);
 
 }  // namespace rq

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "rq/base/strings.hpp"
-#include "rq/friction/figures.hpp"
 #include "rq/table/html.hpp"
 
 namespace rq::svg {
@@ -31,7 +30,7 @@ html::Markup stacked_bars(const std::vector<StackedBar>& bars, const Strings& se
 html::Markup meter(double spent, double committed, bool alarming, const std::string& description);
 
 /// By hour from Monday 00:00. An unknown hour is an empty outline.
-using WeekValues = std::array<std::optional<double>, hours_in_week>;
+using WeekValues = std::array<std::optional<double>, std::size_t{7} * 24>;
 html::Markup week_map(const WeekValues& values, const char* colour, const std::string& description);
 
 /// "Tue 14:00".

@@ -6,9 +6,12 @@
 
 namespace rq {
 
+bool has_budgets(const Profile& profile) {
+  return std::ranges::any_of(profile.limits, is_budget, &Limit::measure);
+}
+
 std::vector<BudgetForecast> forecast_budgets(const Site& site, Instant now) {
   std::vector<BudgetForecast> forecasts;
-  if (std::ranges::none_of(site.profile().limits, is_budget, &Limit::measure)) return forecasts;
   for (const LimitUse& use : current_book(site, now).uses()) {
     const Limit& limit = *use.limit;
     if (!limit.period) continue;
@@ -28,31 +31,32 @@ std::vector<BudgetForecast> forecast_budgets(const Site& site, Instant now) {
   return forecasts;
 }
 
-std::vector<Column> budget_columns() {
+Columns<BudgetForecast> budget_columns(const char* never) {
   using enum ColumnKind;
-  return {{"budget", text, "What it counts, and for whom"},
-          {"measure", text, "core_hours, gpu_hours or charge", false},
-          {"since", instant, "The start of its period", false},
-          {"until", instant, "The end of its period", false},
-          {"allowed", real, "For the period"},
-          {"spent", real, "So far"},
-          {"committed", real, "What pending and running jobs may still use"},
-          {"share", ratio, "Spent and committed, over allowed", true, true},
-          {"burn_per_day", real, "Spent a day, on average over the period so far"},
-          {"runs_out", text, "The day on which it is spent at that rate, if that is within the period"}};
-}
-
-void print_budgets(const std::vector<BudgetForecast>& budgets, const OutputOptions& output,
-                   Console& console) {
-  Table table(budget_columns(), output, console);
-  for (const auto& [use, period, burn_per_day, runs_out] : budgets) {
-    const Limit& limit = *use.limit;
-    const char* const never = output.format == Format::text ? "not at this rate" : "";
-    table.add({limit.title(use.user), name_of(limit.measure), period.since, period.until, limit.allowed,
-               use.spent, use.committed, limit.allowed > 0 ? Cell(use.used() / limit.allowed) : Cell(),
-               burn_per_day, runs_out ? period_label(*runs_out, CalendarUnit::day) : never});
-  }
-  table.finish();
+  return {
+      {"budget", text, "What it counts, and for whom",
+       [](const BudgetForecast& row) -> Cell { return row.use.limit->title(row.use.user); }},
+      {"measure", text, "core_hours, gpu_hours or charge",
+       [](const BudgetForecast& row) -> Cell { return name_of(row.use.limit->measure); }, false},
+      {"since", instant, "The start of its period",
+       [](const BudgetForecast& row) -> Cell { return row.period.since; }, false},
+      {"until", instant, "The end of its period",
+       [](const BudgetForecast& row) -> Cell { return row.period.until; }, false},
+      {"allowed", real, "For the period",
+       [](const BudgetForecast& row) -> Cell { return row.use.limit->allowed; }},
+      {"spent", real, "So far", [](const BudgetForecast& row) -> Cell { return row.use.spent; }},
+      {"committed", real, "What pending and running jobs may still use",
+       [](const BudgetForecast& row) -> Cell { return row.use.committed; }},
+      {"share", ratio, "Spent and committed, over allowed",
+       [](const BudgetForecast& row) -> Cell {
+         return row.use.limit->allowed > 0 ? Cell(row.use.used() / row.use.limit->allowed) : Cell();
+       },
+       true, true},
+      {"burn_per_day", real, "Spent a day, on average over the period so far", &BudgetForecast::burn_per_day},
+      {"runs_out", text, "The day on which it is spent at that rate, if that is within the period",
+       [never](const BudgetForecast& row) {
+         return row.runs_out ? period_label(*row.runs_out, CalendarUnit::day) : never;
+       }}};
 }
 
 }  // namespace rq

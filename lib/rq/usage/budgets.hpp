@@ -5,7 +5,7 @@
 
 #include "rq/plan/limits.hpp"
 #include "rq/site/site.hpp"
-#include "rq/table/table.hpp"
+#include "rq/table/columns.hpp"
 
 namespace rq {
 
@@ -18,9 +18,12 @@ struct BudgetForecast {
   std::optional<Instant> runs_out;
 };
 
+bool has_budgets(const Profile& profile);
+
+/// Reads only the ledger. The forecasts refer to the site's profile.
 std::vector<BudgetForecast> forecast_budgets(const Site& site, Instant now);
 
-std::vector<Column> budget_columns();
-void print_budgets(const std::vector<BudgetForecast>& budgets, const OutputOptions& output, Console& console);
+/// `never` stands for the day of a budget that does not run out.
+Columns<BudgetForecast> budget_columns(const char* never = "");
 
 }  // namespace rq

@@ -102,8 +102,8 @@ void add_timeline(Digest& digest, Ledger& ledger) {
 }
 
 // The worst for cores, and the worst for memory even if it kept its cores busy.
-void add_worst_waste(Digest& digest, const Site& site) {
-  std::vector<WasteGroup> groups = waste_by(site, digest.scope, {"class"}, WasteOrder::wasted);
+void add_worst_waste(Digest& digest, Ledger& ledger, const Profile& profile) {
+  std::vector<WasteGroup> groups = waste_by(ledger, profile, digest.scope, {"class"}, WasteOrder::wasted);
   for (const WasteGroup& group : groups) digest.waste += group.waste;
   if (groups.size() > most_digest_classes) {
     const auto last = groups.begin() + most_digest_classes - 1;
@@ -126,17 +126,17 @@ std::string describe_subject(Ledger& ledger, const Scope& scope) {
 
 }  // namespace
 
-Digest gather_digest(const Site& site, const Scope& scope) {
-  Ledger& ledger = site.ledger();
+Digest gather_digest(Ledger& ledger, const Profile& profile, const Scope& scope,
+                     std::vector<BudgetForecast> budgets, FrictionReport friction) {
   Digest digest{.scope = scope,
                 .subject = describe_subject(ledger, scope),
                 .total = summarise(ledger, scope, {}).front(),
                 .previous_range = period_before(scope.range, scope.now)};
   add_queues(digest, ledger);
   add_timeline(digest, ledger);
-  digest.budgets = forecast_budgets(site, scope.now);
-  add_worst_waste(digest, site);
-  digest.friction = friction_report(site, scope);
+  digest.budgets = std::move(budgets);
+  add_worst_waste(digest, ledger, profile);
+  digest.friction = std::move(friction);
   return digest;
 }
 

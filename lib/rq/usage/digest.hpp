@@ -20,7 +20,7 @@ struct QueueUsage {
   double previous_core_hours = 0;
 };
 
-/// It refers to the session's profile.
+/// Its budgets refer to the site's profile.
 struct Digest {
   Scope scope;
   /// The sites of its jobs and the selector, in words; may be empty.
@@ -46,7 +46,8 @@ struct Digest {
   FrictionReport friction;
 };
 
-Digest gather_digest(const Site& site, const Scope& scope);
+Digest gather_digest(Ledger& ledger, const Profile& profile, const Scope& scope,
+                     std::vector<BudgetForecast> budgets, FrictionReport friction);
 
 /// The self-contained HTML page.
 std::string digest_page(const Digest& digest);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/table/plain_text.hpp"
 #include "rq/usage/digest.hpp"
 #include "rq/usage/digest_words.hpp"
 
@@ -14,15 +15,7 @@ constexpr std::size_t mail_line_width = 76;
 constexpr std::size_t mail_bar_width = 30;
 
 std::string wrapped(std::string_view sentence, std::string_view indent = "") {
-  const std::string safe = printable(sentence);
-  std::string text;
-  std::string line;
-  for (const std::string_view word : split_words(safe, " ")) {
-    if (!line.empty() && line.size() + 1 + word.size() > mail_line_width)
-      text += std::exchange(line, "") + "\n";
-    line.append(line.empty() ? indent : " ").append(word);
-  }
-  return text + line + "\n";
+  return wrap_words(sentence, mail_line_width, indent);
 }
 
 std::string underlined(std::string_view title) {

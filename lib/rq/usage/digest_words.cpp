@@ -4,14 +4,13 @@
 
 #include <fmt/format.h>
 
+#include "rq/table/plain_text.hpp"
+
 namespace rq::words {
 
 using svg::figure;
 
-std::string percent(std::optional<double> share) {
-  if (!share) return "unknown";
-  return *share > 0 && *share <= 0.005 ? "<1%" : fmt::format("{:.0f}%", *share * 100);
-}
+std::string percent(std::optional<double> share) { return share ? format_percent(*share) : "unknown"; }
 
 std::string change(double hours, double previous_hours) {
   if (previous_hours <= 0) return hours > 0 ? "new" : "none";

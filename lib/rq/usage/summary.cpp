@@ -5,12 +5,11 @@
 #include <set>
 #include <unordered_map>
 
-#include <fmt/format.h>
-
 #include "rq/base/error.hpp"
 #include "rq/base/match.hpp"
 #include "rq/ledger/usage.hpp"
 #include "rq/model/apportion.hpp"
+#include "rq/usage/store.hpp"
 
 namespace rq {
 namespace {
@@ -23,14 +22,14 @@ std::optional<CalendarUnit> calendar_key(std::string_view key) {
 }
 
 // Asking the C library about a million instants would take longer than reading them.
-class Periods {
+class PeriodCache {
  public:
   struct Entry {
     TimeRange range;
     std::string label;
   };
 
-  explicit Periods(CalendarUnit unit) : unit_(unit) {}
+  explicit PeriodCache(CalendarUnit unit) : unit_(unit) {}
 
   const Entry& around(Instant instant) {
     if (last_ != nullptr && last_->range.contains(instant)) return *last_;
@@ -54,7 +53,7 @@ class UsageTotals {
       : range_(range), run_again_(std::move(run_again)) {
     for (const std::string& key : keys) {
       const auto unit = calendar_key(key);
-      periods_.push_back(unit ? std::optional{Periods(*unit)} : std::nullopt);
+      periods_.push_back(unit ? std::optional{PeriodCache(*unit)} : std::nullopt);
       if (!unit) labels_.push_back(key);
     }
     if (keys.empty()) groups_[""];
@@ -70,8 +69,8 @@ class UsageTotals {
       piece.until = range_.until;
       key_.clear();
       auto label = row.labels.begin();
-      for (std::optional<Periods>& periods : periods_) {
-        const Periods::Entry* const period = periods ? &periods->around(piece.since) : nullptr;
+      for (std::optional<PeriodCache>& periods : periods_) {
+        const PeriodCache::Entry* const period = periods ? &periods->around(piece.since) : nullptr;
         if (period != nullptr) piece.until = std::min(piece.until, period->range.until);
         key_.append(period != nullptr ? period->label : *label++).push_back('\0');
       }
@@ -127,7 +126,7 @@ class UsageTotals {
   /// Only these can come twice to one group.
   std::vector<JobId> run_again_;
   std::set<std::pair<const Group*, JobId>> counted_;
-  std::vector<std::optional<Periods>> periods_;
+  std::vector<std::optional<PeriodCache>> periods_;
   Strings labels_;
   std::string key_;
   std::unordered_map<std::string, Group> groups_;
@@ -149,42 +148,26 @@ Strings parse_summary_keys(std::string_view text) {
 }
 
 std::vector<UsageTotal> summarise(Ledger& ledger, const Scope& scope, const Strings& keys) {
-  UsageTotals summer(keys, scope.range, jobs_run_again(ledger));
-  scan_usage(ledger, scope.selector, scope.range, scope.now, summer.labels(),
-             [&](const UsageRow& row) { summer.add(row); });
-  return summer.totals();
+  UsageTotals sums(keys, scope.range, jobs_run_again(ledger));
+  scan_usage(ledger, scope.selector, scope.range, scope.now, sums.labels(),
+             [&](const UsageRow& row) { sums.add(row); });
+  return sums.totals();
 }
 
-std::vector<Column> summary_columns(const Strings& keys) {
+Columns<UsageTotal> summary_columns(const Strings& keys) {
   using enum ColumnKind;
-  std::vector<Column> columns;
-  for (const std::string& key : keys)
-    columns.push_back({key, key == "state" ? status : text, "A key of --by"});
-  columns.insert(columns.end(),
-                 {{"jobs", count, "Jobs that ran in the range, or were submitted in it and never ran"},
-                  {"core_hours", real, "Cores held times hours, over all attempts", true, !keys.empty()},
-                  {"gpu_hours", real, "GPUs held times hours"},
-                  {"cpu_hours", real, "CPU time used, where it is known"},
-                  {"charge", real, "By each queue's rates"}});
-  return columns;
-}
-
-void print_summary(Ledger& ledger, const Scope& scope, const Strings& keys, const OutputOptions& output,
-                   Console& console) {
-  Table table(summary_columns(keys), output, console);
-  const std::vector<UsageTotal> totals = summarise(ledger, scope, keys);
-  double core_hours = 0;
-  for (const UsageTotal& total : totals) core_hours += total.core_hours;
-  if (output.format == Format::text && output.header) {
-    console.print_line(
-        console.styled(fmt::format("Usage, {}: {:.2f} core-hours", scope.title, core_hours), Style::bold));
+  Columns<UsageTotal> columns;
+  for (std::size_t at = 0; at < keys.size(); ++at) {
+    columns.append({{keys[at], keys[at] == "state" ? status : text, "A key of --by",
+                     [at](const UsageTotal& total) -> Cell { return total.keys[at]; }}});
   }
-  for (const UsageTotal& total : totals) {
-    std::vector<Cell> cells(total.keys.begin(), total.keys.end());
-    cells.insert(cells.end(), {total.jobs, total.core_hours, total.gpu_hours, total.cpu_hours, total.charge});
-    table.add(cells);
-  }
-  table.finish();
+  return columns.append({{"jobs", count, "Jobs that ran in the range, or were submitted in it and never ran",
+                          &UsageTotal::jobs},
+                         {"core_hours", real, "Cores held times hours, over all attempts",
+                          &UsageTotal::core_hours, true, !keys.empty()},
+                         {"gpu_hours", real, "GPUs held times hours", &UsageTotal::gpu_hours},
+                         {"cpu_hours", real, "CPU time used, where it is known", &UsageTotal::cpu_hours},
+                         {"charge", real, "By each queue's rates", &UsageTotal::charge}});
 }
 
 }  // namespace rq

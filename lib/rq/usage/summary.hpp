@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "rq/ledger/scope.hpp"
-#include "rq/table/table.hpp"
+#include "rq/table/columns.hpp"
 
 namespace rq {
 
@@ -28,8 +28,6 @@ Strings parse_summary_keys(std::string_view text);
 /// Without keys there is exactly one total.
 std::vector<UsageTotal> summarise(Ledger& ledger, const Scope& scope, const Strings& keys);
 
-std::vector<Column> summary_columns(const Strings& keys);
-void print_summary(Ledger& ledger, const Scope& scope, const Strings& keys, const OutputOptions& output,
-                   Console& console);
+Columns<UsageTotal> summary_columns(const Strings& keys);
 
 }  // namespace rq

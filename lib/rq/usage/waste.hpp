@@ -59,7 +59,7 @@ struct Waste {
 };
 
 /// What the attempts of one job, or of like jobs, say about their request.
-class Diagnosis {
+class WasteDiagnosis {
  public:
   void add(const EndedAttempt& attempt);
   /// In words, with the flags to use: "kept 1.0 of 8 cores busy: --cores 1".

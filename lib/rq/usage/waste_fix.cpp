@@ -36,7 +36,7 @@ bool is_poor(const MeasuredUse& use, double good) { return use.efficiency().valu
 
 }  // namespace
 
-void Diagnosis::add(const EndedAttempt& attempt) {
+void WasteDiagnosis::add(const EndedAttempt& attempt) {
   const Run& run = attempt.run;
   ++attempts_;
   if (run.interrupted) {
@@ -56,7 +56,7 @@ void Diagnosis::add(const EndedAttempt& attempt) {
   }
 }
 
-void Diagnosis::add_completed(const EndedAttempt& attempt) {
+void WasteDiagnosis::add_completed(const EndedAttempt& attempt) {
   const Run& run = attempt.run;
   completed_.add(attempt);
   mem_.granted = std::max(mem_.granted, share_of_a_node(run.mem, run));
@@ -74,11 +74,11 @@ void Diagnosis::add_completed(const EndedAttempt& attempt) {
   if (attempt.mem_per_core) mem_per_core_ = attempt.mem_per_core;
 }
 
-std::string Diagnosis::how_many(Count count) const {
+std::string WasteDiagnosis::how_many(Count count) const {
   return attempts_ == 1 ? "" : fmt::format("{} of {} runs ", count, attempts_);
 }
 
-std::string Diagnosis::failure_fix() const {
+std::string WasteDiagnosis::failure_fix() const {
   Strings parts;
   if (failed_ > 0) {
     parts.push_back(fmt::format("{}failed{}: read the output, and try a short run first", how_many(failed_),
@@ -91,7 +91,7 @@ std::string Diagnosis::failure_fix() const {
   return join(parts, "; ");
 }
 
-std::string Diagnosis::cores_fix() const {
+std::string WasteDiagnosis::cores_fix() const {
   if (!is_poor(completed_.cpu, good_efficiency)) return "";
   if (memory_cores_ > 0) {
     const bool less_will_do = mem_per_core_ && mem_.needed > Bytes{} &&
@@ -115,7 +115,7 @@ std::string Diagnosis::cores_fix() const {
   return fmt::format("{}: --cores {}", finding, enough);
 }
 
-std::string Diagnosis::mem_fix() const {
+std::string WasteDiagnosis::mem_fix() const {
   if (mem_.kills > 0) {
     const std::string finding = how_many(mem_.kills) + "ran out of memory";
     if (mem_.killed_at == Bytes{}) return finding + ": set --mem, and add --retry 2";
@@ -132,7 +132,7 @@ std::string Diagnosis::mem_fix() const {
   return fmt::format("peaks vary, up to {}: --mem auto", approximate_bytes(mem_.needed));
 }
 
-std::string Diagnosis::time_fix() const {
+std::string WasteDiagnosis::time_fix() const {
   if (time_.kills > 0) {
     return fmt::format("{}timed out at {}: --time {} or --retry 2", how_many(time_.kills),
                        approximate_duration(time_.killed_at),
@@ -149,7 +149,7 @@ std::string Diagnosis::time_fix() const {
   return fmt::format("run times vary, up to {}: --time auto", approximate_duration(time_.needed));
 }
 
-std::string Diagnosis::fix() const {
+std::string WasteDiagnosis::fix() const {
   if (attempts_ == 0) return "no run has ended";
   Strings parts{failure_fix(), cores_fix(), mem_fix(), time_fix()};
   std::erase(parts, "");

@@ -10,12 +10,11 @@
 #include "rq/base/error.hpp"
 #include "rq/base/match.hpp"
 #include "rq/model/class_name.hpp"
-#include "rq/usage/waste_store.hpp"
+#include "rq/usage/store.hpp"
 
 namespace rq {
 namespace {
 
-constexpr Count screenful_of_waste = 20;
 constexpr std::size_t waste_jobs_per_read = 25'000;
 
 /// Higher is worse, and unknown is below everything that is known.
@@ -30,21 +29,6 @@ Badness badness(const Waste& waste, WasteOrder order) {
     case WasteOrder::failed: return {waste.failed_core_hours, wasted};
     default: return {wasted, unused};
   }
-}
-
-EndedAttempt with_queue_rules(const WasteRow& row, const Profile& profile) {
-  const Queue* queue = profile.find_queue(row.queue);
-  if (queue == nullptr) {
-    const auto found = std::ranges::find(profile.queues, row.queue, &Queue::partition);
-    if (found != profile.queues.end()) queue = &*found;
-  }
-  return {.run = row.run,
-          .time_limit = row.time_limit,
-          .requested_cores = row.requested_cores,
-          .planned_cores = row.planned_cores,
-          .tasks = row.tasks.value_or(1),
-          .whole_nodes = row.exclusive || (queue != nullptr && (queue->whole_node || queue->exclusive)),
-          .mem_per_core = queue != nullptr ? queue->mem_per_core : std::nullopt};
 }
 
 // A fix with numbers only makes sense for like jobs, so a group keeps its classes apart.
@@ -73,7 +57,7 @@ class WasteTally {
  private:
   struct Part {
     Waste waste;
-    Diagnosis diagnosis;
+    WasteDiagnosis diagnosis;
   };
 
   JobId last_job_ = 0;
@@ -81,110 +65,32 @@ class WasteTally {
   std::map<std::string, Part> parts_;
 };
 
-struct RankedJobs {
-  /// Worst first. Only the ids are kept, so that a million jobs fit in little memory.
-  std::vector<JobId> ids;
-  Waste total;
-};
-
-RankedJobs rank_jobs(const Site& site, const Scope& scope, WasteOrder order) {
-  const Profile& profile = site.profile();
-  RankedJobs ranked;
-  std::vector<std::pair<Badness, JobId>> scores;
-  Waste current;
-  scan_ended(site.ledger(), scope.selector, scope.range, {}, [&](const WasteRow& row) {
-    if (scores.empty() || scores.back().second != row.job) {
-      scores.emplace_back(Badness{}, row.job);
-      current = {};
-    }
-    const EndedAttempt attempt = with_queue_rules(row, profile);
-    current.add(attempt);
-    ranked.total.add(attempt);
-    scores.back().first = badness(current, order);
-  });
-  // A job that was asked for by its id alone gets a row even if no run of it has ended.
-  if (scope.selector.terms.empty()) {
-    const std::ptrdiff_t ended = std::ssize(scores);
-    for (const JobId id : scope.selector.ids) {
-      if (!std::ranges::binary_search(scores.begin(), scores.begin() + ended, id, {},
-                                      &std::pair<Badness, JobId>::second)) {
-        scores.emplace_back(badness({}, order), id);
-      }
-    }
-  }
-  std::ranges::sort(scores, [](const auto& left, const auto& right) {
-    return left.first != right.first ? left.first > right.first : left.second < right.second;
-  });
-  ranked.ids.reserve(scores.size());
-  for (const auto& score : scores) ranked.ids.push_back(score.second);
-  return ranked;
-}
-
 const Strings& waste_job_labels() {
   static const Strings labels{"job_id", "name", "class", "queue", "user", "account", "state"};
   return labels;
 }
 
-void add_waste_row(Table& table, std::vector<Cell> cells, const Waste& waste, const std::string& fix) {
-  const auto once_ended = [&](double hours) { return waste.attempts > 0 ? Cell(hours) : Cell(); };
-  cells.insert(cells.end(),
-               {waste.attempts, once_ended(waste.core_hours), waste.cpu.efficiency(), waste.mem.efficiency(),
-                waste.time.efficiency(), waste.cpu.unused(), waste.mem.unused(),
-                once_ended(waste.failed_core_hours), waste.memory_core_hours, waste.wasted_core_hours, fix});
-  table.add(cells);
-}
-
-void add_waste_of_jobs(Table& table, const Site& site, std::span<const JobId> ids, TimeRange range) {
-  struct Entry {
-    JobId id = 0;
-    Strings labels;
-    Waste waste;
-    Diagnosis diagnosis;
-  };
-  const Profile& profile = site.profile();
-  std::vector<Entry> entries;
+void visit_some_jobs(Ledger& ledger, const Profile& profile, std::span<const JobId> ids, TimeRange range,
+                     const std::function<void(const WasteGroup&)>& visit) {
+  std::vector<std::pair<WasteGroup, WasteDiagnosis>> entries;
   entries.reserve(ids.size());
   // The ledger is read fastest in the order of its ids.
   std::vector<JobId> ascending(ids.begin(), ids.end());
   std::ranges::sort(ascending);
-  scan_ended_of(site.ledger(), ascending, range, waste_job_labels(), [&](const WasteRow& row) {
-    if (entries.empty() || entries.back().id != row.job) entries.push_back({row.job});
-    Entry& entry = entries.back();
-    entry.labels.assign(row.labels.begin(), row.labels.end());
-    if (!row.run.ended) return;
-    const EndedAttempt attempt = with_queue_rules(row, profile);
-    entry.waste.add(attempt);
-    entry.diagnosis.add(attempt);
-  });
+  scan_ended_of(ledger, profile, ascending, range, waste_job_labels(),
+                [&](JobId job, const EndedAttempt& attempt, auto labels) {
+                  if (entries.empty() || entries.back().first.job != job)
+                    entries.push_back({{.jobs = 1, .job = job}, {}});
+                  auto& [group, diagnosis] = entries.back();
+                  group.keys.assign(labels.begin(), labels.end());
+                  if (!attempt.run.ended) return;
+                  group.waste.add(attempt);
+                  diagnosis.add(attempt);
+                });
   for (const JobId id : ids) {
-    const Entry& entry = entries.at(std::ranges::lower_bound(ascending, id) - ascending.begin());
-    std::vector<Cell> cells;
-    cells.reserve(entry.labels.size() + 12);
-    cells.emplace_back(id);
-    cells.insert(cells.end(), entry.labels.begin(), entry.labels.end());
-    add_waste_row(table, std::move(cells), entry.waste, entry.diagnosis.fix());
+    auto& [group, diagnosis] = entries.at(std::ranges::lower_bound(ascending, id) - ascending.begin());
+    visit({std::move(group.keys), 1, group.waste, diagnosis.fix(), id});
   }
-}
-
-// The full names would push the fix off the screen.
-std::vector<Column> with_short_headings(std::vector<Column> columns) {
-  for (Column& column : columns) {
-    column.name = replace_all(replace_all(column.name, "_efficiency", ""), "_core_hours", "");
-    column.name = replace_all(column.name, "_gb_hours", "_gb_h");
-  }
-  return columns;
-}
-
-void print_waste_heading(Console& console, const Scope& scope, const Waste& total, Count rows, Count shown) {
-  if (rows == 0) {
-    console.print_line(console.styled(fmt::format("Waste, {}: no job ended", scope.title), Style::bold));
-    if (scope.range != TimeRange{}) console.print_line("--since all looks further back.");
-    return;
-  }
-  console.print_line(
-      console.styled(fmt::format("Waste, {}: {}", scope.title, describe_waste(total)), Style::bold));
-  if (shown < rows)
-    console.print_line(fmt::format("The worst {} of {}; --top all shows the rest.", shown, rows));
 }
 
 }  // namespace
@@ -207,19 +113,19 @@ WasteOrder parse_waste_order(std::string_view text) {
   return static_cast<WasteOrder>(found - known.begin());
 }
 
-std::vector<WasteGroup> waste_by(const Site& site, const Scope& scope, const Strings& keys,
-                                 WasteOrder order) {
-  const Profile& profile = site.profile();
+std::vector<WasteGroup> waste_by(Ledger& ledger, const Profile& profile, const Scope& scope,
+                                 const Strings& keys, WasteOrder order) {
   Strings labels{"class", "name"};
   labels.insert(labels.end(), keys.begin(), keys.end());
   std::map<Strings, WasteTally> tallies;
   Strings key;
-  scan_ended(site.ledger(), scope.selector, scope.range, labels, [&](const WasteRow& row) {
-    key.assign(row.labels.begin() + 2, row.labels.end());
-    const std::string job_class =
-        row.labels[0].empty() ? class_from_name(row.labels[1]) : std::string(row.labels[0]);
-    tallies[key].add(row.job, job_class, with_queue_rules(row, profile));
-  });
+  scan_ended(ledger, profile, scope.selector, scope.range, labels,
+             [&](JobId job, const EndedAttempt& attempt, auto values) {
+               key.assign(values.begin() + 2, values.end());
+               const std::string job_class =
+                   values[0].empty() ? class_from_name(values[1]) : std::string(values[0]);
+               tallies[key].add(job, job_class, attempt);
+             });
   std::vector<WasteGroup> groups;
   while (!tallies.empty()) {
     auto tally = tallies.extract(tallies.begin());
@@ -228,6 +134,47 @@ std::vector<WasteGroup> waste_by(const Site& site, const Scope& scope, const Str
   std::ranges::stable_sort(groups, std::greater{},
                            [&](const WasteGroup& g) { return badness(g.waste, order); });
   return groups;
+}
+
+RankedJobs rank_jobs(Ledger& ledger, const Profile& profile, const Scope& scope, WasteOrder order) {
+  RankedJobs ranked;
+  std::vector<std::pair<Badness, JobId>> scores;
+  Waste current;
+  scan_ended(ledger, profile, scope.selector, scope.range, {},
+             [&](JobId job, const EndedAttempt& attempt, auto /*labels*/) {
+               if (scores.empty() || scores.back().second != job) {
+                 scores.emplace_back(Badness{}, job);
+                 current = {};
+               }
+               current.add(attempt);
+               ranked.total.add(attempt);
+               scores.back().first = badness(current, order);
+             });
+  // A job that was asked for by its id alone gets a row even if no run of it has ended.
+  if (scope.selector.terms.empty()) {
+    const std::ptrdiff_t ended = std::ssize(scores);
+    for (const JobId id : scope.selector.ids) {
+      if (!std::ranges::binary_search(scores.begin(), scores.begin() + ended, id, {},
+                                      &std::pair<Badness, JobId>::second)) {
+        scores.emplace_back(badness({}, order), id);
+      }
+    }
+  }
+  std::ranges::sort(scores, [](const auto& left, const auto& right) {
+    return left.first != right.first ? left.first > right.first : left.second < right.second;
+  });
+  ranked.ids.reserve(scores.size());
+  for (const auto& score : scores) ranked.ids.push_back(score.second);
+  return ranked;
+}
+
+void visit_waste_of_jobs(Ledger& ledger, const Profile& profile, std::span<const JobId> ids, TimeRange range,
+                         const std::function<void(const WasteGroup&)>& visit) {
+  while (!ids.empty()) {
+    const auto some = ids.first(std::min(ids.size(), waste_jobs_per_read));
+    visit_some_jobs(ledger, profile, some, range, visit);
+    ids = ids.subspan(some.size());
+  }
 }
 
 std::string describe_waste(const Waste& waste) {
@@ -246,63 +193,43 @@ std::string describe_waste(const Waste& waste) {
   return text;
 }
 
-std::vector<Column> waste_columns(const Strings& keys) {
+Columns<WasteGroup> waste_columns(const Strings& keys) {
   using enum ColumnKind;
-  std::vector<Column> columns;
-  if (keys.empty()) columns.push_back({"id", count, "The ledger's id"});
-  for (const std::string& key : keys.empty() ? waste_job_labels() : keys) {
-    columns.push_back({key, key == "state" ? status : text, keys.empty() ? "Of the job" : "A key of --by",
-                       !keys.empty() || key == "name" || key == "state"});
+  const bool by_job = keys.empty();
+  Columns<WasteGroup> columns;
+  if (by_job) columns.append({{"id", count, "The ledger's id", &WasteGroup::job}});
+  std::size_t position = 0;
+  for (const std::string& key : by_job ? waste_job_labels() : keys) {
+    columns.append({{key, key == "state" ? status : text, by_job ? "Of the job" : "A key of --by",
+                     [at = position++](const WasteGroup& group) -> Cell { return group.keys[at]; },
+                     !by_job || key == "name" || key == "state"}});
   }
-  if (!keys.empty()) columns.push_back({"jobs", count, "Jobs with a run that ended in the range"});
-  columns.insert(
-      columns.end(),
-      {{"attempts", count, "Runs that ended in the range", false},
-       {"core_hours", real, "Cores held times hours", false},
-       {"cpu_efficiency", ratio, "CPU time over core time"},
-       {"mem_efficiency", ratio, "Peak memory over memory held"},
-       {"time_efficiency", ratio, "Run time over the time limit"},
-       {"idle_core_hours", real, "Core time less CPU time"},
-       {"unused_gb_hours", real, "Memory held less its peak, times hours"},
-       {"failed_core_hours", real, "Of runs that failed, hit a limit or were interrupted", !keys.empty()},
-       {"memory_core_hours", real, "Of cores that were paid for only to get memory", false},
-       {"wasted_core_hours", real, "Those of failed runs, and the idle ones of the rest", true, true},
-       {"fix", text, "What to change"}});
-  return columns;
-}
-
-void print_waste(const Site& site, const Scope& scope, const WasteOptions& options,
-                 const OutputOptions& output) {
-  const bool for_people = output.format == Format::text && output.header;
-  const std::vector<Column> columns = waste_columns(options.keys);
-  Table table(for_people && output.columns.empty() ? with_short_headings(columns) : columns, output,
-              site.console());
-  const Count top = options.top.value_or(for_people && scope.selector.ids.empty() ? screenful_of_waste : 0);
-  const auto begin = [&](const Waste& total, Count rows) {
-    const Count shown = top == 0 ? rows : std::min(top, rows);
-    if (for_people) print_waste_heading(site.console(), scope, total, rows, shown);
-    return static_cast<std::size_t>(shown);
-  };
-
-  if (options.keys.empty()) {
-    const RankedJobs ranked = rank_jobs(site, scope, options.order);
-    auto rest = std::span(ranked.ids).first(begin(ranked.total, std::ssize(ranked.ids)));
-    while (!rest.empty()) {
-      const auto some = rest.first(std::min(rest.size(), waste_jobs_per_read));
-      add_waste_of_jobs(table, site, some, scope.range);
-      rest = rest.subspan(some.size());
-    }
-  } else {
-    const std::vector<WasteGroup> groups = waste_by(site, scope, options.keys, options.order);
-    Waste total;
-    for (const WasteGroup& group : groups) total += group.waste;
-    for (const WasteGroup& group : std::span(groups).first(begin(total, std::ssize(groups)))) {
-      std::vector<Cell> cells(group.keys.begin(), group.keys.end());
-      cells.emplace_back(group.jobs);
-      add_waste_row(table, std::move(cells), group.waste, group.fix);
-    }
-  }
-  table.finish();
+  if (!by_job)
+    columns.append({{"jobs", count, "Jobs with a run that ended in the range", &WasteGroup::jobs}});
+  const Columns<Waste> figures{
+      {"attempts", count, "Runs that ended in the range", &Waste::attempts, false},
+      {"core_hours", real, "Cores held times hours",
+       [](const Waste& waste) -> Cell { return waste.attempts > 0 ? Cell(waste.core_hours) : Cell(); },
+       false},
+      {"cpu_efficiency", ratio, "CPU time over core time",
+       [](const Waste& waste) -> Cell { return waste.cpu.efficiency(); }},
+      {"mem_efficiency", ratio, "Peak memory over memory held",
+       [](const Waste& waste) -> Cell { return waste.mem.efficiency(); }},
+      {"time_efficiency", ratio, "Run time over the time limit",
+       [](const Waste& waste) -> Cell { return waste.time.efficiency(); }},
+      {"idle_core_hours", real, "Core time less CPU time",
+       [](const Waste& waste) -> Cell { return waste.cpu.unused(); }},
+      {"unused_gb_hours", real, "Memory held less its peak, times hours",
+       [](const Waste& waste) -> Cell { return waste.mem.unused(); }},
+      {"failed_core_hours", real, "Of runs that failed, hit a limit or were interrupted",
+       [](const Waste& waste) -> Cell { return waste.attempts > 0 ? Cell(waste.failed_core_hours) : Cell(); },
+       !by_job},
+      {"memory_core_hours", real, "Of cores that were paid for only to get memory", &Waste::memory_core_hours,
+       false},
+      {"wasted_core_hours", real, "Those of failed runs, and the idle ones of the rest",
+       &Waste::wasted_core_hours, true, true}};
+  return columns.append(figures, &WasteGroup::waste)
+      .append({{"fix", text, "What to change", &WasteGroup::fix}});
 }
 
 }  // namespace rq

@@ -106,8 +106,8 @@ TEST_CASE("discovery reads what may be booked, and shared hosts count once", "[g
   CHECK(found.queues[0].queue.time.max == 2h);
   CHECK_FALSE(found.queues[1].queue.time.max);
   CHECK(found.queues[1].queue.cores.max == 1);
-  CHECK(topology_of(hosts).pools.at(0).cores == 32);
-  CHECK(topology_of(hosts).pools.size() == 2);
+  CHECK(topology_of(hosts).node_groups.at(0).cores == 32);
+  CHECK(topology_of(hosts).node_groups.size() == 2);
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ TEST_CASE("LSF: real bjobs records, whose times have no year", "[lsf]") {
   CHECK_FALSE(lsf::read_rows(shared_text("samples/lsf/bjobs-default-multihost.txt").value()));
   CHECK(lsf::topology_of(
             {.queues = "QUEUE: a\nHOSTS: all\n", .slots = shared_text("samples/lsf/bhosts.json").value()})
-            .pools.at(0)
+            .node_groups.at(0)
             .cores == 4);
 }
 
@@ -136,7 +136,7 @@ TEST_CASE("LSF: discovery takes maxima, not defaults, and only queues that run j
          queue.default_time == 1h));
   CHECK((found.dialect.at("unit") == "GB" && found.dialect.at("reserve_scope") == "task" &&
          found.max_array_size == 5000));
-  const auto pools = lsf::topology_of(cluster).pools;
+  const auto pools = lsf::topology_of(cluster).node_groups;
   CHECK((pools.size() == 2 && pools[0].cores == 64 && pools[1].cores == 16));
 }
 

@@ -172,7 +172,7 @@ TEST_CASE("PBS: discovery follows limits, routes and access lists", "[pbs]") {
   CHECK((discovered(found, "route").time.max == 120h && discovered(found, "debug").mem.max == GiB * 128));
   CHECK_THAT(found.notes.at(0), mentions("open is left out"));
   const Topology topology = pbs::topology_of(live);
-  CHECK((topology.pools.size() == 1 && topology.pools[0].cores == 32 && !topology.others_hidden));
+  CHECK((topology.node_groups.size() == 1 && topology.node_groups[0].cores == 32 && !topology.others_hidden));
 
   const pbs::Cluster aurora{
       {}, records_in("pbs/qstat-Bf-aurora.json").at(0), records_in("pbs/qstat-Qf-aurora.json"), {}};
@@ -249,7 +249,7 @@ TEST_CASE("Torque: discovery gives each shape of node that is in service", "[pbs
   const Queue& large = discovered(found, "batch-2");
   CHECK((small.cores.max == 4 && small.mem.max == MiB * 7631 && small.nodes.max == 2 && small.gpus.max == 0));
   CHECK((large.cores.max == 36 && large.gpus.max == 4 && large.partition == "batch"));
-  CHECK((pbs::topology_of(cluster).pools.at(0).cores == 44 && pbs::topology_of(cluster).others_hidden));
+  CHECK((pbs::topology_of(cluster).node_groups.at(0).cores == 44 && pbs::topology_of(cluster).others_hidden));
 }
 
 }  // namespace rq::test

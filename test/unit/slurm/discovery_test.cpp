@@ -100,8 +100,8 @@ TEST_CASE("accounts, QOS, pre-emption and billing shape the queues", "[slurm]") 
 
   const Topology topology = topology_of(inventory);
   CHECK(topology.others_hidden);
-  CHECK(topology.pools.at(0).partitions == Strings{"all", "test"});
-  CHECK(topology.pools.at(0).cores == 28);
+  CHECK(topology.node_groups.at(0).partitions == Strings{"all", "test"});
+  CHECK(topology.node_groups.at(0).cores == 28);
 }
 
 }  // namespace rq::slurm

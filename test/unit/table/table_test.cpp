@@ -8,19 +8,26 @@
 #include <cmath>
 #include <csignal>
 
+#include "rq/table/console.hpp"
+#include "rq/table/sections.hpp"
 #include "support/test.hpp"
 
 namespace rq::test {
 namespace {
 
-std::string table_of(const OutputOptions& options, std::initializer_list<std::initializer_list<Cell>> rows) {
+struct FourCells {
+  Cell name, mem, used, notes;
+};
+
+std::string table_of(const OutputOptions& options, std::initializer_list<FourCells> rows) {
+  using enum ColumnKind;
   Console console = Console::capturing();
-  Table table({{"name"},
-               {"mem_bytes", ColumnKind::bytes},
-               {"used", ColumnKind::ratio},
-               {.name = "notes", .in_text = false}},
-              options, console);
-  for (const auto& row : rows) table.add(row);
+  Table<FourCells> table({{"name", text, "", &FourCells::name},
+                          {"mem_bytes", bytes, "", &FourCells::mem},
+                          {"used", ratio, "", &FourCells::used},
+                          {"notes", text, "", &FourCells::notes, false}},
+                         options, console);
+  for (const FourCells& row : rows) table.add(row);
   table.finish();
   return console.captured();
 }
@@ -75,6 +82,39 @@ TEST_CASE("columns are chosen by name", "[io]") {
   CHECK(table_of({Format::text, "+notes"}, {{"a", {}, {}, "b"}}) ==
         "NAME  MEM  USED  NOTES\na       -     -  b\n");
   CHECK_THAT(error_of([] { table_of({Format::text, "nots"}, {}); }), mentions("did you mean 'notes'?"));
+}
+
+TEST_CASE("only the selected accessors run, and they may return temporaries", "[io]") {
+  using enum ColumnKind;
+  int calls = 0;
+  const Columns<int> columns{
+      {"text", text, "", [](int size) { return std::string(size, 'x'); }},
+      {"maybe", text, "", [](int size) { return std::optional{std::string(size, 'y')}; }},
+      {"list", text, "", [](int size) { return Strings{std::string(size, 'z')}; }},
+      {"costly", count, "", [&](int /*size*/) { return ++calls; }}};
+  Console console = Console::capturing();
+  print_table(columns, {20}, {Format::csv, "text,maybe,list", false}, console);
+  CHECK(console.captured() == "xxxxxxxxxxxxxxxxxxxx,yyyyyyyyyyyyyyyyyyyy,zzzzzzzzzzzzzzzzzzzz\n");
+  CHECK(calls == 0);
+}
+
+TEST_CASE("the columns of a missing part are unknown, and a section outlives its rows", "[io]") {
+  using Named = std::pair<std::string, std::optional<int>>;
+  Columns<Named> columns{{"name", ColumnKind::text, "", &Named::first}};
+  columns.append(Columns<int>{{"twice", ColumnKind::count, "", [](int number) { return 2 * number; }}},
+                 &Named::second);
+  SectionOf section("thing", columns);
+  section.add({"a name that is kept on the heap", 4});
+  section.add({"b", std::nullopt});
+  Console console = Console::capturing();
+  print_sections({section}, {Format::csv}, console);
+  CHECK(console.captured() == "type,name,twice\nthing,a name that is kept on the heap,8\nthing,b,\n");
+}
+
+TEST_CASE("a share that is not zero never reads as 0%", "[io]") {
+  CHECK(format_percent(0) == "0%");
+  CHECK(format_percent(0.005, "under 1%") == "under 1%");
+  CHECK(format_percent(0.006) == "1%");
 }
 
 TEST_CASE("text stays text in every format", "[io]") {

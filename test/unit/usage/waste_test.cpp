@@ -30,7 +30,7 @@ TEST_CASE("a run of no length has no efficiency", "[waste]") {
 }
 
 TEST_CASE("a retry that succeeded shows what the killed run needed", "[waste]") {
-  Diagnosis diagnosis;
+  WasteDiagnosis diagnosis;
   diagnosis.add(hour_on_eight_cores(State::out_of_memory, GiB * 4, GiB));
   diagnosis.add(hour_on_eight_cores(State::completed, GiB * 8, GiB * 5));
   CHECK(diagnosis.fix() == "1 of 2 runs ran out of memory at 4G: --mem 6G or --retry 2");

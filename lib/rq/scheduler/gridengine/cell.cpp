@@ -245,16 +245,16 @@ Topology topology_of(const std::vector<Host>& hosts) {
     Count cores = slots_of(host, host.capacity.contains("slots") ? all_slots : most_slots);
     // The host joins every pool that has one of its queues.
     const auto apart =
-        std::partition(topology.pools.begin(), topology.pools.end(), [&](const NodeGroup& pool) {
+        std::partition(topology.node_groups.begin(), topology.node_groups.end(), [&](const NodeGroup& pool) {
           return std::ranges::none_of(pool.partitions,
                                       [&](const auto& queue) { return host.queue_slots.contains(queue); });
         });
-    for (auto pool = apart; pool != topology.pools.end(); ++pool) {
+    for (auto pool = apart; pool != topology.node_groups.end(); ++pool) {
       queues.insert(pool->partitions.begin(), pool->partitions.end());
       cores += *pool->cores;
     }
-    topology.pools.erase(apart, topology.pools.end());
-    topology.pools.push_back({{queues.begin(), queues.end()}, cores});
+    topology.node_groups.erase(apart, topology.node_groups.end());
+    topology.node_groups.push_back({{queues.begin(), queues.end()}, cores});
   }
   return topology;
 }

@@ -88,7 +88,7 @@ Discovery discover_shapes(const std::vector<Ad>& slots, std::string_view archite
 Topology topology_of(const std::vector<Ad>& slots) {
   Count cores = 0;
   for (const Ad& slot : slots) cores += std::min(max_count, slot.number("TotalSlotCpus").value_or(0));
-  return {.pools = {{.partitions = {""}, .cores = cores > 0 ? std::optional{cores} : std::nullopt}}};
+  return {.node_groups = {{.partitions = {""}, .cores = cores > 0 ? std::optional{cores} : std::nullopt}}};
 }
 
 }  // namespace rq::htcondor

@@ -160,7 +160,7 @@ class LocalScheduler final : public Scheduler {
   Topology topology() override {
     std::set<std::string> partitions{"", "local"};
     for (const QueueSample::Jobs& jobs : sample_queue().jobs) partitions.insert(jobs.partition);
-    return {.pools = {{{partitions.begin(), partitions.end()}, machine_of(site_).cores}}};
+    return {.node_groups = {{{partitions.begin(), partitions.end()}, machine_of(site_).cores}}};
   }
 
   QueueSample sample_queue() override {

@@ -191,7 +191,7 @@ Topology topology_of(const Inventory& inventory) {
   }
   Topology topology;
   for (const SharedHosts& pool : pools) {
-    topology.pools.push_back(
+    topology.node_groups.push_back(
         {pool.partitions, pool.hosts.empty() ? std::nullopt : cores_of(pool, inventory.nodes)});
   }
   topology.others_hidden =

@@ -1,0 +1,90 @@
+#include "rq/usage/store.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/ledger/selection.hpp"
+
+namespace rq {
+namespace {
+
+std::string waste_row_columns(const Strings& labels) {
+  std::string columns =
+      "job.id, a.ended, a.elapsed_s, a.state, a.interrupted, a.exit_code, a.cores, a.nodes, a.mem_bytes,"
+      " a.cpu_ms, a.peak_mem_bytes, a.time_s, a.queue,"
+      " coalesce(tasks * coalesce(cores_per_task, 1), requested_cores * coalesce(requested_nodes, 1)),"
+      " CASE source WHEN 'rq' THEN total_cores END, coalesce(tasks, 1), exclusive";
+  for (const std::string& label : labels) {
+    columns += label == "queue" ? ", coalesce(a.queue, job.queue)" : ", job." + label;
+  }
+  return columns;
+}
+
+// An imported job goes by its partition.
+const Queue* queue_or_partition(const Profile& profile, std::string_view name) {
+  if (const Queue* const queue = profile.find_queue(name)) return queue;
+  const auto found = std::ranges::find(profile.queues, name, &Queue::partition);
+  return found == profile.queues.end() ? nullptr : &*found;
+}
+
+void visit_waste_rows(Query& rows, const Profile& profile, std::span<std::string_view> labels,
+                      const WasteVisitor& visit) {
+  JobId job = 0;
+  EndedAttempt attempt;
+  Run& run = attempt.run;
+  std::string_view queue_name;
+  while (rows.next()) {
+    rows.read(job, run.ended, run.elapsed, run.state, run.interrupted, run.exit_code, run.cores, run.nodes,
+              run.mem, run.cpu, run.peak_mem, attempt.time_limit, queue_name, attempt.requested_cores,
+              attempt.planned_cores, attempt.tasks, attempt.whole_nodes);
+    for (std::string_view& label : labels) rows.read(label);
+    const Queue* const queue = queue_or_partition(profile, queue_name);
+    attempt.whole_nodes |= queue != nullptr && (queue->whole_node || queue->exclusive);
+    attempt.mem_per_core = queue != nullptr ? queue->mem_per_core : std::nullopt;
+    visit(job, attempt, labels);
+  }
+}
+
+// The plus keeps SQLite on the primary key, which has a job's attempts together without sorting.
+std::string ended_within(TimeRange range) {
+  return fmt::format("+a.ended >= {} AND +a.ended < {}", to_epoch(range.since), to_epoch(range.until));
+}
+
+}  // namespace
+
+void scan_ended(Ledger& ledger, const Profile& profile, const Selector& selector, TimeRange range,
+                const Strings& labels, const WasteVisitor& visit) {
+  const bool by_id = !selector.ids.empty();
+  Query rows = ledger.query(
+      fmt::format("SELECT {} FROM {} ON job.id = a.job WHERE {} AND {} ORDER BY {}",
+                  waste_row_columns(labels), by_id ? "job CROSS JOIN attempt a" : "attempt a CROSS JOIN job",
+                  ended_within(range), selector_sql(selector), by_id ? "job.id" : "a.job"));
+  bind_selector(rows, selector);
+  std::vector<std::string_view> values(labels.size());
+  visit_waste_rows(rows, profile, values, visit);
+}
+
+void scan_ended_of(Ledger& ledger, const Profile& profile, std::span<const JobId> jobs, TimeRange range,
+                   const Strings& labels, const WasteVisitor& visit) {
+  const std::string sql =
+      fmt::format("SELECT {} FROM job LEFT JOIN attempt a ON a.job = job.id AND {} WHERE job.id = ?",
+                  waste_row_columns(labels), ended_within(range));
+  std::vector<std::string_view> values(labels.size());
+  ledger.transact([&] {
+    for (const JobId job : jobs) {
+      Query rows = ledger.query(sql, job);
+      visit_waste_rows(rows, profile, values, visit);
+    }
+  });
+}
+
+std::vector<JobId> jobs_run_again(Ledger& ledger) {
+  std::vector<JobId> ids;
+  Query rows =
+      ledger.query("SELECT DISTINCT job FROM attempt INDEXED BY attempt_again WHERE number > 1 ORDER BY job");
+  while (rows.next()) ids.push_back(rows.get<JobId>());
+  return ids;
+}
+
+}  // namespace rq
