@@ -103,13 +103,14 @@ or put micromamba or conda on PATH and run this again, to take these from conda-
   export PATH=$environment/bin:$PATH CMAKE_PREFIX_PATH=$environment CXX=$environment/bin/g++
 }
 
-# build FOLDER [CMAKE_OPTION...]: builds RQ_TARGET, or everything.
+# build FOLDER [CMAKE_OPTION...]: builds the targets named in RQ_TARGET, or everything.
 build() {
-  local folder=$1 generator=()
+  local folder=$1 generator=() targets
   shift
+  read -ra targets <<<"${RQ_TARGET:-all}"
   if [[ ! -e $folder/CMakeCache.txt ]] && command -v ninja >/dev/null; then generator=(-G Ninja); fi
   cmake -S . -B "$folder" "${generator[@]}" --log-level=WARNING "$@"
   # Each compiler takes up to 2 GB, and a login node is shared.
-  cmake --build "$folder" --target "${RQ_TARGET:-all}" \
+  cmake --build "$folder" --target "${targets[@]}" \
     --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(($(nproc) < 8 ? $(nproc) : 8))}"
 }
