@@ -60,6 +60,7 @@ def test_awkward_text_controls_no_terminal_spreadsheet_or_query(local):
 SAVED_AS = {
     "BOM": lambda text: text.encode("utf-8-sig"),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "no final newline": lambda text: text.rstrip("\n").encode(),
     "blank rows": lambda text: text.replace("\n", "\n\n").encode(),
@@ -130,6 +131,11 @@ def test_a_dump_that_another_program_has_saved_again_gives_the_same_job(local, c
     text = "".join("|".join(map(cell.format, line.split("|"))) + "\n" for line in lines)
     local.run("rq-usage", "import", "-", stdin=text)
     assert [(job["job_id"], job["name"], job["core_hours"]) for job in local.jobs()] == [("7", "work", 6)]
+
+
+def test_seconds_that_a_data_frame_wrote_with_a_point_are_read(local):
+    local.run("rq-usage", "import", "-", stdin=dump([row(7, "2026-01-01T00:00", 3, ElapsedRaw="7200.0")]))
+    assert local.job(1)["core_hours"] == 2
 
 
 def test_core_hours_are_unknown_where_a_dump_has_no_cores(local):

@@ -63,7 +63,9 @@ class TextReader::State {
     skip_lf_after_cr();
     while (unread().size() < wanted && fill()) {
     }
-    return without_byte_order_mark(unread());
+    peeked_ = without_byte_order_mark(unread());
+    if (!contains(peeked_, "\n")) std::ranges::replace(peeked_, '\r', '\n');
+    return peeked_;
   }
 
   io::ByteStream bytes;
@@ -152,6 +154,7 @@ class TextReader::State {
 
   std::string buffer_;
   std::size_t start_ = 0;
+  std::string peeked_;
   LineEnd line_end_ = LineEnd::undecided;
   bool ended_ = false;
   bool at_nul_ = false;

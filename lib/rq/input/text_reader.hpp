@@ -34,6 +34,7 @@ class TextReader {
   /// Of the line last returned, from 1.
   std::size_t line_number() const;
   /// Some kilobytes of the text that is still to come, to tell formats apart. On a pipe it waits for them.
+  /// Its lines end in LF or CRLF, also where the file has CR.
   std::string_view peek();
   /// The file's name for messages.
   const std::string& name() const;

@@ -27,6 +27,12 @@ TEST_CASE("an SWF log gives its header and its fields, with -1 as unknown", "[sw
   CHECK(!log.next());
 }
 
+TEST_CASE("an SWF log is recognised whatever its line ends", "[swf]") {
+  const std::string end = GENERATE("\n", "\r\n", "\r");
+  TextReader log = TextReader::from_bytes("; a log" + end + "1 0 0 9 1 1 1 1 9 1 1 1 1 1 1 1 1 1" + end, "f");
+  CHECK(looks_like_swf(log.peek()));
+}
+
 TEST_CASE("a bad SWF row is reported with its line and the rest is kept", "[swf]") {
   const std::string rest = " 1 -1 -1 1 60 -1 1 1 1 -1 -1 -1 -1 -1\n";
   SwfReader log(

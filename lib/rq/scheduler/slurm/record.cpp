@@ -54,6 +54,8 @@ std::optional<T> either(const std::optional<T>& first, const std::optional<T>& s
 std::optional<Count> positive(std::optional<Count> count) { return count > 0 ? count : std::nullopt; }
 
 std::optional<Seconds> to_raw_seconds(std::string_view text) {
+  // A data frame writes a column that has gaps as 7200.0.
+  if (text.ends_with(".0")) text.remove_suffix(2);
   const auto seconds = to_integer(text);
   return seconds && *seconds >= 0 ? std::optional{Seconds{*seconds}} : std::nullopt;
 }
