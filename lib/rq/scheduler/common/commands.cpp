@@ -69,17 +69,4 @@ void SchedulerCommands::fail(const os::CommandResult& result) {
       (missing ? "; load the scheduler's module, or set site.command_dir in the profile" : ""));
 }
 
-Strings comma_lists(const Strings& words) {
-  constexpr std::size_t longest = 32'000;
-  Strings lists;
-  for (const std::string& word : words) {
-    if (lists.empty() || lists.back().size() + word.size() > longest) {
-      lists.push_back(word);
-    } else {
-      lists.back() += "," + word;
-    }
-  }
-  return lists;
-}
-
 }  // namespace rq

@@ -34,7 +34,4 @@ class SchedulerCommands {
   os::Environment query_environment_;
 };
 
-/// Comma-separated lists of `words`, each short enough for one argument.
-Strings comma_lists(const Strings& words);
-
 }  // namespace rq

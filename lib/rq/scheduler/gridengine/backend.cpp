@@ -8,6 +8,7 @@
 #include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/gridengine/client.hpp"
 #include "rq/scheduler/gridengine/directives.hpp"
 #include "rq/scheduler/gridengine/outcome.hpp"
@@ -134,7 +135,7 @@ class Cell final : public Scheduler {
           entry.number);
     }
     for (const auto& [options, numbers] : numbers_by_options) {
-      for (const std::string& list : comma_lists(numbers)) {
+      for (const std::string& list : id_lists(numbers)) {
         Strings argv{"qalter"};
         argv.insert(argv.end(), options.begin(), options.end());
         argv.push_back(list);
@@ -319,7 +320,7 @@ class Cell final : public Scheduler {
   }
 
   void remove(const Strings& ids) const {
-    for (const std::string& list : comma_lists(ids)) {
+    for (const std::string& list : id_lists(ids)) {
       const os::CommandResult result = client_.commands().query({"qdel", list});
       const std::string said = result.out + result.err;
       const auto is_harmless = [](std::string_view line) {

@@ -9,6 +9,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 
 namespace rq::gridengine {
 namespace {
@@ -47,7 +48,7 @@ std::vector<QueueEntry> Client::listing(const std::string& user, bool with_proje
 
 std::map<std::string, JobDetails> Client::details(const std::set<std::string>& numbers) const {
   std::map<std::string, JobDetails> jobs;
-  for (const std::string& list : comma_lists({numbers.begin(), numbers.end()})) {
+  for (const std::string& list : id_lists({numbers.begin(), numbers.end()})) {
     jobs.merge(parse_details(commands_.output({"qstat", "-xml", "-j", list})));
   }
   return jobs;

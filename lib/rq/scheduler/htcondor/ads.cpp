@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/common/identity.hpp"
 
 namespace rq::htcondor {
@@ -19,14 +20,6 @@ constexpr std::size_t max_alternatives = 200;
 std::optional<Count> cluster_of(const JobRef& job) {
   const std::string_view id = job.base_id.empty() ? job.job_id : job.base_id;
   return to_integer(id.substr(0, id.find_first_of(".[")));
-}
-
-Strings joined_in_groups(const Strings& items, std::size_t size, std::string_view separator) {
-  Strings groups;
-  for (std::size_t at = 0; at < items.size(); at += size) {
-    groups.push_back(join(std::span(items).subspan(at, std::min(size, items.size() - at)), separator));
-  }
-  return groups;
 }
 
 std::string range_constraint(std::string_view attribute, const IndexRange& range) {
@@ -117,11 +110,10 @@ Strings job_constraints(std::span<const JobRef> jobs) {
     }
   }
   Strings lists;
-  for (const auto& list :
-       joined_in_groups({single_tokens.begin(), single_tokens.end()}, max_listed_jobs, ",")) {
+  for (const auto& list : id_lists({single_tokens.begin(), single_tokens.end()})) {
     lists.push_back(fmt::format("member(RqToken, {{{}}})", list));
   }
-  Strings constraints = joined_in_groups(alternatives, max_alternatives, " || ");
+  Strings constraints = id_lists(alternatives, " || ", max_alternatives);
   if (constraints.size() == 1 && lists.size() == 1) return {constraints.front() + " || " + lists.front()};
   constraints.insert(constraints.end(), lists.begin(), lists.end());
   return constraints;

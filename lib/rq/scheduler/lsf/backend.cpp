@@ -9,6 +9,7 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/commands.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/common/observations.hpp"
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/lsf/bacct.hpp"
@@ -21,7 +22,6 @@ namespace {
 
 /// Beyond this, listing all of the user's jobs is cheaper than naming them.
 constexpr std::size_t most_named_jobs = 200;
-constexpr std::size_t ids_per_bkill = 2000;
 constexpr std::size_t indices_per_id = 500;
 
 /// A job that another tool submitted has only its own id.
@@ -130,12 +130,8 @@ class LsfCluster final : public Scheduler {
   }
 
   void cancel(std::span<const JobRef> jobs) override {
-    const Strings ids = id_arguments(jobs);
     Strings complaints;
-    for (std::size_t at = 0; at < ids.size(); at += ids_per_bkill) {
-      Strings argv{"bkill"};
-      std::ranges::copy(std::span(ids).subspan(at, std::min(ids_per_bkill, ids.size() - at)),
-                        std::back_inserter(argv));
+    for (Strings& argv : commands_for_ids({"bkill"}, id_arguments(jobs))) {
       const std::string words = complaint_of(std::move(argv));
       for (const std::string_view line : split_lines(words)) {
         if (!says_no_such_job(line) && !contains_any(line, {"already finished", "is being", "in progress"})) {
@@ -179,10 +175,10 @@ class LsfCluster final : public Scheduler {
 
   std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
     std::vector<LiveLoad> loads;
-    const Strings ids = id_arguments(jobs);
-    if (ids.empty()) return loads;
-    for (const Row& row : list_jobs("jobid jobindex stat cpu_used mem", ids)) {
-      if (auto load = load_of(row)) loads.push_back(std::move(*load));
+    for (const Strings& ids : split_ids(id_arguments(jobs))) {
+      for (const Row& row : list_jobs("jobid jobindex stat cpu_used mem", ids)) {
+        if (auto load = load_of(row)) loads.push_back(std::move(*load));
+      }
     }
     return loads;
   }

@@ -7,26 +7,16 @@
 
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/pbs/qsub.hpp"
 
 namespace rq::pbs {
 namespace {
 
-/// Well inside the kernel's limit on a command line, even with long server names.
-constexpr std::size_t ids_per_command = 5000;
 constexpr Seconds settings_lifetime = 1h;
 /// A daily pass may miss a day.
 constexpr Seconds history_needed = 2 * one_day;
-
-std::vector<Strings> batches_of(const Strings& ids) {
-  std::vector<Strings> batches;
-  for (const std::string& id : ids) {
-    if (batches.empty() || batches.back().size() == ids_per_command) batches.emplace_back();
-    batches.back().push_back(id);
-  }
-  return batches;
-}
 
 /// Only real ids, each once: qdel reads the word `all` as every job.
 Strings distinct_ids(Strings ids) {
@@ -182,14 +172,14 @@ Strings Server::selected_ids(const os::CommandResult& result) {
 
 Status Server::observe_ids(const Strings& ids) {
   Status status;
-  for (const Strings& batch : batches_of(distinct_ids(ids))) {
-    const auto [result, listing] = list_jobs(batch);
+  for (const Strings& part : split_ids(distinct_ids(ids))) {
+    const auto [result, listing] = list_jobs(part);
     // The exit status is that of the last bad id, so each id's own answer is what counts.
     const std::set<std::string> answered = numbers_answered(listing, result.err);
     if (server_is_away(result) || (answered.empty() && !result.ok())) SchedulerCommands::fail(result);
     const auto missed = std::ranges::find_if(
-        batch, [&](const std::string& id) { return !answered.contains(JobId::parse(id)->number); });
-    if (!listing.whole || missed != batch.end()) {
+        part, [&](const std::string& id) { return !answered.contains(JobId::parse(id)->number); });
+    if (!listing.whole || missed != part.end()) {
       status.complete = false;
       status.warning =
           listing.whole ? "qstat said nothing about job " + *missed : "qstat's output was cut short";
@@ -215,9 +205,7 @@ Status Server::observe(const StatusQuery& query) {
 
 std::string Server::run_on(const Strings& command, const Strings& ids) const {
   Strings complaints;
-  for (const Strings& batch : batches_of(ids)) {
-    Strings argv = command;
-    argv.insert(argv.end(), batch.begin(), batch.end());
+  for (Strings& argv : commands_for_ids(command, ids)) {
     const os::CommandResult result = commands_.query(std::move(argv));
     if (server_is_away(result)) SchedulerCommands::fail(result);
     if (!result.ok())

@@ -65,7 +65,7 @@ class Server : public Scheduler {
   std::string remembered(const Strings& argv, const std::string& note) const;
   Cluster read_cluster();
   Status observe_ids(const Strings& ids);
-  /// Runs a command on the ids, a batch at a time, and gives its complaints. Throws UnreachableError.
+  /// Runs a command on the ids, as many at a time as fit, and gives its complaints. Throws UnreachableError.
   std::string run_on(const Strings& command, const Strings& ids) const;
 
   SchedulerSetup setup_;

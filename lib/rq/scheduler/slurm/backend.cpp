@@ -7,6 +7,7 @@
 #include "rq/base/error.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/commands.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/slurm/directives.hpp"
 #include "rq/scheduler/slurm/discovery.hpp"
 #include "rq/scheduler/slurm/dump.hpp"
@@ -89,12 +90,8 @@ class Slurm : public Scheduler {
   Status observe(const StatusQuery& query) override { return tracker_.observe(query); }
 
   void cancel(std::span<const JobRef> jobs) override {
-    constexpr std::size_t most_words = 10'000;
-    const Strings ids = id_expressions(tracker_.confirmed(jobs, is_committed));
-    for (std::size_t first = 0; first < ids.size(); first += most_words) {
-      const auto part = std::span(ids).subspan(first, std::min(most_words, ids.size() - first));
-      Strings argv{"scancel"};
-      argv.insert(argv.end(), part.begin(), part.end());
+    for (Strings& argv :
+         commands_for_ids({"scancel"}, id_expressions(tracker_.confirmed(jobs, is_committed)))) {
       const os::CommandResult result = commands_.query(std::move(argv));
       const bool clean = result.ok() && !contains(result.err, "error");
       const bool ran = result.end == os::CommandResult::End::exited;
@@ -106,7 +103,7 @@ class Slurm : public Scheduler {
     const Strings fields = update_fields(change, memory_style());
     if (fields.empty()) return "";
     Strings complaints;
-    for (const std::string& ids : comma_lists(id_expressions(tracker_.confirmed(jobs, is_waiting)))) {
+    for (const std::string& ids : id_lists(id_expressions(tracker_.confirmed(jobs, is_waiting)))) {
       Strings argv{"scontrol", "update", "JobId=" + ids};
       argv.insert(argv.end(), fields.begin(), fields.end());
       const os::CommandResult result = commands_.query(std::move(argv));
@@ -153,10 +150,12 @@ class Slurm : public Scheduler {
       job_ids[listed.raw_id] = listed.job.job_id;
       asked.push_back(listed.raw_id);
     }
-    if (asked.empty()) return {};
-    return read_live_load(commands_.output({"sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
-                                            "--jobs=" + join(asked, ","), "--format=JobID,TRESUsageInTot"}),
-                          job_ids);
+    std::string readings;
+    for (const std::string& ids : id_lists(asked)) {
+      readings += commands_.output({"sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
+                                    "--jobs=" + ids, "--format=JobID,TRESUsageInTot"});
+    }
+    return read_live_load(readings, job_ids);
   }
 
  private:

@@ -8,6 +8,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/slurm/options.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 
@@ -376,10 +377,9 @@ Strings id_expressions(std::span<const JobRef> jobs) {
       for (; next != indices.end() && *next == last + 1; ++next) ++last;
       ranges.push_back(last == *first ? fmt::format("{}", last) : fmt::format("{}-{}", *first, last));
       first = next;
-      if (ranges.size() == most_indices || first == indices.end()) {
-        words.push_back(fmt::format("{}_[{}]", batch, join(std::exchange(ranges, {}), ",")));
-      }
     }
+    for (const std::string& list : id_lists(ranges, ",", most_indices))
+      words.push_back(fmt::format("{}_[{}]", batch, list));
   }
   return words;
 }

@@ -10,6 +10,7 @@
 #include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/common/identity.hpp"
 #include "rq/scheduler/slurm/accounting.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
@@ -111,7 +112,7 @@ bool Tracker::consult_accounting(StatusBuilder& builder, bool first_time) {
     // A window misses jobs that were never eligible, such as those cancelled while held.
     questions = builder.open_questions();
   }
-  return std::ranges::all_of(comma_lists(questions.ids), [&](const std::string& ids) {
+  return std::ranges::all_of(id_lists(questions.ids), [&](const std::string& ids) {
     return ask_accounting({filters[0], filters[1], "--jobs=" + ids}, sink);
   });
 }
@@ -169,7 +170,7 @@ void Tracker::read_history(const HistoryQuery& query, const HistorySink& sink) {
     });
     if (part != last) part->second = std::move(whole);
   };
-  for (const std::string& ids : comma_lists({numbers.begin(), numbers.end()})) {
+  for (const std::string& ids : id_lists({numbers.begin(), numbers.end()})) {
     ask_accounting({whose, window_option("starttime", query.range.since - longest_life), "--jobs=" + ids},
                    {complete, {}});
   }

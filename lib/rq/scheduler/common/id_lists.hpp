@@ -1,0 +1,24 @@
+// Spreads the ids of many jobs over several commands, since the kernel limits a command line.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <string_view>
+#include <vector>
+
+#include "rq/base/strings.hpp"
+
+namespace rq {
+
+/// The ids, in order, in parts that are each short enough for one command. No ids give no part.
+std::vector<Strings> split_ids(const Strings& ids,
+                               std::size_t most_ids = std::numeric_limits<std::size_t>::max());
+
+/// Each such part as one argument.
+Strings id_lists(const Strings& ids, std::string_view separator = ",",
+                 std::size_t most_ids = std::numeric_limits<std::size_t>::max());
+
+/// For each such part, `command` followed by its ids.
+std::vector<Strings> commands_for_ids(const Strings& command, const Strings& ids);
+
+}  // namespace rq
