@@ -86,10 +86,4 @@ std::string enter_and_redirect(const Submission& submission, const JobExpression
   return text + fmt::format("exec >>{}{} || exit 1\n", file, keep_errors ? "" : " 2>&1");
 }
 
-std::string await_files(const std::vector<Path>& files) {
-  std::string tests;
-  for (const Path& file : files) tests += fmt::format("[ -r {} ] && ", shell_quote(file.string()));
-  return fmt::format("for _ in {{1..60}}; do {}break; sleep 1; done\n", tests);
-}
-
 }  // namespace rq

@@ -48,7 +48,4 @@ struct JobExpressions {
 /// standard error unless `keep_errors`. It ends the job if either fails.
 std::string enter_and_redirect(const Submission& submission, const JobExpressions& job, bool keep_errors);
 
-/// Bash that waits a while for files, which a file server may show late on another node.
-std::string await_files(const std::vector<Path>& files);
-
 }  // namespace rq

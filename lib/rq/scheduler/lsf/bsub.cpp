@@ -6,6 +6,7 @@
 
 #include "rq/base/shell.hpp"
 #include "rq/scheduler/common/replies.hpp"
+#include "rq/scheduler/script/await_files.hpp"
 
 namespace rq::lsf {
 namespace {

@@ -7,6 +7,7 @@
 #include "rq/base/shell.hpp"
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/pbs/jobs.hpp"
+#include "rq/scheduler/script/await_files.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::pbs {

@@ -6,6 +6,7 @@
 
 #include "rq/base/match.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/script/await_files.hpp"
 
 namespace rq {
 namespace {
@@ -59,11 +60,10 @@ std::string launcher_script(const Submission& submission, const LauncherPlan& pl
   if (!plan.output.empty()) {
     steps += fmt::format("  exec >>{}{} || exit\n", plan.output, plan.join_streams ? " 2>&1" : "");
   }
-  // A file server may show the file late.
+  steps += await_files({environment_file(submission)});
   return fmt::format(R"(#!/bin/bash
 if [[ $1 != --launched ]]; then
-{0}  for _ in {{1..60}}; do [[ -e {1} ]] && break; sleep 1; done
-  . {1} || exit
+{0}  . {1} || exit
   exec /usr/bin/env -- "$@" /bin/bash "$0" --launched
 fi
 shift

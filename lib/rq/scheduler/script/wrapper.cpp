@@ -6,13 +6,13 @@
 
 #include "rq/base/error.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/script/await_files.hpp"
 
 // The script keeps its own names under _rq_, and must run under bash 4.2.
 namespace rq {
 namespace {
 
 constexpr std::string_view update_file_name = "updates.sh";
-constexpr Seconds needed_files_patience = 30s;
 
 // An RQ_ID means that the job was submitted from another, whose class or pool may have set more.
 constexpr std::string_view wrapper_opening = R"(_rq_options=$SHELLOPTS
@@ -30,18 +30,6 @@ constexpr std::string_view wrapper_prologue = R"(  if [[ $_rq_prologue ]]; then
     trap - EXIT ERR DEBUG RETURN
     set +aeu
   fi
-)";
-
-// Listing the folder makes an NFS client forget that the file was missing.
-constexpr std::string_view wrapper_file_wait = R"(  _rq_deadline=$((SECONDS + {patience}))
-  for _rq_file in {files}; do
-    until [[ -e $_rq_file ]]; do
-      ((SECONDS < _rq_deadline)) ||
-        _rq_fail "$HOSTNAME cannot see $_rq_file; set site.spool_dir to a folder that compute nodes share"
-      command -p sleep 1
-      command -p ls "${{_rq_file%/*}}" >/dev/null 2>&1
-    done
-  done
 )";
 
 // An exported SHELLOPTS follows the shell's options, so they are put back.
@@ -217,10 +205,7 @@ std::string job_function(const WrapperPlan& plan, bool redirects) {
   }
   text += "  export \"${_rq_variables[@]}\" || _rq_fail \"cannot set the job's variables\"\n";
   text += wrapper_prologue;
-  if (!plan.needed_files.empty()) {
-    text += fmt::format(wrapper_file_wait, fmt::arg("patience", needed_files_patience.count()),
-                        fmt::arg("files", shell_join({plan.needed_files.begin(), plan.needed_files.end()})));
-  }
+  text += await_files(plan.needed_files);
   return text.append(wrapper_exec) + "}\n";
 }
 
