@@ -127,7 +127,7 @@ Backend backend() {
           },
           .recognises_dump = is_accounting_log,
           .read_dump = read_accounting_log,
-          .cluster_variables = {"PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER"}};
+          .cluster_variables = cluster_variables()};
 }
 
 }  // namespace rq::pbs

@@ -89,33 +89,29 @@ std::optional<Flavour> installed_flavour(std::string_view folders) {
 Server::Server(const SchedulerSetup& setup, JobDialect dialect)
     : setup_(setup), dialect_(std::move(dialect)), commands_(setup.site, {"PBS_QSTAT_"}) {}
 
-std::string Server::remembered(const Strings& argv, const std::string& note) const {
-  const Path path = setup_.state_folder / note;
-  const auto written = os::modified_at(path);
-  if (written && std::chrono::abs(os::now() - *written) < settings_lifetime) {
-    if (auto text = os::read_file(path)) return std::move(*text);
-  }
-  return unsaved_notes_[note] = commands_.output(argv);
+std::string Server::cached_output(const Strings& argv, const std::string& name) const {
+  if (auto known = cache().find(name); known && known->age < settings_lifetime) return std::move(known->text);
+  return uncached_outputs_[name] = commands_.output(argv);
 }
 
 const Cluster& Server::settings() const {
   if (settings_) return *settings_;
   Cluster& cluster = settings_.emplace(Cluster{.dialect = dialect_});
   try {
-    const Listing servers = read_listing(remembered({"qstat", "-Bf"}, "pbs-server"));
+    const Listing servers = read_listing(cached_output({"qstat", "-Bf"}, "server"));
     if (!servers.records.empty()) cluster.server = servers.records.front();
-    cluster.queues = read_listing(remembered({"qstat", "-Qf"}, "pbs-queues")).records;
+    cluster.queues = read_listing(cached_output({"qstat", "-Qf"}, "queues")).records;
   } catch (const UnreachableError&) {
     // The submission that follows will say so.
-    unsaved_notes_.clear();
+    uncached_outputs_.clear();
   }
   return cluster;
 }
 
 bool Server::forgets_jobs() {
   const bool forgets = history_duration(settings().server, dialect_.flavour) < history_needed;
-  for (const auto& [note, text] : std::exchange(unsaved_notes_, {})) {
-    if (!setup_.read_only && !setup_.state_folder.empty()) os::write_file(setup_.state_folder / note, text);
+  for (const auto& [name, text] : std::exchange(uncached_outputs_, {})) {
+    if (!setup_.read_only) cache().keep(name, text);
   }
   return forgets;
 }

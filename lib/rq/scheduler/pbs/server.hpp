@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "rq/scheduler/common/cluster_cache.hpp"
 #include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/common/observations.hpp"
 #include "rq/scheduler/pbs/cluster.hpp"
@@ -16,6 +17,8 @@ namespace rq::pbs {
 
 /// Which of the two the `qstat` in these folders belongs to, if either.
 std::optional<Flavour> installed_flavour(std::string_view folders);
+
+inline Strings cluster_variables() { return {"PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER"}; }
 
 class Server : public Scheduler {
  public:
@@ -56,13 +59,14 @@ class Server : public Scheduler {
   virtual Strings alterable_ids(std::span<const JobRef> jobs, Strings& complaints);
 
   const SchedulerCommands& commands() const { return commands_; }
-  /// The server and its queues, from a note that is at most an hour old; empty if it does not answer.
+  /// The server and its queues, as they were at most an hour ago; empty if it does not answer.
   const Cluster& settings() const;
   /// The ids in qselect's answer. Throws UnreachableError.
   static Strings selected_ids(const os::CommandResult& result);
 
  private:
-  std::string remembered(const Strings& argv, const std::string& note) const;
+  ClusterCache cache() const { return {setup_.state_folder, setup_.site, cluster_variables()}; }
+  std::string cached_output(const Strings& argv, const std::string& name) const;
   Cluster read_cluster();
   Status observe_ids(const Strings& ids);
   /// Runs a command on the ids, as many at a time as fit, and gives its complaints. Throws UnreachableError.
@@ -72,7 +76,8 @@ class Server : public Scheduler {
   JobDialect dialect_;
   SchedulerCommands commands_;
   mutable std::optional<Cluster> settings_;
-  mutable std::map<std::string, std::string> unsaved_notes_;
+  /// `prepare` may write nothing, so `forgets_jobs` caches what it has asked.
+  mutable std::map<std::string, std::string> uncached_outputs_;
   std::optional<FetchedHistory> history_;
 };
 

@@ -244,7 +244,7 @@ Backend backend() {
           },
           .recognises_dump = recognises_dump,
           .read_dump = read_dump,
-          .cluster_variables = {"SLURM_CONF", "SLURM_CONF_SERVER"}};
+          .cluster_variables = cluster_variables()};
 }
 
 }  // namespace rq::slurm

@@ -10,6 +10,7 @@
 #include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/cluster_cache.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/common/identity.hpp"
 #include "rq/scheduler/slurm/accounting.hpp"
@@ -180,28 +181,14 @@ void Tracker::read_history(const HistoryQuery& query, const HistorySink& sink) {
 bool Tracker::forgets_jobs() const {
   if (!may_have_accounting()) return true;
   if (setup_.site.setting("accounting") == "true") return false;
-  const SiteSettings& site = setup_.site;
-  const auto sacct =
-      os::find_program("sacct", site.command_dir.empty() ? os::search_path() : site.command_dir);
-  const auto configured = site.env.find("SLURM_CONF");
-  const std::string key =
-      fmt::format("{}\n{}\n", sacct.value_or("").string(),
-                  configured != site.env.end() ? configured->second : os::variable("SLURM_CONF"));
-  const Path note = setup_.state_folder / "slurm-accounting";
-  const auto written = setup_.state_folder.empty() ? std::nullopt : os::modified_at(note);
-  if (written && *written <= os::now() + clock_slack) {
-    const Seconds age = os::now() - *written;
-    const std::string text = os::read_file(note).value_or("");
-    if (text == key + "works" && age < one_day) return false;
-    if ((text == key + "none" && age < one_day) || (text == key + "failing" && age < 10min)) return true;
-  }
+  const ClusterCache cache(setup_.state_folder, setup_.site, cluster_variables());
+  if (const auto known = cache.find("accounting");
+      known && known->age < (known->text == "failing" ? Seconds{10min} : one_day))
+    return known->text != "works";
   const os::CommandResult probe = commands_.query({"sacct", "--noheader", "--allocations", own_jobs_option(),
                                                    "--jobs=1", "--starttime=now", "--format=JobID"});
   const std::string verdict = says_no_accounting(probe) ? "none" : probe.ok() ? "works" : "failing";
-  try {
-    if (!setup_.read_only && !setup_.state_folder.empty()) os::write_file(note, key + verdict);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): without the note, the next submission asks again.
-  }
+  if (!setup_.read_only) cache.keep("accounting", verdict);
   return verdict != "works";
 }
 

@@ -12,6 +12,8 @@
 
 namespace rq::slurm {
 
+inline Strings cluster_variables() { return {"SLURM_CONF", "SLURM_CONF_SERVER"}; }
+
 class Tracker {
  public:
   Tracker(const SchedulerCommands& commands, const SchedulerSetup& setup)

@@ -76,7 +76,7 @@ Backend backend() {
       },
       .recognises_dump = pbs::is_accounting_log,
       .read_dump = pbs::read_accounting_log,
-      .cluster_variables = {"PBS_DEFAULT", "PBS_SERVER"}};
+      .cluster_variables = pbs::cluster_variables()};
 }
 
 }  // namespace rq::torque
