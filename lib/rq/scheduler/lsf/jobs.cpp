@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/common/loose_json.hpp"
+#include "rq/scheduler/common/json_listing.hpp"
 #include "rq/scheduler/common/observations.hpp"
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/lsf/bsub.hpp"
@@ -123,14 +123,15 @@ std::string_view Row::text(std::string_view field) const {
 
 std::optional<std::vector<Row>> read_rows(std::string_view output) {
   std::vector<Row> rows;
-  std::string position;
   bool named = false;
-  const bool whole = scan_loose_json(json_part(output), [&](const Strings& path, std::string value) {
-    named = named || path.front() == "COMMAND";
-    if (path.size() != 3 || path.front() != "RECORDS") return;
-    if (std::exchange(position, path[1]) != path[1] || rows.empty()) rows.emplace_back();
-    rows.back().fields[path[2]] = std::move(value);
-  });
+  const auto start_row = [&](const Strings& keys) {
+    if (keys.size() == 1 && keys[0] == "RECORDS") rows.emplace_back();
+  };
+  const auto add_field = [&](const Strings& keys, std::string value) {
+    named = named || keys[0] == "COMMAND";
+    if (keys.size() == 2 && keys[0] == "RECORDS") rows.back().fields[keys[1]] = std::move(value);
+  };
+  const bool whole = visit_json_listing(json_part(output), {start_row, add_field});
   return whole && named ? std::optional{std::move(rows)} : std::nullopt;
 }
 

@@ -3,21 +3,31 @@
 #include <fmt/format.h>
 
 #include "rq/base/strings.hpp"
-#include "rq/scheduler/common/loose_json.hpp"
+#include "rq/scheduler/common/json_listing.hpp"
 #include "rq/scheduler/common/replies.hpp"
 
 namespace rq::pbs {
 namespace {
 
+/// Some versions of qstat open the section again for each job, and close it once.
+std::string with_one_jobs_section(std::string_view text) {
+  constexpr std::string_view opening = R"("Jobs":{)";
+  const std::size_t first = text.find(opening);
+  const std::size_t rest = first == std::string_view::npos ? text.size() : first + opening.size();
+  return std::string(text.substr(0, rest)) + replace_all(text.substr(rest), opening, "");
+}
+
 Listing read_json_listing(std::string_view text) {
   Listing listing;
   auto& records = listing.records;
-  listing.whole = scan_loose_json(text, [&](const Strings& path, const std::string& value) {
-    if (path.size() < 3) return;
-    if (records.empty() || records.back().name != path[1]) records.push_back({.name = path[1]});
-    const bool nested = path.size() > 3 && !all_digits(path[3]);
-    records.back().add(nested ? path[2] + "." + path[3] : path[2], value);
-  });
+  // The keys are a section, a record's name, an attribute and perhaps a part of that.
+  const auto start_record = [&](const Strings& keys) {
+    if (keys.size() == 2) records.push_back({.name = keys[1]});
+  };
+  const auto add_attribute = [&](const Strings& keys, const std::string& value) {
+    if (keys.size() > 2) records.back().add(keys.size() > 3 ? keys[2] + "." + keys[3] : keys[2], value);
+  };
+  listing.whole = visit_json_listing(with_one_jobs_section(text), {start_record, add_attribute});
   if (!listing.whole && !records.empty()) records.pop_back();
   return listing;
 }
