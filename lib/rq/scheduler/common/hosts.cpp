@@ -1,25 +1,21 @@
 #include "rq/scheduler/common/hosts.hpp"
 
 #include <algorithm>
-
-#include <fmt/format.h>
+#include <tuple>
 
 namespace rq {
 namespace {
 
-bool shape_covers(const HostShape& large, const HostShape& small) {
-  // A host with GPUs does not stand in for one without, which is the better place for other work.
-  return large.cores >= small.cores && large.mem >= small.mem && large.gpus >= small.gpus &&
-         (large.gpus > 0) == (small.gpus > 0);
-}
-
-DiscoveredQueue queue_of_shape(const QueueOnHosts& source, const HostShape& shape, Count host_count) {
+DiscoveredQueue queue_of_shape(const QueueOnHosts& source, const NodeShape& shape, Count host_count) {
   DiscoveredQueue found{.queue = source.queue};
   Queue& queue = found.queue;
-  queue.cores.max = std::min(shape.cores, source.total_cores.value_or(shape.cores));
-  queue.gpus.max = std::min(shape.gpus, source.total_gpus.value_or(shape.gpus));
-  queue.mem.max = shape.mem && source.total_mem ? std::min(shape.mem, source.total_mem)
-                                                : std::max(shape.mem, source.total_mem);
+  shape.set_bounds_of(queue);
+  const auto lower_to_total = [](auto& most, const auto& total) {
+    if (total && (!most || total < most)) most = total;
+  };
+  lower_to_total(queue.cores.max, source.total_cores);
+  lower_to_total(queue.gpus.max, source.total_gpus);
+  lower_to_total(queue.mem.max, source.total_mem);
   if (queue.mem.max && *queue.mem.max > MiB) queue.mem.max = MiB * (queue.mem.max->count() / MiB.count());
 
   const Count allowed = std::min(host_count, queue.nodes.max.value_or(host_count));
@@ -39,7 +35,7 @@ DiscoveredQueue queue_of_shape(const QueueOnHosts& source, const HostShape& shap
 }  // namespace
 
 std::vector<DiscoveredQueue> shaped_queues(const QueueOnHosts& queue, const HostShapes& hosts) {
-  std::map<HostShape, Count> counts;
+  ShapeCounts counts;
   for (const std::string& name : queue.hosts) {
     if (const auto host = hosts.find(name); host != hosts.end()) ++counts[host->second];
   }
@@ -52,34 +48,22 @@ std::vector<DiscoveredQueue> shaped_queues(const QueueOnHosts& queue, const Host
     return {bare};
   }
 
-  // Like hosts report slightly different memory, so the least of each near-equal run stands for them all.
-  std::vector<std::pair<HostShape, Count>> shapes;
-  for (const auto& [shape, count] : counts) {
-    const auto near = std::ranges::find_if(shapes, [&, &next = shape](const auto& entry) {
-      const Bytes mem = entry.first.mem.value_or(Bytes{});
-      return entry.first.cores == next.cores && entry.first.gpus == next.gpus &&
-             next.mem.value_or(Bytes{}).count() - mem.count() <= mem.count() / 50;
-    });
-    near == shapes.end() ? void(shapes.emplace_back(shape, count)) : void(near->second += count);
-  }
-  std::ranges::stable_sort(shapes, std::greater{}, &std::pair<HostShape, Count>::second);
+  const ShapeCounts largest = largest_shapes(merge_like_shapes(counts), AlsoNeeds::as_many_nodes);
+  std::vector<std::pair<NodeShape, Count>> shapes(largest.begin(), largest.end());
+  std::ranges::stable_sort(shapes, {}, [](const auto& entry) {
+    return std::tuple{-entry.second, entry.first.cores, entry.first.mem};
+  });
 
   std::vector<DiscoveredQueue> queues;
-  for (const auto& entry : shapes) {
-    // A covered shape is still worth a queue if it has more nodes to offer.
-    const bool covered = std::ranges::any_of(shapes, [&](const auto& other) {
-      return &other != &entry && other.second >= entry.second && shape_covers(other.first, entry.first);
-    });
-    if (covered) continue;
-    DiscoveredQueue next = queue_of_shape(queue, entry.first, entry.second);
+  for (const auto& [shape, count] : shapes) {
+    DiscoveredQueue next = queue_of_shape(queue, shape, count);
     const bool repeats = std::ranges::any_of(queues, [&](const DiscoveredQueue& earlier) {
       return earlier.queue.cores.max == next.queue.cores.max && earlier.queue.mem.max == next.queue.mem.max &&
              earlier.queue.gpus.max == next.queue.gpus.max;
     });
-    if (repeats) continue;
-    if (!queues.empty()) next.queue.name += fmt::format("-{}", queues.size() + 1);
-    queues.push_back(std::move(next));
+    if (!repeats) queues.push_back(std::move(next));
   }
+  make_names_unique(queues);
   return queues;
 }
 
@@ -109,7 +93,7 @@ std::vector<NodeGroup> pools_of(const std::vector<QueueOnHosts>& queues, const H
     NodeGroup& pool = pools.emplace_back(NodeGroup{.partitions = std::move(group.partitions)});
     for (const std::string& name : group.hosts) {
       const auto host = hosts.find(name);
-      if (host != hosts.end()) pool.cores = pool.cores.value_or(0) + host->second.cores;
+      if (host != hosts.end()) pool.cores = pool.cores.value_or(0) + host->second.cores.value_or(0);
     }
   }
   return pools;

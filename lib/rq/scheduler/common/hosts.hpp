@@ -1,4 +1,4 @@
-// From a scheduler's queues and hosts to a profile's queues and to pools of nodes.
+// From a scheduler's queues and hosts to a profile's queues and to groups of nodes, for PBS and LSF.
 #pragma once
 
 #include <map>
@@ -7,17 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "rq/scheduler/common/node_shapes.hpp"
 #include "rq/scheduler/types.hpp"
 
 namespace rq {
-
-struct HostShape {
-  Count cores = 0;
-  std::optional<Bytes> mem;
-  Count gpus = 0;
-
-  auto operator<=>(const HostShape&) const = default;
-};
 
 /// A queue whose limits are on a job's totals, as the scheduler states them.
 struct QueueOnHosts {
@@ -29,7 +22,7 @@ struct QueueOnHosts {
   std::set<std::string> hosts;
 };
 
-using HostShapes = std::map<std::string, HostShape>;
+using HostShapes = std::map<std::string, NodeShape>;
 
 /// One profile queue for each shape of host that no other of the queue's hosts covers, the commonest first.
 /// With no known host, the queue's own limits stand in.

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/node_shapes.hpp"
+
 namespace rq::gridengine {
 namespace {
 
@@ -49,34 +51,19 @@ Count slots_of(const Host& host, Count queue_slots) {
   return std::clamp(limit, Count{0}, queue_slots);
 }
 
-struct HostShape {
-  Count gpus = 0;
-  Count cores = 0;
-  std::optional<Bytes> mem;
-  std::optional<Seconds> time;
-
-  auto operator<=>(const HostShape&) const = default;
-};
-
-HostShape shape_of(const Host& host, const Settings& queue, Count queue_slots, const Dialect& dialect) {
+NodeShape shape_of(const Host& host, const Settings& queue, Count queue_slots, const Dialect& dialect) {
   Resources capacity = host.capacity;
   add_resources(capacity, value_on(queue, "complex_values", host.name));
-  HostShape shape{.gpus = std::clamp(
+  NodeShape shape{.gpus = std::clamp(
                       to_integer(split_once(value_of(capacity, dialect.gpu_resource), '(').first).value_or(0),
                       Count{0}, max_count),
                   .cores = slots_of(host, queue_slots),
                   .mem = to_memory(value_of(capacity, dialect.memory_resource)),
                   .time = to_time(value_on(queue, "h_rt", host.name))};
-  // Like hosts differ by a little.
+  // The measured total is rounded down, since a job cannot have all of it.
   if (!shape.mem && host.mem)
     shape.mem = *host.mem < GiB ? *host.mem : GiB * (host.mem->count() / GiB.count());
   return shape;
-}
-
-bool covers(const HostShape& larger, const HostShape& smaller) {
-  return larger.gpus >= smaller.gpus && larger.cores >= smaller.cores &&
-         larger.mem.value_or(max_bytes) >= smaller.mem.value_or(max_bytes) &&
-         larger.time.value_or(max_duration) >= smaller.time.value_or(max_duration);
 }
 
 class QueueFinder {
@@ -86,7 +73,7 @@ class QueueFinder {
 
   void add(const Settings& settings, Discovery& discovery) const {
     const std::string name(value_of(settings, "qname"));
-    std::map<HostShape, Count> shapes;
+    ShapeCounts shapes;
     for (const Host& host : cell_.hosts) {
       const auto slots = host.queue_slots.find(name);
       if (slots == host.queue_slots.end() || !usable_.contains(name + "@" + host.name)) continue;
@@ -100,11 +87,8 @@ class QueueFinder {
     }
     // Grid Engine picks the host, so a shape that fits inside another adds nothing.
     Count added = 0;
-    for (const auto& [shape, hosts] : shapes) {
-      const auto is_larger = [&own = shape](const auto& other) {
-        return other.first != own && covers(other.first, own);
-      };
-      if (shape.cores == 0 || std::ranges::any_of(shapes, is_larger)) continue;
+    for (const auto& [shape, hosts] : largest_shapes(merge_like_shapes(shapes))) {
+      if (shape.cores == 0) continue;
       DiscoveredQueue found = queue_for(settings, shape, hosts);
       found.queue.name = ++added == 1 ? name : fmt::format("{}_{}", name, added);
       found.queue.partition = name;
@@ -113,13 +97,10 @@ class QueueFinder {
   }
 
  private:
-  DiscoveredQueue queue_for(const Settings& settings, const HostShape& shape, Count hosts) const {
+  DiscoveredQueue queue_for(const Settings& settings, const NodeShape& shape, Count hosts) const {
     DiscoveredQueue found{.notes = {counted(hosts, "host") + " of this shape"}};
     Queue& queue = found.queue;
-    queue.cores.max = shape.cores;
-    queue.mem.max = shape.mem;
-    queue.gpus.max = shape.gpus;
-    queue.time.max = shape.time;
+    shape.set_bounds_of(queue);
     const auto slot_limit = to_memory(value_on(settings, dialect_.memory_resource, ""));
     if (slot_limit > Bytes{} && dialect_.memory_per_slot) queue.mem_per_core = slot_limit;
     const auto memory = cell_.complexes.find(dialect_.memory_resource);

@@ -61,12 +61,13 @@ bool is_in_service(const Record& node) {
   return !contains_any(node.text("state"), {"down", "offline", "nknown"});
 }
 
-HostShape shape_of(const Record& node, const JobDialect& dialect) {
+NodeShape shape_of(const Record& node, const JobDialect& dialect) {
   if (dialect.flavour == Flavour::pbs) {
-    return {node.count("resources_available.ncpus").value_or(0), node.size("resources_available.mem"),
-            node.count("resources_available." + dialect.gpu_resource).value_or(0)};
+    return {.gpus = node.count("resources_available." + dialect.gpu_resource).value_or(0),
+            .cores = node.count("resources_available.ncpus"),
+            .mem = node.size("resources_available.mem")};
   }
-  HostShape shape{.cores = node.count("np").value_or(0), .gpus = node.count("gpus").value_or(0)};
+  NodeShape shape{.gpus = node.count("gpus").value_or(0), .cores = node.count("np")};
   for (const std::string_view entry : split(node.text("status"), ',')) {
     if (entry.starts_with("physmem=")) shape.mem = to_size(split_once(entry, '=').second);
   }
@@ -78,10 +79,10 @@ HostShapes hosts_of(const Cluster& cluster) {
   HostShapes hosts;
   const bool any_in_service = std::ranges::any_of(cluster.nodes, is_in_service);
   for (const Record& node : cluster.nodes) {
-    const HostShape part = shape_of(node, cluster.dialect);
-    if (part.cores == 0 || (any_in_service && !is_in_service(node))) continue;
-    HostShape& host = hosts[host_of(node)];
-    host.cores += part.cores;
+    const NodeShape part = shape_of(node, cluster.dialect);
+    if (part.cores.value_or(0) == 0 || (any_in_service && !is_in_service(node))) continue;
+    NodeShape& host = hosts[host_of(node)];
+    host.cores = host.cores.value_or(0) + *part.cores;
     host.gpus += part.gpus;
     if (part.mem) host.mem = std::min(host.mem.value_or(Bytes{}) + *part.mem, max_bytes);
   }

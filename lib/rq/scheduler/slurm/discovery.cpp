@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/node_shapes.hpp"
 #include "rq/scheduler/slurm/access.hpp"
 
 namespace rq::slurm {
@@ -14,26 +15,7 @@ namespace {
 constexpr Count gpu_priority = -1;
 constexpr Count last_resort_priority = -2;
 
-// What one job can have of a node.
-struct Shape {
-  Gpus gpus{.count = 0};
-  std::optional<Count> cores;
-  std::optional<Bytes> mem;
-
-  auto operator<=>(const Shape&) const = default;
-
-  // Nodes with GPUs never stand in for nodes without, which is where other work belongs.
-  bool offers_gpus_of(const Shape& other) const {
-    return (gpus.count > 0) == (other.gpus.count > 0) &&
-           (other.gpus.type.empty() || gpus.type == other.gpus.type);
-  }
-  bool covers(const Shape& other) const {
-    return offers_gpus_of(other) && gpus.count >= other.gpus.count && cores >= other.cores &&
-           mem >= other.mem;
-  }
-};
-
-using NodesByShape = std::map<Shape, std::vector<const Node*>>;
+using NodesByShape = std::map<NodeShape, std::vector<const Node*>>;
 
 template <typename T>
 void lower_to(std::optional<T>& bound, const std::optional<T>& limit) {
@@ -44,7 +26,7 @@ void lower_to(std::optional<T>& bound, const std::optional<T>& limit) {
 NodesByShape shapes_of(const std::vector<const Node*>& nodes, const Settings& partition) {
   NodesByShape shapes;
   for (const Node* node : nodes) {
-    Shape shape{.cores = node->cores, .mem = node->mem};
+    NodeShape shape{.cores = node->cores, .mem = node->mem};
     lower_to(shape.cores, to_count(partition["MaxCPUsPerNode"]));
     lower_to(shape.mem, to_bytes(partition["MaxMemPerNode"], MiB));
     std::map<std::string, Count> by_type;
@@ -55,7 +37,8 @@ NodesByShape shapes_of(const std::vector<const Node*>& nodes, const Settings& pa
     }
     if (by_type.size() != 1) by_type[""] = total;
     for (const auto& [type, count] : by_type) {
-      shape.gpus = {type, count};
+      shape.gpu_type = type;
+      shape.gpus = count;
       shapes[shape].push_back(node);
     }
   }
@@ -137,11 +120,8 @@ void apply_qos(const QosLimits& limits, Queue& queue) {
   if (least.mem <= queue.mem.max) queue.mem.min = least.mem;
 }
 
-void apply_shape(const Shape& shape, const NodesByShape& shapes, Queue& queue) {
-  queue.cores.max = shape.cores;
-  queue.mem.max = shape.mem;
-  queue.gpus.max = shape.gpus.count;
-  if (!shape.gpus.type.empty()) queue.gpu_types = {shape.gpus.type};
+void apply_shape(const NodeShape& shape, const NodesByShape& shapes, Queue& queue) {
+  shape.set_bounds_of(queue);
   queue.tags = shapes.at(shape).front()->features;
   // Smaller jobs may use the smaller nodes too, so those count, and must have a feature for it to be a tag.
   std::set<const Node*> usable;
@@ -157,29 +137,15 @@ void apply_shape(const Shape& shape, const NodesByShape& shapes, Queue& queue) {
   queue.nodes.max = std::clamp<Count>(count, 1, max_count);
 }
 
-std::vector<Shape> largest_shapes(const NodesByShape& shapes, bool whole_node) {
-  std::vector<Shape> largest;
-  for (const auto& entry : shapes) {
-    const Shape& shape = entry.first;
-    // Where a job pays for all of a node's cores, a smaller node is a different offer.
-    const bool covered = std::ranges::any_of(shapes, [&](const auto& other) {
-      return other.first != shape && other.first.covers(shape) &&
-             (!whole_node || other.first.cores == shape.cores);
-    });
-    if (!covered) largest.push_back(shape);
-  }
-  return largest;
-}
-
-std::string shape_suffix(const Shape& shape, const std::vector<Shape>& all) {
-  const auto alike = std::ranges::count_if(all, [&](const Shape& other) {
-    return other.gpus.type == shape.gpus.type && (other.gpus.count > 0) == (shape.gpus.count > 0);
+std::string shape_suffix(const NodeShape& shape, const ShapeCounts& all) {
+  const auto alike = std::ranges::count_if(all, [&](const auto& entry) {
+    const NodeShape& other = entry.first;
+    return other.gpu_type == shape.gpu_type && (other.gpus > 0) == (shape.gpus > 0);
   });
   std::string suffix;
-  if (all.size() > 1 && shape.gpus.count > 0)
-    suffix = "-" + (shape.gpus.type.empty() ? "gpu" : shape.gpus.type);
+  if (all.size() > 1 && shape.gpus > 0) suffix = "-" + (shape.gpu_type.empty() ? "gpu" : shape.gpu_type);
   if (alike == 1) return suffix;
-  if (shape.gpus.count > 0) suffix += fmt::format("-x{}", shape.gpus.count);
+  if (shape.gpus > 0) suffix += fmt::format("-x{}", shape.gpus);
   if (shape.cores) suffix += fmt::format("-{}c", *shape.cores);
   return shape.mem ? fmt::format("{}-{}g", suffix, shape.mem->in(GiB)) : suffix;
 }
@@ -200,15 +166,19 @@ void add_partition(const Settings& partition, const Inventory& inventory, Discov
         "its nodes are not known, so the sizes are the partition's totals over its nodes");
   }
   const NodesByShape shapes = shapes_of(nodes, partition);
-  const std::vector<Shape> largest = largest_shapes(shapes, base.queue.whole_node);
-  for (const Shape& shape : largest) {
+  // A node's memory is configured and not measured, so like nodes have equal shapes.
+  ShapeCounts counts;
+  for (const auto& [shape, alike] : shapes) counts[shape] = std::ssize(alike);
+  const ShapeCounts largest =
+      largest_shapes(counts, base.queue.whole_node ? AlsoNeeds::equal_cores : AlsoNeeds::nothing);
+  for (const auto& [shape, count] : largest) {
     DiscoveredQueue found = base;
     Queue& queue = found.queue;
     queue.name += shape_suffix(shape, largest);
     apply_shape(shape, shapes, queue);
     lower_to(queue.nodes.max, to_count(partition["MaxNodes"]));
     apply_qos(access.limits, queue);
-    queue.charge = charge_rates(partition, inventory.config, shape.gpus.type);
+    queue.charge = charge_rates(partition, inventory.config, shape.gpu_type);
     if (!shape.cores || !shape.mem) {
       queue.whole_node = false;
       found.notes.emplace_back("the cores and memory of its nodes are not known");
@@ -225,15 +195,6 @@ void spare_gpu_nodes(std::vector<DiscoveredQueue>& queues) {
     if (found.queue.gpus.max == 0) continue;
     found.queue.priority += gpu_priority;
     found.notes.emplace_back("lower priority, so that jobs without GPUs go elsewhere if they can");
-  }
-}
-
-void make_names_unique(std::vector<DiscoveredQueue>& queues) {
-  std::set<std::string> names;
-  for (DiscoveredQueue& found : queues) {
-    const std::string stem = found.queue.name;
-    for (int copy = 2; !names.insert(found.queue.name).second; ++copy)
-      found.queue.name = fmt::format("{}-{}", stem, copy);
   }
 }
 

@@ -1,0 +1,54 @@
+// From the nodes behind a scheduler's queue to a profile's queues, each of which has one shape of node.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rq/scheduler/types.hpp"
+
+namespace rq {
+
+/// What one job can have of a node.
+struct NodeShape {
+  /// Empty for any or no type.
+  std::string gpu_type;
+  Count gpus = 0;
+  /// Empty if unknown.
+  std::optional<Count> cores;
+  std::optional<Bytes> mem;
+  /// Empty unless the node has a limit of its own.
+  std::optional<Seconds> time;
+
+  auto operator<=>(const NodeShape&) const = default;
+
+  /// A node with GPUs never stands in for one without, which is the better place for other work.
+  bool offers_gpus_of(const NodeShape& other) const;
+  /// Whether every job that fits `other` may as well have this.
+  bool covers(const NodeShape& other) const;
+  void set_bounds_of(Queue& queue) const;
+};
+
+/// How many nodes have each shape.
+using ShapeCounts = std::map<NodeShape, Count>;
+
+/// Like nodes that measure their memory report slightly different amounts. The least stands for them all.
+ShapeCounts merge_like_shapes(const ShapeCounts& shapes);
+
+/// What a larger shape needs besides, to make a queue for a smaller one needless.
+enum class AlsoNeeds {
+  nothing,
+  /// Where a job is only offered as many nodes as have its queue's shape.
+  as_many_nodes,
+  /// Where a job pays for all of a node's cores.
+  equal_cores,
+};
+
+/// The shapes that are worth a queue, because no other covers them.
+ShapeCounts largest_shapes(const ShapeCounts& shapes, AlsoNeeds needs = AlsoNeeds::nothing);
+
+/// Adds "-2", "-3" and so on to a name that an earlier queue has.
+void make_names_unique(std::vector<DiscoveredQueue>& queues);
+
+}  // namespace rq
