@@ -139,10 +139,9 @@ class DirectiveReader {
     }
     if (key.starts_with("+rq") || key.starts_with("rq_")) throw InputError(key + " is kept for rq's own use");
     if (key.starts_with("request_")) {
-      const std::string hint =
-          suggest(key, {"request_cpus", "request_memory", "request_disk", "request_gpus"});
+      const Strings usual{"request_cpus", "request_memory", "request_disk", "request_gpus"};
       found_.warnings.push_back(key + " asks for a custom resource, which rq does not count" +
-                                (contains(hint, "did you mean") ? hint : ""));
+                                (near_miss(key, usual) ? suggest(key, usual) : ""));
     }
   }
 
