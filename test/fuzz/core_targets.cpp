@@ -153,9 +153,9 @@ bool run_record(std::string_view input) {
 
 bool local_record(std::string_view input) {
   const std::string fields = replace_all(input, "\n", std::string_view("\0", 1));
-  const auto batch = local::decode_batch(fields);
+  const auto batch = local::decode_submission(fields);
   if (batch) batch->output_of(1);
-  return local::decode_progress(fields) || local::decode_allotment(fields) || batch;
+  return local::decode_progress(fields) || local::decode_allocation(fields) || batch;
 }
 
 bool recipe(std::string_view input) {

@@ -66,7 +66,7 @@ struct Laptop {
   }
   void cancel(const JobRef& job) const { scheduler->cancel({&job, 1}); }
   local::TaskFiles files(const JobRef& job) const {
-    return store.task(*store.batch(std::stol(job.base_id)), 0);
+    return store.task(*store.submission(std::stol(job.base_id)), 0);
   }
 };
 
@@ -210,14 +210,14 @@ TEST_CASE("deleting the local state ends the runner and its jobs", "[local]") {
 
 TEST_CASE("another host's job is left alone, and an unposted one is started", "[local]") {
   const Laptop laptop;
-  local::Batch batch{
+  local::StoredSubmission stored{
       .token = "far", .host = "elsewhere", .argv = {"/bin/true"}, .directory = laptop.scratch.path()};
-  laptop.store.add(batch, {});
-  laptop.store.task(batch, 0).record({.noted = from_epoch(100), .started = from_epoch(100)});
+  laptop.store.add(stored, {});
+  laptop.store.task(stored, 0).record({.noted = from_epoch(100), .started = from_epoch(100)});
   CHECK(laptop.look({.token = "far"}).state == State::running);
-  batch.token = "near";
-  batch.host = os::host_name();
-  laptop.store.add(batch, {});
+  stored.token = "near";
+  stored.host = os::host_name();
+  laptop.store.add(stored, {});
   CHECK(laptop.finished({.token = "near"}).state == State::completed);
 }
 

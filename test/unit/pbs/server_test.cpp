@@ -9,7 +9,7 @@ std::vector<JobRef> refs_to(const Strings& ids) {
   for (const std::string& text : ids) {
     const auto id = pbs::JobId::parse(text);
     jobs.push_back(
-        {.base_id = id ? id->batch() : text, .job_id = text, .index = id ? id->index : std::nullopt});
+        {.base_id = id ? id->base_id() : text, .job_id = text, .index = id ? id->index : std::nullopt});
   }
   return jobs;
 }

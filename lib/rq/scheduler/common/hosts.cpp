@@ -67,7 +67,7 @@ std::vector<DiscoveredQueue> shaped_queues(const QueueOnHosts& queue, const Host
   return queues;
 }
 
-std::vector<NodeGroup> pools_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts) {
+std::vector<NodeGroup> node_groups_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts) {
   struct Group {
     Strings partitions;
     std::set<std::string> hosts;
@@ -88,15 +88,15 @@ std::vector<NodeGroup> pools_of(const std::vector<QueueOnHosts>& queues, const H
     groups.push_back(std::move(joined));
   }
 
-  std::vector<NodeGroup> pools;
+  std::vector<NodeGroup> node_groups;
   for (Group& group : groups) {
-    NodeGroup& pool = pools.emplace_back(NodeGroup{.partitions = std::move(group.partitions)});
+    NodeGroup& nodes = node_groups.emplace_back(NodeGroup{.partitions = std::move(group.partitions)});
     for (const std::string& name : group.hosts) {
       const auto host = hosts.find(name);
-      if (host != hosts.end()) pool.cores = pool.cores.value_or(0) + host->second.cores.value_or(0);
+      if (host != hosts.end()) nodes.cores = nodes.cores.value_or(0) + host->second.cores.value_or(0);
     }
   }
-  return pools;
+  return node_groups;
 }
 
 }  // namespace rq

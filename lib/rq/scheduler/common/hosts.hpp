@@ -29,6 +29,6 @@ using HostShapes = std::map<std::string, NodeShape>;
 std::vector<DiscoveredQueue> shaped_queues(const QueueOnHosts& queue, const HostShapes& hosts);
 
 /// Joins queues that share a host.
-std::vector<NodeGroup> pools_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts);
+std::vector<NodeGroup> node_groups_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts);
 
 }  // namespace rq

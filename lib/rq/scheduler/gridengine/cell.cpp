@@ -224,15 +224,15 @@ Topology topology_of(const std::vector<Host>& hosts) {
       most_slots = std::max(most_slots, slots);
     }
     Count cores = slots_of(host, host.capacity.contains("slots") ? all_slots : most_slots);
-    // The host joins every pool that has one of its queues.
+    // The host joins every group that has one of its queues.
     const auto apart =
-        std::partition(topology.pools.begin(), topology.pools.end(), [&](const NodeGroup& pool) {
-          return std::ranges::none_of(pool.partitions,
+        std::partition(topology.pools.begin(), topology.pools.end(), [&](const NodeGroup& group) {
+          return std::ranges::none_of(group.partitions,
                                       [&](const auto& queue) { return host.queue_slots.contains(queue); });
         });
-    for (auto pool = apart; pool != topology.pools.end(); ++pool) {
-      queues.insert(pool->partitions.begin(), pool->partitions.end());
-      cores += *pool->cores;
+    for (auto group = apart; group != topology.pools.end(); ++group) {
+      queues.insert(group->partitions.begin(), group->partitions.end());
+      cores += *group->cores;
     }
     topology.pools.erase(apart, topology.pools.end());
     topology.pools.push_back({{queues.begin(), queues.end()}, cores});

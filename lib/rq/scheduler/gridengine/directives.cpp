@@ -62,7 +62,7 @@ class OptionReader {
     if (option == "-hard" || option == "-soft") {
       soft_ = option == "-soft";
     } else if (soft_ && (option == "-l" || option == "-q")) {
-      pass({"-soft", option, value, "-hard"});
+      forward({"-soft", option, value, "-hard"});
     } else if (option == "-l") {
       read_resources(value);
     } else if (option == "-q") {
@@ -74,7 +74,7 @@ class OptionReader {
     } else if (option == "-tc") {
       if (value != "0") throttle_ = parse_count(value, 1);
     } else if (!read_placement(option, value) && !read_launch(option, value)) {
-      pass(words);
+      forward(words);
     }
   }
 
@@ -137,7 +137,7 @@ class OptionReader {
       } else {
         const bool exclusive = name == "exclusive" || name == "excl";
         if (exclusive) found_.size.exclusive = value == "1" || lower_case(value) == "true";
-        pass({"-l", fmt::format("{}={}", name, value)});
+        forward({"-l", fmt::format("{}={}", name, value)});
         continue;
       }
       if (!expected.empty())
@@ -154,12 +154,12 @@ class OptionReader {
         found_.partitions.emplace_back(queue);
       if (!host.empty()) hosts.emplace_back(host);
     }
-    if (!hosts.empty()) pass({"-l", "hostname=" + join(hosts, "|")});
+    if (!hosts.empty()) forward({"-l", "hostname=" + join(hosts, "|")});
   }
 
   void read_parallel(const Strings& words) {
     const std::string& name = words[1];
-    pass({"-pe", name});
+    forward({"-pe", name});
     if (words.size() == 2) return;
     const std::string most = words[2].substr(words[2].find_last_of("-,") + 1);
     if (most.empty())
@@ -180,7 +180,7 @@ class OptionReader {
     }
   }
 
-  void pass(const Strings& words) { found_.others.push_back(shell_join(words)); }
+  void forward(const Strings& words) { found_.others.push_back(shell_join(words)); }
 
   const Dialect& dialect_;
   std::string_view interpreter_line_;

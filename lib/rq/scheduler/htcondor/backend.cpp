@@ -40,9 +40,9 @@ std::vector<JobRef> unseen(const std::vector<JobRef>& jobs, const Status& status
   return missing;
 }
 
-class Pool final : public Scheduler {
+class CondorPool final : public Scheduler {
  public:
-  explicit Pool(const SchedulerSetup& setup) : site_(setup.site), commands_(site_, {}) {}
+  explicit CondorPool(const SchedulerSetup& setup) : site_(setup.site), commands_(site_, {}) {}
 
   Traits traits() const override {
     return {
@@ -218,7 +218,7 @@ Backend backend() {
           .is_installed =
               [](std::string_view folders) { return os::find_program("condor_submit", folders).has_value(); },
           .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
-            return std::make_unique<Pool>(setup);
+            return std::make_unique<CondorPool>(setup);
           },
           .cluster_variables = {"CONDOR_CONFIG"}};
 }

@@ -83,12 +83,12 @@ class LocalScheduler final : public Scheduler {
   SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
     SubmitAnswer answer{.status = SendStatus::refused};
     try {
-      Batch batch = batch_of(submission, invocation);
+      StoredSubmission stored = submission_of(submission, invocation);
       for (const auto& [path, text] : invocation.files) os::write_file(path, text, os::Durability::on_disk);
-      store_.add(batch, invocation.environment);
+      store_.add(stored, invocation.environment);
       // From here on it is a job, and the next look at it repeats whatever fails.
-      answer = {.status = SendStatus::accepted, .base_id = std::to_string(batch.id)};
-      store_.post(batch);
+      answer = {.status = SendStatus::accepted, .base_id = std::to_string(stored.id)};
+      store_.post(stored);
       wake_runner(store_);
     } catch (const Error& error) {
       answer.message = error.what();
@@ -110,7 +110,7 @@ class LocalScheduler final : public Scheduler {
       }
       if (query.list_all) selection.add_unfinished();
       Status status;
-      for (const auto& [id, chosen] : selection.batches()) observe_batch(chosen, status.jobs);
+      for (const auto& [id, chosen] : selection.submissions()) observe_submission(chosen, status.jobs);
       if (!read_only_) revive_runner(status.jobs);
       return status;
     } catch (const Error& error) {
@@ -120,10 +120,10 @@ class LocalScheduler final : public Scheduler {
 
   void cancel(std::span<const JobRef> jobs) override {
     const Selection selection(store_, jobs);
-    for (const auto& [id, chosen] : selection.batches()) {
+    for (const auto& [id, chosen] : selection.submissions()) {
       bool changed = false;
-      for (const Count index : chosen.indices) changed |= cancel_task(chosen.batch, index);
-      if (changed) store_.post(chosen.batch);
+      for (const Count index : chosen.indices) changed |= cancel_task(chosen.stored, index);
+      if (changed) store_.post(chosen.stored);
     }
     if (!store_.inbox().empty()) wake_runner(store_);
   }
@@ -131,13 +131,13 @@ class LocalScheduler final : public Scheduler {
   std::string update(std::span<const JobRef> jobs, const Change& change) override {
     const Selection selection(store_, jobs);
     Strings complaints;
-    for (const auto& [id, chosen] : selection.batches()) {
+    for (const auto& [id, chosen] : selection.submissions()) {
       for (const Count index : chosen.indices) {
-        const TaskFiles files = store_.task(chosen.batch, index);
-        if (files.progress(chosen.batch)) {
-          complaints.push_back(fmt::format("job {} is no longer waiting", chosen.batch.job_id(index)));
+        const TaskFiles files = store_.task(chosen.stored, index);
+        if (files.progress(chosen.stored)) {
+          complaints.push_back(fmt::format("job {} is no longer waiting", chosen.stored.job_id(index)));
         } else {
-          files.resize(allotment_of(change.to, change.to_partition));
+          files.resize(allocation_of(change.to, change.to_partition));
         }
       }
     }
@@ -147,11 +147,11 @@ class LocalScheduler final : public Scheduler {
 
   void read_history(const HistoryQuery& query, const HistorySink& sink) override {
     for (const Count id : store_.all_ids()) {
-      const auto batch = store_.batch(id);
-      if (!batch || (!query.account.empty() && batch->account != query.account)) continue;
-      if (batch->submitted >= query.range.until) continue;
-      for (const Count index : batch->tasks.indices) {
-        Observation seen = observe_task(*batch, index);
+      const auto stored = store_.submission(id);
+      if (!stored || (!query.account.empty() && stored->account != query.account)) continue;
+      if (stored->submitted >= query.range.until) continue;
+      for (const Count index : stored->tasks.indices) {
+        Observation seen = observe_task(*stored, index);
         if (overlaps(seen, query.range)) sink.job(std::move(seen));
       }
     }
@@ -166,8 +166,8 @@ class LocalScheduler final : public Scheduler {
   QueueSample sample_queue() override {
     QueueSample sample;
     for (const Count id : store_.unfinished_ids()) {
-      const auto batch = store_.batch(id);
-      if (batch && batch->host == os::host_name()) sample_batch(*batch, sample);
+      const auto stored = store_.submission(id);
+      if (stored && stored->host == os::host_name()) sample_submission(*stored, sample);
     }
     return sample;
   }
@@ -175,19 +175,19 @@ class LocalScheduler final : public Scheduler {
   std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
     const Selection selection(store_, jobs);
     std::vector<LiveLoad> loads;
-    for (const auto& [id, chosen] : selection.batches()) {
-      if (chosen.batch.host != os::host_name()) continue;
+    for (const auto& [id, chosen] : selection.submissions()) {
+      if (chosen.stored.host != os::host_name()) continue;
       for (const Count index : chosen.indices) {
-        const pid_t shepherd = lock_holder(store_.task(chosen.batch, index).lock()).value_or(0);
+        const pid_t shepherd = lock_holder(store_.task(chosen.stored, index).lock()).value_or(0);
         const ProcessTree tree = shepherd > 0 ? tree_below(shepherd) : ProcessTree{};
-        if (!tree.members.empty()) loads.push_back({chosen.batch.job_id(index), tree.cpu, tree.resident});
+        if (!tree.members.empty()) loads.push_back({chosen.stored.job_id(index), tree.cpu, tree.resident});
       }
     }
     return loads;
   }
 
  private:
-  Batch batch_of(const Submission& submission, const Invocation& invocation) const {
+  StoredSubmission submission_of(const Submission& submission, const Invocation& invocation) const {
     return {.token = submission.token,
             .host = os::host_name(),
             .name = submission.name,
@@ -195,7 +195,7 @@ class LocalScheduler final : public Scheduler {
             .submitted = os::now(),
             .tasks = submission.array.value_or(Array{.indices = {0}}),
             .is_array = submission.array.has_value(),
-            .allotment = allotment_of(submission.grant, submission.partition),
+            .allocation = allocation_of(submission.grant, submission.partition),
             .machine = machine_of(site_),
             .kill_delay = kill_delay_of(site_),
             .argv = invocation.argv,
@@ -204,20 +204,20 @@ class LocalScheduler final : public Scheduler {
             .umask = os::file_mode_mask()};
   }
 
-  Observation observe_task(const Batch& batch, Count index) const {
-    const TaskFiles files = store_.task(batch, index);
-    const auto progress = read_only_ ? files.progress(batch) : checked_progress(store_, batch, index);
-    return progress ? observe_progress(batch, index, *progress, os::now())
-                    : observe_waiting(batch, index, files.allotment(batch));
+  Observation observe_task(const StoredSubmission& stored, Count index) const {
+    const TaskFiles files = store_.task(stored, index);
+    const auto progress = read_only_ ? files.progress(stored) : checked_progress(store_, stored, index);
+    return progress ? observe_progress(stored, index, *progress, os::now())
+                    : observe_waiting(stored, index, files.allocation(stored));
   }
 
-  void observe_batch(const Selection::Chosen& chosen, std::vector<Observation>& seen) const {
+  void observe_submission(const Selection::Chosen& chosen, std::vector<Observation>& seen) const {
     bool waits = false;
     for (const Count index : chosen.indices) {
-      waits |= seen.emplace_back(observe_task(chosen.batch, index)).state == State::pending;
+      waits |= seen.emplace_back(observe_task(chosen.stored, index)).state == State::pending;
     }
     // Its submitter may have been killed before it could post.
-    if (waits && !read_only_ && !store_.is_posted(chosen.batch)) store_.post(chosen.batch);
+    if (waits && !read_only_ && !store_.is_posted(chosen.stored)) store_.post(chosen.stored);
   }
 
   // Trouble with the runner does not make what was seen untrue, but it is why jobs wait.
@@ -236,24 +236,24 @@ class LocalScheduler final : public Scheduler {
   }
 
   // True if it was still waiting.
-  bool cancel_task(const Batch& batch, Count index) const {
-    const TaskFiles files = store_.task(batch, index);
-    const Progress cancelled{
-        .state = State::cancelled, .noted = os::now(), .allotment = files.allotment(batch)};
-    if (!files.progress(batch) && files.claim(cancelled, os::Durability::cached)) return true;
-    const auto progress = checked_progress(store_, batch, index);
+  bool cancel_task(const StoredSubmission& stored, Count index) const {
+    const TaskFiles files = store_.task(stored, index);
+    const TaskProgress cancelled{
+        .state = State::cancelled, .noted = os::now(), .allocation = files.allocation(stored)};
+    if (!files.progress(stored) && files.claim(cancelled, os::Durability::cached)) return true;
+    const auto progress = checked_progress(store_, stored, index);
     if (progress && is_final(progress->state)) return false;
     files.request_cancel();
-    if (batch.host == os::host_name()) wake_holder(files.lock());
+    if (stored.host == os::host_name()) wake_holder(files.lock());
     return false;
   }
 
-  void sample_batch(const Batch& batch, QueueSample& sample) const {
+  void sample_submission(const StoredSubmission& stored, QueueSample& sample) const {
     using Activity = QueueSample::Activity;
-    Count open_places = batch.tasks.throttle.value_or(max_count);
+    Count open_places = stored.tasks.throttle.value_or(max_count);
     // Tasks start in order, so those that run come before those that wait.
-    for (const Count index : batch.tasks.indices) {
-      const Observation seen = observe_task(batch, index);
+    for (const Count index : stored.tasks.indices) {
+      const Observation seen = observe_task(stored, index);
       if (is_final(seen.state)) continue;
       Activity activity = open_places-- > 0 ? Activity::waiting_for_resources : Activity::waiting_otherwise;
       if (seen.state == State::running) activity = Activity::running;

@@ -1,5 +1,6 @@
-// The scheduler for one machine. A *batch* is one submission and a *task* one job of it. A *runner* exists
-// while its host has work, and forks a *shepherd* to watch each task. They share only files; see store.hpp.
+// The scheduler for one machine. A *task* is one job of a submission. A *runner*
+// exists while its host has work, and forks a *shepherd* to watch each task. They share only files; see
+// store.hpp.
 #pragma once
 
 #include <optional>

@@ -9,38 +9,39 @@
 namespace rq::local {
 namespace {
 
-Observation observe_request(const Batch& batch, Count index, const Allotment& allotment) {
-  return {.token = batch.token,
+Observation observe_request(const StoredSubmission& stored, Count index, const Allocation& allocation) {
+  return {.token = stored.token,
           .shows_token = true,
-          .base_id = std::to_string(batch.id),
-          .job_id = batch.job_id(index),
-          .index = batch.is_array ? std::optional{index} : std::nullopt,
-          .name = batch.name,
+          .base_id = std::to_string(stored.id),
+          .job_id = stored.job_id(index),
+          .index = stored.is_array ? std::optional{index} : std::nullopt,
+          .name = stored.name,
           .user = os::login_name(),
-          .account = batch.account,
-          .partition = allotment.partition,
-          .submitted = batch.submitted,
-          .eligible = batch.tasks.throttle ? std::nullopt : std::optional{batch.submitted},
+          .account = stored.account,
+          .partition = allocation.partition,
+          .submitted = stored.submitted,
+          .eligible = stored.tasks.throttle ? std::nullopt : std::optional{stored.submitted},
           .held = {.nodes = 1,
-                   .cores = allotment.cores,
-                   .mem = allotment.mem,
-                   .gpus = allotment.gpus,
-                   .time = allotment.time},
+                   .cores = allocation.cores,
+                   .mem = allocation.mem,
+                   .gpus = allocation.gpus,
+                   .time = allocation.time},
           .all_runs = true};
 }
 
 }  // namespace
 
-Observation observe_waiting(const Batch& batch, Count index, const Allotment& allotment) {
-  Observation seen = observe_request(batch, index, allotment);
-  seen.reason = batch.tasks.throttle ? "waiting for cores, memory or its array's throttle"
-                                     : "waiting for cores or memory";
-  if (batch.host != os::host_name()) seen.reason += " on " + batch.host;
+Observation observe_waiting(const StoredSubmission& stored, Count index, const Allocation& allocation) {
+  Observation seen = observe_request(stored, index, allocation);
+  seen.reason = stored.tasks.throttle ? "waiting for cores, memory or its array's throttle"
+                                      : "waiting for cores or memory";
+  if (stored.host != os::host_name()) seen.reason += " on " + stored.host;
   return seen;
 }
 
-Observation observe_progress(const Batch& batch, Count index, const Progress& progress, Instant now) {
-  Observation seen = observe_request(batch, index, progress.allotment);
+Observation observe_progress(const StoredSubmission& stored, Count index, const TaskProgress& progress,
+                             Instant now) {
+  Observation seen = observe_request(stored, index, progress.allocation);
   seen.state = progress.state;
   seen.reason = progress.reason;
   seen.settled = is_final(progress.state);
@@ -52,10 +53,10 @@ Observation observe_progress(const Batch& batch, Count index, const Progress& pr
           .elapsed = progress.elapsed,
           .state = progress.state,
           .interrupted = progress.interrupted,
-          .cores = progress.allotment.cores,
-          .gpus = progress.allotment.gpus,
+          .cores = progress.allocation.cores,
+          .gpus = progress.allocation.gpus,
           .nodes = 1,
-          .mem = progress.allotment.mem};
+          .mem = progress.allocation.mem};
   if (seen.settled) {
     run.ended = progress.noted;
     run.exit_code = progress.exit_code;
@@ -63,8 +64,8 @@ Observation observe_progress(const Batch& batch, Count index, const Progress& pr
     run.peak_mem = progress.peak_mem;
   } else {
     run.elapsed += std::max(now - progress.noted, 0s);
-    if (batch.host != os::host_name()) {
-      seen.reason = fmt::format("on {}, last seen at {}", batch.host, format_instant(progress.noted));
+    if (stored.host != os::host_name()) {
+      seen.reason = fmt::format("on {}, last seen at {}", stored.host, format_instant(progress.noted));
     }
   }
   seen.runs.push_back(run);

@@ -6,9 +6,10 @@
 
 namespace rq::local {
 
-/// A task that has not started, and would start with `allotment`.
-Observation observe_waiting(const Batch& batch, Count index, const Allotment& allotment);
+/// A task that has not started, and would start with `allocation`.
+Observation observe_waiting(const StoredSubmission& stored, Count index, const Allocation& allocation);
 
-Observation observe_progress(const Batch& batch, Count index, const Progress& progress, Instant now);
+Observation observe_progress(const StoredSubmission& stored, Count index, const TaskProgress& progress,
+                             Instant now);
 
 }  // namespace rq::local

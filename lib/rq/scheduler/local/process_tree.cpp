@@ -63,9 +63,9 @@ std::optional<Process> read_process(pid_t pid) {
 }
 
 // Asks the kernel where it keeps lists of children, and otherwise reads every process once.
-class Families {
+class ChildFinder {
  public:
-  Families() {
+  ChildFinder() {
     if (os::file_exists("/proc/thread-self/children")) return;
     for (const pid_t pid : pids_in("/proc")) {
       if (const auto process = read_process(pid)) scanned_[process->parent].push_back(pid);
@@ -88,7 +88,7 @@ class Families {
   std::map<pid_t, std::vector<pid_t>> scanned_;
 };
 
-ProcessTree tree_from(std::vector<pid_t> unvisited, Families& families) {
+ProcessTree tree_from(std::vector<pid_t> unvisited, ChildFinder& finder) {
   ProcessTree tree;
   std::set<pid_t> seen;
   while (!unvisited.empty()) {
@@ -99,7 +99,7 @@ ProcessTree tree_from(std::vector<pid_t> unvisited, Families& families) {
     tree.members.push_back(pid);
     tree.resident += process->resident;
     tree.cpu += process->own_cpu + process->children_cpu;
-    for (const pid_t child : families.children_of(pid)) unvisited.push_back(child);
+    for (const pid_t child : finder.children_of(pid)) unvisited.push_back(child);
   }
   return tree;
 }
@@ -112,8 +112,8 @@ void ProcessTree::send(int signal) const {
 
 ProcessTree tree_below(pid_t root) {
   const Milliseconds waited_for = read_process(root).value_or(Process{}).children_cpu;
-  Families families;
-  ProcessTree tree = tree_from(families.children_of(root), families);
+  ChildFinder finder;
+  ProcessTree tree = tree_from(finder.children_of(root), finder);
   tree.cpu += waited_for;
   return tree;
 }
@@ -123,8 +123,8 @@ ProcessTree tree_marked(std::string_view entry) {
   std::erase_if(marked, [&](pid_t pid) {
     return !has(os::Environment::from_serialized(proc_text(pid, "environ")).entries(), entry);
   });
-  Families families;
-  return tree_from(std::move(marked), families);
+  ChildFinder finder;
+  return tree_from(std::move(marked), finder);
 }
 
 }  // namespace rq::local

@@ -58,7 +58,7 @@ class FieldReader {
 
 }  // namespace
 
-Allotment allotment_of(const Grant& grant, const std::string& partition) {
+Allocation allocation_of(const Grant& grant, const std::string& partition) {
   return {.partition = partition,
           .cores = grant.total_cores(),
           .cores_per_task = grant.layout.cores_per_task.value_or(grant.layout.has_tasks() ? 1 : grant.cores),
@@ -67,11 +67,11 @@ Allotment allotment_of(const Grant& grant, const std::string& partition) {
           .time = grant.time};
 }
 
-std::string Batch::job_id(Count index) const {
+std::string StoredSubmission::job_id(Count index) const {
   return is_array ? fmt::format("{}_{}", id, index) : std::to_string(id);
 }
 
-std::string Batch::output_of(Count index) const {
+std::string StoredSubmission::output_of(Count index) const {
   const std::string_view pattern = output.empty() ? std::string_view("rq-%j.out") : output;
   std::string path;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
@@ -91,57 +91,57 @@ std::string Batch::output_of(Count index) const {
   return path;
 }
 
-std::string encode(const Allotment& allotment) {
+std::string encode(const Allocation& allocation) {
   FieldWriter fields;
-  fields.put("partition", allotment.partition);
-  fields.put("cores_per_task", allotment.cores_per_task);
-  fields.put("gpus", allotment.gpus);
-  fields.put("mem", allotment.mem);
-  fields.put("time", allotment.time);
+  fields.put("partition", allocation.partition);
+  fields.put("cores_per_task", allocation.cores_per_task);
+  fields.put("gpus", allocation.gpus);
+  fields.put("mem", allocation.mem);
+  fields.put("time", allocation.time);
   // Every file ends with this required field, so one that is cut short counts as damaged.
-  fields.put("cores", allotment.cores);
+  fields.put("cores", allocation.cores);
   return fields.text();
 }
 
-std::optional<Allotment> decode_allotment(std::string_view text) {
+std::optional<Allocation> decode_allocation(std::string_view text) {
   const FieldReader fields(text);
   const auto cores = fields.count("cores");
   if (!cores || !text.ends_with('\0')) return std::nullopt;
-  return Allotment{.partition = fields.text("partition"),
-                   .cores = *cores,
-                   .cores_per_task = fields.count("cores_per_task").value_or(*cores),
-                   .gpus = fields.count("gpus").value_or(0),
-                   .mem = fields.bytes("mem"),
-                   .time = fields.seconds("time")};
+  return Allocation{.partition = fields.text("partition"),
+                    .cores = *cores,
+                    .cores_per_task = fields.count("cores_per_task").value_or(*cores),
+                    .gpus = fields.count("gpus").value_or(0),
+                    .mem = fields.bytes("mem"),
+                    .time = fields.seconds("time")};
 }
 
-std::string encode(const Batch& batch) {
+std::string encode(const StoredSubmission& stored) {
   FieldWriter fields;
-  fields.put("id", batch.id);
-  fields.put("token", batch.token);
-  fields.put("host", batch.host);
-  fields.put("name", batch.name);
-  fields.put("account", batch.account);
-  fields.put("submitted", batch.submitted);
-  if (batch.is_array) fields.put("array", format_indices(batch.tasks.indices));
-  fields.put("throttle", batch.tasks.throttle);
-  fields.put("machine_cores", batch.machine.cores);
-  fields.put("machine_mem", batch.machine.mem);
-  fields.put("kill_delay", batch.kill_delay);
-  for (std::size_t at = 0; at < batch.argv.size(); ++at)
-    fields.put(fmt::format("argv{}", at), batch.argv[at]);
-  fields.put("directory", batch.directory.native());
-  fields.put("output", batch.output);
-  fields.put("umask", batch.umask);
-  return fields.text() + encode(batch.allotment);
+  fields.put("id", stored.id);
+  fields.put("token", stored.token);
+  fields.put("host", stored.host);
+  fields.put("name", stored.name);
+  fields.put("account", stored.account);
+  fields.put("submitted", stored.submitted);
+  if (stored.is_array) fields.put("array", format_indices(stored.tasks.indices));
+  fields.put("throttle", stored.tasks.throttle);
+  fields.put("machine_cores", stored.machine.cores);
+  fields.put("machine_mem", stored.machine.mem);
+  fields.put("kill_delay", stored.kill_delay);
+  for (std::size_t at = 0; at < stored.argv.size(); ++at)
+    fields.put(fmt::format("argv{}", at), stored.argv[at]);
+  fields.put("directory", stored.directory.native());
+  fields.put("output", stored.output);
+  fields.put("umask", stored.umask);
+  return fields.text() + encode(stored.allocation);
 }
 
-std::optional<Batch> decode_batch(std::string_view text) {
+std::optional<StoredSubmission> decode_submission(std::string_view text) {
   const FieldReader fields(text);
-  const auto allotment = decode_allotment(text);
+  const auto allocation = decode_allocation(text);
   const auto submitted = fields.instant("submitted");
-  if (!allotment || !submitted || !fields.has("argv0")) return std::nullopt;
-  Batch batch{
+  if (!allocation || !submitted || !fields.has("argv0")) return std::nullopt;
+  StoredSubmission stored{
       .id = fields.count("id").value_or(0),
       .token = fields.text("token"),
       .host = fields.text("host"),
@@ -149,25 +149,25 @@ std::optional<Batch> decode_batch(std::string_view text) {
       .account = fields.text("account"),
       .submitted = *submitted,
       .is_array = fields.has("array"),
-      .allotment = *allotment,
+      .allocation = *allocation,
       .machine = {fields.count("machine_cores").value_or(1), fields.bytes("machine_mem").value_or(Bytes{})},
       .kill_delay = fields.seconds("kill_delay").value_or(0s),
       .directory = fields.text("directory"),
       .output = fields.text("output"),
       .umask = fields.number<mode_t>("umask", 0777).value_or(077)};
   for (int at = 0; fields.has(fmt::format("argv{}", at)); ++at) {
-    batch.argv.push_back(fields.text(fmt::format("argv{}", at)));
+    stored.argv.push_back(fields.text(fmt::format("argv{}", at)));
   }
   try {
-    if (batch.is_array) batch.tasks = parse_array(fields.text("array"));
+    if (stored.is_array) stored.tasks = parse_array(fields.text("array"));
   } catch (const InputError&) {
     return std::nullopt;
   }
-  batch.tasks.throttle = fields.count("throttle");
-  return batch;
+  stored.tasks.throttle = fields.count("throttle");
+  return stored;
 }
 
-std::string encode(const Progress& progress) {
+std::string encode(const TaskProgress& progress) {
   FieldWriter fields;
   fields.put("state", name_of(progress.state));
   fields.put("reason", progress.reason);
@@ -178,25 +178,25 @@ std::string encode(const Progress& progress) {
   fields.put("exit_code", progress.exit_code);
   fields.put("cpu", progress.cpu);
   fields.put("peak_mem", progress.peak_mem);
-  return fields.text() + encode(progress.allotment);
+  return fields.text() + encode(progress.allocation);
 }
 
-std::optional<Progress> decode_progress(std::string_view text) {
+std::optional<TaskProgress> decode_progress(std::string_view text) {
   const FieldReader fields(text);
-  const auto allotment = decode_allotment(text);
+  const auto allocation = decode_allocation(text);
   const auto state = to_state(fields.text("state"));
   const auto noted = fields.instant("noted");
-  if (!allotment || !state || !noted || *state < State::running) return std::nullopt;
-  return Progress{.state = *state,
-                  .reason = fields.text("reason"),
-                  .noted = *noted,
-                  .allotment = *allotment,
-                  .started = fields.instant("started"),
-                  .elapsed = fields.seconds("elapsed").value_or(0s),
-                  .interrupted = fields.has("interrupted"),
-                  .exit_code = fields.number<int>("exit_code", 255),
-                  .cpu = fields.number<Milliseconds>("cpu", max_count * max_count),
-                  .peak_mem = fields.bytes("peak_mem")};
+  if (!allocation || !state || !noted || *state < State::running) return std::nullopt;
+  return TaskProgress{.state = *state,
+                      .reason = fields.text("reason"),
+                      .noted = *noted,
+                      .allocation = *allocation,
+                      .started = fields.instant("started"),
+                      .elapsed = fields.seconds("elapsed").value_or(0s),
+                      .interrupted = fields.has("interrupted"),
+                      .exit_code = fields.number<int>("exit_code", 255),
+                      .cpu = fields.number<Milliseconds>("cpu", max_count * max_count),
+                      .peak_mem = fields.bytes("peak_mem")};
 }
 
 }  // namespace rq::local

@@ -12,7 +12,7 @@
 namespace rq::local {
 
 /// What one task holds while it runs.
-struct Allotment {
+struct Allocation {
   std::string partition;
   Count cores = 1;
   Count cores_per_task = 1;
@@ -22,10 +22,10 @@ struct Allotment {
 };
 
 /// The whole grant on one machine.
-Allotment allotment_of(const Grant& grant, const std::string& partition);
+Allocation allocation_of(const Grant& grant, const std::string& partition);
 
 /// One submission. It never changes.
-struct Batch {
+struct StoredSubmission {
   Count id = 0;
   std::string token;
   std::string host;
@@ -35,7 +35,7 @@ struct Batch {
   /// A job that is no array has the one index 0.
   Array tasks{.indices = {0}};
   bool is_array = false;
-  Allotment allotment;
+  Allocation allocation;
   Machine machine;
   Seconds kill_delay{};
 
@@ -50,12 +50,12 @@ struct Batch {
 };
 
 /// A task that no longer waits.
-struct Progress {
+struct TaskProgress {
   State state = State::running;
   std::string reason;
   /// When this was written: a heartbeat, or the end.
   Instant noted;
-  Allotment allotment;
+  Allocation allocation;
   /// Empty if it was cancelled while it waited.
   std::optional<Instant> started;
   Seconds elapsed{};
@@ -65,13 +65,13 @@ struct Progress {
   std::optional<Bytes> peak_mem;
 };
 
-std::string encode(const Allotment& allotment);
-std::string encode(const Batch& batch);
-std::string encode(const Progress& progress);
+std::string encode(const Allocation& allocation);
+std::string encode(const StoredSubmission& stored);
+std::string encode(const TaskProgress& progress);
 
 /// Each gives nothing for a damaged file.
-std::optional<Allotment> decode_allotment(std::string_view text);
-std::optional<Batch> decode_batch(std::string_view text);
-std::optional<Progress> decode_progress(std::string_view text);
+std::optional<Allocation> decode_allocation(std::string_view text);
+std::optional<StoredSubmission> decode_submission(std::string_view text);
+std::optional<TaskProgress> decode_progress(std::string_view text);
 
 }  // namespace rq::local

@@ -53,16 +53,16 @@ class Runner {
 
  private:
   struct Queued {
-    Batch batch;
+    StoredSubmission stored;
     std::deque<Count> waiting;
     Count running = 0;
   };
   struct Running {
     /// 0 if it is not, or no longer, a child of this runner.
     pid_t shepherd = 0;
-    Allotment allotment;
+    Allocation allocation;
   };
-  /// A batch and an index.
+  /// A submission and an index.
   using TaskKey = std::pair<Count, Count>;
 
   bool has_folder() const {
@@ -74,19 +74,19 @@ class Runner {
 
   void load(Count id) {
     if (!queue_.contains(id)) {
-      auto batch = store_.batch(id);
-      if (!batch) return store_.finish(id);
-      queue_[id].batch = std::move(*batch);
+      auto stored = store_.submission(id);
+      if (!stored) return store_.finish(id);
+      queue_[id].stored = std::move(*stored);
     }
     Queued& queued = queue_.at(id);
     queued.waiting.clear();
-    for (const Count index : queued.batch.tasks.indices) {
+    for (const Count index : queued.stored.tasks.indices) {
       if (running_.contains({id, index})) continue;
-      const auto progress = checked_progress(store_, queued.batch, index);
+      const auto progress = checked_progress(store_, queued.stored, index);
       if (!progress) {
         queued.waiting.push_back(index);
       } else if (!is_final(progress->state)) {
-        running_[{id, index}] = {.allotment = progress->allotment};
+        running_[{id, index}] = {.allocation = progress->allocation};
         ++queued.running;
       }
     }
@@ -95,7 +95,7 @@ class Runner {
 
   void finish_if_done(const Queued& queued) {
     if (queued.running > 0 || !queued.waiting.empty()) return;
-    const Count id = queued.batch.id;
+    const Count id = queued.stored.id;
     store_.finish(id);
     queue_.erase(id);
   }
@@ -110,10 +110,10 @@ class Runner {
     if (running.shepherd != 0 && waitpid(running.shepherd, nullptr, WNOHANG) == 0) return false;
     running.shepherd = 0;
     Queued& queued = queue_.at(key.first);
-    const auto progress = checked_progress(store_, queued.batch, key.second);
+    const auto progress = checked_progress(store_, queued.stored, key.second);
     if (progress && !is_final(progress->state)) return false;
     if (progress) os::remove_tree(store_.runner_error_file());
-    if (!progress && store_.task(queued.batch, key.second).is_deleted()) {
+    if (!progress && store_.task(queued.stored, key.second).is_deleted()) {
       queued.waiting.clear();
     } else if (!progress) {
       // The shepherd could not take the task, as on a full disk.
@@ -126,12 +126,12 @@ class Runner {
   }
 
   // A task that is larger than the machine runs alone.
-  bool has_room(const Allotment& wanted, const Machine& machine) const {
+  bool has_room(const Allocation& wanted, const Machine& machine) const {
     Count cores = machine.cores - wanted.cores;
     Bytes mem = machine.mem - wanted.mem.value_or(Bytes{});
     for (const auto& [key, running] : running_) {
-      cores -= running.allotment.cores;
-      mem = mem - running.allotment.mem.value_or(Bytes{});
+      cores -= running.allocation.cores;
+      mem = mem - running.allocation.mem.value_or(Bytes{});
       if (cores < 0 || mem < Bytes{}) return false;
     }
     return true;
@@ -141,24 +141,24 @@ class Runner {
   void start_waiting() {
     if (last_setback_ && last_setback_->elapsed() < runner_poll_gap) return;
     for (auto& [id, queued] : queue_) {
-      while (!queued.waiting.empty() && queued.running < queued.batch.tasks.throttle.value_or(max_count)) {
+      while (!queued.waiting.empty() && queued.running < queued.stored.tasks.throttle.value_or(max_count)) {
         const Count index = queued.waiting.front();
-        const Allotment allotment = store_.task(queued.batch, index).allotment(queued.batch);
-        if (!has_room(allotment, queued.batch.machine)) return;
+        const Allocation allocation = store_.task(queued.stored, index).allocation(queued.stored);
+        if (!has_room(allocation, queued.stored.machine)) return;
         const pid_t shepherd = fork();
         if (shepherd < 0) return;
-        if (shepherd == 0) become_shepherd(queued.batch, index);
-        running_[{id, index}] = {shepherd, allotment};
+        if (shepherd == 0) become_shepherd(queued.stored, index);
+        running_[{id, index}] = {shepherd, allocation};
         queued.waiting.pop_front();
         ++queued.running;
       }
     }
   }
 
-  [[noreturn]] void become_shepherd(const Batch& batch, Count index) const {
+  [[noreturn]] void become_shepherd(const StoredSubmission& stored, Count index) const {
     try {
       close(lock_.get());
-      shepherd_task(store_, batch, index);
+      shepherd_task(store_, stored, index);
     } catch (const std::exception& error) {
       leave_error(store_, error);
     }

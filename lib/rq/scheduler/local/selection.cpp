@@ -27,17 +27,17 @@ void Selection::add_unfinished() {
 }
 
 void Selection::add_task(Count id, std::optional<Count> index, const JobRef& job) {
-  if (!batches_.contains(id)) {
-    auto batch = store_.batch(id);
-    if (!batch) return;
-    batches_[id].batch = std::move(*batch);
+  if (!submissions_.contains(id)) {
+    auto stored = store_.submission(id);
+    if (!stored) return;
+    submissions_[id].stored = std::move(*stored);
   }
-  auto& [batch, indices] = batches_.at(id);
+  auto& [stored, indices] = submissions_.at(id);
   // Ids start again if the state folder is deleted.
-  if (!is_same_submission(job, {.token = batch.token, .shows_token = true, .submitted = batch.submitted}))
+  if (!is_same_submission(job, {.token = stored.token, .shows_token = true, .submitted = stored.submitted}))
     return;
-  const std::vector<Count>& all = batch.tasks.indices;
-  if (index && batch.is_array) {
+  const std::vector<Count>& all = stored.tasks.indices;
+  if (index && stored.is_array) {
     if (std::ranges::binary_search(all, *index)) indices.insert(*index);
   } else if (indices.size() < all.size()) {
     indices.insert(all.begin(), all.end());
@@ -48,7 +48,7 @@ const std::multimap<std::string, Count>& Selection::ids_by_token() {
   if (!ids_by_token_) {
     ids_by_token_.emplace();
     for (const Count id : store_.all_ids()) {
-      if (const auto batch = store_.batch(id)) ids_by_token_->emplace(batch->token, id);
+      if (const auto stored = store_.submission(id)) ids_by_token_->emplace(stored->token, id);
     }
   }
   return *ids_by_token_;

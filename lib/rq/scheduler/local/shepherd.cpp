@@ -37,8 +37,8 @@ constexpr Seconds record_patience = 1h;
 // wrapper of a job that another job submitted.
 constexpr std::string_view mark_variable = "LOCAL_RQ_JOB";
 
-std::string mark_of(const Batch& batch, Count index) {
-  return fmt::format("{}.{}", batch.job_id(index), batch.token);
+std::string mark_of(const StoredSubmission& stored, Count index) {
+  return fmt::format("{}.{}", stored.job_id(index), stored.token);
 }
 
 Milliseconds to_milliseconds(const timeval& time) {
@@ -47,12 +47,12 @@ Milliseconds to_milliseconds(const timeval& time) {
 
 class Shepherd {
  public:
-  Shepherd(const Store& store, const Batch& batch, Count index)
-      : store_(store), batch_(batch), index_(index), files_(store.task(batch, index)) {}
+  Shepherd(const Store& store, const StoredSubmission& stored, Count index)
+      : store_(store), stored_(stored), index_(index), files_(store.task(stored, index)) {}
 
   void run() {
     const os::Descriptor lock = try_lock(files_.lock());
-    progress_ = {.noted = os::now(), .allotment = files_.allotment(batch_)};
+    progress_ = {.noted = os::now(), .allocation = files_.allocation(stored_)};
     progress_.started = progress_.noted;
     if (!lock || !files_.claim(progress_, os::Durability::on_disk)) return;
     try {
@@ -72,17 +72,17 @@ class Shepherd {
   };
 
   os::Environment job_environment() const {
-    os::Environment environment = store_.environment(batch_);
+    os::Environment environment = store_.environment(stored_);
     environment.erase(index_variable);
-    if (batch_.is_array) environment.set(index_variable, std::to_string(index_));
-    environment.set("SLURM_CPUS_PER_TASK", std::to_string(progress_.allotment.cores_per_task));
-    environment.set("SLURM_SUBMIT_DIR", batch_.directory.native());
-    environment.set(mark_variable, mark_of(batch_, index_));
+    if (stored_.is_array) environment.set(index_variable, std::to_string(index_));
+    environment.set("SLURM_CPUS_PER_TASK", std::to_string(progress_.allocation.cores_per_task));
+    environment.set("SLURM_SUBMIT_DIR", stored_.directory.native());
+    environment.set(mark_variable, mark_of(stored_, index_));
     return environment;
   }
 
   os::Descriptor open_output() const {
-    const std::string path = batch_.output_of(index_);
+    const std::string path = stored_.output_of(index_);
     // O_NONBLOCK: a pipe without a reader must fail rather than hang. O_APPEND: tasks may share a file.
     os::Descriptor output(
         open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, DEFFILEMODE));
@@ -93,10 +93,10 @@ class Shepherd {
   }
 
   void launch() {
-    umask(batch_.umask);
-    if (chdir(batch_.directory.c_str()) != 0) {
+    umask(stored_.umask);
+    if (chdir(stored_.directory.c_str()) != 0) {
       throw Error(
-          fmt::format("cannot enter its directory {}: {}", batch_.directory.string(), os::last_error()));
+          fmt::format("cannot enter its directory {}: {}", stored_.directory.string(), os::last_error()));
     }
     const os::Environment environment = job_environment();
     const os::Descriptor output = open_output();
@@ -119,10 +119,10 @@ class Shepherd {
     dup2(output.get(), STDOUT_FILENO);
     dup2(output.get(), STDERR_FILENO);
     os::reset_signals();
-    execve(batch_.argv.front().c_str(), os::exec_pointers(batch_.argv).data(),
+    execve(stored_.argv.front().c_str(), os::exec_pointers(stored_.argv).data(),
            os::exec_pointers(environment.entries()).data());
     os::write_all(STDERR_FILENO,
-                  fmt::format("rq: cannot run {}: {}\n", batch_.argv.front(), os::last_error()));
+                  fmt::format("rq: cannot run {}: {}\n", stored_.argv.front(), os::last_error()));
     _exit(127);
   }
 
@@ -162,11 +162,11 @@ class Shepherd {
   }
 
   bool over_memory(const ProcessTree& tree) const {
-    return progress_.allotment.mem && tree.resident > *progress_.allotment.mem;
+    return progress_.allocation.mem && tree.resident > *progress_.allocation.mem;
   }
 
   std::optional<QueueVerdict> reason_to_stop(const ProcessTree& tree, int signal) const {
-    const Allotment& limits = progress_.allotment;
+    const Allocation& limits = progress_.allocation;
     if (files_.cancel_requested() || files_.is_deleted()) return QueueVerdict{State::cancelled, ""};
     if (over_memory(tree)) {
       return QueueVerdict{State::out_of_memory,
@@ -185,13 +185,13 @@ class Shepherd {
   // TERM, then KILL. False when it is no use waiting any longer.
   bool stop(const ProcessTree& tree) {
     const Milliseconds since = clock_.elapsed() - *stop_at_;
-    if (since >= batch_.kill_delay || over_memory(tree)) {
+    if (since >= stored_.kill_delay || over_memory(tree)) {
       tree.send(SIGKILL);
     } else if (since >= 0ms && !std::exchange(terminated_, true)) {
       tree.send(SIGTERM);
       tree.send(SIGCONT);
     }
-    return since < batch_.kill_delay + kill_patience;
+    return since < stored_.kill_delay + kill_patience;
   }
 
   void conclude() {
@@ -232,12 +232,12 @@ class Shepherd {
   }
 
   const Store& store_;
-  const Batch& batch_;
+  const StoredSubmission& stored_;
   Count index_;
   TaskFiles files_;
   SignalWaiter signals_{SIGCHLD, wake_signal, SIGTERM, SIGINT, SIGHUP};
   os::Stopwatch clock_;
-  Progress progress_;
+  TaskProgress progress_;
   pid_t leader_ = 0;
   /// Why the shepherd ended the job, if it did.
   std::optional<QueueVerdict> verdict_;
@@ -246,8 +246,8 @@ class Shepherd {
 };
 
 // Nobody holds such a task to its limits, so it must not run on. False if nothing was left of it.
-bool kill_strays(const Batch& batch, Count index) {
-  const std::string mark = fmt::format("{}={}", mark_variable, mark_of(batch, index));
+bool kill_strays(const StoredSubmission& stored, Count index) {
+  const std::string mark = fmt::format("{}={}", mark_variable, mark_of(stored, index));
   constexpr int rounds_against_forks = 5;
   int round = 0;
   for (; round < rounds_against_forks; ++round) {
@@ -260,24 +260,25 @@ bool kill_strays(const Batch& batch, Count index) {
 
 }  // namespace
 
-void shepherd_task(const Store& store, const Batch& batch, Count index) {
+void shepherd_task(const Store& store, const StoredSubmission& stored, Count index) {
   prctl(PR_SET_NAME, shepherd_name);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   setsid();
-  Shepherd(store, batch, index).run();
+  Shepherd(store, stored, index).run();
 }
 
-std::optional<Progress> checked_progress(const Store& store, const Batch& batch, Count index) {
-  const TaskFiles files = store.task(batch, index);
-  auto progress = files.progress(batch);
-  if (!progress || is_final(progress->state) || batch.host != os::host_name() || lock_holder(files.lock())) {
+std::optional<TaskProgress> checked_progress(const Store& store, const StoredSubmission& stored,
+                                             Count index) {
+  const TaskFiles files = store.task(stored, index);
+  auto progress = files.progress(stored);
+  if (!progress || is_final(progress->state) || stored.host != os::host_name() || lock_holder(files.lock())) {
     return progress;
   }
   // One process at a time settles it, and the shepherd may have finished since the first reading.
   const os::Descriptor lock = try_lock(files.lock());
-  progress = files.progress(batch);
+  progress = files.progress(stored);
   if (!lock || !progress || is_final(progress->state)) return progress;
-  if (kill_strays(batch, index)) {
+  if (kill_strays(stored, index)) {
     const Seconds unwatched = std::max(os::now() - progress->noted, 0s);
     progress->noted += unwatched;
     progress->elapsed += unwatched;

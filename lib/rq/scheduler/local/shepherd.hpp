@@ -11,9 +11,9 @@ inline constexpr std::string_view index_variable = "SLURM_ARRAY_TASK_ID";
 
 /// Turns this process into the task's shepherd: runs it within its limits and records how it went. Does
 /// nothing if the task no longer waits.
-void shepherd_task(const Store& store, const Batch& batch, Count index);
+void shepherd_task(const Store& store, const StoredSubmission& stored, Count index);
 
 /// The task's progress. If it is of this host and its shepherd has died, this first ends what is left of it.
-std::optional<Progress> checked_progress(const Store& store, const Batch& batch, Count index);
+std::optional<TaskProgress> checked_progress(const Store& store, const StoredSubmission& stored, Count index);
 
 }  // namespace rq::local

@@ -46,33 +46,34 @@ std::set<Count> ids_in(const Path& folder) {
 
 }  // namespace
 
-TaskFiles::TaskFiles(const Path& batch_folder, Count index) : folder_(batch_folder), index_(index) {}
+TaskFiles::TaskFiles(const Path& submission_folder, Count index)
+    : folder_(submission_folder), index_(index) {}
 
 Path TaskFiles::file(std::string_view kind) const { return folder_ / fmt::format("{}.{}", index_, kind); }
 
-Allotment TaskFiles::allotment(const Batch& batch) const {
-  return decode_allotment(os::read_file(file("size")).value_or("")).value_or(batch.allotment);
+Allocation TaskFiles::allocation(const StoredSubmission& stored) const {
+  return decode_allocation(os::read_file(file("size")).value_or("")).value_or(stored.allocation);
 }
 
-void TaskFiles::resize(const Allotment& allotment) const {
-  place_file(file("size"), encode(allotment), IfPresent::replace, os::Durability::cached);
+void TaskFiles::resize(const Allocation& allocation) const {
+  place_file(file("size"), encode(allocation), IfPresent::replace, os::Durability::cached);
 }
 
-std::optional<Progress> TaskFiles::progress(const Batch& batch) const {
+std::optional<TaskProgress> TaskFiles::progress(const StoredSubmission& stored) const {
   const auto text = os::read_file(file("state"));
   if (!text) return std::nullopt;
   if (auto progress = decode_progress(*text)) return progress;
-  return Progress{.state = State::lost,
-                  .reason = fmt::format("its record {} is damaged", file("state").string()),
-                  .noted = os::modified_at(file("state")).value_or(batch.submitted),
-                  .allotment = allotment(batch)};
+  return TaskProgress{.state = State::lost,
+                      .reason = fmt::format("its record {} is damaged", file("state").string()),
+                      .noted = os::modified_at(file("state")).value_or(stored.submitted),
+                      .allocation = allocation(stored)};
 }
 
-bool TaskFiles::claim(const Progress& progress, os::Durability durability) const {
+bool TaskFiles::claim(const TaskProgress& progress, os::Durability durability) const {
   return place_file(file("state"), encode(progress), IfPresent::keep, durability);
 }
 
-void TaskFiles::record(const Progress& progress) const {
+void TaskFiles::record(const TaskProgress& progress) const {
   place_file(file("state"), encode(progress), IfPresent::replace, os::Durability::on_disk);
 }
 
@@ -87,29 +88,29 @@ Count Store::last_id() const {
   return ids.empty() ? 0 : *ids.rbegin();
 }
 
-void Store::add(Batch& batch, const os::Environment& environment) const {
+void Store::add(StoredSubmission& stored, const os::Environment& environment) const {
   os::make_folders(root_ / "jobs");
   // Making the folder is what takes an id, even between hosts; last-id only says where to start.
-  for (batch.id = last_id() + 1; mkdir(folder_of(batch.id).c_str(), S_IRWXU) != 0; ++batch.id) {
-    if (errno != EEXIST) throw os::write_failure(folder_of(batch.id), os::last_error());
+  for (stored.id = last_id() + 1; mkdir(folder_of(stored.id).c_str(), S_IRWXU) != 0; ++stored.id) {
+    if (errno != EEXIST) throw os::write_failure(folder_of(stored.id), os::last_error());
   }
   try {
-    os::write_file(root_ / "last-id", fmt::format("{}\n", batch.id));
-    os::write_file(folder_of(batch.id) / "environment", environment.serialized(), os::Durability::on_disk);
-    os::write_file(folder_of(batch.id) / "batch", encode(batch), os::Durability::on_disk);
+    os::write_file(root_ / "last-id", fmt::format("{}\n", stored.id));
+    os::write_file(folder_of(stored.id) / "environment", environment.serialized(), os::Durability::on_disk);
+    os::write_file(folder_of(stored.id) / "batch", encode(stored), os::Durability::on_disk);
   } catch (const Error&) {
-    os::remove_tree(folder_of(batch.id) / "environment");
+    os::remove_tree(folder_of(stored.id) / "environment");
     throw;
   }
 }
 
-std::optional<Batch> Store::batch(Count id) const {
-  auto batch = decode_batch(os::read_file(folder_of(id) / "batch").value_or(""));
-  return batch && batch->id == id ? std::move(batch) : std::nullopt;
+std::optional<StoredSubmission> Store::submission(Count id) const {
+  auto stored = decode_submission(os::read_file(folder_of(id) / "batch").value_or(""));
+  return stored && stored->id == id ? std::move(stored) : std::nullopt;
 }
 
-os::Environment Store::environment(const Batch& batch) const {
-  const Path path = folder_of(batch.id) / "environment";
+os::Environment Store::environment(const StoredSubmission& stored) const {
+  const Path path = folder_of(stored.id) / "environment";
   const auto text = os::read_file(path);
   if (!text) throw Error(fmt::format("its saved environment {} is gone", path.string()));
   return os::Environment::from_serialized(*text);
@@ -120,7 +121,7 @@ std::set<Count> Store::all_ids() const { return ids_in(root_ / "jobs"); }
 std::set<Count> Store::unfinished_ids() const {
   std::set<Count> ids;
   for (const std::string& host : os::list_folder(root_ / "hosts")) {
-    // In the order in which a batch moves, so that none is missed.
+    // In the order in which a submission moves, so that none is missed.
     ids.merge(ids_in(host_folder(host) / "inbox"));
     ids.merge(ids_in(host_folder(host) / "active"));
   }
@@ -131,16 +132,16 @@ Path Store::host_folder(const std::string& host) const {
   return root_ / "hosts" / replace_all(host, "/", "_");
 }
 
-void Store::post(const Batch& batch) const {
-  const Path folder = host_folder(batch.host);
+void Store::post(const StoredSubmission& stored) const {
+  const Path folder = host_folder(stored.host);
   os::make_folders(folder / "active");
   os::make_folders(folder / "inbox");
-  touch(folder / "inbox" / std::to_string(batch.id));
+  touch(folder / "inbox" / std::to_string(stored.id));
 }
 
-bool Store::is_posted(const Batch& batch) const {
-  const Path folder = host_folder(batch.host);
-  const std::string name = std::to_string(batch.id);
+bool Store::is_posted(const StoredSubmission& stored) const {
+  const Path folder = host_folder(stored.host);
+  const std::string name = std::to_string(stored.id);
   return os::file_exists(folder / "inbox" / name) || os::file_exists(folder / "active" / name);
 }
 

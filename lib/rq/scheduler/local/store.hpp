@@ -1,13 +1,13 @@
 // The state folder, which several hosts may share:
 //   last-id
-//   jobs/ID/batch          the Batch; writing it is what submits
+//   jobs/ID/batch          the StoredSubmission; writing it is what submits
 //   jobs/ID/environment    until its last task ends
 //   jobs/ID/lock           byte INDEX is held by that task's shepherd
-//   jobs/ID/INDEX.size     an updated Allotment
-//   jobs/ID/INDEX.state    its Progress; whoever creates this, shepherd or canceller, has the task
+//   jobs/ID/INDEX.size     an updated Allocation
+//   jobs/ID/INDEX.state    its TaskProgress; whoever creates this, shepherd or canceller, has the task
 //   jobs/ID/INDEX.cancel   tells the shepherd to stop it
-//   hosts/HOST/inbox/ID    a batch for the runner to read, or to read again
-//   hosts/HOST/active/ID   a batch that the runner has taken and not finished
+//   hosts/HOST/inbox/ID    a submission for the runner to read, or to read again
+//   hosts/HOST/active/ID   a submission that the runner has taken and not finished
 //   hosts/HOST/lock        held by the runner
 //   hosts/HOST/error       why the last runner gave up
 #pragma once
@@ -22,25 +22,25 @@
 
 namespace rq::local {
 
-/// How long a finished batch is remembered.
+/// How long a finished submission is remembered.
 inline constexpr Seconds retention = 90 * one_day;
 
 /// The files of one task. Writing never brings a deleted folder back.
 class TaskFiles {
  public:
-  TaskFiles(const Path& batch_folder, Count index);
+  TaskFiles(const Path& submission_folder, Count index);
 
   LockPlace lock() const { return {folder_ / "lock", index_}; }
   bool is_deleted() const { return !os::file_exists(folder_); }
 
-  Allotment allotment(const Batch& batch) const;
-  void resize(const Allotment& allotment) const;
+  Allocation allocation(const StoredSubmission& stored) const;
+  void resize(const Allocation& allocation) const;
 
   /// Nothing while it waits. A damaged file reads as `lost`.
-  std::optional<Progress> progress(const Batch& batch) const;
+  std::optional<TaskProgress> progress(const StoredSubmission& stored) const;
   /// Writes its first progress; false if it no longer waits.
-  bool claim(const Progress& progress, os::Durability durability) const;
-  void record(const Progress& progress) const;
+  bool claim(const TaskProgress& progress, os::Durability durability) const;
+  void record(const TaskProgress& progress) const;
 
   void request_cancel() const;
   bool cancel_requested() const;
@@ -57,20 +57,20 @@ class Store {
   explicit Store(Path root) : root_(std::move(root)) {}
   const Path& root() const { return root_; }
 
-  /// Gives the batch an id and stores it. No runner knows of it yet.
-  void add(Batch& batch, const os::Environment& environment) const;
+  /// Gives the submission an id and stores it. No runner knows of it yet.
+  void add(StoredSubmission& stored, const os::Environment& environment) const;
   /// Nothing if it is unknown or damaged.
-  std::optional<Batch> batch(Count id) const;
-  os::Environment environment(const Batch& batch) const;
-  TaskFiles task(const Batch& batch, Count index) const { return {folder_of(batch.id), index}; }
+  std::optional<StoredSubmission> submission(Count id) const;
+  os::Environment environment(const StoredSubmission& stored) const;
+  TaskFiles task(const StoredSubmission& stored, Count index) const { return {folder_of(stored.id), index}; }
 
   std::set<Count> all_ids() const;
-  /// The batches of every host that still have work.
+  /// The submissions of every host that still have work.
   std::set<Count> unfinished_ids() const;
 
-  /// Asks the runner of the batch's host to read it.
-  void post(const Batch& batch) const;
-  bool is_posted(const Batch& batch) const;
+  /// Asks the runner of the submission's host to read it.
+  void post(const StoredSubmission& stored) const;
+  bool is_posted(const StoredSubmission& stored) const;
 
   // The rest concerns this host's runner.
   LockPlace runner_lock() const;
@@ -79,7 +79,7 @@ class Store {
   std::set<Count> active() const;
   void take_from_inbox(Count id) const;
   void finish(Count id) const;
-  /// Removes old batches, at most once a day.
+  /// Removes old submissions, at most once a day.
   void prune(Instant now) const;
 
  private:

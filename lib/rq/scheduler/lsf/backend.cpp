@@ -37,15 +37,15 @@ std::optional<Count> index_of(const JobRef& job) {
 /// "12" for a job and "13[1-5,9]" for tasks. A job whose id is empty or zero is left out, since bkill would
 /// take that for the latest job or for all of them.
 Strings id_arguments(std::span<const JobRef> jobs) {
-  std::map<std::string, std::set<Count>> batches;
+  std::map<std::string, std::set<Count>> tasks_by_number;
   for (const JobRef& job : jobs) {
     const auto index = index_of(job);
     if (!is_job_number(number_of(job)) || index == 0) continue;
-    std::set<Count>& indices = batches[number_of(job)];
+    std::set<Count>& indices = tasks_by_number[number_of(job)];
     if (index) indices.insert(*index);
   }
   Strings ids;
-  for (const auto& [number, tasks] : batches) {
+  for (const auto& [number, tasks] : tasks_by_number) {
     const std::vector<Count> indices(tasks.begin(), tasks.end());
     if (indices.empty()) ids.push_back(number);
     for (std::size_t at = 0; at < indices.size(); at += indices_per_id) {

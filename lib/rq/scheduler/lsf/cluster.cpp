@@ -174,7 +174,7 @@ Topology topology_of(const ClusterText& cluster) {
   const HostShapes hosts = hosts_of(cluster);
   std::vector<QueueOnHosts> queues;
   for (LsfQueue& queue : queues_of(cluster, hosts)) queues.push_back(std::move(queue.limits));
-  return {pools_of(queues, hosts), hides_other_jobs(cluster.parameters)};
+  return {node_groups_of(queues, hosts), hides_other_jobs(cluster.parameters)};
 }
 
 bool hides_other_jobs(std::string_view parameters) {

@@ -81,7 +81,7 @@ class PbsServer final : public Server {
       throw UnsupportedError(
           "PBS has no QOS; if this site has a resource for one, ask with --directive '-l NAME=VALUE'");
     }
-    return select_arguments(grant, std::move(others), select_, omissions_of(settings(), queue));
+    return select_arguments(grant, std::move(others), select_, implied_request(settings(), queue));
   }
 
   Strings array_arguments(const Array& array) const override { return {"-J", format_array(array)}; }
@@ -89,23 +89,23 @@ class PbsServer final : public Server {
   /// An array is altered as a whole, so all of its waiting tasks must be among `jobs`.
   Strings alterable_ids(std::span<const JobRef> jobs, Strings& complaints) override {
     std::set<std::string> chosen;
-    std::set<std::string> batches;
+    std::set<std::string> base_ids;
     StatusQuery tasks;
     for (const JobRef& job : jobs) {
-      const std::string batch = batch_of(job);
-      if (batch.empty()) continue;
+      const std::string base_id = base_id_of(job);
+      if (base_id.empty()) continue;
       chosen.insert(job.job_id);
-      if (batches.insert(batch).second && contains(batch, "[]")) tasks.jobs.push_back(job);
+      if (base_ids.insert(base_id).second && contains(base_id, "[]")) tasks.jobs.push_back(job);
     }
     const Status status = observe(tasks);
     if (!status.complete) throw UnreachableError(status.warning);
     for (const Observation& task : status.jobs) {
-      if (!is_waiting(task.state) || chosen.contains(task.job_id) || batches.erase(task.base_id) == 0)
+      if (!is_waiting(task.state) || chosen.contains(task.job_id) || base_ids.erase(task.base_id) == 0)
         continue;
       complaints.push_back(
           fmt::format("PBS changes an array only as a whole; select every waiting task of {}", task.base_id));
     }
-    return {batches.begin(), batches.end()};
+    return {base_ids.begin(), base_ids.end()};
   }
 
   SelectDialect select_;

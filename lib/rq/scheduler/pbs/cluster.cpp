@@ -115,7 +115,7 @@ QueueOnHosts limits_of(const Cluster& cluster, const Record& record) {
   queue.default_time = record.duration("resources_default.walltime");
   if (!queue.default_time) queue.default_time = cluster.server.duration("resources_default.walltime");
   if (torque) queue.default_mem_per_core = record.size("resources_default.pmem");
-  if (!torque) queue.default_mem_per_core = omissions_of(cluster, record.name).mem_per_core;
+  if (!torque) queue.default_mem_per_core = implied_request(cluster, record.name).mem_per_core;
   limits.total_cores = maximum(cluster, record, torque ? "procct" : "ncpus", &Record::count);
   limits.total_mem = maximum(cluster, record, "mem", &Record::size);
   limits.total_gpus = maximum(cluster, record, cluster.dialect.gpu_resource, &Record::count);
@@ -180,7 +180,7 @@ Topology topology_of(const Cluster& cluster) {
   std::vector<QueueOnHosts> queues;
   queues.reserve(cluster.queues.size());
   for (const Record& record : cluster.queues) queues.push_back(limits_of(cluster, record));
-  return {pools_of(queues, hosts_of(cluster)), !cluster.server.is_true("query_other_jobs")};
+  return {node_groups_of(queues, hosts_of(cluster)), !cluster.server.is_true("query_other_jobs")};
 }
 
 Seconds history_duration(const Record& server, Flavour flavour) {
@@ -189,26 +189,26 @@ Seconds history_duration(const Record& server, Flavour flavour) {
   return server.duration("job_history_duration").value_or(14 * one_day);
 }
 
-Omissions omissions_of(const Cluster& cluster, std::string_view queue) {
-  Omissions omissions;
+ImpliedRequest implied_request(const Cluster& cluster, std::string_view queue) {
+  ImpliedRequest implied;
   const Record& server = cluster.server;
   const Record* const first = queue_named(cluster, queue.empty() ? server.text("default_queue") : queue);
-  if (first == nullptr) return omissions;
+  if (first == nullptr) return implied;
   for (const Record* each : destinations(cluster, *first)) {
     const auto either_has = [&](const std::string& key) { return each->has(key) || server.has(key); };
     const auto takes_maximum = [&](const std::string& resource) {
       return either_has("resources_max." + resource) && !either_has("resources_default." + resource) &&
              !either_has("default_chunk." + resource);
     };
-    omissions.state_no_gpus = omissions.state_no_gpus || takes_maximum(cluster.dialect.gpu_resource);
+    implied.state_no_gpus = implied.state_no_gpus || takes_maximum(cluster.dialect.gpu_resource);
     const auto most = maximum(cluster, *each, "mem", &Record::size);
     if (!most || !takes_maximum("mem")) continue;
     const Count cores = maximum(cluster, *each, "ncpus", &Record::count).value_or(0);
     const Bytes share = cores > 0 ? MiB * std::max<Count>(most->count() / cores / MiB.count(), 1) : GiB;
-    omissions.mem_per_core = std::min(share, omissions.mem_per_core.value_or(share));
-    omissions.most_mem = std::max(most, omissions.most_mem);
+    implied.mem_per_core = std::min(share, implied.mem_per_core.value_or(share));
+    implied.most_mem = std::max(most, implied.most_mem);
   }
-  return omissions;
+  return implied;
 }
 
 }  // namespace rq::pbs

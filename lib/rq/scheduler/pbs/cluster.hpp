@@ -25,6 +25,6 @@ Topology topology_of(const Cluster& cluster);
 Seconds history_duration(const Record& server, Flavour flavour);
 
 /// For a job in this queue, or in the default one. It needs no nodes.
-Omissions omissions_of(const Cluster& cluster, std::string_view queue);
+ImpliedRequest implied_request(const Cluster& cluster, std::string_view queue);
 
 }  // namespace rq::pbs

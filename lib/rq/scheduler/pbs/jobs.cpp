@@ -171,7 +171,7 @@ bool read_end(const Record& job, const Record* array, Flavour flavour, Observati
 }
 
 Observation describe_job(const Record& job, const JobId& id, Flavour flavour) {
-  Observation seen{.token = token_of(job), .base_id = id.batch(), .job_id = job.name, .index = id.index};
+  Observation seen{.token = token_of(job), .base_id = id.base_id(), .job_id = job.name, .index = id.index};
   seen.reason = job.text("comment");
   seen.name = job.text("Job_Name");
   if (flavour == Flavour::torque && id.index) {
@@ -196,7 +196,7 @@ void for_each_job(const std::vector<Record>& jobs, const JobDialect& dialect, Ta
     const auto id = JobId::parse(job.name);
     if (!id) continue;
     if (id->is_whole_array()) array = &job;
-    const Record* const parent = array != nullptr && array->name == id->batch() ? array : nullptr;
+    const Record* const parent = array != nullptr && array->name == id->base_id() ? array : nullptr;
     if (auto seen = observation_of(job, dialect, parent)) take(job, parent, std::move(*seen));
   }
 }
@@ -227,9 +227,9 @@ std::optional<JobId> JobId::parse(std::string_view text) {
   return id.index ? std::optional{id} : std::nullopt;
 }
 
-std::string batch_of(const JobRef& job) {
+std::string base_id_of(const JobRef& job) {
   const auto id = JobId::parse(job.base_id.empty() ? job.job_id : job.base_id);
-  return id ? id->batch() : "";
+  return id ? id->base_id() : "";
 }
 
 std::optional<Observation> observation_of(const Record& job, const JobDialect& dialect, const Record* array) {

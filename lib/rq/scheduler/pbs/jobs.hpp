@@ -24,11 +24,11 @@ struct JobId {
 
   static std::optional<JobId> parse(std::string_view text);
   bool is_whole_array() const { return in_array && !index; }
-  std::string batch() const { return number + (in_array ? "[]" : "") + server; }
+  std::string base_id() const { return number + (in_array ? "[]" : "") + server; }
 };
 
 /// The id of the job or of its array; empty if there is none yet. An adopted job has only its own.
-std::string batch_of(const JobRef& job);
+std::string base_id_of(const JobRef& job);
 
 struct JobDialect {
   Flavour flavour = Flavour::pbs;

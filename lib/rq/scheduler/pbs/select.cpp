@@ -56,17 +56,17 @@ void read_chunks(Resources& resources, const SelectDialect& dialect, Directives&
 
 /// The amounts of one chunk, or of the whole job.
 Resources amounts_of(const LikeNodes& group, const Grant& grant, const SelectDialect& dialect,
-                     const Omissions& omissions) {
+                     const ImpliedRequest& implied) {
   Resources amounts;
   amounts["ncpus"].value = std::to_string(group.cores);
   if (group.mem) {
     amounts["mem"].value = format_size(*group.mem);
-  } else if (omissions.mem_per_core) {
+  } else if (implied.mem_per_core) {
     const Count sharing = grant.nodes / (dialect.job_wide ? group.nodes : 1);
-    const Bytes most{omissions.most_mem.value_or(max_bytes).count() / sharing / KiB.count() * KiB.count()};
-    amounts["mem"].value = format_size(std::min(*omissions.mem_per_core * group.cores, most));
+    const Bytes most{implied.most_mem.value_or(max_bytes).count() / sharing / KiB.count() * KiB.count()};
+    amounts["mem"].value = format_size(std::min(*implied.mem_per_core * group.cores, most));
   }
-  if (group.gpus > 0 || omissions.state_no_gpus)
+  if (group.gpus > 0 || implied.state_no_gpus)
     amounts[dialect.gpu_resource].value = std::to_string(group.gpus);
   if (!grant.gpu_type.empty()) amounts[dialect.gpu_type_resource].value = grant.gpu_type;
   if (grant.disk)
@@ -117,12 +117,12 @@ Directives read_select_options(Options options, const SelectDialect& dialect) {
 }
 
 Strings select_arguments(const Grant& grant, Resources others, const SelectDialect& dialect,
-                         const Omissions& omissions) {
+                         const ImpliedRequest& implied) {
   check_expressible(grant, dialect);
   const auto select = take(others, "select");
   const Resources properties = select ? read_node_request(*select).parts : Resources{};
   const auto with_properties = [&](const LikeNodes& group) {
-    Resources amounts = amounts_of(group, grant, dialect, omissions);
+    Resources amounts = amounts_of(group, grant, dialect, implied);
     amounts.insert(properties.begin(), properties.end());
     return amounts;
   };

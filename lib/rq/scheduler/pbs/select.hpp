@@ -21,7 +21,7 @@ struct SelectDialect {
 };
 
 /// What to ask for so that a queue does not charge its maximum for a resource that the job leaves out.
-struct Omissions {
+struct ImpliedRequest {
   std::optional<Bytes> mem_per_core;
   std::optional<Bytes> most_mem;
   bool state_no_gpus = false;
@@ -32,7 +32,7 @@ Directives read_select_options(Options options, const SelectDialect& dialect);
 
 /// The `-l` options for a grant, with the other resources that directives ask for. Throws UnsupportedError.
 Strings select_arguments(const Grant& grant, Resources others, const SelectDialect& dialect,
-                         const Omissions& omissions);
+                         const ImpliedRequest& implied);
 
 /// The value for `-J`. Throws UnsupportedError.
 std::string format_array(const Array& array);

@@ -161,7 +161,7 @@ Strings Server::selected_ids(const os::CommandResult& result) {
   if (!result.ok()) SchedulerCommands::fail(result);
   Strings ids;
   for (const std::string_view line : split_lines(result.out)) {
-    if (const auto id = JobId::parse(trim(line))) ids.push_back(id->batch());
+    if (const auto id = JobId::parse(trim(line))) ids.push_back(id->base_id());
   }
   return ids;
 }
@@ -189,7 +189,7 @@ Status Server::observe(const StatusQuery& query) {
   Strings ids;
   std::optional<Instant> oldest_unanswered;
   for (const JobRef& job : query.jobs) {
-    ids.push_back(batch_of(job));
+    ids.push_back(base_id_of(job));
     if (ids.back().empty())
       oldest_unanswered = std::min(job.submitted, oldest_unanswered.value_or(job.submitted));
   }

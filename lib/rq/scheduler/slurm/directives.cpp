@@ -249,7 +249,7 @@ std::optional<std::string_view> directive_text(std::string_view line) {
 }  // namespace
 
 Directives script_directives(std::string_view script) {
-  std::vector<Word> words;
+  std::vector<DirectiveWord> words;
   // The first line of each kind that looks like a directive and is not obeyed.
   std::map<std::string_view, std::size_t> ignored;
   bool in_header = true;
@@ -277,7 +277,7 @@ Directives script_directives(std::string_view script) {
 Directives listed_directives(const Strings& directives) {
   std::vector<Option> options;
   for (const std::string& directive : directives) {
-    std::vector<Word> words;
+    std::vector<DirectiveWord> words;
     append_words(directive_text(directive).value_or(directive), "directive " + in_quotes(directive), words);
     std::ranges::move(parse_options(words), std::back_inserter(options));
   }

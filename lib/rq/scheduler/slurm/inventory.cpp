@@ -39,24 +39,25 @@ struct SharedHosts {
   std::optional<Count> cores;
 };
 
-void absorb(SharedHosts& pool, SharedHosts& other) {
-  const std::size_t own_size = pool.hosts.size();
+void absorb(SharedHosts& group, SharedHosts& other) {
+  const std::size_t own_size = group.hosts.size();
   const std::size_t other_size = other.hosts.size();
-  pool.hosts.merge(other.hosts);
-  if (pool.hosts.size() > own_size) pool.cores = pool.hosts.size() == other_size ? other.cores : std::nullopt;
-  pool.partitions.insert(pool.partitions.begin(), other.partitions.begin(), other.partitions.end());
+  group.hosts.merge(other.hosts);
+  if (group.hosts.size() > own_size)
+    group.cores = group.hosts.size() == other_size ? other.cores : std::nullopt;
+  group.partitions.insert(group.partitions.begin(), other.partitions.begin(), other.partitions.end());
   other.partitions.clear();
 }
 
-std::optional<Count> cores_of(const SharedHosts& pool, const std::vector<Node>& nodes) {
+std::optional<Count> cores_of(const SharedHosts& group, const std::vector<Node>& nodes) {
   Count cores = 0;
   std::size_t counted_nodes = 0;
   for (const Node& node : nodes) {
-    if (!node.cores || !pool.hosts.contains(node.name)) continue;
+    if (!node.cores || !group.hosts.contains(node.name)) continue;
     cores += *node.cores;
     ++counted_nodes;
   }
-  return counted_nodes == pool.hosts.size() ? cores : pool.cores;
+  return counted_nodes == group.hosts.size() ? cores : group.cores;
 }
 
 }  // namespace
@@ -175,24 +176,24 @@ std::vector<const Node*> nodes_in(const Settings& partition, const Inventory& in
 }
 
 Topology topology_of(const Inventory& inventory) {
-  std::vector<SharedHosts> pools;
+  std::vector<SharedHosts> groups;
   for (const Settings& partition : inventory.partitions) {
     const Strings names = host_names(partition, inventory);
-    SharedHosts pool{{std::string(partition["PartitionName"])},
-                     {names.begin(), names.end()},
-                     to_count(partition["TotalCPUs"])};
-    pool.hosts.erase("");
-    for (SharedHosts& other : pools) {
+    SharedHosts group{{std::string(partition["PartitionName"])},
+                      {names.begin(), names.end()},
+                      to_count(partition["TotalCPUs"])};
+    group.hosts.erase("");
+    for (SharedHosts& other : groups) {
       if (std::ranges::any_of(names, [&](const std::string& name) { return other.hosts.contains(name); }))
-        absorb(pool, other);
+        absorb(group, other);
     }
-    std::erase_if(pools, [](const SharedHosts& other) { return other.partitions.empty(); });
-    pools.push_back(std::move(pool));
+    std::erase_if(groups, [](const SharedHosts& other) { return other.partitions.empty(); });
+    groups.push_back(std::move(group));
   }
   Topology topology;
-  for (const SharedHosts& pool : pools) {
+  for (const SharedHosts& group : groups) {
     topology.pools.push_back(
-        {pool.partitions, pool.hosts.empty() ? std::nullopt : cores_of(pool, inventory.nodes)});
+        {group.partitions, group.hosts.empty() ? std::nullopt : cores_of(group, inventory.nodes)});
   }
   topology.others_hidden =
       !inventory.is_root && contains(lower_case(inventory.config["PrivateData"]), "jobs");

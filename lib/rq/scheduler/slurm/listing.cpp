@@ -51,7 +51,7 @@ Size held_size(const ListedRow& row, const Tres& tres, bool waiting) {
   return size;
 }
 
-Ending listed_ending(const ListedRow& row) {
+ExitStatus listed_ending(const ListedRow& row) {
   const auto status = static_cast<int>(to_count(row.wait_status).value_or(0) & 0xffff);
   return {.status = status >> 8, .signal = status & 0x7f};
 }
@@ -87,8 +87,8 @@ std::string listed_reason(const ListedRow& row, const JobState& state) {
 }
 
 ListedJob listed_job(const ListedRow& row) {
-  const auto [batch, index] = split_once(row.id, '_');
-  if (batch.empty() || !is_digit(batch.front())) {
+  const auto [base_id, index] = split_once(row.id, '_');
+  if (base_id.empty() || !is_digit(base_id.front())) {
     throw UnreachableError("squeue printed " + in_quotes(row.id) + " in place of a job id");
   }
   // A state from a later Slurm is at least not known to be an end.
@@ -97,7 +97,7 @@ ListedJob listed_job(const ListedRow& row) {
   const Tres tres = to_tres(row.tres);
   const Count restarts = to_count(row.restarts).value_or(0);
   Observation job{.token = token_in_comment(row.comment),
-                  .base_id = std::string(batch),
+                  .base_id = std::string(base_id),
                   .job_id = std::string(row.id),
                   .index = to_count(index),
                   .state = state.state,

@@ -70,11 +70,11 @@ constexpr auto sbatch_variables = std::to_array<OptionVariable>({
 });
 // clang-format on
 
-[[noreturn]] void reject_word(const Word& word, std::string_view problem) {
+[[noreturn]] void reject_word(const DirectiveWord& word, std::string_view problem) {
   throw InputError(fmt::format("{}: {} {}", word.place, in_quotes(word.text), problem));
 }
 
-const OptionSpec* option_starting(std::string_view prefix, const Word& word) {
+const OptionSpec* option_starting(std::string_view prefix, const DirectiveWord& word) {
   if (const OptionSpec* exact = option_named(prefix)) return exact;
   Strings names;
   for (const OptionSpec& spec : option_specs) {
@@ -86,11 +86,11 @@ const OptionSpec* option_starting(std::string_view prefix, const Word& word) {
 
 class OptionParser {
  public:
-  explicit OptionParser(std::span<const Word> words) : rest_(words) {}
+  explicit OptionParser(std::span<const DirectiveWord> words) : rest_(words) {}
 
   std::vector<Option> parse() && {
     while (!rest_.empty()) {
-      const Word& word = take();
+      const DirectiveWord& word = take();
       const std::string& text = word.text;
       if (text == ":" || equal_ignoring_case(text, "hetjob") || equal_ignoring_case(text, "packjob")) {
         reject_word(word, "starts a heterogeneous job, which rq cannot count; submit it with sbatch");
@@ -104,18 +104,18 @@ class OptionParser {
   }
 
  private:
-  const Word& take() {
-    const Word& word = rest_.front();
+  const DirectiveWord& take() {
+    const DirectiveWord& word = rest_.front();
     rest_ = rest_.subspan(1);
     return word;
   }
 
-  std::string take_value(const Word& option) {
+  std::string take_value(const DirectiveWord& option) {
     if (rest_.empty()) reject_word(option, "needs a value");
     return take().text;
   }
 
-  void read_long(const Word& word) {
+  void read_long(const DirectiveWord& word) {
     const auto [name, value] = split_once(std::string_view(word.text).substr(2), '=');
     const OptionSpec* spec = option_starting(name, word);
     Option option{.name = std::string(spec != nullptr ? spec->name : name), .place = word.place};
@@ -130,7 +130,7 @@ class OptionParser {
     options_.push_back(std::move(option));
   }
 
-  void read_letters(const Word& word) {
+  void read_letters(const DirectiveWord& word) {
     for (std::size_t at = 1; at < word.text.size(); ++at) {
       const auto* spec = std::ranges::find(option_specs, word.text[at], &OptionSpec::letter);
       if (spec == option_specs.end() || spec->letter == 0) reject_word(word, "is not an option of sbatch");
@@ -145,7 +145,7 @@ class OptionParser {
     }
   }
 
-  std::span<const Word> rest_;
+  std::span<const DirectiveWord> rest_;
   std::vector<Option> options_;
 };
 
@@ -158,7 +158,7 @@ const OptionSpec* option_named(std::string_view name) {
 
 std::span<const OptionVariable> option_variables() { return sbatch_variables; }
 
-void append_words(std::string_view text, const std::string& place, std::vector<Word>& words) {
+void append_words(std::string_view text, const std::string& place, std::vector<DirectiveWord>& words) {
   std::string word;
   const auto end_word = [&] {
     if (!word.empty()) words.push_back({std::exchange(word, {}), place});
@@ -184,6 +184,8 @@ void append_words(std::string_view text, const std::string& place, std::vector<W
   end_word();
 }
 
-std::vector<Option> parse_options(std::span<const Word> words) { return OptionParser(words).parse(); }
+std::vector<Option> parse_options(std::span<const DirectiveWord> words) {
+  return OptionParser(words).parse();
+}
 
 }  // namespace rq::slurm

@@ -30,13 +30,13 @@ const OptionSpec* option_named(std::string_view name);
 std::span<const OptionVariable> option_variables();
 
 /// A piece of text, and where it was written for messages: "line 3".
-struct Word {
+struct DirectiveWord {
   std::string text;
   std::string place;
 };
 
 /// Splits what follows #SBATCH by sbatch's rules, which are not the shell's. Throws InputError.
-void append_words(std::string_view text, const std::string& place, std::vector<Word>& words);
+void append_words(std::string_view text, const std::string& place, std::vector<DirectiveWord>& words);
 
 struct Option {
   /// The whole long name, without dashes.
@@ -50,6 +50,6 @@ struct Option {
 
 /// Reads words as getopt does. Unknown long options are kept, since plug-ins add their own. Throws
 /// InputError.
-std::vector<Option> parse_options(std::span<const Word> words);
+std::vector<Option> parse_options(std::span<const DirectiveWord> words);
 
 }  // namespace rq::slurm

@@ -68,12 +68,12 @@ std::optional<Bytes> to_recorded_size(std::string_view text, Bytes bare_unit) {
 
 std::optional<Bytes> to_rss(std::string_view text) { return to_recorded_size(text, Bytes{1}); }
 
-std::optional<Ending> to_ending(std::string_view text) {
+std::optional<ExitStatus> to_exit_status(std::string_view text) {
   const auto [status, signal] = split_once(text, ':');
   const auto code = to_count(status);
   const auto number = signal.empty() ? 0 : to_count(signal);
   if (!code || !number) return std::nullopt;
-  return Ending{static_cast<int>(*code), static_cast<int>(*number)};
+  return ExitStatus{static_cast<int>(*code), static_cast<int>(*number)};
 }
 
 // Before 21.08 it ends in c (per core) or n (per node); since then it is the job's total.
@@ -220,10 +220,10 @@ std::optional<Instant> InstantReader::operator()(std::string_view text) {
 }
 
 JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
-    : ending_(cell(row, Column::exit_code, to_ending).value_or(Ending{})) {
+    : ending_(cell(row, Column::exit_code, to_exit_status).value_or(ExitStatus{})) {
   const JobState state = recorded_state(row);
-  const auto [batch, index] = split_once(row.id(), '_');
-  job_.base_id = batch;
+  const auto [base_id, index] = split_once(row.id(), '_');
+  job_.base_id = base_id;
   job_.job_id = row.id();
   job_.index = to_count(index);
   job_.token = token_in_command(row[Column::command_line]);
@@ -260,7 +260,7 @@ void JobRecord::add_step(const AccountingRow& row, InstantReader& instants) {
   const std::string_view step = split_once(row.id(), '.').second;
   const bool is_script = !step.empty() && !is_digit(step.front());
   const State state = recorded_state(row).state;
-  const Ending ending = cell(row, Column::exit_code, to_ending).value_or(Ending{});
+  const ExitStatus ending = cell(row, Column::exit_code, to_exit_status).value_or(ExitStatus{});
   const auto peak = step_peak(row, is_script);
   step_cpu_ = std::min<Milliseconds>(step_cpu_ + cpu_used(row), max_duration * 100);
   step_running_ |= state == State::running;

@@ -362,14 +362,14 @@ Strings id_expressions(std::span<const JobRef> jobs) {
   Strings words;
   std::map<std::string_view, std::set<Count>> arrays;
   for (const JobRef& job : jobs) {
-    const auto [batch, index] = split_once(job.job_id, '_');
+    const auto [base_id, index] = split_once(job.job_id, '_');
     if (const auto number = to_count(index)) {
-      arrays[batch].insert(*number);
+      arrays[base_id].insert(*number);
     } else if (!job.job_id.empty()) {
       words.push_back(job.job_id);
     }
   }
-  for (const auto& [batch, indices] : arrays) {
+  for (const auto& [base_id, indices] : arrays) {
     Strings ranges;
     for (auto first = indices.begin(); first != indices.end();) {
       Count last = *first;
@@ -379,7 +379,7 @@ Strings id_expressions(std::span<const JobRef> jobs) {
       first = next;
     }
     for (const std::string& list : id_lists(ranges, ",", most_indices))
-      words.push_back(fmt::format("{}_[{}]", batch, list));
+      words.push_back(fmt::format("{}_[{}]", base_id, list));
   }
   return words;
 }

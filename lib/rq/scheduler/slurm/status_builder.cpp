@@ -75,12 +75,12 @@ StatusBuilder::StatusBuilder(const StatusQuery& query, std::vector<ListedJob> li
 
 StatusBuilder::Questions StatusBuilder::open_questions() const {
   Questions questions;
-  std::set<std::string> batches;
+  std::set<std::string> numbers;
   std::set<std::string> tasks;
   const auto ask = [&](const std::string& id, const ListedJob* listed, Instant submitted) {
     // A task that never started has no record of its own.
     const bool has_own_record = listed != nullptr && listed->job.index && !listed->job.runs.empty();
-    has_own_record ? tasks.insert(id) : batches.insert(number_of(id));
+    has_own_record ? tasks.insert(id) : numbers.insert(number_of(id));
     questions.since = std::min(questions.since, submitted);
     if (listed != nullptr) questions.fresh |= changed_lately(listed->job);
   };
@@ -102,15 +102,16 @@ StatusBuilder::Questions StatusBuilder::open_questions() const {
     questions.since = std::min(questions.since, job->submitted);
   }
   for (const std::string& task : tasks) {
-    if (tasks.size() > most_ids_in_a_query / 10) batches.insert(number_of(task));
-    if (!batches.contains(number_of(task))) questions.ids.push_back(task);
+    if (tasks.size() > most_ids_in_a_query / 10) numbers.insert(number_of(task));
+    if (!numbers.contains(number_of(task))) questions.ids.push_back(task);
   }
-  questions.ids.insert(questions.ids.end(), batches.begin(), batches.end());
+  questions.ids.insert(questions.ids.end(), numbers.begin(), numbers.end());
   return questions;
 }
 
 void StatusBuilder::add_record(Observation&& recorded) {
-  if (recorded.runs.empty() || recorded.index) recorded_batches_.insert_or_assign(recorded.base_id, recorded);
+  if (recorded.runs.empty() || recorded.index)
+    recorded_by_base_id_.insert_or_assign(recorded.base_id, recorded);
   const bool wanted = known_.contains(recorded.job_id) || sought_.contains(recorded.token) ||
                       find(recorded.job_id) != nullptr;
   if (!wanted || is_impostor(recorded)) return;
@@ -169,10 +170,10 @@ void StatusBuilder::drop_emptied_arrays() {
 // A waiting task that is cancelled by its index is only struck from its array's list, and leaves no record.
 void StatusBuilder::add_erased_tasks() {
   for (const JobRef& job : query_.jobs) {
-    const auto [batch, index] = split_once(job.job_id, '_');
+    const auto [base_id, index] = split_once(job.job_id, '_');
     if (index.empty() || find(job.job_id) != nullptr) continue;
-    const auto array = recorded_batches_.find(std::string(batch));
-    if (array == recorded_batches_.end() || !is_same_submission(job, array->second)) continue;
+    const auto array = recorded_by_base_id_.find(std::string(base_id));
+    if (array == recorded_by_base_id_.end() || !is_same_submission(job, array->second)) continue;
     const Observation& sibling = array->second;
     jobs_.push_back({{.token = sibling.token,
                       .base_id = sibling.base_id,

@@ -50,7 +50,7 @@ class StatusBuilder {
   std::unordered_multimap<std::string_view, const JobRef*> known_;
   std::unordered_multimap<std::string_view, const JobRef*> sought_;
   /// One record of each array or job that accounting showed.
-  std::unordered_map<std::string, Observation> recorded_batches_;
+  std::unordered_map<std::string, Observation> recorded_by_base_id_;
   Status status_;
 };
 

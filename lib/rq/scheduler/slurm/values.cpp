@@ -234,7 +234,7 @@ bool is_hold(std::string_view reason) {
          (contains(reason, "requeued") && contains(reason, "held"));
 }
 
-std::optional<int> Ending::exit_code(State state) const {
+std::optional<int> ExitStatus::exit_code(State state) const {
   constexpr int killed = 128 + 9;
   constexpr int last_signal = 64;
   if (never_launched()) return std::nullopt;

@@ -66,7 +66,7 @@ std::optional<JobState> to_job_state(std::string_view text);
 bool is_hold(std::string_view reason);
 
 /// How a job's script ended.
-struct Ending {
+struct ExitStatus {
   int status = 0;
   int signal = 0;
 
