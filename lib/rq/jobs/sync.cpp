@@ -170,7 +170,7 @@ class Synchroniser {
     auto attempts = attempts_before;
     Job job = before;
     reconcile(job, attempts, evidence, profile);
-    if (seen != nullptr && job.cancel_requested && !is_final(job.state)) {
+    if (seen != nullptr && (seen->must_be_removed || (job.cancel_requested && !is_final(job.state)))) {
       to_cancel_.push_back({seen->token, seen->base_id, seen->job_id, seen->index, job.submitted});
     }
     if (job == before && attempts == attempts_before) return;

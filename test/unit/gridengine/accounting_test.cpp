@@ -3,7 +3,7 @@
 #include "rq/scheduler/gridengine/backend.hpp"
 #include "rq/scheduler/gridengine/qstat.hpp"
 #include "rq/scheduler/gridengine/record.hpp"
-#include "support/test.hpp"
+#include "support/fake_commands.hpp"
 
 namespace rq::gridengine {
 namespace {
@@ -127,6 +127,23 @@ TEST_CASE("the slots of a job on several nodes are not taken for its cores on ea
   };
   CHECK(held("smp").cores == 8);
   CHECK_FALSE(held("mpi4").cores);
+}
+
+TEST_CASE("a job in the error state has failed, but only cancel deletes it", "[gridengine]") {
+  const test::FakeCommands cell("gridengine");
+  cell.answer("qdel", "");
+  cell.answer("qstat", R"([[ $2 == -j ]] || exec echo '<?xml version="1.0"?><job_info><job_info><job_list>
+<JB_job_number>7</JB_job_number><state>Eqw</state></job_list></job_info></job_info>'
+echo '<?xml version="1.0"?><detailed_job_info><djob_info><element><JB_job_number>7</JB_job_number>
+<JB_account>rq-0123456789abcdef</JB_account></element></djob_info></detailed_job_info>')");
+  const std::vector<JobRef> own{{.token = "0123456789abcdef", .base_id = "7", .job_id = "7"}};
+  const Observation seen = cell->observe({own}).jobs.at(0);
+  CHECK((seen.state == State::failed && seen.must_be_removed));
+  const Observation adopted = cell->observe({{{.job_id = "7"}}}).jobs.at(0);
+  CHECK((adopted.state == State::held && !adopted.must_be_removed));
+  CHECK_THAT(cell.calls(), !test::mentions("qdel"));
+  cell->cancel(own);
+  CHECK_THAT(cell.calls(), test::mentions("qdel 7"));
 }
 
 TEST_CASE("a reused job number is not cancelled, and a missing job has not ended", "[gridengine]") {

@@ -25,7 +25,7 @@ constexpr Seconds accounting_slack = 1h;
 class Cell final : public Scheduler {
  public:
   explicit Cell(const SchedulerSetup& setup)
-      : site_(setup.site), dialect_(dialect_of(site_)), client_(site_), read_only_(setup.read_only) {}
+      : site_(setup.site), dialect_(dialect_of(site_)), client_(site_) {}
 
   Traits traits() const override {
     return {.index_variable = "SGE_TASK_ID",
@@ -232,7 +232,7 @@ class Cell final : public Scheduler {
   }
 
   /// The listing shows neither tokens nor errors, so the details of some jobs are asked for too. rq's own
-  /// jobs in the error state would wait for ever: they are deleted, and have failed.
+  /// jobs in the error state would wait for ever: they have failed, and the caller must remove them.
   std::vector<Observation> queued(const QueriedJobs& queried, bool list_all) const {
     const std::vector<QueueEntry> entries = client_.listing(os::login_name());
     std::set<std::string> unclear;
@@ -242,12 +242,11 @@ class Cell final : public Scheduler {
     }
     auto details = client_.details(unclear);
     std::vector<Observation> jobs;
-    Strings in_error;
     for (const QueueEntry& entry : entries) {
       for (Observation& job : observe_entry(entry, details[entry.number], dialect_, os::now())) {
-        if (entry.is_in_error() && !read_only_ && queried.was_submitted_by_rq(job)) {
-          in_error.push_back(job.job_id);
+        if (entry.is_in_error() && queried.was_submitted_by_rq(job)) {
           job.state = State::failed;
+          job.must_be_removed = true;
         }
         // Only the total of slots is shown, so the ledger knows better what each node gets.
         if (queried.holds(job) && spreads(entry.parallel_environment, dialect_))
@@ -255,7 +254,6 @@ class Cell final : public Scheduler {
         if (list_all || queried.holds(job)) jobs.push_back(std::move(job));
       }
     }
-    remove(in_error);
     return jobs;
   }
 
@@ -267,7 +265,8 @@ class Cell final : public Scheduler {
       const auto found = listed.find(job.job_id);
       if (found == listed.end()) return jobs.push_back(std::move(job));
       Observation& from_queue = jobs[found->second];
-      if (from_queue.state != State::failed) return;
+      if (!from_queue.must_be_removed) return;
+      job.must_be_removed = true;
       if (job.runs.empty()) job.reason = from_queue.reason;
       from_queue = std::move(job);
     });
@@ -335,7 +334,6 @@ class Cell final : public Scheduler {
   SiteSettings site_;
   Dialect dialect_;
   Client client_;
-  bool read_only_;
 };
 
 void read_accounting_dump(TextReader& dump, const HistorySink& sink) {
