@@ -10,7 +10,7 @@ const NodeShape large_node{.cores = 64, .mem = GiB * 256};
 
 }  // namespace
 
-TEST_CASE("nodes within 2% of each other's memory are one shape, with the least", "[scheduler]") {
+TEST_CASE("nodes within 3% of each other's memory are one shape, with the least", "[scheduler]") {
   const NodeShape just_under{.cores = 64, .mem = GiB * 256 - MiB};
   const NodeShape other_cores{.cores = 48, .mem = GiB * 256};
   const NodeShape more_memory{.cores = 64, .mem = GiB * 264};

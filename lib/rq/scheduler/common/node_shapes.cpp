@@ -29,7 +29,8 @@ ShapeCounts merge_like_shapes(const ShapeCounts& shapes) {
   for (const auto& [shape, count] : shapes) {
     const auto like = std::ranges::find_if(merged, [&next = shape](const auto& entry) {
       NodeShape least = entry.first;
-      if (!least.mem || !next.mem || (*next.mem - *least.mem).count() > least.mem->count() / 50) return false;
+      if (!least.mem || !next.mem || (*next.mem - *least.mem).count() > least.mem->count() * 3 / 100)
+        return false;
       least.mem = next.mem;
       return least == next;
     });

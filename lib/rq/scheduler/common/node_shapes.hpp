@@ -33,7 +33,8 @@ struct NodeShape {
 /// How many nodes have each shape.
 using ShapeCounts = std::map<NodeShape, Count>;
 
-/// Like nodes that measure their memory report slightly different amounts. The least stands for them all.
+/// Like nodes that measure their memory report slightly different amounts. The least stands for all that
+/// have up to 3% more.
 ShapeCounts merge_like_shapes(const ShapeCounts& shapes);
 
 /// What a larger shape needs besides, to make a queue for a smaller one needless.
