@@ -207,7 +207,7 @@ class JsonSequence final : public RowSource, private std::streambuf {
     if (!line) return traits_type::eof();
     if (object_size_ > TextReader::max_line.count())
       record_.fail("the JSON object that starts here is longer than " + format_bytes(TextReader::max_line));
-    offer(*line);
+    offer(is_code_fence(*line) ? "" : *line);
     object_size_ += std::ssize(line_);
     return traits_type::to_int_type(line_[0]);
   }

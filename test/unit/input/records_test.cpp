@@ -42,6 +42,7 @@ TEST_CASE("rows read the same however they were saved", "[io]") {
         "```csv\nname,mem\na b,1.5G\nc,\n```",
         "# jobs\n{\"name\":\"a b\",\"Max-Memory\":\"1.5G\"}\n\n{\"name\":\"c\",\"command\":null}",
         R"([{"name":"a b","mem":"1.5G"},{"name":"c"}])",
+        "```json\n[{\"name\":\"a b\",\"mem\":\"1.5G\"},\n{\"name\":\"c\"}]\n```",
         "{\n\"name\":\"a b\",\n\"mem\":\"1.5G\"\n}\n{\n\"name\":\"c\"\n}"}) {
     CAPTURE(bytes);
     CHECK(rows_of(bytes) == "[a b|1.5G|][c||]");
