@@ -8,6 +8,7 @@
 #include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/gridengine/client.hpp"
 #include "rq/scheduler/gridengine/directives.hpp"
 #include "rq/scheduler/gridengine/outcome.hpp"
@@ -24,7 +25,7 @@ constexpr Seconds accounting_slack = 1h;
 class Cell final : public Scheduler {
  public:
   explicit Cell(const SchedulerSetup& setup)
-      : site_(setup.site), dialect_(dialect_of(site_)), client_(site_), read_only_(setup.read_only) {}
+      : site_(setup.site), dialect_(dialect_of(site_)), client_(site_) {}
 
   Traits traits() const override {
     return {.index_variable = "SGE_TASK_ID",
@@ -134,7 +135,7 @@ class Cell final : public Scheduler {
           entry.number);
     }
     for (const auto& [options, numbers] : numbers_by_options) {
-      for (const std::string& list : comma_lists(numbers)) {
+      for (const std::string& list : id_lists(numbers)) {
         Strings argv{"qalter"};
         argv.insert(argv.end(), options.begin(), options.end());
         argv.push_back(list);
@@ -231,7 +232,7 @@ class Cell final : public Scheduler {
   }
 
   /// The listing shows neither tokens nor errors, so the details of some jobs are asked for too. rq's own
-  /// jobs in the error state would wait for ever: they are deleted, and have failed.
+  /// jobs in the error state would wait for ever: they have failed, and the caller must remove them.
   std::vector<Observation> queued(const QueriedJobs& queried, bool list_all) const {
     const std::vector<QueueEntry> entries = client_.listing(os::login_name());
     std::set<std::string> unclear;
@@ -241,12 +242,11 @@ class Cell final : public Scheduler {
     }
     auto details = client_.details(unclear);
     std::vector<Observation> jobs;
-    Strings in_error;
     for (const QueueEntry& entry : entries) {
       for (Observation& job : observe_entry(entry, details[entry.number], dialect_, os::now())) {
-        if (entry.is_in_error() && !read_only_ && queried.was_submitted_by_rq(job)) {
-          in_error.push_back(job.job_id);
+        if (entry.is_in_error() && queried.was_submitted_by_rq(job)) {
           job.state = State::failed;
+          job.must_be_removed = true;
         }
         // Only the total of slots is shown, so the ledger knows better what each node gets.
         if (queried.holds(job) && spreads(entry.parallel_environment, dialect_))
@@ -254,7 +254,6 @@ class Cell final : public Scheduler {
         if (list_all || queried.holds(job)) jobs.push_back(std::move(job));
       }
     }
-    remove(in_error);
     return jobs;
   }
 
@@ -266,7 +265,8 @@ class Cell final : public Scheduler {
       const auto found = listed.find(job.job_id);
       if (found == listed.end()) return jobs.push_back(std::move(job));
       Observation& from_queue = jobs[found->second];
-      if (from_queue.state != State::failed) return;
+      if (!from_queue.must_be_removed) return;
+      job.must_be_removed = true;
       if (job.runs.empty()) job.reason = from_queue.reason;
       from_queue = std::move(job);
     });
@@ -319,7 +319,7 @@ class Cell final : public Scheduler {
   }
 
   void remove(const Strings& ids) const {
-    for (const std::string& list : comma_lists(ids)) {
+    for (const std::string& list : id_lists(ids)) {
       const os::CommandResult result = client_.commands().query({"qdel", list});
       const std::string said = result.out + result.err;
       const auto is_harmless = [](std::string_view line) {
@@ -334,7 +334,6 @@ class Cell final : public Scheduler {
   SiteSettings site_;
   Dialect dialect_;
   Client client_;
-  bool read_only_;
 };
 
 void read_accounting_dump(TextReader& dump, const HistorySink& sink) {

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/node_shapes.hpp"
+
 namespace rq::gridengine {
 namespace {
 
@@ -49,34 +51,19 @@ Count slots_of(const Host& host, Count queue_slots) {
   return std::clamp(limit, Count{0}, queue_slots);
 }
 
-struct HostShape {
-  Count gpus = 0;
-  Count cores = 0;
-  std::optional<Bytes> mem;
-  std::optional<Seconds> time;
-
-  auto operator<=>(const HostShape&) const = default;
-};
-
-HostShape shape_of(const Host& host, const Settings& queue, Count queue_slots, const Dialect& dialect) {
+NodeShape shape_of(const Host& host, const Settings& queue, Count queue_slots, const Dialect& dialect) {
   Resources capacity = host.capacity;
   add_resources(capacity, value_on(queue, "complex_values", host.name));
-  HostShape shape{.gpus = std::clamp(
+  NodeShape shape{.gpus = std::clamp(
                       to_integer(split_once(value_of(capacity, dialect.gpu_resource), '(').first).value_or(0),
                       Count{0}, max_count),
                   .cores = slots_of(host, queue_slots),
                   .mem = to_memory(value_of(capacity, dialect.memory_resource)),
                   .time = to_time(value_on(queue, "h_rt", host.name))};
-  // Like hosts differ by a little.
+  // The measured total is rounded down, since a job cannot have all of it.
   if (!shape.mem && host.mem)
     shape.mem = *host.mem < GiB ? *host.mem : GiB * (host.mem->count() / GiB.count());
   return shape;
-}
-
-bool covers(const HostShape& larger, const HostShape& smaller) {
-  return larger.gpus >= smaller.gpus && larger.cores >= smaller.cores &&
-         larger.mem.value_or(max_bytes) >= smaller.mem.value_or(max_bytes) &&
-         larger.time.value_or(max_duration) >= smaller.time.value_or(max_duration);
 }
 
 class QueueFinder {
@@ -86,7 +73,7 @@ class QueueFinder {
 
   void add(const Settings& settings, Discovery& discovery) const {
     const std::string name(value_of(settings, "qname"));
-    std::map<HostShape, Count> shapes;
+    ShapeCounts shapes;
     for (const Host& host : cell_.hosts) {
       const auto slots = host.queue_slots.find(name);
       if (slots == host.queue_slots.end() || !usable_.contains(name + "@" + host.name)) continue;
@@ -100,11 +87,8 @@ class QueueFinder {
     }
     // Grid Engine picks the host, so a shape that fits inside another adds nothing.
     Count added = 0;
-    for (const auto& [shape, hosts] : shapes) {
-      const auto is_larger = [&own = shape](const auto& other) {
-        return other.first != own && covers(other.first, own);
-      };
-      if (shape.cores == 0 || std::ranges::any_of(shapes, is_larger)) continue;
+    for (const auto& [shape, hosts] : largest_shapes(merge_like_shapes(shapes))) {
+      if (shape.cores == 0) continue;
       DiscoveredQueue found = queue_for(settings, shape, hosts);
       found.queue.name = ++added == 1 ? name : fmt::format("{}_{}", name, added);
       found.queue.partition = name;
@@ -113,13 +97,10 @@ class QueueFinder {
   }
 
  private:
-  DiscoveredQueue queue_for(const Settings& settings, const HostShape& shape, Count hosts) const {
+  DiscoveredQueue queue_for(const Settings& settings, const NodeShape& shape, Count hosts) const {
     DiscoveredQueue found{.notes = {counted(hosts, "host") + " of this shape"}};
     Queue& queue = found.queue;
-    queue.cores.max = shape.cores;
-    queue.mem.max = shape.mem;
-    queue.gpus.max = shape.gpus;
-    queue.time.max = shape.time;
+    shape.set_bounds_of(queue);
     const auto slot_limit = to_memory(value_on(settings, dialect_.memory_resource, ""));
     if (slot_limit > Bytes{} && dialect_.memory_per_slot) queue.mem_per_core = slot_limit;
     const auto memory = cell_.complexes.find(dialect_.memory_resource);
@@ -243,15 +224,15 @@ Topology topology_of(const std::vector<Host>& hosts) {
       most_slots = std::max(most_slots, slots);
     }
     Count cores = slots_of(host, host.capacity.contains("slots") ? all_slots : most_slots);
-    // The host joins every pool that has one of its queues.
+    // The host joins every group that has one of its queues.
     const auto apart =
-        std::partition(topology.node_groups.begin(), topology.node_groups.end(), [&](const NodeGroup& pool) {
-          return std::ranges::none_of(pool.partitions,
+        std::partition(topology.node_groups.begin(), topology.node_groups.end(), [&](const NodeGroup& group) {
+          return std::ranges::none_of(group.partitions,
                                       [&](const auto& queue) { return host.queue_slots.contains(queue); });
         });
-    for (auto pool = apart; pool != topology.node_groups.end(); ++pool) {
-      queues.insert(pool->partitions.begin(), pool->partitions.end());
-      cores += *pool->cores;
+    for (auto group = apart; group != topology.node_groups.end(); ++group) {
+      queues.insert(group->partitions.begin(), group->partitions.end());
+      cores += *group->cores;
     }
     topology.node_groups.erase(apart, topology.node_groups.end());
     topology.node_groups.push_back({{queues.begin(), queues.end()}, cores});

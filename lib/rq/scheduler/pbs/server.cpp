@@ -7,26 +7,16 @@
 
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/pbs/qsub.hpp"
 
 namespace rq::pbs {
 namespace {
 
-/// Well inside the kernel's limit on a command line, even with long server names.
-constexpr std::size_t ids_per_command = 5000;
 constexpr Seconds settings_lifetime = 1h;
 /// A daily pass may miss a day.
 constexpr Seconds history_needed = 2 * one_day;
-
-std::vector<Strings> batches_of(const Strings& ids) {
-  std::vector<Strings> batches;
-  for (const std::string& id : ids) {
-    if (batches.empty() || batches.back().size() == ids_per_command) batches.emplace_back();
-    batches.back().push_back(id);
-  }
-  return batches;
-}
 
 /// Only real ids, each once: qdel reads the word `all` as every job.
 Strings distinct_ids(Strings ids) {
@@ -99,33 +89,29 @@ std::optional<Flavour> installed_flavour(std::string_view folders) {
 Server::Server(const SchedulerSetup& setup, JobDialect dialect)
     : setup_(setup), dialect_(std::move(dialect)), commands_(setup.site, {"PBS_QSTAT_"}) {}
 
-std::string Server::remembered(const Strings& argv, const std::string& note) const {
-  const Path path = setup_.state_folder / note;
-  const auto written = os::modified_at(path);
-  if (written && std::chrono::abs(os::now() - *written) < settings_lifetime) {
-    if (auto text = os::read_file(path)) return std::move(*text);
-  }
-  return unsaved_notes_[note] = commands_.output(argv);
+std::string Server::cached_output(const Strings& argv, const std::string& name) const {
+  if (auto known = cache().find(name); known && known->age < settings_lifetime) return std::move(known->text);
+  return uncached_outputs_[name] = commands_.output(argv);
 }
 
 const Cluster& Server::settings() const {
   if (settings_) return *settings_;
   Cluster& cluster = settings_.emplace(Cluster{.dialect = dialect_});
   try {
-    const Listing servers = read_listing(remembered({"qstat", "-Bf"}, "pbs-server"));
+    const Listing servers = read_listing(cached_output({"qstat", "-Bf"}, "server"));
     if (!servers.records.empty()) cluster.server = servers.records.front();
-    cluster.queues = read_listing(remembered({"qstat", "-Qf"}, "pbs-queues")).records;
+    cluster.queues = read_listing(cached_output({"qstat", "-Qf"}, "queues")).records;
   } catch (const UnreachableError&) {
     // The submission that follows will say so.
-    unsaved_notes_.clear();
+    uncached_outputs_.clear();
   }
   return cluster;
 }
 
 bool Server::forgets_jobs() {
   const bool forgets = history_duration(settings().server, dialect_.flavour) < history_needed;
-  for (const auto& [note, text] : std::exchange(unsaved_notes_, {})) {
-    if (!setup_.read_only && !setup_.state_folder.empty()) os::write_file(setup_.state_folder / note, text);
+  for (const auto& [name, text] : std::exchange(uncached_outputs_, {})) {
+    if (!setup_.read_only) cache().keep(name, text);
   }
   return forgets;
 }
@@ -175,21 +161,21 @@ Strings Server::selected_ids(const os::CommandResult& result) {
   if (!result.ok()) SchedulerCommands::fail(result);
   Strings ids;
   for (const std::string_view line : split_lines(result.out)) {
-    if (const auto id = JobId::parse(trim(line))) ids.push_back(id->batch());
+    if (const auto id = JobId::parse(trim(line))) ids.push_back(id->base_id());
   }
   return ids;
 }
 
 Status Server::observe_ids(const Strings& ids) {
   Status status;
-  for (const Strings& batch : batches_of(distinct_ids(ids))) {
-    const auto [result, listing] = list_jobs(batch);
+  for (const Strings& part : split_ids(distinct_ids(ids))) {
+    const auto [result, listing] = list_jobs(part);
     // The exit status is that of the last bad id, so each id's own answer is what counts.
     const std::set<std::string> answered = numbers_answered(listing, result.err);
     if (server_is_away(result) || (answered.empty() && !result.ok())) SchedulerCommands::fail(result);
     const auto missed = std::ranges::find_if(
-        batch, [&](const std::string& id) { return !answered.contains(JobId::parse(id)->number); });
-    if (!listing.whole || missed != batch.end()) {
+        part, [&](const std::string& id) { return !answered.contains(JobId::parse(id)->number); });
+    if (!listing.whole || missed != part.end()) {
       status.complete = false;
       status.warning =
           listing.whole ? "qstat said nothing about job " + *missed : "qstat's output was cut short";
@@ -203,7 +189,7 @@ Status Server::observe(const StatusQuery& query) {
   Strings ids;
   std::optional<Instant> oldest_unanswered;
   for (const JobRef& job : query.jobs) {
-    ids.push_back(batch_of(job));
+    ids.push_back(base_id_of(job));
     if (ids.back().empty())
       oldest_unanswered = std::min(job.submitted, oldest_unanswered.value_or(job.submitted));
   }
@@ -215,9 +201,7 @@ Status Server::observe(const StatusQuery& query) {
 
 std::string Server::run_on(const Strings& command, const Strings& ids) const {
   Strings complaints;
-  for (const Strings& batch : batches_of(ids)) {
-    Strings argv = command;
-    argv.insert(argv.end(), batch.begin(), batch.end());
+  for (Strings& argv : commands_for_ids(command, ids)) {
     const os::CommandResult result = commands_.query(std::move(argv));
     if (server_is_away(result)) SchedulerCommands::fail(result);
     if (!result.ok())

@@ -8,6 +8,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/slurm/options.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 
@@ -361,14 +362,14 @@ Strings id_expressions(std::span<const JobRef> jobs) {
   Strings words;
   std::map<std::string_view, std::set<Count>> arrays;
   for (const JobRef& job : jobs) {
-    const auto [batch, index] = split_once(job.job_id, '_');
+    const auto [base_id, index] = split_once(job.job_id, '_');
     if (const auto number = to_count(index)) {
-      arrays[batch].insert(*number);
+      arrays[base_id].insert(*number);
     } else if (!job.job_id.empty()) {
       words.push_back(job.job_id);
     }
   }
-  for (const auto& [batch, indices] : arrays) {
+  for (const auto& [base_id, indices] : arrays) {
     Strings ranges;
     for (auto first = indices.begin(); first != indices.end();) {
       Count last = *first;
@@ -376,10 +377,9 @@ Strings id_expressions(std::span<const JobRef> jobs) {
       for (; next != indices.end() && *next == last + 1; ++next) ++last;
       ranges.push_back(last == *first ? fmt::format("{}", last) : fmt::format("{}-{}", *first, last));
       first = next;
-      if (ranges.size() == most_indices || first == indices.end()) {
-        words.push_back(fmt::format("{}_[{}]", batch, join(std::exchange(ranges, {}), ",")));
-      }
     }
+    for (const std::string& list : id_lists(ranges, ",", most_indices))
+      words.push_back(fmt::format("{}_[{}]", base_id, list));
   }
   return words;
 }
