@@ -1,14 +1,11 @@
 #include "rq/site/discovery.hpp"
 
-#include <functional>
-
 #include <fmt/format.h>
 
-#include "rq/os/clock.hpp"
-#include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
 #include "rq/plan/lint.hpp"
 #include "rq/profile/toml_text.hpp"
+#include "rq/scheduler/common/cluster_cache.hpp"
 #include "rq/scheduler/registry.hpp"
 
 namespace rq {
@@ -44,23 +41,8 @@ std::string command_dir_lines(const Site& site) {
   return "";
 }
 
-// One home folder can serve several clusters, and one host can reach several.
-Path discovery_cache(const Site& site) {
-  const SiteSettings& settings = site.profile().site;
-  std::string identity =
-      fmt::format("{}\n{}\n{}\n", os::host_name(), settings.command_dir, os::search_path());
-  for (const auto& [key, value] : settings.dialect) identity += fmt::format("{}={}\n", key, value);
-  for (const auto& [name, value] : settings.env) identity += fmt::format("{}={}\n", name, value);
-  for (const std::string& name : site.backend().cluster_variables)
-    identity += os::variable(name.c_str()) + "\n";
-  return os::xdg_folder("XDG_CACHE_HOME", ".cache") /
-         fmt::format("{}-{:016x}.toml", site.backend().name, std::hash<std::string>{}(identity));
-}
-
-std::optional<Profile> read_cached(const Path& cache) {
-  const auto text = os::read_file(cache);
-  if (!text) return std::nullopt;
-  ProfileReading reading = parse_profile(*text, cache, known_dialects());
+std::optional<Profile> usable_profile(const std::string& text, const Path& file) {
+  ProfileReading reading = parse_profile(text, file, known_dialects());
   if (!reading.problems.empty() || reading.profile.queues.empty()) return std::nullopt;
   return std::move(reading.profile);
 }
@@ -97,10 +79,12 @@ Profile discovered_profile(const Site& site, bool may_cache) {
   // This machine is quicker to ask than a cache.
   if (&site.backend() == &backends().back()) return parse(discover_profile_text(site));
 
-  const Path cache = discovery_cache(site);
-  const Seconds age = site.now() - os::modified_at(cache).value_or(distant_past);
-  auto cached = read_cached(cache);
-  if (cached && std::chrono::abs(age) < discovery_lifetime) return std::move(*cached);
+  const ClusterCache cache(os::xdg_folder("XDG_CACHE_HOME", ".cache"), site.profile().site,
+                           site.backend().cluster_variables);
+  const Path name = site.backend().name + ".toml";
+  const auto entry = cache.find(name);
+  auto cached = entry ? usable_profile(entry->text, cache.path_of(name)) : std::nullopt;
+  if (cached && entry->age < discovery_lifetime) return std::move(*cached);
   std::string text;
   try {
     text = discover_profile_text(site);
@@ -108,11 +92,8 @@ Profile discovered_profile(const Site& site, bool may_cache) {
     if (cached) return std::move(*cached);
     throw;
   }
-  try {
-    if (may_cache) os::write_file(cache, text);
-  } catch (const Error& error) {
-    site.note(fmt::format("{}; the queues will be discovered again next time", error.what()));
-  }
+  if (const std::string problem = may_cache ? cache.keep(name, text) : ""; !problem.empty())
+    site.note(problem + "; the queues will be discovered again next time");
   return parse(text);
 }
 

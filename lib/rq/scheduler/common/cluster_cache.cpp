@@ -43,13 +43,15 @@ std::optional<ClusterCache::Entry> ClusterCache::find(const Path& name) const {
 
 std::string ClusterCache::keep(const Path& name, std::string_view text) const {
   if (folder_.empty()) return "";
+  const Path path = path_of(name);
   try {
     for (const std::string& other : os::list_folder(folder_)) {
-      if (other.starts_with(name.stem().string() + "-") &&
-          os::modified_at(folder_ / other) < os::now() - unused_entry_lifetime)
+      const bool is_like_entry =
+          other.starts_with(name.stem().string() + "-") && other.size() == path.filename().string().size();
+      if (is_like_entry && os::modified_at(folder_ / other) < os::now() - unused_entry_lifetime)
         os::remove_tree(folder_ / other);
     }
-    os::write_file(path_of(name), text);
+    os::write_file(path, text);
   } catch (const Error& error) {
     return error.what();
   }
