@@ -65,10 +65,6 @@ class Progress {
 
   /// `fraction` is from 0 to 1, where it is known.
   void show(Count done, std::optional<double> fraction);
-  /// Calls show(), for as long as this object lives.
-  ProgressCallback callback() {
-    return [this](Count done, std::optional<double> fraction) { show(done, fraction); };
-  }
 
  private:
   std::string label_;
