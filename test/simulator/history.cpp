@@ -49,7 +49,7 @@ class History {
     for (const std::uint64_t step : steps) {
       dice_ = Dice(seed_, step);
       name_ = fmt::format("step{}", step);
-      slow_calls_ = dice_.one_in(3);
+      slow_calls_ = dice_.one_in(2);
       if (dice_.one_in(4)) {
         draw_fault();
       } else {
@@ -117,9 +117,9 @@ class History {
   }
 
   void draw_command() {
-    const Count roll = dice_.between(1, 20);
-    // A call that took longer than command_timeout would have been ended.
-    if (roll <= 4 && !world_.is_busy()) {
+    // No long time passes during a call: one that outlasts command_timeout would have been ended.
+    const Count roll = world_.is_busy() ? dice_.pick<Count>({9, 15, 18, 20}) : dice_.between(1, 20);
+    if (roll <= 4) {
       const Seconds time{dice_.pick<Count>({1, 15, 70, 200, 700})};
       tell(format_duration(time) + " go by");
       return world_.wait(time);

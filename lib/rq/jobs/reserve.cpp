@@ -141,11 +141,15 @@ void Reserver::plan(OutgoingJob& outgoing, GroupBuilder& builder) {
   const bool parent_failed = parents.kind == Reason::Kind::parent_failed;
   if (!is_new && parents.kind == Reason::Kind::awaits_parents) return defer(outgoing, parents);
 
+  ThrottledArray* const array = round_.arrays.array_of(site_.ledger(), outgoing);
   ResolvedRequest resolved;
   Placement placement;
   try {
     resolved = resolve(profile, spec.request, &advisor_);
-    placement = place(profile, resolved, book_);
+    // A throttled array stays in one queue while that has room, so that it can go out whole.
+    const Queue* const usual_queue = array != nullptr ? array->only_queue() : nullptr;
+    if (usual_queue != nullptr) placement = place_in(*usual_queue, profile, resolved, book_);
+    if (placement.status != Placed::yes) placement = place(profile, resolved, book_);
     apply_plan(job, resolved, placement);
   } catch (const InputError& error) {
     if (is_new) throw;
@@ -173,11 +177,17 @@ void Reserver::plan(OutgoingJob& outgoing, GroupBuilder& builder) {
     book_.reserve_turn(placement.labels(spec.request), placement.footprint);
     defer(outgoing, {Reason::Kind::limit_full});
   } else {
+    Strings directives = written_directives(resolved, *placement.queue);
+    const std::size_t group = builder.group_for(outgoing, directives);
+    if (array != nullptr && !array->admit(*placement.queue, group)) {
+      outgoing.reasons = {describe(Reason{Reason::Kind::throttle_full})};
+      return defer(outgoing, {Reason::Kind::throttle_full});
+    }
     admit(book_, placement, spec.request);
     outgoing.decision = Decision::send;
     change_state(job, {Trigger::reserved, State::submitting});
-    builder.add({&outgoing, setting_of(resolved, placement.queue, placement.grant, spec)},
-                written_directives(resolved, *placement.queue));
+    builder.add(group, {&outgoing, setting_of(resolved, placement.queue, placement.grant, spec)},
+                std::move(directives));
     round_.to_store.push_back(&outgoing);
   }
 }

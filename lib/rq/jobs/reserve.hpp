@@ -8,6 +8,7 @@
 
 #include "rq/jobs/dispatch_options.hpp"
 #include "rq/jobs/send.hpp"
+#include "rq/jobs/throttle.hpp"
 #include "rq/sizing/advisor.hpp"
 
 namespace rq {
@@ -43,6 +44,7 @@ class Reserver {
     std::map<std::string, std::int64_t> revision_by_class;
     std::map<std::pair<std::string, Count>, const OutgoingJob*> new_keys;
     std::vector<std::pair<OutgoingJob*, const OutgoingJob*>> twins;
+    ThrottledArrays arrays;
     std::vector<OutgoingJob*> to_store;
   };
   Round round_;

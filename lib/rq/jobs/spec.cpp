@@ -63,6 +63,7 @@ void spec_fields(AnySpec& spec, Visit field) {
   field("ordinal", spec.ordinal);
   field("array_index", spec.array_index);
   field("throttle", spec.throttle);
+  field("array_row", spec.array_row);
   field("retries", spec.retries);
   field("umask", spec.file_mode_mask);
   field("defer", spec.defer);

@@ -29,6 +29,8 @@ struct JobSpec {
   /// Its index and throttle in the user's own array.
   std::optional<Count> array_index;
   std::optional<Count> throttle;
+  /// The row of a batch that a throttled array came from, which tells it from the bundle's other arrays.
+  std::optional<Count> array_row;
   /// From --retry; otherwise its class decides.
   std::optional<Count> retries;
   std::optional<Count> file_mode_mask;

@@ -143,11 +143,12 @@ class Submitter {
       if (options.array) {
         spec.ordinal = spec.array_index = options.array->indices[job];
         spec.throttle = options.array->throttle;
+        if (spec.throttle && !request_.batch.empty()) spec.array_row = row;
       } else if (options.count || !request_.batch.empty()) {
         spec.ordinal = options.count ? job : row - 1;
       }
       if (!options.key.empty()) outgoing.job.key_part = own_key ? job : added_;
-      // An array's throttle holds only if it goes out whole.
+      // A throttled array that goes out whole needs no passes.
       if (waiting_.size() >= jobs_per_dispatch && (!spec.throttle || job == 0)) flush();
       waiting_.push_back(outgoing);
       ++added_;

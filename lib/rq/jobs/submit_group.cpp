@@ -12,12 +12,14 @@ namespace {
 /// Schedulers refuse scripts of a few megabytes, and each task's command is in the script.
 constexpr std::size_t max_command_bytes = 500'000;
 
+std::string size_key(const Job& job) { return job.queue + describe(*job.grant); }
+
 bool travel_together(const OutgoingJob& left, const OutgoingJob& right) {
   const auto shared = [](const OutgoingJob& outgoing) {
     const Job& job = outgoing.job;
     const JobSpec& spec = outgoing.spec;
     return std::tie(job.queue, job.grant, job.account, job.qos, job.bundle, spec.directory, spec.output,
-                    spec.directives, spec.throttle);
+                    spec.directives, spec.throttle, spec.array_row);
   };
   return shared(left) == shared(right) && left.spec.own_output.empty() == right.spec.own_output.empty() &&
          left.spec.array_index.has_value() == right.spec.array_index.has_value();
@@ -57,14 +59,14 @@ GroupBuilder::GroupBuilder(const Site& site)
     : traits_(site.scheduler().traits()),
       max_array_size_(site.profile().site.max_array_size.value_or(traits_.max_array_size)) {}
 
-bool GroupBuilder::has_room(const OpenGroup& open, const OutgoingJob& next,
+bool GroupBuilder::has_room(std::size_t position, const OutgoingJob& next,
                             const Strings& profile_directives) const {
-  const SubmitGroup& group = groups_[open.position];
+  const SubmitGroup& group = groups_[position];
   const auto& members = group.members;
   if (group.profile_directives != profile_directives || !travel_together(*members.back().outgoing, next))
     return false;
   if (!next.spec.array_index)
-    return std::ssize(members) < max_array_size_ && open.command_bytes < max_command_bytes;
+    return std::ssize(members) < max_array_size_ && command_bytes_[position] < max_command_bytes;
   // The user's own array is the scheduler's to accept or refuse, whatever its size.
   const auto index_of = [](const SubmitGroup::Member& member) { return *member.outgoing->spec.array_index; };
   const Count step = *next.spec.array_index - index_of(members.back());
@@ -72,19 +74,24 @@ bool GroupBuilder::has_room(const OpenGroup& open, const OutgoingJob& next,
                       step == index_of(members[1]) - index_of(members[0]));
 }
 
-void GroupBuilder::add(SubmitGroup::Member member, Strings profile_directives) {
-  const OutgoingJob& next = *member.outgoing;
-  std::vector<OpenGroup>& alike = open_[next.job.queue + describe(*next.job.grant)];
-  auto open = std::find_if(alike.rbegin(), alike.rend(), [&](const OpenGroup& candidate) {
-    return has_room(candidate, next, profile_directives);
+std::size_t GroupBuilder::group_for(const OutgoingJob& next, const Strings& profile_directives) const {
+  const auto alike = groups_by_size_.find(size_key(next.job));
+  if (alike == groups_by_size_.end()) return groups_.size();
+  const auto found = std::find_if(alike->second.rbegin(), alike->second.rend(), [&](std::size_t group) {
+    return has_room(group, next, profile_directives);
   });
-  if (open == alike.rend()) {
-    alike.push_back({groups_.size()});
-    open = alike.rbegin();
+  return found != alike->second.rend() ? *found : groups_.size();
+}
+
+void GroupBuilder::add(std::size_t group, SubmitGroup::Member member, Strings profile_directives) {
+  if (group == groups_.size()) {
+    groups_by_size_[size_key(member.outgoing->job)].push_back(group);
     groups_.push_back({.profile_directives = std::move(profile_directives)});
+    command_bytes_.push_back(0);
   }
-  for (const std::string& argument : next.spec.arguments) open->command_bytes += argument.size();
-  groups_[open->position].members.push_back(std::move(member));
+  for (const std::string& argument : member.outgoing->spec.arguments)
+    command_bytes_[group] += argument.size();
+  groups_[group].members.push_back(std::move(member));
 }
 
 std::vector<SubmitGroup> GroupBuilder::finish() && {

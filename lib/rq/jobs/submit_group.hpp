@@ -27,24 +27,23 @@ class GroupBuilder {
  public:
   explicit GroupBuilder(const Site& site);
 
-  void add(SubmitGroup::Member member, Strings profile_directives);
+  /// The group that the job would join; one past the last if it needs a new one.
+  std::size_t group_for(const OutgoingJob& next, const Strings& profile_directives) const;
+
+  void add(std::size_t group, SubmitGroup::Member member, Strings profile_directives);
 
   /// Gives each job its task index.
   std::vector<SubmitGroup> finish() &&;
 
  private:
-  struct OpenGroup {
-    std::size_t position = 0;
-    std::size_t command_bytes = 0;
-  };
-
-  bool has_room(const OpenGroup& open, const OutgoingJob& next, const Strings& profile_directives) const;
+  bool has_room(std::size_t group, const OutgoingJob& next, const Strings& profile_directives) const;
 
   Traits traits_;
   Count max_array_size_;
   std::vector<SubmitGroup> groups_;
-  /// By queue and grant.
-  std::unordered_map<std::string, std::vector<OpenGroup>> open_;
+  /// For each group, the length of all its jobs' commands.
+  std::vector<std::size_t> command_bytes_;
+  std::unordered_map<std::string, std::vector<std::size_t>> groups_by_size_;
 };
 
 /// The call for a group whose jobs have their ids. The environment is left for the caller.

@@ -315,6 +315,14 @@ void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& atte
   }
 }
 
+Strings committed_specs(Ledger& ledger, const std::string& bundle) {
+  Strings specs;
+  Query rows = ledger.query(
+      "SELECT recipe FROM job WHERE bundle = ? AND ended IS NULL AND state != 'deferred'", bundle);
+  while (rows.next()) specs.push_back(rows.get<std::string>());
+  return specs;
+}
+
 std::optional<bool> bundle_is_needed(Ledger& ledger, const std::string& bundle, Instant since) {
   if (!ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? LIMIT 1", bundle)) return std::nullopt;
   return ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? AND ended IS NULL LIMIT 1", bundle)

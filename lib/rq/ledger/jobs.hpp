@@ -56,6 +56,9 @@ void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attemp
 /// For a job that has none yet.
 void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
 
+/// The encoded specs of the bundle's jobs that the scheduler has, or may have.
+Strings committed_specs(Ledger& ledger, const std::string& bundle);
+
 /// Whether a job of this bundle has not ended, or ended after `since`. Empty if the ledger knows no such job.
 std::optional<bool> bundle_is_needed(Ledger& ledger, const std::string& bundle, Instant since);
 

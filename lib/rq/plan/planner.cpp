@@ -124,6 +124,15 @@ Placement place(const Profile& profile, const ResolvedRequest& resolved, const L
   return winner;
 }
 
+Placement place_in(const Queue& queue, const Profile& profile, const ResolvedRequest& resolved,
+                   const LimitBook& book) {
+  if (!resolved.refusal.empty()) return {};
+  Placement placement = try_queue(profile, resolved, book, queue, nullptr);
+  if (placement.status == Placed::yes && placement.grant != resolved.padded)
+    shape(resolved, queue, &placement.reasons);
+  return placement;
+}
+
 void admit(LimitBook& book, const Placement& placement, const Request& request) {
   book.commit(placement.labels(request), amounts_of(placement.footprint));
   book.count_sent(*placement.queue);

@@ -45,6 +45,10 @@ struct QueueVerdict {
 Placement place(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
                 std::vector<QueueVerdict>* verdicts = nullptr);
 
+/// The same for one queue alone. It gives no reasons against it.
+Placement place_in(const Queue& queue, const Profile& profile, const ResolvedRequest& resolved,
+                   const LimitBook& book);
+
 /// Counts a placed job in the book, for the jobs that are planned after it.
 void admit(LimitBook& book, const Placement& placement, const Request& request);
 
