@@ -12,7 +12,7 @@
 namespace {
 
 constexpr rq::Count usual_histories = 2000;
-constexpr rq::Count most_failures_shown = 40;
+constexpr rq::Count most_failures_shown = 3;
 
 int simulate(rq::Count histories, rq::Count first_seed) {
   const rq::os::Stopwatch watch;

@@ -7,10 +7,20 @@
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
+#include "rq/ledger/submissions.hpp"
 #include "rq/model/lifecycle.hpp"
 #include "rq/os/clock.hpp"
 
 namespace rq {
+namespace {
+
+// A job that is reserved has not been sent, and its sender looks at it again before the call.
+bool is_only_in_ledger(Ledger& ledger, const Job& job) {
+  if (job.state != State::submitting) return job.state == State::deferred;
+  return find_submission(ledger, job.submission.value()).value().status == SendStatus::reserved;
+}
+
+}  // namespace
 
 Selector own_jobs(const Site& site, const Selector& selector) {
   if (site.name() == any_site) require_scheduler(site);
@@ -40,7 +50,7 @@ std::vector<Job> cancel_jobs(const Site& site, const std::vector<JobId>& ids, bo
       if (only_waiting && job.state == State::running) continue;
       if (!job.cancel_requested) add_change(ledger, job.id, now, "cancellation asked for");
       job.cancel_requested = true;
-      if (job.state == State::deferred) give_back(job, false, {}, now);
+      if (is_only_in_ledger(ledger, job)) give_back(job, false, {}, now);
       save_job(ledger, job);
       bundles.insert(job.bundle);
       asked.push_back(job.id);

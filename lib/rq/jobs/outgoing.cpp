@@ -9,6 +9,13 @@ Exit OutgoingJob::exit_status() const {
   return sent == SendStatus::refused ? Exit::refused : Exit::unreachable;
 }
 
+void OutgoingJob::note_unsent(std::string why, SendStatus status) {
+  sent = status;
+  reasons = {std::move(why)};
+  if (job.state == State::deferred) decision = Decision::deferred;
+  if (job.state == State::cancelled) decision = Decision::cancelled;
+}
+
 void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement) {
   const Request& request = *resolved.request;
   const Grant& asked = resolved.requested;

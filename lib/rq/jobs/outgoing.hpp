@@ -36,6 +36,9 @@ struct OutgoingJob {
   /// Whether there is a job, or may be one, whose id is worth printing.
   bool has_job() const { return exit_status() == Exit::done || was(SendStatus::unknown); }
   Exit exit_status() const;
+
+  /// For a job that was to be sent and certainly is not; `job` is as the ledger now has it.
+  void note_unsent(std::string why, SendStatus status = SendStatus::not_sent);
 };
 
 /// Writes what was asked for and what was granted into the job.

@@ -2,9 +2,14 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include <fmt/format.h>
 
 #include "rq/jobs/endings.hpp"
+#include "rq/jobs/regroup.hpp"
+#include "rq/jobs/sync.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/ledger/submissions.hpp"
@@ -30,34 +35,73 @@ class FileModeMask {
   std::optional<mode_t> previous_;
 };
 
+Strings cap_key(const SubmitGroup& group) {
+  const Job& job = group.members.front().outgoing->job;
+  return {job.partition, job.account, job.qos};
+}
+
 }  // namespace
 
-void open_submission(const Site& site, SubmitGroup& group, bool recorded, bool at_once) {
-  const Instant now = site.now();
-  group.record = {.site = site.name(),
-                  .token = os::random_token(),
-                  .status = at_once ? SendStatus::sending : SendStatus::reserved,
-                  .created = now,
-                  .deadline = now + site.profile().site.command_timeout + (at_once ? 1s : 2min),
-                  .owner = site.processes().self(),
-                  .recorded = recorded};
-  insert_submission(site.ledger(), group.record);
-  for (const SubmitGroup::Member& member : group.members) member.outgoing->job.submission = group.record.id;
-}
-
 void Sender::send_all(std::vector<SubmitGroup> groups) {
-  for (SubmitGroup& group : groups) {
-    send(group);
-    if (options_.on_sent) options_.on_sent(std::ssize(group.members));
+  waiting_.assign(std::move_iterator(groups.begin()), std::move_iterator(groups.end()));
+  while (!waiting_.empty()) {
+    SubmitGroup next = std::move(waiting_.front());
+    waiting_.pop_front();
+    send(std::move(next));
   }
 }
 
-void Sender::send(SubmitGroup& group) {
+// Null if no refusal has shown one. Jobs that cannot wait are taken or refused whole, as by the scheduler's
+// own command.
+Sender::Cap* Sender::cap_for(const SubmitGroup& group) {
+  const auto found = caps_.find(cap_key(group));
+  return found != caps_.end() && may_go_in_parts(group) ? &found->second : nullptr;
+}
+
+bool Sender::may_go_in_parts(const SubmitGroup& group) const {
+  return options_.in_pass || group.members.front().outgoing->spec.defer;
+}
+
+// No call is made for them, and one commit gives them all back.
+void Sender::hold_behind_cap(SubmitGroup group, const Cap& cap) {
+  site_.ledger().transact([&] {
+    confirm(group, cap.refusal);
+    for (SubmitGroup& later : waiting_) {
+      if (cap_for(later) != &cap) continue;
+      confirm(later, cap.refusal);
+      later.members.clear();
+    }
+  });
+  std::erase_if(waiting_, [](const SubmitGroup& later) { return later.members.empty(); });
+}
+
+void Sender::split(SubmitGroup group, SendStatus status, Count most) {
+  const Path folder = site_.spool().root() / group.record.token;
+  group.record.status = status;
+  std::vector<SubmitGroup> parts;
+  site_.ledger().transact([&] { parts = regroup(site_, std::move(group), most, options_.bundle); });
+  waiting_.insert(waiting_.begin(), std::move_iterator(parts.begin()), std::move_iterator(parts.end()));
+  site_.spool().change([&] { os::remove_tree(folder); });
+}
+
+void Sender::send(SubmitGroup group) {
   if (stopped_by_) return confirm(group, *stopped_by_);
-  if (group.record.status != SendStatus::sending && !mark_sending(group)) {
-    return confirm(group, {.status = SendStatus::not_sent, .message = "its reservation ran out"});
-  }
+  const Count size = std::ssize(group.members);
+  Cap* const cap = cap_for(group);
+  if (cap != nullptr && cap->too_many <= 1) return hold_behind_cap(std::move(group), *cap);
+  // Halving finds the room that is left in a few calls.
+  if (cap != nullptr && size >= cap->too_many)
+    return split(std::move(group), SendStatus::not_sent, cap->too_many / 2);
+  if (group.record.status != SendStatus::sending && !mark_sending(group))
+    return split(std::move(group), SendStatus::not_sent, size);
+
   const SubmitAnswer answer = call_scheduler(group);
+  if (answer.temporary && may_go_in_parts(group)) {
+    const Cap& learned = caps_[cap_key(group)] = {size, answer};
+    return size > 1 ? split(std::move(group), SendStatus::refused, size / 2)
+                    : hold_behind_cap(std::move(group), learned);
+  }
+  if (cap != nullptr && answer.status == SendStatus::accepted) cap->too_many -= size;
   const bool no_answer = answer.status == SendStatus::not_sent || answer.status == SendStatus::unknown;
   if (no_answer) {
     stopped_by_ = {.status = SendStatus::not_sent, .message = "not tried, after: " + answer.message};
@@ -69,8 +113,25 @@ void Sender::send(SubmitGroup& group) {
     throw Error(fmt::format("{}\nThe scheduler has taken job {} as {}; the next rq-watch will record that",
                             error.what(), group.members.front().outgoing->job.id, answer.base_id));
   }
+  cancel_latecomers(group);
 }
 
+// Whoever cancelled a job during the call could not find it in the scheduler yet.
+void Sender::cancel_latecomers(const SubmitGroup& group) {
+  std::vector<Job> cancelled;
+  for (const SubmitGroup::Member& member : group.members) {
+    const Job& job = member.outgoing->job;
+    if (job.cancel_requested && !is_final(job.state)) cancelled.push_back(job);
+  }
+  try {
+    if (!cancelled.empty()) look_up_jobs(site_, std::move(cancelled));
+  } catch (const UnreachableError& error) {
+    site_.note(
+        fmt::format("{}; the next rq-watch cancels the jobs that were cancelled meanwhile", error.what()));
+  }
+}
+
+// False if the group cannot go as it was reserved.
 bool Sender::mark_sending(SubmitGroup& group) {
   Ledger& ledger = site_.ledger();
   const SiteSettings& settings = site_.profile().site;
@@ -86,7 +147,8 @@ bool Sender::mark_sending(SubmitGroup& group) {
   }
   bool still_ours = false;
   ledger.transact([&] {
-    still_ours = find_submission(ledger, record.id).value().status == SendStatus::reserved;
+    still_ours = find_submission(ledger, record.id).value().status == SendStatus::reserved &&
+                 !has_changed(ledger, group);
     if (!still_ours) return;
     record.status = SendStatus::sending;
     record.deadline = site_.now() + settings.command_timeout + 1s;
@@ -133,7 +195,10 @@ void Sender::confirm(SubmitGroup& group, const SubmitAnswer& answer) {
     } else if (answer.status == SendStatus::unknown) {
       job.reason = {Reason::Kind::unanswered};
     } else {
-      give_back(job, spec.defer && is_temporary, Reason::quoting(answer.message), now);
+      give_back(
+          job, spec.defer && is_temporary,
+          {answer.temporary && spec.defer ? Reason::Kind::site_cap : Reason::Kind::quoted, answer.message},
+          now);
     }
     if (!save_job(ledger, job)) return false;
     // Nobody is watching a pass, so its refusals need telling.
@@ -154,13 +219,18 @@ void Sender::confirm(SubmitGroup& group, const SubmitAnswer& answer) {
         job = find_job(ledger, job.id).value();
         if (job.submission == group.record.id && job.job_id.empty()) record_answer(job, outgoing.spec);
       }
-      // A pass may have found the job while the call hung.
-      outgoing.sent =
-          answer.status == SendStatus::unknown && !job.job_id.empty() ? SendStatus::accepted : answer.status;
-      if (job.state == State::deferred) outgoing.decision = Decision::deferred;
-      if (!accepted) outgoing.reasons = {answer.message};
+      if (accepted || (answer.status == SendStatus::unknown && !job.job_id.empty())) {
+        // A pass may have found the job while the call hung.
+        outgoing.sent = SendStatus::accepted;
+      } else if (answer.status == SendStatus::unknown) {
+        outgoing.sent = SendStatus::unknown;
+        outgoing.reasons = {answer.message};
+      } else {
+        outgoing.note_unsent(answer.message, answer.status);
+      }
     }
   });
+  if (options_.on_sent) options_.on_sent(std::ssize(group.members));
   if (accepted && !trim(answer.message).empty()) site_.note(std::string(trim(answer.message)));
   if (!accepted && answer.status != SendStatus::unknown)
     site_.spool().change([&] { os::remove_tree(site_.spool().root() / group.record.token); });

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "rq/jobs/bundle.hpp"
+#include "rq/ledger/submissions.hpp"
 #include "rq/site/check.hpp"
 
 namespace rq {
@@ -107,6 +108,19 @@ std::vector<SubmitGroup> GroupBuilder::finish() && {
     }
   }
   return std::move(groups_);
+}
+
+void open_submission(const Site& site, SubmitGroup& group, bool recorded, bool at_once) {
+  const Instant now = site.now();
+  group.record = {.site = site.name(),
+                  .token = os::random_token(),
+                  .status = at_once ? SendStatus::sending : SendStatus::reserved,
+                  .created = now,
+                  .deadline = now + site.profile().site.command_timeout + (at_once ? 1s : 2min),
+                  .owner = site.processes().self(),
+                  .recorded = recorded};
+  insert_submission(site.ledger(), group.record);
+  for (const SubmitGroup::Member& member : group.members) member.outgoing->job.submission = group.record.id;
 }
 
 Submission submission_for(const Site& site, const SubmitGroup& group) {

@@ -32,6 +32,9 @@ class GroupBuilder {
 
   void add(std::size_t group, SubmitGroup::Member member, Strings profile_directives);
 
+  /// No later job joins the groups so far.
+  void close_groups() { groups_by_size_.clear(); }
+
   /// Gives each job its task index.
   std::vector<SubmitGroup> finish() &&;
 
@@ -45,6 +48,10 @@ class GroupBuilder {
   std::vector<std::size_t> command_bytes_;
   std::unordered_map<std::string, std::vector<std::size_t>> groups_by_size_;
 };
+
+/// Adds the group's record to the ledger, and points its jobs at it; the caller saves them. `recorded`: they
+/// leave run records. `at_once`: the call follows the commit directly, which saves the usual job a commit.
+void open_submission(const Site& site, SubmitGroup& group, bool recorded, bool at_once);
 
 /// The call for a group whose jobs have their ids. The environment is left for the caller.
 Submission submission_for(const Site& site, const SubmitGroup& group);

@@ -1,0 +1,105 @@
+#include "jobs/simulation.hpp"
+#include "rq/jobs/update.hpp"
+#include "rq/site/dry_run.hpp"
+
+namespace rq::simulator {
+
+TEST_CASE("a keyed submission that is killed at any step and repeated runs once", "[life]") {
+  Count kills = 0;
+  for (bool killed = true; killed; ++kills) {
+    World world;
+    SubmitRequest request = request_for("once");
+    request.options.key = "k";
+    world.kill_at = kills + 1;
+    killed = world.submit(request).empty();
+    for (int repeat = 0; repeat < 2; ++repeat) {
+      world.submit(request);
+      world.run_to_the_end();
+    }
+    CHECK(jobs_in(world, State::completed) == 1);
+  }
+  CHECK(kills > 4);
+}
+
+TEST_CASE("a job whose answer was lost is found by its token, and not sent again", "[life]") {
+  World world;
+  world.scheduler().conditions.submit_faults = {SubmitFault::answer_lost};
+  CHECK(world.submit(deferred(request_for("one"))).at(0).was(SendStatus::unknown));
+  world.run_to_the_end();
+  CHECK((world.job(1).state == State::completed && world.scheduler().tasks.size() == 1));
+}
+
+TEST_CASE("a pre-empted job is billed for both its runs", "[life]") {
+  World world;
+  world.submit(request_for("one"));
+  world.wait(20s);
+  world.scheduler().preempt(world.scheduler().tasks.at(0));
+  world.run_to_the_end();
+  const auto attempts = attempts_of(world.ledger(), 1);
+  CHECK((attempts.at(0).run.elapsed == 20s && attempts.at(1).run.elapsed == 60s));
+}
+
+TEST_CASE("a dry run knows the ledger's keys, parents, limits and next id, and leaves no trace", "[life]") {
+  World world("[queue.a]\n[[limit]]\njobs = 2");
+  SubmitRequest keyed = request_for("keyed");
+  keyed.options.key = "k";
+  world.submit(keyed);
+  world.run_to_the_end();
+  world.submit(request_for("waits"));
+  SubmitRequest two = request_for("two");
+  two.options.count = 2;
+  two.after = Selector{.ids = {1}};
+
+  std::vector<OutgoingJob> results;
+  Count previews = 0;
+  const Count calls = world.scheduler().calls;
+  world.run([&](const Site& site) {
+    const Site dry = dry_run_site(site, [&](const Invocation&) { ++previews; });
+    const SubmitListener keep{
+        .dispatched = [&](auto jobs) { results.insert(results.end(), jobs.begin(), jobs.end()); }};
+    submit(dry, keyed, keep);
+    submit(dry, two, keep);
+    CHECK(update_jobs(dry, {.ids = {2}}, {.size = {.cores = 2}}).at(0).kind == UpdateOutcome::Kind::changed);
+  });
+  CHECK(ids_of(results) == std::vector<JobId>{1, 3, 0});
+  CHECK(
+      (results[0].decision == Decision::existing && results[2].decision == Decision::full && previews == 1));
+  CHECK((world.scheduler().calls == calls && next_job_id(world.ledger()) == 3 &&
+         world.job(2).grant->cores == 1));
+}
+
+TEST_CASE("the simulator's checks can fail", "[life]") {
+  World world;
+  world.submit(request_for("one"));
+  SECTION("a limit") {
+    world.promises().most_jobs = 1;
+    CHECK_THROWS_WITH(world.submit(request_for("two")), test::mentions("passes the limit"));
+  }
+  SECTION("a cancellation") {
+    world.promises().cancelled = {1};
+    CHECK_THROWS_WITH(world.wait(1s), test::mentions("has started since"));
+  }
+  SECTION("a throttle") {
+    world.promises().throttles["one"] = 0;
+    CHECK_THROWS_WITH(world.wait(1s), test::mentions("its throttle is"));
+  }
+  SECTION("an end") {
+    world.scheduler().conditions.drained = {"a"};
+    CHECK_THROWS_WITH(world.run_to_the_end(), test::mentions("never ends"));
+  }
+  SECTION("core-hours") {
+    world.run_to_the_end();
+    world.scheduler().tasks.at(0).record.runs.at(0).elapsed += 1s;
+    CHECK_THROWS_WITH(world.pass(), test::mentions("core-seconds"));
+  }
+  SECTION("a job that is sent again") {
+    world.ledger().run("UPDATE job SET state = 'deferred'");
+    CHECK_THROWS_WITH(world.pass(), test::mentions("sent twice"));
+  }
+  SECTION("a job that is dropped") {
+    world.ledger().run("DELETE FROM job");
+    CHECK_THROWS_WITH(world.pass(), test::mentions("is not in the ledger"));
+  }
+}
+
+}  // namespace rq::simulator
