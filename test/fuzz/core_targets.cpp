@@ -5,7 +5,7 @@
 #include "rq/base/shell.hpp"
 #include "rq/input/swf.hpp"
 #include "rq/jobs/options.hpp"
-#include "rq/jobs/order.hpp"
+#include "rq/jobs/spec.hpp"
 #include "rq/model/class_name.hpp"
 #include "rq/model/selector.hpp"
 #include "rq/os/mounts.hpp"
