@@ -107,6 +107,7 @@ Exit watch(Program& program, const WatchCommand& command) {
   const Writes writes = command.writes() ? Writes::ledger : Writes::nothing;
   const Site site =
       command.status_only ? program.open_site(writes, Reach::ledger) : open_for_passes(program, writes);
+  if (command.status_only && site.name() == any_site) require_scheduler(site);
   PassReport report;
   if (!command.status_only) {
     report = with_alerts_on_failure(program, site, [&] {
@@ -127,7 +128,9 @@ Exit watch(Program& program, const WatchCommand& command) {
 
 Exit watch_jobs(Program& program, const Strings& words, std::optional<Seconds> timeout) {
   const Selector selector = read_selector(words);
-  Site site = open_for_passes(program, Writes::ledger);
+  // Jobs that are named by id and have ended need no scheduler.
+  Site site = selector.ids.empty() ? open_for_passes(program, Writes::ledger)
+                                   : program.open_site(Writes::ledger, Reach::ledger);
   const std::vector<JobId> ids = awaited_jobs(site, selector, words);
   const Exit status =
       with_alerts_on_failure(program, site, [&] { return await_jobs(program, site, ids, timeout); });

@@ -132,9 +132,8 @@ bool encoded_text(std::string_view input) {
 }
 
 bool batch(std::string_view input) {
-  Console console = Console::capturing();
   BatchReader reader(file_of(input), {});
-  reader.read_all(console, [](const JobOptions& ask) { check_consistent(ask); });
+  reader.read_all([](const std::string&) {}, {}, [](const JobOptions& ask) { check_consistent(ask); });
   return reader.row() > 0 && reader.malformed() == 0;
 }
 

@@ -165,7 +165,9 @@ void apply_sighting(Job& job, Runs& runs, const Evidence& evidence, const Profil
   const bool is_well = seen.state == State::running || seen.state == State::completed;
   change_state(job, {Trigger::observed, cause_pending ? State::running : seen.state,
                      Reason::quoting(is_well ? "" : seen.reason), ended});
-  job.settled = is_final(job.state) && (seen.settled || evidence.now - ended > settling_time);
+  // One that the scheduler keeps listing is asked about until its removal has worked.
+  job.settled =
+      is_final(job.state) && !seen.must_be_removed && (seen.settled || evidence.now - ended > settling_time);
 }
 
 // How a job ended, when all that is left of it is its own record.

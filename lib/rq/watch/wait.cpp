@@ -33,7 +33,13 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
       count += is_final(state) ? 0 : jobs;
     return count;
   };
-  if (unfinished() > 0) require_own_site(site, live_jobs(site.ledger(), selector));
+  const auto reopen = [&] {
+    if (!site.outage().empty() && options.reopen) site = options.reopen();
+  };
+  if (unfinished() > 0) {
+    reopen();
+    require_own_site(site, live_jobs(site.ledger(), selector));
+  }
 
   // It outlives a site that is opened again.
   const std::shared_ptr<os::Clock> clock = site.parts().clock;
@@ -50,7 +56,7 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
       clock->sleep_for(std::min<Milliseconds>(next_pass - waited(), 1s));
       continue;
     }
-    if (!site.outage().empty() && silent_since && options.reopen) site = options.reopen();
+    if (silent_since) reopen();
     const PassReport report = run_pass(site, PassScope::jobs);
     // Ride out a scheduler that restarts, and give up on one that stays away.
     if (report.listed) silent_since.reset();

@@ -39,6 +39,21 @@ TEST_CASE("a pre-empted job is billed for both its runs", "[life]") {
   CHECK((attempts.at(0).run.elapsed == 20s && attempts.at(1).run.elapsed == 60s));
 }
 
+TEST_CASE("a failed job that the scheduler keeps listing is asked about until it has been removed",
+          "[life]") {
+  World world;
+  world.submit(request_for("stuck"));
+  Observation& record = world.scheduler().tasks.at(0).record;
+  record.state = State::failed;
+  record.settled = record.must_be_removed = true;
+  world.pass();
+  CHECK((world.job(1).state == State::failed && !world.job(1).settled));
+  record.must_be_removed = false;
+  world.wait(1min);
+  world.pass();
+  CHECK(world.job(1).settled);
+}
+
 TEST_CASE("a dry run knows the ledger's keys, parents, limits and next id, and leaves no trace", "[life]") {
   World world("[queue.a]\n[[limit]]\njobs = 2");
   SubmitRequest keyed = request_for("keyed");
@@ -70,7 +85,7 @@ TEST_CASE("a dry run knows the ledger's keys, parents, limits and next id, and l
 
 TEST_CASE("the simulator's checks can fail", "[life]") {
   World world;
-  world.submit(request_for("one"));
+  world.submit(deferred(request_for("one")));
   SECTION("a limit") {
     world.promises().most_jobs = 1;
     CHECK_THROWS_WITH(world.submit(request_for("two")), test::mentions("passes the limit"));
