@@ -29,9 +29,11 @@ def footprint(pid):
 @pytest.mark.parametrize("output", ["terminal", "log"])
 def bench_follow_does_not_grow(local, output):
     # The pool's demand command runs once a pass, so it counts them, and holds still the ones to be measured.
+    # It also fails once a second and recovers, so that there are events to show and deliver.
     local.write("demand", f"""
         echo >> passes
         case $(wc -c < passes) in {SETTLED}|{PASSES}) touch waiting; while [ -e waiting ]; do sleep .1; done; esac
+        if [ -e fault ]; then rm fault; exit 1; fi
         echo count
     """)
     local.use_site(f"""
@@ -54,13 +56,13 @@ def bench_follow_does_not_grow(local, output):
     threading.Thread(target=drain, args=[reader], daemon=True).start()
     sizes = []
     while process.poll() is None:
-        local.sql("INSERT INTO event (site, time, kind, subject, message) VALUES ('test', ?, 'pool_resumed', "
-                  "'workers', 'something happened')", int(time.time()))
+        (local.home / "fault").touch()
         if (local.home / "waiting").exists():
             sizes.append(footprint(process.pid))
             (local.home / "waiting").unlink()
         time.sleep(1)
     assert (process.returncode, len(local.read("passes"))) == (0, PASSES), process.stderr.read()
+    assert "demand_recovered" in local.read("alerts")
     (early, early_files), (late, late_files) = sizes
     report(f"--follow to a {output}, from pass {SETTLED} to {PASSES}",
            f"{early} to {late} kB of private memory, {early_files} to {late_files} descriptors",

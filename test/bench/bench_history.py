@@ -3,7 +3,7 @@
 import random
 import time
 
-from histories import DAY, FIELDS, dump, job_rows, remember, reportseff
+from histories import DAY, FIELDS, dump, job_rows, remember_with_inputs, reportseff
 from measure import Cost, in_turns, median_of, once, report
 
 JOBS = 100_000
@@ -61,8 +61,8 @@ def bench_import_and_waste_against_reportseff(local):
 
 
 def bench_mem_auto(local):
-    remember(local, *[dict(job, name="align") for job in campaign(20_000)])
-    local.sql("UPDATE job SET input_bytes = (id * 7919 % 1000 + 1) * 1000000")
+    remember_with_inputs(local, [dict(job, name="align") for job in campaign(20_000)],
+                         [(number * 7919 % 1000 + 1) * 1_000_000 for number in range(1, 20_001)])
     plan = ["rq-match", "--class", "align", "--input-size", "500M", "--mem"]
     assert "mem auto: learned" in local.run(*plan, "auto", "--explain").stdout
     fixed, learned = in_turns(local, [[*plan, "1G"], [*plan, "auto"]], runs=200)

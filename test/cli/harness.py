@@ -154,5 +154,6 @@ class Rq:
         return until(check, f"job {job} to be {condition}", pause=0.4)
 
     def sql(self, statement, *values):
-        with closing(sqlite3.connect(self.ledger, timeout=60)) as ledger, ledger:
+        """Only reads. A test that needs a made-up time or state belongs on test/simulator."""
+        with closing(sqlite3.connect(f"{self.ledger.as_uri()}?mode=ro", uri=True, timeout=60)) as ledger:
             return ledger.execute(statement, values).fetchall()

@@ -41,15 +41,48 @@ def job_rows(number, name="align", cores=1, mem=1024, hours=1, limit=2, busy=Non
                       ReqMem="", NTasks=tasks, MaxRSS=f"{peak * 1024 // tasks}K", TRESUsageInTot=f"mem={peak}M")]
 
 
+def table(rows, fields=FIELDS):
+    return "".join("|".join(str(row.get(field, "")) for field in fields) + "\n"
+                   for row in [dict(zip(fields, fields)), *rows])
+
+
 def dump(jobs, first=1):
     """From the keyword arguments of job_rows() for each job."""
-    rows = [row for number, job in enumerate(jobs, first) for row in job_rows(number, **job)]
-    return "".join("|".join(str(row.get(field, "")) for field in FIELDS) + "\n"
-                   for row in [dict(zip(FIELDS, FIELDS)), *rows])
+    return table(row for number, job in enumerate(jobs, first) for row in job_rows(number, **job))
 
 
 def remember(rq, *jobs, first=1):
     rq.run("rq-usage", "import", rq.write("history.txt", dump(jobs, first).encode(errors="surrogateescape")))
+
+
+def remember_with_inputs(rq, jobs, input_sizes):
+    """No dump has input sizes, so rq submits these jobs, of the class "align", to stand-ins for Slurm's commands."""
+    profile = rq.read(".config/rq/profile.toml")
+    rq.profile('[site]\nname = "test"\nscheduler = "slurm"\n[site.slurm]\naccounting = true\n[queue.normal]')
+    rq.write("last", "100\n")
+    shims = [rq.shim(command, "") for command in ("squeue", "sinfo", "scontrol")]
+    shims.append(rq.shim("sbatch", "read -r last <~/last; echo $((last + 1)) | tee ~/last"))
+    shims.append(rq.shim("sacct", """
+        [[ $* =~ --delimiter=([^ ]*).*--format=([^ ]*) ]] || exit 0
+        awk -F'|' -v OFS="${BASH_REMATCH[1]}" -v asked="${BASH_REMATCH[2]}" '
+            NR == 1 { for (at = 1; at <= NF; at++) column[$at] = at; count = split(asked, fields, ","); next }
+            { for (at = 1; at <= count; at++) printf "%s%s", (fields[at] in column) ? $column[fields[at]] : "", OFS
+              print "" }' ~/accounting
+    """))
+    rq.submit_all("--batch", "-", "--class", "align", "--mem", "1G", "--time", "1h", "--", "true",
+                  stdin="input_bytes\n" + "".join(f"{size}\n" for size in input_sizes))
+    sent = rq.sql("SELECT job_id, token FROM job JOIN submission ON submission.id = submission ORDER BY job.id")
+    rows = []
+    for number, (job, (job_id, token)) in enumerate(zip(jobs, sent), 1):
+        whole = dict(JobID=job_id, Comment=f"rq:{token}", ElapsedRaw=round(job["hours"] * HOUR))
+        allocation, step = job_rows(number, **job)
+        rows += [{**allocation, **whole}, {**step, **whole, "JobID": f"{job_id}.batch"}]
+    rq.write("accounting", table(rows, [*FIELDS, "Comment", "ElapsedRaw"]).encode())
+    rq.run("rq-watch", "--quiet")
+    assert rq.sql("SELECT count(*) FROM job WHERE attempts = 1 AND settled AND input_bytes") == [(len(jobs),)]
+    for shim in shims:
+        shim.unlink()
+    rq.profile(profile)
 
 
 def on_terminal(rq, *argv):

@@ -16,9 +16,9 @@ def mailbox(local):
         yield box
 
 
-def add_event(rq, message="job 1 failed", age=0, kind="job_failed"):
-    rq.sql("INSERT INTO event (site, time, kind, subject, message) VALUES ('test', ?, ?, '1', ?)",
-           int(time.time()) - age, kind, message)
+def fail_a_job(rq, name="doomed"):
+    """The wait sends the alert, if the profile has [notify]. Otherwise the alert is due once it has."""
+    rq.wait(rq.submit("--name", name, "--", "false"), status=7)
 
 
 def supervise(rq, script, name="manager"):
@@ -59,13 +59,13 @@ def test_only_an_address_is_a_recipient(local, address):
 
 
 def test_a_failed_mail_is_kept_said_once_and_does_not_repeat_the_command(local, mailbox):
-    local.run("rq-watch")
-    add_event(local)
+    local.use_site()
+    fail_a_job(local)
+    local.use_site(HOOK + mailbox.notify)
     mailbox.busy = True
     assert "try later" in local.run("rq-watch", "--quiet").stderr
     assert local.run("rq-watch", "--quiet").stderr == ""
     assert "try later" in local.run("rq-watch", "--status").stderr
-    local.sql("UPDATE event SET time = time - 86400 * 3")
     mailbox.busy = False
     for _ in range(2):
         assert local.run("rq-watch").stderr == ""
@@ -73,8 +73,7 @@ def test_a_failed_mail_is_kept_said_once_and_does_not_repeat_the_command(local, 
 
 
 def test_a_command_that_hangs_is_stopped_and_tried_again(local):
-    local.run("rq-watch")
-    add_event(local)
+    fail_a_job(local)
     local.use_site('[notify]\ncommand = "sleep 600"\ntimeout = "1s"')
     assert "notify.command gave no answer within 1s" in local.run("rq-watch", "--quiet").stderr
     local.use_site(HOOK)
@@ -83,42 +82,34 @@ def test_a_command_that_hangs_is_stopped_and_tried_again(local):
 
 
 def test_a_second_process_leaves_a_delivery_alone_and_the_first_takes_its_news(local):
-    local.run("rq-watch")
-    local.use_site('[notify]\ncommand = "cat >> $HOME/alerts; until [ -e go ]; do sleep 0.1; done"')
-    add_event(local, "one")
+    fail_a_job(local, "one")
+    local.use_site('[notify]\ncommand = "cat >> $HOME/alerts; until [ -e go ]; do sleep 0.1; done"\ntimeout = "5m"')
     first = local.start("rq-watch", "--quiet")
     until(lambda: alerts(local))
-    add_event(local, "two")
+    fail_a_job(local, "two")
     local.run("rq-watch", "--quiet")
     assert len(alerts(local)) == 1
     local.write("go", "")
     assert first.wait() == 0
-    assert [call["message"] for call in alerts(local)] == ["one", "two"]
-
-
-def test_turning_alerts_on_sends_no_old_news_and_old_events_are_pruned(local):
-    local.run("rq-watch")
-    for message, days in [("last year", 365), ("last week", 7), ("just now", 0)]:
-        add_event(local, message, age=days * 86400)
-    local.use_site(HOOK)
-    local.run("rq-watch")
-    assert [call["message"] for call in alerts(local)] == ["just now"]
-    assert local.sql("SELECT message FROM event ORDER BY id") == [("last week",), ("just now",)]
+    assert [call["message"] for call in alerts(local)] == [
+        "job 1 (one) ended: failed, exit status 1", "job 2 (two) ended: failed, exit status 1"]
 
 
 def test_failures_are_gathered_until_other_news_goes_out(local):
-    local.use_site(HOOK + 'gather = "1h"', 'poll_interval = "1h"')
+    gathering = HOOK + 'gather = "1h"\n'
+    local.use_site(gathering)
     for _ in range(2):
+        fail_a_job(local)
         local.run("rq-watch")
-        add_event(local)
     assert not alerts(local)
-    add_event(local, kind="pool_paused")
-    local.run("rq-watch")
+    local.use_site(gathering + '[pool.w]\ncommand = "false"\nmin_allocations = 1\nmax_failures = 1\n'
+                               'min_lifetime = "1h"')
+    until(lambda: local.watch("pool")["w"]["state"] == "paused")
     assert [(call["kind"], call["message"]) for call in alerts(local)] == [
         ("several", "2 jobs failed, 1 pool paused")]
 
 
-def test_a_budget_is_reported_at_80_and_100_percent_once_a_period(local):
+def test_a_budget_is_reported_at_80_and_100_percent_once_each(local):
     local.use_site(HOOK + '[[limit]]\ncore_hours = 10\nperiod = "30d"')
 
     def commit(hours):
@@ -134,9 +125,6 @@ def test_a_budget_is_reported_at_80_and_100_percent_once_a_period(local):
     for _ in range(2):
         local.run("rq-watch", "--quiet")
     assert kinds(local) == ["budget_warning", "budget_exhausted"]
-    local.sql("UPDATE notice SET expires = 1 WHERE name LIKE 'budget:%'")
-    local.run("rq-watch", "--quiet")
-    assert kinds(local) == ["budget_warning", "budget_exhausted", "budget_exhausted"]
 
 
 def test_an_outage_is_said_once_alerted_when_long_and_cleared(slurm):
@@ -147,7 +135,8 @@ def test_an_outage_is_said_once_alerted_when_long_and_cleared(slurm):
     again = slurm.run("rq-watch", "--quiet", status=6)
     assert (again.stdout, again.stderr, kinds(slurm)) == ("", "", [])
     assert "no controller" in slurm.run("rq-watch", status=6).stderr
-    slurm.sql("UPDATE site SET failing_since = failing_since - 3600")
+    slurm.use_site(HOOK + 'unreachable_after = "1s"')
+    time.sleep(1)
     assert "has not answered since" in slurm.run("rq-watch", "--quiet", status=6).stdout
     assert slurm.run("rq-watch", "--quiet", status=6).stdout == ""
     assert kinds(slurm) == ["scheduler_unreachable"]
@@ -208,17 +197,6 @@ def test_the_term_of_a_shutdown_is_an_alarm(local):
     process.terminate()
     assert process.wait() == 143
     local.run("rq-watch", "--quiet")
-    assert kinds(local) == ["heartbeat_lost"]
-
-
-def test_a_process_on_another_host_is_lost_only_once_its_heartbeat_expires(local):
-    local.use_site(HOOK)
-    stop(supervise(local, "echo up; exec sleep 600"))
-    local.sql("UPDATE heartbeat SET owner = 'login2/boot/77/1'")
-    assert local.run("rq-watch", "--quiet").stdout == ""
-    local.sql("UPDATE heartbeat SET expires = beat - 1")
-    assert "process 77 on login2" in local.run("rq-watch", "--quiet").stdout
-    assert local.run("rq-watch", "--quiet").stdout == ""
     assert kinds(local) == ["heartbeat_lost"]
 
 

@@ -1,4 +1,4 @@
-"""A scheduler, a disk, a ledger or a clock that misbehaves. Shims put faults in front of real Slurm's commands."""
+"""A scheduler, a disk or a ledger that misbehaves. Shims put faults in front of real Slurm's commands."""
 
 import os
 import resource
@@ -54,11 +54,11 @@ def test_banners_are_passed_on_and_mislead_nothing(slurm):
 
 
 def test_a_job_whose_id_has_passed_to_another_is_lost_and_the_other_is_spared(slurm):
-    job = held_job(slurm)
-    slurm.run("scancel", slurm.job(job)["job_id"])
+    """sbatch answers with the other job's id, as if Slurm had used that id twice."""
     other = slurm.run("sbatch", "--parsable", "--hold", "--comment=rq:0123456789abcdef", "--wrap=true").stdout.strip()
-    slurm.sql("UPDATE job SET job_id = ?", other)
-    slurm.sql("UPDATE submission SET batch_id = ?", other)
+    slurm.shim("sbatch", f'id=$("$real" "$@") && scancel "$id" && echo {other}')
+    job = held_job(slurm)
+    assert slurm.job(job)["job_id"] == other
     slurm.run("rq-submit", "--cancel", job)
     assert slurm.run("squeue", "-hj", other, "-o", "%T").stdout == "PENDING\n"
     slurm.run("scancel", other)
@@ -128,19 +128,20 @@ def overwrite_pages(path):
         file.write(b"\xff" * 20_000)
 
 
-def run_sql(statement):
-    def damage(path):
-        with closing(sqlite3.connect(path)) as ledger:
-            ledger.executescript(statement)
-    return damage
+def as_another_program(script):
+    """Gives a function that writes to a database file behind rq's back."""
+    def write(path):
+        with closing(sqlite3.connect(path, timeout=60)) as ledger:
+            ledger.executescript(script)
+    return write
 
 
 @pytest.mark.parametrize("damage, said", [
     (overwrite_pages, "damaged"),
     (lambda path: os.truncate(path, 10_000), "damaged"),
     (lambda path: path.write_text("notes\n" * 100), "not a ledger"),
-    (run_sql("PRAGMA application_id = 7"), "another program"),
-    (run_sql("PRAGMA user_version = 999"), "newer rq"),
+    (as_another_program("PRAGMA application_id = 7"), "another program"),
+    (as_another_program("PRAGMA user_version = 999"), "newer rq"),
 ], ids=["overwritten", "cut short", "text", "foreign", "newer"])
 def test_a_ledger_that_cannot_be_used_is_left_as_it_is(local, damage, said):
     local.wait(local.submit("--", "true"))
@@ -156,7 +157,8 @@ def test_a_ledger_that_cannot_be_used_is_left_as_it_is(local, damage, said):
 
 def test_a_ledger_switched_to_wal_is_switched_back(local):
     local.submit("--", "true")
-    assert local.sql("PRAGMA journal_mode = WAL") == [("wal",)]
+    as_another_program("PRAGMA journal_mode = WAL")(local.ledger)
+    assert local.sql("PRAGMA journal_mode") == [("wal",)]
     local.submit("--", "true")
     assert local.sql("PRAGMA journal_mode") == [("delete",)]
 
@@ -197,23 +199,6 @@ def test_where_locks_are_local_the_ledger_is_tied_to_one_host(local, kind, optio
     marker.unlink()
 
 
-def test_a_clock_that_steps_back_stops_no_pass_and_gives_no_negative_hours(local):
-    """Moving the ledger's times forward a day stands in for the step."""
-    local.use_site(settings='poll_interval = "1h"\nsubmit_rate = "10/s"')
-    job = local.submit("--", "sh", "-c", "touch started; until [ -e go ]; do sleep 0.1; done")
-    until((local.home / "started").exists)
-    local.run("rq-watch")
-    local.sql("UPDATE site SET listing_claimed_ms = listing_claimed_ms + 86400000, listed = listed + 86400,"
-              " submit_slot_ms = submit_slot_ms + 86400000")
-    local.sql("UPDATE attempt SET seen = seen + 86400")
-    assert 0 <= local.job(job)["core_hours"] < 1
-    local.submit("--", "true")
-    local.write("go", "")
-    until(lambda: local.sql("UPDATE site SET listing_claimed_ms = listing_claimed_ms + 86400000") == []
-          and local.run("rq-watch") and local.job(job)["state"] == "completed")
-    assert 0 <= local.job(job)["core_hours"] < 1
-
-
 @pytest.mark.parametrize("start, end", [("2026-03-29T01:30:00", "2026-03-29T03:30:00"),
                                         ("2026-10-25T02:30:00", "2026-10-25T02:30:00")], ids=["spring", "autumn"])
 def test_a_job_across_a_change_of_the_clocks_keeps_its_hour(rq, start, end):
@@ -230,7 +215,7 @@ def test_a_ledger_of_each_released_format_opens_whole(rq, dump):
     rq.ledger.parent.mkdir(parents=True)
     rq.env["RQ_LEDGER"] = str(rq.ledger)
     rq.add_path(os.path.dirname(shutil.which("sqlite3")))
-    run_sql(dump.read_text())(rq.ledger)
+    as_another_program(dump.read_text())(rq.ledger)
 
     def check():
         for line in dump.with_suffix(".expected").read_text().split("$ ")[1:]:

@@ -57,21 +57,14 @@ def test_a_dump_counts_waiting_from_eligibility_and_each_pool_alone(rq):
     assert "nobody" in rq.run("rq-usage", "friction", "--from", "dump", "--user", "nobody", status=2).stderr
 
 
-def add_sample(rq, age, others_waiting, held_back=0, busy=8):
-    (partition,) = rq.sql("SELECT partition FROM node_pool")[0]
-    rq.sql("INSERT INTO queue_sample VALUES ('test', ?, ?, 300, 8, ?, 4, 0, ?, ?, ?)",
-           int(time.time()) - age, partition or "", busy, others_waiting, others_waiting, held_back)
-
-
-def test_gaps_between_samples_are_not_counted_as_quiet(slurm):
+def test_samples_cover_only_the_time_since_the_first_pass(slurm):
+    began = time.time()
     slurm.run("rq-watch")
-    slurm.sql("DELETE FROM queue_sample")
-    for age in (7200, 6900):
-        add_sample(slurm, age, others_waiting=6)
-    add_sample(slurm, 3600, others_waiting=0, held_back=12, busy=4)
+    time.sleep(1)
     found = overall(slurm, "--source", "samples", "--since", "4h")
-    assert found["observed_hours"] == pytest.approx(0.25) and found["coverage"] == pytest.approx(1 / 16, rel=0.01)
-    assert (found["share_hours"], found["idle_core_hours"]) == pytest.approx((0.5, 1 / 3))
+    assert 0 < found["observed_hours"] * HOUR <= time.time() - began + 2
+    assert found["coverage"] == pytest.approx(found["observed_hours"] / 4, rel=0.01)
+    assert found["idle_core_hours"] == 0
 
 
 def test_a_site_that_hides_other_peoples_jobs_is_not_called_quiet(slurm):
@@ -84,13 +77,11 @@ def test_a_site_that_hides_other_peoples_jobs_is_not_called_quiet(slurm):
     slurm.match(*SMALL, "--cores", 2, status=4)
 
 
-def test_a_courtesy_limit_applies_without_a_recent_sample(slurm):
+def test_a_courtesy_limit_applies_until_there_is_a_sample(slurm):
     slurm.use_site("[[limit]]\ncores = 1\nothers_waiting = 1000")
     slurm.match(*SMALL, "--cores", 2, status=4)
     slurm.run("rq-watch")
     slurm.match(*SMALL, "--cores", 2)
-    slurm.sql("UPDATE queue_sample SET time = time - 7200")
-    slurm.match(*SMALL, "--cores", 2, status=4)
 
 
 def test_a_pass_says_why_it_could_not_sample_the_queue(slurm):

@@ -148,9 +148,16 @@ def test_a_dump_without_tokens_does_not_add_what_rq_submitted(local):
     (job,) = local.wait(local.submit("--name", "work", "--", "true"))
     same = row(job["job_id"], job["started"], 0, wait=0)
     assert load(local, [same])[0] == 0
-    local.sql("UPDATE job SET job_id = 'next', submission = NULL")
-    assert load(local, [same]) == (0, 0, 1), "an earlier attempt of a retried job"
     assert load(local, [row(job["job_id"], DAY, 1)]) == (1, 0, 0)
+
+
+def test_a_dump_without_tokens_does_not_add_an_earlier_attempt_of_a_retried_job(local):
+    job = local.submit("--name", "work", "--time", "1s", "--retry", 1, "--", "sleep", 600)
+    first = local.job(job)["job_id"]
+    local.watch_until(job, lambda record: record["job_id"] not in (first, None))
+    ((started,),) = local.sql("SELECT min(started) FROM attempts")
+    assert load(local, [row(first, started, 0, wait=0)]) == (0, 0, 1)
+    assert load(local, [row(first, DAY, 1)]) == (1, 0, 0)
 
 
 def forget_everything(rq):

@@ -54,23 +54,15 @@ def test_racing_watchers_top_up_once(busy):
     assert len(pilots(busy)) == 5
 
 
-def test_a_lease_from_another_login_node_holds_until_it_expires(busy):
-    use_pool(busy)
-    tend(busy, demand=0)
-    busy.sql("INSERT INTO lease VALUES ('test', 'pool w', 'other-host', ?, ?)", int(time.time()), 2**40)
-    assert figures(tend(busy, demand=2), "sent", "reason") == (0, "another rq-watch is tending it")
-    busy.sql("UPDATE lease SET expires = 1")
-    assert tend(busy)["sent"] == 2
-
-
-def test_a_watcher_that_lost_its_lease_sends_nothing(busy):
-    use_pool(busy, demand="touch asked; until [ -e go ]; do sleep 0.1; done; echo 3")
+def test_a_pool_is_left_to_the_watcher_that_is_tending_it(busy):
+    use_pool(busy, 'demand_timeout = "5m"', demand="touch asked; until [ -e go ]; do sleep 0.1; done; echo 0")
     watcher = busy.start("rq-watch", "--quiet")
     until((busy.home / "asked").exists)
-    busy.sql("UPDATE lease SET owner = 'other-host' WHERE name = 'pool w'")
+    use_pool(busy)
+    assert figures(tend(busy, demand=2), "sent", "reason") == (0, "another rq-watch is tending it")
     busy.write("go", "")
     watcher.communicate()
-    assert (watcher.returncode, pilots(busy)) == (0, [])
+    assert (watcher.returncode, tend(busy)["sent"]) == (0, 2)
 
 
 def test_the_line_adds_up_and_says_why(busy):
@@ -151,23 +143,29 @@ def test_a_worker_learns_its_size_and_a_floor_needs_no_demand(local):
     assert figures(tend(local), "demand", "sent", "running") == (None, 0, 1)
 
 
-def test_early_deaths_back_off_pause_and_clear(local):
-    use_pool(local, 'backoff = "1h"; max_failures = 2; pause = "1d"; min_lifetime = "1h"',
-             command="test -e mended && sleep 600")
+def test_early_deaths_back_off_as_one_failure(local):
+    use_pool(local, 'backoff = "1h"; max_failures = 2; pause = "1d"; min_lifetime = "1h"', command="false")
     tend(local, demand=3)
     line = until(lambda: (line := tend(local))["failures"] and line)
     assert figures(line, "state", "failures") == ("backing_off", 1) and "exit status 1" in line["reason"]
     until(lambda: tend(local) and not pilots(local, "pending") + pilots(local, "running"))
     assert (tend(local)["failures"], len(pilots(local))) == (1, 3)
 
-    local.sql("UPDATE pool SET resumes = 1")
+
+def test_more_early_deaths_pause_the_pool(local):
+    use_pool(local, 'backoff = "0s"; max_failures = 2; pause = "1d"; min_lifetime = "1h"', command="false")
+    tend(local, demand=3)
     line = until(lambda: (line := tend(local))["state"] == "paused" and line)
     assert line["paused_until"] > time.time() + 80000 and "paused until" in line["reason"]
     assert (tend(local)["sent"], events(local)) == (0, ["pool_paused"])
 
+
+def test_a_pause_ends_by_itself_and_a_pilot_that_lives_clears_it(local):
+    command = "test -e mended && sleep 600"
+    use_pool(local, 'max_failures = 1; pause = "1s"; min_lifetime = "1h"', command=command)
+    until(lambda: tend(local, demand=3) and events(local) == ["pool_paused"])
     local.write("mended", "")
-    local.sql("UPDATE pool SET resumes = 1")
-    use_pool(local, 'min_lifetime = "1s"')
+    use_pool(local, 'pause = "1s"; min_lifetime = "1s"', command=command)
     until(lambda: tend(local)["running"] == 3 and events(local) == ["pool_paused", "pool_resumed"])
 
 

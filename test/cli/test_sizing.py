@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from harness import G, M, shared
-from histories import remember
+from histories import remember, remember_with_inputs
 
 #: Scored tasks, and the GB-hours that the Tovar baseline wastes on them.
 TRACES = {"atacseq": (2285, 0.4983), "eager": (3210, 0.3709), "mag": (5392, 0.4621), "rnaseq": (1870, 0.3088),
@@ -68,8 +68,8 @@ def test_auto_falls_back_until_there_is_history_and_then_gives_what_the_report_d
 
 
 def test_the_input_size_counts_in_the_report_as_at_submission(roomy):
-    remember(roomy, *[dict(mem=65536, peak=500 + 1000 * (n % 10), hours=1 + n % 10, limit=24) for n in range(40)])
-    roomy.sql("UPDATE job SET input_bytes = ? * ((job_id - 1) % 10 + 1)", G)
+    remember_with_inputs(roomy, [dict(mem=65536, peak=500 + 1000 * (n % 10), hours=1 + n % 10, limit=24)
+                                 for n in range(40)], [G * (n % 10 + 1) for n in range(40)])
     small, large = (size(sizing(roomy, "--input-size", amount)) for amount in ("2G", "9G"))
     assert (small, large) == (auto(roomy, "--input-size", "2G"), auto(roomy, "--input-size", "9G"))
     assert 1500 * M <= small[0] < 2500 * M and 8500 * M <= large[0] < 10000 * M and small[1] < large[1]

@@ -58,13 +58,13 @@ def test_a_pass_makes_as_few_calls_for_many_jobs_as_for_one(slurm):
 
 def test_processes_together_list_the_queue_once_per_poll_interval(slurm):
     slurm.submit(*HELD, "--", "true")
-    slurm.use_site(settings='poll_interval = "1h"')
     slurm.run("rq-watch")
+    slurm.use_site(settings='poll_interval = "1h"')
+    slurm.run("rq-usage", "backup", "unlisted.db")
     calls = count_calls(slurm)
-    slurm.sql("UPDATE site SET listing_claimed_ms = NULL")
     slurm.run("rq-watch")
     one_pass = calls()
-    slurm.sql("UPDATE site SET listing_claimed_ms = NULL")
+    (slurm.home / "unlisted.db").replace(slurm.ledger)
     modes = [["--quiet"], [], ["--follow", "--interval", "0s", "--passes", 3]] * 3
     assert [process.wait() for process in [slurm.start("rq-watch", *mode) for mode in modes]] == [0] * 9
     assert calls() == one_pass and one_pass["squeue"] >= 1

@@ -72,6 +72,9 @@ class SimulatedScheduler : public Scheduler {
     std::set<std::string> closed;
     /// For the next submissions, in turn.
     std::deque<SubmitFault> submit_faults;
+    /// What samples see. The tasks are not in it.
+    Topology topology;
+    QueueSample queue;
   };
 
   /// How the rest of the simulation takes part.
@@ -123,8 +126,8 @@ class SimulatedScheduler : public Scheduler {
   void cancel(std::span<const JobRef> jobs) override;
   std::string update(std::span<const JobRef> jobs, const Change& change) override;
   void read_history(const HistoryQuery& query, const HistorySink& sink) override;
-  Topology topology() override { return {}; }
-  QueueSample sample_queue() override { return {}; }
+  Topology topology() override { return conditions.topology; }
+  QueueSample sample_queue() override { return conditions.queue; }
   std::vector<LiveLoad> live_load(std::span<const JobRef> /*jobs*/) override { return {}; }
 
  private:

@@ -1,0 +1,101 @@
+// A pool's leases, back-offs and pauses, which last too long for a command test to wait.
+#include <optional>
+
+#include "jobs/simulation.hpp"
+#include "rq/ledger/events.hpp"
+#include "rq/ledger/sites.hpp"
+#include "rq/pools/status.hpp"
+
+namespace rq::simulator {
+namespace {
+
+struct OtherLoginNode : os::Processes {
+  std::string self() const override { return "login2/boot/77/1"; }
+};
+
+struct TendedPool {
+  World world{R"(
+      [queue.a]
+      [pool.w]
+      command = "work"
+      demand = "count"
+      time = "10d"
+      backoff = "1h"
+      max_failures = 2
+      pause = "1d"
+      min_lifetime = "10m")"};
+  std::optional<Lease> others_lease;
+
+  PoolStatus tend_after(Seconds delay) {
+    world.wait(delay);
+    const PassReport report = world.pass();
+    PoolStatus status;
+    world.run([&](const Site& site) { status = pool_statuses(site, report.pools).at(0); });
+    return status;
+  }
+
+  void lease_to_another_node() {
+    REQUIRE(
+        others_lease.emplace(world.ledger(), world.clock(), OtherLoginNode(), "test", "pool w", 1h).held());
+  }
+
+  Strings events() const {
+    Strings kinds;
+    for (const Event& event : events_after(world.ledger(), "test", 0)) kinds.push_back(event.kind);
+    return kinds;
+  }
+};
+
+TEST_CASE_METHOD(TendedPool, "A lease from another login node holds until it expires", "[pools]") {
+  world.demand = "2";
+  lease_to_another_node();
+  const PoolStatus leased = tend_after(59min);
+  CHECK(leased.sent == 0);
+  CHECK(leased.record.reason == "another rq-watch is tending it");
+  CHECK(tend_after(1min).sent == 2);
+}
+
+TEST_CASE_METHOD(TendedPool, "A watcher that lost its lease sends nothing", "[pools]") {
+  const auto stalled_demand = [&](const Pool&, const SiteSettings&) {
+    world.wait(one_day);
+    lease_to_another_node();
+    return read_demand("3", "me");
+  };
+  PassReport report;
+  world.run([&](const Site& site) { report = run_pass(site, PassScope::everything, stalled_demand); });
+  CHECK(others_lease.has_value());
+  CHECK(report.unreachable.empty());
+  CHECK(count_by_state(world.ledger(), {}).empty());
+  CHECK(world.scheduler().tasks.empty());
+}
+
+TEST_CASE_METHOD(TendedPool, "Early deaths back off, then pause the pool, and a pilot that lives clears it",
+                 "[pools]") {
+  using enum PoolStatus::Condition;
+  world.demand = "3";
+  world.behaviour_of = [](const Job&) { return Behaviour{.duration = 1s, .exit_code = 1}; };
+  CHECK(tend_after(0s).sent == 3);
+  const PoolStatus failed = tend_after(1min);
+  CHECK(failed.condition == backing_off);
+  CHECK(failed.record.health.failures() == 1);
+  CHECK_THAT(failed.record.reason, test::mentions("exit status 1"));
+  CHECK(tend_after(59min).sent == 0);
+
+  CHECK(tend_after(1min).sent == 1);
+  const PoolStatus failed_again = tend_after(1min);
+  CHECK(failed_again.condition == paused);
+  CHECK(failed_again.record.health.resumes == world.clock().now() + one_day);
+  CHECK_THAT(failed_again.record.reason, test::mentions("paused until"));
+  CHECK(tend_after(23h).sent == 0);
+  CHECK(events() == Strings{"pool_paused"});
+
+  world.behaviour_of = [](const Job&) { return Behaviour{.duration = one_day}; };
+  CHECK(tend_after(1h).sent == 1);
+  world.demand = "2";
+  CHECK(tend_after(11min).sent == 2);
+  CHECK(tend_after(1min).running.size() == 3);
+  CHECK(events() == Strings{"pool_paused", "pool_resumed"});
+}
+
+}  // namespace
+}  // namespace rq::simulator
