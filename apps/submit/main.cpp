@@ -35,7 +35,9 @@ Exit submit_and_print(Program& program, Site site, SubmitRequest request, bool d
   const auto show_progress = [&](Count done, std::optional<double> share) { progress->show(done, share); };
   const auto start = [&](const SubmitSummary& summary) {
     progress.emplace("submitting");
-    receipts.emplace(console, program.output(), Receipts::Options{summary.several, is_batch, dry_run});
+    receipts.emplace(
+        console, program.output(),
+        Receipts::Options{summary.several, is_batch, dry_run, dry_run ? next_job_id(site.ledger()) : 0});
   };
   const auto print = [&](std::span<const OutgoingJob> jobs) {
     for (const OutgoingJob& outgoing : jobs) {

@@ -109,8 +109,8 @@ Receipts::Receipts(Console& console, const OutputOptions& output, Options option
 
 void Receipts::add(const OutgoingJob& outgoing) {
   Receipt receipt = receipt_for(outgoing);
-  // A dry run's own jobs are only in its scratch ledger.
-  if (options_.dry_run && outgoing.decision != Decision::existing) receipt = {.placement = receipt.placement};
+  if (options_.dry_run && outgoing.job.id >= options_.first_made_up)
+    receipt = {.placement = receipt.placement};
   const Exit status = outgoing.exit_status();
   if (status_ == Exit::done) status_ = status;
   std::string remark = remark_on(outgoing, !options_.several, options_.dry_run);

@@ -35,6 +35,8 @@ class Receipts {
     bool several = false;
     bool batch = false;
     bool dry_run = false;
+    /// In a dry run, jobs from this id on are only in its scratch ledger.
+    JobId first_made_up = 0;
   };
 
   Receipts(Console& console, const OutputOptions& output, Options options);
