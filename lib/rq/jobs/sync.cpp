@@ -89,6 +89,9 @@ class Synchroniser {
     SyncReport report{
         .listed = list_all, .previous_listing = evidence_.previous_listing, .warning = status.warning};
     if (list_all) report.untracked_jobs = sort_out_untracked(status);
+    for (std::size_t at = 0; at < jobs_.size(); ++at) {
+      if (sightings_[at] == nullptr) report.unlisted.insert(jobs_[at].id);
+    }
     read_records();
     ledger_.transact([&] {
       for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at], profile);
@@ -216,7 +219,9 @@ JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
   return {submission->token, submission->base_id, job.job_id, job.task_index, submission->created};
 }
 
-void look_up_jobs(const Site& site, std::vector<Job> jobs) { Synchroniser(site, std::move(jobs)).run(false); }
+SyncReport look_up_jobs(const Site& site, std::vector<Job> jobs) {
+  return Synchroniser(site, std::move(jobs)).run(false);
+}
 
 void settle_submissions(const Site& site) {
   Ledger& ledger = site.ledger();

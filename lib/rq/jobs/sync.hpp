@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct SyncReport {
   std::string warning;
   /// Listed jobs that belong to no tracked job.
   std::vector<Observation> untracked_jobs;
+  /// Tracked jobs of which the scheduler said nothing. Their ids may be other jobs' by now.
+  std::set<JobId> unlisted;
 };
 
 /// Lists the queue if `poll_interval` allows, and otherwise only settles unanswered submissions.
@@ -29,7 +32,7 @@ SyncReport sync_site(const Site& site);
 void settle_submissions(const Site& site);
 
 /// Asks about these jobs now, whatever `poll_interval` says, and cancels those that are to be cancelled.
-void look_up_jobs(const Site& site, std::vector<Job> jobs);
+SyncReport look_up_jobs(const Site& site, std::vector<Job> jobs);
 
 JobRef ref_of(const Job& job, const SubmissionRecord* submission);
 

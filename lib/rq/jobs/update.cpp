@@ -24,6 +24,8 @@ namespace {
 
 using UpdateKind = UpdateOutcome::Kind;
 
+constexpr const char* not_listed = "the scheduler no longer lists it";
+
 // A job that another tool submitted asked for what it has.
 JobSpec spec_of(const Job& job) {
   if (!job.encoded_spec.empty()) return decode_spec(job.encoded_spec);
@@ -94,11 +96,12 @@ class SettingPublisher {
 
 class Updater {
  public:
-  Updater(const Site& site, const UpdateRequest& amendment)
+  Updater(const Site& site, const UpdateRequest& amendment, const std::set<JobId>& unlisted)
       : site_(site),
         ledger_(site.ledger()),
         profile_(site.profile()),
         amendment_(amendment),
+        unlisted_(unlisted),
         advisor_(site),
         publisher_(site) {}
 
@@ -173,6 +176,11 @@ class Updater {
     if ((!deferred && !is_waiting(before.state)) || before.cancel_requested ||
         before.update_deadline >= now_ || (!deferred && !before.grant)) {
       outcome.kind = UpdateKind::left_alone;
+      return;
+    }
+    if (unlisted_.contains(before.id)) {
+      outcome.kind = UpdateKind::unknown;
+      outcome.reasons = {not_listed};
       return;
     }
     JobSpec spec = spec_of(before);
@@ -306,7 +314,7 @@ class Updater {
     Job& job = outcome.after = find_job(ledger_, wanted.id).value();
     if (seen == nullptr) {
       outcome.kind = UpdateKind::unknown;
-      outcome.reasons = {complaint.empty() ? "the scheduler no longer lists it" : complaint};
+      outcome.reasons = {complaint.empty() ? not_listed : complaint};
       job.update_deadline = now_ - 1s;
     } else if (holds(*seen, wanted, outcome.before, complaint.empty())) {
       job.requested = wanted.requested;
@@ -358,6 +366,7 @@ class Updater {
   Ledger& ledger_;
   const Profile& profile_;
   const UpdateRequest& amendment_;
+  const std::set<JobId>& unlisted_;
   LedgerAdvisor advisor_;
   SettingPublisher publisher_;
   Instant now_;
@@ -393,8 +402,8 @@ std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selecto
   require_own_site(site, jobs);
   // The ledger may be minutes old, and an id may have passed to another job.
   std::erase_if(jobs, [](const Job& job) { return job.state == State::running; });
-  look_up_jobs(site, std::move(jobs));
-  return Updater(site, amendment).run(selector);
+  const SyncReport synced = look_up_jobs(site, std::move(jobs));
+  return Updater(site, amendment, synced.unlisted).run(selector);
 }
 
 std::vector<StaleJobs> stale_jobs(const Site& site) {
@@ -407,7 +416,7 @@ std::vector<StaleJobs> stale_jobs(const Site& site) {
   return stale;
 }
 
-void refresh_stale_jobs(const Site& site) {
+void refresh_stale_jobs(const Site& site, const std::set<JobId>& unlisted) {
   const Profile& profile = site.profile();
   const auto refreshes = [](const Layer& layer) { return layer.refresh == true; };
   if (!refreshes(profile.defaults) &&
@@ -422,7 +431,7 @@ void refresh_stale_jobs(const Site& site) {
   }
   if (names.empty()) return;
   const UpdateRequest none;
-  Updater(site, none)
+  Updater(site, none, unlisted)
       .run(Selector{}
                .where("site", {site.name()})
                .where("class", names)

@@ -24,22 +24,22 @@ class DryRunScheduler : public StandInScheduler {
     return {.status = SendStatus::accepted, .base_id = submission.token};
   }
 
-  // An incomplete answer says nothing about the jobs that it leaves out.
+  // Jobs are as the ledger has them, or as they were told to be. An incomplete answer says nothing of the
+  // rest.
   Status observe(const StatusQuery& query) override {
     Status status{.complete = false};
     if (query.list_all) return status;
     for (const JobRef& job : query.jobs) {
-      Observation seen{.token = job.token, .base_id = job.base_id, .job_id = job.job_id, .index = job.index};
+      const std::vector<Job> known = find_jobs_by_scheduler_id(*scratch_, site_name_, job.job_id);
+      if (known.empty() || is_final(known.back().state)) continue;
+      Observation& seen = status.jobs.emplace_back(
+          Observation{.token = job.token, .base_id = job.base_id, .job_id = job.job_id, .index = job.index});
+      seen.state = known.back().cancel_requested ? State::cancelled : State{known.back().state};
       if (const auto found = updates_.find(job.job_id); found != updates_.end()) {
         const Grant& to = found->second.to;
         seen.partition = found->second.to_partition;
         seen.held = {.nodes = to.nodes, .cores = to.cores, .mem = to.mem, .gpus = to.gpus, .time = to.time};
-      } else if (is_to_be_cancelled(job)) {
-        seen.state = State::cancelled;
-      } else {
-        continue;
       }
-      status.jobs.push_back(std::move(seen));
     }
     return status;
   }
@@ -56,11 +56,6 @@ class DryRunScheduler : public StandInScheduler {
   std::vector<LiveLoad> live_load(std::span<const JobRef> /*jobs*/) override { return {}; }
 
  private:
-  bool is_to_be_cancelled(const JobRef& job) const {
-    const std::vector<Job> known = find_jobs_by_scheduler_id(*scratch_, site_name_, job.job_id);
-    return !known.empty() && known.back().cancel_requested;
-  }
-
   std::string site_name_;
   std::shared_ptr<Ledger> scratch_;
   std::function<void(const Invocation&)> preview_;

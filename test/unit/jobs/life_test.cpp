@@ -54,6 +54,17 @@ TEST_CASE("a failed job that the scheduler keeps listing is asked about until it
   CHECK(world.job(1).settled);
 }
 
+TEST_CASE("an update does not touch another tool's job that has taken over the id", "[life]") {
+  World world;
+  const auto jobs = world.submit(request_for("one"));
+  world.scheduler().lose_state();
+  REQUIRE(world.scheduler().add_foreign_job("a") == jobs.at(0).job.job_id);
+  world.run([](const Site& site) {
+    CHECK(update_jobs(site, {.ids = {1}}, {.size = {.cores = 2}}).at(0).kind == UpdateOutcome::Kind::unknown);
+  });
+  CHECK(world.scheduler().tasks.at(1).grant.cores == 1);
+}
+
 TEST_CASE("a dry run knows the ledger's keys, parents, limits and next id, and leaves no trace", "[life]") {
   World world("[queue.a]\n[[limit]]\njobs = 2");
   SubmitRequest keyed = request_for("keyed");
