@@ -1,6 +1,7 @@
 #include "rq/watch/wait.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -44,7 +45,8 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
   // It outlives a site that is opened again.
   const std::shared_ptr<os::Clock> clock = site.parts().clock;
   const auto waited = [&, start = clock->steady()] { return clock->steady() - start; };
-  std::optional<Milliseconds> silent_since;
+  bool silent = false;
+  Milliseconds silent_since{};
   for (Milliseconds next_pass = 0ms; unfinished() > 0;) {
     if (options.timeout && waited() >= *options.timeout) {
       throw Error(fmt::format("{} had not ended after {}", counted(unfinished(), "job"),
@@ -56,14 +58,16 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
       clock->sleep_for(std::min<Milliseconds>(next_pass - waited(), 1s));
       continue;
     }
-    if (silent_since) reopen();
+    if (silent) reopen();
     const PassReport report = run_pass(site, PassScope::jobs);
     // Ride out a scheduler that restarts, and give up on one that stays away.
-    if (report.listed) silent_since.reset();
+    if (report.listed) silent = false;
     if (!report.unreachable.empty()) {
-      if (!silent_since) site.note(report.unreachable + "; still waiting");
-      silent_since = silent_since.value_or(waited());
-      if (waited() - *silent_since > 10 * site.profile().site.command_timeout)
+      if (!std::exchange(silent, true)) {
+        site.note(report.unreachable + "; still waiting");
+        silent_since = waited();
+      }
+      if (waited() - silent_since > 10 * site.profile().site.command_timeout)
         throw UnreachableError(report.unreachable);
     }
     next_pass =
