@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "rq/alerts/send_mail.hpp"
+#include "rq/alerts/mail_message.hpp"
 #include "rq/base/error.hpp"
 #include "rq/os/files.hpp"
 #include "rq/usage/digest.hpp"

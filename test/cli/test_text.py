@@ -90,6 +90,11 @@ def test_a_batch_row_that_is_not_utf8_runs_on_the_file_that_it_names(local):
     assert (record["state"], record["name"], local.read("seen")) == ("completed", "caf\ufffd", "reads\n")
 
 
+def test_a_profile_that_is_not_utf8_is_told_to_be_saved_as_such(local):
+    said = local.run("rq-match", "--profile", local.write("p.toml", PROFILE.encode("latin-1")), status=2).stderr
+    assert "save the file as UTF-8" in said and "quotes" not in said
+
+
 def test_gzip_is_read_from_a_pipe_and_refused_when_cut_short(local):
     packed = gzip.compress(("cores\n" + "1\n" * 50_000).encode())
     pipe = 'cat "$0" | rq-match --batch - -P --noheader'

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rq/alerts/send_mail.hpp"
+#include "rq/alerts/mail_message.hpp"
 #include "rq/alerts/store.hpp"
 #include "rq/alerts/wording.hpp"
 #include "rq/ledger/sites.hpp"

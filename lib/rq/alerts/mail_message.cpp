@@ -1,12 +1,14 @@
 #include "rq/alerts/mail_message.hpp"
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 
 #include <fmt/format.h>
 
+#include "rq/base/calendar.hpp"
+#include "rq/base/error.hpp"
 #include "rq/base/mail_address.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/os/process.hpp"
 
 namespace rq {
 namespace {
@@ -65,31 +67,40 @@ std::string mime_part(std::string_view subtype, std::string_view body) {
   return part;
 }
 
-std::string date_header(Instant date) {
-  static constexpr std::array months{"Jan", "Feb", "Mar", "Apr", "May", "Jun",
-                                     "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
-  const std::time_t seconds = to_epoch(date);
-  std::tm utc{};
-  gmtime_r(&seconds, &utc);
-  return fmt::format("Date: {} {} {} {:02}:{:02}:{:02} +0000\n", utc.tm_mday,
-                     months.at(static_cast<std::size_t>(utc.tm_mon)), utc.tm_year + 1900, utc.tm_hour,
-                     utc.tm_min, utc.tm_sec);
-}
-
-}  // namespace
-
-std::string compose_mail(const Envelope& envelope, const Mail& mail) {
+// Headers and body, with the bare line feeds that sendmail takes. Throws InputError for a bad address.
+std::string compose_mail(const Notify& notify, const Mail& mail) {
   Strings recipients;
-  for (const std::string& address : envelope.to) recipients.push_back(checked_mail_address(address));
-  std::string message = envelope.from.empty() ? "" : "From: " + checked_mail_address(envelope.from) + "\n";
+  for (const std::string& address : notify.email) recipients.push_back(checked_mail_address(address));
+  std::string message = notify.from.empty() ? "" : "From: " + checked_mail_address(notify.from) + "\n";
   message += "To: " + join(recipients, ",\n ") + "\n" + subject_header(mail.subject) +
-             date_header(envelope.date) + "Auto-Submitted: auto-generated\nMIME-Version: 1.0\n";
+             format_utc(os::now(), "Date: %-d %b %Y %T +0000\n") +
+             "Auto-Submitted: auto-generated\nMIME-Version: 1.0\n";
   const std::string text = mime_part("plain", printable_lines(mail.text));
   if (mail.html.empty()) return message + text;
   return message + fmt::format(
                        "Content-Type: multipart/alternative; boundary=\"{0}\"\n\n"
                        "--{0}\n{1}\n--{0}\n{2}\n--{0}--\n",
                        mime_boundary, text, mime_part("html", mail.html));
+}
+
+}  // namespace
+
+void send_mail(const Notify& notify, const Mail& mail) {
+  if (notify.email.empty())
+    throw InputError("there is nobody to mail; set email in the profile's [notify] table");
+  // Composing checks the addresses, so none of them can be read as an option.
+  os::Command command{.argv = {notify.sendmail, "-i"},
+                      .input = compose_mail(notify, mail),
+                      .deadline = notify.timeout,
+                      .max_output = MiB};
+  if (!notify.from.empty()) command.argv.insert(command.argv.end(), {"-f", notify.from});
+  command.argv.insert(command.argv.end(), notify.email.begin(), notify.email.end());
+  const os::CommandResult result = os::run(command);
+  if (!result.started()) {
+    throw Error("cannot send mail: " + result.describe() +
+                "; set notify.sendmail to a sendmail-compatible program");
+  }
+  if (!result.ok()) throw Error("cannot send mail: " + result.describe());
 }
 
 }  // namespace rq

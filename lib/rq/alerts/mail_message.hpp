@@ -1,10 +1,11 @@
-// A mail message as bytes. Whatever it is given, the result is 7-bit text in short lines.
+// Composes and sends mail. Whatever it is given, the message is 7-bit text in short lines.
 #pragma once
 
 #include <string>
 
 #include "rq/base/calendar.hpp"
 #include "rq/base/strings.hpp"
+#include "rq/profile/notify.hpp"
 
 namespace rq {
 
@@ -15,14 +16,8 @@ struct Mail {
   std::string html;
 };
 
-struct Envelope {
-  /// Empty leaves the sender to the mail program.
-  std::string from;
-  Strings to;
-  Instant date;
-};
-
-/// Headers and body, with the bare line feeds that sendmail takes. Throws InputError for a bad address.
-std::string compose_mail(const Envelope& envelope, const Mail& mail);
+/// Hands the mail to `notify.sendmail`, for `notify.email`. Throws InputError if there is no recipient, and
+/// Error if the program fails or takes longer than `notify.timeout`.
+void send_mail(const Notify& notify, const Mail& mail);
 
 }  // namespace rq

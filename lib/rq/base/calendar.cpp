@@ -37,8 +37,7 @@ Instant start_of_day(std::tm day) {
   return start;
 }
 
-std::string format_fields(Instant instant, const char* format) {
-  const std::tm fields = local_fields(instant);
+std::string format_fields(const std::tm& fields, const char* format) {
   std::array<char, 48> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &fields)};
 }
@@ -60,6 +59,13 @@ std::optional<Seconds> zone_offset(std::string_view text) {
 
 }  // namespace
 
+std::optional<CalendarUnit> to_calendar_unit(std::string_view name) {
+  if (name == "day") return CalendarUnit::day;
+  if (name == "week") return CalendarUnit::week;
+  if (name == "month") return CalendarUnit::month;
+  return name == "year" ? std::optional{CalendarUnit::year} : std::nullopt;
+}
+
 TimeRange calendar_period(Instant instant, CalendarUnit unit) {
   std::tm first = local_fields(instant);
   if (unit == CalendarUnit::week) first.tm_mday -= (first.tm_wday + 6) % 7;
@@ -77,7 +83,7 @@ TimeRange calendar_period(Instant instant, CalendarUnit unit) {
 
 std::string period_label(Instant instant, CalendarUnit unit) {
   constexpr std::array formats{"%Y-%m-%d", "%G-W%V", "%Y-%m", "%Y"};
-  return format_fields(instant, formats.at(static_cast<std::size_t>(unit)));
+  return format_fields(local_fields(instant), formats.at(static_cast<std::size_t>(unit)));
 }
 
 Seconds time_of_week(Instant instant) {
@@ -85,7 +91,16 @@ Seconds time_of_week(Instant instant) {
   return (fields.tm_wday + 6) % 7 * one_day + fields.tm_hour * 1h + fields.tm_min * 1min + fields.tm_sec * 1s;
 }
 
-std::string format_instant(Instant instant) { return format_fields(instant, "%Y-%m-%dT%H:%M:%S"); }
+std::string format_instant(Instant instant) {
+  return format_fields(local_fields(instant), "%Y-%m-%dT%H:%M:%S");
+}
+
+std::string format_utc(Instant instant, const char* layout) {
+  const std::time_t seconds = to_epoch(instant);
+  std::tm fields{};
+  gmtime_r(&seconds, &fields);
+  return format_fields(fields, layout);
+}
 
 std::optional<Instant> to_instant(std::string_view text, Zone zone) {
   using namespace std::chrono;

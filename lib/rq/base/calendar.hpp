@@ -1,6 +1,7 @@
 // Instants are UTC epoch seconds. Days, weeks and months follow the process's time zone.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -31,6 +32,11 @@ struct TimeRange {
 
 enum class CalendarUnit { day, week, month, year };
 
+/// From its name, such as "week".
+std::optional<CalendarUnit> to_calendar_unit(std::string_view name);
+
+inline constexpr std::array week_day_labels{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
+
 /// The local day, week (from Monday), month or year that holds `instant`.
 TimeRange calendar_period(Instant instant, CalendarUnit unit);
 
@@ -42,6 +48,9 @@ Seconds time_of_week(Instant instant);
 
 /// Local "2026-03-01T08:00:00".
 std::string format_instant(Instant instant);
+
+/// In UTC, laid out as by strftime.
+std::string format_utc(Instant instant, const char* layout);
 
 enum class Zone { local, utc };
 

@@ -9,12 +9,8 @@ namespace rq {
 
 std::string checked_mail_address(std::string_view text) {
   constexpr std::size_t longest = 254;
-  const auto is_allowed = [](char c) {
-    return is_letter(c) || is_digit(c) || contains("._-+='@", std::string_view(&c, 1));
-  };
-  if (text.empty() || text.size() > longest || !std::ranges::all_of(text, is_allowed) ||
-      text.starts_with('-') || text.starts_with('@') || text.ends_with('@') ||
-      std::ranges::count(text, '@') > 1) {
+  if (text.empty() || text.size() > longest || !all_alphanumeric(text, "._-+='@") || text.starts_with('-') ||
+      text.starts_with('@') || text.ends_with('@') || std::ranges::count(text, '@') > 1) {
     throw InputError(in_quotes(text) + " is not a mail address; write a bare one, such as me@example.org");
   }
   return std::string(text);

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/error.hpp"
+
 namespace rq {
 namespace {
 
@@ -94,6 +96,12 @@ std::string suggest(std::string_view word, const Strings& choices) {
     return fmt::format("; did you mean {}?", in_quotes(*meant));
   if (choices.empty() || choices.size() > 40) return "";
   return "; choose from: " + join(choices, ", ");
+}
+
+std::size_t position_among(const Strings& choices, std::string_view word, std::string_view complaint) {
+  const auto found = std::ranges::find(choices, word);
+  if (found != choices.end()) return found - choices.begin();
+  throw InputError(fmt::format("{} {}{}", complaint, in_quotes(word), suggest(word, choices)));
 }
 
 }  // namespace rq

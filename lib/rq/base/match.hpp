@@ -33,4 +33,8 @@ std::optional<std::string> near_miss(std::string_view word, const Strings& choic
 /// "; did you mean 'max_mem'?" for a near miss, else "; choose from: ..." when the choices are few.
 std::string suggest(std::string_view word, const Strings& choices);
 
+/// The position of `word`. If it is missing, throws an InputError such as "COMPLAINT 'word'; did you mean
+/// ..".
+std::size_t position_among(const Strings& choices, std::string_view word, std::string_view complaint);
+
 }  // namespace rq

@@ -30,8 +30,8 @@ Count parse_count(std::string_view text, Count least) {
   std::string_view digits = trim(text);
   // Data frames write a column of counts with gaps as "4.0".
   if (digits.ends_with(".0")) digits.remove_suffix(2);
-  const auto value = to_integer(digits);
-  if (!value || *value < least || *value > max_count) {
+  const auto value = to_integer(digits, least, max_count);
+  if (!value) {
     throw InputError(
         fmt::format("{} is not a whole number from {} to {}", in_quotes(text), least, max_count));
   }

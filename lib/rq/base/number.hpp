@@ -35,6 +35,11 @@ inline std::optional<std::int64_t> to_integer(std::string_view text) {
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
 }
+/// Nothing outside these bounds either.
+inline std::optional<std::int64_t> to_integer(std::string_view text, std::int64_t least, std::int64_t most) {
+  const auto value = to_integer(text);
+  return value && *value >= least && *value <= most ? value : std::nullopt;
+}
 std::optional<double> to_real(std::string_view text);
 
 /// A user's count from `least` to max_count; throws InputError.

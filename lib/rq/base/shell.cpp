@@ -1,7 +1,5 @@
 #include "rq/base/shell.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
@@ -9,8 +7,7 @@
 namespace rq {
 
 std::string shell_quote(std::string_view text) {
-  const auto plain = [](char c) { return is_letter(c) || is_digit(c) || contains("_-+=/.,:@%", {&c, 1}); };
-  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  if (!text.empty() && all_alphanumeric(text, "_-+=/.,:@%")) return std::string(text);
   if (printable(text) == text) return "'" + replace_all(text, "'", "'\\''") + "'";
   std::string quoted = "$'";
   for (const char c : text) {
@@ -32,8 +29,7 @@ std::string shell_join(const Strings& words) {
 }
 
 bool is_variable_name(std::string_view name) {
-  return !name.empty() && !is_digit(name.front()) &&
-         std::ranges::all_of(name, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
+  return !name.empty() && !is_digit(name.front()) && all_alphanumeric(name, "_");
 }
 
 Strings split_shell_words(std::string_view text) {

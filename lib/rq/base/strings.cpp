@@ -41,6 +41,21 @@ bool has(const Strings& list, std::string_view item) {
   return std::find(list.begin(), list.end(), item) != list.end();
 }
 
+Strings concat(Strings first, const Strings& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+bool all_alphanumeric(std::string_view text, std::string_view others) {
+  return std::ranges::all_of(text, [&](char c) { return is_alphanumeric(c, others); });
+}
+
+std::string to_alphanumeric(std::string_view text, char stand_in, std::string_view others) {
+  std::string plain(text);
+  std::ranges::replace_if(plain, [&](char c) { return !is_alphanumeric(c, others); }, stand_in);
+  return plain;
+}
+
 bool all_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
@@ -71,6 +86,11 @@ std::vector<std::string_view> split_words(std::string_view text, std::string_vie
     start = text.find_first_not_of(separators, end);
   }
   return words;
+}
+
+Strings word_list(std::string_view text, std::string_view separators) {
+  const auto words = split_words(text, separators);
+  return {words.begin(), words.end()};
 }
 
 std::vector<std::string_view> split_lines(std::string_view text) {

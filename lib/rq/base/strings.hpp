@@ -27,8 +27,17 @@ constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+/// A letter, a digit or one of `others`.
+constexpr bool is_alphanumeric(char c, std::string_view others = "") {
+  return is_letter(c) || is_digit(c) || others.find(c) != std::string_view::npos;
+}
+bool all_alphanumeric(std::string_view text, std::string_view others);
+/// With `stand_in` for each byte that is not a letter, a digit or one of `others`.
+std::string to_alphanumeric(std::string_view text, char stand_in, std::string_view others = "");
+
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 bool has(const Strings& list, std::string_view item);
+Strings concat(Strings first, const Strings& second);
 /// One or more digits and nothing else.
 bool all_digits(std::string_view text);
 bool equal_ignoring_case(std::string_view left, std::string_view right);
@@ -38,6 +47,8 @@ std::string lower_case(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// The non-empty runs between any of `separators`.
 std::vector<std::string_view> split_words(std::string_view text, std::string_view separators = " \t\r\n");
+/// The same as copies, which outlive the text.
+Strings word_list(std::string_view text, std::string_view separators = " \t\r\n");
 /// Lines without their LF or CRLF.
 std::vector<std::string_view> split_lines(std::string_view text);
 /// What is before and after the first separator; without one, the text and nothing.

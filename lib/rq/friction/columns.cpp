@@ -7,6 +7,10 @@ Cell if_observed(const FrictionRow& row, const Cell& cell) {
   return row.report.has_figures() ? cell : Cell();
 }
 
+template <auto member>
+constexpr auto observed_total =
+    [](const FrictionRow& row) -> Cell { return if_observed(row, row.group.friction.total.*member); };
+
 Cell if_overall(const FrictionRow& row, const Cell& cell) { return row.is_overall() ? cell : Cell(); }
 
 }  // namespace
@@ -24,12 +28,9 @@ Columns<FrictionRow> friction_columns() {
        [](const FrictionRow& row) -> Cell { return row.group.friction.total.my_share_of_busy(); }},
       {"my_queued", ratio, "My part of the jobs that waited for resources",
        [](const FrictionRow& row) -> Cell { return row.group.friction.total.my_share_of_queued(); }},
-      {"core_hours", real, "What my jobs held",
-       [](const FrictionRow& row) -> Cell {
-         return if_observed(row, row.group.friction.total.my_core_hours);
-       }},
+      {"core_hours", real, "What my jobs held", observed_total<&Contention::my_core_hours>},
       {"share_hours", real, "Job-hours that others waited, times my part of the busy cores",
-       [](const FrictionRow& row) -> Cell { return if_observed(row, row.group.friction.total.share_hours); }},
+       observed_total<&Contention::share_hours>},
       {"blocked_hours", real, "Job-hours that others waited with a job that my cores would have let start",
        [](const FrictionRow& row) -> Cell { return row.group.friction.blocked_hours; }},
       {"replay_hours", real, "Job-hours of others' waiting that a simulation without my jobs saves",
@@ -37,19 +38,10 @@ Columns<FrictionRow> friction_columns() {
       {"idle_core_hours", real, "Idle cores that work held back by my own limits could have used",
        [](const FrictionRow& row) -> Cell { return row.group.friction.idle_held_back_core_hours; }},
       {"others_wait_hours", real, "Job-hours that others waited for resources",
-       [](const FrictionRow& row) -> Cell {
-         return if_observed(row, row.group.friction.total.others_wait_hours);
-       },
-       false},
+       observed_total<&Contention::others_wait_hours>, false},
       {"my_wait_hours", real, "Job-hours that I waited for resources",
-       [](const FrictionRow& row) -> Cell {
-         return if_observed(row, row.group.friction.total.my_wait_hours);
-       },
-       false},
-      {"all_core_hours", real, "What everybody's jobs held",
-       [](const FrictionRow& row) -> Cell {
-         return if_observed(row, row.group.friction.total.all_core_hours);
-       },
+       observed_total<&Contention::my_wait_hours>, false},
+      {"all_core_hours", real, "What everybody's jobs held", observed_total<&Contention::all_core_hours>,
        false},
       {"queues", text, "The profile's queues that lead to the node group",
        [](const FrictionRow& row) -> Cell { return row.is_overall() ? Cell() : Cell(row.group.queues); },

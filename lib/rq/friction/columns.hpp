@@ -18,8 +18,6 @@ struct FrictionRow {
 
 Columns<FrictionRow> friction_columns();
 
-inline constexpr std::array week_day_labels{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
-
 struct HourOfWeek {
   /// From Monday 00:00.
   std::size_t hour = 0;

@@ -1,5 +1,4 @@
 // Friction from a log file, which needs no scheduler, ledger or profile.
-#include <algorithm>
 #include <map>
 
 #include <fmt/format.h>
@@ -7,7 +6,6 @@
 #include "rq/base/error.hpp"
 #include "rq/friction/log.hpp"
 #include "rq/friction/sources.hpp"
-#include "rq/friction/swf_job.hpp"
 #include "rq/input/swf.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/identity.hpp"
@@ -62,17 +60,18 @@ void read_swf_jobs(SwfReader& reader, const Selector& selector, FrictionLog& log
       continue;
     }
     if (!row) return;
-    const auto job = to_friction_job(*row, false);
-    if (!job) continue;
+    // Only a row that shows a whole job, running at a known time on known processors, counts.
+    if (row->is_partial() || !row->submitted || !row->wait || row->run <= 0s || row->processors <= 0)
+      continue;
     const auto [owner, is_new] = owners.try_emplace(row->user, Owner::other);
     if (is_new && row->user && meets_terms(selector, "user", std::to_string(*row->user)))
       owner->second = Owner::me;
     log.add({.owner = owner->second,
-             .submitted = job->eligible,
-             .started = job->start,
-             .ended = job->end,
-             .cores = job->processors,
-             .time_limit = job->requested_time});
+             .submitted = *row->submitted,
+             .started = *row->submitted + *row->wait,
+             .ended = *row->submitted + *row->wait + *row->run,
+             .cores = *row->processors,
+             .time_limit = row->requested_time});
   }
 }
 
@@ -128,10 +127,8 @@ FrictionFindings friction_in_file(const std::string& path, const FrictionQuery& 
                                   const ProgressStarter& start_stage) {
   TextReader text = TextReader::open(path);
   if (looks_like_swf(text.peek())) return friction_in_swf(std::move(text), query, start_stage);
-  for (const Backend& backend : backends()) {
-    if (backend.recognises_dump != nullptr && backend.recognises_dump(text.peek()))
-      return friction_in_dump(text, backend, query, start_stage);
-  }
+  if (const Backend* const backend = backend_recognising(text.peek()))
+    return friction_in_dump(text, *backend, query, start_stage);
   throw InputError(fmt::format(
       "{} is neither an SWF log nor a scheduler's accounting; rq-usage-friction(1) shows how to make a dump",
       text.name()));

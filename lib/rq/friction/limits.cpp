@@ -86,9 +86,8 @@ ScoredWindow best_window(const HourScores& scores) {
 }  // namespace
 
 std::string LimitWindow::when() const {
-  constexpr std::array names{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
-  std::string days = names.at(first_day);
-  if (last_day != first_day) days += fmt::format("-{}", names.at(last_day % 7));
+  std::string days = week_day_labels.at(first_day);
+  if (last_day != first_day) days += fmt::format("-{}", week_day_labels.at(last_day % 7));
   return fmt::format("{} {:02}:00-{:02}:00", days, since_hour,
                      until_hour > 24 ? until_hour - 24 : until_hour);
 }

@@ -1,4 +1,4 @@
-// Friction from job records: one pass over the moments at which jobs begin to wait, start and end.
+// Friction from job records: one sweep over the moments at which jobs begin to wait, start and end.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>

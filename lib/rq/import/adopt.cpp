@@ -32,8 +32,7 @@ void adopt_jobs(const Site& site, const SyncReport& synced) {
   const Instant until = std::min(from + longest_adoption_window, now);
   try {
     site.scheduler().read_history({.range = {from - adoption_overlap, until + 1min}},
-                                  {.job = [&](Observation&& seen) { importer.add(std::move(seen)); },
-                                   .bad_row = [](std::size_t, const std::string&) {}});
+                                  {.job = [&](Observation&& seen) { importer.add(std::move(seen)); }});
   } catch (const UnsupportedError&) {
     return;
   } catch (const UnreachableError&) {

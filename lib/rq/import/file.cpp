@@ -62,9 +62,7 @@ Observation observation_in_log(const SwfJob& job) {
 
 const Backend* backend_of_dump(TextReader& file) {
   const std::string_view start = file.peek();
-  for (const Backend& backend : backends()) {
-    if (backend.recognises_dump != nullptr && backend.recognises_dump(start)) return &backend;
-  }
+  if (const Backend* const backend = backend_recognising(start)) return backend;
   if (looks_like_swf(start)) return nullptr;
   if (trim(start).empty()) throw InputError(file.name() + " is empty");
   throw InputError(
@@ -80,9 +78,7 @@ std::string site_of_log(const SwfReader& log) {
                                  : !header.computer.empty()
                                      ? std::string_view(header.computer)
                                      : std::string_view(file).substr(0, file.find(".swf"));
-  std::string words = lower_case(title);
-  for (char& letter : words) letter = is_letter(letter) || is_digit(letter) ? letter : ' ';
-  return "swf-" + join(split_words(words), "-");
+  return "swf-" + join(split_words(to_alphanumeric(lower_case(title), ' ')), "-");
 }
 
 void read_log(SwfReader& log, const HistorySink& sink) {

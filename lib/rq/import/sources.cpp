@@ -7,7 +7,6 @@
 #include "rq/base/error.hpp"
 #include "rq/import/file.hpp"
 #include "rq/import/importer.hpp"
-#include "rq/import/merge.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/identity.hpp"

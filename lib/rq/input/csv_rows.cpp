@@ -1,10 +1,9 @@
-#include "rq/input/csv_rows.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "rq/input/csv_cells.hpp"
+#include "rq/input/row_source.hpp"
 
 namespace rq::io {
 namespace {

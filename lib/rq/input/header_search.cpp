@@ -1,13 +1,10 @@
-#include "rq/input/header_search.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "rq/base/duration.hpp"
 #include "rq/input/csv_cells.hpp"
-#include "rq/input/csv_rows.hpp"
-#include "rq/input/json_rows.hpp"
+#include "rq/input/row_source.hpp"
 
 namespace rq::io {
 namespace {

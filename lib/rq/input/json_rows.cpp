@@ -1,5 +1,3 @@
-#include "rq/input/json_rows.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <istream>
@@ -8,6 +6,8 @@
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+
+#include "rq/input/row_source.hpp"
 
 namespace rq::io {
 namespace {

@@ -1,28 +1,20 @@
 #include "rq/input/records.hpp"
 
-#include "rq/input/header_search.hpp"
 #include "rq/input/row_source.hpp"
 
 namespace rq {
 
-class RecordReader::State {
- public:
-  explicit State(io::Record empty) : record(std::move(empty)), rows(io::find_rows(record)) {}
-
-  io::Record record;
-  std::unique_ptr<io::RowSource> rows;
-};
-
 RecordReader::RecordReader(TextReader text, std::vector<RecordField> fields, UnknownColumns unknown)
-    : state_(std::make_unique<State>(io::Record(std::move(text), std::move(fields), unknown))) {}
+    : record_(std::make_unique<io::Record>(std::move(text), std::move(fields), unknown)),
+      rows_(io::find_rows(*record_)) {}
 
 RecordReader::RecordReader(RecordReader&&) noexcept = default;
 RecordReader::~RecordReader() = default;
 
-bool RecordReader::next() { return state_->rows && state_->rows->next(); }
-const RecordValue& RecordReader::operator[](std::size_t field) const { return state_->record.values[field]; }
-const std::vector<std::size_t>& RecordReader::present() const { return state_->record.present; }
-std::string RecordReader::where() const { return state_->record.where(); }
-const TextReader& RecordReader::text() const { return state_->record.text; }
+bool RecordReader::next() { return rows_ && rows_->next(); }
+const RecordValue& RecordReader::operator[](std::size_t field) const { return record_->values[field]; }
+const std::vector<std::size_t>& RecordReader::present() const { return record_->present; }
+std::string RecordReader::where() const { return record_->where(); }
+const TextReader& RecordReader::text() const { return record_->text; }
 
 }  // namespace rq

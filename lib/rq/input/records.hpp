@@ -11,6 +11,11 @@
 
 namespace rq {
 
+namespace io {
+class Record;
+class RowSource;
+}  // namespace io
+
 /// A column that a file may have. Headers match whatever their letter case, spaces, hyphens or underscores.
 struct RecordField {
   enum class Kind {
@@ -58,8 +63,8 @@ class RecordReader {
   const TextReader& text() const;
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<io::Record> record_;
+  std::unique_ptr<io::RowSource> rows_;
 };
 
 }  // namespace rq

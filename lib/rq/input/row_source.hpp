@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -61,5 +62,26 @@ class RowSource {
   virtual ~RowSource() = default;
   virtual bool next() = 0;
 };
+
+struct CsvHeader {
+  char delimiter = ',';
+  /// Up to the last one that is not empty.
+  Strings headings;
+  std::size_t line = 0;
+};
+
+/// The rows below a header; `first_line` is one that has been read already.
+/// Throws InputError for an unknown or a repeated column.
+std::unique_ptr<RowSource> csv_rows(Record& record, CsvHeader header, std::optional<std::string> first_line);
+
+/// Whether a line opens an object or an array of objects.
+bool starts_json(std::string_view line);
+
+/// JSON Lines, one array of objects, or indented objects one after another.
+std::unique_ptr<RowSource> json_rows(Record& record, std::string first_line);
+
+/// Reads past titles and comments to a header or to the first JSON, and no further. Null for a file with
+/// nothing else in it. Throws InputError where there is no header, or where a row might be lost.
+std::unique_ptr<RowSource> find_rows(Record& record);
 
 }  // namespace rq::io

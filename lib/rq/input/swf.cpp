@@ -122,15 +122,12 @@ SwfJob to_job(const Values& values, Instant log_start) {
           .group = known(group),
           .executable = known(executable),
           .queue = known(queue),
-          .partition = known(partition),
-          .preceding_job = known(preceding),
-          .think_time = known<Seconds>(think)};
+          .partition = known(partition)};
 }
 
 // A header's number may have a remark after it: "MaxNodes: 416 (48 interactive)".
 std::optional<std::int64_t> leading_integer(std::string_view text, std::int64_t least, std::int64_t most) {
-  const auto value = to_integer(text.substr(0, text.find_first_of(" \t(")));
-  return value && *value >= least && *value <= most ? value : std::nullopt;
+  return to_integer(text.substr(0, text.find_first_of(" \t(")), least, most);
 }
 
 // Whether the comment is one that the format defines and the header keeps.

@@ -63,8 +63,6 @@ struct SwfJob {
   std::optional<std::int64_t> executable;
   std::optional<std::int64_t> queue;
   std::optional<std::int64_t> partition;
-  std::optional<std::int64_t> preceding_job;
-  std::optional<Seconds> think_time;
 
   bool is_partial() const { return status >= Status::partial_continued && status <= Status::partial_failed; }
 };

@@ -44,10 +44,9 @@ constexpr std::size_t tail_bytes = 8192;
 Child::Child(const Strings& argv) {
   std::array<Descriptor, 2> outputs;
   for (std::size_t at = 0; at < outputs.size(); ++at) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: " + last_error());
-    streams_[at] = {Descriptor(ends[0]), at == 0 ? STDOUT_FILENO : STDERR_FILENO};
-    outputs[at] = Descriptor(ends[1]);
+    Pipe pipe;
+    streams_[at] = {std::move(pipe.read_end), at == 0 ? STDOUT_FILENO : STDERR_FILENO};
+    outputs[at] = std::move(pipe.write_end);
   }
   // A signal for the child must not reach this process's handlers in it.
   sigset_t all;

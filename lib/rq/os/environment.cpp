@@ -38,8 +38,7 @@ std::string Environment::serialized() const {
 }
 
 Environment Environment::from_serialized(std::string_view text) {
-  const auto entries = split_words(text, {"\0", 1});
-  return Environment({entries.begin(), entries.end()});
+  return Environment(word_list(text, {"\0", 1}));
 }
 
 std::string variable(const char* name) {

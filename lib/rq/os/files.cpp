@@ -1,6 +1,7 @@
 #include "rq/os/files.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,13 +21,27 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
+Pipe::Pipe(int flags) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | flags) != 0) throw Error("cannot make a pipe: " + last_error());
+  read_end = Descriptor(ends[0]);
+  write_end = Descriptor(ends[1]);
+}
+
 std::string last_error() { return std::strerror(errno); }
 
 bool write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(written);
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+    } else if (errno == EAGAIN) {
+      // A standard stream is shared with other programs, which may have made it non-blocking.
+      pollfd watched{.fd = descriptor, .events = POLLOUT};
+      poll(&watched, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
   }
   return true;
 }

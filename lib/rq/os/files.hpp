@@ -39,6 +39,14 @@ class Descriptor {
   int number_ = -1;
 };
 
+/// Both ends close on exec. `flags` are more of pipe2's.
+struct Pipe {
+  Descriptor read_end;
+  Descriptor write_end;
+
+  explicit Pipe(int flags = 0);
+};
+
 /// The text of the current errno.
 std::string last_error();
 

@@ -68,6 +68,10 @@ const std::string& host_name() {
   return name;
 }
 
+Strings group_names(Seconds deadline) {
+  return word_list(run({.argv = {"id", "-Gn"}, .deadline = deadline}).out);
+}
+
 Path home_folder() {
   std::string home = variable("HOME");
   if (home.empty()) home = account_field(passwd_home, "");

@@ -11,6 +11,8 @@ namespace rq::os {
 std::int64_t user_id();
 const std::string& login_name();
 const std::string& host_name();
+/// The names of this user's groups, from `id`; none if that fails.
+Strings group_names(Seconds deadline = 60s);
 
 /// Throws InputError where there is none.
 Path home_folder();

@@ -22,18 +22,6 @@ namespace {
 
 using End = CommandResult::End;
 
-struct Pipe {
-  Descriptor read_end;
-  Descriptor write_end;
-
-  Pipe() {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: " + last_error());
-    read_end = Descriptor(ends[0]);
-    write_end = Descriptor(ends[1]);
-  }
-};
-
 Descriptor input_file(std::string_view bytes) {
   Descriptor file(memfd_create("rq-input", MFD_CLOEXEC));
   if (!file || !write_all(file.get(), bytes) || lseek(file.get(), 0, SEEK_SET) != 0) {

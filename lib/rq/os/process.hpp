@@ -31,7 +31,9 @@ struct CommandResult {
   std::string err;
   std::string program;
 
-  bool exited_with(int code) const { return end == End::exited && status == code; }
+  bool started() const { return end != End::not_started; }
+  bool exited() const { return end == End::exited; }
+  bool exited_with(int code) const { return exited() && status == code; }
   bool ok() const { return exited_with(0); }
   /// How it ended and what it said, for a message: "squeue exited with status 1: ...".
   std::string describe() const;

@@ -7,8 +7,6 @@
 #include <atomic>
 #include <cerrno>
 
-#include "rq/base/error.hpp"
-
 namespace rq::os {
 namespace {
 
@@ -26,12 +24,8 @@ void queue_signal(int number, siginfo_t* origin, void* /*context*/) {
 
 }  // namespace
 
-SignalQueue::SignalQueue(std::initializer_list<int> numbers, void (*at_once)(int)) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) throw Error("cannot make a pipe: " + last_error());
-  read_end_ = Descriptor(ends[0]);
-  write_end_ = Descriptor(ends[1]);
-  signal_pipe = ends[1];
+SignalQueue::SignalQueue(std::initializer_list<int> numbers, void (*at_once)(int)) : pipe_(O_NONBLOCK) {
+  signal_pipe = pipe_.write_end.get();
   signal_hook = at_once;
   struct sigaction action{};
   action.sa_sigaction = queue_signal;
@@ -53,7 +47,7 @@ SignalQueue::~SignalQueue() {
 
 std::optional<Signal> SignalQueue::take() {
   std::array<int, 2> message{};
-  if (read(read_end_.get(), message.data(), sizeof message) != sizeof message) return std::nullopt;
+  if (read(pipe_.read_end.get(), message.data(), sizeof message) != sizeof message) return std::nullopt;
   return Signal{message[0], message[1] != 0};
 }
 

@@ -27,12 +27,11 @@ class SignalQueue {
   ~SignalQueue();
 
   /// Readable while a signal waits.
-  int descriptor() const { return read_end_.get(); }
+  int descriptor() const { return pipe_.read_end.get(); }
   std::optional<Signal> take();
 
  private:
-  Descriptor read_end_;
-  Descriptor write_end_;
+  Pipe pipe_;
   std::vector<std::pair<int, struct sigaction>> before_;
 };
 

@@ -1,7 +1,6 @@
 #include "rq/plan/resolve.hpp"
 
 #include <algorithm>
-#include <span>
 
 #include <fmt/format.h>
 
@@ -13,7 +12,8 @@ namespace {
 // Works out the layers' values under what the user stated: GPUs, then cores, then memory.
 class Evaluation {
  public:
-  Evaluation(const Profile& profile, const ResolvedRequest& resolved) : profile_(profile), need_(resolved) {
+  Evaluation(const Profile& profile, const ResolvedRequest& resolved)
+      : profile_(profile), resolved_(resolved) {
     const Request& request = *resolved.request;
     size = request.script;
     overlay(size, request.flags);
@@ -33,14 +33,14 @@ class Evaluation {
   /// With `strict` off, a value that needs the unknown input size is left out.
   void run(bool strict) {
     strict_ = strict;
-    if (size.gpu_type.empty()) size.gpu_type = need_.text(&Layer::gpu_type);
-    size.exclusive = size.exclusive || need_.value(&Layer::exclusive).value_or(false);
+    if (size.gpu_type.empty()) size.gpu_type = resolved_.text(&Layer::gpu_type);
+    size.exclusive = size.exclusive || resolved_.value(&Layer::exclusive).value_or(false);
     fill_count(Computed::nodes, size.nodes, origins.nodes);
     if (Origin unused = Origin::none; origins.cores == Origin::none && !size.tasks) {
       fill_count(Computed::tasks, size.tasks, unused);
     }
     fill_count(Computed::gpus, size.gpus, origins.gpus);
-    if (!states_gpus(size) && !need_.request->flags.gpu_type.empty()) size.total_gpus = 1;
+    if (!states_gpus(size) && !resolved_.request->flags.gpu_type.empty()) size.total_gpus = 1;
     variables.gpus =
         static_cast<double>(size.gpus.value_or(size.total_gpus.value_or(size.gpus_per_task.value_or(0))));
     if (top_of(Computed::cores_per_task) > top_of(Computed::cores) || size.tasks > 1) {
@@ -58,8 +58,8 @@ class Evaluation {
 
   /// Whether the topmost layer that speaks of the value says "auto".
   bool learns(Computed value, bool Layer::* learn) const {
-    for (std::size_t count = need_.layers.size(); count > 0 && count >= top_of(value); --count) {
-      if (need_.layers[count - 1]->*learn) return true;
+    for (std::size_t count = resolved_.layers.size(); count > 0 && count >= top_of(value); --count) {
+      if (resolved_.layers[count - 1]->*learn) return true;
     }
     return false;
   }
@@ -71,13 +71,13 @@ class Evaluation {
  private:
   // How many layers there are up to the topmost that sets the value, among the first `below`.
   std::size_t top_of(Computed value, std::size_t below = SIZE_MAX) const {
-    std::size_t count = std::min(below, need_.layers.size());
-    while (count > 0 && !(*need_.layers[count - 1])[value]) --count;
+    std::size_t count = std::min(below, resolved_.layers.size());
+    while (count > 0 && !(*resolved_.layers[count - 1])[value]) --count;
     return count;
   }
 
   std::optional<double> evaluate(Computed value, std::size_t count) const {
-    const Expression& expression = *(*need_.layers[count - 1])[value];
+    const Expression& expression = *(*resolved_.layers[count - 1])[value];
     Variables seen = variables;
     const auto from_below = [&](std::optional<double> built_in) {
       const std::size_t lower = top_of(value, count - 1);
@@ -99,7 +99,7 @@ class Evaluation {
 
   std::string quote(Computed value, const Expression& expression) const {
     return fmt::format("{} = \"{}\" for class {}", key_of(value).name, printable(expression.text()),
-                       in_quotes(need_.request->job_class));
+                       in_quotes(resolved_.request->job_class));
   }
 
   template <typename T>
@@ -109,11 +109,11 @@ class Evaluation {
     if (!result) return;
     if (*result < 0 || *result > most) {
       throw InputError(fmt::format("{} gives {}, which is out of range",
-                                   quote(value, *(*need_.layers[count - 1])[value]), *result));
+                                   quote(value, *(*resolved_.layers[count - 1])[value]), *result));
     }
     // To a scheduler, zero memory or time would mean all there is.
     target = T{std::max<std::int64_t>(round_up(*result), value == Computed::gpus ? 0 : 1)};
-    origin = need_.layers[count - 1] == &profile_.defaults ? Origin::defaults : Origin::job_class;
+    origin = resolved_.layers[count - 1] == &profile_.defaults ? Origin::defaults : Origin::job_class;
   }
 
   void fill_count(Computed value, std::optional<Count>& target, Origin& origin) {
@@ -127,7 +127,7 @@ class Evaluation {
       fill(Computed::mem, size.mem, origins.mem);
       // Memory that follows the cores must still do so when the tasks are spread over several nodes.
       if (size.mem && so_far.layout.free_nodes &&
-          (*need_.layers[top_of(Computed::mem) - 1])[Computed::mem]->uses(Variable::cores)) {
+          (*resolved_.layers[top_of(Computed::mem) - 1])[Computed::mem]->uses(Variable::cores)) {
         size.mem_per_core = Bytes{ceil_div(size.mem->count(), so_far.cores)};
         size.mem.reset();
       }
@@ -139,7 +139,7 @@ class Evaluation {
   }
 
   const Profile& profile_;
-  const ResolvedRequest& need_;
+  const ResolvedRequest& resolved_;
   bool strict_ = true;
 };
 
@@ -237,7 +237,7 @@ void apply_retry(ResolvedRequest& resolved) {
   }
 }
 
-void explain_need(const ResolvedRequest& resolved, Strings& steps) {
+void explain_request(const ResolvedRequest& resolved, Strings& steps) {
   const Grant& asked = resolved.requested;
   const auto from = [](Origin origin) { return origin == Origin::none ? "built in" : name_of(origin); };
   Strings parts{fmt::format("{} ({})", counted(asked.cores, "core"), from(resolved.origins.cores))};
@@ -299,7 +299,7 @@ ResolvedRequest resolve(const Profile& profile, const Request& request, Advisor*
   resolved.origins = values.origins;
   resolved.padded = with_margin(resolved.requested, request.without_margin ? Margin{} : profile.margin);
   apply_retry(resolved);
-  if (steps != nullptr) explain_need(resolved, *steps);
+  if (steps != nullptr) explain_request(resolved, *steps);
   return resolved;
 }
 

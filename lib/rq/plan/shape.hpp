@@ -1,4 +1,4 @@
-// Steps 3 and 4 of planning: what one queue would make of a need, and whether that fits it.
+// Steps 3 and 4 of planning: what one queue would make of a request, and whether that fits it.
 #pragma once
 
 #include <optional>

@@ -70,10 +70,7 @@ bool Window::contains(Seconds time_of_week) const {
 }
 
 Period Period::parse(std::string_view text) {
-  constexpr std::array<std::string_view, 4> units{"day", "week", "month", "year"};
-  for (std::size_t unit = 0; unit < units.size(); ++unit) {
-    if (text == units[unit]) return {static_cast<CalendarUnit>(unit), std::string(text)};
-  }
+  if (const auto unit = to_calendar_unit(text)) return {*unit, std::string(text)};
   if (const auto length = to_duration(text); length && *length > 0s) return {*length, std::string(text)};
   throw InputError(fmt::format("{} is not a period; use day, week, month, year, or a rolling one like 30d",
                                in_quotes(text)));

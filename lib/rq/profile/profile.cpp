@@ -90,10 +90,11 @@ class ProfileBuilder {
       return toml::parse(text);
     } catch (const toml::parse_error& error) {
       const toml::source_position at = error.source().begin;
-      problems_.push_back(
-          {{file, at.line, at.column},
-           fmt::format("this is not valid TOML: {} (sizes, durations and other text need quotes)",
-                       error.description())});
+      const char* const hint = contains(error.description(), "utf-8")
+                                   ? "save the file as UTF-8"
+                                   : "sizes, durations and other text need quotes";
+      problems_.push_back({{file, at.line, at.column},
+                           fmt::format("this is not valid TOML: {} ({})", error.description(), hint)});
       return std::nullopt;
     }
   }

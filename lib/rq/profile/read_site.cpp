@@ -8,11 +8,8 @@ namespace {
 std::vector<RankKey> rank_keys(const Setting& value) {
   const Strings names{"priority", "prefer", "charge", "fit", "load"};
   std::vector<RankKey> keys;
-  for (const std::string& word : value.texts()) {
-    const auto found = std::ranges::find(names, word);
-    if (found == names.end()) throw InputError("cannot rank by " + in_quotes(word) + suggest(word, names));
-    keys.push_back(static_cast<RankKey>(found - names.begin()));
-  }
+  for (const std::string& word : value.texts())
+    keys.push_back(static_cast<RankKey>(position_among(names, word, "cannot rank by")));
   return keys;
 }
 
@@ -46,9 +43,7 @@ void read_allowance(TableReader& table, std::string_view key, Allowance<T>& allo
 Strings clamped_resources(const Setting& value) {
   const Strings resources{"cores", "mem", "gpus", "disk", "time", "nodes"};
   Strings names = value.texts();
-  for (const std::string& name : names) {
-    if (!has(resources, name)) throw InputError("cannot clamp " + in_quotes(name) + suggest(name, resources));
-  }
+  for (const std::string& name : names) position_among(resources, name, "cannot clamp");
   return names;
 }
 

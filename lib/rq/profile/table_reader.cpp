@@ -34,9 +34,7 @@ std::string Setting::text() const {
 }
 
 std::string Setting::choice(const Strings& choices) const {
-  std::string word = spelled();
-  if (!has(choices, word)) throw InputError("unknown value " + in_quotes(word) + suggest(word, choices));
-  return word;
+  return choices[position_among(choices, spelled(), "unknown value")];
 }
 
 bool Setting::truth() const {

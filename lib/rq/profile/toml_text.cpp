@@ -36,8 +36,7 @@ std::string toml_string(std::string_view text) {
 }
 
 std::string toml_key(std::string_view name) {
-  const auto bare = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-'; };
-  return !name.empty() && std::ranges::all_of(name, bare) ? std::string(name) : toml_string(name);
+  return !name.empty() && all_alphanumeric(name, "_-") ? std::string(name) : toml_string(name);
 }
 
 std::string toml_comment(std::string_view text) { return "# " + printable(text) + "\n"; }

@@ -1,14 +1,7 @@
 #include "rq/scheduler/registry.hpp"
 
-#include "rq/base/error.hpp"
 #include "rq/base/match.hpp"
-#include "rq/scheduler/gridengine/backend.hpp"
-#include "rq/scheduler/htcondor/backend.hpp"
 #include "rq/scheduler/local/backend.hpp"
-#include "rq/scheduler/lsf/backend.hpp"
-#include "rq/scheduler/pbs/backend.hpp"
-#include "rq/scheduler/slurm/backend.hpp"
-#include "rq/scheduler/torque/backend.hpp"
 
 namespace rq {
 
@@ -22,11 +15,15 @@ const std::vector<Backend>& backends() {
 
 const Backend& backend_named(std::string_view name) {
   Strings names;
+  for (const Backend& backend : backends()) names.push_back(backend.name);
+  return backends()[position_among(names, name, "unknown scheduler")];
+}
+
+const Backend* backend_recognising(std::string_view start) {
   for (const Backend& backend : backends()) {
-    if (backend.name == name) return backend;
-    names.push_back(backend.name);
+    if (backend.recognises_dump != nullptr && backend.recognises_dump(start)) return &backend;
   }
-  throw InputError("unknown scheduler " + in_quotes(name) + suggest(name, names));
+  return nullptr;
 }
 
 Dialects known_dialects() {

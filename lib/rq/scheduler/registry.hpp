@@ -14,7 +14,30 @@ const std::vector<Backend>& backends();
 /// Throws InputError for an unknown name.
 const Backend& backend_named(std::string_view name);
 
+/// The back end whose dump or accounting log starts with this text, or null.
+const Backend* backend_recognising(std::string_view start);
+
 /// The `[site.SCHEDULER]` keys of every back end.
 Dialects known_dialects();
+
+// Each folder's backend.cpp defines its own.
+namespace slurm {
+Backend backend();
+}
+namespace lsf {
+Backend backend();
+}
+namespace pbs {
+Backend backend();
+}
+namespace torque {
+Backend backend();
+}
+namespace gridengine {
+Backend backend();
+}
+namespace htcondor {
+Backend backend();
+}
 
 }  // namespace rq

@@ -85,6 +85,12 @@ struct SchedulerSetup {
   bool read_only = false;
 };
 
+/// For Backend::connect.
+template <typename Kind>
+std::unique_ptr<Scheduler> connect_to(const SchedulerSetup& setup) {
+  return std::make_unique<Kind>(setup);
+}
+
 /// What rq knows about a kind of scheduler before it talks to one.
 struct Backend {
   /// The value of `site.scheduler`.

@@ -129,6 +129,9 @@ struct Observation {
   bool settled = false;
   /// It has failed, but stays in the scheduler's queue until the caller cancels it.
   bool must_be_removed = false;
+
+  /// The end of its last run or, if it had none, its own.
+  std::optional<Instant> last_end() const { return runs.empty() ? ended : runs.back().ended; }
 };
 
 struct StatusQuery {
@@ -168,13 +171,19 @@ struct HistoryQuery {
   /// If not empty, only this account's jobs.
   std::string account;
   bool all_users = false;
+
+  /// By the job's times and account. Whose it is, is left to the scheduler.
+  bool covers(const Observation& job) const {
+    return job.submitted < range.until && job.last_end().value_or(distant_future) >= range.since &&
+           (account.empty() || job.account == account);
+  }
 };
 
 /// Takes what a history or a dump holds, one job at a time.
 struct HistorySink {
   std::function<void(Observation&&)> job;
   /// A row that could not be read: its line from 1, and why. The rest is still read.
-  std::function<void(std::size_t, const std::string&)> bad_row;
+  std::function<void(std::size_t, const std::string&)> bad_row = [](std::size_t, const std::string&) {};
 };
 
 /// Partitions that share nodes, and the cores of those nodes.

@@ -23,8 +23,7 @@ Advisor::Advice<Amount> advise(const Learner<Amount>& learner, std::optional<Byt
 
 }  // namespace
 
-ClassLearners::ClassLearners(const SizingSettings& settings)
-    : mem({.failure_cost = settings.failure_cost}), time({.failure_cost = settings.failure_cost}) {}
+ClassLearners::ClassLearners(const SizingSettings& settings) : mem(settings), time(settings) {}
 
 void ClassLearners::add(const PastAttempt& past) {
   const Run& run = past.run;
@@ -41,10 +40,10 @@ void ClassLearners::add(const PastAttempt& past) {
   }
 }
 
-LedgerAdvisor::Lessons& LedgerAdvisor::lessons(const std::string& job_class) {
+LedgerAdvisor::ClassAdvice& LedgerAdvisor::advice_for(const std::string& job_class) {
   if (const auto known = by_class_.find(job_class); known != by_class_.end()) return known->second;
   if (by_class_.size() >= max_remembered_answers) by_class_.clear();
-  Lessons learned{.learners = ClassLearners(site_.profile().sizing)};
+  ClassAdvice learned{.learners = ClassLearners(site_.profile().sizing)};
   if (site_.history().exists()) {
     const std::string& site_name = site_.name();
     // More than the window, since not every attempt measures both memory and time.
@@ -56,12 +55,12 @@ LedgerAdvisor::Lessons& LedgerAdvisor::lessons(const std::string& job_class) {
 }
 
 Advisor::Advice<Bytes> LedgerAdvisor::mem(const std::string& job_class, std::optional<Bytes> input) {
-  Lessons& known = lessons(job_class);
+  ClassAdvice& known = advice_for(job_class);
   return advise(known.learners.mem, input, known.mem);
 }
 
 Advisor::Advice<Seconds> LedgerAdvisor::time(const std::string& job_class, std::optional<Bytes> input) {
-  Lessons& known = lessons(job_class);
+  ClassAdvice& known = advice_for(job_class);
   return advise(known.learners.time, input, known.time);
 }
 

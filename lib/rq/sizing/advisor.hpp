@@ -29,19 +29,19 @@ class LedgerAdvisor : public Advisor {
 
   Advice<Bytes> mem(const std::string& job_class, std::optional<Bytes> input) override;
   Advice<Seconds> time(const std::string& job_class, std::optional<Bytes> input) override;
-  const ClassLearners& learners(const std::string& job_class) { return lessons(job_class).learners; }
+  const ClassLearners& learners(const std::string& job_class) { return advice_for(job_class).learners; }
 
  private:
-  struct Lessons {
+  struct ClassAdvice {
     ClassLearners learners;
     /// The rows of a batch often repeat their input size.
     std::map<std::optional<Bytes>, Advice<Bytes>> mem;
     std::map<std::optional<Bytes>, Advice<Seconds>> time;
   };
-  Lessons& lessons(const std::string& job_class);
+  ClassAdvice& advice_for(const std::string& job_class);
 
   const Site& site_;
-  std::map<std::string, Lessons> by_class_;
+  std::map<std::string, ClassAdvice> by_class_;
 };
 
 }  // namespace rq

@@ -21,23 +21,22 @@ constexpr std::array margins{0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 
 // The functions below take scenarios sorted by need, with weights that sum to 1.
 
 // The memory that a killed job goes on to hold, plus the penalty.
-double kill_cost(const Scenarios& scenarios, double size, const Stakes& stakes) {
-  return std::max(retry_headroom * std::min(stakes.largest_seen, scenarios.back().resolved), size) +
-         kill_penalty * stakes.failure_cost * size;
+double kill_cost(const Scenarios& scenarios, double size, const CostFactors& factors) {
+  return std::max(retry_headroom * std::min(factors.largest_seen, scenarios.back().need), size) +
+         kill_penalty * factors.failure_cost * size;
 }
 
-std::size_t cheapest_scenario(const Scenarios& scenarios, const Stakes& stakes) {
+std::size_t cheapest_scenario(const Scenarios& scenarios, const CostFactors& factors) {
   double total_time = 0;
   for (const Scenario& past : scenarios) total_time += past.weight * past.runtime;
-  const double tolerated = 2 * most_failures / (1 + stakes.failure_cost);
+  const double tolerated = 2 * most_failures / (1 + factors.failure_cost);
   std::size_t best = 0;
   double lowest = std::numeric_limits<double>::infinity();
   double failing = 0;
   double failing_time = 0;
   for (std::size_t at = scenarios.size(); at-- > 0 && failing <= tolerated;) {
     const Scenario& past = scenarios[at];
-    const double cost =
-        past.resolved * total_time + failing_time * kill_cost(scenarios, past.resolved, stakes);
+    const double cost = past.need * total_time + failing_time * kill_cost(scenarios, past.need, factors);
     if (cost < lowest) {
       lowest = cost;
       best = at;
@@ -49,7 +48,7 @@ std::size_t cheapest_scenario(const Scenarios& scenarios, const Stakes& stakes) 
 }
 
 // A geometric mean of distances, so that a second cluster of needs far below does not widen it much.
-double blur_around(const Scenarios& scenarios, std::size_t chosen, const Stakes& stakes) {
+double blur_around(const Scenarios& scenarios, std::size_t chosen, const CostFactors& factors) {
   double log_distance = 0;
   double weight = 0;
   double squared_weight = 0;
@@ -57,8 +56,8 @@ double blur_around(const Scenarios& scenarios, std::size_t chosen, const Stakes&
     const Scenario& past = scenarios[at];
     squared_weight += past.weight * past.weight;
     if (at == chosen) continue;
-    const double distance = std::min(1.0, std::abs(past.resolved / scenarios[chosen].resolved - 1));
-    log_distance += past.weight * std::log(distance + stakes.least_scatter);
+    const double distance = std::min(1.0, std::abs(past.need / scenarios[chosen].need - 1));
+    log_distance += past.weight * std::log(distance + factors.least_scatter);
     weight += past.weight;
   }
   return blur_factor * std::exp(log_distance / weight) * std::sqrt(squared_weight);
@@ -78,9 +77,9 @@ double tame_outliers(Scenarios& scenarios) {
     longest = std::max(longest, past.runtime);
   }
   for (Scenario& past : scenarios) past.runtime = std::min(past.runtime, runner_up);
-  const double next = scenarios[scenarios.size() - 2].resolved;
-  if (!is_outlier(scenarios.back().resolved, next)) return 0;
-  scenarios.back().resolved = next;
+  const double next = scenarios[scenarios.size() - 2].need;
+  if (!is_outlier(scenarios.back().need, next)) return 0;
+  scenarios.back().need = next;
   return scenarios.back().weight;
 }
 
@@ -88,24 +87,24 @@ double tame_outliers(Scenarios& scenarios) {
 
 bool is_outlier(double largest, double next) { return largest > outlier_ratio * next; }
 
-Choice cheapest_size(Scenarios scenarios, const Stakes& stakes) {
-  std::ranges::sort(scenarios, {}, &Scenario::resolved);
+Choice cheapest_size(Scenarios scenarios, const CostFactors& factors) {
+  std::ranges::sort(scenarios, {}, &Scenario::need);
   double total_weight = 0;
   for (const Scenario& past : scenarios) total_weight += past.weight;
   for (Scenario& past : scenarios) past.weight /= total_weight;
   const double outlier_weight = tame_outliers(scenarios);
-  const std::size_t chosen = cheapest_scenario(scenarios, stakes);
-  const double blur = blur_around(scenarios, chosen, stakes);
+  const std::size_t chosen = cheapest_scenario(scenarios, factors);
+  const double blur = blur_around(scenarios, chosen, factors);
 
   Choice best;
   double lowest = std::numeric_limits<double>::infinity();
   for (const double margin : margins) {
-    const double size = scenarios[chosen].resolved * (1 + margin);
-    const double per_kill = kill_cost(scenarios, size, stakes);
+    const double size = scenarios[chosen].need * (1 + margin);
+    const double per_kill = kill_cost(scenarios, size, factors);
     double cost = 0;
     double failure_rate = outlier_weight;
     for (const Scenario& past : scenarios) {
-      const double chance = chance_above((size - past.resolved) / (past.resolved * blur));
+      const double chance = chance_above((size - past.need) / (past.need * blur));
       cost += past.weight * past.runtime * (size + chance * per_kill);
       failure_rate += past.weight * chance;
     }

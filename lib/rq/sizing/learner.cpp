@@ -81,19 +81,19 @@ Recommendation<Amount> Learner<Amount>::recommend(std::optional<Bytes> input) co
   scenarios.reserve(samples_.size());
   for (const auto& sample : samples_) {
     scenarios.push_back({.input = sample.input ? std::optional{as_number(*sample.input)} : std::nullopt,
-                         .resolved = static_cast<double>(sample.value.count()),
+                         .need = static_cast<double>(sample.value.count()),
                          .runtime = is_memory ? std::clamp(sample.runtime.count(), 1.0, 1e10) : 1,
                          .killed = sample.killed});
   }
   sizing::guess_needs_of_killed(scenarios);
   sizing::weigh_by_age(scenarios);
   const auto effect = input ? sizing::adapt_to_input(scenarios, as_number(*input)) : sizing::InputEffect{};
-  const double failure_cost = std::clamp(options_.failure_cost, 0.0, largest_failure_cost);
+  const double failure_cost = std::clamp(settings_.failure_cost, 0.0, largest_failure_cost);
   const auto largest = static_cast<double>(usual_largest().count());
-  const auto stakes = is_memory
-                          ? sizing::Stakes{failure_cost, least_memory_scatter, largest}
-                          : sizing::Stakes{failure_cost * time_failure_weight, least_time_scatter, largest};
-  const sizing::Choice choice = sizing::cheapest_size(std::move(scenarios), stakes);
+  const auto factors =
+      is_memory ? sizing::CostFactors{failure_cost, least_memory_scatter, largest}
+                : sizing::CostFactors{failure_cost * time_failure_weight, least_time_scatter, largest};
+  const sizing::Choice choice = sizing::cheapest_size(std::move(scenarios), factors);
   // However alike a few samples are, they cannot show that failures are rare.
   const double failure_rate = std::max(choice.failure_rate, 0.5 / static_cast<double>(measured + 1));
   return {whole_steps<Amount>(choice.size), measured, kills, rule_in_words(effect, choice, kills),

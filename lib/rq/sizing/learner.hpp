@@ -11,6 +11,7 @@
 #include "rq/base/bytes.hpp"
 #include "rq/base/duration.hpp"
 #include "rq/base/number.hpp"
+#include "rq/profile/profile.hpp"
 
 namespace rq {
 
@@ -19,11 +20,6 @@ namespace rq {
 inline constexpr std::size_t sizing_window = 256;
 /// With fewer measurements there is no recommendation. Kills do not count towards it.
 inline constexpr Count min_sizing_samples = 5;
-
-struct SizingOptions {
-  /// What a kill costs beyond the waste it causes. 0 minimises waste alone; more buys fewer kills.
-  double failure_cost = 1;
-};
 
 /// One attempt. Leave out those that were cancelled, or failed for another reason, or were not measured.
 template <typename Amount>
@@ -54,7 +50,7 @@ struct Recommendation {
 template <typename Amount>
 class Learner {
  public:
-  explicit Learner(SizingOptions options = {}) : options_(options) {}
+  explicit Learner(SizingSettings settings = {}) : settings_(settings) {}
 
   /// Oldest first. A value that is not positive is no measurement, and is ignored.
   void add(const SizingSample<Amount>& sample);
@@ -64,7 +60,7 @@ class Learner {
   Amount usual_largest() const;
 
  private:
-  SizingOptions options_;
+  SizingSettings settings_;
   std::deque<SizingSample<Amount>> samples_;
 };
 

@@ -13,7 +13,7 @@ inline constexpr double retry_headroom = 1.1;
 
 struct Scenario {
   std::optional<double> input;
-  double resolved = 0;
+  double need = 0;
   double runtime = 1;
   bool killed = false;
   double weight = 1;
@@ -35,7 +35,7 @@ void weigh_by_age(Scenarios& scenarios);
 /// Makes them scenarios for a job with this input. May reorder them.
 InputEffect adapt_to_input(Scenarios& scenarios, double input);
 
-struct Stakes {
+struct CostFactors {
   double failure_cost = 1;
   /// The least relative scatter to expect, however alike the samples are.
   double least_scatter = 0;
@@ -55,6 +55,6 @@ struct Choice {
 bool is_outlier(double largest, double next);
 
 /// Needs at least three scenarios, all with positive needs.
-Choice cheapest_size(Scenarios scenarios, const Stakes& stakes);
+Choice cheapest_size(Scenarios scenarios, const CostFactors& factors);
 
 }  // namespace rq::sizing

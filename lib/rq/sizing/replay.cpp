@@ -41,7 +41,7 @@ void SizingReplay::add(const ReplayRow& row) {
   if (row.peak <= Bytes{}) return;
   auto found = classes_.find(row.job_class);
   if (found == classes_.end())
-    found = classes_.emplace(row.job_class, ClassState{MemoryLearner{options_}}).first;
+    found = classes_.emplace(row.job_class, ClassState{MemoryLearner{settings_}}).first;
   auto& [learner, largest_peak, score] = found->second;
 
   if (const auto advice = learner.recommend(row.input); advice.amount) {

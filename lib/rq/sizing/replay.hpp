@@ -40,7 +40,7 @@ struct ReplayScore {
 
 class SizingReplay {
  public:
-  explicit SizingReplay(SizingOptions options = {}) : options_(options) {}
+  explicit SizingReplay(SizingSettings settings = {}) : settings_(settings) {}
 
   /// Sizes the row from its class's earlier rows, scores that, then learns from it. A class's first five
   /// rows are not scored. A row whose peak is not positive was not measured, and is ignored.
@@ -56,7 +56,7 @@ class SizingReplay {
     ReplayScore score;
   };
 
-  SizingOptions options_;
+  SizingSettings settings_;
   std::map<std::string, ClassState, std::less<>> classes_;
 };
 

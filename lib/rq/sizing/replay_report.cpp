@@ -1,7 +1,5 @@
 #include "rq/sizing/replay_report.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
@@ -86,7 +84,7 @@ Cell if_requested(const ReplayScore& score, const Cell& cell) {
 
 ReplayReport replay_trace(const std::string& path, const SizingSettings& settings,
                           const ProgressStarter& start_stage) {
-  SizingReplay replay({.failure_cost = settings.failure_cost});
+  SizingReplay replay(settings);
   TraceReader trace(path);
   Count rows = 0;
   Count unmeasured = 0;
@@ -109,7 +107,7 @@ ReplayReport replay_history(Ledger& ledger, const SizingSettings& settings, cons
   const ProgressCallback progress = start_stage("replaying");
   Count rows = 0;
   for (const SiteClass& job_class : own_classes(ledger, scope.selector, scope.range)) {
-    SizingReplay replay({.failure_cost = settings.failure_cost});
+    SizingReplay replay(settings);
     for (const MeasuredPeak& past : measured_peaks(ledger, job_class, scope.selector, scope.range)) {
       replay.add({job_class.name, past.input, past.granted, past.peak, past.elapsed});
       progress(++rows, std::nullopt);

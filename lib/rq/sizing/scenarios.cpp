@@ -43,7 +43,7 @@ std::vector<double> each(std::span<const Scenario> scenarios, Value value) {
 }
 
 double input_of(const Scenario& scenario) { return *scenario.input; }
-double log_need(const Scenario& scenario) { return std::log(scenario.resolved); }
+double log_need(const Scenario& scenario) { return std::log(scenario.need); }
 
 double mean_deviation(const std::vector<double>& values) {
   const double centre = median_of(values);
@@ -64,7 +64,7 @@ struct Trend {
 std::optional<Trend> rising_trend(std::span<const Scenario> by_input) {
   const std::size_t third = std::max<std::size_t>(3, by_input.size() / 3);
   const auto centre = [](std::span<const Scenario> part) {
-    return std::pair{median_of(each(part, input_of)), median_of(each(part, &Scenario::resolved))};
+    return std::pair{median_of(each(part, input_of)), median_of(each(part, &Scenario::need))};
   };
   const auto [low_input, low_need] = centre(by_input.first(third));
   const auto [high_input, high_need] = centre(by_input.last(third));
@@ -73,19 +73,19 @@ std::optional<Trend> rising_trend(std::span<const Scenario> by_input) {
   // Needs grow at most in proportion: a steeper line is a step, which neighbours describe better.
   const double bounded = std::min(slope, high_need / high_input);
   return Trend{high_need - bounded * high_input, bounded,
-               std::ranges::min(by_input, {}, &Scenario::resolved).resolved};
+               std::ranges::min(by_input, {}, &Scenario::need).need};
 }
 
 bool follow_trend(std::span<Scenario> by_input, double input) {
   const auto trend = rising_trend(by_input);
   if (!trend) return false;
   const auto moved = [&](const Scenario& past) {
-    return past.resolved * trend->at(input) / trend->at(*past.input);
+    return past.need * trend->at(input) / trend->at(*past.input);
   };
   const double left =
       mean_deviation(each(by_input, [&](const Scenario& past) { return std::log(moved(past)); }));
   if (left > trend_gain * mean_deviation(each(by_input, log_need))) return false;
-  for (Scenario& past : by_input) past.resolved = moved(past);
+  for (Scenario& past : by_input) past.need = moved(past);
   return true;
 }
 
@@ -129,7 +129,7 @@ bool favour_neighbours(std::span<Scenario> by_input, double input) {
 }
 
 double need_at_top(std::span<const Scenario> by_input) {
-  return median_of(each(by_input.last(3), &Scenario::resolved));
+  return median_of(each(by_input.last(3), &Scenario::need));
 }
 
 // For an input out of reach of the others, the least need to expect; else 0. It grows with the square root:
@@ -141,7 +141,7 @@ double least_need_out_of_reach(std::span<const Scenario> by_input, double input)
   if (reach <= 0) return 0;
   // One job far beyond the rest is all that is known out there, and must not pass for an outlier.
   if (reach_of_rest > 0 && std::min(input, *last.input) > reach_of_rest) {
-    return last.resolved * std::sqrt(input / std::clamp(input, *last.input, reach));
+    return last.need * std::sqrt(input / std::clamp(input, *last.input, reach));
   }
   return input > reach ? need_at_top(by_input) * std::sqrt(input / reach) : 0;
 }
@@ -152,15 +152,15 @@ void guess_needs_of_killed(Scenarios& scenarios) {
   if (std::ranges::none_of(scenarios, &Scenario::killed)) return;
   std::vector<double> measured;
   for (const Scenario& past : scenarios) {
-    if (!past.killed) measured.push_back(past.resolved);
+    if (!past.killed) measured.push_back(past.need);
   }
   std::ranges::sort(measured);
   for (Scenario& past : scenarios) {
     if (!past.killed) continue;
     // One larger measurement may be an outlier; the lower median of two or more is not.
-    const auto above = std::ranges::upper_bound(measured, past.resolved);
+    const auto above = std::ranges::upper_bound(measured, past.need);
     const auto larger = measured.end() - above;
-    past.resolved = larger >= 2 ? above[(larger - 1) / 2] : past.resolved * need_over_limit;
+    past.need = larger >= 2 ? above[(larger - 1) / 2] : past.need * need_over_limit;
   }
 }
 
@@ -185,7 +185,7 @@ InputEffect adapt_to_input(Scenarios& scenarios, double input) {
     effect.neighbours = favour_neighbours(scenarios, input);
   }
   if (const double growth = least_need / need_at_top(scenarios); growth > 1) {
-    for (Scenario& past : scenarios) past.resolved *= growth;
+    for (Scenario& past : scenarios) past.need *= growth;
   }
   return effect;
 }

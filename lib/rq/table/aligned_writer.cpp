@@ -64,7 +64,7 @@ Style style_of_status(std::string_view status) {
     return std::ranges::find(words, status) != words.end();
   };
   if (among({"placed", "running", "completed", "ok"})) return Style::good;
-  if (among({"full", "deferred", "submitting", "pending", "held", "paused"})) return Style::warning;
+  if (among({"full", "deferred", "submitting", "pending", "aligned", "paused"})) return Style::warning;
   if (among({"no_fit", "failed", "timeout", "out_of_memory", "rejected", "lost"})) return Style::bad;
   return status == "cancelled" ? Style::dim : Style::plain;
 }
@@ -78,24 +78,24 @@ class AlignedWriter final : public RowWriter {
   AlignedWriter(std::vector<Column> columns, bool header, Console& console)
       : header_(header), console_(console) {
     for (Column& column : columns) {
-      Held held{.heading = printable(without_unit(column.name))};
-      for (char& c : held.heading) c = upper_case(c);
-      held.width = header ? display_width(held.heading) : 0;
-      held.has_bar = column.bar && console.is_terminal();
-      held.column = std::move(column);
-      columns_.push_back(std::move(held));
+      AlignedColumn aligned{.heading = printable(without_unit(column.name))};
+      for (char& c : aligned.heading) c = upper_case(c);
+      aligned.width = header ? display_width(aligned.heading) : 0;
+      aligned.has_bar = column.bar && console.is_terminal();
+      aligned.column = std::move(column);
+      columns_.push_back(std::move(aligned));
     }
   }
 
   void add(const void* row) override {
-    for (Held& held : columns_) {
-      const Cell cell = held.column.cell_of(row);
-      const std::string text = readable(cell, held.column.kind);
-      held.width = std::max(held.width, std::min(display_width(text), widest_padding));
+    for (AlignedColumn& aligned : columns_) {
+      const Cell cell = aligned.column.cell_of(row);
+      const std::string text = readable(cell, aligned.column.kind);
+      aligned.width = std::max(aligned.width, std::min(display_width(text), widest_padding));
       held_text_.append(text).push_back('\n');
-      if (held.has_bar) {
-        held.amounts.push_back(number_in(cell).value_or(0));
-        held.largest = std::max(held.largest, held.amounts.back());
+      if (aligned.has_bar) {
+        aligned.amounts.push_back(number_in(cell).value_or(0));
+        aligned.largest = std::max(aligned.largest, aligned.amounts.back());
       }
     }
     ++rows_;
@@ -105,18 +105,18 @@ class AlignedWriter final : public RowWriter {
     if (rows_ > 0 && std::exchange(header_, false)) print_header();
     std::string_view rest = held_text_;
     for (std::size_t row = 0; row < rows_; ++row) {
-      for (const Held& held : columns_) {
+      for (const AlignedColumn& aligned : columns_) {
         const auto [text, after] = split_once(rest, '\n');
-        const bool is_status = held.column.kind == ColumnKind::status;
-        append_cell(held, text, is_status ? style_of_status(text) : Style::plain);
-        if (held.has_bar) append_bar(held, held.amounts[row]);
+        const bool is_status = aligned.column.kind == ColumnKind::status;
+        append_cell(aligned, text, is_status ? style_of_status(text) : Style::plain);
+        if (aligned.has_bar) append_bar(aligned, aligned.amounts[row]);
         rest = after;
       }
       print_row();
     }
     rows_ = 0;
     held_text_.clear();
-    for (Held& held : columns_) held.amounts.clear();
+    for (AlignedColumn& aligned : columns_) aligned.amounts.clear();
   }
 
  private:
@@ -125,7 +125,7 @@ class AlignedWriter final : public RowWriter {
   // One very long value pushes only its own row out of line.
   static constexpr std::size_t widest_padding = 120;
 
-  struct Held {
+  struct AlignedColumn {
     Column column;
     std::string heading;
     std::size_t width = 0;
@@ -135,22 +135,22 @@ class AlignedWriter final : public RowWriter {
   };
 
   void print_header() {
-    for (const Held& held : columns_) {
-      append_cell(held, held.heading, Style::bold);
-      if (held.has_bar) append_bar(held, 0);
+    for (const AlignedColumn& aligned : columns_) {
+      append_cell(aligned, aligned.heading, Style::bold);
+      if (aligned.has_bar) append_bar(aligned, 0);
     }
     print_row();
   }
 
-  void append_cell(const Held& held, std::string_view text, Style style) {
-    const std::size_t padding = held.width - std::min(held.width, display_width(text));
-    const bool right = is_right_aligned(held.column.kind);
+  void append_cell(const AlignedColumn& aligned, std::string_view text, Style style) {
+    const std::size_t padding = aligned.width - std::min(aligned.width, display_width(text));
+    const bool right = is_right_aligned(aligned.column.kind);
     line_.append(right ? padding : 0, ' ').append(console_.styled(text, style));
     line_.append(right ? 0 : padding, ' ').append(gap);
   }
 
-  void append_bar(const Held& held, double amount) {
-    const double full = held.column.kind == ColumnKind::ratio ? 1 : held.largest;
+  void append_bar(const AlignedColumn& aligned, double amount) {
+    const double full = aligned.column.kind == ColumnKind::ratio ? 1 : aligned.largest;
     line_.pop_back();
     line_.append(draw_bar(full > 0 ? amount / full : 0, bar_width, console_.has_unicode())).append(gap);
   }
@@ -161,7 +161,7 @@ class AlignedWriter final : public RowWriter {
     line_.clear();
   }
 
-  std::vector<Held> columns_;
+  std::vector<AlignedColumn> columns_;
   /// Every cell's text, a line each.
   std::string held_text_;
   std::size_t rows_ = 0;

@@ -1,6 +1,5 @@
 #include "rq/table/console.hpp"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -36,24 +35,8 @@ bool locale_is_utf8() {
   return false;
 }
 
-// A standard stream is shared with other programs, which may have made it non-blocking.
-bool write_stream(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-    if (written >= 0) {
-      bytes.remove_prefix(written);
-    } else if (errno == EAGAIN) {
-      pollfd watched{.fd = descriptor, .events = POLLOUT};
-      poll(&watched, 1, -1);
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
-
 void erase_progress() {
-  if (std::exchange(progress_is_drawn, false)) write_stream(STDERR_FILENO, "\r\x1b[K");
+  if (std::exchange(progress_is_drawn, false)) os::write_all(STDERR_FILENO, "\r\x1b[K");
 }
 
 [[noreturn]] void end_as_by_sigpipe() {
@@ -98,7 +81,7 @@ Console Console::capturing() {
 }
 
 Console::~Console() {
-  if (!capturing_) write_stream(STDOUT_FILENO, buffer_);
+  if (!capturing_) os::write_all(STDOUT_FILENO, buffer_);
 }
 
 void Console::print(std::string_view text) {
@@ -114,7 +97,7 @@ void Console::print_line(std::string_view text) {
 void Console::flush() {
   if (capturing_ || buffer_.empty()) return;
   if (interactive_) erase_progress();
-  const bool written = write_stream(STDOUT_FILENO, buffer_);
+  const bool written = os::write_all(STDOUT_FILENO, buffer_);
   buffer_.clear();
   if (written) return;
   if (errno == EPIPE) end_as_by_sigpipe();
@@ -124,9 +107,9 @@ void Console::flush() {
 void Console::note(std::string_view message) {
   erase_progress();
   // This may be the report of a failure, so it must not throw; what was not written is tried again later.
-  if (interactive_ && write_stream(STDOUT_FILENO, buffer_)) buffer_.clear();
+  if (interactive_ && os::write_all(STDOUT_FILENO, buffer_)) buffer_.clear();
   while (message.ends_with('\n')) message.remove_suffix(1);
-  write_stream(STDERR_FILENO, fmt::format("{}: {}\n", command_, printable_lines(message)));
+  os::write_all(STDERR_FILENO, fmt::format("{}: {}\n", command_, printable_lines(message)));
 }
 
 std::string Console::styled(std::string_view text, Style style) const {
@@ -152,7 +135,7 @@ void Progress::show(Count done, std::optional<double> fraction) {
     line += fmt::format(" [{}] {:3.0f}%", draw_bar(*fraction, bar_width, unicode_),
                         std::floor((*fraction > 0 ? std::min(*fraction, 1.0) : 0) * 100));
   }
-  progress_is_drawn = write_stream(STDERR_FILENO, fmt::format("\r{}\x1b[K", line));
+  progress_is_drawn = os::write_all(STDERR_FILENO, fmt::format("\r{}\x1b[K", line));
 }
 
 ProgressCallback start_progress(const std::string& label) {

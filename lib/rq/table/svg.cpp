@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/calendar.hpp"
+
 namespace rq::svg {
 namespace {
 
@@ -193,8 +195,7 @@ Markup week_map(const WeekValues& values, const char* colour, const std::string&
 }
 
 std::string hour_label(std::size_t hour_of_week) {
-  constexpr std::array days{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
-  return fmt::format("{} {:02}:00", days.at(hour_of_week / 24), hour_of_week % 24);
+  return fmt::format("{} {:02}:00", week_day_labels.at(hour_of_week / 24), hour_of_week % 24);
 }
 
 std::string figure(double value) {

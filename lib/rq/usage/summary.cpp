@@ -5,6 +5,8 @@
 #include <set>
 #include <unordered_map>
 
+#include <fmt/format.h>
+
 #include "rq/base/error.hpp"
 #include "rq/base/match.hpp"
 #include "rq/ledger/usage.hpp"
@@ -13,13 +15,6 @@
 
 namespace rq {
 namespace {
-
-std::optional<CalendarUnit> calendar_key(std::string_view key) {
-  if (key == "day") return CalendarUnit::day;
-  if (key == "week") return CalendarUnit::week;
-  if (key == "month") return CalendarUnit::month;
-  return key == "year" ? std::optional{CalendarUnit::year} : std::nullopt;
-}
 
 // Asking the C library about a million instants would take longer than reading them.
 class PeriodCache {
@@ -52,7 +47,7 @@ class UsageTotals {
   UsageTotals(const Strings& keys, TimeRange range, std::vector<JobId> run_again)
       : range_(range), run_again_(std::move(run_again)) {
     for (const std::string& key : keys) {
-      const auto unit = calendar_key(key);
+      const auto unit = to_calendar_unit(key);
       periods_.push_back(unit ? std::optional{PeriodCache(*unit)} : std::nullopt);
       if (!unit) labels_.push_back(key);
     }
@@ -135,16 +130,21 @@ class UsageTotals {
 
 }  // namespace
 
-Strings parse_summary_keys(std::string_view text) {
-  const Strings known{"queue", "account", "user", "class", "name",  "state", "pool",
-                      "site",  "source",  "day",  "week",  "month", "year"};
+Strings parse_keys(std::string_view text, const Strings& known, std::string_view complaint) {
   Strings keys;
   for (const std::string_view word : split_words(text, ", ")) {
     const std::string key = lower_case(word);
-    if (!has(known, key)) throw InputError("cannot sum by " + in_quotes(word) + suggest(word, known));
+    if (!has(known, key))
+      throw InputError(fmt::format("{} {}{}", complaint, in_quotes(word), suggest(word, known)));
     if (!has(keys, key)) keys.push_back(key);
   }
   return keys;
+}
+
+Strings parse_summary_keys(std::string_view text) {
+  const Strings known{"queue", "account", "user", "class", "name",  "state", "pool",
+                      "site",  "source",  "day",  "week",  "month", "year"};
+  return parse_keys(text, known, "cannot sum by");
 }
 
 std::vector<UsageTotal> summarise(Ledger& ledger, const Scope& scope, const Strings& keys) {

@@ -21,6 +21,8 @@ struct UsageTotal {
   double charge = 0;
 };
 
+/// A list of some of the `known` keys, in any letter case. Throws an InputError that starts with `complaint`.
+Strings parse_keys(std::string_view text, const Strings& known, std::string_view complaint);
 /// "queue,day". Throws InputError.
 Strings parse_summary_keys(std::string_view text);
 

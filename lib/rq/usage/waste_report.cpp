@@ -11,6 +11,7 @@
 #include "rq/base/match.hpp"
 #include "rq/model/class_name.hpp"
 #include "rq/usage/store.hpp"
+#include "rq/usage/summary.hpp"
 
 namespace rq {
 namespace {
@@ -97,12 +98,7 @@ void visit_some_jobs(Ledger& ledger, const Profile& profile, std::span<const Job
 
 Strings parse_waste_keys(std::string_view text) {
   const Strings known{"job", "class", "queue", "name", "account", "user", "state", "pool", "site", "source"};
-  Strings keys;
-  for (const std::string_view word : split_words(text, ", ")) {
-    const std::string key = lower_case(word);
-    if (!has(known, key)) throw InputError("cannot group waste by " + in_quotes(word) + suggest(word, known));
-    if (!has(keys, key)) keys.push_back(key);
-  }
+  const Strings keys = parse_keys(text, known, "cannot group waste by");
   return has(keys, "job") ? Strings{} : keys;
 }
 

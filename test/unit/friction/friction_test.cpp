@@ -4,7 +4,7 @@
 #include "rq/friction/figures.hpp"
 #include "rq/friction/limits.hpp"
 #include "rq/friction/replay.hpp"
-#include "rq/friction/swf_job.hpp"
+#include "rq/input/swf.hpp"
 #include "support/test.hpp"
 
 namespace rq::test {
@@ -59,7 +59,11 @@ TEST_CASE("friction on real logs matches the reference figures", "[friction]") {
     SwfReader log(TextReader::open(*path));
     std::vector<FrictionJob> jobs;
     while (const auto row = log.next()) {
-      if (const auto job = to_friction_job(*row, row->user == expected.user)) jobs.push_back(*job);
+      if (row->is_partial() || !row->submitted || !row->wait || row->run <= 0s || row->processors <= 0)
+        continue;
+      const Instant start = *row->submitted + *row->wait;
+      jobs.push_back({*row->submitted, start, start + *row->run, row->requested_time.value_or(0s),
+                      static_cast<std::int32_t>(*row->processors), row->user == expected.user});
     }
     const auto near = [](double value, double margin = 0.01) {
       return Approx(value).epsilon(0).margin(margin);

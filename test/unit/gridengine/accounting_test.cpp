@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "rq/scheduler/gridengine/backend.hpp"
 #include "rq/scheduler/gridengine/qstat.hpp"
 #include "rq/scheduler/gridengine/record.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "support/fake_commands.hpp"
 
 namespace rq::gridengine {

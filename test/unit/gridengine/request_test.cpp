@@ -1,8 +1,8 @@
 #include "rq/scheduler/gridengine/request.hpp"
 
-#include "rq/scheduler/gridengine/backend.hpp"
 #include "rq/scheduler/gridengine/cell.hpp"
 #include "rq/scheduler/gridengine/directives.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "support/test.hpp"
 
 namespace rq::gridengine {

@@ -1,8 +1,8 @@
 #include <map>
 
-#include "rq/scheduler/htcondor/backend.hpp"
 #include "rq/scheduler/htcondor/jobs.hpp"
 #include "rq/scheduler/htcondor/slots.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "support/test.hpp"
 
 namespace rq::htcondor {

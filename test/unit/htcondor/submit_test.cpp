@@ -1,6 +1,6 @@
-#include "rq/scheduler/htcondor/backend.hpp"
 #include "rq/scheduler/htcondor/description.hpp"
 #include "rq/scheduler/htcondor/directives.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 #include "support/test.hpp"
 

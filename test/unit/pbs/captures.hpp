@@ -23,8 +23,8 @@ inline std::string replay(const Strings& names, int status = 0) {
   return script + "exit " + std::to_string(status);
 }
 
-inline std::vector<Observation> jobs_in(const std::string& text, pbs::Flavour flavour = pbs::Flavour::pbs) {
-  return pbs::observations_of(pbs::read_listing(text).records, {.flavour = flavour});
+inline std::vector<Observation> jobs_in(const std::string& text, pbs::Product product = pbs::Product::pbs) {
+  return pbs::observations_of(pbs::read_listing(text).records, {.product = product});
 }
 
 }  // namespace rq::test

@@ -182,7 +182,7 @@ TEST_CASE("PBS: discovery follows limits, routes and access lists", "[pbs]") {
   CHECK(discovered(open, "debug").time.min == 5min);
   CHECK(discovered(pbs::discovery_of(aurora, "acl009", {"daos_admin"}), "validation").enabled);
   CHECK(discovered(pbs::discovery_of(aurora, "nobody", {"daos_admin"}), "alcf_daos_cn").enabled);
-  CHECK(pbs::history_duration(aurora.server, pbs::Flavour::pbs) == 120h);
+  CHECK(pbs::history_duration(aurora.server, pbs::Product::pbs) == 120h);
   CHECK(records_in("pbs/pbsnodes-openpbs23.json").at(0).size("resources_available.mem") == GiB);
 }
 
@@ -211,16 +211,16 @@ TEST_CASE("PBS: an accounting log gives every run, and jobs deleted while queued
 
 TEST_CASE("Torque: cores come from the hosts, and exit statuses are its own", "[pbs]") {
   if (!have_captures()) return;
-  const Observation running = jobs_in(capture("torque/qstat-f-running.txt"), pbs::Flavour::torque).at(0);
+  const Observation running = jobs_in(capture("torque/qstat-f-running.txt"), pbs::Product::torque).at(0);
   CHECK((running.runs.at(0).cores == 4 && running.held.cores == 4 && running.held.mem == GiB * 4));
   CHECK((running.runs[0].cpu == 676s && running.runs[0].started == from_epoch(1508473505)));
   const Observation late =
-      jobs_in(capture("torque/qstat-f-walltime-exceeded.txt"), pbs::Flavour::torque).at(0);
+      jobs_in(capture("torque/qstat-f-walltime-exceeded.txt"), pbs::Product::torque).at(0);
   CHECK((late.state == State::timeout && late.runs.at(0).elapsed == 14s));
 
   const auto jobs =
       pbs::observations_of(torque::read_xml_listing(capture("torque/qstat-tx-arrays.xml")).records,
-                           {.flavour = pbs::Flavour::torque});
+                           {.product = pbs::Product::torque});
   REQUIRE(jobs.size() == 7);
   for (std::size_t at = 0; at < 3; ++at) CHECK(jobs[at].runs.at(0).cores == 2);
   CHECK((jobs[3].held.nodes == 3 && jobs[0].runs[0].started == from_epoch(1562156185)));
@@ -238,7 +238,7 @@ TEST_CASE("Torque: cores come from the hosts, and exit statuses are its own", "[
 TEST_CASE("Torque: discovery gives each shape of node that is in service", "[pbs]") {
   if (!have_captures()) return;
   // The queue is reconstructed.
-  pbs::Cluster cluster{{.flavour = pbs::Flavour::torque},
+  pbs::Cluster cluster{{.product = pbs::Product::torque},
                        {},
                        pbs::read_listing("Queue: batch\n    enabled = True\n    started = True\n\n").records,
                        torque::read_xml_listing(capture("torque/pbsnodes-x.xml")).records};

@@ -1,9 +1,8 @@
-#include "rq/scheduler/slurm/discovery.hpp"
-
 #include <map>
 
 #include "rq/base/shell.hpp"
-#include "rq/scheduler/slurm/backend.hpp"
+#include "rq/scheduler/registry.hpp"
+#include "rq/scheduler/slurm/inventory.hpp"
 #include "support/test.hpp"
 
 namespace rq::slurm {

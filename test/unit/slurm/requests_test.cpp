@@ -1,6 +1,6 @@
 #include "rq/scheduler/slurm/requests.hpp"
 
-#include "rq/scheduler/slurm/backend.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "support/test.hpp"
 
 namespace rq::slurm {

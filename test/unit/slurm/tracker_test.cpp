@@ -1,7 +1,7 @@
 // squeue and sacct are stand-ins here, for answers and faults that a real Slurm does not give on demand.
 #include <map>
 
-#include "rq/scheduler/slurm/backend.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/slurm/listing.hpp"
 #include "support/test.hpp"
 

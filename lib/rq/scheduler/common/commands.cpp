@@ -63,7 +63,7 @@ os::CommandResult SchedulerCommands::send(const Invocation& invocation) const {
 }
 
 void SchedulerCommands::fail(const os::CommandResult& result) {
-  const bool missing = result.end == os::CommandResult::End::not_started;
+  const bool missing = !result.started();
   throw UnreachableError(
       result.describe() +
       (missing ? "; load the scheduler's module, or set site.command_dir in the profile" : ""));

@@ -67,29 +67,24 @@ std::vector<DiscoveredQueue> shaped_queues(const QueueOnHosts& queue, const Host
   return queues;
 }
 
-std::vector<NodeGroup> node_groups_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts) {
-  struct Group {
-    Strings partitions;
-    std::set<std::string> hosts;
-  };
-  std::vector<Group> groups;
-  for (const QueueOnHosts& queue : queues) {
-    Group joined;
-    std::erase_if(groups, [&](const Group& group) {
-      if (std::ranges::none_of(queue.hosts, [&](const auto& host) { return group.hosts.contains(host); })) {
-        return false;
-      }
-      joined.partitions.insert(joined.partitions.end(), group.partitions.begin(), group.partitions.end());
-      joined.hosts.insert(group.hosts.begin(), group.hosts.end());
-      return true;
-    });
-    joined.partitions.push_back(queue.queue.partition);
-    joined.hosts.insert(queue.hosts.begin(), queue.hosts.end());
-    groups.push_back(std::move(joined));
-  }
+void add_host_group(std::vector<HostGroup>& groups, const HostGroup& added) {
+  HostGroup joined{.hosts = added.hosts};
+  std::erase_if(groups, [&](const HostGroup& group) {
+    if (std::ranges::none_of(added.hosts, [&](const auto& host) { return group.hosts.contains(host); }))
+      return false;
+    joined.partitions = concat(std::move(joined.partitions), group.partitions);
+    joined.hosts.insert(group.hosts.begin(), group.hosts.end());
+    return true;
+  });
+  joined.partitions = concat(std::move(joined.partitions), added.partitions);
+  groups.push_back(std::move(joined));
+}
 
+std::vector<NodeGroup> node_groups_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts) {
+  std::vector<HostGroup> groups;
+  for (const QueueOnHosts& queue : queues) add_host_group(groups, {{queue.queue.partition}, queue.hosts});
   std::vector<NodeGroup> node_groups;
-  for (Group& group : groups) {
+  for (HostGroup& group : groups) {
     NodeGroup& nodes = node_groups.emplace_back(NodeGroup{.partitions = std::move(group.partitions)});
     for (const std::string& name : group.hosts) {
       const auto host = hosts.find(name);

@@ -1,4 +1,4 @@
-// From a scheduler's queues and hosts to a profile's queues and to groups of nodes, for PBS and LSF.
+// From a scheduler's queues and hosts to a profile's queues and to groups of nodes.
 #pragma once
 
 #include <map>
@@ -27,6 +27,14 @@ using HostShapes = std::map<std::string, NodeShape>;
 /// One profile queue for each shape of host that no other of the queue's hosts covers, the commonest first.
 /// With no known host, the queue's own limits stand in.
 std::vector<DiscoveredQueue> shaped_queues(const QueueOnHosts& queue, const HostShapes& hosts);
+
+struct HostGroup {
+  Strings partitions;
+  std::set<std::string> hosts;
+};
+
+/// Adds a group, joined with those that share a host with it.
+void add_host_group(std::vector<HostGroup>& groups, const HostGroup& added);
 
 /// Joins queues that share a host.
 std::vector<NodeGroup> node_groups_of(const std::vector<QueueOnHosts>& queues, const HostShapes& hosts);

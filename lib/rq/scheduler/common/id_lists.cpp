@@ -1,5 +1,7 @@
 #include "rq/scheduler/common/id_lists.hpp"
 
+#include <fmt/format.h>
+
 namespace rq {
 
 std::vector<Strings> split_ids(const Strings& ids, std::size_t most_ids) {
@@ -22,6 +24,17 @@ Strings id_lists(const Strings& ids, std::string_view separator, std::size_t mos
   Strings lists;
   for (const Strings& part : split_ids(ids, most_ids)) lists.push_back(join(part, separator));
   return lists;
+}
+
+Strings consecutive_ranges(const std::set<Count>& indices) {
+  Strings ranges;
+  for (auto next = indices.begin(); next != indices.end();) {
+    const Count first = *next;
+    Count last = first;
+    while (++next != indices.end() && *next == last + 1) ++last;
+    ranges.push_back(last == first ? std::to_string(first) : fmt::format("{}-{}", first, last));
+  }
+  return ranges;
 }
 
 std::vector<Strings> commands_for_ids(const Strings& command, const Strings& ids) {

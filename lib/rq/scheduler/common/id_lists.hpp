@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <limits>
+#include <set>
 #include <string_view>
 #include <vector>
 
+#include "rq/base/number.hpp"
 #include "rq/base/strings.hpp"
 
 namespace rq {
@@ -17,6 +19,9 @@ std::vector<Strings> split_ids(const Strings& ids,
 /// Each such part as one argument.
 Strings id_lists(const Strings& ids, std::string_view separator = ",",
                  std::size_t most_ids = std::numeric_limits<std::size_t>::max());
+
+/// Indices as ranges without a step: "1-4" and "8".
+Strings consecutive_ranges(const std::set<Count>& indices);
 
 /// For each such part, `command` followed by its ids.
 std::vector<Strings> commands_for_ids(const Strings& command, const Strings& ids);

@@ -39,6 +39,22 @@ Count SubmitOption::count(std::string_view digits, Count least) const {
   return *number;
 }
 
+Array SubmitOption::array(std::string_view indices) const {
+  try {
+    return parse_array(indices);
+  } catch (const InputError& error) {
+    refuse(error.what());
+  }
+}
+
+void on_line(std::size_t number, const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("line {}: {}", number, error.what()));
+  }
+}
+
 std::vector<DirectiveLine> leading_directives(std::string_view script, std::string_view prefix,
                                               Strings& warnings) {
   std::vector<DirectiveLine> directives;
@@ -53,11 +69,7 @@ std::vector<DirectiveLine> leading_directives(std::string_view script, std::stri
       warnings.push_back(fmt::format("line {}: {} after the first command is ignored", number, prefix));
       break;
     } else {
-      try {
-        directives.push_back({split_shell_words(line.substr(prefix.size())), number});
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("line {}: {}", number, error.what()));
-      }
+      on_line(number, [&] { directives.push_back({split_shell_words(line.substr(prefix.size())), number}); });
     }
   }
   return directives;
@@ -71,9 +83,8 @@ std::vector<DirectiveLine> split_directives(const Strings& directives) {
 }
 
 std::string plain_job_name(std::string_view name, std::size_t limit) {
-  std::string plain = !name.empty() && is_letter(name.front()) ? "" : "job";
-  for (const char c : name) plain += is_letter(c) || is_digit(c) || c == '.' || c == '-' ? c : '_';
-  return plain.substr(0, limit);
+  const std::string start = !name.empty() && is_letter(name.front()) ? "" : "job";
+  return (start + to_alphanumeric(name, '_', ".-")).substr(0, limit);
 }
 
 std::string enter_and_redirect(const Submission& submission, const JobExpressions& job, bool keep_errors) {

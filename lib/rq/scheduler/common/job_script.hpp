@@ -1,6 +1,8 @@
 // Reading the head of a user's script, and writing the head of rq's own.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,12 +25,24 @@ struct SubmitOption {
   [[noreturn]] void refuse(std::string_view why) const;
   /// `digits`, a part of the value, as a count; else refuses.
   Count count(std::string_view digits, Count least = 1) const;
+  /// The same for an array's indices and throttle.
+  Array array(std::string_view indices) const;
 };
+
+/// Removes an option or a resource from its map, and gives it.
+template <typename Map>
+std::optional<typename Map::mapped_type> take(Map& map, const std::string& name) {
+  auto entry = map.extract(name);
+  return entry ? std::optional{std::move(entry.mapped())} : std::nullopt;
+}
 
 struct DirectiveLine {
   Strings words;
   std::size_t line = 0;
 };
+
+/// Runs `read`, and puts "line N: " before the message of an InputError from it.
+void on_line(std::size_t number, const std::function<void()>& read);
 
 /// The directives before the script's first command. One after it earns a warning. Throws InputError.
 std::vector<DirectiveLine> leading_directives(std::string_view script, std::string_view prefix,

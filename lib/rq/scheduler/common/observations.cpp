@@ -4,11 +4,7 @@ namespace rq {
 
 void FetchedHistory::deliver(const HistoryQuery& next, const HistorySink& sink) const {
   for (const Observation& job : jobs) {
-    const auto ended = job.runs.empty() ? job.ended : job.runs.back().ended;
-    if (!next.account.empty() && job.account != next.account) continue;
-    if (job.submitted && *job.submitted >= next.range.until) continue;
-    if (ended && *ended < next.range.since) continue;
-    sink.job(Observation(job));
+    if (next.covers(job)) sink.job(Observation(job));
   }
 }
 

@@ -1,4 +1,4 @@
-// What can be told from observations alone, for schedulers that have one kind of job record.
+// Gathers a scheduler's job records into a history or a sample of the queue.
 #pragma once
 
 #include <vector>

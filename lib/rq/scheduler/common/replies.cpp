@@ -1,8 +1,6 @@
 #include "rq/scheduler/common/replies.hpp"
 
-#include <algorithm>
 #include <array>
-#include <ctime>
 
 #include <fmt/format.h>
 
@@ -25,18 +23,7 @@ std::optional<Instant> utc_date(std::string_view month, std::string_view day, st
   return to_instant(fmt::format("{:04}-{:02}-{:0>2}T{}", year, at / 3 + 1, day, clock), Zone::utc);
 }
 
-std::string format_utc(Instant instant, const char* layout) {
-  const std::time_t seconds = to_epoch(instant);
-  std::tm fields{};
-  gmtime_r(&seconds, &fields);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), layout, &fields)};
-}
-
-std::optional<Count> reported_count(std::string_view text) {
-  const auto value = to_integer(trim(text));
-  return value && *value >= 0 && *value <= max_count ? value : std::nullopt;
-}
+std::optional<Count> reported_count(std::string_view text) { return to_integer(trim(text), 0, max_count); }
 
 std::optional<Seconds> reported_clock(std::string_view text) {
   constexpr std::array<std::int64_t, 4> units{1, 60, 3600, 86'400};

@@ -1,6 +1,8 @@
 // Small pieces of what a scheduler's commands print.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,15 +13,21 @@
 
 namespace rq {
 
+/// Names and their values, as printed.
+using NamedValues = std::map<std::string, std::string, std::less<>>;
+
+/// Empty if it is absent.
+inline std::string_view value_of(const NamedValues& values, std::string_view name) {
+  const auto found = values.find(name);
+  return found == values.end() ? std::string_view{} : found->second;
+}
+
 /// What a command printed on both streams, without the line `except`.
 std::string words_of(const os::CommandResult& result, std::string_view except = "");
 
 /// The instant of a month's English abbreviation, a day, "hh:mm[:ss]" and a year, in UTC.
 std::optional<Instant> utc_date(std::string_view month, std::string_view day, std::string_view clock,
                                 std::int64_t year);
-
-/// An instant in UTC, laid out as by strftime.
-std::string format_utc(Instant instant, const char* layout);
 
 /// A whole number from 0 to max_count.
 std::optional<Count> reported_count(std::string_view text);

@@ -1,5 +1,3 @@
-#include "rq/scheduler/gridengine/backend.hpp"
-
 #include <algorithm>
 #include <set>
 
@@ -14,6 +12,7 @@
 #include "rq/scheduler/gridengine/outcome.hpp"
 #include "rq/scheduler/gridengine/queried_jobs.hpp"
 #include "rq/scheduler/gridengine/request.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::gridengine {
@@ -22,9 +21,9 @@ namespace {
 /// Records are only roughly in order of time, and clocks differ.
 constexpr Seconds accounting_slack = 1h;
 
-class Cell final : public Scheduler {
+class GridEngine final : public Scheduler {
  public:
-  explicit Cell(const SchedulerSetup& setup)
+  explicit GridEngine(const SchedulerSetup& setup)
       : site_(setup.site), dialect_(dialect_of(site_)), client_(site_) {}
 
   Traits traits() const override {
@@ -136,10 +135,8 @@ class Cell final : public Scheduler {
     }
     for (const auto& [options, numbers] : numbers_by_options) {
       for (const std::string& list : id_lists(numbers)) {
-        Strings argv{"qalter"};
-        argv.insert(argv.end(), options.begin(), options.end());
-        argv.push_back(list);
-        const os::CommandResult result = client_.commands().query(std::move(argv));
+        const os::CommandResult result =
+            client_.commands().query(concat(concat({"qalter"}, options), {list}));
         if (!result.ok()) complaints.push_back(complaint_in(result));
       }
     }
@@ -150,10 +147,7 @@ class Cell final : public Scheduler {
     const std::string user = query.all_users ? "" : os::login_name();
     std::set<std::string> live;
     const auto offer = [&](Observation&& job) {
-      const auto ended = job.runs.empty() ? job.ended : job.runs.back().ended;
-      const bool in_range = job.submitted.value_or(distant_past) < query.range.until &&
-                            ended.value_or(distant_future) >= query.range.since;
-      if (in_range && (query.account.empty() || job.account == query.account)) sink.job(std::move(job));
+      if (query.covers(job)) sink.job(std::move(job));
     };
     const std::vector<QueueEntry> entries = client_.listing(query.all_users ? "*" : user, true);
     std::set<std::string> own_numbers;
@@ -323,7 +317,7 @@ class Cell final : public Scheduler {
       const os::CommandResult result = client_.commands().query({"qdel", list});
       const std::string said = result.out + result.err;
       const auto is_harmless = [](std::string_view line) {
-        return contains(line, "does not exist") || contains(line, "deleted") || contains(line, "deletion");
+        return contains_any(line, {"does not exist", "deleted", "deletion"});
       };
       const bool all_gone =
           result.exited_with(1) && !said.empty() && std::ranges::all_of(split_words(said, "\n"), is_harmless);
@@ -362,9 +356,7 @@ Backend backend() {
           .directive_prefix = "#$",
           .dialect_keys = dialect_keys(),
           .is_installed = has_commands,
-          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
-            return std::make_unique<Cell>(setup);
-          },
+          .connect = connect_to<GridEngine>,
           .recognises_dump = is_accounting_file,
           .read_dump = read_accounting_dump,
           .cluster_variables = {"SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT"}};

@@ -5,15 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/hosts.hpp"
 #include "rq/scheduler/common/node_shapes.hpp"
 
 namespace rq::gridengine {
 namespace {
-
-std::string_view value_of(const Settings& settings, std::string_view key) {
-  const auto found = settings.find(key);
-  return found == settings.end() ? std::string_view{} : found->second;
-}
 
 /// "8:0:0,[node1=1:0:0],[@big=48:0:0]" for one host. Host groups are not expanded.
 std::string_view value_on(const Settings& queue, std::string_view key, std::string_view host) {
@@ -213,31 +209,23 @@ Discovery discover_queues(const CellConfiguration& cell) {
 }
 
 Topology topology_of(const std::vector<Host>& hosts) {
-  Topology topology;
+  std::map<std::string, std::set<std::string>> hosts_by_queue;
+  HostShapes shapes;
   for (const Host& host : hosts) {
-    std::set<std::string> queues;
     Count all_slots = 0;
     Count most_slots = 0;
     for (const auto& [queue, slots] : host.queue_slots) {
-      queues.insert(queue);
+      hosts_by_queue[queue].insert(host.name);
       all_slots += slots;
       most_slots = std::max(most_slots, slots);
     }
-    Count cores = slots_of(host, host.capacity.contains("slots") ? all_slots : most_slots);
-    // The host joins every group that has one of its queues.
-    const auto apart =
-        std::partition(topology.node_groups.begin(), topology.node_groups.end(), [&](const NodeGroup& group) {
-          return std::ranges::none_of(group.partitions,
-                                      [&](const auto& queue) { return host.queue_slots.contains(queue); });
-        });
-    for (auto group = apart; group != topology.node_groups.end(); ++group) {
-      queues.insert(group->partitions.begin(), group->partitions.end());
-      cores += *group->cores;
-    }
-    topology.node_groups.erase(apart, topology.node_groups.end());
-    topology.node_groups.push_back({{queues.begin(), queues.end()}, cores});
+    shapes[host.name].cores = slots_of(host, host.capacity.contains("slots") ? all_slots : most_slots);
   }
-  return topology;
+  std::vector<QueueOnHosts> queues;
+  queues.reserve(hosts_by_queue.size());
+  for (auto& [name, names] : hosts_by_queue)
+    queues.push_back({.queue = {.partition = name}, .hosts = std::move(names)});
+  return {node_groups_of(queues, shapes)};
 }
 
 }  // namespace rq::gridengine

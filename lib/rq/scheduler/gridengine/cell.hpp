@@ -6,12 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/gridengine/qstat.hpp"
 
 namespace rq::gridengine {
 
 /// The "key value" lines of one object.
-using Settings = std::map<std::string, std::string, std::less<>>;
+using Settings = NamedValues;
 
 /// Several objects, each of which starts with the same key.
 std::vector<Settings> parse_objects(std::string_view text);

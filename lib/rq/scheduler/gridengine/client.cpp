@@ -4,9 +4,6 @@
 
 #include <algorithm>
 
-#include <fmt/chrono.h>
-#include <fmt/format.h>
-
 #include "rq/base/error.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
@@ -73,8 +70,7 @@ void Client::read_records(const std::string& user, Instant since, const RecordSi
   };
   if (read_lines_since(accounting_file_, since, read_line)) return;
 
-  const std::tm begin = fmt::gmtime(std::max<std::time_t>(1, to_epoch(since - longest_likely_job)));
-  Strings argv{"qacct", "-b", fmt::format("{:%Y%m%d%H%M}", begin)};
+  Strings argv{"qacct", "-b", format_utc(std::max(from_epoch(1), since - longest_likely_job), "%Y%m%d%H%M")};
   if (!user.empty()) argv.insert(argv.end(), {"-o", user});
   argv.emplace_back("-j");
   const os::CommandResult result = commands_.query(argv);
@@ -87,8 +83,7 @@ Strings Client::names(Strings argv) const {
   const std::string said = lower_case(result.err);
   if (result.exited_with(1) && (said.starts_with("no ") || contains(said, "no queues remaining"))) return {};
   if (!result.ok()) SchedulerCommands::fail(result);
-  const auto words = split_words(result.out);
-  return {words.begin(), words.end()};
+  return word_list(result.out);
 }
 
 std::vector<Settings> Client::objects(const std::string& option, const Strings& object_names) const {

@@ -73,8 +73,8 @@ std::optional<Seconds> to_time(std::string_view text) {
   if (text.empty() || (parts.size() != 1 && parts.size() != 3)) return std::nullopt;
   Count seconds = 0;
   for (const std::string_view part : parts) {
-    const auto value = part.empty() ? 0 : to_integer(part);
-    if (!value || *value < 0 || *value > max_duration.count()) return std::nullopt;
+    const auto value = part.empty() ? 0 : to_integer(part, 0, max_duration.count());
+    if (!value) return std::nullopt;
     seconds = seconds * 60 + *value;
   }
   return seconds <= max_duration.count() ? std::optional{Seconds{seconds}} : std::nullopt;

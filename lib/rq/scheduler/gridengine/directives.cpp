@@ -1,6 +1,5 @@
 #include "rq/scheduler/gridengine/directives.hpp"
 
-#include <algorithm>
 #include <span>
 
 #include <fmt/format.h>
@@ -9,6 +8,7 @@
 #include "rq/base/shell.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/scheduler/common/job_script.hpp"
 
 namespace rq::gridengine {
 namespace {
@@ -198,11 +198,7 @@ Directives parse_script(std::string_view script, const Dialect& dialect) {
   for (std::size_t at = 0; at < lines.size(); ++at) {
     // "#$HOME/bin/tool" is a command that was commented out.
     if (!lines[at].starts_with("#$") || !trim(lines[at].substr(2)).starts_with('-')) continue;
-    try {
-      reader.read(lines[at].substr(2));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("line {}: {}", at + 1, error.what()));
-    }
+    on_line(at + 1, [&] { reader.read(lines[at].substr(2)); });
   }
   return reader.finish();
 }

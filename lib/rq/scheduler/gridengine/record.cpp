@@ -1,13 +1,13 @@
 #include "rq/scheduler/gridengine/record.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <fstream>
 
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/scheduler/common/replies.hpp"
 
 namespace rq::gridengine {
 namespace {
@@ -79,8 +79,7 @@ std::string qacct_stamp(std::string_view text) {
   const auto words = split_words(text, " /.");
   std::optional<Instant> instant;
   if (words.size() == 5 && words[1].size() == 3) {
-    const auto month = std::string_view("JanFebMarAprMayJunJulAugSepOctNovDec").find(words[1]) / 3 + 1;
-    instant = to_instant(fmt::format("{}-{:02}-{:0>2}T{}", words[4], month, words[2], words[3]), Zone::utc);
+    instant = utc_date(words[1], words[2], words[3], to_integer(words[4]).value_or(0));
   } else if (words.size() >= 4) {
     instant = to_instant(fmt::format("{}-{}-{}T{}", words[2], words[0], words[1], words[3]), Zone::utc);
   }

@@ -27,9 +27,7 @@ Strings values_of(const Strings& directives, std::string_view option) {
 void add_options(Strings& argv, const Strings& words) { argv.insert(argv.end(), words.begin(), words.end()); }
 
 std::string allowed_name(std::string_view name) {
-  std::string allowed(name.substr(0, max_name_length));
-  std::ranges::replace_if(
-      allowed, [](char c) { return !is_letter(c) && !is_digit(c) && !contains("._+-", {&c, 1}); }, '_');
+  std::string allowed = to_alphanumeric(name.substr(0, max_name_length), '_', "._+-");
   const bool reserved = has({"none", "all", "template"}, lower_case(allowed));
   if (allowed.empty() || reserved || (!is_letter(allowed[0]) && allowed[0] != '_')) allowed.insert(0, "_");
   return allowed;
@@ -83,7 +81,7 @@ LauncherPlan add_paths(Strings& argv, const Submission& submission, const std::s
   if (pattern.empty()) return plan;
   if (!plan.enter_directory && is_plain_path(pattern)) {
     const OutputFields variables{is_array ? "$JOB_ID.$TASK_ID" : "$JOB_ID", "$JOB_ID", "$TASK_ID", name};
-    add_options(argv, {"-o", expand_output(pattern, variables, [](auto text) { return std::string(text); })});
+    add_options(argv, {"-o", expand_output(pattern, variables)});
   } else {
     const OutputFields words{is_array ? R"("$JOB_ID.$SGE_TASK_ID")" : R"("$JOB_ID")", R"("$JOB_ID")",
                              R"("$SGE_TASK_ID")", name};
@@ -111,17 +109,15 @@ std::optional<std::string_view> job_number_in(std::string_view line) {
 }
 
 SendStatus outcome_of_failure(const os::CommandResult& result) {
-  const auto says = [&](std::initializer_list<std::string_view> phrases) {
-    return std::ranges::any_of(phrases,
-                               [&](std::string_view phrase) { return contains(result.err, phrase); });
-  };
-  if (result.end == os::CommandResult::End::not_started) return SendStatus::not_sent;
-  if (result.end != os::CommandResult::End::exited || result.ok()) return SendStatus::unknown;
-  if (says({"failed receiving", "timeout", "read error"})) return SendStatus::unknown;
-  if (says({"unable to send message", "unable to contact qmaster", "Unable to initialize", "SGE_ROOT"})) {
+  if (!result.started()) return SendStatus::not_sent;
+  if (!result.exited() || result.ok()) return SendStatus::unknown;
+  if (contains_any(result.err, {"failed receiving", "timeout", "read error"})) return SendStatus::unknown;
+  if (contains_any(result.err, {"unable to send message", "unable to contact qmaster", "Unable to initialize",
+                                "SGE_ROOT"})) {
     return SendStatus::not_sent;
   }
-  const bool refusal = says({"Unable to run job", "qsub: "}) && !says({"commlib"});
+  const bool refusal =
+      contains_any(result.err, {"Unable to run job", "qsub: "}) && !contains_any(result.err, {"commlib"});
   return refusal ? SendStatus::refused : SendStatus::unknown;
 }
 

@@ -1,6 +1,4 @@
 // Runs HTCondor's commands. What goes in and comes out is in the other files of this folder.
-#include "rq/scheduler/htcondor/backend.hpp"
-
 #include <algorithm>
 #include <set>
 
@@ -15,6 +13,7 @@
 #include "rq/scheduler/htcondor/directives.hpp"
 #include "rq/scheduler/htcondor/jobs.hpp"
 #include "rq/scheduler/htcondor/slots.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::htcondor {
@@ -40,9 +39,9 @@ std::vector<JobRef> unseen(const std::vector<JobRef>& jobs, const Status& status
   return missing;
 }
 
-class CondorPool final : public Scheduler {
+class HtCondor final : public Scheduler {
  public:
-  explicit CondorPool(const SchedulerSetup& setup) : site_(setup.site), commands_(site_, {}) {}
+  explicit HtCondor(const SchedulerSetup& setup) : site_(setup.site), commands_(site_, {}) {}
 
   Traits traits() const override {
     return {
@@ -123,8 +122,7 @@ class CondorPool final : public Scheduler {
     for (const std::string& constraint : job_constraints(jobs)) {
       Strings argv{"condor_qedit", "-constraint",
                    mine_and(fmt::format("(JobStatus == 1 || JobStatus == 5) && ({})", constraint))};
-      argv.insert(argv.end(), edits.begin(), edits.end());
-      const os::CommandResult result = commands_.query(std::move(argv));
+      const os::CommandResult result = commands_.query(concat(std::move(argv), edits));
       if (!result.ok()) complaints.push_back(result.describe());
     }
     return join(complaints, "\n");
@@ -217,9 +215,7 @@ Backend backend() {
           .dialect_keys = {{"concurrency_limit", {}}, {"run_records", {"true", "false"}}},
           .is_installed =
               [](std::string_view folders) { return os::find_program("condor_submit", folders).has_value(); },
-          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
-            return std::make_unique<CondorPool>(setup);
-          },
+          .connect = connect_to<HtCondor>,
           .cluster_variables = {"CONDOR_CONFIG"}};
 }
 

@@ -1,7 +1,5 @@
 #include "rq/scheduler/htcondor/description.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
@@ -148,8 +146,7 @@ class Description {
     if (grant.total_gpus() == 0) return;
     set("request_gpus", std::to_string(grant.total_gpus()));
     if (!grant.gpu_type.empty()) {
-      std::string pattern = grant.gpu_type;
-      std::ranges::replace_if(pattern, [](char c) { return !is_letter(c) && !is_digit(c); }, '.');
+      const std::string pattern = to_alphanumeric(grant.gpu_type, '.');
       directives_.gpu_requirements.push_back(fmt::format(R"(regexp("{}", DeviceName, "i"))", pattern));
     }
     if (!directives_.gpu_requirements.empty())
@@ -214,13 +211,12 @@ std::optional<std::string_view> cluster_in(std::string_view line) {
 }
 
 SendStatus outcome_of_failure(std::string_view message) {
-  const auto says = [&](std::initializer_list<std::string_view> phrases) {
-    return std::ranges::any_of(phrases, [&](std::string_view phrase) { return contains(message, phrase); });
-  };
-  if (says({"Can't find address", "Failed to connect to"})) return SendStatus::not_sent;
-  if (says({"MAX_JOBS_", "SUBMIT_REQUIREMENT", "Submit requirement"})) return SendStatus::refused;
+  if (contains_any(message, {"Can't find address", "Failed to connect to"})) return SendStatus::not_sent;
+  if (contains_any(message, {"MAX_JOBS_", "SUBMIT_REQUIREMENT", "Submit requirement"}))
+    return SendStatus::refused;
   // A commit whose answer was lost fails in the same words as one that was refused.
-  if (says({"Failed to commit", "imed out"}) || !says({"ERROR"})) return SendStatus::unknown;
+  if (contains_any(message, {"Failed to commit", "imed out"}) || !contains_any(message, {"ERROR"}))
+    return SendStatus::unknown;
   return SendStatus::refused;
 }
 
@@ -251,7 +247,7 @@ SubmitAnswer read_answer(const os::CommandResult& result, const Submission& subm
     return answer;
   }
   answer.base_id.clear();
-  if (result.end == os::CommandResult::End::not_started) answer.status = SendStatus::not_sent;
+  if (!result.started()) answer.status = SendStatus::not_sent;
   if (result.exited_with(1)) answer.status = outcome_of_failure(answer.message);
   if (answer.status != SendStatus::refused) answer.message = result.describe();
   answer.temporary = contains(answer.message, "MAX_JOBS_") && !contains(answer.message, "PER_SUBMISSION");

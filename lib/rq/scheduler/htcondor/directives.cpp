@@ -9,6 +9,7 @@
 #include "rq/base/error.hpp"
 #include "rq/base/match.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/common/job_script.hpp"
 
 namespace rq::htcondor {
 namespace {
@@ -50,8 +51,8 @@ class DirectiveReader {
 
   /// HTCondor would keep a word as an expression that never matches.
   static Count count_of(const SubmitCommand& command, Count least, Count most = max_count) {
-    const auto count = to_integer(command.value);
-    if (count && *count >= least && *count <= most) return *count;
+    const auto count = to_integer(command.value, least, most);
+    if (count) return *count;
     throw InputError(fmt::format("{} must be a whole number from {}, not {}", command.key, least,
                                  in_quotes(command.value)));
   }
@@ -183,11 +184,7 @@ Directives parse_script(std::string_view script) {
     if (!line.empty() && !line.starts_with('#')) break;
     const std::string_view prefix = line.substr(0, line.find_first_of(" \t"));
     if (prefix != "#HTCONDOR" && prefix != "#CONDOR") continue;
-    try {
-      reader.read(trim(line.substr(prefix.size())));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("line {}: {}", at + 1, error.what()));
-    }
+    on_line(at + 1, [&] { reader.read(trim(line.substr(prefix.size()))); });
   }
   return reader.finish();
 }

@@ -1,12 +1,12 @@
 #include "rq/scheduler/htcondor/jobs.hpp"
 
 #include <algorithm>
-#include <map>
 #include <tuple>
 
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/scheduler/common/observations.hpp"
 
 namespace rq::htcondor {
 namespace {
@@ -37,9 +37,7 @@ std::string_view hold_detail(const Ad& ad, const std::string& name) {
 std::optional<State> limit_named_in(std::string_view reason) {
   const std::string words = lower_case(reason);
   if (contains(words, "memory")) return State::out_of_memory;
-  for (const std::string_view word : {"wall", "runtime", "run time", "time limit", "duration"}) {
-    if (contains(words, word)) return State::timeout;
-  }
+  if (contains_any(words, {"wall", "runtime", "run time", "time limit", "duration"})) return State::timeout;
   return std::nullopt;
 }
 
@@ -163,18 +161,15 @@ Observation identify(const Ad& ad) {
 }  // namespace
 
 const Projection& job_projection() {
-  const auto words = [](std::string_view text) {
-    const auto views = split_words(text);
-    return Strings(views.begin(), views.end());
-  };
   static const Projection projection{
-      words("ClusterId ProcId TotalSubmitProcs JobStatus LastJobStatus JobUniverse Owner RqToken RqIndex "
-            "RqOwnIndices QDate ServerTime EnteredCurrentStatus RequestCpus RequestMemory RequestGPUs "
-            "AllowedJobDuration CpusProvisioned JobStartDate JobCurrentStartDate NumJobStarts "
-            "RemoteWallClockTime LastRemoteWallClockTime CumulativeSlotTime CumulativeSuspensionTime "
-            "RemoteUserCpu RemoteSysCpu CumulativeRemoteUserCpu CumulativeRemoteSysCpu ResidentSetSize_RAW "
-            "ExitBySignal ExitCode ExitSignal HoldReasonCode LastHoldReasonCode"),
-      words("JobBatchName Cmd AcctGroup RqQueue HoldReason LastHoldReason RemoveReason")};
+      word_list(
+          "ClusterId ProcId TotalSubmitProcs JobStatus LastJobStatus JobUniverse Owner RqToken RqIndex "
+          "RqOwnIndices QDate ServerTime EnteredCurrentStatus RequestCpus RequestMemory RequestGPUs "
+          "AllowedJobDuration CpusProvisioned JobStartDate JobCurrentStartDate NumJobStarts "
+          "RemoteWallClockTime LastRemoteWallClockTime CumulativeSlotTime CumulativeSuspensionTime "
+          "RemoteUserCpu RemoteSysCpu CumulativeRemoteUserCpu CumulativeRemoteSysCpu ResidentSetSize_RAW "
+          "ExitBySignal ExitCode ExitSignal HoldReasonCode LastHoldReasonCode"),
+      word_list("JobBatchName Cmd AcctGroup RqQueue HoldReason LastHoldReason RemoveReason")};
   return projection;
 }
 
@@ -217,19 +212,15 @@ const Projection& sample_projection() {
 
 QueueSample sample_of(const std::vector<Ad>& ads, std::string_view user) {
   using enum QueueSample::Activity;
-  std::map<std::tuple<bool, QueueSample::Activity, Count>, Count> counts;
+  QueueSample sample;
   for (const Ad& ad : ads) {
     const Count status = ad.number("JobStatus").value_or(removed);
     if (status == removed || status == completed) continue;
     const bool free_to_start = status == idle && ad.text("ConcurrencyLimits").empty();
     const auto waiting = free_to_start ? waiting_for_resources : waiting_otherwise;
-    ++counts[{ad.text("Owner") == user, has_slot(status) ? QueueSample::Activity::running : waiting,
-              count_in(ad, "RequestCpus").value_or(1)}];
-  }
-  QueueSample sample;
-  for (const auto& [key, count] : counts) {
-    const auto [mine, activity, cores] = key;
-    sample.jobs.push_back({.mine = mine, .activity = activity, .cores_each = cores, .count = count});
+    add_to_sample(sample, {.mine = ad.text("Owner") == user,
+                           .activity = has_slot(status) ? QueueSample::Activity::running : waiting,
+                           .cores_each = count_in(ad, "RequestCpus").value_or(1)});
   }
   return sample;
 }

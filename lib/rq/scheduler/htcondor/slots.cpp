@@ -12,12 +12,6 @@ namespace {
 /// Requests are rounded up to this, and some pools then refuse a slot that is only a little too small.
 constexpr Bytes memory_quantum = MiB * 128;
 
-std::string gpu_type_of(std::string_view device_name) {
-  std::string type = lower_case(device_name);
-  std::ranges::replace_if(type, [](char c) { return !is_letter(c) && !is_digit(c); }, '_');
-  return type;
-}
-
 DiscoveredQueue queue_for(const NodeShape& shape, Count slots) {
   Queue queue{.name = fmt::format("c{}_m{}", *shape.cores, shape.mem->count() / GiB.count())};
   if (shape.gpus > 0) queue.name += fmt::format("_g{}", shape.gpus);
@@ -52,7 +46,7 @@ Discovery discover_shapes(const std::vector<Ad>& slots, std::string_view archite
       continue;
     }
     const Count gpus = slot.number("TotalSlotGPUs").value_or(0);
-    const std::string type = gpus > 0 ? gpu_type_of(slot.text("GPUs_DeviceName")) : "";
+    const std::string type = gpus > 0 ? to_alphanumeric(lower_case(slot.text("GPUs_DeviceName")), '_') : "";
     ++shapes[{.gpu_type = type, .gpus = gpus, .cores = cores, .mem = mem}];
   }
   // A queue requires machines of at least its size, so a small shape is worth one beside a larger.

@@ -1,7 +1,6 @@
 #include "rq/scheduler/local/backend.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include <fmt/format.h>
@@ -31,11 +30,6 @@ Directives without_cluster_parts(Directives directives) {
   directives.qos.clear();
   directives.others.clear();
   return directives;
-}
-
-bool overlaps(const Observation& seen, const TimeRange& range) {
-  const std::optional<Instant> ended = seen.runs.empty() ? seen.ended : seen.runs.back().ended;
-  return seen.submitted < range.until && ended.value_or(distant_future) >= range.since;
 }
 
 class LocalScheduler final : public Scheduler {
@@ -152,7 +146,7 @@ class LocalScheduler final : public Scheduler {
       if (stored->submitted >= query.range.until) continue;
       for (const Count index : stored->tasks.indices) {
         Observation seen = observe_task(*stored, index);
-        if (overlaps(seen, query.range)) sink.job(std::move(seen));
+        if (query.covers(seen)) sink.job(std::move(seen));
       }
     }
   }
@@ -274,9 +268,7 @@ Backend backend() {
           .directive_prefix = "#SBATCH",
           .dialect_keys = {{.name = "cores"}, {.name = "mem"}, {.name = "kill_delay"}},
           .is_installed = [](std::string_view /*folders*/) { return true; },
-          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
-            return std::make_unique<LocalScheduler>(setup);
-          }};
+          .connect = connect_to<LocalScheduler>};
 }
 
 }  // namespace rq::local

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::local {
 namespace {
@@ -35,8 +36,8 @@ class FieldReader {
   std::string text(std::string_view name) const { return std::string(fields_.get(name).value_or("")); }
   template <typename T>
   std::optional<T> number(std::string_view name, std::int64_t most) const {
-    const auto value = to_integer(fields_.get(name).value_or(""));
-    return value && *value >= 0 && *value <= most ? std::optional{static_cast<T>(*value)} : std::nullopt;
+    const auto value = to_integer(fields_.get(name).value_or(""), 0, most);
+    return value ? std::optional{static_cast<T>(*value)} : std::nullopt;
   }
   std::optional<Count> count(std::string_view name) const {
     return number<Count>(name, max_count * max_count);
@@ -72,23 +73,9 @@ std::string StoredSubmission::job_id(Count index) const {
 }
 
 std::string StoredSubmission::output_of(Count index) const {
-  const std::string_view pattern = output.empty() ? std::string_view("rq-%j.out") : output;
-  std::string path;
-  for (std::size_t at = 0; at < pattern.size(); ++at) {
-    if (pattern[at] != '%' || at + 1 == pattern.size()) {
-      path += pattern[at];
-      continue;
-    }
-    switch (pattern[++at]) {
-      case 'j': path += job_id(index); break;
-      case 'A': path += std::to_string(id); break;
-      case 'a': path += std::to_string(index); break;
-      case 'x': path += replace_all(name, "/", "_"); break;
-      case '%': path += '%'; break;
-      default: path += pattern.substr(at - 1, 2);
-    }
-  }
-  return path;
+  const OutputFields fields{job_id(index), std::to_string(id), std::to_string(index),
+                            replace_all(name, "/", "_")};
+  return expand_output(output.empty() ? "rq-%j.out" : output, fields);
 }
 
 std::string encode(const Allocation& allocation) {

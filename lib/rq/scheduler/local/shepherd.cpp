@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
 #include <fmt/format.h>
@@ -59,13 +58,13 @@ class Shepherd {
       launch();
       watch();
     } catch (const Error& error) {
-      verdict_ = {State::failed, error.what()};
+      outcome_ = {State::failed, error.what()};
     }
     conclude();
   }
 
  private:
-  struct QueueVerdict {
+  struct Outcome {
     State state;
     std::string reason;
     bool interrupted = false;
@@ -100,17 +99,15 @@ class Shepherd {
     }
     const os::Environment environment = job_environment();
     const os::Descriptor output = open_output();
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: " + os::last_error());
-    const os::Descriptor until_exec(ends[0]);
+    os::Pipe until_exec;
     clock_ = {};
     leader_ = fork();
     if (leader_ != 0) {
       const std::string failure = os::last_error();
-      close(ends[1]);
+      until_exec.write_end = os::Descriptor();
       if (leader_ < 0) throw Error("cannot start a process: " + failure);
       // Until the exec, its memory is this process's and not the job's.
-      for (char none = 0; read(until_exec.get(), &none, 1) < 0 && errno == EINTR;) {
+      for (char none = 0; read(until_exec.read_end.get(), &none, 1) < 0 && errno == EINTR;) {
       }
       return;
     }
@@ -135,9 +132,9 @@ class Shepherd {
       if (progress_.exit_code && tree.members.empty() && tree_below(getpid()).members.empty()) return;
       progress_.peak_mem = std::max(progress_.peak_mem.value_or(Bytes{}), tree.resident);
       progress_.cpu = std::max(progress_.cpu.value_or(0ms), tree.cpu);
-      if (!verdict_ && !progress_.exit_code) {
-        verdict_ = reason_to_stop(tree, signal);
-        if (verdict_) stop_at_ = clock_.elapsed();
+      if (!outcome_ && !progress_.exit_code) {
+        outcome_ = reason_to_stop(tree, signal);
+        if (outcome_) stop_at_ = clock_.elapsed();
       }
       if (stop_at_ && !stop(tree)) return;
       if (std::chrono::abs(os::now() - progress_.noted) >= shepherd_heartbeat) try_to_record();
@@ -165,19 +162,19 @@ class Shepherd {
     return progress_.allocation.mem && tree.resident > *progress_.allocation.mem;
   }
 
-  std::optional<QueueVerdict> reason_to_stop(const ProcessTree& tree, int signal) const {
+  std::optional<Outcome> reason_to_stop(const ProcessTree& tree, int signal) const {
     const Allocation& limits = progress_.allocation;
-    if (files_.cancel_requested() || files_.is_deleted()) return QueueVerdict{State::cancelled, ""};
+    if (files_.cancel_requested() || files_.is_deleted()) return Outcome{State::cancelled, ""};
     if (over_memory(tree)) {
-      return QueueVerdict{State::out_of_memory,
-                          fmt::format("it used {}, over its limit of {}", approximate_bytes(tree.resident),
-                                      format_bytes(*limits.mem))};
+      return Outcome{State::out_of_memory,
+                     fmt::format("it used {}, over its limit of {}", approximate_bytes(tree.resident),
+                                 format_bytes(*limits.mem))};
     }
     if (limits.time && clock_.elapsed() >= *limits.time) {
-      return QueueVerdict{State::timeout, "it reached its time limit of " + format_duration(*limits.time)};
+      return Outcome{State::timeout, "it reached its time limit of " + format_duration(*limits.time)};
     }
     if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP) {
-      return QueueVerdict{State::failed, "its shepherd was told to stop, as at a shutdown", true};
+      return Outcome{State::failed, "its shepherd was told to stop, as at a shutdown", true};
     }
     return std::nullopt;
   }
@@ -203,11 +200,11 @@ class Shepherd {
                                to_milliseconds(usage.ru_utime) + to_milliseconds(usage.ru_stime));
       progress_.peak_mem = std::max(progress_.peak_mem.value_or(Bytes{}), KiB * usage.ru_maxrss);
     }
-    const QueueVerdict verdict =
-        verdict_.value_or(QueueVerdict{progress_.exit_code == 0 ? State::completed : State::failed, ""});
-    progress_.state = verdict.state;
-    progress_.reason = verdict.reason;
-    progress_.interrupted = verdict.interrupted;
+    const Outcome outcome =
+        outcome_.value_or(Outcome{progress_.exit_code == 0 ? State::completed : State::failed, ""});
+    progress_.state = outcome.state;
+    progress_.reason = outcome.reason;
+    progress_.interrupted = outcome.interrupted;
     note_time();
     for (const os::Stopwatch trying; !try_to_record() && trying.elapsed() < record_patience;) {
       if (files_.is_deleted() || signals_.wait(1s) == SIGTERM) return;
@@ -240,7 +237,7 @@ class Shepherd {
   TaskProgress progress_;
   pid_t leader_ = 0;
   /// Why the shepherd ended the job, if it did.
-  std::optional<QueueVerdict> verdict_;
+  std::optional<Outcome> outcome_;
   std::optional<Milliseconds> stop_at_;
   bool terminated_ = false;
 };

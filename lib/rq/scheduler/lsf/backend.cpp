@@ -1,5 +1,3 @@
-#include "rq/scheduler/lsf/backend.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -16,6 +14,7 @@
 #include "rq/scheduler/lsf/bsub.hpp"
 #include "rq/scheduler/lsf/cluster.hpp"
 #include "rq/scheduler/lsf/jobs.hpp"
+#include "rq/scheduler/registry.hpp"
 
 namespace rq::lsf {
 namespace {
@@ -62,18 +61,18 @@ bool says_no_such_job(std::string_view line) {
 }
 
 bool master_is_away(const os::CommandResult& result) {
-  return result.end != os::CommandResult::End::exited ||
+  return !result.exited() ||
          contains_any(result.err, {"is down", "not responding", "library call", "Cannot connect"});
 }
 
 class LsfCluster final : public Scheduler {
  public:
-  explicit LsfCluster(const SiteSettings& site)
-      : site_(site),
-        dialect_(site),
+  explicit LsfCluster(const SchedulerSetup& setup)
+      : site_(setup.site),
+        dialect_(site_),
         // By default a command tries for ever while the master is down.
         commands_(
-            site,
+            site_,
             {"LSB_BJOBS_", "LSB_BQUEUES_", "LSB_BHOSTS_", "LSB_UNIT_FOR_JOBS_DISPLAY", "LSB_HMS_TIME_FORMAT"},
             os::Environment({"LSB_NTRIES=1", "LSB_DISPLAY_YEAR=Y"})) {}
 
@@ -144,8 +143,8 @@ class LsfCluster final : public Scheduler {
 
   std::string update(std::span<const JobRef> jobs, const Change& change) override {
     // -R replaces the whole requirement, so the directives' part of it is sent again.
-    Strings command = size_arguments(change.to, read_options(split_directives(change.directives)), dialect_);
-    command.insert(command.begin(), "bmod");
+    Strings command = concat(
+        {"bmod"}, size_arguments(change.to, read_options(split_directives(change.directives)), dialect_));
     if (change.from.gpus > 0 && change.to.gpus == 0 && dialect_.gpu_resource.empty())
       command.emplace_back("-gpun");
     if (change.from.exclusive && !change.to.exclusive) command.emplace_back("-xn");
@@ -156,9 +155,7 @@ class LsfCluster final : public Scheduler {
     Strings complaints;
     // bmod takes one id.
     for (const std::string& id : id_arguments(jobs)) {
-      Strings argv = command;
-      argv.push_back(id);
-      std::string words = complaint_of(std::move(argv));
+      std::string words = complaint_of(concat(command, {id}));
       if (!words.empty() && !has(complaints, words)) complaints.push_back(std::move(words));
     }
     return join(complaints, "\n");
@@ -186,9 +183,8 @@ class LsfCluster final : public Scheduler {
  private:
   /// bjobs's exit status depends on the site, so only its output tells whether it answered.
   std::vector<Row> list_jobs(std::string_view fields, const Strings& options) const {
-    Strings argv{"bjobs", "-json", "-o", std::string(fields)};
-    argv.insert(argv.end(), options.begin(), options.end());
-    const os::CommandResult result = commands_.query(std::move(argv));
+    const os::CommandResult result =
+        commands_.query(concat({"bjobs", "-json", "-o", std::string(fields)}, options));
     if (master_is_away(result)) SchedulerCommands::fail(result);
     auto rows = read_rows(result.out);
     if (!rows && !contains(result.out, "{") && says_no_such_job(words_of(result))) return {};
@@ -228,12 +224,10 @@ class LsfCluster final : public Scheduler {
     }
     Strings filter{"-u", query.all_users ? "all" : os::login_name()};
     if (!query.account.empty()) filter.insert(filter.end(), {"-P", query.account});
-    Strings bacct{"bacct", "-l", "-C",
-                  format_utc(std::max(query.range.since, distant_past + one_day), "%Y/%m/%d/%H:%M,")};
-    bacct.insert(bacct.end(), filter.begin(), filter.end());
-    filter.emplace_back("-a");
-    std::vector<Observation> listed = observe_with(filter);
-    const os::CommandResult result = commands_.query(std::move(bacct));
+    const std::string since =
+        format_utc(std::max(query.range.since, distant_past + one_day), "%Y/%m/%d/%H:%M,");
+    std::vector<Observation> listed = observe_with(concat(filter, {"-a"}));
+    const os::CommandResult result = commands_.query(concat({"bacct", "-l", "-C", since}, filter));
     if (!result.ok() && !says_no_such_job(words_of(result))) SchedulerCommands::fail(result);
     if (contains(result.out, "Job <") && !contains(result.out, "SUMMARY:"))
       throw UnreachableError("bacct's output was cut short");
@@ -278,9 +272,7 @@ Backend backend() {
               [](std::string_view folders) {
                 return os::find_program("bsub", folders) && os::find_program("bqueues", folders);
               },
-          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
-            return std::make_unique<LsfCluster>(setup.site);
-          },
+          .connect = connect_to<LsfCluster>,
           .cluster_variables = {"LSF_ENVDIR"}};
 }
 

@@ -108,10 +108,9 @@ Invocation bsub_invocation(const std::string& program, const Submission& submiss
     set("-o", submission.array ? "lsf-%J_%I.out" : "lsf-%J.out");
   }
 
-  Invocation invocation{.argv = size_arguments(submission.grant, options, dialect),
+  Invocation invocation{.argv = concat({program}, size_arguments(submission.grant, options, dialect)),
                         .environment = submission.environment,
                         .directory = submission.directory};
-  invocation.argv.insert(invocation.argv.begin(), program);
   for (const auto& [key, option] : chosen) {
     invocation.argv.push_back(option.flag);
     if (!option.value.empty()) invocation.argv.push_back(option.value);
@@ -133,7 +132,6 @@ Invocation bsub_invocation(const std::string& program, const Submission& submiss
 }
 
 SubmitAnswer read_bsub_answer(const os::CommandResult& result) {
-  using End = os::CommandResult::End;
   const std::string words = words_of(result);
   for (const std::string_view line : split_lines(words)) {
     if (!line.starts_with("Job <")) continue;
@@ -142,12 +140,12 @@ SubmitAnswer read_bsub_answer(const os::CommandResult& result) {
     return {
         .status = SendStatus::accepted, .base_id = std::string(id), .message = words_of(result, trim(line))};
   }
-  if (result.end == End::not_started) return {.status = SendStatus::not_sent, .message = result.describe()};
+  if (!result.started()) return {.status = SendStatus::not_sent, .message = result.describe()};
   // bsub adds "Job not submitted" to every failure, also to one that came after the request had gone out.
   const std::string lowered = lower_case(words);
   const bool in_transit = contains_any(
       lowered, {"library call", "timeout", "timed out", "xdr", "internal", "end of file", "not responding"});
-  if (result.end != End::exited || result.ok()) return {.message = result.describe()};
+  if (!result.exited() || result.ok()) return {.message = result.describe()};
   if (contains_any(lowered,
                    {"lsf is down", "lim is down", "unable to open file lsf.conf", "cannot connect to lsf"})) {
     return {.status = SendStatus::not_sent, .message = result.describe()};

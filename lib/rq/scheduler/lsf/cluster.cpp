@@ -1,7 +1,5 @@
 #include "rq/scheduler/lsf/cluster.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "rq/scheduler/common/hosts.hpp"

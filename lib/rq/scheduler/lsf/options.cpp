@@ -32,11 +32,6 @@ void add_option(const SubmitOption& option, Options& options) {
   }
 }
 
-std::optional<SubmitOption> take_option(Options& options, const std::string& flag) {
-  auto entry = options.others.extract(flag);
-  return entry ? std::optional{std::move(entry.mapped())} : std::nullopt;
-}
-
 /// `-n` counts slots, and only `span` says how they fall on hosts.
 void read_slots(Options& options, Size& size) {
   auto& sections = options.requirement.sections;
@@ -48,7 +43,7 @@ void read_slots(Options& options, Size& size) {
   const std::string span = sections.contains("span") ? sections["span"] : "";
   const auto [kind, amount] = split_once(span, '=');
   const bool one_host = trim(kind) == "hosts" && trim(amount) == "1";
-  const auto option = take_option(options, "-n");
+  const auto option = take(options.others, "-n");
   if (!option) return;
   if (contains(option->value, ",")) option->refuse("rq cannot count a range of slots; give one number");
   const Count slots = option->count(option->value);
@@ -70,8 +65,8 @@ void read_memory(Options& options, const Dialect& dialect, Directives& directive
   Size& size = directives.size;
   const Count slots = size.cores.value_or(size.tasks_per_node.value_or(size.tasks.value_or(1)));
   const auto per_host = [&](const Reservation& each) { return each.per_host(slots, size.nodes.value_or(1)); };
-  const auto reservation = [&](std::string_view name) -> std::optional<Reservation> {
-    const auto text = options.requirement.take_usage(name);
+  const auto reservation = [&](const std::string& name) -> std::optional<Reservation> {
+    const auto text = take(options.requirement.usage, name);
     if (!text) return std::nullopt;
     const auto amount = Reservation::parse(*text, dialect);
     if (!amount) options.requirement_option.refuse(in_quotes(*text) + " is not a size");
@@ -79,7 +74,7 @@ void read_memory(Options& options, const Dialect& dialect, Directives& directive
   };
   if (const auto disk = reservation("tmp")) size.disk = per_host(*disk);
   std::optional<Reservation> mem = reservation("mem");
-  if (const auto option = take_option(options, "-M")) {
+  if (const auto option = take(options.others, "-M")) {
     const auto amount = to_bytes(split_once(option->value, '!').first, dialect.limit_unit);
     if (!amount) option->refuse("this is not a size");
     const Reservation limit{*amount, dialect.limit_scope.value_or(Scope::host)};
@@ -98,7 +93,7 @@ void read_memory(Options& options, const Dialect& dialect, Directives& directive
 
 void read_gpus(Options& options, const Dialect& dialect, Size& size) {
   for (const std::string& name : {dialect.gpu_resource, std::string("ngpus_physical")}) {
-    if (const auto amount = options.requirement.take_usage(name)) {
+    if (const auto amount = take(options.requirement.usage, name)) {
       size.gpus = options.requirement_option.count(split_once(*amount, '.').first, 0);
     }
   }
@@ -120,11 +115,7 @@ void read_name(const SubmitOption& option, Directives& directives) {
   directives.name = name;
   if (!contains(option.value, "[")) return;
   const auto [indices, throttle] = split_once(rest, ']');
-  try {
-    directives.array = parse_array(fmt::format("{}{}", indices, throttle));
-  } catch (const InputError& error) {
-    option.refuse(error.what());
-  }
+  directives.array = option.array(fmt::format("{}{}", indices, throttle));
   if (directives.array->indices.front() == 0) option.refuse("LSF's array indices start at 1");
 }
 
@@ -149,7 +140,7 @@ bool absorb_option(const SubmitOption& option, Directives& directives) {
   } else if (flag == "-W") {
     directives.size.time = run_limit_of(option);
   } else if (flag == "-q") {
-    for (const std::string_view queue : split_words(option.value)) directives.partitions.emplace_back(queue);
+    directives.partitions = word_list(option.value);
   } else if (flag == "-P") {
     directives.account = option.value;
   } else if (flag == "-cwd") {

@@ -72,12 +72,6 @@ std::string Requirement::text() const {
   return join(parts, " ");
 }
 
-std::optional<std::string> Requirement::take_usage(std::string_view name) {
-  const auto found = usage.find(name);
-  if (found == usage.end()) return std::nullopt;
-  return std::move(usage.extract(found).mapped());
-}
-
 std::optional<Reservation> Reservation::parse(std::string_view text, const Dialect& dialect) {
   const auto [number, per] = split_once(text, '/');
   const auto amount = to_bytes(number, dialect.reserve_unit);

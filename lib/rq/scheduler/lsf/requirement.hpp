@@ -40,8 +40,6 @@ struct Requirement {
   /// Adds one string's parts. False for alternatives, compound strings and open brackets.
   bool add(std::string_view text);
   std::string text() const;
-  /// Removes an amount from `usage` and gives it.
-  std::optional<std::string> take_usage(std::string_view name);
 };
 
 /// An amount and its scope, from "4096", "4GB" or "512.00/task".

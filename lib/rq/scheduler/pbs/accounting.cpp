@@ -48,7 +48,7 @@ Record record_of(const LogEntry& entry) {
 
 std::optional<Observation> logged_job(const Record& record) {
   const bool torque = record.has("owner") || record.has("total_execution_slots");
-  return observation_of(record, {.flavour = torque ? Flavour::torque : Flavour::pbs});
+  return observation_of(record, {.product = torque ? Product::torque : Product::pbs});
 }
 
 class LogReader {

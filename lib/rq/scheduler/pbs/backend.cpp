@@ -1,14 +1,12 @@
-#include "rq/scheduler/pbs/backend.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/pbs/accounting.hpp"
 #include "rq/scheduler/pbs/select.hpp"
 #include "rq/scheduler/pbs/server.hpp"
+#include "rq/scheduler/registry.hpp"
 
 namespace rq::pbs {
 namespace {
@@ -16,7 +14,7 @@ namespace {
 class PbsServer final : public Server {
  public:
   explicit PbsServer(const SchedulerSetup& setup)
-      : Server(setup, {Flavour::pbs, SelectDialect(setup.site).gpu_resource}), select_(setup.site) {}
+      : Server(setup, {Product::pbs, SelectDialect(setup.site).gpu_resource}), select_(setup.site) {}
 
   Traits traits() const override {
     return {.index_variable = "PBS_ARRAY_INDEX",
@@ -43,26 +41,21 @@ class PbsServer final : public Server {
 
   JobListing list_jobs(const Strings& ids) override {
     // Not JSON, which some versions print for the first id only.
-    Strings argv{"qstat", "-t", "-f", "-w"};
-    argv.insert(argv.end(), ids.begin(), ids.end());
+    Strings argv = concat({"qstat", "-t", "-f", "-w"}, ids);
     JobListing jobs{ids.empty() ? commands().query(std::move(argv)) : with_history(std::move(argv))};
     jobs.listing = read_listing(jobs.result.out);
     return jobs;
   }
 
   Strings select_jobs(const Strings& options, std::optional<Instant> finished_since) override {
-    Strings argv = options;
-    argv.insert(argv.begin(), "qselect");
+    Strings argv = concat({"qselect"}, options);
     Strings ids = selected_ids(commands().query(argv));
     if (!finished_since) return ids;
     // A job's last change is its end. The hour allows for the server's clock.
-    Strings recent = argv;
-    recent.push_back("-tm.ge." +
-                     format_utc(std::max(*finished_since, distant_past + one_day) - 1h, "%Y%m%d%H%M"));
-    os::CommandResult result = with_history(std::move(recent));
-    if (result.end == os::CommandResult::End::exited && !result.ok()) result = with_history(std::move(argv));
-    std::ranges::move(selected_ids(result), std::back_inserter(ids));
-    return ids;
+    const Instant since = std::max(*finished_since, distant_past + one_day) - 1h;
+    os::CommandResult result = with_history(concat(argv, {"-tm.ge." + format_utc(since, "%Y%m%d%H%M")}));
+    if (result.exited() && !result.ok()) result = with_history(std::move(argv));
+    return concat(std::move(ids), selected_ids(result));
   }
 
   std::vector<Record> list_nodes() override {
@@ -121,10 +114,8 @@ Backend backend() {
                            {"gpu_resource"},
                            {"gpu_type_resource"},
                            {"disk_resource"}},
-          .is_installed = [](std::string_view folders) { return installed_flavour(folders) == Flavour::pbs; },
-          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
-            return std::make_unique<PbsServer>(setup);
-          },
+          .is_installed = [](std::string_view folders) { return installed_product(folders) == Product::pbs; },
+          .connect = connect_to<PbsServer>,
           .recognises_dump = is_accounting_log,
           .read_dump = read_accounting_log,
           .cluster_variables = cluster_variables()};

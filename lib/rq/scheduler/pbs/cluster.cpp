@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "rq/scheduler/common/hosts.hpp"
-#include "rq/scheduler/common/replies.hpp"
 
 namespace rq::pbs {
 namespace {
@@ -62,7 +61,7 @@ bool is_in_service(const Record& node) {
 }
 
 NodeShape shape_of(const Record& node, const JobDialect& dialect) {
-  if (dialect.flavour == Flavour::pbs) {
+  if (dialect.product == Product::pbs) {
     return {.gpus = node.count("resources_available." + dialect.gpu_resource).value_or(0),
             .cores = node.count("resources_available.ncpus"),
             .mem = node.size("resources_available.mem")};
@@ -105,7 +104,7 @@ std::optional<Value> maximum(const Cluster& cluster, const Record& queue, std::s
 }
 
 QueueOnHosts limits_of(const Cluster& cluster, const Record& record) {
-  const bool torque = cluster.dialect.flavour == Flavour::torque;
+  const bool torque = cluster.dialect.product == Product::torque;
   QueueOnHosts limits{.queue = {.name = record.name, .partition = record.name}};
   Queue& queue = limits.queue;
   queue.time = {record.duration("resources_min.walltime"),
@@ -155,7 +154,7 @@ std::string_view why_unusable(const Record& queue, std::string_view user, const 
 Discovery discovery_of(const Cluster& cluster, std::string_view user, const Strings& groups) {
   Discovery discovery{.site_name = std::string(split_once(cluster.server.name, '.').first)};
   discovery.max_array_size =
-      cluster.server.count(cluster.dialect.flavour == Flavour::pbs ? "max_array_size" : "max_job_array_size");
+      cluster.server.count(cluster.dialect.product == Product::pbs ? "max_array_size" : "max_job_array_size");
   const HostShapes hosts = hosts_of(cluster);
   for (const Record& record : cluster.queues) {
     if (const std::string_view why = why_unusable(record, user, groups); !why.empty()) {
@@ -170,7 +169,7 @@ Discovery discovery_of(const Cluster& cluster, std::string_view user, const Stri
     discovery.queues.insert(is_default ? discovery.queues.begin() : discovery.queues.end(), found.begin(),
                             found.end());
   }
-  if (history_duration(cluster.server, cluster.dialect.flavour) == 0s) {
+  if (history_duration(cluster.server, cluster.dialect.product) == 0s) {
     discovery.notes.emplace_back("the server keeps no finished jobs, so rq's jobs leave their own records");
   }
   return discovery;
@@ -183,8 +182,8 @@ Topology topology_of(const Cluster& cluster) {
   return {node_groups_of(queues, hosts_of(cluster)), !cluster.server.is_true("query_other_jobs")};
 }
 
-Seconds history_duration(const Record& server, Flavour flavour) {
-  if (flavour == Flavour::torque) return server.duration("keep_completed").value_or(0s);
+Seconds history_duration(const Record& server, Product product) {
+  if (product == Product::torque) return server.duration("keep_completed").value_or(0s);
   if (!server.is_true("job_history_enable")) return 0s;
   return server.duration("job_history_duration").value_or(14 * one_day);
 }

@@ -22,7 +22,7 @@ Discovery discovery_of(const Cluster& cluster, std::string_view user, const Stri
 Topology topology_of(const Cluster& cluster);
 
 /// How long the server keeps a finished job; zero without history.
-Seconds history_duration(const Record& server, Flavour flavour);
+Seconds history_duration(const Record& server, Product product);
 
 /// For a job in this queue, or in the default one. It needs no nodes.
 ImpliedRequest implied_request(const Cluster& cluster, std::string_view queue);

@@ -59,14 +59,14 @@ Totals requested_totals(const Record& job, const JobDialect& dialect) {
   Totals totals{.nodes = job.count("Resource_List.nodect"),
                 .cores = job.count("Resource_List.ncpus"),
                 .gpus = job.count("Resource_List." + dialect.gpu_resource).value_or(0)};
-  if (dialect.flavour == Flavour::torque) {
+  if (dialect.product == Product::torque) {
     // Torque's ncpus is often a site's default that has nothing to do with the job.
     if (job.has("Resource_List.procs")) totals.cores = job.count("Resource_List.procs");
     if (job.has("Resource_List.nodes")) totals = totals_of_nodes(job.text("Resource_List.nodes"));
   }
   totals.mem = job.size("Resource_List.mem");
   const auto per_core = job.size("Resource_List.pmem");
-  if (per_core && dialect.flavour == Flavour::torque) {
+  if (per_core && dialect.product == Product::torque) {
     totals.mem =
         std::max(totals.mem.value_or(Bytes{}), std::min(*per_core * totals.cores.value_or(1), max_bytes));
   }
@@ -96,17 +96,17 @@ std::optional<std::int64_t> exit_status_of(const Record& job) {
 }
 
 /// The scheduler's own reasons for ending a job are negative, and differ between the two.
-State state_of_negative(std::int64_t status, Flavour flavour) {
-  const bool pbs = flavour == Flavour::pbs;
+State state_of_negative(std::int64_t status, Product product) {
+  const bool pbs = product == Product::pbs;
   if (pbs ? status == -29 || status == -28 : status == -11 || status == -12) return State::timeout;
   if (pbs ? status == -27 || status == -26 : status == -10) return State::out_of_memory;
   return State::failed;
 }
 
-void read_outcome(const Record& job, std::int64_t status, Flavour flavour, Run& run) {
+void read_outcome(const Record& job, std::int64_t status, Product product, Run& run) {
   if (status < 0) {
-    run.state = state_of_negative(status, flavour);
-    run.interrupted = status == -3 || status == -4 || (flavour == Flavour::pbs && status == -11);
+    run.state = state_of_negative(status, product);
+    run.interrupted = status == -3 || status == -4 || (product == Product::pbs && status == -11);
     return;
   }
   if (status < signal_base + 128)
@@ -114,7 +114,7 @@ void read_outcome(const Record& job, std::int64_t status, Flavour flavour, Run& 
   const auto limit = job.duration("Resource_List.walltime");
   const bool late = status > signal_base && limit && run.elapsed >= *limit;
   // Without a substate that tells, the signal of qdel is the only trace of a deletion.
-  const bool signalled = status == terminated && (flavour == Flavour::torque || !job.has("substate"));
+  const bool signalled = status == terminated && (product == Product::torque || !job.has("substate"));
   if (job.count("substate") == substate_deleted || (signalled && !late)) {
     run.state = State::cancelled;
   } else if (late) {
@@ -124,14 +124,14 @@ void read_outcome(const Record& job, std::int64_t status, Flavour flavour, Run& 
   }
 }
 
-Run run_of(const Record& job, Instant started, const Totals& totals, Flavour flavour) {
+Run run_of(const Record& job, Instant started, const Totals& totals, Product product) {
   Run run{.started = started,
           .elapsed = std::min(job.duration("resources_used.walltime").value_or(0s), max_duration),
           .cores = totals.cores,
           .gpus = totals.gpus,
           .nodes = totals.nodes,
           .mem = totals.mem};
-  if (flavour == Flavour::torque && job.has("exec_host")) {
+  if (product == Product::torque && job.has("exec_host")) {
     // A job that asked with ncpus= is listed with one slot.
     const bool by_ncpus = !job.has("Resource_List.nodes");
     run.cores = std::max(slots_of(job.text("exec_host")), by_ncpus ? totals.cores.value_or(0) : 0);
@@ -145,7 +145,7 @@ Run run_of(const Record& job, Instant started, const Totals& totals, Flavour fla
 }
 
 /// False where the record does not tell how the job ended.
-bool read_end(const Record& job, const Record* array, Flavour flavour, Observation& seen) {
+bool read_end(const Record& job, const Record* array, Product product, Observation& seen) {
   const auto ended = job.instant({"obittime", "comp_time", "end"});
   const auto status = exit_status_of(job);
   const bool deleted = job.count("substate") == substate_deleted;
@@ -164,17 +164,17 @@ bool read_end(const Record& job, const Record* array, Flavour flavour, Observati
   run.ended = std::max(run.started, ended.value_or(run.started + run.elapsed));
   if (!job.has("resources_used.walltime")) run.elapsed = *run.ended - run.started;
   run.state = State::cancelled;
-  if (status) read_outcome(job, *status, flavour, run);
+  if (status) read_outcome(job, *status, product, run);
   if (status && *status < 0 && seen.reason.empty()) seen.reason = fmt::format("exit status {}", *status);
   seen.state = run.state;
   return true;
 }
 
-Observation describe_job(const Record& job, const JobId& id, Flavour flavour) {
+Observation describe_job(const Record& job, const JobId& id, Product product) {
   Observation seen{.token = token_of(job), .base_id = id.base_id(), .job_id = job.name, .index = id.index};
   seen.reason = job.text("comment");
   seen.name = job.text("Job_Name");
-  if (flavour == Flavour::torque && id.index) {
+  if (product == Product::torque && id.index) {
     const std::string suffix = fmt::format("-{}", *id.index);
     if (seen.name.ends_with(suffix)) seen.name.resize(seen.name.size() - suffix.size());
   }
@@ -217,10 +217,7 @@ std::optional<JobId> JobId::parse(std::string_view text) {
   JobId id{.number = std::string(number),
            .in_array = number.size() < dot,
            .server = std::string(text.substr(dot))};
-  const auto host_character = [](char c) {
-    return is_letter(c) || is_digit(c) || contains(".-_@:", {&c, 1});
-  };
-  if (!all_digits(number) || id.server == "." || !std::ranges::all_of(id.server, host_character)) return {};
+  if (!all_digits(number) || id.server == "." || !all_alphanumeric(id.server, ".-_@:")) return {};
   if (!id.in_array || rest == "]") return id;
   if (!rest.ends_with(']')) return std::nullopt;
   id.index = reported_count(rest.substr(0, rest.size() - 1));
@@ -240,20 +237,20 @@ std::optional<Observation> observation_of(const Record& job, const JobDialect& d
   if (letter == "M" && job.count("substate") == substate_finished) return std::nullopt;
 
   const Totals totals = requested_totals(job, dialect);
-  Observation seen = describe_job(job, *id, dialect.flavour);
+  Observation seen = describe_job(job, *id, dialect.product);
   seen.held = held_size(job, totals);
   const bool active = contains("RESU", letter);
   const bool ended = contains("FXC", letter);
   // A task that has not run shows its array's start and exit status, but no host.
   const auto started = job.instant({"stime", "start_time", "start"});
   if (started && (active || (ended && (job.has("exec_host") || job.has("resources_used.walltime"))))) {
-    seen.runs.push_back(run_of(job, *started, totals, dialect.flavour));
+    seen.runs.push_back(run_of(job, *started, totals, dialect.product));
   }
-  const auto run_count = job.count(dialect.flavour == Flavour::pbs ? "run_count" : "start_count");
+  const auto run_count = job.count(dialect.product == Product::pbs ? "run_count" : "start_count");
   seen.all_runs = run_count.value_or(0) <= std::ssize(seen.runs);
 
   if (ended)
-    return read_end(job, array, dialect.flavour, seen) ? std::optional{std::move(seen)} : std::nullopt;
+    return read_end(job, array, dialect.product, seen) ? std::optional{std::move(seen)} : std::nullopt;
   if (active) {
     seen.state = State::running;
     seen.reason = letter == "S" || letter == "U" ? "suspended" : "";

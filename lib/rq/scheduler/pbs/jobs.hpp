@@ -31,7 +31,7 @@ struct JobId {
 std::string base_id_of(const JobRef& job);
 
 struct JobDialect {
-  Flavour flavour = Flavour::pbs;
+  Product product = Product::pbs;
   std::string gpu_resource = "ngpus";
 };
 

@@ -41,10 +41,10 @@ void add_option(const SubmitOption& option, Options& options) {
   }
 }
 
-void read_line(const DirectiveLine& line, Flavour flavour, Options& options) {
-  const std::string_view switches = flavour == Flavour::pbs ? "fGhIVXz" : "fhInVxXz";
+void read_line(const DirectiveLine& line, Product product, Options& options) {
+  const std::string_view switches = product == Product::pbs ? "fGhIVXz" : "fhInVxXz";
   const std::string_view valued =
-      flavour == Flavour::pbs ? "aAcCejJklmMNopPqrRSuvW" : "aAbcCdDeFjkKlLmMNopPqrStTuvwW";
+      product == Product::pbs ? "aAcCejJklmMNopPqrRSuvW" : "aAbcCdDeFjkKlLmMNopPqrStTuvwW";
   for (std::size_t at = 0; at < line.words.size(); ++at) {
     const std::string& word = line.words[at];
     const SubmitOption whole{word, "", line.line};
@@ -57,19 +57,11 @@ void read_line(const DirectiveLine& line, Flavour flavour, Options& options) {
         option.value = letter + 1 < word.size() ? word.substr(letter + 1) : line.words[++at];
         letter = word.size();
       } else if (!contains(switches, option.flag.substr(1))) {
-        whole.refuse(flavour == Flavour::pbs ? "PBS's qsub has no such option; is this a script for Torque?"
+        whole.refuse(product == Product::pbs ? "PBS's qsub has no such option; is this a script for Torque?"
                                              : "Torque's qsub has no such option; is this a script for PBS?");
       }
       add_option(option, options);
     }
-  }
-}
-
-Array array_of(const SubmitOption& option) {
-  try {
-    return parse_array(option.value);
-  } catch (const InputError& error) {
-    option.refuse(error.what());
   }
 }
 
@@ -80,7 +72,7 @@ bool absorb_option(const std::string& key, const SubmitOption& option, Directive
   if (key == "-L") option.refuse("rq cannot count this form of request; write it as -l nodes=N:ppn=N");
   if (key == "-F") option.refuse("give the script's arguments after its name on rq's command line");
   if (key == "-J" || key == "-t") {
-    directives.array = array_of(option);
+    directives.array = option.array(option.value);
   } else if (key == "-N") {
     directives.name = option.value;
   } else if (key == "-A") {
@@ -121,16 +113,10 @@ std::string Options::value_of(std::string_view flag) const {
   return found == others.end() ? "" : found->second.value;
 }
 
-Options read_options(const std::vector<DirectiveLine>& lines, Flavour flavour) {
+Options read_options(const std::vector<DirectiveLine>& lines, Product product) {
   Options options;
-  for (const DirectiveLine& line : lines) read_line(line, flavour, options);
+  for (const DirectiveLine& line : lines) read_line(line, product, options);
   return options;
-}
-
-std::optional<Resource> take(Resources& resources, std::string_view name) {
-  const auto found = resources.find(name);
-  if (found == resources.end()) return std::nullopt;
-  return std::move(resources.extract(found).mapped());
 }
 
 NodeRequest read_node_request(const Resource& resource) {
@@ -169,11 +155,11 @@ Strings resource_arguments(const Resources& resources) {
   return words;
 }
 
-void read_common_options(Options options, Flavour flavour, Directives& directives) {
+void read_common_options(Options options, Product product, Directives& directives) {
   if (const auto walltime = take(options.resources, "walltime")) {
     const auto time = reported_clock(walltime->value);
     const bool has_days = std::ranges::count(walltime->value, ':') > 2;
-    if (!time || *time == 0s || *time > max_duration || (has_days && flavour == Flavour::pbs)) {
+    if (!time || *time == 0s || *time > max_duration || (has_days && product == Product::pbs)) {
       walltime->option.refuse("write a time as [[hours:]minutes:]seconds");
     }
     directives.size.time = time;

@@ -37,10 +37,7 @@ struct Options {
 };
 
 /// Throws InputError.
-Options read_options(const std::vector<DirectiveLine>& lines, Flavour flavour);
-
-/// Removes a resource and gives it.
-std::optional<Resource> take(Resources& resources, std::string_view name);
+Options read_options(const std::vector<DirectiveLine>& lines, Product product);
 
 /// The count and the `name=value` parts of "2:ncpus=8:mem=1gb" or "2:ppn=8:fast". The count may be left out.
 struct NodeRequest {
@@ -58,6 +55,6 @@ std::string format_parts(const Resources& parts);
 Strings resource_arguments(const Resources& resources);
 
 /// Everything but the resources that size a job, which the caller has taken out. Throws InputError.
-void read_common_options(Options options, Flavour flavour, Directives& directives);
+void read_common_options(Options options, Product product, Directives& directives);
 
 }  // namespace rq::pbs

@@ -32,9 +32,9 @@ std::string saved_variables(const os::Environment& environment, const Options& o
   return environment_script(os::Environment(std::move(entries)), set_by_scheduler);
 }
 
-std::string launch_script(const Submission& submission, Flavour flavour, bool keep_errors) {
+std::string launch_script(const Submission& submission, Product product, bool keep_errors) {
   const JobExpressions job{"${PBS_JOBID%%[!0-9]*}",
-                           flavour == Flavour::pbs ? "$PBS_ARRAY_INDEX" : "$PBS_ARRAYID"};
+                           product == Product::pbs ? "$PBS_ARRAY_INDEX" : "$PBS_ARRAYID"};
   const Path environment = environment_file(submission);
   const Path body = submission.folder / body_file;
   return fmt::format("#!/bin/bash\n{}{}unset {}\n. {} || exit 1\nexec /usr/bin/env -- \"$@\" /bin/bash {}\n",
@@ -74,18 +74,18 @@ std::vector<LikeNodes> node_groups(const Grant& grant) {
 }
 
 Invocation qsub_invocation(Strings command, const Submission& submission, const Options& options,
-                           Flavour flavour) {
+                           Product product) {
   std::map<std::string, SubmitOption, std::less<>> chosen = options.others;
   const auto set = [&](const std::string& flag, const std::string& value) {
     if (!value.empty()) chosen[flag] = {flag, value};
   };
-  set("-N", plain_job_name(submission.name, flavour == Flavour::pbs ? 230 : 15));
+  set("-N", plain_job_name(submission.name, product == Product::pbs ? 230 : 15));
   set("-q", submission.partition);
   set("-A", submission.account);
   set("-S", "/bin/bash");
   if (!chosen.contains("-m") && !chosen.contains("-M")) set("-m", "n");
-  if (submission.array && flavour == Flavour::pbs) set("-r", "y");
-  if (submission.grant.exclusive && flavour == Flavour::torque) chosen["-n"] = {"-n"};
+  if (submission.array && product == Product::pbs) set("-r", "y");
+  if (submission.grant.exclusive && product == Product::torque) chosen["-n"] = {"-n"};
   // qsub has no patterns for file names, so the job opens its own output.
   const bool keep_errors = chosen.contains("-e") && options.value_of("-j").size() < 2;
   if (!submission.output.empty()) {
@@ -103,7 +103,7 @@ Invocation qsub_invocation(Strings command, const Submission& submission, const 
   }
 
   Invocation invocation{.argv = std::move(command),
-                        .input = launch_script(submission, flavour, keep_errors),
+                        .input = launch_script(submission, product, keep_errors),
                         .environment = submission.environment,
                         .directory = submission.directory};
   invocation.files[environment_file(submission)] = saved_variables(submission.environment, options);
@@ -115,7 +115,6 @@ Invocation qsub_invocation(Strings command, const Submission& submission, const 
 }
 
 SubmitAnswer read_qsub_answer(const os::CommandResult& result) {
-  using End = os::CommandResult::End;
   std::string id;
   for (const std::string_view line : split_lines(result.out)) {
     const auto parsed = JobId::parse(trim(line));
@@ -125,11 +124,10 @@ SubmitAnswer read_qsub_answer(const os::CommandResult& result) {
     if (plausible && !parsed->index && result.ok()) id = trim(line);
   }
   if (!id.empty()) return {.status = SendStatus::accepted, .base_id = id, .message = words_of(result, id)};
-  if (result.end == End::not_started ||
-      (result.end == End::exited && contains(result.err, "cannot connect to server"))) {
+  if (!result.started() || (result.exited() && contains(result.err, "cannot connect to server"))) {
     return {.status = SendStatus::not_sent, .message = result.describe()};
   }
-  if (result.end != End::exited || result.ok() || !is_refusal(result)) return {.message = result.describe()};
+  if (!result.exited() || result.ok() || !is_refusal(result)) return {.message = result.describe()};
   const std::string words = words_of(result);
   return {.status = SendStatus::refused,
           .message = words.substr(0, words.find("\nusage:")),

@@ -25,7 +25,7 @@ std::vector<LikeNodes> node_groups(const Grant& grant);
 /// `command` is qsub with the dialect's own words for the size and the array; the rest is added here. Of
 /// `options`, the resources are the caller's to send.
 Invocation qsub_invocation(Strings command, const Submission& submission, const Options& options,
-                           Flavour flavour);
+                           Product product);
 
 SubmitAnswer read_qsub_answer(const os::CommandResult& result);
 

@@ -75,11 +75,6 @@ void Record::add(const std::string& key, std::string_view value) {
   if (!added) entry->second.append(",").append(value);
 }
 
-std::string_view Record::text(std::string_view key) const {
-  const auto found = attributes.find(key);
-  return found == attributes.end() ? std::string_view{} : trim(found->second);
-}
-
 bool Record::is_true(std::string_view key) const { return equal_ignoring_case(text(key), "true"); }
 std::optional<Count> Record::count(std::string_view key) const { return reported_count(text(key)); }
 std::optional<Bytes> Record::size(std::string_view key) const { return to_size(text(key)); }

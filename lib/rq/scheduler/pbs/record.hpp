@@ -10,21 +10,22 @@
 
 #include "rq/base/bytes.hpp"
 #include "rq/base/calendar.hpp"
+#include "rq/scheduler/common/replies.hpp"
 
 namespace rq::pbs {
 
 /// The two share command names and record layouts, but not what the values mean.
-enum class Flavour { pbs, torque };
+enum class Product { pbs, torque };
 
 struct Record {
   std::string name;
   /// Nested names are joined by dots, as in "Resource_List.mem".
-  std::map<std::string, std::string, std::less<>> attributes;
+  NamedValues attributes;
 
   /// The values of a repeated attribute are joined by commas.
   void add(const std::string& key, std::string_view value);
   /// Empty if absent.
-  std::string_view text(std::string_view key) const;
+  std::string_view text(std::string_view key) const { return trim(value_of(attributes, key)); }
   bool has(std::string_view key) const { return attributes.contains(key); }
   bool is_true(std::string_view key) const;
   std::optional<Count> count(std::string_view key) const;

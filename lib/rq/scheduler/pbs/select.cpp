@@ -112,7 +112,7 @@ Directives read_select_options(Options options, const SelectDialect& dialect) {
   if (const auto place = options.resources.find("place"); place != options.resources.end()) {
     directives.size.exclusive = contains(place->second.value, "excl");
   }
-  read_common_options(std::move(options), Flavour::pbs, directives);
+  read_common_options(std::move(options), Product::pbs, directives);
   return directives;
 }
 

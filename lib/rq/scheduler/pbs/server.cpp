@@ -5,10 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
-#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/pbs/qsub.hpp"
 
 namespace rq::pbs {
@@ -50,14 +48,8 @@ std::set<std::string> numbers_answered(const Listing& listing, std::string_view 
 }
 
 bool server_is_away(const os::CommandResult& result) {
-  return result.end != os::CommandResult::End::exited ||
+  return !result.exited() ||
          contains_any(result.err, {"cannot connect", "Couldn't connect", "Cannot connect"});
-}
-
-Strings own_groups() {
-  const os::CommandResult result = os::run({.argv = {"id", "-Gn"}});
-  const auto names = split_words(result.out);
-  return {names.begin(), names.end()};
 }
 
 /// A request that is within any limits that allow one of the two.
@@ -73,7 +65,7 @@ Grant lesser_of(const Grant& from, const Grant& to) {
 
 }  // namespace
 
-std::optional<Flavour> installed_flavour(std::string_view folders) {
+std::optional<Product> installed_product(std::string_view folders) {
   const auto qstat = os::find_program("qstat", folders);
   // Grid Engine has no pbsnodes. Slurm can install look-alikes of all three, but none of qmove.
   for (const std::string_view name : {"qsub", "pbsnodes", "qmove"}) {
@@ -81,8 +73,8 @@ std::optional<Flavour> installed_flavour(std::string_view folders) {
   }
   const os::CommandResult result = os::run({.argv = {qstat->string(), "--version"}, .deadline = 10s});
   const std::string version = lower_case(result.out + result.err);
-  if (contains(version, "pbs_version")) return Flavour::pbs;
-  if (contains(version, "version:")) return Flavour::torque;
+  if (contains(version, "pbs_version")) return Product::pbs;
+  if (contains(version, "version:")) return Product::torque;
   return std::nullopt;
 }
 
@@ -109,7 +101,7 @@ const Cluster& Server::settings() const {
 }
 
 bool Server::forgets_jobs() {
-  const bool forgets = history_duration(settings().server, dialect_.flavour) < history_needed;
+  const bool forgets = history_duration(settings().server, dialect_.product) < history_needed;
   for (const auto& [name, text] : std::exchange(uncached_outputs_, {})) {
     if (!setup_.read_only) cache().keep(name, text);
   }
@@ -124,29 +116,29 @@ Cluster Server::read_cluster() {
   return {dialect_, servers.records.front(), std::move(queues.records), list_nodes()};
 }
 
-Discovery Server::discover() { return discovery_of(read_cluster(), os::login_name(), own_groups()); }
+Discovery Server::discover() { return discovery_of(read_cluster(), os::login_name(), os::group_names()); }
 Topology Server::topology() { return topology_of(read_cluster()); }
 
 Directives Server::read_script(std::string_view script) const {
   Strings warnings;
   Directives directives =
-      directives_of(read_options(leading_directives(script, "#PBS", warnings), dialect_.flavour));
+      directives_of(read_options(leading_directives(script, "#PBS", warnings), dialect_.product));
   directives.warnings.insert(directives.warnings.end(), warnings.begin(), warnings.end());
   return directives;
 }
 
 Directives Server::read_directives(const Strings& directives) const {
-  return directives_of(read_options(split_directives(directives), dialect_.flavour));
+  return directives_of(read_options(split_directives(directives), dialect_.product));
 }
 
 Invocation Server::prepare(const Submission& submission) const {
-  const Options options = read_options(split_directives(submission.directives), dialect_.flavour);
-  Strings command = size_arguments(submission.grant, submission.partition, submission.qos, options.resources);
-  command.insert(command.begin(), commands_.program("qsub"));
+  const Options options = read_options(split_directives(submission.directives), dialect_.product);
+  Strings command = concat({commands_.program("qsub")}, size_arguments(submission.grant, submission.partition,
+                                                                       submission.qos, options.resources));
   // Otherwise PBS's qsub hands the job to a process that it leaves behind, whose answer can get lost.
-  if (dialect_.flavour == Flavour::pbs && !options.others.contains("-f")) command.emplace_back("-f");
+  if (dialect_.product == Product::pbs && !options.others.contains("-f")) command.emplace_back("-f");
   if (submission.array) std::ranges::copy(array_arguments(*submission.array), std::back_inserter(command));
-  return qsub_invocation(std::move(command), submission, options, dialect_.flavour);
+  return qsub_invocation(std::move(command), submission, options, dialect_.product);
 }
 
 SubmitAnswer Server::submit(const Submission& /*submission*/, const Invocation& invocation) {
@@ -226,10 +218,9 @@ Strings Server::alterable_ids(std::span<const JobRef> jobs, Strings& /*complaint
 std::string Server::update(std::span<const JobRef> jobs, const Change& change) {
   Strings complaints;
   const Strings ids = alterable_ids(jobs, complaints);
-  const Resources others = read_options(split_directives(change.directives), dialect_.flavour).resources;
+  const Resources others = read_options(split_directives(change.directives), dialect_.product).resources;
   const auto alter = [&](const Grant& grant, const std::string& queue, const Strings& which) {
-    Strings command = size_arguments(grant, queue, change.qos, others);
-    command.insert(command.begin(), "qalter");
+    Strings command = concat({"qalter"}, size_arguments(grant, queue, change.qos, others));
     if (!change.account.empty()) command.insert(command.end(), {"-A", change.account});
     return run_on(command, which);
   };
@@ -258,7 +249,7 @@ void Server::read_history(const HistoryQuery& query, const HistorySink& sink) {
   if (!history_ || !history_->serves(query)) {
     const Listing servers = read_listing(commands_.output({"qstat", "-Bf"}));
     if (servers.records.empty()) throw UnreachableError("qstat's description of the server was cut short");
-    if (history_duration(servers.records.front(), dialect_.flavour) == 0s) {
+    if (history_duration(servers.records.front(), dialect_.product) == 0s) {
       throw UnsupportedError(
           "this server keeps no finished jobs; ask the site for its accounting logs, and import those files");
     }

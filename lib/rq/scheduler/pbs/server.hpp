@@ -16,7 +16,7 @@
 namespace rq::pbs {
 
 /// Which of the two the `qstat` in these folders belongs to, if either.
-std::optional<Flavour> installed_flavour(std::string_view folders);
+std::optional<Product> installed_product(std::string_view folders);
 
 inline Strings cluster_variables() { return {"PBS_CONF_FILE", "PBS_DEFAULT", "PBS_SERVER"}; }
 

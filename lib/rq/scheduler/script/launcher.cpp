@@ -26,7 +26,8 @@ std::string expand_output(std::string_view pattern, const OutputFields& fields,
   std::string expanded;
   std::string text;
   const auto add = [&](const std::string& field) {
-    if (!text.empty()) expanded += literal(std::exchange(text, ""));
+    if (!text.empty()) expanded += literal ? literal(text) : text;
+    text.clear();
     expanded += field;
   };
   for (std::size_t at = 0; at < pattern.size(); ++at) {
@@ -48,9 +49,7 @@ std::string expand_output(std::string_view pattern, const OutputFields& fields,
 }
 
 bool is_plain_path(std::string_view path) {
-  return !path.starts_with('-') && std::ranges::all_of(path, [](char c) {
-    return is_letter(c) || is_digit(c) || std::string_view("/._-+%").find(c) != std::string_view::npos;
-  });
+  return !path.starts_with('-') && all_alphanumeric(path, "/._-+%");
 }
 
 std::string launcher_script(const Submission& submission, const LauncherPlan& plan) {

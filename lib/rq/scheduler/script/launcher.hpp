@@ -18,9 +18,9 @@ struct OutputFields {
   std::string name;
 };
 
-/// `literal` rewrites the text between the fields.
+/// `literal` rewrites the text between the fields, if it is given.
 std::string expand_output(std::string_view pattern, const OutputFields& fields,
-                          const std::function<std::string(std::string_view)>& literal);
+                          const std::function<std::string(std::string_view)>& literal = nullptr);
 
 /// Whether a path is free of all that a scheduler might expand, split at or trim.
 bool is_plain_path(std::string_view path);

@@ -12,13 +12,8 @@
 namespace rq {
 namespace {
 
-std::optional<std::int64_t> recorded_number(std::string_view text, std::int64_t most) {
-  const auto number = to_integer(text);
-  return number && *number >= 0 && *number <= most ? number : std::nullopt;
-}
-
 std::optional<Instant> recorded_instant(std::string_view text) {
-  const auto seconds = recorded_number(text, to_epoch(distant_future));
+  const auto seconds = to_integer(text, 0, to_epoch(distant_future));
   return seconds ? std::optional{from_epoch(*seconds)} : std::nullopt;
 }
 
@@ -26,9 +21,9 @@ std::optional<Instant> recorded_instant(std::string_view text) {
 std::optional<Milliseconds> recorded_cpu(std::string_view text) {
   const auto parts = split_words(text, "m.,s");
   if (parts.size() != 3 || parts[2].size() != 3) return std::nullopt;
-  const auto minutes = recorded_number(parts[0], max_duration.count());
-  const auto seconds = recorded_number(parts[1], 60);
-  const auto thousandths = recorded_number(parts[2], 999);
+  const auto minutes = to_integer(parts[0], 0, max_duration.count());
+  const auto seconds = to_integer(parts[1], 0, 60);
+  const auto thousandths = to_integer(parts[2], 0, 999);
   if (!minutes || !seconds || !thousandths) return std::nullopt;
   return std::chrono::minutes{*minutes} + Seconds{*seconds} + Milliseconds{*thousandths};
 }
@@ -47,14 +42,14 @@ std::optional<RecordedRun> parse_run_record(std::string_view text) {
     } else if (key == "started") {
       started = recorded_instant(value);
     } else if (key == "cores") {
-      run.cores = recorded_number(value, max_count);
+      run.cores = to_integer(value, 0, max_count);
       if (run.cores == 0) run.cores.reset();
     } else if (key == "signal") {
       (value.starts_with("USR") ? warned : record.signalled) = true;
     } else if (key == "ended") {
       const auto [when, status] = split_once(value, ' ');
       run.ended = recorded_instant(when);
-      run.exit_code = recorded_number(status, 255);
+      run.exit_code = to_integer(status, 0, 255);
       if (!run.ended || !run.exit_code) return std::nullopt;
     } else if (const auto user = recorded_cpu(key), system = recorded_cpu(value); user && system) {
       run.cpu = *user + *system;

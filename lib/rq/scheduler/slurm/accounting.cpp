@@ -1,7 +1,5 @@
 #include "rq/scheduler/slurm/accounting.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
@@ -27,14 +25,10 @@ bool may_run_again(const Observation& job) {
   return !is_final(job.state) || (!job.runs.empty() && job.runs.back().interrupted);
 }
 
-std::optional<Instant> record_end(const Observation& job) {
-  return job.runs.empty() ? job.ended : job.runs.back().ended;
-}
-
 // A requeue gives a job a new submission time, at the end of its run. Much later, the id is another job's.
 bool continues(const Observation& earlier, const Observation& later) {
   if (token_decides(earlier) && token_decides(later) && earlier.token != later.token) return false;
-  const auto end = record_end(earlier);
+  const auto end = earlier.last_end();
   return earlier.user == later.user && (!end || !later.submitted || *later.submitted <= *end + 1h);
 }
 
@@ -73,7 +67,7 @@ void JobAssembler::add(const AccountingRow& row, std::size_t line) {
     add_checked(row);
   } catch (const InputError& error) {
     if (step.empty()) bad_job_ = job;
-    report(line, error.what());
+    sink_.bad_row(line, error.what());
   }
 }
 
@@ -117,9 +111,10 @@ void JobAssembler::expand_tasks(const Observation& tasks, std::size_t line) {
   std::string_view list = split_once(tasks.job_id, '[').second;
   const bool cut = !list.ends_with(']') || contains(list, "...");
   if (cut) {
-    report(line, fmt::format("the task list {} is cut short, so some tasks that never started are left out; "
-                             "run sacct with SLURM_BITSTR_LEN=0",
-                             in_quotes(tasks.job_id)));
+    sink_.bad_row(line,
+                  fmt::format("the task list {} is cut short, so some tasks that never started are left out; "
+                              "run sacct with SLURM_BITSTR_LEN=0",
+                              in_quotes(tasks.job_id)));
     if (!contains(list, ",")) return;
   }
   list = list.substr(0, cut ? list.rfind(',') : list.find_first_of("%]"));
@@ -127,7 +122,7 @@ void JobAssembler::expand_tasks(const Observation& tasks, std::size_t line) {
   try {
     array = parse_array(list);
   } catch (const InputError& error) {
-    return report(line, error.what());
+    return sink_.bad_row(line, error.what());
   }
   for (const Count index : array.indices) {
     Observation task = tasks;
@@ -136,10 +131,6 @@ void JobAssembler::expand_tasks(const Observation& tasks, std::size_t line) {
     // A task's own row is newer than the one that it was split from.
     if (!kept_by_id_.contains(task.job_id)) sink_.job(std::move(task));
   }
-}
-
-void JobAssembler::report(std::size_t line, const std::string& why) const {
-  if (sink_.bad_row) sink_.bad_row(line, why);
 }
 
 void JobAssembler::finish() {

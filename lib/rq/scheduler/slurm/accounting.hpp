@@ -33,7 +33,6 @@ class JobAssembler {
   void close_record();
   void keep(Observation&& job);
   void expand_tasks(const Observation& tasks, std::size_t line);
-  void report(std::size_t line, const std::string& why) const;
 
   const HistorySink& sink_;
   Memory memory_;

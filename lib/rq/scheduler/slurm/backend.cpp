@@ -1,5 +1,3 @@
-#include "rq/scheduler/slurm/backend.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -8,10 +6,11 @@
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/slurm/directives.hpp"
-#include "rq/scheduler/slurm/discovery.hpp"
 #include "rq/scheduler/slurm/dump.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
+#include "rq/scheduler/slurm/inventory.hpp"
 #include "rq/scheduler/slurm/requests.hpp"
 #include "rq/scheduler/slurm/tracker.hpp"
 
@@ -94,8 +93,8 @@ class Slurm : public Scheduler {
          commands_for_ids({"scancel"}, id_expressions(tracker_.confirmed(jobs, is_committed)))) {
       const os::CommandResult result = commands_.query(std::move(argv));
       const bool clean = result.ok() && !contains(result.err, "error");
-      const bool ran = result.end == os::CommandResult::End::exited;
-      if (!clean && !(ran && only_says_already_ended(result.err))) SchedulerCommands::fail(result);
+      if (!clean && !(result.exited() && only_says_already_ended(result.err)))
+        SchedulerCommands::fail(result);
     }
   }
 
@@ -104,10 +103,9 @@ class Slurm : public Scheduler {
     if (fields.empty()) return "";
     Strings complaints;
     for (const std::string& ids : id_lists(id_expressions(tracker_.confirmed(jobs, is_waiting)))) {
-      Strings argv{"scontrol", "update", "JobId=" + ids};
-      argv.insert(argv.end(), fields.begin(), fields.end());
-      const os::CommandResult result = commands_.query(std::move(argv));
-      if (result.end == os::CommandResult::End::not_started) SchedulerCommands::fail(result);
+      const os::CommandResult result =
+          commands_.query(concat({"scontrol", "update", "JobId=" + ids}, fields));
+      if (!result.started()) SchedulerCommands::fail(result);
       const std::string said(trim(result.err));
       if (!said.empty() || !result.ok()) complaints.push_back(said.empty() ? result.describe() : said);
     }
@@ -202,18 +200,15 @@ class Slurm : public Scheduler {
   void survey_user(Inventory& inventory, Strings& notes) const {
     if (std::ranges::any_of(inventory.partitions,
                             [](const Settings& entry) { return !has({"", "ALL"}, entry["AllowGroups"]); })) {
-      const os::CommandResult groups =
-          os::run({.argv = {"id", "-Gn"}, .deadline = setup_.site.command_timeout});
-      for (const std::string_view group : split_words(groups.out)) inventory.groups.emplace_back(group);
+      inventory.groups = os::group_names(setup_.site.command_timeout);
     }
     inventory.account = setup_.site.account;
     if (contains(inventory.config["AccountingStorageType"], "none") ||
         inventory.config["AccountingStorageType"] == "(null)")
       return;
-    const auto show = [&](Strings what, std::string_view fields, std::string_view subject) {
-      what.insert(what.begin(), {"sacctmgr", "-nP", "show"});
-      what.push_back(fmt::format("format={}", fields));
-      return optional_output(std::move(what), subject, notes);
+    const auto show = [&](const Strings& what, std::string_view fields, std::string_view subject) {
+      const Strings argv = concat({"sacctmgr", "-nP", "show"}, what);
+      return optional_output(concat(argv, {fmt::format("format={}", fields)}), subject, notes);
     };
     inventory.qos = read_qos(show({"qos"}, qos_fields, "QOS limits and your accounts"));
     if (inventory.qos.empty()) return;
@@ -239,9 +234,7 @@ Backend backend() {
           .dialect_keys = {{"memory", {"per_node", "per_core"}}, {"accounting", {"true", "false"}}},
           .is_installed =
               [](std::string_view folders) { return os::find_program("sbatch", folders).has_value(); },
-          .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
-            return std::make_unique<Slurm>(setup);
-          },
+          .connect = connect_to<Slurm>,
           .recognises_dump = recognises_dump,
           .read_dump = read_dump,
           .cluster_variables = cluster_variables()};

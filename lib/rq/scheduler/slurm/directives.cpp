@@ -193,8 +193,7 @@ class OptionInterpreter {
       // To Slurm, a throttle of 0 is none.
       result_.array = parse_array(value.ends_with("%0") ? value.substr(0, value.size() - 2) : value);
     } else if (name == "partition") {
-      for (const std::string_view partition : split_words(value, ","))
-        result_.partitions.emplace_back(partition);
+      result_.partitions = word_list(value, ",");
     } else if (name == "job-name") {
       result_.name = value;
     } else if (name == "account") {

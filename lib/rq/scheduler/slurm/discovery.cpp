@@ -1,5 +1,3 @@
-#include "rq/scheduler/slurm/discovery.hpp"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -8,6 +6,7 @@
 
 #include "rq/scheduler/common/node_shapes.hpp"
 #include "rq/scheduler/slurm/access.hpp"
+#include "rq/scheduler/slurm/inventory.hpp"
 
 namespace rq::slurm {
 namespace {

@@ -155,7 +155,6 @@ class DumpRows {
   }
 
   void report(std::size_t line, std::string_view comparison) const {
-    if (!sink_.bad_row) return;
     sink_.bad_row(line,
                   fmt::format("it has {} fields than the header's {}", comparison, header_.columns.size()));
   }

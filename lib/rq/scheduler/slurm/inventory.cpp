@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "rq/scheduler/common/hosts.hpp"
+
 namespace rq::slurm {
 namespace {
 
@@ -19,53 +21,37 @@ std::vector<Settings> setting_lines(std::string_view output, std::string_view fi
   return lines;
 }
 
-Strings listed_names(std::string_view list) {
-  if (is_absent(list)) return {};
-  const auto names = split_words(list, ",");
-  return {names.begin(), names.end()};
-}
+Strings listed_names(std::string_view list) { return is_absent(list) ? Strings{} : word_list(list, ","); }
 
-Strings host_names(const Settings& partition, const Inventory& inventory) {
-  if (!partition["Nodes"].empty()) return expand_hosts(text_or_empty(partition["Nodes"])).value_or(Strings{});
-  Strings names;
-  for (const Node* node : nodes_in(partition, inventory)) names.push_back(node->name);
+std::set<std::string> hosts_of(const Settings& partition, const Inventory& inventory) {
+  const Strings listed = expand_hosts(text_or_empty(partition["Nodes"])).value_or(Strings{});
+  std::set<std::string> names(listed.begin(), listed.end());
+  if (partition["Nodes"].empty()) {
+    for (const Node* node : nodes_in(partition, inventory)) names.insert(node->name);
+  }
+  names.erase("");
   return names;
 }
 
-struct SharedHosts {
-  Strings partitions;
-  std::set<std::string> hosts;
-  /// The total of a partition that has all of the hosts.
-  std::optional<Count> cores;
-};
-
-void absorb(SharedHosts& group, SharedHosts& other) {
-  const std::size_t own_size = group.hosts.size();
-  const std::size_t other_size = other.hosts.size();
-  group.hosts.merge(other.hosts);
-  if (group.hosts.size() > own_size)
-    group.cores = group.hosts.size() == other_size ? other.cores : std::nullopt;
-  group.partitions.insert(group.partitions.begin(), other.partitions.begin(), other.partitions.end());
-  other.partitions.clear();
-}
-
-std::optional<Count> cores_of(const SharedHosts& group, const std::vector<Node>& nodes) {
+// Where not all of its nodes are known, the total of a partition that has all of its hosts stands in.
+std::optional<Count> cores_of(const HostGroup& group, const Inventory& inventory) {
+  if (group.hosts.empty()) return std::nullopt;
   Count cores = 0;
   std::size_t counted_nodes = 0;
-  for (const Node& node : nodes) {
+  for (const Node& node : inventory.nodes) {
     if (!node.cores || !group.hosts.contains(node.name)) continue;
     cores += *node.cores;
     ++counted_nodes;
   }
-  return counted_nodes == group.hosts.size() ? cores : group.cores;
+  if (counted_nodes == group.hosts.size()) return cores;
+  std::optional<Count> total;
+  for (const Settings& partition : inventory.partitions) {
+    if (hosts_of(partition, inventory) == group.hosts) total = to_count(partition["TotalCPUs"]);
+  }
+  return total;
 }
 
 }  // namespace
-
-std::string_view Settings::operator[](std::string_view key) const {
-  const auto found = values_.find(key);
-  return found == values_.end() ? std::string_view{} : found->second;
-}
 
 Settings read_config(std::string_view output) {
   Settings config;
@@ -176,25 +162,12 @@ std::vector<const Node*> nodes_in(const Settings& partition, const Inventory& in
 }
 
 Topology topology_of(const Inventory& inventory) {
-  std::vector<SharedHosts> groups;
-  for (const Settings& partition : inventory.partitions) {
-    const Strings names = host_names(partition, inventory);
-    SharedHosts group{{std::string(partition["PartitionName"])},
-                      {names.begin(), names.end()},
-                      to_count(partition["TotalCPUs"])};
-    group.hosts.erase("");
-    for (SharedHosts& other : groups) {
-      if (std::ranges::any_of(names, [&](const std::string& name) { return other.hosts.contains(name); }))
-        absorb(group, other);
-    }
-    std::erase_if(groups, [](const SharedHosts& other) { return other.partitions.empty(); });
-    groups.push_back(std::move(group));
-  }
+  std::vector<HostGroup> groups;
+  for (const Settings& partition : inventory.partitions)
+    add_host_group(groups, {{std::string(partition["PartitionName"])}, hosts_of(partition, inventory)});
   Topology topology;
-  for (const SharedHosts& group : groups) {
-    topology.node_groups.push_back(
-        {group.partitions, group.hosts.empty() ? std::nullopt : cores_of(group, inventory.nodes)});
-  }
+  for (const HostGroup& group : groups)
+    topology.node_groups.push_back({group.partitions, cores_of(group, inventory)});
   topology.others_hidden =
       !inventory.is_root && contains(lower_case(inventory.config["PrivateData"]), "jobs");
   return topology;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 #include "rq/scheduler/types.hpp"
 
@@ -15,13 +16,13 @@ namespace rq::slurm {
 /// `Key=Value` settings. A key that is missing reads as empty.
 class Settings {
  public:
-  std::string_view operator[](std::string_view key) const;
+  std::string_view operator[](std::string_view key) const { return value_of(values_, key); }
   /// The first value for a key stays, since free text comes late on a line.
   void add(std::string_view key, std::string_view value) { values_.emplace(key, value); }
   bool empty() const { return values_.empty(); }
 
  private:
-  std::map<std::string, std::string, std::less<>> values_;
+  NamedValues values_;
 };
 
 struct Node {
@@ -93,6 +94,8 @@ std::vector<Association> read_associations(std::string_view output, std::string_
 /// The known nodes of a partition.
 std::vector<const Node*> nodes_in(const Settings& partition, const Inventory& inventory);
 
+/// The queues that the inventory offers this user.
+Discovery discovery_of(const Inventory& inventory);
 Topology topology_of(const Inventory& inventory);
 
 }  // namespace rq::slurm

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "rq/base/error.hpp"
+#include "rq/scheduler/common/observations.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 
@@ -31,12 +31,6 @@ Count listed_count(std::string_view text) {
   return std::max<Count>(to_count(split_once(text, '-').first).value_or(1), 1);
 }
 
-std::optional<Count> listed_gpus(std::string_view gres) {
-  std::optional<Count> total;
-  for (const Gpus& gpus : gpus_in(gres)) total = std::min(total.value_or(0) + gpus.count, max_count);
-  return total;
-}
-
 Size held_size(const ListedRow& row, const Tres& tres, bool waiting) {
   // While the job waits, NumNodes is a guess of squeue's.
   const Count nodes = std::max<Count>(tres.nodes.value_or(listed_count(row.nodes)), 1);
@@ -45,13 +39,13 @@ Size held_size(const ListedRow& row, const Tres& tres, bool waiting) {
   // Until the job starts, only this figure shows the CPUs that Slurm adds to pay for memory.
   if (waiting) size.cores = std::max(*size.cores, listed_count(row.least_node_cores));
   size.mem = per_node(tres.mem, nodes);
-  size.gpus = listed_gpus(row.node_gres);
-  if (!size.gpus) size.gpus = per_node(tres.gpus ? tres.gpus : listed_gpus(row.job_gres), nodes);
-  if (!size.gpus && !listed_gpus(row.task_gres)) size.gpus = 0;
+  size.gpus = gpu_count(row.node_gres);
+  if (!size.gpus) size.gpus = per_node(tres.gpus ? tres.gpus : gpu_count(row.job_gres), nodes);
+  if (!size.gpus && !gpu_count(row.task_gres)) size.gpus = 0;
   return size;
 }
 
-ExitStatus listed_ending(const ListedRow& row) {
+ExitStatus listed_exit(const ListedRow& row) {
   const auto status = static_cast<int>(to_count(row.wait_status).value_or(0) & 0xffff);
   return {.status = status >> 8, .signal = status & 0x7f};
 }
@@ -72,14 +66,14 @@ std::optional<Run> listed_run(const ListedRow& row, const Tres& tres, const JobS
           .mem = tres.mem};
   if (is_final(state.state)) {
     run.ended = to_epoch_instant(row.ended).value_or(*started + elapsed);
-    run.exit_code = listed_ending(row).exit_code(state.state);
+    run.exit_code = listed_exit(row).exit_code(state.state);
   }
   return run;
 }
 
 std::string listed_reason(const ListedRow& row, const JobState& state) {
   if (state.interrupted) return std::string(row.state);
-  if (state.state == State::failed && listed_ending(row).never_launched())
+  if (state.state == State::failed && listed_exit(row).never_launched())
     return std::string(launch_failure_reason);
   // Slurm gives the first for any job that a signal killed; a cancelled job keeps its reason for waiting.
   if (row.reason == "JobLaunchFailure" || state.state == State::cancelled) return "";
@@ -159,13 +153,14 @@ std::vector<ListedJob> read_listing(std::string_view output, std::string_view se
 QueueSample read_queue_sample(std::string_view output, std::string_view separator, std::int64_t own_user_id) {
   using enum QueueSample::Activity;
   enum Field : std::size_t { user, state, reason, partition, cores, least_node_cores, nodes, indices, width };
-  std::map<std::tuple<bool, QueueSample::Activity, std::string_view, Count>, Count> groups;
+  QueueSample sample;
   for_each_record(output, separator, width, [&](Fields row) {
     const State job_state = to_job_state(row[state]).value_or(JobState{State::held}).state;
     if (is_final(job_state)) return;
     const auto add = [&](QueueSample::Activity activity, Count cores_each, Count count) {
       const bool mine = to_integer(row[user]) == own_user_id;
-      if (count > 0) groups[{mine, activity, split_once(row[partition], ',').first, cores_each}] += count;
+      const std::string first_partition(split_once(row[partition], ',').first);
+      if (count > 0) add_to_sample(sample, {mine, activity, first_partition, cores_each, count});
     };
     if (job_state == State::running) return add(running, to_count(row[cores]).value_or(0), 1);
     const Count cores_each =
@@ -175,11 +170,6 @@ QueueSample read_queue_sample(std::string_view output, std::string_view separato
     add(waiting_for_resources, cores_each, ready);
     add(waiting_otherwise, cores_each, tasks - ready);
   });
-  QueueSample sample;
-  for (const auto& [key, count] : groups) {
-    const auto& [mine, activity, name, cores_each] = key;
-    sample.jobs.push_back({mine, activity, std::string(name), cores_each, count});
-  }
   return sample;
 }
 

@@ -57,7 +57,7 @@ std::optional<Seconds> to_raw_seconds(std::string_view text) {
   // A data frame writes a column that has gaps as 7200.0.
   if (text.ends_with(".0")) text.remove_suffix(2);
   const auto seconds = to_integer(text);
-  return seconds && *seconds >= 0 ? std::optional{Seconds{*seconds}} : std::nullopt;
+  return seconds >= 0 ? std::optional{Seconds{*seconds}} : std::nullopt;
 }
 
 // A spreadsheet may have given it a decimal comma, and old versions mark some values with a question mark.
@@ -109,9 +109,7 @@ Tres allocation(const AccountingRow& row) {
   if (!tres.mem)
     tres.mem = requested_memory(row, either(tres.cores, to_count(row[Column::requested_cores])),
                                 tres.nodes.value_or(1));
-  if (tres.gpus || row[Column::gres].empty()) return tres;
-  for (const Gpus& gpus : gpus_in(row[Column::gres]))
-    tres.gpus = std::min(tres.gpus.value_or(0) + gpus.count, max_count);
+  if (!tres.gpus && !row[Column::gres].empty()) tres.gpus = gpu_count(row[Column::gres]);
   return tres;
 }
 
@@ -220,7 +218,7 @@ std::optional<Instant> InstantReader::operator()(std::string_view text) {
 }
 
 JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
-    : ending_(cell(row, Column::exit_code, to_exit_status).value_or(ExitStatus{})) {
+    : exit_(cell(row, Column::exit_code, to_exit_status).value_or(ExitStatus{})) {
   const JobState state = recorded_state(row);
   const auto [base_id, index] = split_once(row.id(), '_');
   job_.base_id = base_id;
@@ -240,7 +238,7 @@ JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
   job_.submitted = cell(row, Column::submitted, instants);
   job_.eligible = cell(row, Column::eligible, instants);
   job_.reason = state.interrupted ? std::string(row[Column::state]) : text_or_empty(row[Column::reason]);
-  if (state.state == State::failed && ending_.never_launched()) job_.reason = launch_failure_reason;
+  if (state.state == State::failed && exit_.never_launched()) job_.reason = launch_failure_reason;
   if (job_.state == State::pending && !job_.eligible && is_hold(job_.reason)) job_.state = State::held;
   job_.all_runs = true;
 
@@ -260,13 +258,13 @@ void JobRecord::add_step(const AccountingRow& row, InstantReader& instants) {
   const std::string_view step = split_once(row.id(), '.').second;
   const bool is_script = !step.empty() && !is_digit(step.front());
   const State state = recorded_state(row).state;
-  const ExitStatus ending = cell(row, Column::exit_code, to_exit_status).value_or(ExitStatus{});
+  const ExitStatus step_exit = cell(row, Column::exit_code, to_exit_status).value_or(ExitStatus{});
   const auto peak = step_peak(row, is_script);
   step_cpu_ = std::min<Milliseconds>(step_cpu_ + cpu_used(row), max_duration * 100);
   step_running_ |= state == State::running;
   // Where Slurm enforces memory by polling, all that shows of it is a step that root cancelled.
   step_out_of_memory_ |= state == State::out_of_memory || row[Column::state] == "CANCELLED by 0";
-  if (step == "batch") script_ending_ = ending;
+  if (step == "batch") script_exit_ = step_exit;
   if (!peak) {
     peak_unknown_ = true;
   } else if (is_script) {
@@ -295,8 +293,8 @@ Bytes JobRecord::peak_of_steps() const {
 
 bool JobRecord::was_killed_for_memory(const Run& run) const {
   constexpr int kill_signal = 9;
-  if (run.state != State::failed || run.interrupted || ending_.never_launched()) return false;
-  const bool killed = ending_.signal == kill_signal || ending_.status == 128 + kill_signal;
+  if (run.state != State::failed || run.interrupted || exit_.never_launched()) return false;
+  const bool killed = exit_.signal == kill_signal || exit_.status == 128 + kill_signal;
   return step_out_of_memory_ || (killed && run.mem && run.peak_mem >= run.mem);
 }
 
@@ -307,7 +305,7 @@ Observation JobRecord::finish() && {
   if (!run.cpu && step_cpu_ > 0ms) run.cpu = step_cpu_;
   if (const Bytes peak = peak_of_steps(); peak > Bytes{} && !peak_unknown_) run.peak_mem = peak;
   if (was_killed_for_memory(run)) job_.state = run.state = State::out_of_memory;
-  run.exit_code = either(ending_.exit_code(run.state), script_ending_.exit_code(run.state));
+  run.exit_code = either(exit_.exit_code(run.state), script_exit_.exit_code(run.state));
   return std::move(job_);
 }
 

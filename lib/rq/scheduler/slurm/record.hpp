@@ -69,8 +69,8 @@ class JobRecord {
   bool was_killed_for_memory(const Run& run) const;
 
   Observation job_;
-  ExitStatus ending_;
-  ExitStatus script_ending_;
+  ExitStatus exit_;
+  ExitStatus script_exit_;
   Milliseconds step_cpu_{};
   /// Of the steps that last as long as the job, such as its script.
   Bytes script_peak_;

@@ -209,8 +209,8 @@ std::string_view submitted_id(std::string_view line) {
 
 SendStatus failure_outcome(const os::CommandResult& result) {
   using enum SendStatus;
-  if (result.end == os::CommandResult::End::not_started) return not_sent;
-  if (result.end != os::CommandResult::End::exited || result.status == 0) return unknown;
+  if (!result.started()) return not_sent;
+  if (!result.exited() || result.status == 0) return unknown;
   const std::string said = lower_case(result.err);
   if (contains_any(said, {"timed out", "zero bytes", "send failure", "receive failure", "shutdown failure",
                           "connection reset", "broken pipe", "unexpected message", "insane message",
@@ -314,8 +314,7 @@ SubmitAnswer read_sbatch_answer(const os::CommandResult& result) {
   if (ids.empty()) answer.status = failure_outcome(result);
   if (result.ok()) {
     answer.message = "sbatch printed no clear job id" + (notices.empty() ? "" : ": " + answer.message);
-  } else if (answer.status == SendStatus::unknown || notices.empty() ||
-             result.end != os::CommandResult::End::exited) {
+  } else if (answer.status == SendStatus::unknown || notices.empty() || !result.exited()) {
     answer.message = result.describe();
   }
   answer.temporary = answer.status == SendStatus::refused &&
@@ -370,15 +369,7 @@ Strings id_expressions(std::span<const JobRef> jobs) {
     }
   }
   for (const auto& [base_id, indices] : arrays) {
-    Strings ranges;
-    for (auto first = indices.begin(); first != indices.end();) {
-      Count last = *first;
-      auto next = std::next(first);
-      for (; next != indices.end() && *next == last + 1; ++next) ++last;
-      ranges.push_back(last == *first ? fmt::format("{}", last) : fmt::format("{}-{}", *first, last));
-      first = next;
-    }
-    for (const std::string& list : id_lists(ranges, ",", most_indices))
+    for (const std::string& list : id_lists(consecutive_ranges(indices), ",", most_indices))
       words.push_back(fmt::format("{}_[{}]", base_id, list));
   }
   return words;

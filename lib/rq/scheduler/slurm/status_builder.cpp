@@ -51,8 +51,7 @@ bool lacks_usage(const ListedJob& listed) {
 }
 
 bool changed_lately(const Observation& job) {
-  const auto ended = job.runs.empty() ? job.ended : job.runs.back().ended;
-  return is_final(job.state) && ended > os::now() - 10s;
+  return is_final(job.state) && job.last_end() > os::now() - 10s;
 }
 
 }  // namespace

@@ -15,7 +15,6 @@
 #include "rq/scheduler/common/identity.hpp"
 #include "rq/scheduler/slurm/accounting.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
-#include "rq/scheduler/slurm/values.hpp"
 
 namespace rq::slurm {
 namespace {
@@ -27,12 +26,8 @@ std::string own_jobs_option() { return fmt::format("--user={}", os::user_id()); 
 
 // Queries run in UTC.
 std::string window_option(std::string_view name, Instant instant) {
-  const auto day = std::chrono::floor<std::chrono::days>(std::max(instant, distant_past + one_day));
-  const std::chrono::year_month_day date{day};
-  const std::chrono::hh_mm_ss time{std::max<Seconds>(instant - day, 0s)};
-  return fmt::format("--{}={}-{:02}-{:02}T{:02}:{:02}:{:02}", name, int{date.year()}, unsigned{date.month()},
-                     unsigned{date.day()}, time.hours().count(), time.minutes().count(),
-                     time.seconds().count());
+  return fmt::format("--{}={}", name,
+                     format_utc(std::max(instant, distant_past + one_day), "%Y-%m-%dT%H:%M:%S"));
 }
 
 bool says_no_accounting(const os::CommandResult& result) {
@@ -84,11 +79,10 @@ bool Tracker::ask_accounting(const Strings& filters, const HistorySink& sink) {
   const std::string separator = random_separator();
   while (true) {
     const std::string fields = accounting_fields(has_submit_line_);
-    Strings argv{"sacct",        "--noheader",  "--parsable",
-                 "--duplicates", "--noconvert", "--delimiter=" + separator};
-    argv.insert(argv.end(), filters.begin(), filters.end());
-    argv.push_back("--format=" + fields);
-    const os::CommandResult result = commands_.query(std::move(argv));
+    const Strings command{"sacct",        "--noheader",  "--parsable",
+                          "--duplicates", "--noconvert", "--delimiter=" + separator};
+    const os::CommandResult result =
+        commands_.query(concat(concat(command, filters), {"--format=" + fields}));
     // Some versions exit with 0 when the database drops the connection.
     if (result.ok() && !contains(result.err, "sacct: error:") && !says_no_accounting(result)) {
       read_accounting(result.out, fields, separator, sink);
@@ -173,7 +167,7 @@ void Tracker::read_history(const HistoryQuery& query, const HistorySink& sink) {
   };
   for (const std::string& ids : id_lists({numbers.begin(), numbers.end()})) {
     ask_accounting({whose, window_option("starttime", query.range.since - longest_life), "--jobs=" + ids},
-                   {complete, {}});
+                   {complete});
   }
   for (auto& [id, job] : crossing) sink.job(std::move(job));
 }

@@ -10,11 +10,6 @@ namespace {
 
 constexpr std::size_t max_hosts = 200'000;
 
-std::optional<std::int64_t> bounded(std::string_view digits, std::int64_t most) {
-  const auto value = to_integer(digits);
-  return value && *value >= 0 && *value <= most ? value : std::nullopt;
-}
-
 // Commas inside brackets belong to their item.
 std::vector<std::string_view> split_outside_brackets(std::string_view list) {
   std::vector<std::string_view> items;
@@ -35,8 +30,8 @@ std::optional<Strings> with_each_number(const Strings& stems, std::string_view r
   Strings names;
   for (const std::string_view range : split(ranges, ',')) {
     const auto [low, high] = split_once(range, '-');
-    const auto first = bounded(low, max_count);
-    const auto last = high.empty() ? first : bounded(high, max_count);
+    const auto first = to_integer(low, 0, max_count);
+    const auto last = high.empty() ? first : to_integer(high, 0, max_count);
     if (!first || !last || *last < *first) return std::nullopt;
     for (Count number = *first; number <= *last; ++number) {
       if (names.size() + stems.size() > max_hosts) return std::nullopt;
@@ -79,13 +74,13 @@ std::string text_or_empty(std::string_view text) { return is_absent(text) ? "" :
 std::optional<Count> to_count(std::string_view text) {
   // A data frame writes a column of counts with gaps as "4.0".
   if (text.ends_with(".0")) text.remove_suffix(2);
-  if (text.empty() || upper_case(text.back()) != 'K') return bounded(text, max_count);
+  if (text.empty() || upper_case(text.back()) != 'K') return to_integer(text, 0, max_count);
   const auto scaled = to_bytes(text);
   return scaled && scaled->count() <= max_count ? std::optional{scaled->count()} : std::nullopt;
 }
 
 std::optional<Instant> to_epoch_instant(std::string_view text) {
-  const auto seconds = bounded(text, to_epoch(distant_future));
+  const auto seconds = to_integer(text, 0, to_epoch(distant_future));
   return seconds.value_or(0) > 0 ? std::optional{from_epoch(*seconds)} : std::nullopt;
 }
 
@@ -93,7 +88,7 @@ std::optional<Seconds> to_span(std::string_view text) {
   constexpr std::int64_t most = 10'000'000'000;
   const std::size_t dash = text.find('-');
   const bool has_days = dash != std::string_view::npos;
-  const auto days = has_days ? bounded(text.substr(0, dash), max_count) : 0;
+  const auto days = has_days ? to_integer(text.substr(0, dash), 0, max_count) : 0;
   if (!days) return std::nullopt;
   if (has_days) text.remove_prefix(dash + 1);
   const auto colons = std::ranges::count(text, ':');
@@ -102,7 +97,7 @@ std::optional<Seconds> to_span(std::string_view text) {
   Seconds unit = has_days || colons == 2 ? 1h : 1min;
   for (int part = 0; part <= colons; ++part, unit /= 60) {
     const auto [digits, rest] = split_once(text, ':');
-    const auto value = bounded(digits, most);
+    const auto value = to_integer(digits, 0, most);
     if (!value) return std::nullopt;
     span += *value * unit;
     text = rest;
@@ -165,7 +160,7 @@ std::optional<Gpus> to_gpus(std::string_view text) {
   if (text.empty() || contains(text, ",")) return std::nullopt;
   const std::size_t colon = text.find_last_of(":=");
   if (colon == std::string_view::npos && is_letter(text.front())) return Gpus{.type = std::string(text)};
-  const auto count = bounded(text.substr(colon + 1), max_count);
+  const auto count = to_integer(text.substr(colon + 1), 0, max_count);
   if (!count) return std::nullopt;
   if (colon == std::string_view::npos) return Gpus{.count = *count};
   return Gpus{text_or_empty(text.substr(0, std::min(colon, text.find(':')))), *count};
@@ -181,6 +176,12 @@ std::vector<Gpus> gpus_in(std::string_view gres) {
     if (auto gpus = to_gpus(item.substr(4))) found.push_back(std::move(*gpus));
   }
   return found;
+}
+
+std::optional<Count> gpu_count(std::string_view gres) {
+  std::optional<Count> total;
+  for (const Gpus& gpus : gpus_in(gres)) total = std::min(total.value_or(0) + gpus.count, max_count);
+  return total;
 }
 
 std::optional<Strings> expand_hosts(std::string_view list) {

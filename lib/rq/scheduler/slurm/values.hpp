@@ -50,6 +50,8 @@ struct Gpus {
 std::optional<Gpus> to_gpus(std::string_view text);
 /// The GPUs of a list such as "gpu:a100:4(S:0,1),nvme:1" or "gres/gpu:2".
 std::vector<Gpus> gpus_in(std::string_view gres);
+/// Their sum; nothing if the list has none.
+std::optional<Count> gpu_count(std::string_view gres);
 
 /// The names in "a[01-03,7],b". Nothing if it is malformed or absurdly long.
 std::optional<Strings> expand_hosts(std::string_view list);

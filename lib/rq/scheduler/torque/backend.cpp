@@ -1,7 +1,6 @@
-#include "rq/scheduler/torque/backend.hpp"
-
 #include "rq/scheduler/pbs/accounting.hpp"
 #include "rq/scheduler/pbs/server.hpp"
+#include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/torque/nodes.hpp"
 #include "rq/scheduler/torque/xml.hpp"
 
@@ -16,7 +15,7 @@ MemoryForm memory_form(const SiteSettings& site) {
 class TorqueServer final : public pbs::Server {
  public:
   explicit TorqueServer(const SchedulerSetup& setup)
-      : Server(setup, {.flavour = pbs::Flavour::torque}), memory_form_(memory_form(setup.site)) {}
+      : Server(setup, {.product = pbs::Product::torque}), memory_form_(memory_form(setup.site)) {}
 
   Traits traits() const override {
     return {.index_variable = "PBS_ARRAYID", .poll_interval = 60s, .per_node_launcher = {"pbsdsh", "-u"}};
@@ -27,8 +26,7 @@ class TorqueServer final : public pbs::Server {
 
  private:
   JobListing list_as(Strings argv, const Strings& ids) const {
-    argv.insert(argv.end(), ids.begin(), ids.end());
-    JobListing jobs{commands().query(std::move(argv))};
+    JobListing jobs{commands().query(concat(std::move(argv), ids))};
     jobs.listing = read_xml_listing(jobs.result.out);
     return jobs;
   }
@@ -36,14 +34,12 @@ class TorqueServer final : public pbs::Server {
   JobListing list_jobs(const Strings& ids) override {
     JobListing jobs = list_as({"qstat", "-t", "-x"}, ids);
     // One job's variables can spoil the XML.
-    const bool spoiled = !jobs.listing.whole && jobs.result.end == os::CommandResult::End::exited;
+    const bool spoiled = !jobs.listing.whole && jobs.result.exited();
     return spoiled ? list_as({"qstat", "-t", "-f", "-1"}, ids) : std::move(jobs);
   }
 
   Strings select_jobs(const Strings& options, std::optional<Instant> /*finished_since*/) override {
-    Strings argv = options;
-    argv.insert(argv.begin(), "qselect");
-    return selected_ids(commands().query(std::move(argv)));
+    return selected_ids(commands().query(concat({"qselect"}, options)));
   }
 
   std::vector<pbs::Record> list_nodes() override { return list_as({"pbsnodes", "-x"}, {}).listing.records; }
@@ -70,10 +66,8 @@ Backend backend() {
       .directive_prefix = "#PBS",
       .dialect_keys = {{"memory", {"auto", "mem", "pmem"}}},
       .is_installed =
-          [](std::string_view folders) { return pbs::installed_flavour(folders) == pbs::Flavour::torque; },
-      .connect = [](const SchedulerSetup& setup) -> std::unique_ptr<Scheduler> {
-        return std::make_unique<TorqueServer>(setup);
-      },
+          [](std::string_view folders) { return pbs::installed_product(folders) == pbs::Product::torque; },
+      .connect = connect_to<TorqueServer>,
       .recognises_dump = pbs::is_accounting_log,
       .read_dump = pbs::read_accounting_log,
       .cluster_variables = pbs::cluster_variables()};

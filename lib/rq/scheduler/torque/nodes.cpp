@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/pbs/qsub.hpp"
 
 namespace rq::torque {
@@ -70,7 +71,7 @@ Directives read_nodes_options(pbs::Options options) {
   const auto policy = resources.find("naccesspolicy");
   directives.size.exclusive =
       policy != resources.end() && equal_ignoring_case(policy->second.value, "singlejob");
-  read_common_options(std::move(options), pbs::Flavour::torque, directives);
+  read_common_options(std::move(options), pbs::Product::torque, directives);
   return directives;
 }
 
@@ -99,13 +100,7 @@ Strings nodes_arguments(const Grant& grant, const std::string& qos, pbs::Resourc
 
 std::string format_array(const Array& array) {
   // Torque's ranges have no step.
-  Strings parts;
-  const auto& indices = array.indices;
-  for (std::size_t first = 0, last = 0; first < indices.size(); first = ++last) {
-    while (last + 1 < indices.size() && indices[last + 1] == indices[last] + 1) ++last;
-    parts.push_back(first == last ? std::to_string(indices[first])
-                                  : fmt::format("{}-{}", indices[first], indices[last]));
-  }
+  const Strings parts = consecutive_ranges({array.indices.begin(), array.indices.end()});
   return join(parts, ",") + (array.throttle ? fmt::format("%{}", *array.throttle) : "");
 }
 
