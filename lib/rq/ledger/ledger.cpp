@@ -93,8 +93,11 @@ std::unique_ptr<Ledger> Ledger::scratch() { return std::make_unique<Ledger>("", 
 void Ledger::open(const Migrations& migrations) {
   if (connection_ != nullptr) return;
   try {
-    if (path_.empty() || (!is_writable() && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT)) {
+    if (path_.empty()) {
       connect("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+      execute("PRAGMA journal_mode = MEMORY");
+    } else if (!is_writable() && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) {
+      connect(":memory:", SQLITE_OPEN_READWRITE);
     } else {
       open_file();
     }
