@@ -21,7 +21,8 @@ void adopt_jobs(const Site& site, const SyncReport& synced) {
   Ledger& ledger = site.ledger();
   const std::string& site_name = site.name();
   Importer importer(ledger, site.profile(),
-                    {.site = site_name, .own_user = os::login_name(), .live = true, .only_own = true});
+                    {.site = site_name, .own_user = os::login_name(), .live = true, .only_own = true},
+                    site.clock());
   for (Observation seen : synced.untracked_jobs) importer.add(std::move(seen));
   importer.flush();
 

@@ -4,7 +4,6 @@
 #include "rq/import/store.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/scheduler/common/identity.hpp"
 
 namespace rq {
@@ -27,7 +26,7 @@ void Importer::add(Observation&& seen) {
 
 void Importer::flush() {
   if (held_back_.empty()) return;
-  now_ = os::now();
+  now_ = clock_.now();
   ledger_.enlarge_cache();
   ledger_.transact([&] {
     has_submissions_ = has_submissions(ledger_);

@@ -9,6 +9,7 @@
 
 #include "rq/ledger/ledger.hpp"
 #include "rq/model/job.hpp"
+#include "rq/os/clock.hpp"
 #include "rq/profile/profile.hpp"
 #include "rq/scheduler/types.hpp"
 
@@ -37,8 +38,8 @@ struct ImportTally {
 class Importer {
  public:
   /// `profile` gives the queues and their rates.
-  Importer(Ledger& ledger, const Profile& profile, ImportTarget target)
-      : ledger_(ledger), profile_(profile), target_(std::move(target)) {}
+  Importer(Ledger& ledger, const Profile& profile, ImportTarget target, const os::Clock& clock)
+      : ledger_(ledger), clock_(clock), profile_(profile), target_(std::move(target)) {}
 
   void add(Observation&& seen);
   /// Writes what add() has held back.
@@ -58,6 +59,7 @@ class Importer {
   void count(const Job& job, Effect effect);
 
   Ledger& ledger_;
+  const os::Clock& clock_;
   const Profile& profile_;
   ImportTarget target_;
   std::vector<Observation> held_back_;

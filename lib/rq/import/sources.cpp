@@ -27,7 +27,7 @@ class SourceImport {
         listener_(listener),
         source_(std::move(source)),
         target_(target),
-        importer_(ledger, profile, target),
+        importer_(ledger, profile, target, clock_),
         progress_(listener.start_stage("importing " + printable(source_))) {}
 
   /// `fraction` says how far the reading has come.
@@ -91,6 +91,8 @@ class SourceImport {
   const ImportListener& listener_;
   std::string source_;
   ImportTarget target_;
+  /// A file can be imported without a Site, so this is the machine's own.
+  os::Clock clock_;
   Importer importer_;
   ProgressCallback progress_;
   Count records_ = 0;

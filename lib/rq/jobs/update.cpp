@@ -65,6 +65,16 @@ Footprint larger_of(const Footprint& left, const Footprint& right) {
           std::max(left.time, right.time), std::max(left.charge, right.charge)};
 }
 
+// What a job gives up is not free until the scheduler has agreed, so no other job of this update may take it.
+void count_change(LimitBook& book, const Job& before, const Job& after) {
+  const Labels labels{before.queue, before.job_class, before.account, before.user};
+  const Amounts reserved = amounts_of(larger_of(before.footprint, after.footprint));
+  book.commit(labels, amounts_of(before.footprint), -1);
+  book.commit(labels, reserved);
+  if (after.account == before.account) return book.commit_move(labels, after.queue, reserved);
+  book.commit({after.queue, after.job_class, after.account, after.user}, reserved);
+}
+
 // Writes each submission's file once for all its jobs that start alike.
 class SettingPublisher {
  public:
@@ -210,10 +220,7 @@ class Updater {
     if (!before.encoded_spec.empty()) after.encoded_spec = encode(spec);
     const bool resized = after.grant != before.grant || after.queue != before.queue;
     outcome.kind = resized ? UpdateKind::changed : UpdateKind::unchanged;
-    if (resized && !deferred) {
-      book.commit(old_labels, amounts_of(before.footprint), -1);
-      book.commit(placement.labels(spec.request), amounts_of(after.footprint));
-    }
+    if (resized && !deferred) count_change(book, before, after);
     store(outcome, resolved, placement, spec);
   }
 

@@ -65,6 +65,19 @@ TEST_CASE("an update does not touch another tool's job that has taken over the i
   CHECK(world.scheduler().tasks.at(1).grant.cores == 1);
 }
 
+TEST_CASE("the room that an update gives up is not free until the scheduler has agreed", "[life]") {
+  World world("[queue.a]\n[[limit]]\ncores = 4");
+  SubmitRequest wide = request_for("wide");
+  wide.options.request.flags.cores = 3;
+  world.submit(wide);
+  world.submit(request_for("narrow"));
+  world.run([](const Site& site) {
+    const auto update_both = [&] { return update_jobs(site, {.ids = {1, 2}}, {.size = {.cores = 2}}); };
+    CHECK(update_both().at(1).kind == UpdateOutcome::Kind::full);
+    CHECK(update_both().at(1).kind == UpdateOutcome::Kind::changed);
+  });
+}
+
 TEST_CASE("a dry run knows the ledger's keys, parents, limits and next id, and leaves no trace", "[life]") {
   World world("[queue.a]\n[[limit]]\njobs = 2");
   SubmitRequest keyed = request_for("keyed");
