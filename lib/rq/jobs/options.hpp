@@ -64,7 +64,6 @@ void add_directives(JobOptions& options, const Directives& directives);
 /// Fills in the user and, for a job that is to learn its size and has no class, the class of its name.
 void complete_labels(JobOptions& options);
 
-
 /// Streams a batch file's rows, each over the defaults that the flags give.
 class BatchReader {
  public:
