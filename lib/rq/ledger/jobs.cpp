@@ -233,12 +233,6 @@ std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId af
       site, after, most));
 }
 
-std::vector<Job> jobs_where(Ledger& ledger, const std::string& clauses, const Strings& values) {
-  Query rows = ledger.query(select_jobs(clauses, "NULL"));
-  for (const std::string& value : values) rows.bind(value);
-  return read_jobs(std::move(rows));
-}
-
 std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector) {
   const char* const index = selector.ids.empty() ? "INDEXED BY job_unsettled" : "";
   const std::string rest =

@@ -36,9 +36,6 @@ std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site);
 /// The site's deferred jobs with an id above `after`, oldest first.
 std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId after, Count most);
 
-/// For a feature's store: the jobs of "SELECT .. FROM job CLAUSES", without their specs.
-std::vector<Job> jobs_where(Ledger& ledger, const std::string& clauses, const Strings& values);
-
 /// The selected jobs that have not ended, oldest first.
 std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector);
 /// The ids of the selected jobs. Throws InputError if it names an id that the ledger lacks.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rq/jobs/sync.hpp"
+#include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/pools/health.hpp"
@@ -32,7 +33,7 @@ std::vector<JobRef> pilot_refs(Ledger& ledger, const std::vector<Pilot*>& pilots
   std::vector<JobRef> refs;
   ledger.transact([&] {
     for (const Pilot* pilot : pilots) {
-      const Job& job = pilot->job;
+      const Job job = find_job(ledger, pilot->job.id).value();
       const auto submission = job.submission ? find_submission(ledger, *job.submission) : std::nullopt;
       refs.push_back(ref_of(job, submission ? &*submission : nullptr));
     }

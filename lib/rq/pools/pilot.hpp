@@ -28,7 +28,8 @@ struct PilotLoad {
 };
 
 struct Pilot {
-  /// It always has a grant.
+  /// Pools can have thousands, so only its ids, state, labels, start, request and grant are read. Its version
+  /// matches no row, so that it cannot be saved.
   Job job;
   PilotLoad load;
 

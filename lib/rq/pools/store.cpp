@@ -1,6 +1,6 @@
 #include "rq/pools/store.hpp"
 
-#include "rq/ledger/jobs.hpp"
+#include <fmt/format.h>
 
 namespace rq {
 namespace {
@@ -23,35 +23,34 @@ void bind_cpu_reading(Query& query, const std::optional<CpuReading>& reading) {
   reading ? query.bind(reading->time, reading->cpu) : query.bind(std::nullopt, std::nullopt);
 }
 
-PilotLoad load_of(Ledger& ledger, const Job& job) {
-  static const std::string sql =
-      "SELECT asked, mem_bytes, busy_cores, read, cpu_ms, window_start, window_cpu_ms, quiet_since, "
-      "quiet_cpu_ms"
-      " FROM pilot WHERE job = ? AND asked IS NOT NULL";
-  PilotLoad load;
-  Query row = ledger.query(sql, job.id);
-  if (!row.next()) return load;
-  row.read(load.asked);
-  // What was read before a requeue is of another run.
-  if (load.asked < job.started) return load;
-  row.read(load.mem, load.busy_cores);
-  load.last = take_cpu_reading(row);
-  load.window = take_cpu_reading(row);
-  load.quiet = take_cpu_reading(row);
-  return load;
-}
+constexpr const char* live_pilots_of_site =
+    " FROM job INDEXED BY job_in_pool LEFT JOIN pilot ON pilot.job = id WHERE site = ? AND settled = 0 AND "
+    "ended IS NULL";
 
-std::vector<Pilot> read_pilots(Ledger& ledger, const std::string& clauses, const Strings& values) {
+constexpr const char* pilot_columns =
+    "SELECT id, job_id, state, cancel_requested, queue, account, user, started, requested_cores, "
+    "requested_gpus,"
+    " requested_mem_bytes, nodes, cores, gpus, gpu_type, job.mem_bytes, disk_bytes, time_s, asked, "
+    "pilot.mem_bytes,"
+    " busy_cores, read, cpu_ms, window_start, window_cpu_ms, quiet_since, quiet_cpu_ms";
+
+std::vector<Pilot> read_pilots(Query rows, std::size_t expected) {
   std::vector<Pilot> pilots;
-  ledger.transact([&] {
-    std::vector<Job> jobs = jobs_where(ledger, clauses, values);
-    pilots.reserve(jobs.size());
-    for (Job& job : jobs) {
-      if (!job.grant) job.grant.emplace();
-      const PilotLoad load = job.state == State::running ? load_of(ledger, job) : PilotLoad{};
-      pilots.push_back({std::move(job), load});
-    }
-  });
+  pilots.reserve(expected);
+  while (rows.next()) {
+    auto& [job, load] = pilots.emplace_back();
+    Grant& grant = job.grant.emplace();
+    job.version = -1;
+    rows.read(job.id, job.job_id, job.state, job.cancel_requested, job.queue, job.account, job.user,
+              job.started, job.requested.cores, job.requested.gpus, job.requested.mem, grant.nodes,
+              grant.cores, grant.gpus, grant.gpu_type, grant.mem, grant.disk, grant.time, load.asked);
+    // What was read before a requeue is of another run.
+    if (!load.asked || load.asked < job.started) continue;
+    rows.read(load.mem, load.busy_cores);
+    load.last = take_cpu_reading(rows);
+    load.window = take_cpu_reading(rows);
+    load.quiet = take_cpu_reading(rows);
+  }
   return pilots;
 }
 
@@ -84,20 +83,20 @@ Strings pools_with_pilots(Ledger& ledger, const std::string& site) {
 }
 
 std::vector<Pilot> live_pilots(Ledger& ledger, const std::string& site, const std::string& pool) {
+  const auto most = ledger.value<Count>(
+      "SELECT count(*) FROM job INDEXED BY job_in_pool WHERE site = ? AND pool = ? AND settled = 0", site,
+      pool);
   return read_pilots(
-      ledger,
-      "INDEXED BY job_in_pool WHERE site = ? AND pool = ? AND settled = 0 AND ended IS NULL ORDER BY id",
-      {site, pool});
+      ledger.query(fmt::format("{}{} AND pool = ? ORDER BY id", pilot_columns, live_pilots_of_site), site,
+                   pool),
+      most.value_or(0));
 }
 
 std::vector<Pilot> pilots_longest_unread(Ledger& ledger, const std::string& site, std::size_t most) {
-  return read_pilots(
-      ledger,
-      "WHERE id IN (SELECT id FROM job INDEXED BY job_in_pool LEFT JOIN pilot ON pilot.job = id"
-      " WHERE site = ? AND pool IS NOT NULL AND settled = 0 AND state = 'running' AND NOT cancel_requested"
-      " ORDER BY CASE WHEN asked >= started THEN asked END, id LIMIT " +
-          std::to_string(most) + ") ORDER BY id",
-      {site});
+  const std::string sql = fmt::format(
+      "{}{} AND pool IS NOT NULL AND state = 'running' AND NOT cancel_requested ORDER BY asked, id LIMIT {}",
+      pilot_columns, live_pilots_of_site, most);
+  return read_pilots(ledger.query(sql, site), most);
 }
 
 void save_pilot_load(Ledger& ledger, JobId pilot, const PilotLoad& load) {
