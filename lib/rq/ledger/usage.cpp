@@ -1,10 +1,14 @@
 #include "rq/ledger/usage.hpp"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include <fmt/format.h>
 
+#include "rq/ledger/reasons.hpp"
 #include "rq/ledger/selection.hpp"
+#include "rq/model/footprint.hpp"
 
 namespace rq {
 namespace {
@@ -35,24 +39,48 @@ bool range_is_narrow(Ledger& ledger, TimeRange range) {
 
 }  // namespace
 
+// GROUP BY would sort every row, which takes several times as long as adding them up here.
 std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant now) {
-  std::vector<Holding> found;
+  constexpr Count largest_sum = Count{1} << 61;
+  std::map<std::string, Holding> by_labels;
   Query rows = ledger.query(
-      "SELECT queue, class, account, user, pool, state, reason, update_queue, count(*), total(total_cores),"
-      " total(total_gpus), min(total(total_mem_bytes), 2e18), count(*) - count(total_mem_bytes),"
-      " total(hours * total_cores), total(hours * total_gpus), total(hours * hourly_charge)"
-      " FROM (SELECT *, max(expected_time_s - CASE state WHEN 'running' THEN max(?2 - coalesce(started, ?2), "
-      "0)"
-      "                     ELSE 0 END, 0) / 3600.0 AS hours"
-      "       FROM job WHERE site = ?1 AND settled = 0 AND ended IS NULL AND source != 'others')"
-      " GROUP BY 1, 2, 3, 4, 5, 6, 7, 8",
+      "SELECT queue, class, account, user, pool, state, reason, update_queue, total_cores, total_gpus, "
+      "total_mem_bytes,"
+      " hourly_charge, max(expected_time_s - CASE state WHEN 'running' THEN max(?2 - coalesce(started, ?2), "
+      "0) ELSE 0 END, 0)"
+      " FROM job WHERE site = ?1 AND settled = 0 AND ended IS NULL AND source != 'others'",
       site, now);
-  while (rows.next()) {
-    Holding& held = found.emplace_back();
-    rows.read(held.queue, held.job_class, held.account, held.user, held.pool, held.state, held.reason,
-              held.update_queue, held.jobs, held.cores, held.gpus, held.mem, held.jobs_without_mem,
-              held.core_hours, held.gpu_hours, held.charge);
+  for (std::string key; rows.next(); key.clear()) {
+    std::array<std::string_view, 8> labels;
+    for (std::string_view& label : labels) key.append(label = rows.get<std::string_view>()).push_back('\0');
+    const auto [entry, is_new] = by_labels.try_emplace(key);
+    Holding& held = entry->second;
+    if (is_new) {
+      const auto text = [&](std::size_t at) { return std::string(labels.at(at)); };
+      held = {text(0),
+              text(1),
+              text(2),
+              text(3),
+              text(4),
+              to_state(labels[5]).value_or(State::lost),
+              reason_from_stored(labels[6]),
+              text(7)};
+    }
+    Footprint job;
+    rows.read(job.cores, job.gpus, job.mem, job.charge);
+    const double hours_left = to_hours(rows.get<Seconds>());
+    ++held.jobs;
+    if (!job.mem) ++held.jobs_without_mem;
+    held.cores = std::min(held.cores + job.cores, largest_sum);
+    held.gpus = std::min(held.gpus + job.gpus, largest_sum);
+    held.mem = std::min(held.mem + job.mem.value_or(Bytes{}), max_bytes);
+    held.core_hours += hours_left * static_cast<double>(job.cores);
+    held.gpu_hours += hours_left * static_cast<double>(job.gpus);
+    held.charge += hours_left * job.charge;
   }
+  std::vector<Holding> found;
+  found.reserve(by_labels.size());
+  for (auto& [labels, held] : by_labels) found.push_back(std::move(held));
   return found;
 }
 
