@@ -113,6 +113,7 @@ void Sender::send(SubmitGroup group) {
     throw Error(fmt::format("{}\nThe scheduler has taken job {} as {}; the next rq-watch will record that",
                             error.what(), group.members.front().outgoing->job.id, answer.base_id));
   }
+  if (options_.on_sent) options_.on_sent(size);
   cancel_latecomers(group);
 }
 
@@ -190,7 +191,9 @@ void Sender::confirm(SubmitGroup& group, const SubmitAnswer& answer) {
   const bool is_temporary = answer.status == SendStatus::not_sent || answer.temporary;
   const auto record_answer = [&](Job& job, const JobSpec& spec) {
     if (accepted) {
-      change_state(job, {Trigger::accepted, State::pending});
+      // While the call hung, a pass may have learned from the job's own record how it ended.
+      if (is_transition(Trigger::accepted, job.state, State::pending))
+        change_state(job, {Trigger::accepted, State::pending});
       job.job_id = site_.scheduler().job_id(answer.base_id, job.task_index);
     } else if (answer.status == SendStatus::unknown) {
       job.reason = {Reason::Kind::unanswered};
@@ -230,7 +233,6 @@ void Sender::confirm(SubmitGroup& group, const SubmitAnswer& answer) {
       }
     }
   });
-  if (options_.on_sent) options_.on_sent(std::ssize(group.members));
   if (accepted && !trim(answer.message).empty()) site_.note(std::string(trim(answer.message)));
   if (!accepted && answer.status != SendStatus::unknown)
     site_.spool().change([&] { os::remove_tree(site_.spool().root() / group.record.token); });
