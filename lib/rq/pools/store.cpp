@@ -28,7 +28,7 @@ constexpr const char* live_pilots_of_site =
     "ended IS NULL";
 
 constexpr const char* pilot_columns =
-    "SELECT id, job_id, state, cancel_requested, queue, account, user, started, requested_cores, "
+    "SELECT id, job_id, state, cancel_requested, pool, queue, account, user, started, requested_cores, "
     "requested_gpus,"
     " requested_mem_bytes, nodes, cores, gpus, gpu_type, job.mem_bytes, disk_bytes, time_s, asked, "
     "pilot.mem_bytes,"
@@ -41,7 +41,7 @@ std::vector<Pilot> read_pilots(Query rows, std::size_t expected) {
     auto& [job, load] = pilots.emplace_back();
     Grant& grant = job.grant.emplace();
     job.version = -1;
-    rows.read(job.id, job.job_id, job.state, job.cancel_requested, job.queue, job.account, job.user,
+    rows.read(job.id, job.job_id, job.state, job.cancel_requested, job.pool, job.queue, job.account, job.user,
               job.started, job.requested.cores, job.requested.gpus, job.requested.mem, grant.nodes,
               grant.cores, grant.gpus, grant.gpu_type, grant.mem, grant.disk, grant.time, load.asked);
     // What was read before a requeue is of another run.
