@@ -39,7 +39,7 @@ class GroupBuilder {
   std::vector<SubmitGroup> finish() &&;
 
  private:
-  bool has_room(std::size_t group, const OutgoingJob& next, const Strings& profile_directives) const;
+  bool has_room(std::size_t position, const OutgoingJob& next, const Strings& profile_directives) const;
 
   Traits traits_;
   Count max_array_size_;

@@ -45,6 +45,6 @@ std::shared_ptr<Ledger> open_ledger(const SiteOptions& options, const Profile& p
 
 /// A scheduler that is missing or silent becomes the site's outage(), so that what the ledger knows can still
 /// be used. A site without a name then takes the one that the ledger met last, or else `any_site`.
-Site open_site(const SiteOptions& options, Reach reach, Profile profile);
+Site open_site(const SiteOptions& options, Reach reach, Profile written);
 
 }  // namespace rq

@@ -107,14 +107,14 @@ class Columns {
     /// `get` is a member of Row or a function of one, and gives anything that makes a Cell. A lambda that
     /// returns a string of the row's copies it, unless it is declared `-> Cell`.
     template <typename Get>
-    Entry(std::string_view name, ColumnKind kind, std::string_view help, Get get, bool in_text = true,
+    Entry(std::string_view name, ColumnKind kind, std::string_view help, const Get& get, bool in_text = true,
           bool bar = false)
         : column{std::string(name), kind, std::string(help), {}, in_text, bar} {
       if constexpr (std::is_empty_v<Get> && std::is_default_constructible_v<Get>) {
         // A plain function pointer spares the compiler a std::function of its own for each lambda.
         column.cell_of = +[](const void* row) { return Cell(Get{}(*static_cast<const Row*>(row))); };
       } else {
-        column.cell_of = [get](const void* row) {
+        column.cell_of = [get = std::decay_t<Get>(get)](const void* row) {
           return Cell(std::invoke(get, *static_cast<const Row*>(row)));
         };
       }

@@ -48,6 +48,7 @@ std::string describe(const SchedulerOutage& outage) {
 Strings commonest_reasons(const QueueStatus& queue) {
   constexpr std::size_t most = 4;
   std::vector<std::pair<Count, std::string>> sorted;
+  sorted.reserve(queue.reasons.size());
   for (const auto& [reason, waiting] : queue.reasons) sorted.emplace_back(waiting, describe(reason));
   std::ranges::sort(sorted, [](const auto& left, const auto& right) {
     return left.first != right.first ? left.first > right.first : left.second < right.second;

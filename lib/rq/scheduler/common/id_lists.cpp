@@ -31,7 +31,7 @@ Strings consecutive_ranges(const std::set<Count>& indices) {
   for (auto next = indices.begin(); next != indices.end();) {
     const Count first = *next;
     Count last = first;
-    while (++next != indices.end() && *next == last + 1) ++last;
+    for (++next; next != indices.end() && *next == last + 1; ++next) ++last;
     ranges.push_back(last == first ? std::to_string(first) : fmt::format("{}-{}", first, last));
   }
   return ranges;
