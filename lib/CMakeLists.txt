@@ -10,7 +10,8 @@ find_path(RQ_UTFCPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 add_library(rq STATIC)
 rq_add_sources(rq rq/*.cpp)
 target_include_directories(rq PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(rq PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json)
+# fmt has no static library, but instrumenting its headers in every unit would slow a sanitized build.
+target_link_libraries(rq PUBLIC $<IF:$<BOOL:${RQ_SANITIZE}>,fmt::fmt,fmt::fmt-header-only> nlohmann_json::nlohmann_json)
 target_include_directories(rq SYSTEM PRIVATE ${RQ_UTFCPP_INCLUDE})
 # Debian's toml++ target would link a shared library; its headers alone are enough.
 target_include_directories(
