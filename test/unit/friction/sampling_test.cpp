@@ -29,7 +29,7 @@ TEST_CASE("Gaps between samples are not counted as quiet", "[friction]") {
       .range = {now - 4h, now}, .now = now, .options = {.source = FrictionSource::samples}};
   Friction found;
   world.run([&](const Site& site) {
-    const auto this_site = [&]() -> const Site& { return site; };
+    const auto this_site = [found_site = &site]() -> const Site& { return *found_site; };
     found = find_friction(site.ledger(), site.profile(), this_site, query, {}).overall.friction;
   });
   CHECK(found.total.observed_hours == Approx(0.25));
