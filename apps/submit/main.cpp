@@ -67,10 +67,8 @@ void take_what_to_run(SubmitRequest& request, const Flags::Parsed& parsed) {
   } else {
     request.words = parsed.command.value_or(Strings{});
   }
-  if (request.script.empty() &&
-      (request.words.empty() ? request.batch.empty() : request.words.front().empty())) {
-    throw InputError("there is nothing to run; name a script, or a command after --, or give --batch");
-  }
+  // A directive such as --wrap may hold the command.
+  if (request.directives.empty()) require_something_to_run(request);
 }
 
 Exit run(Program& program) {

@@ -30,7 +30,7 @@ bool read_script(const Backend& backend, std::string_view input) {
   use_transcript("");
   const auto scheduler = connect_to(backend);
   const Directives directives = scheduler->read_script(input);
-  scheduler->prepare(submission_with(directives.others));
+  scheduler->prepare(submission_with(directives.options));
   return directives.size != Size{};
 }
 

@@ -116,7 +116,7 @@ class SimulatedScheduler : public Scheduler {
   bool forgets_jobs() override { return false; }
   Discovery discover() override { return {}; }
   Directives read_script(std::string_view /*script*/) const override { return {}; }
-  Directives read_directives(const Strings& directives) const override { return {.others = directives}; }
+  Directives read_directives(const Strings& directives) const override { return {.options = directives}; }
   Invocation prepare(const Submission& submission) const override {
     return {.argv = {"submit", submission.name}};
   }

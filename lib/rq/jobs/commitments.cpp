@@ -5,6 +5,7 @@
 #include "rq/friction/sampling.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/model/apportion.hpp"
+#include "rq/plan/open_choices.hpp"
 #include "rq/plan/rank.hpp"
 
 namespace rq {
@@ -12,12 +13,13 @@ namespace {
 
 constexpr Count most_deferred_counted = 2000;
 
-void count_holding(LimitBook& book, const Holding& held) {
+void count_holding(LimitBook& book, const Profile& profile, const Holding& held) {
   const auto jobs = static_cast<double>(held.jobs);
   const Amounts amounts{{static_cast<double>(held.cores), static_cast<double>(held.mem.count()),
                          static_cast<double>(held.gpus), jobs, held.state == State::running ? 0 : jobs,
                          held.core_hours, held.gpu_hours, held.charge}};
-  const Labels labels{held.queue, held.job_class, held.account, held.user};
+  const Strings listed = queues_using(profile, held.listed_partitions);
+  const Labels labels{held.queue, held.job_class, held.account, held.user, &listed};
   book.commit(labels, amounts);
   if (!held.update_queue.empty()) book.commit_move(labels, held.update_queue, amounts);
 }
@@ -53,7 +55,7 @@ void count_commitments(const Site& site, LimitBook& book, Instant now) {
   const std::string& site_name = site.name();
   site.ledger().transact([&] {
     for (const Holding& held : holdings(site.ledger(), site_name, now)) {
-      if (is_committed(held.state)) count_holding(book, held);
+      if (is_committed(held.state)) count_holding(book, profile, held);
     }
     for (const Limit& limit : profile.limits) {
       if (limit.period) count_spending(site, book, limit, now);

@@ -17,11 +17,13 @@ void lay_over(Directives& base, const Directives& top) {
   if (top.array) base.array = top.array;
   if (!top.partitions.empty()) base.partitions = top.partitions;
   for (const auto member : {&Directives::name, &Directives::account, &Directives::qos, &Directives::output,
-                            &Directives::directory}) {
+                            &Directives::directory, &Directives::command}) {
     if (!(top.*member).empty()) base.*member = top.*member;
   }
+  if (!top.features.empty()) base.features = top.features;
+  if (!top.interpreter.empty()) base.interpreter = top.interpreter;
   base.wait = base.wait || top.wait;
-  base.others.insert(base.others.end(), top.others.begin(), top.others.end());
+  base.options.insert(base.options.end(), top.options.begin(), top.options.end());
   base.warnings.insert(base.warnings.end(), top.warnings.begin(), top.warnings.end());
 }
 

@@ -1,5 +1,7 @@
 #include "rq/jobs/outgoing.hpp"
 
+#include "rq/plan/shape.hpp"
+
 namespace rq {
 
 Exit OutgoingJob::exit_status() const {
@@ -29,14 +31,18 @@ void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& plac
   job.grant = placement.grant;
   job.footprint = placement.footprint;
   job.queue = placement.queue->name;
-  job.partition = placement.queue->partition;
+  job.partition = placement.partition();
   job.account = placement.account;
   job.qos = placement.qos;
 }
 
 JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,
                       const JobSpec& spec) {
-  JobSetting setting{.grant = grant, .variables = job_variables(resolved, grant)};
+  JobSetting setting{.grant = grant};
+  // A whole node is counted with all its memory, but the job may use only what was asked for.
+  if (queue != nullptr && takes_whole_nodes(grant, *queue) && !resolved.all_mem && !spec.request.fills_nodes)
+    setting.grant.mem = grant.mem ? std::min(grant.mem, resolved.padded.mem) : resolved.padded.mem;
+  setting.variables = job_variables(resolved, setting.grant);
   for (const auto& [name, value] : spec.variables) setting.variables[name] = value;
   Strings prologues;
   if (queue != nullptr && !queue->prologue.empty()) prologues.push_back(queue->prologue);

@@ -27,6 +27,8 @@ struct OutgoingJob {
   JobSpec spec;
   /// Its row in a batch, from 1.
   Count row = 1;
+  /// Set once it is to be sent.
+  SentSize size_to_send;
 
   Decision decision = Decision::no_fit;
   SendStatus sent = SendStatus::reserved;

@@ -247,7 +247,7 @@ void take_billed_size(Job& job, const Attempt& attempt) {
 void take_held_size(Job& job, const Observation& seen, const Profile& profile) {
   if (!seen.partition.empty() && !job.partition.empty() && seen.partition != job.partition &&
       !contains(seen.partition, ",")) {
-    const Queue* queue = profile.find_queue(job.update_queue);
+    const Queue* queue = profile.find_queue(job.update_queue.empty() ? job.queue : job.update_queue);
     if (queue == nullptr || queue->partition != seen.partition) {
       const auto found = std::ranges::find(profile.queues, seen.partition, &Queue::partition);
       queue = found != profile.queues.end() ? &*found : nullptr;
@@ -267,7 +267,10 @@ void take_held_size(Job& job, const Observation& seen, const Profile& profile) {
     grant.time = held.time;
   }
   // Once it runs, its attempt says what it was given. A layout or a whole node is not in these figures.
-  if (seen.runs.empty() && !grant.exclusive && !grant.layout.free_nodes) {
+  const Queue* const queue = profile.find_queue(job.queue);
+  const bool is_whole =
+      grant.exclusive || (before && queue != nullptr && queue->whole_node && job.source == JobSource::rq);
+  if (seen.runs.empty() && !is_whole && !grant.layout.free_nodes) {
     if (!grant.layout.has_tasks()) {
       grant.cores = held.cores.value_or(grant.cores);
       grant.gpus = held.gpus.value_or(grant.gpus);
@@ -280,9 +283,14 @@ void take_held_size(Job& job, const Observation& seen, const Profile& profile) {
   }
   if (grant == before && !was_updating && job.footprint.charge > 0) return;
   if (was_updating) job.footprint.charge = 0;
-  set_footprint(job, profile,
-                {grant.total_cores(), grant.total_gpus(), grant.mem ? grant.total_mem() : job.footprint.mem,
-                 grant.time ? grant.time : job.footprint.time});
+  Footprint footprint = job.footprint;
+  // Unlike parts and open choices are counted beyond what the grant can tell, so only what changed is redone.
+  const bool anew = !before || was_updating;
+  if (anew || grant.total_cores() != before->total_cores()) footprint.cores = grant.total_cores();
+  if (anew || grant.total_gpus() != before->total_gpus()) footprint.gpus = grant.total_gpus();
+  if (grant.mem && (anew || grant.total_mem() != before->total_mem())) footprint.mem = grant.total_mem();
+  if (grant.time) footprint.time = grant.time;
+  set_footprint(job, profile, footprint);
 }
 
 void reconcile(Job& job, std::vector<Attempt>& attempts, const Evidence& evidence, const Profile& profile) {

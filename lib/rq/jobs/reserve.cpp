@@ -9,6 +9,8 @@
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/model/lifecycle.hpp"
+#include "rq/plan/open_choices.hpp"
+#include "rq/plan/shape.hpp"
 #include "rq/site/check.hpp"
 
 namespace rq {
@@ -149,6 +151,7 @@ void Reserver::plan(OutgoingJob& outgoing, GroupBuilder& builder) {
     // A throttled array stays in one queue while that has room, so that it can go out whole.
     const Queue* const usual_queue = array != nullptr ? array->only_queue() : nullptr;
     if (usual_queue != nullptr) placement = place_in(*usual_queue, profile, resolved, book_);
+    if (placement.status == Placed::yes) count_open_choices(placement, profile, resolved, book_);
     if (placement.status != Placed::yes) placement = place(profile, resolved, book_);
     apply_plan(job, resolved, placement);
   } catch (const InputError& error) {
@@ -178,6 +181,7 @@ void Reserver::plan(OutgoingJob& outgoing, GroupBuilder& builder) {
     defer(outgoing, {Reason::Kind::limit_full});
   } else {
     Strings directives = written_directives(resolved, *placement.queue);
+    outgoing.size_to_send = size_to_send(profile, resolved, *placement.queue);
     const std::size_t group = builder.group_for(outgoing, directives);
     if (array != nullptr && !array->admit(*placement.queue, group)) {
       outgoing.reasons = {describe(Reason{Reason::Kind::throttle_full})};

@@ -24,7 +24,8 @@ bool grow(const Profile& profile, Advisor& advisor, Request& request, std::optio
   }
   for (const T size : sizes) {
     request.*least = size;
-    const ResolvedRequest resolved = resolve(profile, request, &advisor);
+    ResolvedRequest resolved = resolve(profile, request, &advisor);
+    resolved.scheduler_has_last_word = false;
     const Placement placement = place(profile, resolved, LimitBook(profile));
     if (placement.status == Placed::no_fit) continue;
     // A queue that clamps would hand the job the same again.

@@ -33,6 +33,10 @@ void size_fields(AnySize& size, Visit field) {
   field("time", size.time);
   field("auto_time", size.auto_time);
   field("exclusive", size.exclusive);
+  field("all_time", size.all_time);
+  field("one_thread_per_core", size.one_thread_per_core);
+  field("total_cores", size.total_cores);
+  field("total_mem", size.total_mem);
 }
 
 template <typename AnySpec, typename Visit>
@@ -40,6 +44,8 @@ void spec_fields(AnySpec& spec, Visit field) {
   auto& request = spec.request;
   field("flags", request.flags);
   field("script", request.script);
+  field("script_is_sent", request.script_is_sent);
+  field("features", request.features);
   field("class", request.job_class);
   field("input", request.input);
   field("require", request.require);
@@ -53,6 +59,7 @@ void spec_fields(AnySpec& spec, Visit field) {
   field("least_mem", request.least_mem);
   field("least_time", request.least_time);
   field("without_margin", request.without_margin);
+  field("fills_nodes", request.fills_nodes);
   field("interpreter", spec.interpreter);
   field("arguments", spec.arguments);
   field("directory", spec.directory);

@@ -20,7 +20,7 @@ struct JobSpec {
   std::string output;
   /// A literal path for this job alone, which replaces `output`.
   std::string own_output;
-  /// Elements of Directives::others.
+  /// Elements of Directives::options.
   Strings directives;
   /// Over the class's `env`.
   std::map<std::string, std::string> variables;

@@ -53,11 +53,17 @@ class Submitter {
     add_directives(request.options, directives);
     if (request.options.name.empty() && script) request.options.name = Path(script->path).filename().string();
     summary_.waits = directives.wait;
+    if (script && !directives.interpreter.empty()) script->interpreter = directives.interpreter;
+    if (!script && request.words.empty() && !directives.command.empty()) {
+      request.words = {"/bin/sh", "-c", "--", directives.command};
+      if (request.options.name.empty()) request.options.name = "wrap";
+    }
+    require_something_to_run(request);
     const Path here = working_directory();
     base_ = {.interpreter = script ? script->interpreter : Strings{},
              .arguments = request.words,
              .directory = (directives.directory.empty() ? here : here / directives.directory).string(),
-             .directives = directives.others,
+             .directives = directives.options,
              .file_mode_mask = os::file_mode_mask(),
              .defer = request.defer};
     bundle_.emplace(site, script ? std::optional{std::move(script->text)} : std::nullopt);
@@ -176,6 +182,12 @@ class Submitter {
 };
 
 }  // namespace
+
+void require_something_to_run(const SubmitRequest& request) {
+  if (request.script.empty() &&
+      (request.words.empty() ? request.batch.empty() : request.words.front().empty()))
+    throw InputError("there is nothing to run; name a script, or a command after --, or give --batch");
+}
 
 SubmitSummary submit(const Site& site, SubmitRequest request, const SubmitListener& listener) {
   require_scheduler(site);

@@ -46,4 +46,7 @@ struct SubmitListener {
 /// Throws InputError, and has then submitted nothing, for a request or a batch with a mistake in it.
 SubmitSummary submit(const Site& site, SubmitRequest request, const SubmitListener& listener);
 
+/// Throws InputError unless there is a script, a command or a batch.
+void require_something_to_run(const SubmitRequest& request);
+
 }  // namespace rq

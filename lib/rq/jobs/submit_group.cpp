@@ -19,8 +19,8 @@ bool travel_together(const OutgoingJob& left, const OutgoingJob& right) {
   const auto shared = [](const OutgoingJob& outgoing) {
     const Job& job = outgoing.job;
     const JobSpec& spec = outgoing.spec;
-    return std::tie(job.queue, job.grant, job.account, job.qos, job.bundle, spec.directory, spec.output,
-                    spec.directives, spec.throttle, spec.array_row);
+    return std::tie(job.queue, job.partition, job.grant, outgoing.size_to_send, job.account, job.qos,
+                    job.bundle, spec.directory, spec.output, spec.directives, spec.throttle, spec.array_row);
   };
   return shared(left) == shared(right) && left.spec.own_output.empty() == right.spec.own_output.empty() &&
          left.spec.array_index.has_value() == right.spec.array_index.has_value();
@@ -134,8 +134,9 @@ Submission submission_for(const Site& site, const SubmitGroup& group) {
                         .account = job.account.empty() ? extra.account : job.account,
                         .qos = job.qos.empty() ? extra.qos : job.qos,
                         .grant = *job.grant,
+                        .sent = group.members.front().outgoing->size_to_send,
                         .output = output.empty() ? extra.output : output,
-                        .directives = extra.others,
+                        .directives = extra.options,
                         .directory = spec.directory,
                         .folder = site.spool().root() / group.record.token};
   submission.directives.insert(submission.directives.end(), spec.directives.begin(), spec.directives.end());

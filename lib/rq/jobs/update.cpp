@@ -14,6 +14,8 @@
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/os/clock.hpp"
+#include "rq/plan/fit.hpp"
+#include "rq/plan/open_choices.hpp"
 #include "rq/plan/shape.hpp"
 #include "rq/scheduler/common/identity.hpp"
 #include "rq/site/check.hpp"
@@ -60,9 +62,14 @@ Strings values_given_by_user(const Origins& origins) {
   return kept;
 }
 
-Footprint larger_of(const Footprint& left, const Footprint& right) {
-  return {std::max(left.cores, right.cores), std::max(left.gpus, right.gpus), std::max(left.mem, right.mem),
-          std::max(left.time, right.time), std::max(left.charge, right.charge)};
+// A whole node's size would hide a change of the cores or memory that are asked for within it.
+Grant as_requested(const Job& job, const Queue& queue) {
+  Grant grant = *job.grant;
+  if (!takes_whole_nodes(grant, queue) || job.source != JobSource::rq) return grant;
+  grant.cores = job.requested.cores.value_or(grant.cores);
+  grant.gpus = job.requested.gpus.value_or(grant.gpus);
+  if (job.requested.mem) grant.mem = job.requested.mem;
+  return grant;
 }
 
 // What a job gives up is not free until the scheduler has agreed, so no other job of this update may take it.
@@ -146,6 +153,9 @@ class Updater {
   // The job stays where it is if it can, since a move may cost it its turn.
   Placement place_waiting(const Job& job, const Request& request, ResolvedRequest& resolved,
                           const LimitBook& book) {
+    // Schedulers check less at an update than at a submission, and would keep a job that can never start.
+    resolved.scheduler_has_last_word = false;
+    if (request.queues.empty() && contains(job.partition, ",")) return place(profile_, resolved, book);
     const Queue* const current = profile_.find_queue(job.queue);
     Request pinned = request;
     const auto place_among = [&](Strings queues) {
@@ -195,7 +205,8 @@ class Updater {
     }
     JobSpec spec = spec_of(before);
     amend(spec.request, amendment_);
-    const Labels old_labels{before.queue, before.job_class, before.account, before.user};
+    const Strings listed = queues_using(profile_, contains(before.partition, ",") ? before.partition : "");
+    const Labels old_labels{before.queue, before.job_class, before.account, before.user, &listed};
     ResolvedRequest resolved;
     Placement placement;
     try {
@@ -213,24 +224,31 @@ class Updater {
     }
     if (amendment_.size == Size{} && !before.encoded_spec.empty())
       outcome.kept = values_given_by_user(resolved.origins);
-    if (!deferred) keep_site_defaults(placement, before);
+    if (!deferred) keep_site_defaults(placement, resolved, before);
     Job& after = outcome.after;
     apply_plan(after, resolved, placement);
     if (after.account.empty()) after.account = before.account;
     if (!before.encoded_spec.empty()) after.encoded_spec = encode(spec);
-    const bool resized = after.grant != before.grant || after.queue != before.queue;
+    // A whole node is counted alike whatever is asked of it.
+    const bool asks_otherwise =
+        takes_whole_nodes(*after.grant, *placement.queue) && after.requested != before.requested;
+    const bool resized = after.grant != before.grant || after.queue != before.queue || asks_otherwise;
     outcome.kind = resized ? UpdateKind::changed : UpdateKind::unchanged;
     if (resized && !deferred) count_change(book, before, after);
     store(outcome, resolved, placement, spec);
   }
 
   // What the site chose for a value that nobody set stays.
-  static void keep_site_defaults(Placement& placement, const Job& job) {
+  static void keep_site_defaults(Placement& placement, const ResolvedRequest& resolved, const Job& job) {
     Grant& grant = placement.grant;
+    const Grant planned = grant;
     if (!grant.mem && job.grant->cores == grant.cores) grant.mem = job.grant->mem;
     if (!grant.time && job.grant->time <= placement.queue->time.max.value_or(max_duration))
       grant.time = job.grant->time;
-    placement.footprint = footprint_of(grant, *placement.queue);
+    if (grant == planned) return;
+    Footprint kept = footprint_of(resolved, grant, *placement.queue);
+    if (!placement.listed_queues.empty()) kept = larger_of(kept, placement.footprint);
+    placement.footprint = kept;
   }
 
   void store(UpdateOutcome& outcome, const ResolvedRequest& resolved, const Placement& placement,
@@ -257,14 +275,16 @@ class Updater {
     save_job(ledger_, reserved);
 
     Strings directives =
-        profile_directives(site_.scheduler(), written_directives(resolved, *placement.queue)).others;
+        profile_directives(site_.scheduler(), written_directives(resolved, *placement.queue)).options;
     directives.insert(directives.end(), spec.directives.begin(), spec.directives.end());
     const auto submission = before.submission ? find_submission(ledger_, *before.submission) : std::nullopt;
-    pending_.push_back({outcomes_.size() - 1, std::move(setting),
-                        Change{*before.grant, *after.grant, before.partition, after.partition,
-                               after.account != before.account ? after.account : "",
-                               after.qos != before.qos ? after.qos : "", std::move(directives)},
-                        ref_of(before, submission ? &*submission : nullptr)});
+    pending_.push_back(
+        {outcomes_.size() - 1, std::move(setting),
+         Change{as_requested(before, *placement.queue), as_requested(after, *placement.queue),
+                before.partition, after.partition, after.account != before.account ? after.account : "",
+                after.qos != before.qos ? after.qos : "", std::move(directives),
+                size_to_send(profile_, resolved, *placement.queue)},
+         ref_of(before, submission ? &*submission : nullptr)});
   }
 
   // Jobs with the same change share one call.
@@ -350,7 +370,7 @@ class Updater {
   }
 
   // Only what was to change is compared: the scheduler may well add cores for more memory.
-  static bool holds(const Observation& seen, const Job& wanted, const Job& before, bool no_complaint) {
+  bool holds(const Observation& seen, const Job& wanted, const Job& before, bool no_complaint) const {
     const Grant& to = *wanted.grant;
     const Grant& from = *before.grant;
     const auto agrees = [&](const auto& held, const auto& now, const auto& was, auto slack) {
@@ -358,7 +378,8 @@ class Updater {
       const auto target = std::optional{now};
       return !held || !target ? no_complaint : *held >= *target && *held <= *target + slack;
     };
-    const bool per_node = !to.layout.free_nodes && !to.exclusive;
+    const Queue* const queue = profile_.find_queue(wanted.queue);
+    const bool per_node = !to.layout.free_nodes && !to.exclusive && (queue == nullptr || !queue->whole_node);
     return (wanted.partition == before.partition || wanted.partition.empty() ||
             seen.partition == wanted.partition) &&
            agrees(seen.held.time, to.time, from.time, 59s) &&

@@ -44,14 +44,14 @@ std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant n
   constexpr Count largest_sum = Count{1} << 61;
   std::map<std::string, Holding> by_labels;
   Query rows = ledger.query(
-      "SELECT queue, class, account, user, pool, state, reason, update_queue, total_cores, total_gpus, "
-      "total_mem_bytes,"
+      "SELECT queue, class, account, user, pool, state, reason, update_queue,"
+      " CASE WHEN instr(partition, ',') THEN partition END, total_cores, total_gpus, total_mem_bytes,"
       " hourly_charge, max(expected_time_s - CASE state WHEN 'running' THEN max(?2 - coalesce(started, ?2), "
       "0) ELSE 0 END, 0)"
       " FROM job WHERE site = ?1 AND settled = 0 AND ended IS NULL AND source != 'others'",
       site, now);
   for (std::string key; rows.next(); key.clear()) {
-    std::array<std::string_view, 8> labels;
+    std::array<std::string_view, 9> labels;
     for (std::string_view& label : labels) key.append(label = rows.get<std::string_view>()).push_back('\0');
     const auto [entry, is_new] = by_labels.try_emplace(key);
     Holding& held = entry->second;
@@ -64,7 +64,8 @@ std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant n
               text(4),
               to_state(labels[5]).value_or(State::lost),
               reason_from_stored(labels[6]),
-              text(7)};
+              text(7),
+              text(8)};
     }
     Footprint job;
     rows.read(job.cores, job.gpus, job.mem, job.charge);

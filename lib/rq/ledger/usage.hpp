@@ -22,6 +22,8 @@ struct Holding {
   Reason reason;
   /// The queue that an update is moving them to.
   std::string update_queue;
+  /// Empty unless the jobs may start in any of several.
+  std::string listed_partitions;
 
   Count jobs = 0;
   Count cores = 0;

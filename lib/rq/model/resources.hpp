@@ -27,14 +27,24 @@ struct Size {
   bool auto_mem = false;
 
   std::optional<Count> gpus;        ///< per node
-  std::optional<Count> total_gpus;  ///< of the whole job, which must then have one node
+  std::optional<Count> total_gpus;  ///< of the whole job
   std::optional<Count> gpus_per_task;
   std::string gpu_type;
 
   std::optional<Bytes> disk;  ///< per node
   std::optional<Seconds> time;
   bool auto_time = false;
+  bool all_time = false;  ///< as long as the queue allows
+  /// Whole nodes. From a script it is only counted, so it also stands for options that a node alone bounds.
   bool exclusive = false;
+  /// Each core is a physical one, and takes all its threads.
+  bool one_thread_per_core = false;
+
+  /// Only for a job of unlike parts, such as PBS chunks that differ or a heterogeneous job. `cores`, `mem`
+  /// and `gpus` are then the most that one part needs, and `nodes` the fewest that hold them all. Such a job
+  /// is sent as it was written: rq decides nothing about it but its time and queue.
+  std::optional<Count> total_cores;
+  std::optional<Bytes> total_mem;
 
   bool operator==(const Size&) const = default;
 };
@@ -70,7 +80,8 @@ struct TaskLayout {
   bool operator==(const TaskLayout&) const = default;
 };
 
-/// What a job is given. Cores, memory, GPUs and disk are per node. Empty values are left to the site.
+/// What a job is counted as having. Cores, memory, GPUs and disk are per node. Empty values are left to the
+/// site.
 struct Grant {
   Count nodes = 1;
   Count cores = 1;

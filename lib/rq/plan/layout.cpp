@@ -41,11 +41,7 @@ void place_tasks(const Size& size, Grant& grant) {
 Count gpus_on_a_node(const Size& size, const Grant& grant) {
   if (size.gpus) return *size.gpus;
   if (size.gpus_per_task) return capped_product(*size.gpus_per_task, tasks_on_a_node(grant));
-  if (size.total_gpus > 0 && grant.nodes > 1) {
-    throw InputError(fmt::format("--gpus {} on {} could mean in all or on each; give --gpus-per-node instead",
-                                 *size.total_gpus, counted(grant.nodes, "node")));
-  }
-  return size.total_gpus.value_or(0);
+  return ceil_div(size.total_gpus.value_or(0), grant.nodes);
 }
 
 void count_cores(const Size& size, Grant& grant) {

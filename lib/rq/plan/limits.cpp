@@ -39,12 +39,24 @@ double hourly_charge(const ChargeRates& rates, Count cores, std::optional<Bytes>
   return rates.use_max ? std::max({for_cores, for_mem, for_gpus}) : for_cores + for_mem + for_gpus;
 }
 
-Footprint footprint_of(const Grant& grant, const Queue& queue) {
+Footprint larger_of(const Footprint& left, const Footprint& right) {
+  return {std::max(left.cores, right.cores), std::max(left.gpus, right.gpus), std::max(left.mem, right.mem),
+          std::max(left.time, right.time), std::max(left.charge, right.charge)};
+}
+
+Footprint footprint_of(const ResolvedRequest& resolved, const Grant& grant, const Queue& queue) {
   Footprint footprint{.cores = grant.total_cores(),
                       .gpus = grant.total_gpus(),
                       .mem = grant.total_mem(),
-                      .time = expected_time(grant, queue)};
-  if (!footprint.mem && queue.default_mem_per_core)
+                      .time = resolved.all_time ? grant.time : expected_time(grant, queue)};
+  // Unlike parts, and GPUs that do not divide evenly, add up to less than their largest on every node.
+  if (const Size& script = resolved.request->script; !takes_whole_nodes(grant, queue)) {
+    footprint.cores = script.total_cores.value_or(footprint.cores);
+    if (script.total_cores && !resolved.all_mem) footprint.mem = script.total_mem;
+    if (script.total_gpus && !resolved.decided.gpus && (script.total_cores || !script.gpus))
+      footprint.gpus = *script.total_gpus;
+  }
+  if (!footprint.mem && !resolved.all_mem && queue.default_mem_per_core)
     footprint.mem = *queue.default_mem_per_core * footprint.cores;
   footprint.charge = hourly_charge(queue.charge, footprint.cores, footprint.mem, footprint.gpus);
   return footprint;
@@ -62,7 +74,7 @@ LimitBook::Tally LimitBook::Entry::peek(std::string_view user) const {
 }
 
 LimitBook::LimitBook(const Profile& profile, const Conditions& conditions)
-    : profile_(&profile), queues_(profile.queues.size()) {
+    : profile_(&profile), queues_(profile.queues.size() + 1) {
   for (const Limit& limit : profile.limits) {
     bool active = !limit.when || limit.when->contains(conditions.time_of_week);
     if (active && limit.others_waiting && conditions.others_waiting) {
@@ -147,6 +159,23 @@ Room LimitBook::room_for(const Labels& labels, const Footprint& footprint, Strin
   Room room = Room::free;
   for (const Entry& entry : entries_) room = std::max(room, room_in(entry, labels, footprint, reasons));
   return room;
+}
+
+const Limit* LimitBook::limit_needing_cores(const Labels& labels) const {
+  for (const Entry& entry : entries_) {
+    const Measure measure = entry.limit->measure;
+    const bool needs_cores =
+        measure == Measure::cores || measure == Measure::core_hours || measure == Measure::charge;
+    if (needs_cores && entry.limit->covers(labels)) return entry.limit;
+  }
+  return nullptr;
+}
+
+std::size_t LimitBook::position_of(const Queue& queue) const {
+  const std::vector<Queue>& listed = profile_->queues;
+  const bool is_listed =
+      !std::less{}(&queue, listed.data()) && std::less{}(&queue, listed.data() + listed.size());
+  return is_listed ? &queue - listed.data() : listed.size();
 }
 
 void LimitBook::reserve_turn(const Labels& labels, const Footprint& footprint) {

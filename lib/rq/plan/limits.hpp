@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rq/model/footprint.hpp"
+#include "rq/plan/resolve.hpp"
 #include "rq/profile/profile.hpp"
 
 namespace rq {
@@ -26,7 +27,10 @@ Amounts amounts_of(const Footprint& footprint);
 
 double hourly_charge(const ChargeRates& rates, Count cores, std::optional<Bytes> mem, Count gpus);
 
-Footprint footprint_of(const Grant& grant, const Queue& queue);
+Footprint footprint_of(const ResolvedRequest& resolved, const Grant& grant, const Queue& queue);
+
+/// The larger of the two in each measure.
+Footprint larger_of(const Footprint& left, const Footprint& right);
 
 /// What decides whether a conditional limit applies.
 struct Conditions {
@@ -65,6 +69,8 @@ class LimitBook {
 
   /// Whether one more job can be admitted. `reasons` gets each limit in the way.
   Room room_for(const Labels& labels, const Footprint& footprint, Strings* reasons = nullptr) const;
+  /// A limit on cores, or on what they cost, that covers these labels; null if there is none.
+  const Limit* limit_needing_cores(const Labels& labels) const;
   /// Until the next call, room_for() answers for a job that gives this back, and always lets it shrink.
   /// Null ends that.
   void replace(const Labels& held_labels, const Footprint* held);
@@ -105,7 +111,8 @@ class LimitBook {
   };
 
   Room room_in(const Entry& entry, const Labels& labels, const Footprint& footprint, Strings* reasons) const;
-  std::size_t position_of(const Queue& queue) const { return &queue - profile_->queues.data(); }
+  /// The place after the profile's queues is for an unlisted one.
+  std::size_t position_of(const Queue& queue) const;
 
   const Profile* profile_;
   std::vector<Entry> entries_;

@@ -6,33 +6,42 @@
 
 #include <fmt/format.h>
 
+#include "rq/plan/fit.hpp"
+#include "rq/plan/open_choices.hpp"
 #include "rq/plan/rank.hpp"
 #include "rq/plan/shape.hpp"
+#include "rq/plan/smallest_change.hpp"
 
 namespace rq {
 namespace {
 
-std::string_view first_given(std::initializer_list<std::string_view> values) {
-  for (const std::string_view value : values) {
-    if (!value.empty()) return value;
-  }
-  return {};
-}
+enum class Bounded { strictly, by_scheduler };
 
 // Everything about one queue up to the limits. `reasons` gets why it has no room.
 Placement try_queue(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
-                    const Queue& queue, Strings* reasons) {
+                    const Queue& queue, Strings* reasons, Bounded bounded = Bounded::strictly) {
   Placement placement;
   if (!is_eligible(resolved, queue, reasons)) return placement;
   placement.grant = shape(resolved, queue);
-  if (!fits(resolved, placement.grant, queue, reasons)) return placement;
+  placement.footprint = footprint_of(resolved, placement.grant, queue);
+  const Fit fit = fit_of(profile, resolved, placement.grant, placement.footprint, queue, reasons);
+  if (fit == Fit::never_starts || (fit == Fit::out_of_bounds && bounded == Bounded::strictly))
+    return placement;
 
   const Request& request = *resolved.request;
   placement.queue = &queue;
-  placement.footprint = footprint_of(placement.grant, queue);
-  placement.account =
-      first_given({request.account, resolved.text(&Layer::account), queue.account, profile.site.account});
-  placement.qos = first_given({request.qos, resolved.text(&Layer::qos), queue.qos});
+  placement.account = account_in(queue, profile, resolved);
+  placement.qos = qos_in(queue, resolved);
+  if (takes_whole_nodes(placement.grant, queue) && !queue.cores.max) {
+    if (const Limit* const limit = book.limit_needing_cores(placement.labels(request))) {
+      tell(reasons, [&] {
+        return fmt::format(
+            "a whole node cannot be counted for the limit on {}, since the queue sets no max_cores",
+            limit->title(request.user));
+      });
+      return placement;
+    }
+  }
   Room room = book.room_for(placement.labels(request), placement.footprint, reasons);
   if (room == Room::free && !book.pass_allows(queue)) {
     if (reasons != nullptr)
@@ -80,16 +89,57 @@ Strings reasons_against(const Profile& profile, const ResolvedRequest& resolved,
   return reasons;
 }
 
-}  // namespace
-
-const char* name_of(Placed status) {
-  constexpr std::array names{"placed", "full", "no_fit"};
-  return names.at(static_cast<std::size_t>(status));
+// For a job that no discovered queue fits: where the scheduler's own command would send it.
+Placement place_beyond_bounds(const Profile& profile, const ResolvedRequest& resolved,
+                              const LimitBook& book) {
+  const Request& request = *resolved.request;
+  const bool is_pinned =
+      !request.queues.empty() || !request.partitions.empty() || !resolved.text(&Layer::queue).empty();
+  ResolvedRequest untyped = resolved;
+  untyped.padded.gpu_type.clear();
+  Placement best;
+  for (const Queue& queue : profile.queues) {
+    if (!is_pinned && !queue.is_default) continue;
+    Placement candidate = try_queue(profile, untyped, book, queue, nullptr, Bounded::by_scheduler);
+    if (candidate.status == Placed::no_fit) continue;
+    // A job beyond all of a partition's nodes is nearest to the largest.
+    if (best.queue == nullptr || looseness(queue) > looseness(*best.queue)) best = std::move(candidate);
+  }
+  if (best.queue == nullptr) return best;
+  best.grant.gpu_type = resolved.padded.gpu_type;
+  Strings against;
+  try_queue(profile, resolved, book, *best.queue, &against);
+  best.reasons = {
+      fmt::format("by what was discovered it does not fit {} ({}); the scheduler has the last word",
+                  best.queue->name, join(against, "; "))};
+  if (best.status == Placed::full) book.room_for(best.labels(request), best.footprint, &best.reasons);
+  return best;
 }
 
-Placement place(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
-                std::vector<QueueVerdict>* verdicts) {
-  if (!resolved.refusal.empty()) return {.reasons = {resolved.refusal}};
+Placement place_unlisted(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book) {
+  Strings reasons;
+  Placement placement =
+      try_queue(profile, resolved, book, *resolved.unlisted_queue, &reasons, Bounded::by_scheduler);
+  if (placement.status == Placed::yes) {
+    reasons = {fmt::format("the partition {} was not discovered{}; the scheduler has the last word",
+                           in_quotes(placement.queue->name),
+                           suggest(placement.queue->name, profile.queue_names()))};
+  }
+  placement.reasons = std::move(reasons);
+  return placement;
+}
+
+void explain_choice(Placement& placement, const ResolvedRequest& resolved) {
+  const Queue& queue = *placement.queue;
+  const Request& request = *resolved.request;
+  if (placement.grant != resolved.padded) shape(resolved, queue, &placement.reasons);
+  if (queue.preemptible && request.queues.empty() && request.partitions.empty())
+    placement.reasons.push_back(
+        fmt::format("queue {} is pre-emptible: other jobs may stop this one", queue.name));
+}
+
+Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
+                          std::vector<QueueVerdict>* verdicts) {
   std::vector<Placement> candidates;
   candidates.reserve(std::min<std::size_t>(profile.queues.size(), 4));
   Placed best = Placed::no_fit;
@@ -101,6 +151,9 @@ Placement place(const Profile& profile, const ResolvedRequest& resolved, const L
     candidates.push_back(std::move(candidate));
   }
   if (candidates.empty()) {
+    if (resolved.scheduler_has_last_word) {
+      if (Placement sent = place_beyond_bounds(profile, resolved, book); sent.queue != nullptr) return sent;
+    }
     Placement nowhere{.reasons = reasons_against(profile, resolved, book, best)};
     std::string change = smallest_change(profile, resolved);
     nowhere.suggests_change = !change.empty();
@@ -118,18 +171,33 @@ Placement place(const Profile& profile, const ResolvedRequest& resolved, const L
   Placement winner = std::move(candidates.front());
   if (best == Placed::full) {
     winner.reasons = reasons_against(profile, resolved, book, best);
-  } else if (winner.grant != resolved.padded) {
-    shape(resolved, *winner.queue, &winner.reasons);
+  } else {
+    explain_choice(winner, resolved);
   }
   return winner;
+}
+
+}  // namespace
+
+const char* name_of(Placed status) {
+  constexpr std::array names{"placed", "full", "no_fit"};
+  return names.at(static_cast<std::size_t>(status));
+}
+
+Placement place(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
+                std::vector<QueueVerdict>* verdicts) {
+  if (!resolved.refusal.empty()) return {.reasons = {resolved.refusal}};
+  Placement placement = resolved.unlisted_queue ? place_unlisted(profile, resolved, book)
+                                                : place_in_listed(profile, resolved, book, verdicts);
+  if (placement.status == Placed::yes) count_open_choices(placement, profile, resolved, book);
+  return placement;
 }
 
 Placement place_in(const Queue& queue, const Profile& profile, const ResolvedRequest& resolved,
                    const LimitBook& book) {
   if (!resolved.refusal.empty()) return {};
   Placement placement = try_queue(profile, resolved, book, queue, nullptr);
-  if (placement.status == Placed::yes && placement.grant != resolved.padded)
-    shape(resolved, queue, &placement.reasons);
+  if (placement.status == Placed::yes) explain_choice(placement, resolved);
   return placement;
 }
 
@@ -145,7 +213,7 @@ void check_queue_names(const Profile& profile, const Request& request) {
       throw InputError("there is no queue " + in_quotes(pattern) + suggest(pattern, profile.queue_names()));
     }
   }
-  if (!request.queues.empty() || request.partitions.empty()) return;
+  if (!request.queues.empty() || request.partitions.empty() || profile.has_discovered_queues()) return;
   Strings known;
   for (const Queue& queue : profile.queues) {
     if (has(request.partitions, queue.partition)) return;

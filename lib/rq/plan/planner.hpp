@@ -22,13 +22,20 @@ struct Placement {
   Footprint footprint;
   std::string_view account;
   std::string_view qos;
+  /// For a job that may start in any of several partitions: those, with commas between, and their queues.
+  std::string listed_partitions;
+  Strings listed_queues;
   /// Why it was not placed, or what was made smaller or dearer to place it.
   Strings reasons;
   /// The last of `reasons` is a change to the request that would make it fit.
   bool suggests_change = false;
 
   Labels labels(const Request& request) const {
-    return {queue->name, request.job_class, account, request.user};
+    return {queue->name, request.job_class, account, request.user,
+            listed_queues.empty() ? nullptr : &listed_queues};
+  }
+  const std::string& partition() const {
+    return listed_partitions.empty() ? queue->partition : listed_partitions;
   }
 };
 
@@ -52,7 +59,8 @@ Placement place_in(const Queue& queue, const Profile& profile, const ResolvedReq
 /// Counts a placed job in the book, for the jobs that are planned after it.
 void admit(LimitBook& book, const Placement& placement, const Request& request);
 
-/// Throws InputError if the request names a queue or partition that the profile lacks.
+/// Throws InputError if the request names a queue that the profile lacks, or a partition that a written one
+/// does.
 void check_queue_names(const Profile& profile, const Request& request);
 
 }  // namespace rq

@@ -36,9 +36,17 @@ void overlay(Size& base, const Size& top) {
   }
   if (!top.gpu_type.empty()) base.gpu_type = top.gpu_type;
   if (top.disk) base.disk = top.disk;
-  if (top.time) base.time = top.time;
+  if (top.time || top.all_time) {
+    base.time = top.time;
+    base.all_time = top.all_time;
+  }
   base.auto_time = top.auto_time || (base.auto_time && !top.time);
   base.exclusive = base.exclusive || top.exclusive;
+  base.one_thread_per_core = base.one_thread_per_core || top.one_thread_per_core;
+  if (top.total_cores) {
+    base.total_cores = top.total_cores;
+    base.total_mem = top.total_mem;
+  }
 }
 
 }  // namespace rq

@@ -14,6 +14,10 @@ struct Request {
   Size flags;
   /// The script's directives, under the variables that its scheduler would obey.
   Size script;
+  /// The options behind `script` go to the scheduler. Not so for a job that 0.1.0 left waiting.
+  bool script_is_sent = false;
+  /// As Directives::features.
+  Strings features;
   std::string job_class;
   std::optional<Bytes> input;
 
@@ -33,6 +37,8 @@ struct Request {
   std::optional<Seconds> least_time;
   /// For a pilot of fixed size.
   bool without_margin = false;
+  /// For a pilot: where it is counted as whole nodes, work is packed into all of them, so it asks for all.
+  bool fills_nodes = false;
 
   bool operator==(const Request&) const = default;
 };

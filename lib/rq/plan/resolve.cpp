@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/plan/decided.hpp"
 #include "rq/plan/layout.hpp"
 
 namespace rq {
@@ -26,13 +27,31 @@ class Evaluation {
     origins.mem = origin(states_mem);
     origins.gpus = origin(states_gpus);
     origins.nodes = origin([](const Size& s) { return s.nodes.has_value(); });
-    origins.time = origin([](const Size& s) { return s.time.has_value(); });
+    origins.time = origin([](const Size& s) { return s.time || s.all_time; });
     if (request.input) variables.input = static_cast<double>(request.input->count());
   }
 
   /// With `strict` off, a value that needs the unknown input size is left out.
   void run(bool strict) {
     strict_ = strict;
+    if (!resolved_.has_unlike_parts()) fill_all_but_time();
+    fill(Computed::time, size.time, origins.time);
+  }
+
+  /// Whether the topmost layer that speaks of the value says "auto".
+  bool learns(Computed value, bool Layer::* learn) const {
+    for (std::size_t count = resolved_.layers.size(); count > 0 && count >= top_of(value); --count) {
+      if (resolved_.layers[count - 1]->*learn) return true;
+    }
+    return false;
+  }
+
+  Size size;
+  Origins origins;
+  Variables variables;
+
+ private:
+  void fill_all_but_time() {
     if (size.gpu_type.empty()) size.gpu_type = resolved_.text(&Layer::gpu_type);
     size.exclusive = size.exclusive || resolved_.value(&Layer::exclusive).value_or(false);
     fill_count(Computed::nodes, size.nodes, origins.nodes);
@@ -53,22 +72,8 @@ class Evaluation {
     variables.cores = static_cast<double>(so_far.cores);
     fill_mem(so_far);
     if (Origin unused = Origin::none; !size.disk) fill(Computed::disk, size.disk, unused);
-    fill(Computed::time, size.time, origins.time);
   }
 
-  /// Whether the topmost layer that speaks of the value says "auto".
-  bool learns(Computed value, bool Layer::* learn) const {
-    for (std::size_t count = resolved_.layers.size(); count > 0 && count >= top_of(value); --count) {
-      if (resolved_.layers[count - 1]->*learn) return true;
-    }
-    return false;
-  }
-
-  Size size;
-  Origins origins;
-  Variables variables;
-
- private:
   // How many layers there are up to the topmost that sets the value, among the first `below`.
   std::size_t top_of(Computed value, std::size_t below = SIZE_MAX) const {
     std::size_t count = std::min(below, resolved_.layers.size());
@@ -204,7 +209,7 @@ void apply_history(Evaluation& values, const Request& request, Advisor* advisor,
                      : fmt::format("{} auto: falls back to the configured value: {}", name, advice.basis));
   };
   const std::string no_history = "there is no history yet";
-  if (wanted(size.auto_mem, values.origins.mem, Computed::mem, &Layer::auto_mem)) {
+  if (!size.total_cores && wanted(size.auto_mem, values.origins.mem, Computed::mem, &Layer::auto_mem)) {
     const auto advice = advisor != nullptr ? advisor->mem(request.job_class, request.input)
                                            : Advisor::Advice<Bytes>{.basis = no_history};
     explain("mem", advice, format_bytes);
@@ -218,7 +223,7 @@ void apply_history(Evaluation& values, const Request& request, Advisor* advisor,
                                            : Advisor::Advice<Seconds>{.basis = no_history};
     explain("time", advice, format_duration);
     if (advice.value) {
-      size.time = advice.value;
+      overlay(size, {.time = advice.value});
       values.origins.time = Origin::learned;
     }
   }
@@ -226,15 +231,27 @@ void apply_history(Evaluation& values, const Request& request, Advisor* advisor,
 
 void apply_retry(ResolvedRequest& resolved) {
   const Request& request = *resolved.request;
-  if (request.least_mem > resolved.padded.mem && !resolved.all_mem) {
+  if (request.least_mem > resolved.padded.mem && !resolved.all_mem && !resolved.has_unlike_parts()) {
     resolved.padded.mem = request.least_mem;
     resolved.padded.mem_per_core.reset();
     resolved.origins.mem = Origin::retry;
   }
-  if (request.least_time > resolved.padded.time) {
+  if (request.least_time > resolved.padded.time && !resolved.all_time) {
     resolved.padded.time = request.least_time;
     resolved.origins.time = Origin::retry;
   }
+}
+
+void leave_to_scheduler(const Profile& profile, ResolvedRequest& resolved) {
+  if (!profile.has_discovered_queues()) return;
+  const Request& request = *resolved.request;
+  const bool names_partition = request.queues.empty() && !request.partitions.empty();
+  resolved.scheduler_has_last_word = names_partition || !request.account.empty() || !request.qos.empty();
+  const auto is_named = [&](const Queue& queue) { return has(request.partitions, queue.partition); };
+  if (!names_partition || std::ranges::any_of(profile.queues, is_named)) return;
+  const std::string& name = request.partitions.front();
+  resolved.unlisted_queue = std::make_shared<Queue>(
+      Queue{.name = name, .partition = name, .discovered = true, .gpus = {}, .nodes = {}});
 }
 
 void explain_request(const ResolvedRequest& resolved, Strings& steps) {
@@ -291,14 +308,21 @@ Strings ResolvedRequest::list(Strings Layer::* key) const {
 ResolvedRequest resolve(const Profile& profile, const Request& request, Advisor* advisor, Strings* steps) {
   ResolvedRequest resolved{.request = &request};
   gather_layers(profile, resolved, steps);
+  check_resizable(request);
   Evaluation values(profile, resolved);
   values.run(resolved.refusal.empty());
   apply_history(values, request, advisor, steps);
   resolved.requested = per_node(values.size);
   resolved.all_mem = values.size.all_mem;
+  resolved.all_time = values.size.all_time;
   resolved.origins = values.origins;
-  resolved.padded = with_margin(resolved.requested, request.without_margin ? Margin{} : profile.margin);
+  Margin margin = request.without_margin ? Margin{} : profile.margin;
+  if (resolved.has_unlike_parts()) margin.mem = Margin{}.mem;
+  resolved.padded = with_margin(resolved.requested, margin);
   apply_retry(resolved);
+  resolved.decided = decided_by_rq(resolved, values.size);
+  check_gpus_are_clear(resolved, values.size);
+  leave_to_scheduler(profile, resolved);
   if (steps != nullptr) explain_request(resolved, *steps);
   return resolved;
 }

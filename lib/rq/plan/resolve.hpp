@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "rq/model/sent_size.hpp"
 #include "rq/plan/request.hpp"
 #include "rq/profile/profile.hpp"
 
@@ -33,12 +35,21 @@ struct ResolvedRequest {
   Grant padded;
   /// All the memory of a node.
   bool all_mem = false;
+  bool all_time = false;
   Origins origins;
+  /// What rq has decided so far. A queue may add to it.
+  Decided decided;
+  /// The user named a partition, account or QOS, so a discovered bound does not keep the job from being sent.
+  bool scheduler_has_last_word = false;
+  /// Stands for a partition that the user named and discovery did not find.
+  std::shared_ptr<const Queue> unlisted_queue;
   /// Defaults, classes and the rules that held, lowest first.
   std::vector<const Layer*> layers;
   /// A rule's `fail`.
   std::string refusal;
 
+  /// See Size::total_cores.
+  bool has_unlike_parts() const { return request->script.total_cores.has_value(); }
   /// The topmost layer's value for a key.
   std::string_view text(std::string Layer::* key) const;
   template <typename T>

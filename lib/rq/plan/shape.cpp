@@ -10,12 +10,6 @@
 namespace rq {
 namespace {
 
-// Formats only when somebody is listening: most plans are not explained.
-template <typename Text>
-void tell(Strings* listener, Text text) {
-  if (listener != nullptr) listener->push_back(text());
-}
-
 void set_cores(Grant& grant, Count cores) {
   const Count tasks = tasks_on_a_node(grant);
   if (grant.layout.has_tasks() || grant.layout.cores_per_task) {
@@ -44,9 +38,44 @@ void spread_tasks(Grant& grant, const Queue& queue) {
   if (queue.nodes.max == 1) grant.layout.free_nodes = false;
 }
 
-void clamp_to_queue(Grant& grant, const Queue& queue, Strings* notes) {
-  const auto lowers = [&](const char* name, const auto& value, const auto& bounds) {
+// A script's GPUs in all go on as few nodes as hold them and its tasks.
+void spread_gpus(Grant& grant, const Size& script, const Queue& queue) {
+  Count nodes = ceil_div(*script.total_gpus, std::max<Count>(queue.gpus.max.value_or(max_count), 1));
+  if (grant.layout.tasks && queue.cores.max) {
+    const Count room = std::max<Count>(*queue.cores.max / grant.layout.cores_per_task.value_or(1), 1);
+    nodes = std::max(nodes, ceil_div(*grant.layout.tasks, room));
+  }
+  if (nodes <= grant.nodes || queue.gpus.max == 0) return;
+  Size size = script;
+  size.nodes = nodes;
+  Grant spread = per_node(size);
+  spread.time = grant.time;
+  spread.disk = grant.disk;
+  spread.gpu_type = grant.gpu_type;
+  spread.mem_per_core = grant.mem_per_core;
+  if (!script.mem_per_gpu) spread.mem = grant.mem_per_core ? *grant.mem_per_core * spread.cores : grant.mem;
+  grant = std::move(spread);
+}
+
+// Of a range of nodes, the queue may not have the most, and the fewest may not hold the tasks.
+void narrow_node_range(Grant& grant, const Queue& queue) {
+  TaskLayout& layout = grant.layout;
+  grant.nodes = std::clamp(queue.nodes.max.value_or(grant.nodes), *layout.min_nodes, grant.nodes);
+  if (layout.tasks && !layout.tasks_per_node && queue.cores.max && grant.cores > *queue.cores.max) {
+    const Count cores_each = layout.cores_per_task.value_or(1);
+    layout.min_nodes =
+        std::min(grant.nodes, ceil_div(*layout.tasks, std::max<Count>(*queue.cores.max / cores_each, 1)));
+    grant.cores = capped_product(tasks_on_a_node(grant), cores_each);
+    if (grant.mem_per_core) grant.mem = *grant.mem_per_core * grant.cores;
+  }
+  if (layout.min_nodes >= grant.nodes) layout.min_nodes.reset();
+}
+
+void clamp_to_queue(SentSize& sent, const Queue& queue, Strings* notes) {
+  Grant& grant = sent.size;
+  const auto lowers = [&](const char* name, const auto& value, const auto& bounds, bool Decided::* part) {
     if (!has(queue.clamp, name) || !bounds.max || !(value > *bounds.max)) return false;
+    sent.decided.*part = true;
     tell(notes, [&] {
       return fmt::format("{} clamped from {} to {}", name, amount_text(*std::optional{value}),
                          amount_text(*bounds.max));
@@ -55,28 +84,32 @@ void clamp_to_queue(Grant& grant, const Queue& queue, Strings* notes) {
   };
   // Clamping must not change the number of tasks.
   const Count tasks = tasks_on_a_node(grant);
-  if (tasks <= queue.cores.max && lowers("cores", grant.cores, queue.cores)) {
+  if (tasks <= queue.cores.max && lowers("cores", grant.cores, queue.cores, &Decided::cores)) {
     set_cores(grant, *queue.cores.max / tasks * tasks);
     if (grant.mem_per_core) grant.mem = *grant.mem_per_core * grant.cores;
   }
-  if (lowers("mem", grant.mem, queue.mem)) {
+  if (lowers("mem", grant.mem, queue.mem, &Decided::mem)) {
     grant.mem = MiB * std::max<Count>(queue.mem.max->count() / MiB.count(), 1);
     grant.mem_per_core.reset();
   }
-  if (!grant.layout.gpus_per_task && lowers("gpus", grant.gpus, queue.gpus)) grant.gpus = *queue.gpus.max;
-  if (!grant.layout.has_tasks() && lowers("nodes", grant.nodes, queue.nodes)) {
+  if (!grant.layout.gpus_per_task && lowers("gpus", grant.gpus, queue.gpus, &Decided::gpus))
+    grant.gpus = *queue.gpus.max;
+  if (!grant.layout.has_tasks() && lowers("nodes", grant.nodes, queue.nodes, &Decided::nodes)) {
     grant.nodes = *queue.nodes.max;
     if (grant.layout.min_nodes >= grant.nodes) grant.layout.min_nodes.reset();
   }
-  if (lowers("disk", grant.disk, queue.disk)) grant.disk = queue.disk.max;
-  if (lowers("time", grant.time, queue.time)) grant.time = queue.time.max;
+  if (lowers("disk", grant.disk, queue.disk, &Decided::disk)) grant.disk = queue.disk.max;
+  if (lowers("time", grant.time, queue.time, &Decided::time)) grant.time = queue.time.max;
 }
 
-void pay_for_memory(Grant& grant, const Queue& queue, Strings* notes) {
+void pay_for_memory(SentSize& sent, const Queue& queue, Strings* notes) {
+  Grant& grant = sent.size;
   if (!queue.mem_per_core || !grant.mem || grant.mem->in(*queue.mem_per_core) <= grant.cores) return;
   const Count before = grant.cores;
   set_cores(grant, grant.mem->in(*queue.mem_per_core));
+  sent.decided.cores = true;
   if (grant.mem_per_core) {
+    sent.decided.mem = true;
     grant.mem_per_core = Bytes{ceil_div(grant.mem->count(), grant.cores)}.rounded_up_to(MiB);
     // On a known number of nodes, memory per node is exact where memory per core has to be rounded.
     if (grant.layout.free_nodes) {
@@ -86,15 +119,10 @@ void pay_for_memory(Grant& grant, const Queue& queue, Strings* notes) {
     }
   }
   tell(notes, [&] {
-    return fmt::format("cores raised from {} to {} to pay for {} at {} a core", before, grant.cores,
-                       format_bytes(*grant.mem), format_bytes(*queue.mem_per_core));
+    return fmt::format("{} from {} to {} to pay for {} at {} a core",
+                       queue.discovered ? "the scheduler raises its cores" : "cores raised", before,
+                       grant.cores, format_bytes(*grant.mem), format_bytes(*queue.mem_per_core));
   });
-}
-
-// The most memory that a job can have on a node of the queue.
-std::optional<Bytes> node_memory(const Queue& queue) {
-  if (!queue.mem_per_core || !queue.cores.max) return queue.mem.max;
-  return std::min(queue.mem.max.value_or(max_bytes), *queue.mem_per_core * *queue.cores.max);
 }
 
 void take_all_memory(Grant& grant, const Queue& queue) {
@@ -114,189 +142,97 @@ void take_whole_node(Grant& grant, const Queue& queue, Strings* notes) {
   tell(notes, [] { return "takes whole nodes"; });
 }
 
-template <typename T>
-bool within(const char* name, const char* key, const std::optional<T>& value, const Bounds<T>& bounds,
-            Strings* reasons) {
-  if (value && bounds.max && *value > *bounds.max) {
-    tell(reasons, [&] {
-      return fmt::format("{} {} is over max_{} {}", name, amount_text(*value), key, amount_text(*bounds.max));
-    });
-    return false;
+// The scheduler hands out whole physical cores. Memory per core is per thread, and stays as it is.
+void take_whole_cores(Grant& grant, const Queue& queue, bool one_thread_per_core, Strings* notes) {
+  const Count threads = queue.threads_per_core;
+  const Count before = grant.cores;
+  if (one_thread_per_core) {
+    set_cores(grant, capped_product(grant.cores, threads));
+  } else if (!grant.layout.has_tasks() || grant.layout.cores_per_task > 1 || tasks_on_a_node(grant) == 1) {
+    const Count tasks = tasks_on_a_node(grant);
+    set_cores(grant, capped_product(ceil_div(ceil_div(grant.cores, tasks), threads) * threads, tasks));
   }
-  if (bounds.min && value.value_or(T{}) < *bounds.min) {
-    tell(reasons, [&] {
-      return fmt::format("{} {} is under min_{} {}", name, value ? amount_text(*value) : "(not given)", key,
-                         amount_text(*bounds.min));
-    });
-    return false;
-  }
-  return true;
-}
-
-bool tags_agree(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
-  const auto any_tag = [&](const Strings& own, Strings Layer::* key, auto test) {
-    return std::ranges::any_of(own, test) || std::ranges::any_of(resolved.layers, [&](const Layer* layer) {
-             return std::ranges::any_of(layer->*key, test);
-           });
-  };
-  const auto carries = [&](const std::string& tag) {
-    return has(queue.tags, tag) || has(queue.require, tag);
-  };
-  const auto missing = [&](const std::string& tag) {
-    if (!carries(tag)) tell(reasons, [&] { return "it lacks the required tag " + in_quotes(tag); });
-    return !carries(tag);
-  };
-  const auto rejected = [&](const std::string& tag) {
-    if (carries(tag)) tell(reasons, [&] { return "it has the rejected tag " + in_quotes(tag); });
-    return carries(tag);
-  };
-  const Request& request = *resolved.request;
-  if (any_tag(request.require, &Layer::require, missing) ||
-      any_tag(request.reject, &Layer::reject, rejected)) {
-    return false;
-  }
-  return std::ranges::all_of(queue.require, [&](const std::string& wanted) {
-    const auto is_wanted = [&](const std::string& tag) { return tag == wanted; };
-    if (any_tag(request.require, &Layer::require, is_wanted) ||
-        any_tag(request.prefer, &Layer::prefer, is_wanted)) {
-      return true;
-    }
-    tell(reasons, [&] { return "it only takes jobs that ask for the tag " + in_quotes(wanted); });
-    return false;
+  if (grant.cores == before) return;
+  tell(notes, [&] {
+    return fmt::format("counted as {}, at {} threads to a physical core", counted(grant.cores, "core"),
+                       threads);
   });
 }
 
-// The largest amount, in whole units, that is still within `most` once the margin is added.
-template <typename T>
-T before_margin(T most, T unit, const Margin& margin) {
-  std::int64_t low = 0;
-  for (std::int64_t high = most.count() / unit.count(); low < high;) {
-    const std::int64_t middle = (low + high + 1) / 2;
-    if (with_margin(T{unit.count() * middle}, margin) <= most) {
-      low = middle;
-    } else {
-      high = middle - 1;
-    }
-  }
-  return T{unit.count() * low};
+// Whether an untyped request could land on other GPUs than the queue stands for, and the user would mind.
+bool asks_for_its_gpu_type(const Profile& profile, const ResolvedRequest& resolved, const Queue& queue) {
+  // Directives are the profile's own way to pick the nodes.
+  if (queue.gpu_types.size() != 1 || !queue.directives.empty()) return false;
+  if (!queue.discovered && queue.name != queue.partition && !queue.partition.empty()) return true;
+  const bool queue_was_chosen = !resolved.request->queues.empty() || !resolved.text(&Layer::queue).empty();
+  if (queue.discovered && !resolved.decided.gpus && !queue_was_chosen) return false;
+  return std::ranges::any_of(profile.queues, [&](const Queue& other) {
+    return other.partition == queue.partition && other.gpus.max != 0 && other.gpu_types != queue.gpu_types;
+  });
 }
 
-// A request brought inside a queue's bounds, and how far it had to move.
-struct Adjustment {
-  Strings flags;
-  double distance = 0;
+enum class Purpose { sending, counting };
 
-  template <typename T>
-  void bound(const char* flag, T& value, std::optional<T> least, std::optional<T> most) {
-    T bounded = std::max(value, least.value_or(value));
-    bounded = std::min(bounded, most.value_or(bounded));
-    if (bounded == value) return;
-    const auto size = [](T amount) {
-      if constexpr (std::is_integral_v<T>) {
-        return static_cast<double>(amount) + 0.1;
-      } else {
-        return static_cast<double>(amount.count()) + 0.1;
-      }
-    };
-    distance += 1 + std::abs(std::log(size(bounded) / size(value)));
-    flags.push_back(fmt::format("{} {}", flag, amount_text(bounded)));
-    value = bounded;
-  }
-};
-
-std::optional<Adjustment> adjust_to(ResolvedRequest resolved, const Queue& queue, const Margin& margin) {
-  Adjustment change;
-  Grant& asked = resolved.requested;
-  if (!asked.layout.has_tasks()) {
-    change.bound("--cores", asked.cores, queue.cores.min, queue.cores.max);
-    change.bound("--nodes", asked.nodes, queue.nodes.min, queue.nodes.max);
-  }
-  change.bound(asked.nodes > 1 ? "--gpus-per-node" : "--gpus", asked.gpus, queue.gpus.min, queue.gpus.max);
-  if (asked.mem && !asked.layout.free_nodes) {
-    const auto most = node_memory(queue);
-    asked.mem_per_core.reset();
-    change.bound("--mem", *asked.mem, queue.mem.min,
-                 most ? std::optional{before_margin(*most, MiB, margin)} : std::nullopt);
-  }
-  if (asked.time) {
-    const auto most = queue.time.max;
-    change.bound(
-        "--time", *asked.time, queue.time.min,
-        most ? std::optional{before_margin(*most, Seconds{*most > 5min ? 60 : 1}, margin)} : std::nullopt);
-  }
-  if (asked.disk) change.bound("--disk", *asked.disk, queue.disk.min, queue.disk.max);
-  if (change.flags.empty() || asked.mem == Bytes{} || asked.time == 0s) return std::nullopt;
-  resolved.padded = with_margin(asked, margin);
-  return fits(resolved, shape(resolved, queue), queue) ? std::optional{change} : std::nullopt;
+SentSize shape_for(Purpose purpose, const ResolvedRequest& resolved, const Queue& queue, Strings* notes) {
+  SentSize sent{.size = resolved.padded, .decided = resolved.decided, .all_mem = resolved.all_mem};
+  Grant& grant = sent.size;
+  const Size& script = resolved.request->script;
+  const bool counting = purpose == Purpose::counting;
+  const bool whole = grant.exclusive || queue.exclusive || queue.whole_node;
+  const bool is_fixed = resolved.has_unlike_parts();
+  // Only a written queue changes a request. Otherwise the scheduler adds these cores by itself.
+  const bool pays = counting || (!queue.discovered && !whole && !resolved.all_mem && !is_fixed);
+  // The cores of a task are settled first, since the spreading has to know them.
+  if (pays && grant.layout.free_nodes && grant.mem_per_core) pay_for_memory(sent, queue, notes);
+  if (counting && queue.threads_per_core > 1 && script.one_thread_per_core)
+    take_whole_cores(grant, queue, true, notes);
+  if (grant.layout.free_nodes) spread_tasks(grant, queue);
+  if (grant.layout.min_nodes) narrow_node_range(grant, queue);
+  if (script.total_gpus > 0 && !script.nodes && !script.gpus && !sent.decided.any_layout() &&
+      !sent.decided.gpus && !is_fixed)
+    spread_gpus(grant, script, queue);
+  if (resolved.all_mem) take_all_memory(grant, queue);
+  if (!queue.clamp.empty() && !is_fixed) clamp_to_queue(sent, queue, notes);
+  if (pays && (!whole || !queue.cores.max || grant.mem > node_memory(queue)))
+    pay_for_memory(sent, queue, notes);
+  if (!counting) return sent;
+  if (queue.threads_per_core > 1 && !whole) take_whole_cores(grant, queue, false, notes);
+  if (whole) take_whole_node(grant, queue, notes);
+  if (resolved.all_time) grant.time = queue.time.max;
+  return sent;
 }
 
 }  // namespace
 
+std::optional<Bytes> node_memory(const Queue& queue) {
+  if (!queue.mem_per_core || !queue.cores.max) return queue.mem.max;
+  return std::min(queue.mem.max.value_or(max_bytes), *queue.mem_per_core * *queue.cores.max);
+}
+
 Grant shape(const ResolvedRequest& resolved, const Queue& queue, Strings* notes) {
-  Grant grant = resolved.padded;
-  // Memory per core settles the cores of a task, which the spreading has to know.
-  if (grant.layout.free_nodes && grant.mem_per_core) pay_for_memory(grant, queue, notes);
-  if (grant.layout.free_nodes) spread_tasks(grant, queue);
-  if (resolved.all_mem) take_all_memory(grant, queue);
-  if (!queue.clamp.empty()) clamp_to_queue(grant, queue, notes);
-  const bool whole = grant.exclusive || queue.exclusive || queue.whole_node;
-  if (!whole || !queue.cores.max || grant.mem > node_memory(queue)) pay_for_memory(grant, queue, notes);
-  if (whole) take_whole_node(grant, queue, notes);
-  return grant;
+  return shape_for(Purpose::counting, resolved, queue, notes).size;
 }
 
-bool is_passed_over(const ResolvedRequest& resolved, const Queue& queue) {
-  const Request& request = *resolved.request;
-  const auto names_it = [&](std::string_view pattern) { return glob_matches(pattern, queue.name); };
-  if (!queue.enabled) return false;
-  if (!request.queues.empty()) return std::ranges::none_of(request.queues, names_it);
-  if (!request.partitions.empty()) return !has(request.partitions, queue.partition);
-  const std::string_view pattern = resolved.text(&Layer::queue);
-  return !pattern.empty() && !names_it(pattern);
-}
+bool takes_whole_nodes(const Grant& grant, const Queue& queue) { return grant.exclusive || queue.whole_node; }
 
-bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
-  const Request& request = *resolved.request;
-  const auto refuse = [&](const char* reason) {
-    tell(reasons, [&] { return reason; });
-    return false;
-  };
-  if (!queue.enabled) return refuse("it is not enabled");
-  if (is_passed_over(resolved, queue)) {
-    return refuse(!request.queues.empty()       ? "another queue was asked for"
-                  : !request.partitions.empty() ? "the script asks for another partition"
-                                                : "the class asks for another queue");
+SentSize size_to_send(const Profile& profile, const ResolvedRequest& resolved, const Queue& queue) {
+  SentSize sent = shape_for(Purpose::sending, resolved, queue, nullptr);
+  if (queue.exclusive) sent.size.exclusive = sent.decided.exclusive = true;
+  if (resolved.request->fills_nodes && takes_whole_nodes(sent.size, queue))
+    sent = SentSize::for_all_of(shape(resolved, queue));
+  // What the script itself asks for still goes.
+  if (has(queue.unsent, "disk") && sent.decided.disk) {
+    sent.size.disk.reset();
+    sent.decided.disk = false;
   }
-  const std::string& type = resolved.padded.gpu_type;
-  if (!type.empty() && !queue.gpu_types.empty() && !has(queue.gpu_types, type)) {
-    tell(reasons,
-         [&] { return fmt::format("its GPUs are {}, not {}", join(queue.gpu_types, " or "), type); });
-    return false;
+  if (has(queue.unsent, "gpus") && sent.decided.gpus) {
+    sent.size.gpus = 0;
+    sent.size.gpu_type.clear();
+    sent.decided.gpus = sent.decided.gpu_type = false;
   }
-  return tags_agree(resolved, queue, reasons);
-}
-
-bool fits(const ResolvedRequest& resolved, const Grant& grant, const Queue& queue, Strings* reasons) {
-  bool inside = within<Count>("cores", "cores", grant.cores, queue.cores, reasons);
-  // A default is the site's business: it can satisfy a minimum, and is not held against a maximum.
-  inside &= within("memory", "mem", grant.mem ? grant.mem : expected_mem(grant, queue),
-                   {queue.mem.min, grant.mem ? queue.mem.max : std::nullopt}, reasons);
-  inside &= within<Count>("GPUs", "gpus", grant.gpus, queue.gpus, reasons);
-  inside &= within("disk", "disk", grant.disk, queue.disk, reasons);
-  inside &= within("time", "time", grant.time ? grant.time : queue.default_time,
-                   {queue.time.min, grant.time ? queue.time.max : std::nullopt}, reasons);
-  inside &= within<Count>("nodes", "nodes", grant.nodes, queue.nodes, reasons);
-  // Taking whole nodes must not be what qualifies a job for a queue with a minimum of GPUs.
-  if (inside) inside = within<Count>("GPUs", "gpus", resolved.padded.gpus, {.min = queue.gpus.min}, reasons);
-  const bool whole = grant.exclusive || queue.whole_node;
-  if ((whole && !queue.cores.max) || (resolved.all_mem && !grant.mem)) {
-    tell(reasons, [&] {
-      return fmt::format("a whole node cannot be counted, since the queue sets no {}",
-                         whole ? "max_cores" : "max_mem");
-    });
-    return false;
-  }
-  return inside;
+  if (sent.size.gpus > 0 && sent.size.gpu_type.empty() && asks_for_its_gpu_type(profile, resolved, queue))
+    sent.queue_gpu_type = queue.gpu_types.front();
+  return sent;
 }
 
 std::optional<Bytes> expected_mem(const Grant& grant, const Queue& queue) {
@@ -306,19 +242,6 @@ std::optional<Bytes> expected_mem(const Grant& grant, const Queue& queue) {
 
 std::optional<Seconds> expected_time(const Grant& grant, const Queue& queue) {
   return grant.time ? grant.time : queue.default_time ? queue.default_time : queue.time.max;
-}
-
-std::string smallest_change(const Profile& profile, const ResolvedRequest& resolved) {
-  std::optional<Adjustment> best;
-  std::string text;
-  for (const Queue& queue : profile.queues) {
-    const auto change =
-        is_eligible(resolved, queue) ? adjust_to(resolved, queue, profile.margin) : std::nullopt;
-    if (!change || (best && best->distance <= change->distance)) continue;
-    best = change;
-    text = fmt::format("{} would fit queue {}", join(best->flags, " "), queue.name);
-  }
-  return text;
 }
 
 }  // namespace rq

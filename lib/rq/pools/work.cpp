@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/plan/fit.hpp"
+#include "rq/plan/limits.hpp"
 #include "rq/plan/shape.hpp"
 
 namespace rq {
@@ -69,7 +71,8 @@ Strings roomy_queues(const Profile& profile, const ResolvedRequest& unit, const 
       if (reasons == nullptr || is_passed_over(is_eligible(pilot, queue) ? unit : pilot, queue)) continue;
     } else if (const Grant grant = shape(pilot, queue); !grant_holds(grant, work)) {
       if (reasons != nullptr) against.push_back("a pilot would have only " + describe(grant));
-    } else if (fits(pilot, grant, queue, listener)) {
+    } else if (fit_of(profile, pilot, grant, footprint_of(pilot, grant, queue), queue, listener) ==
+               Fit::yes) {
       names.push_back(queue.name);
     }
     if (reasons != nullptr) reasons->push_back(fmt::format("{}: {}", queue.name, join(against, ", ")));
@@ -91,6 +94,7 @@ void size_pilot(PoolWork& work, const Profile& profile, const Pool& pool, const 
   work.pilot.flags = (pool.has_fixed_size() ? fixed_pilot_size : pilot_size)(pool.size, work.unit);
   work.pilot.flags.all_mem = unit.all_mem && !work.pilot.flags.mem;
   work.pilot.without_margin = true;
+  work.pilot.fills_nodes = true;
   if (!pool.queues.empty()) work.pilot.queues = pool.queues;
   const ResolvedRequest pilot = resolve(profile, work.pilot, advisor);
   work.asked = space_of(pilot.requested);

@@ -1,5 +1,6 @@
 #include "rq/profile/limit.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
@@ -99,8 +100,12 @@ bool Limit::covers(const Labels& labels) const {
   const auto allows = [](const std::optional<Glob>& glob, std::string_view label) {
     return !glob || glob->matches(label);
   };
-  return allows(queue, labels.queue) && allows(job_class, labels.job_class) &&
-         allows(account, labels.account) && allows(user, labels.user);
+  const auto is_covered = [&](const std::string& listed) { return allows(queue, listed); };
+  const bool in_queue =
+      allows(queue, labels.queue) ||
+      (labels.listed_queues != nullptr && std::ranges::any_of(*labels.listed_queues, is_covered));
+  return in_queue && allows(job_class, labels.job_class) && allows(account, labels.account) &&
+         allows(user, labels.user);
 }
 
 std::string Limit::title(std::string_view for_user) const {

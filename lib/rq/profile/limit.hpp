@@ -54,6 +54,8 @@ struct Labels {
   std::string_view job_class;
   std::string_view account;
   std::string_view user;
+  /// The queues of a job that may start in any of several partitions.
+  const Strings* listed_queues = nullptr;
 };
 
 /// One cap. A `[[limit]]` table with several caps gives one of these for each.

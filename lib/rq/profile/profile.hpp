@@ -47,6 +47,7 @@ struct Profile {
 
   const Queue* find_queue(std::string_view name) const;
   Strings queue_names() const;
+  bool has_discovered_queues() const { return !queues.empty() && queues.front().discovered; }
 };
 
 struct Problem {

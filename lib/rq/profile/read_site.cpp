@@ -47,6 +47,12 @@ Strings clamped_resources(const Setting& value) {
   return names;
 }
 
+Strings unsent_resources(const Setting& value) {
+  Strings names = value.texts();
+  for (const std::string& name : names) position_among({"gpus", "disk"}, name, "cannot leave out");
+  return names;
+}
+
 void read_charge(TableReader& table, ChargeRates& rates) {
   table.read("core", rates.core, &Setting::real);
   table.read("mem_gb", rates.mem_gb, &Setting::real);
@@ -103,6 +109,8 @@ void read_queue(TableReader& table, Queue& queue) {
   table.read("partition", queue.partition, &Setting::text);
   table.read("enabled", queue.enabled, &Setting::truth);
   table.read("priority", queue.priority, &Setting::count, -max_count);
+  table.read("default", queue.is_default, &Setting::truth);
+  table.read("preemptible", queue.preemptible, &Setting::truth);
 
   table.read("max_cores", queue.cores.max, &Setting::count, 1);
   table.read("min_cores", queue.cores.min, &Setting::count, 0);
@@ -116,13 +124,18 @@ void read_queue(TableReader& table, Queue& queue) {
   table.read("min_time", queue.time.min, &Setting::duration, 1s);
   table.read("max_nodes", queue.nodes.max, &Setting::count, 1);
   table.read("min_nodes", queue.nodes.min, &Setting::count, 0);
+  table.read("max_total_cores", queue.max_total_cores, &Setting::count, 1);
+  table.read("max_total_mem", queue.max_total_mem, &Setting::bytes);
+  table.read("max_total_gpus", queue.max_total_gpus, &Setting::count, 0);
 
   table.read("mem_per_core", queue.mem_per_core, &Setting::bytes);
   table.read("default_mem_per_core", queue.default_mem_per_core, &Setting::bytes);
   table.read("default_time", queue.default_time, &Setting::duration, 1s);
+  table.read("threads_per_core", queue.threads_per_core, &Setting::count, 1);
   table.read("whole_node", queue.whole_node, &Setting::truth);
   table.read("exclusive", queue.exclusive, &Setting::truth);
   table.read("clamp", queue.clamp, clamped_resources);
+  table.read("unsent", queue.unsent, unsent_resources);
 
   table.read("tags", queue.tags, &Setting::texts);
   table.read("require", queue.require, &Setting::texts);

@@ -79,6 +79,11 @@ struct Queue {
   std::string partition;
   bool enabled = true;
   Count priority = 0;
+  /// Where the scheduler puts a job that names no partition.
+  bool is_default = false;
+  bool preemptible = false;
+  /// The scheduler described it, and no profile: its bounds advise, and it changes no request.
+  bool discovered = false;
 
   Bounds<Count> cores;
   Bounds<Bytes> mem;
@@ -86,13 +91,21 @@ struct Queue {
   Bounds<Bytes> disk;
   Bounds<Seconds> time;
   Bounds<Count> nodes{.max = 1};
+  /// Over all of a job's nodes.
+  std::optional<Count> max_total_cores;
+  std::optional<Bytes> max_total_mem;
+  std::optional<Count> max_total_gpus;
 
   std::optional<Bytes> mem_per_core;
   std::optional<Bytes> default_mem_per_core;
   std::optional<Seconds> default_time;
+  /// Jobs get whole physical cores, each of which counts as this many.
+  Count threads_per_core = 1;
   bool whole_node = false;
   bool exclusive = false;
   Strings clamp;
+  /// Resources that are matched and counted, but not asked for.
+  Strings unsent;
 
   Strings tags;
   Strings require;

@@ -55,6 +55,8 @@ std::string toml_table(const Queue& queue) {
   if (queue.partition != queue.name) line("partition", toml_string(queue.partition));
   if (!queue.enabled) line("enabled", "false");
   if (queue.priority != 0) line("priority", toml_value(queue.priority));
+  if (queue.is_default) line("default", "true");
+  if (queue.preemptible) line("preemptible", "true");
   known("min_cores", queue.cores.min);
   known("max_cores", queue.cores.max);
   known("min_mem", queue.mem.min);
@@ -68,12 +70,17 @@ std::string toml_table(const Queue& queue) {
   known("max_time", queue.time.max);
   known("min_nodes", queue.nodes.min);
   if (queue.nodes.max != 1) line("max_nodes", toml_value(queue.nodes.max.value_or(max_count)));
+  known("max_total_cores", queue.max_total_cores);
+  known("max_total_mem", queue.max_total_mem);
+  known("max_total_gpus", queue.max_total_gpus);
   known("mem_per_core", queue.mem_per_core);
   known("default_mem_per_core", queue.default_mem_per_core);
   known("default_time", queue.default_time);
+  if (queue.threads_per_core != 1) line("threads_per_core", toml_value(queue.threads_per_core));
   if (queue.whole_node) line("whole_node", "true");
   if (queue.exclusive) line("exclusive", "true");
   list("clamp", queue.clamp);
+  list("unsent", queue.unsent);
   list("tags", queue.tags);
   list("require", queue.require);
   if (!queue.account.empty()) line("account", toml_string(queue.account));

@@ -47,8 +47,9 @@ class Scheduler {
   virtual bool forgets_jobs() = 0;
   virtual Discovery discover() = 0;
 
-  /// The directives in a script. Throws InputError, starting "line N: ", for one that is malformed, or that
-  /// changes the allocation in a way that cannot be counted.
+  /// The directives in a script. Throws InputError, starting "line N: ", for one that the scheduler would
+  /// refuse too, or with which rq could not follow the job. One that cannot be counted exactly is counted at
+  /// its most, with a warning.
   virtual Directives read_script(std::string_view script) const = 0;
   /// The same for directives without their prefix, one to an element: "--constraint=mc", "-l scratch=1".
   virtual Directives read_directives(const Strings& directives) const = 0;

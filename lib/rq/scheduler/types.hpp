@@ -12,15 +12,16 @@
 #include "rq/model/job.hpp"
 #include "rq/model/resources.hpp"
 #include "rq/model/run.hpp"
+#include "rq/model/sent_size.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/files.hpp"
 #include "rq/profile/site.hpp"
 
 namespace rq {
 
-/// What one source of directives asks for. Whatever changes the allocation is in the typed members;
-/// `others` go back to the scheduler unseen.
+/// What one source of directives asks for.
 struct Directives {
+  /// For counting. The options that gave it are in `options`.
   Size size;
   std::optional<Array> array;
   Strings partitions;
@@ -31,7 +32,15 @@ struct Directives {
   std::string output;
   std::string directory;
   bool wait = false;
-  Strings others;
+  /// The node features that it needs, as alternatives with & between their parts: {"fast&ib", "gold"}.
+  Strings features;
+  /// What runs the script, where a directive overrides its #! line.
+  Strings interpreter;
+  /// A command line for /bin/sh, which stands in for a script.
+  std::string command;
+  /// What goes back to the scheduler, in the user's order and with repeats: the options behind `size` and
+  /// `features`, and all that rq has no member for.
+  Strings options;
   Strings warnings;
 };
 
@@ -41,16 +50,21 @@ struct Submission {
   std::string token;
   /// The user's text. Where the scheduler restricts names, the back end sends the nearest that it allows.
   std::string name;
+  /// Several, with commas between, if the user listed them.
   std::string partition;
   std::string account;
   std::string qos;
+  /// What the job is counted as. It is not for sending, except where all of a node can only be asked for by
+  /// its size.
   Grant grant;
+  SentSize sent;
   std::optional<Array> array;
   /// Takes both output streams, unless a directive says otherwise. Relative to `directory`, with %j (the
   /// job), %A (its array), %a (its index), %x (its name) and %% expanded. Empty is the scheduler's own
   /// default.
   std::string output;
-  /// Elements of Directives::others; of two that conflict, the later wins.
+  /// Elements of Directives::options; of two that conflict, the later wins. A job that 0.1.0 left waiting has
+  /// none for its size, which is all in `sent`.
   Strings directives;
   Path directory;
   /// The job must get exactly these variables, and the scheduler's own.
@@ -152,6 +166,7 @@ struct Status {
 
 /// A new size for waiting jobs that were all submitted alike.
 struct Change {
+  /// As counted. They tell which parts change, and `sent` has the values to send for those.
   Grant from;
   Grant to;
   std::string from_partition;
@@ -161,6 +176,7 @@ struct Change {
   std::string qos;
   /// As in Submission, for schedulers that need the whole request again.
   Strings directives;
+  SentSize sent;
 
   bool operator==(const Change&) const = default;
 };

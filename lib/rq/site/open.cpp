@@ -61,6 +61,7 @@ void connect_scheduler(Site::Parts& parts, Writes writes) {
 // What the profile says beats what was discovered.
 void add_discovered(Profile& profile, Profile found) {
   profile.queues = std::move(found.queues);
+  for (Queue& queue : profile.queues) queue.discovered = true;
   if (profile.site.name.empty()) profile.site.name = found.site.name;
   if (!profile.site.max_array_size) profile.site.max_array_size = found.site.max_array_size;
   profile.site.dialect.merge(found.site.dialect);

@@ -30,7 +30,7 @@ TEST_CASE("a script's options become the request", "[gridengine]") {
   CHECK(found.array == Array{{1, 3, 5}, 2});
   CHECK(found.output == "out.%A.%a");
   CHECK(found.partitions == Strings{"a.q", "b.q"});
-  CHECK(found.others == Strings{"-l scratch=2G", "-pe threads", "-soft -l h_rt=5 -hard"});
+  CHECK(found.options == Strings{"-l scratch=2G", "-pe threads", "-soft -l h_rt=5 -hard"});
   CHECK(parse_directives({"-pe mpi 64"}, {}).size.tasks == 64);
   CHECK(parse_directives({"-l h_vmem=1G"}, {.memory_per_slot = false}).size.mem == GiB);
 }

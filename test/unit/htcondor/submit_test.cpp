@@ -32,7 +32,7 @@ TEST_CASE("a script's submit commands become the request", "[htcondor]") {
   CHECK(found.size == Size{.cores = 4, .mem = MiB * 1500, .disk = MiB * 2});
   CHECK(found.output == "5%%.%A.%a");
   CHECK(found.array == Array{{0, 1, 2}, 2});
-  CHECK(found.others == Strings{"rank = Mips"});
+  CHECK(found.options == Strings{"rank = Mips"});
 }
 
 TEST_CASE("what condor_submit would take and get wrong is refused", "[htcondor]") {

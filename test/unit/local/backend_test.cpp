@@ -255,5 +255,5 @@ TEST_CASE("a Slurm script's resources count locally, and its cluster settings do
   CHECK(read.size.mem == GiB * 2);
   CHECK(read.size.time == 10min);
   CHECK(read.array == parse_array("1-3"));
-  CHECK((join(read.partitions, "") + read.account + read.qos + join(read.others, "")).empty());
+  CHECK((join(read.partitions, "") + read.account + read.qos + join(read.options, "")).empty());
 }

@@ -18,7 +18,7 @@ TEST_CASE("LSF: a script's directives mean what LSF says", "[lsf]") {
                           .exclusive = true});
   CHECK(
       (read.name == "a" && read.array == Array{{1, 3, 5}, 2} && read.partitions == Strings{"short", "long"}));
-  CHECK(read.others == Strings{"-w 'done(5)'", "-R 'select[avx] rusage[lic=1]'", "-gpu mode=shared"});
+  CHECK(read.options == Strings{"-w 'done(5)'", "-R 'select[avx] rusage[lic=1]'", "-gpu mode=shared"});
   CHECK(lsf->read_directives({"-n8", "-W 90"}).size == Size{.tasks = 8, .time = 90min});
   CHECK(lsf->read_directives({"-n 4", "-R span[ptile=16]"}).size == Size{.cores = 4});
   for (const std::string bad :

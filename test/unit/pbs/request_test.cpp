@@ -13,7 +13,7 @@ TEST_CASE("PBS: a script's directives are counted or passed on", "[pbs]") {
   CHECK(read.array == Array{{0, 2, 4, 6, 8}, 2});
   CHECK_THAT(read.warnings.at(0), mentions("line 8"));
   const std::string words =
-      pbs.words({.grant = {.nodes = 2, .cores = 8, .mem = GiB}, .directives = read.others});
+      pbs.words({.grant = {.nodes = 2, .cores = 8, .mem = GiB}, .directives = read.options});
   CHECK_THAT(words, mentions("-l select=2:mem=1gb:mpiprocs=8:ncpus=8 ") &&
                         mentions("-W depend=afterok:5.s") && mentions("-j oe"));
   CHECK_THAT(words, !mentions("place") && !mentions("-V"));
@@ -103,7 +103,7 @@ TEST_CASE("Torque: nodes, ppn and the two forms of memory", "[pbs]") {
              mentions("-l mem=8gb -l nodes=1:ppn=4") && mentions("-N a-name-of-twent "));
   CHECK_THAT(torque.words({.grant = {.nodes = 2, .cores = 4, .gpus = 1, .mem = GiB * 8},
                            .array = Array{{0, 2, 4, 5}, 3},
-                           .directives = read.others}),
+                           .directives = read.options}),
              mentions("-l nodes=2:ppn=4:gpus=1:fast -l pmem=2gb -t 0,2,4-5%3"));
   CHECK_THAT(FakeCommands("torque", {{"memory", "pmem"}}).words({.grant = one}), mentions("pmem=2gb"));
 }

@@ -30,7 +30,7 @@ echo
   CHECK(read.partitions == Strings{"a", "b"});
   CHECK(read.array == Array{{1, 3, 5}, 2});
   CHECK(read.wait);
-  CHECK(read.others == Strings{"--gres=nvme:1", "--mail-type=END", "--hold"});
+  CHECK(read.options == Strings{"--gres=nvme:1", "--mail-type=END", "--hold"});
   CHECK(read.warnings.size() == 2);
 }
 
@@ -63,7 +63,7 @@ TEST_CASE("SBATCH variables are read like directives", "[slurm]") {
                                               "SBATCH_RESERVATION=r", "SBATCH_WAIT=0", "SBATCH_EXCLUSIVE="}));
   CHECK(read.size == Size{.time = 5min, .exclusive = true});
   CHECK(read.partitions == Strings{"p"});
-  CHECK(read.others == Strings{"--reservation=r"});
+  CHECK(read.options == Strings{"--reservation=r"});
   CHECK_FALSE(read.wait);
   CHECK_THAT(error_of([] { environment_directives(os::Environment({"SLURM_CLUSTERS=x"})); }),
              mentions("SLURM_CLUSTERS"));

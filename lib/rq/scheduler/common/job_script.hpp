@@ -19,7 +19,7 @@ struct SubmitOption {
   /// From 1; 0 if it is not from a script.
   std::size_t line = 0;
 
-  /// As an element of Directives::others.
+  /// As an element of Directives::options.
   std::string text() const;
   /// Throws an InputError that says where the option is.
   [[noreturn]] void refuse(std::string_view why) const;

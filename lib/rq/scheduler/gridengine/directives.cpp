@@ -180,7 +180,7 @@ class OptionReader {
     }
   }
 
-  void forward(const Strings& words) { found_.others.push_back(shell_join(words)); }
+  void forward(const Strings& words) { found_.options.push_back(shell_join(words)); }
 
   const Dialect& dialect_;
   std::string_view interpreter_line_;

@@ -29,7 +29,7 @@ class DirectiveReader {
     }
     if (read_size(command) || read_placement(command)) return;
     check_passable(command);
-    found_.others.emplace_back(trim(text));
+    found_.options.emplace_back(trim(text));
   }
 
   Directives finish() {

@@ -28,7 +28,7 @@ Directives without_cluster_parts(Directives directives) {
   directives.partitions.clear();
   directives.account.clear();
   directives.qos.clear();
-  directives.others.clear();
+  directives.options.clear();
   return directives;
 }
 

@@ -192,11 +192,11 @@ Directives directives_of(Options options, const Dialect& dialect) {
   read_memory(options, dialect, directives);
   read_gpus(options, dialect, directives.size);
   for (const auto& [key, option] : options.others) {
-    if (!absorb_option(option, directives)) directives.others.push_back(option.text());
+    if (!absorb_option(option, directives)) directives.options.push_back(option.text());
   }
   for (const SubmitOption& rest :
        {SubmitOption{"-R", options.requirement.text()}, SubmitOption{"-gpu", options.gpu_text()}}) {
-    if (!rest.value.empty()) directives.others.push_back(rest.text());
+    if (!rest.value.empty()) directives.options.push_back(rest.text());
   }
   return directives;
 }

@@ -164,16 +164,16 @@ void read_common_options(Options options, Product product, Directives& directive
     }
     directives.size.time = time;
   }
-  for (const auto& [name, resource] : options.resources) directives.others.push_back(resource.option.text());
+  for (const auto& [name, resource] : options.resources) directives.options.push_back(resource.option.text());
   for (const auto& [key, option] : options.others) {
     if (key == "-W max_run_subjobs" && directives.array) {
       directives.array->throttle = option.count(split_once(option.value, '=').second);
     } else if (!absorb_option(key, option, directives)) {
-      directives.others.push_back(option.text());
+      directives.options.push_back(option.text());
     }
   }
   for (const auto& [name, element] : options.variables) {
-    directives.others.push_back(SubmitOption{"-v", element}.text());
+    directives.options.push_back(SubmitOption{"-v", element}.text());
   }
 }
 

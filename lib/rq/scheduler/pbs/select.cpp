@@ -47,11 +47,11 @@ void read_chunks(Resources& resources, const SelectDialect& dialect, Directives&
   directives.size.nodes = request.count;
   take_amounts(request.parts, 1, dialect, directives);
   if (!request.parts.empty()) {
-    directives.others.push_back(SubmitOption{"-l", "select=" + format_parts(request.parts)}.text());
+    directives.options.push_back(SubmitOption{"-l", "select=" + format_parts(request.parts)}.text());
   }
   // A script's chunks are placed as the site's default says, where rq's own nodes would be scattered.
   if (select && request.count > 1 && !resources.contains("place"))
-    directives.others.emplace_back("-l place=");
+    directives.options.emplace_back("-l place=");
 }
 
 /// The amounts of one chunk, or of the whole job.

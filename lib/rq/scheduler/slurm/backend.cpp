@@ -33,7 +33,7 @@ bool only_says_already_ended(std::string_view complaints) {
 // sbatch changes the folder itself, so that SLURM_SUBMIT_DIR stays the one that the job was submitted from.
 Directives with_own_chdir(Directives directives) {
   if (!directives.directory.empty())
-    directives.others.push_back("--chdir=" + std::exchange(directives.directory, ""));
+    directives.options.push_back("--chdir=" + std::exchange(directives.directory, ""));
   return directives;
 }
 

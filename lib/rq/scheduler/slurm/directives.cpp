@@ -88,7 +88,7 @@ class OptionInterpreter {
                        read_gpus(option.name, value) || read_job(option.name, value);
     if (taken) return;
     count_side_effects(option, value);
-    result_.others.push_back(option.word());
+    result_.options.push_back(option.word());
   }
 
   bool read_cores(std::string_view name, std::string_view value) {
@@ -181,7 +181,7 @@ class OptionInterpreter {
         rest.emplace_back(item);
       }
     }
-    if (!rest.empty()) result_.others.push_back("--gres=" + join(rest, ","));
+    if (!rest.empty()) result_.options.push_back("--gres=" + join(rest, ","));
   }
 
   bool read_job(std::string_view name, const std::string& value) {

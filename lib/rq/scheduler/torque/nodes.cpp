@@ -24,7 +24,7 @@ void read_nodes(pbs::Resources& resources, Directives& directives) {
   if (const auto cores = take(request.parts, "ppn")) size.cores = cores->count();
   if (const auto gpus = take(request.parts, "gpus")) size.gpus = gpus->count(0);
   if (!request.parts.empty())
-    directives.others.push_back(SubmitOption{"-l", "nodes=" + format_parts(request.parts)}.text());
+    directives.options.push_back(SubmitOption{"-l", "nodes=" + format_parts(request.parts)}.text());
 }
 
 void read_memory(pbs::Resources& resources, Directives& directives) {

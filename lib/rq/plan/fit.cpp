@@ -1,0 +1,139 @@
+#include "rq/plan/fit.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/plan/shape.hpp"
+
+namespace rq {
+namespace {
+
+std::string_view first_given(std::initializer_list<std::string_view> values) {
+  for (const std::string_view value : values) {
+    if (!value.empty()) return value;
+  }
+  return {};
+}
+
+template <typename T>
+bool within(const char* name, const char* key, const std::optional<T>& value, const Bounds<T>& bounds,
+            Strings* reasons) {
+  if (value && bounds.max && *value > *bounds.max) {
+    tell(reasons, [&] {
+      return fmt::format("{} {} is over max_{} {}", name, amount_text(*value), key, amount_text(*bounds.max));
+    });
+    return false;
+  }
+  if (bounds.min && value.value_or(T{}) < *bounds.min) {
+    tell(reasons, [&] {
+      return fmt::format("{} {} is under min_{} {}", name, value ? amount_text(*value) : "(not given)", key,
+                         amount_text(*bounds.min));
+    });
+    return false;
+  }
+  return true;
+}
+
+bool tags_agree(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
+  const auto any_tag = [&](const Strings& own, Strings Layer::* key, auto test) {
+    return std::ranges::any_of(own, test) || std::ranges::any_of(resolved.layers, [&](const Layer* layer) {
+             return std::ranges::any_of(layer->*key, test);
+           });
+  };
+  const auto carries = [&](const std::string& tag) {
+    return has(queue.tags, tag) || has(queue.require, tag);
+  };
+  const auto missing = [&](const std::string& tag) {
+    if (!carries(tag)) tell(reasons, [&] { return "it lacks the required tag " + in_quotes(tag); });
+    return !carries(tag);
+  };
+  const auto rejected = [&](const std::string& tag) {
+    if (carries(tag)) tell(reasons, [&] { return "it has the rejected tag " + in_quotes(tag); });
+    return carries(tag);
+  };
+  const Request& request = *resolved.request;
+  if (any_tag(request.require, &Layer::require, missing) ||
+      any_tag(request.reject, &Layer::reject, rejected)) {
+    return false;
+  }
+  return std::ranges::all_of(queue.require, [&](const std::string& wanted) {
+    const auto is_wanted = [&](const std::string& tag) { return tag == wanted; };
+    if (any_tag(request.require, &Layer::require, is_wanted) ||
+        any_tag(request.prefer, &Layer::prefer, is_wanted)) {
+      return true;
+    }
+    tell(reasons, [&] { return "it only takes jobs that ask for the tag " + in_quotes(wanted); });
+    return false;
+  });
+}
+
+}  // namespace
+
+std::string_view account_in(const Queue& queue, const Profile& profile, const ResolvedRequest& resolved) {
+  return first_given(
+      {resolved.request->account, resolved.text(&Layer::account), queue.account, profile.site.account});
+}
+
+std::string_view qos_in(const Queue& queue, const ResolvedRequest& resolved) {
+  return first_given({resolved.request->qos, resolved.text(&Layer::qos), queue.qos});
+}
+
+bool is_passed_over(const ResolvedRequest& resolved, const Queue& queue) {
+  const Request& request = *resolved.request;
+  const auto names_it = [&](std::string_view pattern) { return glob_matches(pattern, queue.name); };
+  if (!queue.enabled) return false;
+  if (!request.queues.empty()) return std::ranges::none_of(request.queues, names_it);
+  if (!request.partitions.empty()) return !has(request.partitions, queue.partition);
+  const std::string_view pattern = resolved.text(&Layer::queue);
+  return !pattern.empty() && !names_it(pattern);
+}
+
+bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
+  const Request& request = *resolved.request;
+  const auto refuse = [&](const char* reason) {
+    tell(reasons, [&] { return reason; });
+    return false;
+  };
+  if (!queue.enabled) return refuse("it is not enabled");
+  if (is_passed_over(resolved, queue)) {
+    return refuse(!request.queues.empty()       ? "another queue was asked for"
+                  : !request.partitions.empty() ? "the script asks for another partition"
+                                                : "the class asks for another queue");
+  }
+  const std::string& type = resolved.padded.gpu_type;
+  if (!type.empty() && !queue.gpu_types.empty() && !has(queue.gpu_types, type)) {
+    tell(reasons,
+         [&] { return fmt::format("its GPUs are {}, not {}", join(queue.gpu_types, " or "), type); });
+    return false;
+  }
+  return tags_agree(resolved, queue, reasons);
+}
+
+Fit fit_of(const Profile& /*profile*/, const ResolvedRequest& resolved, const Grant& grant,
+           const Footprint& footprint, const Queue& queue, Strings* reasons) {
+  bool inside = within<Count>("cores", "cores", grant.cores, queue.cores, reasons);
+  // A default is the site's business: it can satisfy a minimum, and is not held against a maximum.
+  inside &= within("memory", "mem", grant.mem ? grant.mem : expected_mem(grant, queue),
+                   {queue.mem.min, grant.mem ? queue.mem.max : std::nullopt}, reasons);
+  inside &= within<Count>("GPUs", "gpus", grant.gpus, queue.gpus, reasons);
+  inside &= within("disk", "disk", grant.disk, queue.disk, reasons);
+  inside &= within("time", "time", grant.time ? grant.time : queue.default_time,
+                   {queue.time.min, grant.time ? queue.time.max : std::nullopt}, reasons);
+  inside &= within<Count>("nodes", "nodes", grant.nodes, queue.nodes, reasons);
+  inside &=
+      within<Count>("cores in all", "total_cores", footprint.cores, {.max = queue.max_total_cores}, reasons);
+  inside &= within("memory in all", "total_mem", grant.mem ? footprint.mem : std::nullopt,
+                   {.max = queue.max_total_mem}, reasons);
+  inside &=
+      within<Count>("GPUs in all", "total_gpus", footprint.gpus, {.max = queue.max_total_gpus}, reasons);
+  // Taking whole nodes must not be what qualifies a job for a queue with a minimum of GPUs.
+  if (inside) inside = within<Count>("GPUs", "gpus", resolved.padded.gpus, {.min = queue.gpus.min}, reasons);
+  if (resolved.all_mem && resolved.decided.mem && !grant.mem) {
+    tell(reasons, [] { return "a whole node cannot be counted, since the queue sets no max_mem"; });
+    return Fit::out_of_bounds;
+  }
+  return inside ? Fit::yes : Fit::out_of_bounds;
+}
+
+}  // namespace rq

@@ -1,0 +1,97 @@
+#include "rq/plan/smallest_change.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "rq/plan/fit.hpp"
+#include "rq/plan/limits.hpp"
+#include "rq/plan/shape.hpp"
+
+namespace rq {
+namespace {
+
+// The largest amount, in whole units, that is still within `most` once the margin is added.
+template <typename T>
+T before_margin(T most, T unit, const Margin& margin) {
+  std::int64_t low = 0;
+  for (std::int64_t high = most.count() / unit.count(); low < high;) {
+    const std::int64_t middle = (low + high + 1) / 2;
+    if (with_margin(T{unit.count() * middle}, margin) <= most) {
+      low = middle;
+    } else {
+      high = middle - 1;
+    }
+  }
+  return T{unit.count() * low};
+}
+
+// A request brought inside a queue's bounds, and how far it had to move.
+struct Adjustment {
+  Strings flags;
+  double distance = 0;
+
+  template <typename T>
+  void bound(const char* flag, T& value, std::optional<T> least, std::optional<T> most) {
+    T bounded = std::max(value, least.value_or(value));
+    bounded = std::min(bounded, most.value_or(bounded));
+    if (bounded == value) return;
+    const auto size = [](T amount) {
+      if constexpr (std::is_integral_v<T>) {
+        return static_cast<double>(amount) + 0.1;
+      } else {
+        return static_cast<double>(amount.count()) + 0.1;
+      }
+    };
+    distance += 1 + std::abs(std::log(size(bounded) / size(value)));
+    flags.push_back(fmt::format("{} {}", flag, amount_text(bounded)));
+    value = bounded;
+  }
+};
+
+std::optional<Adjustment> adjust_to(ResolvedRequest resolved, const Queue& queue, const Profile& profile) {
+  const Margin& margin = profile.margin;
+  Adjustment change;
+  Grant& asked = resolved.requested;
+  if (!asked.layout.has_tasks()) {
+    change.bound("--cores", asked.cores, queue.cores.min, queue.cores.max);
+    change.bound("--nodes", asked.nodes, queue.nodes.min, queue.nodes.max);
+  }
+  change.bound(asked.nodes > 1 ? "--gpus-per-node" : "--gpus", asked.gpus, queue.gpus.min, queue.gpus.max);
+  if (asked.mem && !asked.layout.free_nodes) {
+    const auto most = node_memory(queue);
+    asked.mem_per_core.reset();
+    change.bound("--mem", *asked.mem, queue.mem.min,
+                 most ? std::optional{before_margin(*most, MiB, margin)} : std::nullopt);
+  }
+  if (asked.time) {
+    const auto most = queue.time.max;
+    change.bound(
+        "--time", *asked.time, queue.time.min,
+        most ? std::optional{before_margin(*most, Seconds{*most > 5min ? 60 : 1}, margin)} : std::nullopt);
+  }
+  if (asked.disk) change.bound("--disk", *asked.disk, queue.disk.min, queue.disk.max);
+  if (change.flags.empty() || asked.mem == Bytes{} || asked.time == 0s) return std::nullopt;
+  resolved.padded = with_margin(asked, margin);
+  const Grant grant = shape(resolved, queue);
+  if (fit_of(profile, resolved, grant, footprint_of(resolved, grant, queue), queue) != Fit::yes)
+    return std::nullopt;
+  return change;
+}
+
+}  // namespace
+
+std::string smallest_change(const Profile& profile, const ResolvedRequest& resolved) {
+  std::optional<Adjustment> best;
+  std::string text;
+  for (const Queue& queue : profile.queues) {
+    const auto change = is_eligible(resolved, queue) ? adjust_to(resolved, queue, profile) : std::nullopt;
+    if (!change || (best && best->distance <= change->distance)) continue;
+    best = change;
+    text = fmt::format("{} would fit queue {}", join(best->flags, " "), queue.name);
+  }
+  return text;
+}
+
+}  // namespace rq
