@@ -83,3 +83,5 @@ def pytest_collection_modifyitems(items):
         chosen = getattr(item, "callspec", None) and item.callspec.params.get("site")
         if "slurm" in item.fixturenames or (chosen and SITES[chosen].real):
             item.add_marker(pytest.mark.cluster)
+        if "slurm" in item.fixturenames or chosen == "slurm":
+            item.add_marker(pytest.mark.on_slurm)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Real Slurm, HTCondor and Grid Engine for as long as the script that sources this runs.
+# Real Slurm (22.05 and 24.11), HTCondor and Grid Engine for as long as the script that sources this runs.
 # It needs share/build/functions.sh, root, and a machine that nobody else uses.
 
 # free_ports FIRST COUNT: the start of the first such run of ports on which nothing listens.
@@ -11,9 +11,9 @@ free_ports() {
 
 stop_clusters() {
   local name stopping=() job stopped=true
-  for name in slurm htcondor gridengine; do
+  for name in slurm slurm-trixie htcondor gridengine; do
     [[ -d $RQ_TEST_CLUSTERS/rq-$name ]] || continue
-    "test/cluster/$name.sh" down "$RQ_TEST_CLUSTERS/rq-$name" &
+    "test/cluster/${name%-*}.sh" down "$RQ_TEST_CLUSTERS/rq-$name" &
     stopping+=($!)
   done
   for job in "${stopping[@]}"; do wait "$job" || stopped=false; done
@@ -30,7 +30,7 @@ install_conda_tools() {
 
 # Sets RQ_TEST_CLUSTERS and a trap on EXIT, unless that variable already names running clusters.
 start_clusters() {
-  local name
+  local name suite
   is_root || die "the real clusters need root"
   [[ -z ${RQ_TEST_CLUSTERS:-} ]] || return 0
   apt_install iproute2 procps gcc debian-archive-keyring
@@ -47,10 +47,12 @@ start_clusters() {
     second_address=127.0.0.2/8
   fi
   # Slurm goes first, since it makes the users.
-  for name in slurm htcondor gridengine; do
-    RQ_POOL_USER=rqalice RQ_SLURM_PORT=$(free_ports "${RQ_SLURM_PORT:-16817}" 6) \
+  for name in slurm slurm-trixie htcondor gridengine; do
+    suite=
+    [[ $name != *-* ]] || suite=${name#*-}
+    RQ_SLURM_SUITE=$suite RQ_POOL_USER=rqalice RQ_SLURM_PORT=$(free_ports "${RQ_SLURM_PORT:-16817}" 6) \
     RQ_SGE_PORT=$(free_ports "${RQ_SGE_PORT:-16444}" 2) \
-      "test/cluster/$name.sh" up "$RQ_TEST_CLUSTERS/rq-$name"
+      "test/cluster/${name%-*}.sh" up "$RQ_TEST_CLUSTERS/rq-$name"
   done
   install_conda_tools
 }

@@ -10,14 +10,23 @@ import pytest
 from harness import SOURCE
 
 
-def cluster_variables(name):
-    """The environment of a real cluster that test/run has started."""
+def cluster_folder(name):
+    """Where test/run has started a real cluster. RQ_TEST_SLURM picks another release of Slurm."""
     root = os.environ.get("RQ_TEST_CLUSTERS")
     if not root:
         pytest.skip(f"needs a real {name}: test/run --clusters")
-    script = SOURCE / "test/cluster" / f"{name}.sh"
-    exports = subprocess.check_output([script, "env", Path(root) / f"rq-{name}"], text=True)
+    suite = os.environ.get("RQ_TEST_SLURM") if name == "slurm" else None
+    return Path(root) / (f"rq-{name}-{suite}" if suite else f"rq-{name}")
+
+
+def exported_variables(script, folder):
+    exports = subprocess.check_output([script, "env", folder], text=True)
     return dict(word.split("=", 1) for word in shlex.split(exports) if "=" in word)
+
+
+def cluster_variables(name):
+    """The environment of a real cluster that test/run has started."""
+    return exported_variables(SOURCE / "test/cluster" / f"{name}.sh", cluster_folder(name))
 
 
 def join_pool(rq, name):
