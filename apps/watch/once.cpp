@@ -123,7 +123,9 @@ Exit watch(Program& program, const WatchCommand& command) {
     show_status(program, site, report, command);
   }
   const std::string fault = command.writes() ? scheduler_fault(site, report) : report.unreachable;
-  return fault.empty() ? Exit::done : Exit::unreachable;
+  // A quiet run prints a lasting fault only once, so its status must tell of a source that is still silent.
+  const bool partly_silent = command.quiet && !report.warnings.empty();
+  return fault.empty() && !partly_silent ? Exit::done : Exit::unreachable;
 }
 
 Exit watch_jobs(Program& program, const Strings& words, std::optional<Seconds> timeout) {

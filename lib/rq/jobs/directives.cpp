@@ -76,7 +76,14 @@ Directives gather_directives(const Site& site, const Script* script, const Strin
     }
     warn_of_foreign_directives(site, *script);
   }
-  lay_over(all, site.scheduler().read_environment(os::Environment::current()));
+  const Directives from_variables = site.scheduler().read_environment(os::Environment::current());
+  // A variable takes the place of the script's option, where --directive may add to it.
+  for (const std::string& option : from_variables.options) {
+    std::erase_if(all.options, [&](const std::string& own) {
+      return split_once(own, '=').first == split_once(option, '=').first;
+    });
+  }
+  lay_over(all, from_variables);
   if (!from_flags.empty()) lay_over(all, site.scheduler().read_directives(from_flags));
   for (const std::string& warning : all.warnings) site.note(warning);
   return all;

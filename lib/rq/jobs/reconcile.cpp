@@ -281,7 +281,7 @@ void take_held_size(Job& job, const Observation& seen, const Profile& profile) {
       grant.mem_per_core.reset();
     }
   }
-  if (grant == before && !was_updating && job.footprint.charge > 0) return;
+  if (grant == before && !was_updating && job.footprint.charge > 0 && !held.total_cores) return;
   if (was_updating) job.footprint.charge = 0;
   Footprint footprint = job.footprint;
   // Unlike parts and open choices are counted beyond what the grant can tell, so only what changed is redone.
@@ -289,6 +289,10 @@ void take_held_size(Job& job, const Observation& seen, const Profile& profile) {
   if (anew || grant.total_cores() != before->total_cores()) footprint.cores = grant.total_cores();
   if (anew || grant.total_gpus() != before->total_gpus()) footprint.gpus = grant.total_gpus();
   if (grant.mem && (anew || grant.total_mem() != before->total_mem())) footprint.mem = grant.total_mem();
+  if (held.total_cores && seen.runs.empty() && !is_whole) {
+    footprint.cores = *held.total_cores;
+    if (held.total_mem) footprint.mem = held.total_mem;
+  }
   if (grant.time) footprint.time = grant.time;
   set_footprint(job, profile, footprint);
 }

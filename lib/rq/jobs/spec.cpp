@@ -63,6 +63,7 @@ void spec_fields(AnySpec& spec, Visit field) {
   field("interpreter", spec.interpreter);
   field("arguments", spec.arguments);
   field("directory", spec.directory);
+  field("script_folder", spec.script_folder);
   field("output", spec.output);
   field("own_output", spec.own_output);
   field("directives", spec.directives);

@@ -16,6 +16,8 @@ struct JobSpec {
   /// The script's arguments, or the whole command.
   Strings arguments;
   std::string directory;
+  /// As Submission::script_folder.
+  std::string script_folder;
   /// As Submission::output.
   std::string output;
   /// A literal path for this job alone, which replaces `output`.

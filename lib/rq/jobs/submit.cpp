@@ -66,6 +66,13 @@ class Submitter {
              .directives = directives.options,
              .file_mode_mask = os::file_mode_mask(),
              .defer = request.defer};
+    if (directives.asks_for_own_path && script && script->path != "-") {
+      base_.script_folder = (here / script->path).lexically_normal().parent_path().string();
+      if (!os::is_writable(base_.script_folder))
+        site.note(
+            fmt::format("{}: the scheduler will not know this script's folder, since rq cannot write in it",
+                        script->path));
+    }
     bundle_.emplace(site, script ? std::optional{std::move(script->text)} : std::nullopt);
   }
 

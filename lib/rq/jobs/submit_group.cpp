@@ -139,6 +139,7 @@ Submission submission_for(const Site& site, const SubmitGroup& group) {
                         .directives = extra.options,
                         .directory = spec.directory,
                         .folder = site.spool().root() / group.record.token};
+  if (os::is_writable(spec.script_folder)) submission.script_folder = spec.script_folder;
   submission.directives.insert(submission.directives.end(), spec.directives.begin(), spec.directives.end());
   if (group.is_array) submission.array = Array{.throttle = spec.throttle};
 

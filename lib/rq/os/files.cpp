@@ -106,6 +106,8 @@ void make_folders(const Path& path) {
   }
 }
 
+bool is_writable(const Path& path) { return !path.empty() && access(path.c_str(), W_OK) == 0; }
+
 bool file_exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
 
 std::optional<Instant> modified_at(const Path& path) {

@@ -71,6 +71,7 @@ void append_to_file(const Path& path, std::string_view bytes);
 
 void make_folders(const Path& path);
 bool file_exists(const Path& path);
+bool is_writable(const Path& path);
 std::optional<Instant> modified_at(const Path& path);
 /// The names in a folder, sorted; none if it does not exist.
 Strings list_folder(const Path& path);

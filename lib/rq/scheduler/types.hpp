@@ -36,6 +36,8 @@ struct Directives {
   Strings features;
   /// What runs the script, where a directive overrides its #! line.
   Strings interpreter;
+  /// The script asks the scheduler for its own path, to find the files beside it.
+  bool asks_for_own_path = false;
   /// A command line for /bin/sh, which stands in for a script.
   std::string command;
   /// What goes back to the scheduler, in the user's order and with repeats: the options behind `size` and
@@ -73,6 +75,9 @@ struct Submission {
   std::string body;
   /// A private folder for this submission, which compute nodes see. It lasts until the jobs have ended.
   Path folder;
+  /// If not empty, the scheduler should report the job's script as being in this folder, which can be
+  /// written.
+  Path script_folder;
 };
 
 /// A submission as the scheduler gets it. A dry run prints this, and a real one runs it.
@@ -132,7 +137,8 @@ struct Observation {
   std::optional<Instant> eligible;
   /// For a job that ended without a run.
   std::optional<Instant> ended;
-  /// The request as the scheduler now holds it: `cores`, `mem` and `gpus` per node, `nodes` and `time`.
+  /// The request as the scheduler now holds it: `cores`, `mem` and `gpus` per node, `nodes` and `time`; for
+  /// unlike parts, `total_cores` and `total_mem`.
   Size held;
 
   /// Oldest first; none if it never started.

@@ -49,6 +49,9 @@ std::vector<Problem> check_profile(const SiteOptions& options, const Path& file)
 
 Directives profile_directives(const Scheduler& scheduler, const Strings& directives) {
   Directives read = scheduler.read_directives(directives);
+  // A hint about threads is part of how a site runs jobs, and the ledger takes the billed cores once they
+  // start.
+  read.size.one_thread_per_core = false;
   if (read.size != Size{} || read.array || !read.partitions.empty() || !read.directory.empty() || read.wait) {
     throw InputError(
         fmt::format("the profile's directives {} would change the job behind the planner's back; "

@@ -13,6 +13,7 @@
 #include "rq/scheduler/slurm/inventory.hpp"
 #include "rq/scheduler/slurm/requests.hpp"
 #include "rq/scheduler/slurm/tracker.hpp"
+#include "rq/scheduler/slurm/update.hpp"
 
 namespace rq::slurm {
 namespace {
@@ -28,13 +29,6 @@ bool only_says_already_ended(std::string_view complaints) {
            return !contains(line, "error") || contains(line, "already completing or completed") ||
                   contains(line, "Invalid job id");
          });
-}
-
-// sbatch changes the folder itself, so that SLURM_SUBMIT_DIR stays the one that the job was submitted from.
-Directives with_own_chdir(Directives directives) {
-  if (!directives.directory.empty())
-    directives.options.push_back("--chdir=" + std::exchange(directives.directory, ""));
-  return directives;
 }
 
 class Slurm : public Scheduler {
@@ -65,21 +59,34 @@ class Slurm : public Scheduler {
   }
 
   Directives read_script(std::string_view script) const override {
-    return with_own_chdir(script_directives(script));
+    return script_directives(script, own_cluster_test());
   }
   Directives read_directives(const Strings& directives) const override {
-    return with_own_chdir(listed_directives(directives));
+    return listed_directives(directives, own_cluster_test());
   }
   Directives read_environment(const os::Environment& environment) const override {
-    return environment_directives(environment);
+    return environment_directives(environment, own_cluster_test());
   }
 
   Invocation prepare(const Submission& submission) const override {
-    return sbatch_invocation(commands_.program("sbatch"), submission, memory_style());
+    return sbatch_invocation(commands_.program("sbatch"), submission, memory_style(), token_place_);
   }
 
-  SubmitAnswer submit(const Submission& /*submission*/, const Invocation& invocation) override {
-    return read_sbatch_answer(commands_.send(invocation));
+  SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
+    const SubmitAnswer answer = call_sbatch(invocation);
+    const bool may_move_token =
+        token_place_ == TokenPlace::comment && setup_.site.setting("token_in").empty();
+    if (!may_move_token || !may_be_refused_for_comment(answer, submission)) return answer;
+    // A refusal is certain, so this cannot make a second job.
+    SubmitAnswer second = call_sbatch(
+        sbatch_invocation(commands_.program("sbatch"), submission, memory_style(), TokenPlace::script));
+    if (second.status != SendStatus::accepted) return second;
+    token_place_ = TokenPlace::script;
+    second.message =
+        "this site refuses rq's token in a job's comment, so it went in the script's name; set token_in = "
+        "\"script\" in [site.slurm] to spare the first try\n" +
+        second.message;
+    return second;
   }
 
   std::string job_id(std::string_view base_id, std::optional<Count> index) const override {
@@ -157,6 +164,22 @@ class Slurm : public Scheduler {
   }
 
  private:
+  SubmitAnswer call_sbatch(const Invocation& invocation) const {
+    const os::CommandResult result = commands_.send(invocation);
+    // sbatch has copied the script, which may be in the user's own folder.
+    for (const auto& [path, script] : invocation.files) os::remove_tree(path);
+    return read_sbatch_answer(result);
+  }
+
+  IsOwnCluster own_cluster_test() const {
+    return [this](const std::string& name) {
+      if (equal_ignoring_case(name, setup_.site.name)) return true;
+      const os::CommandResult config = commands_.query({"scontrol", "show", "config"});
+      if (config.started() && !config.ok()) SchedulerCommands::fail(config);
+      return equal_ignoring_case(name, read_config(config.out)["ClusterName"]);
+    };
+  }
+
   MemoryStyle memory_style() const {
     return setup_.site.setting("memory") == "per_core" ? MemoryStyle::per_core : MemoryStyle::per_node;
   }
@@ -224,6 +247,8 @@ class Slurm : public Scheduler {
   SchedulerSetup setup_;
   SchedulerCommands commands_;
   Tracker tracker_;
+  TokenPlace token_place_ =
+      setup_.site.setting("token_in") == "script" ? TokenPlace::script : TokenPlace::comment;
 };
 
 }  // namespace
@@ -231,7 +256,9 @@ class Slurm : public Scheduler {
 Backend backend() {
   return {.name = "slurm",
           .directive_prefix = "#SBATCH",
-          .dialect_keys = {{"memory", {"per_node", "per_core"}}, {"accounting", {"true", "false"}}},
+          .dialect_keys = {{"memory", {"per_node", "per_core"}},
+                           {"accounting", {"true", "false"}},
+                           {"token_in", {"comment", "script"}}},
           .is_installed =
               [](std::string_view folders) { return os::find_program("sbatch", folders).has_value(); },
           .connect = connect_to<Slurm>,

@@ -7,191 +7,92 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/base/shell.hpp"
+#include "rq/scheduler/slurm/counting.hpp"
 #include "rq/scheduler/slurm/options.hpp"
-#include "rq/scheduler/slurm/values.hpp"
 
 namespace rq::slurm {
 namespace {
 
 constexpr auto refused_options = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"clusters", "sends the job to another cluster, where rq cannot follow it; run rq on that cluster"},
-    {"wrap", "replaces the script; give rq-submit the command after --"},
-    {"test-only", "submits nothing; use rq-submit --dry-run"},
-    {"help", "submits nothing; remove it"},
-    {"usage", "submits nothing; remove it"},
-    {"version", "submits nothing; remove it"},
-    {"uid", "makes the job another user's, and rq follows only yours"},
-    {"overcommit", "hides how many cores the job takes; give it to srun instead"},
-    {"nodefile", "hides how many nodes the job takes; use --nodelist"},
-    {"gpus-per-socket", "hides how many GPUs the job takes; use --gpus-per-node"},
-    {"ntasks-per-gpu", "hides how many tasks the job has; use --ntasks with --gpus-per-node"},
-    {"tres-per-task", "cannot be counted; use --cpus-per-task and --gpus-per-task"},
+    {"test-only", "it submits nothing; use rq-submit --dry-run"},
+    {"help", "it submits nothing; remove it"},
+    {"usage", "it submits nothing; remove it"},
+    {"version", "it submits nothing; remove it"},
+    {"uid", "it makes the job another user's, and rq follows only yours"},
 });
 
-std::string canonical_name(const std::string& name) {
-  if (name == "cluster") return "clusters";
-  if (name == "workdir") return "chdir";
-  return name == "tasks-per-node" ? "ntasks-per-node" : name;
-}
-
-Bytes megabytes_option(std::string_view text) {
-  const auto bytes = contains(text, ".") ? std::nullopt : to_bytes(text, MiB);
-  if (!bytes) throw InputError("Slurm takes a whole number with K, M, G or T, such as 1500M");
-  return bytes->rounded_up_to(MiB);
-}
-
-Count count_option(std::string_view text) {
-  const auto count = to_count(text);
-  if (count.value_or(0) < 1) throw InputError("it needs a whole number from 1 up");
-  return *count;
-}
-
-Seconds time_option(std::string_view text) {
-  const auto span = to_span(text);
-  if (span == 0s || text == "-1" || has({"infinite", "unlimited"}, lower_case(text))) {
-    throw InputError("a job without a time limit cannot be counted; give one, or remove the option");
+// Slurm takes brackets around the indices, and a throttle of 0 for none.
+Array array_option(const Option& option) {
+  std::string text = option.value.value_or("");
+  std::erase_if(text, [](char c) { return c == '[' || c == ']'; });
+  try {
+    return parse_array(text.ends_with("%0") ? text.substr(0, text.size() - 2) : text);
+  } catch (const InputError& error) {
+    option.refuse(error.what());
   }
-  if (!span || *span > max_duration)
-    throw InputError("Slurm takes minutes, M:S, H:M:S, D-H, D-H:M or D-H:M:S");
-  return std::chrono::ceil<std::chrono::minutes>(*span);
 }
 
 // Turns the options of one source into Directives.
 class OptionInterpreter {
  public:
-  Directives interpret(std::vector<Option> options) && {
-    for (std::size_t at = 0; at < options.size(); ++at) {
-      options[at].name = canonical_name(options[at].name);
-      last_use_[options[at].name] = at;
-    }
-    for (std::size_t at = 0; at < options.size(); ++at) {
-      const Option& option = options[at];
-      if (last_use_[option.name] != at) continue;
-      try {
-        apply(option);
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}: {}", option.place, in_quotes(option.word()), error.what()));
+  explicit OptionInterpreter(const IsOwnCluster& is_own) : is_own_(is_own) {}
+
+  Directives interpret(const std::vector<Option>& options) && {
+    std::vector<std::vector<Option>> components(1);
+    for (const Option& option : options) {
+      if (option.name == next_component) {
+        components.emplace_back();
+      } else if (check(option)) {
+        components.back().push_back(option);
       }
+    }
+    result_.size = components.size() == 1 ? counted_size(components.front(), result_.warnings)
+                                          : counted_size_of_all(components, result_.warnings);
+    for (const Option& option : components.front()) {
+      if (!take(option)) pass_on(option);
+    }
+    for (const std::vector<Option>& component : std::span(components).subspan(1)) {
+      Strings words{std::string(next_component)};
+      for (const Option& option : component) words.push_back(option.word());
+      result_.options.push_back(shell_join(words));
     }
     return std::move(result_);
   }
 
  private:
-  bool given(const std::string& name) const { return last_use_.contains(name); }
-
-  void apply(const Option& option) {
+  // False for an option that changes nothing about the job.
+  bool check(const Option& option) {
     for (const auto& [name, why] : refused_options) {
-      if (name == option.name) throw InputError(fmt::format("it {}", why));
+      if (name == option.name) option.refuse(why);
     }
+    if (option.name == "gres" && option.value == "help") option.refuse("it submits nothing; remove it");
+    if (option_named(option.name) == nullptr) {
+      result_.warnings.push_back(fmt::format("{}: rq does not know {}, and passes it to sbatch uncounted",
+                                             option.place, in_quotes(option.word())));
+    }
+    if (option.name == "clusters") check_clusters(option);
+    // All but the first only change what sbatch prints and reads, which rq decides.
+    return !has({"clusters", "parsable", "quiet", "verbose", "ignore-pbs"}, option.name);
+  }
+
+  void check_clusters(const Option& option) {
+    const Strings names = word_list(option.value.value_or(""), ",");
+    if (!has(names, "all") && !(is_own_ && std::ranges::any_of(names, is_own_)))
+      option.refuse("it sends the job to another cluster, where rq cannot follow it; run rq on that cluster");
+    if (names.size() > 1 || has(names, "all")) {
+      result_.warnings.push_back(
+          fmt::format("{}: {}: the job goes to this cluster, since rq follows only one", option.place,
+                      in_quotes(option.word())));
+    }
+  }
+
+  // False for an option that Directives has no member for.
+  bool take(const Option& option) {
+    const std::string& name = option.name;
     const std::string value = option.value.value_or("");
-    const bool taken = read_cores(option.name, value) || read_memory(option.name, value) ||
-                       read_gpus(option.name, value) || read_job(option.name, value);
-    if (taken) return;
-    count_side_effects(option, value);
-    result_.options.push_back(option.word());
-  }
-
-  bool read_cores(std::string_view name, std::string_view value) {
-    Size& size = result_.size;
-    if (name == "cpus-per-task") {
-      size.cores_per_task = count_option(value);
-    } else if (name == "ntasks") {
-      size.tasks = count_option(value);
-    } else if (name == "ntasks-per-node") {
-      size.tasks_per_node = count_option(value);
-    } else if (name == "cpus-per-gpu") {
-      size.cores_per_gpu = count_option(value);
-    } else if (name == "mincpus") {
-      size.cores = count_option(value);
-    } else if (name == "nodes") {
-      read_nodes(value);
-    } else if (name == "exclusive" && (value.empty() || value == "exclusive")) {
-      size.exclusive = true;
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  void read_nodes(std::string_view value) {
-    const auto [low, high] = split_once(value, '-');
-    const Count least = count_option(low);
-    const Count most = contains(value, "-") ? count_option(high) : least;
-    if (most < least) throw InputError("the smaller number comes first");
-    result_.size.nodes = most;
-    if (least < most) result_.size.min_nodes = least;
-  }
-
-  bool read_memory(std::string_view name, std::string_view value) {
-    if (name != "mem" && name != "mem-per-cpu" && name != "mem-per-gpu") return false;
-    Size& size = result_.size;
-    if (size.mem || size.mem_per_core || size.mem_per_gpu || size.all_mem) {
-      throw InputError("Slurm takes only one of --mem, --mem-per-cpu and --mem-per-gpu");
-    }
-    const Bytes bytes = megabytes_option(value);
-    if (bytes == Bytes{}) {
-      size.all_mem = true;
-    } else if (name == "mem") {
-      size.mem = bytes;
-    } else {
-      (name == "mem-per-cpu" ? size.mem_per_core : size.mem_per_gpu) = bytes;
-    }
-    return true;
-  }
-
-  bool read_gpus(std::string_view name, std::string_view value) {
-    Size& size = result_.size;
-    if (name == "gpus") {
-      set_gpus(size.total_gpus, value);
-    } else if (name == "gpus-per-node") {
-      set_gpus(size.gpus, value);
-    } else if (name == "gpus-per-task") {
-      set_gpus(size.gpus_per_task, value);
-    } else if (name == "gres") {
-      read_gres(value);
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  void set_gpus(std::optional<Count>& count, std::string_view value) {
-    const auto gpus = to_gpus(value);
-    if (!gpus) throw InputError("rq counts GPUs of one type, written like 2 or a100:2");
-    std::string& type = result_.size.gpu_type;
-    if ((count && count != gpus->count) || (!type.empty() && !gpus->type.empty() && type != gpus->type)) {
-      throw InputError("it asks for GPUs twice, in different numbers or types; keep one request");
-    }
-    count = gpus->count;
-    if (type.empty()) type = gpus->type;
-  }
-
-  void read_gres(std::string_view list) {
-    if (equal_ignoring_case(list, "none")) {
-      if (!given("gpus-per-node")) result_.size.gpus = 0;
-      return;
-    }
-    Strings rest;
-    for (std::string_view item : split_words(list, ",")) {
-      if (item.starts_with("gres:") || item.starts_with("gres/")) item.remove_prefix(5);
-      if (item == "help") throw InputError("it submits nothing; remove it");
-      if (item.substr(0, item.find_first_of(":=")) == "gpu") {
-        set_gpus(result_.size.gpus, item == "gpu" ? "1" : item.substr(4));
-      } else {
-        rest.emplace_back(item);
-      }
-    }
-    if (!rest.empty()) result_.options.push_back("--gres=" + join(rest, ","));
-  }
-
-  bool read_job(std::string_view name, const std::string& value) {
-    if (name == "time") {
-      result_.size.time = time_option(value);
-    } else if (name == "tmp") {
-      if (const Bytes disk = megabytes_option(value); disk > Bytes{}) result_.size.disk = disk;
-    } else if (name == "array") {
-      // To Slurm, a throttle of 0 is none.
-      result_.array = parse_array(value.ends_with("%0") ? value.substr(0, value.size() - 2) : value);
+    if (name == "array") {
+      result_.array = array_option(option);
     } else if (name == "partition") {
       result_.partitions = word_list(value, ",");
     } else if (name == "job-name") {
@@ -202,40 +103,28 @@ class OptionInterpreter {
       result_.qos = value;
     } else if (name == "output") {
       result_.output = equal_ignoring_case(value, "none") ? "/dev/null" : value;
-    } else if (name == "chdir") {
-      result_.directory = value;
+    } else if (name == "wrap") {
+      result_.command = value;
     } else if (name == "wait") {
       result_.wait = true;
     } else {
-      // These only change what sbatch prints and reads, which rq decides.
-      return name == "parsable" || name == "quiet" || name == "verbose" || name == "ignore-pbs";
+      return false;
     }
     return true;
   }
 
-  // Options that go on to sbatch but also bear on the size of the job.
-  void count_side_effects(const Option& option, const std::string& value) {
-    const std::string& name = option.name;
-    if (name == "nodelist") {
-      count_listed_nodes(value);
-    } else if (name == "core-spec" || name == "thread-spec" || (name == "exclusive" && value == "topo")) {
-      result_.size.exclusive = true;
-    } else if (name == "ntasks-per-socket" && !given("ntasks") && !given("ntasks-per-node")) {
-      throw InputError("it hides how many tasks the job has; add --ntasks or --ntasks-per-node");
-    } else if (option_named(name) == nullptr) {
-      result_.warnings.push_back(fmt::format("{}: rq does not know {}, and passes it to sbatch uncounted",
-                                             option.place, in_quotes(option.word())));
+  void pass_on(const Option& option) {
+    // Those of different sources are combined, so one that sbatch would overwrite must go here.
+    if (option.name == "gres" || option.name == "constraint") {
+      std::erase_if(result_.options,
+                    [&](const std::string& word) { return Option::from_word(word).name == option.name; });
     }
+    if (option.name == "constraint") result_.features = needed_features(option.value.value_or(""));
+    result_.options.push_back(option.word());
   }
 
-  void count_listed_nodes(std::string_view list) {
-    const auto hosts = contains(list, "/") ? std::nullopt : expand_hosts(list);
-    if (!hosts) throw InputError("rq cannot count these nodes; list them like n[01-04],m2");
-    if (hosts->size() > 1 && !given("nodes")) result_.size.nodes = std::ssize(*hosts);
-  }
-
+  const IsOwnCluster& is_own_;
   Directives result_;
-  std::map<std::string, std::size_t> last_use_;
 };
 
 // The text after the prefix, if the line is a directive.
@@ -247,7 +136,8 @@ std::optional<std::string_view> directive_text(std::string_view line) {
 
 }  // namespace
 
-Directives script_directives(std::string_view script) {
+Directives script_directives(std::string_view script, const IsOwnCluster& is_own) {
+  const bool finds_itself = contains(script, "scontrol") && contains(script, "Command");
   std::vector<DirectiveWord> words;
   // The first line of each kind that looks like a directive and is not obeyed.
   std::map<std::string_view, std::size_t> ignored;
@@ -267,23 +157,24 @@ Directives script_directives(std::string_view script) {
     }
     if (!bare.empty() && bare.front() != '#') in_header = false;
   }
-  Directives directives = OptionInterpreter().interpret(parse_options(words));
+  Directives directives = OptionInterpreter(is_own).interpret(parse_options(words));
+  directives.asks_for_own_path = finds_itself;
   for (const auto& [why, number] : ignored)
     directives.warnings.push_back(fmt::format("line {}: {}", number, why));
   return directives;
 }
 
-Directives listed_directives(const Strings& directives) {
+Directives listed_directives(const Strings& directives, const IsOwnCluster& is_own) {
   std::vector<Option> options;
   for (const std::string& directive : directives) {
     std::vector<DirectiveWord> words;
     append_words(directive_text(directive).value_or(directive), "directive " + in_quotes(directive), words);
     std::ranges::move(parse_options(words), std::back_inserter(options));
   }
-  return OptionInterpreter().interpret(std::move(options));
+  return OptionInterpreter(is_own).interpret(options);
 }
 
-Directives environment_directives(const os::Environment& environment) {
+Directives environment_directives(const os::Environment& environment, const IsOwnCluster& is_own) {
   std::vector<Option> options;
   for (const OptionVariable& entry : option_variables()) {
     const auto value = environment.get(entry.variable);
@@ -301,7 +192,7 @@ Directives environment_directives(const os::Environment& environment) {
     }
     options.push_back(std::move(option));
   }
-  return OptionInterpreter().interpret(std::move(options));
+  return OptionInterpreter(is_own).interpret(options);
 }
 
 }  // namespace rq::slurm

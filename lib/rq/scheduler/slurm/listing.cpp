@@ -23,7 +23,7 @@ struct ListedRow {
                    cores = next(), least_node_cores = next(), nodes = next(), tres = next(),
                    node_gres = next(), job_gres = next(), task_gres = next(), restarts = next(),
                    wait_status = next(), hosts = next(), user = next(), account = next(), partition = next(),
-                   name = next(), comment = next();
+                   name = next(), comment = next(), command = next();
 };
 
 // A waiting job may show a range.
@@ -46,6 +46,9 @@ Size held_size(const ListedRow& row, const Tres& tres, bool waiting) {
 }
 
 ExitStatus listed_exit(const ListedRow& row) {
+  // Since Slurm 23.02 it is "7:0".
+  if (const auto [code, signal] = split_once(row.wait_status, ':'); !signal.empty())
+    return {static_cast<int>(to_count(code).value_or(0)), static_cast<int>(to_count(signal).value_or(0))};
   const auto status = static_cast<int>(to_count(row.wait_status).value_or(0) & 0xffff);
   return {.status = status >> 8, .signal = status & 0x7f};
 }
@@ -103,6 +106,7 @@ ListedJob listed_job(const ListedRow& row) {
                   .submitted = to_epoch_instant(row.submitted),
                   .eligible = to_epoch_instant(row.eligible),
                   .all_runs = restarts == 0};
+  if (job.token.empty()) job.token = token_in_script_path(row.command);
   auto run = listed_run(row, tres, state);
   // While the last run of a requeued job is cleared away, the times are already those of the next.
   if (restarts > 0 && row.state == "COMPLETING" &&
@@ -112,6 +116,10 @@ ListedJob listed_job(const ListedRow& row) {
   }
   if (job.state == State::pending && is_hold(row.reason)) job.state = State::held;
   job.held = held_size(row, tres, !run);
+  if (contains(row.id, "+")) {
+    job.held.total_cores = tres.cores.value_or(listed_count(row.cores));
+    job.held.total_mem = tres.mem;
+  }
   if (run) {
     job.runs.push_back(*run);
   } else if (is_final(job.state)) {

@@ -23,7 +23,7 @@ inline constexpr std::string_view listing_fields =
     "MinCpus "
     "NumNodes tres-alloc tres-per-node tres-per-job tres-per-task RestartCnt exit_code NodeList UserName "
     "Account "
-    "Partition Name Comment";
+    "Partition Name Comment Command";
 
 /// Reads `squeue --array` with listing_fields. Throws UnreachableError.
 std::vector<ListedJob> read_listing(std::string_view output, std::string_view separator);

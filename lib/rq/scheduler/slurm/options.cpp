@@ -17,7 +17,8 @@ using enum OptionSpec::Value;
 constexpr auto option_specs = std::to_array<OptionSpec>({
     {"account", required, 'A'}, {"acctg-freq"}, {"array", required, 'a'}, {"batch"}, {"bb"}, {"bbf"},
     {"begin", required, 'b'}, {"chdir", required, 'D'}, {"cluster"}, {"cluster-constraint"},
-    {"clusters", required, 'M'}, {"comment"}, {"constraint", required, 'C'}, {"container"}, {"container-id"},
+    {"clusters", required, 'M'}, {"comment"}, {"consolidate-segments", none},
+    {"constraint", required, 'C'}, {"container"}, {"container-id"},
     {"contiguous", none}, {"core-spec", required, 'S'}, {"cores-per-socket"}, {"cpu-freq"}, {"cpus-per-gpu"},
     {"cpus-per-task", required, 'c'}, {"deadline"}, {"delay-boot"}, {"dependency", required, 'd'},
     {"distribution", required, 'm'}, {"error", required, 'e'}, {"exclude", required, 'x'},
@@ -26,14 +27,16 @@ constexpr auto option_specs = std::to_array<OptionSpec>({
     {"gpus-per-node"}, {"gpus-per-socket"}, {"gpus-per-task"}, {"gres"}, {"gres-flags"}, {"help", none, 'h'},
     {"hint"}, {"hold", none, 'H'}, {"ignore-pbs", none}, {"input", required, 'i'},
     {"job-name", required, 'J'}, {"kill-on-invalid-dep"}, {"licenses", required, 'L'}, {"mail-type"},
-    {"mail-user"}, {"mcs-label"}, {"mem"}, {"mem-bind"}, {"mem-per-cpu"}, {"mem-per-gpu"}, {"mincpus"},
+    {"mail-user"}, {"mcs-label"}, {"mem"}, {"mem-bind"}, {"mem-per-cpu"}, {"mem-per-gpu"},
+    {"mem-update"}, {"mincpus"},
     {"network"}, {"nice", optional}, {"no-kill", optional, 'k'}, {"no-requeue", none},
     {"nodefile", required, 'F'}, {"nodelist", required, 'w'}, {"nodes", required, 'N'},
     {"ntasks", required, 'n'}, {"ntasks-per-core"}, {"ntasks-per-gpu"}, {"ntasks-per-node"},
     {"ntasks-per-socket"}, {"oom-kill-step", optional}, {"open-mode"}, {"output", required, 'o'},
     {"overcommit", none, 'O'}, {"oversubscribe", none, 's'}, {"parsable", none}, {"partition", required, 'p'},
     {"power"}, {"prefer"}, {"priority"}, {"profile"}, {"propagate", optional}, {"qos", required, 'q'},
-    {"quiet", none, 'Q'}, {"reboot", none}, {"requeue", none}, {"reservation"}, {"resv-ports", optional},
+    {"quiet", none, 'Q'}, {"reboot", none}, {"requeue", none}, {"reservation"}, {"resources"},
+    {"resv-ports", optional}, {"runtime"}, {"spread-segments", none},
     {"segment"}, {"signal"}, {"sockets-per-node"}, {"spread-job", none}, {"stepmgr", none}, {"switches"},
     {"tasks-per-node"}, {"test-only", none}, {"thread-spec"}, {"threads-per-core"}, {"time", required, 't'},
     {"time-min"}, {"tmp"}, {"tres-bind"}, {"tres-per-task"}, {"uid"}, {"usage", none},
@@ -74,14 +77,30 @@ constexpr auto sbatch_variables = std::to_array<OptionVariable>({
   throw InputError(fmt::format("{}: {} {}", word.place, in_quotes(word.text), problem));
 }
 
+// Since Slurm 22.05.
+bool has_only_newer_sbatch(const std::string& name) {
+  return has({"consolidate-segments", "container-id", "extra", "mem-update", "oom-kill-step", "resources",
+              "resv-ports", "runtime", "segment", "spread-segments", "stepmgr", "tres-bind", "tres-per-task"},
+             name);
+}
+
 const OptionSpec* option_starting(std::string_view prefix, const DirectiveWord& word) {
   if (const OptionSpec* exact = option_named(prefix)) return exact;
   Strings names;
   for (const OptionSpec& spec : option_specs) {
     if (spec.name.starts_with(prefix)) names.emplace_back(spec.name);
   }
+  // An older sbatch lacks some of these options, and may well know which one is meant.
+  if (names.size() > 1)
+    std::erase_if(names, [](const std::string& name) { return has_only_newer_sbatch(name); });
   if (names.size() > 1) reject_word(word, "is ambiguous; write one of --" + join(names, ", --"));
   return names.empty() ? nullptr : option_named(names.front());
+}
+
+std::string canonical_name(std::string_view name) {
+  if (name == "cluster") return "clusters";
+  if (name == "workdir") return "chdir";
+  return std::string(name == "tasks-per-node" ? "ntasks-per-node" : name);
 }
 
 class OptionParser {
@@ -93,7 +112,8 @@ class OptionParser {
       const DirectiveWord& word = take();
       const std::string& text = word.text;
       if (text == ":" || equal_ignoring_case(text, "hetjob") || equal_ignoring_case(text, "packjob")) {
-        reject_word(word, "starts a heterogeneous job, which rq cannot count; submit it with sbatch");
+        options_.push_back({.name = std::string(next_component), .place = word.place});
+        continue;
       }
       if (text.size() < 2 || text[0] != '-' || text == "--" || text.starts_with("--=")) {
         reject_word(word, "is not an option; put a value that has spaces in double quotes");
@@ -118,7 +138,7 @@ class OptionParser {
   void read_long(const DirectiveWord& word) {
     const auto [name, value] = split_once(std::string_view(word.text).substr(2), '=');
     const OptionSpec* spec = option_starting(name, word);
-    Option option{.name = std::string(spec != nullptr ? spec->name : name), .place = word.place};
+    Option option{.name = canonical_name(spec != nullptr ? spec->name : name), .place = word.place};
     const bool value_follows =
         !rest_.empty() && rest_.front().place == word.place && !rest_.front().text.starts_with('-');
     if (contains(word.text, "=")) {
@@ -182,6 +202,15 @@ void append_words(std::string_view text, const std::string& place, std::vector<D
   }
   if (quote != 0) throw InputError(fmt::format("{}: the quote {} is never closed", place, quote));
   end_word();
+}
+
+Option Option::from_word(std::string_view word) {
+  const auto [name, value] = split_once(word.substr(std::min<std::size_t>(2, word.size())), '=');
+  return {std::string(name), contains(word, "=") ? std::optional{std::string(value)} : std::nullopt};
+}
+
+void Option::refuse(std::string_view why) const {
+  throw InputError(fmt::format("{}: {}: {}", place, in_quotes(word()), why));
 }
 
 std::vector<Option> parse_options(std::span<const DirectiveWord> words) {

@@ -46,7 +46,13 @@ struct Option {
 
   /// "--name=value".
   std::string word() const { return "--" + name + (value ? "=" + *value : ""); }
+  /// The reverse of word().
+  static Option from_word(std::string_view word);
+  [[noreturn]] void refuse(std::string_view why) const;
 };
+
+/// The name of the mark between the components of a heterogeneous job.
+inline constexpr std::string_view next_component = ":";
 
 /// Reads words as getopt does. Unknown long options are kept, since plug-ins add their own. Throws
 /// InputError.

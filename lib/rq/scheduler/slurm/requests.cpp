@@ -6,7 +6,6 @@
 
 #include <fmt/format.h>
 
-#include "rq/base/error.hpp"
 #include "rq/base/shell.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/slurm/options.hpp"
@@ -15,131 +14,12 @@
 namespace rq::slurm {
 namespace {
 
-// Directives, with those that sbatch takes only once combined.
-struct MergedDirectives {
-  std::string comment;
-  std::map<std::string, std::string> gres_by_name;
-  Strings constraints;
-  Strings rest;
-};
-
-MergedDirectives merge_directives(const Strings& directives) {
-  MergedDirectives merged;
-  for (const std::string& directive : directives) {
-    const auto [name, value] = split_once(directive, '=');
-    if (name == "--comment") {
-      merged.comment = value;
-    } else if (name == "--gres") {
-      std::map<std::string, std::string> later;
-      for (const std::string_view item : split_words(value, ",")) {
-        std::string& items = later[std::string(split_once(item, ':').first)];
-        items += fmt::format("{}{}", items.empty() ? "" : ",", item);
-      }
-      later.merge(merged.gres_by_name);
-      merged.gres_by_name = std::move(later);
-    } else if (name == "--constraint") {
-      if (!value.empty() && !has(merged.constraints, value)) merged.constraints.emplace_back(value);
-    } else {
-      merged.rest.push_back(directive);
-    }
-  }
-  return merged;
-}
-
-std::string all_constraints(Strings constraints) {
-  if (constraints.size() == 1) return constraints.front();
-  // Slurm reads from left to right and cannot nest parentheses, so the most intricate goes first.
-  std::ranges::stable_partition(constraints, [](const std::string& text) { return contains(text, "("); });
-  for (std::string& text : constraints) {
-    if (contains(text, "|") && text.find_first_of("([") == std::string::npos)
-      text = fmt::format("({})", text);
-  }
-  return join(constraints, "&");
-}
-
-std::string typed_gpus(const Grant& grant, Count count) {
-  return fmt::format("{}{}{}", grant.gpu_type, grant.gpu_type.empty() ? "" : ":", count);
-}
-
-bool binds_gpus_to_tasks(const Grant& grant) {
-  return grant.layout.has_tasks() && grant.layout.gpus_per_task.value_or(0) > 0;
-}
-
-std::string gres_list(const Grant& grant, const MergedDirectives& directives) {
-  Strings items;
-  if (grant.gpus > 0 && !binds_gpus_to_tasks(grant)) items.push_back("gpu:" + typed_gpus(grant, grant.gpus));
-  for (const auto& [name, item] : directives.gres_by_name) items.push_back(item);
-  return join(items, ",");
-}
-
-struct MemoryRequest {
-  bool per_core = false;
-  std::int64_t megabytes = 0;
-
-  bool operator==(const MemoryRequest&) const = default;
-};
-
-// Never 0, which asks for all of a node's memory.
-std::optional<MemoryRequest> memory_request(const Grant& grant, MemoryStyle style) {
-  if (grant.mem_per_core) return MemoryRequest{true, std::max<Count>(grant.mem_per_core->in(MiB), 1)};
-  if (!grant.mem) return std::nullopt;
-  const Count megabytes = std::max<Count>(grant.mem->in(MiB), 1);
-  if (style == MemoryStyle::per_node) return MemoryRequest{false, megabytes};
-  return MemoryRequest{true, ceil_div(megabytes, std::max<Count>(grant.cores, 1))};
-}
-
-std::string time_limit(Seconds time) {
-  return format_clock_duration(std::max(std::chrono::ceil<std::chrono::minutes>(time), 1min));
-}
-
-std::string node_range(const Grant& grant) {
-  const auto least = grant.layout.min_nodes;
-  return least ? fmt::format("{}-{}", *least, grant.nodes) : fmt::format("{}", grant.nodes);
-}
-
-Count cores_of_a_task(const Grant& grant) {
-  if (grant.layout.has_tasks()) return grant.layout.cores_per_task.value_or(1);
-  return grant.exclusive ? grant.layout.cores_per_task.value_or(grant.cores) : grant.cores;
-}
-
-// Nothing where Slurm spreads the tasks as it likes.
-std::optional<Count> tasks_on_a_node(const Grant& grant) {
-  const TaskLayout& layout = grant.layout;
-  if (!layout.has_tasks()) return 1;
-  if (layout.tasks_per_node) return layout.tasks_per_node;
-  return grant.nodes == 1 && !layout.free_nodes ? layout.tasks : std::nullopt;
-}
-
-void add_layout(const Grant& grant, Strings& argv) {
-  const TaskLayout& layout = grant.layout;
-  if (!layout.free_nodes) argv.push_back("--nodes=" + node_range(grant));
-  if (!layout.has_tasks()) {
-    // A whole node comes with all its cores, and srun must stay free to divide them.
-    if (grant.exclusive && !layout.cores_per_task) return;
-    if (grant.nodes > 1) argv.emplace_back("--ntasks-per-node=1");
-    argv.push_back(fmt::format("--cpus-per-task={}", cores_of_a_task(grant)));
-    return;
-  }
-  if (layout.tasks) argv.push_back(fmt::format("--ntasks={}", *layout.tasks));
-  if (layout.tasks_per_node) argv.push_back(fmt::format("--ntasks-per-node={}", *layout.tasks_per_node));
-  if (layout.cores_per_task) argv.push_back(fmt::format("--cpus-per-task={}", *layout.cores_per_task));
-  if (binds_gpus_to_tasks(grant))
-    argv.push_back("--gpus-per-task=" + typed_gpus(grant, *layout.gpus_per_task));
-  const auto tasks = tasks_on_a_node(grant);
-  if (tasks && !grant.exclusive && grant.cores > capped_product(*tasks, cores_of_a_task(grant))) {
-    argv.push_back(fmt::format("--mincpus={}", grant.cores));
-  }
-}
-
-void add_resources(const Grant& grant, MemoryStyle style, Strings& argv) {
-  add_layout(grant, argv);
-  if (const auto memory = memory_request(grant, style)) {
-    argv.push_back(fmt::format("--mem{}={}M", memory->per_core ? "-per-cpu" : "", memory->megabytes));
-  }
-  if (grant.disk) argv.push_back(fmt::format("--tmp={}M", grant.disk->in(MiB)));
-  if (grant.time) argv.push_back("--time=" + time_limit(*grant.time));
-  if (grant.exclusive) argv.emplace_back("--exclusive");
-}
+// From Slurm 23.11 to 24.11.0, an update of the cores leaves the old number here, and srun dies of the
+// difference.
+constexpr std::string_view refresh_task_cores =
+    R"sh([[ ${SLURM_CPUS_PER_TASK-} && ${SLURM_TRES_PER_TASK-} =~ ^((.*,)?cpu[:=])[0-9]+(.*) ]] &&
+  SLURM_TRES_PER_TASK=${BASH_REMATCH[1]}$SLURM_CPUS_PER_TASK${BASH_REMATCH[3]}
+)sh";
 
 std::string array_expression(const Array& array) {
   return format_indices(array.indices) + (array.throttle ? fmt::format("%{}", *array.throttle) : "");
@@ -210,8 +90,9 @@ std::string_view submitted_id(std::string_view line) {
 SendStatus failure_outcome(const os::CommandResult& result) {
   using enum SendStatus;
   if (!result.started()) return not_sent;
-  if (!result.exited() || result.status == 0) return unknown;
-  const std::string said = lower_case(result.err);
+  if (!result.exited()) return unknown;
+  // A site's wrapper may print sbatch's refusal on the other stream, and lose its status.
+  const std::string said = lower_case(result.out + result.err);
   if (contains_any(said, {"timed out", "zero bytes", "send failure", "receive failure", "shutdown failure",
                           "connection reset", "broken pipe", "unexpected message", "insane message",
                           "communication connection failure", "authentication error"})) {
@@ -226,49 +107,24 @@ SendStatus failure_outcome(const os::CommandResult& result) {
   const bool said_no =
       contains_any(said, {"job submission failed", "sbatch: fatal:", "sbatch: error: invalid",
                           "unrecognized option", "sbatch: error: batch script", "cli_filter"});
+  if (result.ok()) return contains(said, "job submission failed") ? refused : unknown;
   return bad_option || said_no ? refused : unknown;
-}
-
-void add_core_fields(const Grant& grant, Strings& fields) {
-  const Count task_cores = cores_of_a_task(grant);
-  const bool spread = !tasks_on_a_node(grant);
-  // Any one of these that keeps its old value holds the job at its old size.
-  fields.push_back(fmt::format("NumCPUs={}", grant.total_cores()));
-  fields.push_back(fmt::format("MinCPUsNode={}", spread ? task_cores : grant.cores));
-  fields.push_back(fmt::format("CPUsPerTask={}", task_cores));
-}
-
-void add_node_fields(const Grant& from, const Grant& to, Strings& fields) {
-  const TaskLayout& layout = to.layout;
-  const bool nodes_change =
-      !layout.free_nodes && (from.layout.free_nodes || node_range(from) != node_range(to));
-  if (nodes_change)
-    fields.push_back(fmt::format("NumNodes={}-{}", layout.min_nodes.value_or(to.nodes), to.nodes));
-  if (nodes_change || from.layout.tasks != layout.tasks) {
-    const Count tasks = layout.tasks.value_or(capped_product(to.nodes, layout.tasks_per_node.value_or(1)));
-    fields.push_back(fmt::format("NumTasks={}", tasks));
-  }
-}
-
-// scontrol refuses these to a job's owner, or accepts them and leaves a job that can never start.
-std::string_view impossible_change(const Grant& from, const Grant& to) {
-  if (from.exclusive != to.exclusive) return "change whether a waiting job is exclusive";
-  if (from.gpus > 0 && to.gpus == 0) return "take all GPUs from a waiting job";
-  if (from.gpus > 0 && from.gpu_type != to.gpu_type) return "change a waiting job's type of GPU";
-  if (from.layout.gpus_per_task != to.layout.gpus_per_task) return "change a waiting job's GPUs per task";
-  if (from.layout.tasks_per_node != to.layout.tasks_per_node) return "change a waiting job's tasks per node";
-  return {};
 }
 
 }  // namespace
 
-Invocation sbatch_invocation(std::string program, const Submission& submission, MemoryStyle style) {
-  const MergedDirectives directives = merge_directives(submission.directives);
-  // The token comes first, where no user's text can pose as it in the command line that accounting keeps.
-  Strings argv{std::move(program),
-               fmt::format("--comment={}{}{}{}", token_mark, submission.token,
-                           directives.comment.empty() ? "" : " ", directives.comment),
-               "--parsable", "--ignore-pbs"};
+Invocation sbatch_invocation(std::string program, const Submission& submission, MemoryStyle style,
+                             TokenPlace token_place) {
+  JobArguments arguments = job_arguments(submission.directives, submission.sent, style);
+  const std::string mark = fmt::format("{}{}", token_mark, submission.token);
+  Strings argv{std::move(program)};
+  if (token_place == TokenPlace::comment) {
+    // The token comes first, where no user's text can pose as it in the command line that accounting keeps.
+    const std::string own = arguments.value_of("comment").value_or("");
+    argv.push_back(fmt::format("--comment={}{}{}", mark, own.empty() ? "" : " ", own));
+    std::erase_if(arguments.options, [](const Option& option) { return option.name == "comment"; });
+  }
+  argv.insert(argv.end(), {"--parsable", "--ignore-pbs"});
   const auto add = [&](std::string_view option, const std::string& value) {
     if (!value.empty()) argv.push_back(fmt::format("--{}={}", option, value));
   };
@@ -276,20 +132,33 @@ Invocation sbatch_invocation(std::string program, const Submission& submission, 
   add("partition", submission.partition);
   add("account", submission.account);
   add("qos", submission.qos);
-  add_resources(submission.grant, style, argv);
-  add("gres", gres_list(submission.grant, directives));
-  add("constraint", all_constraints(directives.constraints));
+  for (const Option& option : arguments.options) argv.push_back(option.word());
   if (submission.array) add("array", array_expression(*submission.array));
   add("output", output_pattern(submission));
-  argv.insert(argv.end(), directives.rest.begin(), directives.rest.end());
 
-  os::Environment environment = submission.environment;
-  forget_enclosing_job(environment);
-  const std::string exports = withhold_variables(submission, environment);
-  return {.argv = std::move(argv),
-          .input = "#!/bin/bash\n" + exports + submission.body,
-          .environment = std::move(environment),
-          .directory = submission.directory};
+  Invocation invocation{.argv = concat(argv, arguments.later_components),
+                        .environment = submission.environment,
+                        .directory = submission.directory};
+  forget_enclosing_job(invocation.environment);
+  std::string script =
+      fmt::format("#!/bin/bash\n{}{}{}", withhold_variables(submission, invocation.environment),
+                  refresh_task_cores, submission.body);
+  if (token_place == TokenPlace::comment && submission.script_folder.empty()) {
+    invocation.input = std::move(script);
+  } else {
+    const Path file =
+        submission.script_folder.empty() ? submission.folder / mark : submission.script_folder / ("." + mark);
+    invocation.argv.push_back(file.string());
+    invocation.files[file] = std::move(script);
+  }
+  return invocation;
+}
+
+bool may_be_refused_for_comment(const SubmitAnswer& answer, const Submission& submission) {
+  const auto is_comment = [](const std::string& directive) { return directive.starts_with("--comment="); };
+  return answer.status == SendStatus::refused && !answer.temporary &&
+         (contains(lower_case(answer.message), "comment") ||
+          std::ranges::any_of(submission.directives, is_comment));
 }
 
 SubmitAnswer read_sbatch_answer(const os::CommandResult& result) {
@@ -312,47 +181,14 @@ SubmitAnswer read_sbatch_answer(const os::CommandResult& result) {
     return answer;
   }
   if (ids.empty()) answer.status = failure_outcome(result);
-  if (result.ok()) {
+  if (result.ok() && answer.status == SendStatus::unknown) {
     answer.message = "sbatch printed no clear job id" + (notices.empty() ? "" : ": " + answer.message);
   } else if (answer.status == SendStatus::unknown || notices.empty() || !result.exited()) {
     answer.message = result.describe();
   }
   answer.temporary = answer.status == SendStatus::refused &&
-                     contains_any(result.err, {"MaxSubmit", "GrpSubmit", "temporarily", "try again"});
+                     contains_any(answer.message, {"MaxSubmit", "GrpSubmit", "temporarily", "try again"});
   return answer;
-}
-
-Strings update_fields(const Change& change, MemoryStyle style) {
-  const Grant& from = change.from;
-  const Grant& to = change.to;
-  if (const std::string_view what = impossible_change(from, to); !what.empty()) {
-    throw UnsupportedError(fmt::format("Slurm cannot {}; cancel it and submit it again", what));
-  }
-  const MergedDirectives directives = merge_directives(change.directives);
-  const bool moves = !change.to_partition.empty() && change.to_partition != change.from_partition;
-  Strings fields;
-  if (moves) {
-    fields.push_back("Partition=" + change.to_partition);
-    if (!change.account.empty()) fields.push_back("Account=" + change.account);
-    if (!change.qos.empty()) fields.push_back("QOS=" + change.qos);
-    if (!directives.constraints.empty())
-      fields.push_back("Features=" + all_constraints(directives.constraints));
-  }
-  if (to.time && (moves || to.time != from.time)) fields.push_back("TimeLimit=" + time_limit(*to.time));
-  add_node_fields(from, to, fields);
-  const bool resized = from.cores != to.cores || from.nodes != to.nodes || from.layout != to.layout;
-  if (resized || moves) add_core_fields(to, fields);
-  if (const auto memory = memory_request(to, style);
-      memory && (moves || resized || memory != memory_request(from, style))) {
-    fields.push_back(fmt::format("MinMemory{}={}", memory->per_core ? "CPU" : "Node", memory->megabytes));
-  }
-  if (const std::string gres = gres_list(to, directives); gres != gres_list(from, directives)) {
-    fields.push_back("Gres=" + gres);
-  }
-  if (to.disk != from.disk)
-    fields.push_back(fmt::format("MinTmpDiskNode={}", to.disk.value_or(Bytes{}).in(MiB)));
-
-  return fields;
 }
 
 Strings id_expressions(std::span<const JobRef> jobs) {

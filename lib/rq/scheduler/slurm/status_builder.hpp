@@ -29,6 +29,7 @@ class StatusBuilder {
 
   StatusBuilder(const StatusQuery& query, std::vector<ListedJob> listed);
 
+  std::span<const JobRef> jobs_asked_about() const { return query_.jobs; }
   Questions open_questions() const;
   void add_record(Observation&& recorded);
   /// Makes the result incomplete.

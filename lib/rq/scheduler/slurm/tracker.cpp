@@ -14,6 +14,7 @@
 #include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/common/identity.hpp"
 #include "rq/scheduler/slurm/accounting.hpp"
+#include "rq/scheduler/slurm/components.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
 
 namespace rq::slurm {
@@ -38,11 +39,11 @@ bool says_no_accounting(const os::CommandResult& result) {
 
 }  // namespace
 
-std::vector<ListedJob> Tracker::list(std::span<const JobRef> jobs) const {
+std::vector<ListedJob> Tracker::list(std::span<const JobRef> jobs, bool all) const {
   const std::string separator = random_separator();
   Strings argv{"squeue", "--noheader", "--all", "--states=all", "--array", "--noconvert", own_jobs_option()};
   std::set<std::string> numbers;
-  for (const JobRef& job : jobs) numbers.insert(number_of(job.job_id));
+  for (const JobRef& job : all ? jobs.first(0) : jobs) numbers.insert(number_of(job.job_id));
   const bool narrow = !numbers.empty() && !numbers.contains("") && numbers.size() <= most_ids_in_a_query;
   if (narrow) argv.push_back("--jobs=" + join(numbers, ","));
   argv.push_back(squeue_format(listing_fields, separator));
@@ -52,7 +53,14 @@ std::vector<ListedJob> Tracker::list(std::span<const JobRef> jobs) const {
     return {};
   if (!result.ok() || (result.out.empty() && contains(result.err, "Invalid user")))
     SchedulerCommands::fail(result);
-  return read_listing(result.out, separator);
+  std::vector<ListedJob> listed = read_listing(result.out, separator);
+  ComponentGatherer components;
+  std::erase_if(listed, [&](ListedJob& entry) { return components.take(entry.job); });
+  for (Observation& job : std::move(components).finish(jobs)) {
+    const Count restarts = job.all_runs ? 0 : 1;
+    listed.push_back({.job = std::move(job), .restarts = restarts});
+  }
+  return listed;
 }
 
 std::vector<JobRef> Tracker::confirmed(std::span<const JobRef> jobs, bool (*wanted)(State)) const {
@@ -74,7 +82,7 @@ bool Tracker::may_have_accounting() const {
   return setting.empty() ? commands_.has_program("sacct") : setting == "true";
 }
 
-bool Tracker::ask_accounting(const Strings& filters, const HistorySink& sink) {
+bool Tracker::ask_accounting(const Strings& filters, const HistorySink& sink, std::span<const JobRef> known) {
   if (!may_have_accounting()) return false;
   const std::string separator = random_separator();
   while (true) {
@@ -85,7 +93,12 @@ bool Tracker::ask_accounting(const Strings& filters, const HistorySink& sink) {
         commands_.query(concat(concat(command, filters), {"--format=" + fields}));
     // Some versions exit with 0 when the database drops the connection.
     if (result.ok() && !contains(result.err, "sacct: error:") && !says_no_accounting(result)) {
-      read_accounting(result.out, fields, separator, sink);
+      ComponentGatherer components;
+      const auto sort_out = [&](Observation&& job) {
+        if (!components.take(job)) sink.job(std::move(job));
+      };
+      read_accounting(result.out, fields, separator, {sort_out, sink.bad_row});
+      for (Observation& job : std::move(components).finish(known)) sink.job(std::move(job));
       return true;
     }
     if (says_no_accounting(result)) return false;
@@ -103,18 +116,18 @@ bool Tracker::consult_accounting(StatusBuilder& builder, bool first_time) {
   const Strings filters{own_jobs_option(),
                         window_option("starttime", std::min(questions.since, os::now()) - clock_slack)};
   if (first_time && (questions.by_token || questions.ids.size() > most_ids_in_a_query)) {
-    if (!ask_accounting(filters, sink)) return false;
+    if (!ask_accounting(filters, sink, builder.jobs_asked_about())) return false;
     // A window misses jobs that were never eligible, such as those cancelled while held.
     questions = builder.open_questions();
   }
   return std::ranges::all_of(id_lists(questions.ids), [&](const std::string& ids) {
-    return ask_accounting({filters[0], filters[1], "--jobs=" + ids}, sink);
+    return ask_accounting({filters[0], filters[1], "--jobs=" + ids}, sink, builder.jobs_asked_about());
   });
 }
 
 Status Tracker::observe(const StatusQuery& query) {
   if (query.jobs.empty() && !query.list_all) return {};
-  StatusBuilder builder(query, list(query.list_all ? std::span<const JobRef>{} : query.jobs));
+  StatusBuilder builder(query, list(query.jobs, query.list_all));
   bool has_accounting = may_have_accounting();
   try {
     has_accounting = has_accounting && consult_accounting(builder, true);

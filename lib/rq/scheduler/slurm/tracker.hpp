@@ -24,15 +24,15 @@ class Tracker {
   void read_history(const HistoryQuery& query, const HistorySink& sink);
   bool forgets_jobs() const;
 
-  /// The user's jobs that the controller holds: at least these, or all if `jobs` is empty.
-  std::vector<ListedJob> list(std::span<const JobRef> jobs) const;
+  /// The user's jobs that the controller holds: at least these.
+  std::vector<ListedJob> list(std::span<const JobRef> jobs, bool all = false) const;
   /// Those of `jobs` that are in a wanted state now, and whose id has not passed to another job.
   std::vector<JobRef> confirmed(std::span<const JobRef> jobs, bool (*wanted)(State)) const;
 
  private:
   bool may_have_accounting() const;
   /// False if the site has no accounting. Throws UnreachableError.
-  bool ask_accounting(const Strings& filters, const HistorySink& sink);
+  bool ask_accounting(const Strings& filters, const HistorySink& sink, std::span<const JobRef> known = {});
   bool consult_accounting(StatusBuilder& builder, bool first_time);
 
   const SchedulerCommands& commands_;

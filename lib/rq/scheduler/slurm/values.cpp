@@ -257,7 +257,14 @@ std::string token_in_comment(std::string_view comment) {
 std::string token_in_command(std::string_view command_line) {
   constexpr std::string_view option = " --comment=";
   const std::size_t at = command_line.find(option);
-  return at == std::string_view::npos ? "" : token_in_comment(command_line.substr(at + option.size()));
+  const std::string token =
+      at == std::string_view::npos ? "" : token_in_comment(command_line.substr(at + option.size()));
+  return token.empty() ? token_in_script_path(command_line) : token;
+}
+
+std::string token_in_script_path(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return token_in_comment(name.substr(name.starts_with('.') ? 1 : 0));
 }
 
 bool would_show_token(std::string_view command_line) {

@@ -80,9 +80,10 @@ struct ExitStatus {
 inline constexpr std::string_view launch_failure_reason =
     "Slurm could not start it; check that the folder for its output exists and can be written";
 
-/// What starts the comment of each job that rq submits. The token follows.
+/// What comes before the token, at the start of a job's comment or of its script's name.
 inline constexpr std::string_view token_mark = "rq:";
 std::string token_in_comment(std::string_view comment);
+std::string token_in_script_path(std::string_view path);
 std::string token_in_command(std::string_view command_line);
 /// Whether a command line that accounting kept would have the token if the job were rq's. A comment never
 /// proves that much, since the user or a site's plugin may replace it, and accounting may not store it.
