@@ -10,9 +10,10 @@
 #include "rq/scheduler/slurm/directives.hpp"
 #include "rq/scheduler/slurm/dump.hpp"
 #include "rq/scheduler/slurm/framing.hpp"
-#include "rq/scheduler/slurm/inventory.hpp"
 #include "rq/scheduler/slurm/requests.hpp"
+#include "rq/scheduler/slurm/survey.hpp"
 #include "rq/scheduler/slurm/tracker.hpp"
+#include "rq/scheduler/slurm/values.hpp"
 
 namespace rq::slurm {
 namespace {
@@ -55,14 +56,7 @@ class Slurm : public Scheduler {
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }
 
-  Discovery discover() override {
-    Strings notes;
-    Inventory inventory = survey_hardware(notes);
-    survey_user(inventory, notes);
-    Discovery discovery = discovery_of(inventory);
-    discovery.notes.insert(discovery.notes.end(), notes.begin(), notes.end());
-    return discovery;
-  }
+  Discovery discover() override { return discover_cluster(commands_, setup_.site); }
 
   Directives read_script(std::string_view script) const override {
     return with_own_chdir(script_directives(script));
@@ -116,13 +110,7 @@ class Slurm : public Scheduler {
     tracker_.read_history(query, sink);
   }
 
-  Topology topology() override {
-    Strings notes;
-    const Inventory inventory = survey_hardware(notes);
-    if (inventory.config.empty())
-      throw UnreachableError(notes.empty() ? "scontrol show config printed no settings" : join(notes, "; "));
-    return topology_of(inventory);
-  }
+  Topology topology() override { return survey_topology(commands_); }
 
   QueueSample sample_queue() override {
     const std::string separator = random_separator();
@@ -159,66 +147,6 @@ class Slurm : public Scheduler {
  private:
   MemoryStyle memory_style() const {
     return setup_.site.setting("memory") == "per_core" ? MemoryStyle::per_core : MemoryStyle::per_node;
-  }
-
-  // The output of a source that discovery can do without.
-  std::string optional_output(Strings argv, std::string_view subject, Strings& notes) const {
-    os::CommandResult result = commands_.query(std::move(argv));
-    if (result.ok()) return std::move(result.out);
-    notes.push_back(fmt::format("could not learn {}: {}", subject, result.describe()));
-    return "";
-  }
-
-  Inventory survey_hardware(Strings& notes) const {
-    Inventory inventory{.host = os::host_name(), .is_root = os::user_id() == 0};
-    const os::CommandResult partitions = commands_.query({"scontrol", "-o", "show", "partition"});
-    // Asking a controller that is down or stalled anything more would only take as long again.
-    if (partitions.end == os::CommandResult::End::timed_out ||
-        contains(partitions.err, "Unable to contact") || contains(partitions.err, "timed out")) {
-      SchedulerCommands::fail(partitions);
-    }
-    if (partitions.ok()) inventory.partitions = read_partitions(partitions.out);
-    inventory.nodes =
-        read_nodes(optional_output({"scontrol", "-o", "show", "nodes"}, "the nodes from scontrol", notes));
-    std::string default_name;
-    if (inventory.nodes.empty()) {
-      const Strings argv{"sinfo", "-h", "-N", "-O", std::string(sinfo_fields)};
-      default_name = read_sinfo(optional_output(argv, "the nodes from sinfo", notes), inventory.nodes);
-    }
-    if (inventory.partitions.empty()) {
-      inventory.partitions = partitions_of(inventory.nodes, default_name);
-      if (inventory.partitions.empty() && !partitions.ok()) SchedulerCommands::fail(partitions);
-      if (inventory.partitions.empty()) throw UnreachableError("scontrol and sinfo show no partitions");
-      notes.emplace_back(
-          "scontrol shows no partitions, so their time limits and who may use them are not known");
-    }
-    inventory.config =
-        read_config(optional_output({"scontrol", "show", "config"}, "the cluster's settings", notes));
-    return inventory;
-  }
-
-  void survey_user(Inventory& inventory, Strings& notes) const {
-    if (std::ranges::any_of(inventory.partitions,
-                            [](const Settings& entry) { return !has({"", "ALL"}, entry["AllowGroups"]); })) {
-      inventory.groups = os::group_names(setup_.site.command_timeout);
-    }
-    inventory.account = setup_.site.account;
-    if (contains(inventory.config["AccountingStorageType"], "none") ||
-        inventory.config["AccountingStorageType"] == "(null)")
-      return;
-    const auto show = [&](const Strings& what, std::string_view fields, std::string_view subject) {
-      const Strings argv = concat({"sacctmgr", "-nP", "show"}, what);
-      return optional_output(concat(argv, {fmt::format("format={}", fields)}), subject, notes);
-    };
-    inventory.qos = read_qos(show({"qos"}, qos_fields, "QOS limits and your accounts"));
-    if (inventory.qos.empty()) return;
-    inventory.associations =
-        read_associations(show({"assoc", "user=" + os::login_name()}, association_fields, "your accounts"),
-                          inventory.config["ClusterName"]);
-    if (!inventory.account.empty()) return;
-    const std::string account =
-        show({"user", "name=" + os::login_name()}, "DefaultAccount", "your default account");
-    if (const auto lines = split_lines(account); !lines.empty()) inventory.account = trim(lines.back());
   }
 
   SchedulerSetup setup_;
