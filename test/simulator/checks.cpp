@@ -30,22 +30,24 @@ const Task* Checker::latest_task(JobId job) const {
 }
 
 void Checker::check_queued(const Task& task, Growth growth) const {
-  const std::string& partition = task.record.partition;
   Count cores = 0;
-  Count cores_here = 0;
+  std::map<std::string, Count> cores_by_partition;
   Count jobs = 0;
   for (const Task& other : scheduler_.tasks) {
     require(&other == &task || other.job.id != task.job.id || hit_a_limit(other), "job {} was sent twice",
             task.job.id);
     if (!other.is_live() || other.job.id == 0) continue;
     cores += other.grant.cores;
-    if (other.record.partition == partition) cores_here += other.grant.cores;
+    for (const std::string& partition : other.partitions())
+      cores_by_partition[partition] += other.grant.cores;
     ++jobs;
   }
-  const auto here = promises.most_cores_by_partition.find(partition);
-  require(!growth.cores_of_partition || here == promises.most_cores_by_partition.end() ||
-              cores_here <= here->second,
-          "job {} passes the limit of queue {}, with {} cores", task.job.id, partition, cores_here);
+  for (const auto& [partition, most] : promises.most_cores_by_partition) {
+    require(!growth.cores_of_partition || !has(task.partitions(), partition) ||
+                cores_by_partition[partition] <= most,
+            "job {} passes the limit of queue {}, with {} cores", task.job.id, partition,
+            cores_by_partition[partition]);
+  }
   require(!growth.cores || cores <= promises.most_cores.value_or(max_count),
           "job {} passes the limit, with {} cores", task.job.id, cores);
   require(!growth.jobs || jobs <= promises.most_jobs.value_or(max_count),

@@ -186,6 +186,7 @@ class History {
         request.after_any = parent;
       }
     }
+    if (flag(5, "--directive partitions=b,a")) request.directives = {"partitions=b,a"};
     const bool dry_run = flag(25, "--dry-run");
     tell(fmt::format("{} (from job {})", words, next_job_id(world_.ledger())));
     if (dry_run) return submit_dry(std::move(request));

@@ -127,6 +127,15 @@ SubmitAnswer SimulatedScheduler::decide(std::vector<Task> arrivals) {
   return {.status = SendStatus::accepted, .base_id = base_id};
 }
 
+Directives SimulatedScheduler::read_directives(const Strings& directives) const {
+  Directives read;
+  for (const std::string& directive : directives) {
+    const auto [name, value] = split_once(directive, '=');
+    name == "partitions" ? void(read.partitions = word_list(value, ",")) : read.options.push_back(directive);
+  }
+  return read;
+}
+
 std::string SimulatedScheduler::add_foreign_job(const std::string& partition) {
   const std::string id = next_id();
   Task& task = tasks.emplace_back(Task{.record = {.shows_token = true,
@@ -185,7 +194,8 @@ std::string SimulatedScheduler::update(std::span<const JobRef> jobs, const Chang
     Task* const task = live_task(job.job_id);
     if (task == nullptr || is_running(*task)) continue;
     const bool grows = change.to.cores > task->grant.cores;
-    const bool moves = change.to_partition != task->record.partition;
+    const bool moves =
+        change.to_partition != task->record.partition && !has(task->partitions(), change.to_partition);
     hold(*task, change.to, change.to_partition);
     hooks.on_queued(*task, {.cores = grows, .cores_of_partition = grows || moves});
   }
@@ -234,11 +244,16 @@ void SimulatedScheduler::start_what_fits() {
   }
   for (Task& task : tasks) {
     Observation& record = task.record;
-    if (!task.is_live() || is_running(task) || conditions.drained.contains(record.partition) ||
-        busy_cores[record.partition] + task.grant.cores > cores_per_partition ||
-        running_by_array[record.base_id] >= task.throttle.value_or(max_count)) {
+    if (!task.is_live() || is_running(task) ||
+        running_by_array[record.base_id] >= task.throttle.value_or(max_count))
       continue;
-    }
+    const Strings listed = task.partitions();
+    const auto roomy = std::ranges::find_if(listed, [&](const std::string& partition) {
+      return !conditions.drained.contains(partition) &&
+             busy_cores[partition] + task.grant.cores <= cores_per_partition;
+    });
+    if (roomy == listed.end()) continue;
+    record.partition = *roomy;
     record.state = State::running;
     record.runs.push_back(
         {.started = clock_.now(), .cores = task.grant.cores, .gpus = 0, .nodes = 1, .mem = task.grant.mem});

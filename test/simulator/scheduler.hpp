@@ -34,6 +34,8 @@ struct Task {
   bool forgotten = false;
 
   bool is_live() const { return !forgotten && !is_final(record.state); }
+  /// Where it runs, or all the partitions in which it may start.
+  Strings partitions() const { return word_list(record.partition, ","); }
   Count core_seconds() const;
 };
 
@@ -116,7 +118,8 @@ class SimulatedScheduler : public Scheduler {
   bool forgets_jobs() override { return false; }
   Discovery discover() override { return {}; }
   Directives read_script(std::string_view /*script*/) const override { return {}; }
-  Directives read_directives(const Strings& directives) const override { return {.options = directives}; }
+  /// It knows one directive: "partitions=a,b".
+  Directives read_directives(const Strings& directives) const override;
   Invocation prepare(const Submission& submission) const override {
     return {.argv = {"submit", submission.name}};
   }

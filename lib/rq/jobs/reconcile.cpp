@@ -245,8 +245,10 @@ void take_billed_size(Job& job, const Attempt& attempt) {
 }  // namespace
 
 void take_held_size(Job& job, const Observation& seen, const Profile& profile) {
-  if (!seen.partition.empty() && !job.partition.empty() && seen.partition != job.partition &&
-      !contains(seen.partition, ",")) {
+  // A job that is requeued may again start in any partition of its list.
+  if (contains(seen.partition, ",")) {
+    if (job.source == JobSource::rq) job.partition = seen.partition;
+  } else if (!seen.partition.empty() && !job.partition.empty() && seen.partition != job.partition) {
     const Queue* queue = profile.find_queue(job.update_queue.empty() ? job.queue : job.update_queue);
     if (queue == nullptr || queue->partition != seen.partition) {
       const auto found = std::ranges::find(profile.queues, seen.partition, &Queue::partition);

@@ -73,8 +73,7 @@ Grant as_requested(const Job& job, const Queue& queue) {
 }
 
 // What a job gives up is not free until the scheduler has agreed, so no other job of this update may take it.
-void count_change(LimitBook& book, const Job& before, const Job& after) {
-  const Labels labels{before.queue, before.job_class, before.account, before.user};
+void count_change(LimitBook& book, const Labels& labels, const Job& before, const Job& after) {
   const Amounts reserved = amounts_of(larger_of(before.footprint, after.footprint));
   book.commit(labels, amounts_of(before.footprint), -1);
   book.commit(labels, reserved);
@@ -155,11 +154,12 @@ class Updater {
                           const LimitBook& book) {
     // Schedulers check less at an update than at a submission, and would keep a job that can never start.
     resolved.scheduler_has_last_word = false;
-    if (request.queues.empty() && contains(job.partition, ",")) return place(profile_, resolved, book);
+
     const Queue* const current = profile_.find_queue(job.queue);
     Request pinned = request;
-    const auto place_among = [&](Strings queues) {
+    const auto place_among = [&](Strings queues, Strings partitions = {}) {
       pinned.queues = std::move(queues);
+      pinned.partitions = std::move(partitions);
       pinned.account = request.account;
       ResolvedRequest restricted = resolved;
       restricted.request = &pinned;
@@ -169,10 +169,15 @@ class Updater {
       if (!request.qos.empty()) placement.qos = request.qos;
       return placement;
     };
+    // A list of partitions may shrink, but never gains one that the job is not counted in meanwhile.
+    if (request.queues.empty() && contains(job.partition, ","))
+      return place_among({}, word_list(job.partition, ","));
     if (current != nullptr && is_eligible(resolved, *current)) {
       if (Placement stay = place_among({current->name}); stay.status == Placed::yes) return stay;
     }
     Placement best = place(profile_, resolved, book);
+    best.listed_partitions.clear();
+    best.listed_queues.clear();
     const auto reachable = [&](const Queue& queue) {
       return site_.scheduler().traits().updates_directives ||
              queue.directives == (current != nullptr ? current->directives : Strings{});
@@ -232,9 +237,10 @@ class Updater {
     // A whole node is counted alike whatever is asked of it.
     const bool asks_otherwise =
         takes_whole_nodes(*after.grant, *placement.queue) && after.requested != before.requested;
-    const bool resized = after.grant != before.grant || after.queue != before.queue || asks_otherwise;
+    const bool resized = after.grant != before.grant || after.queue != before.queue ||
+                         after.partition != before.partition || asks_otherwise;
     outcome.kind = resized ? UpdateKind::changed : UpdateKind::unchanged;
-    if (resized && !deferred) count_change(book, before, after);
+    if (resized && !deferred) count_change(book, old_labels, before, after);
     store(outcome, resolved, placement, spec);
   }
 

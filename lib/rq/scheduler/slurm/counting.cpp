@@ -235,7 +235,7 @@ class SizeCounter {
         capped_product(*size_.nodes, *size_.tasks_per_node) < *size_.tasks)
       size_.tasks_per_node.reset();
     // It only counts where the tasks would leave a node with fewer.
-    if (const auto cores = number("mincpus"); cores > per_node(size_).cores) size_.cores = cores;
+    if (const auto cores = number("mincpus"); cores > rq::per_node(size_).cores) size_.cores = cores;
   }
 
   void count_time() {
@@ -273,7 +273,7 @@ Size counted_size_of_all(std::span<const std::vector<Option>> components, String
   Count all_nodes = 0;
   for (const std::vector<Option>& options : components) {
     const Size size = counted_size(options, notes);
-    Grant part = per_node(size);
+    Grant part = rq::per_node(size);
     all.total_cores = std::min(*all.total_cores + part.total_cores(), max_count);
     const Count gpus = size.total_gpus.value_or(part.total_gpus());
     if (gpus > 0) all.total_gpus = std::min(all.total_gpus.value_or(0) + gpus, max_count);
@@ -289,10 +289,10 @@ Size counted_size_of_all(std::span<const std::vector<Option>> components, String
     // elsewhere.
     if (partition_of(options) != partition_of(components.front())) continue;
     if (part.layout.free_nodes)
-      part = per_node({.cores_per_task = size.cores_per_task,
-                       .mem = size.mem,
-                       .mem_per_core = size.mem_per_core,
-                       .gpus = size.gpus ? size.gpus : size.gpus_per_task});
+      part = rq::per_node({.cores_per_task = size.cores_per_task,
+                           .mem = size.mem,
+                           .mem_per_core = size.mem_per_core,
+                           .gpus = size.gpus ? size.gpus : size.gpus_per_task});
     all.nodes = std::max(*all.nodes, part.nodes);
     all.cores = std::max(*all.cores, part.cores);
     all.mem = std::max(all.mem, part.mem);
