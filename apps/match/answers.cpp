@@ -65,7 +65,8 @@ Exit print_match(Program& program, const Site& site, MatchRequest request, bool 
       .before_waiting = [&] { console.flush(); }};
   if (explain)
     listener.explained = [&](const Explanation& steps) { print_explanation(steps, as_text, console); };
-  request.merge_alike = as_text;
+  // Whoever asks for the count expects a record to stand for several jobs.
+  request.merge_alike = as_text || has(word_list(lower_case(program.output().columns), ", "), "count");
   const Exit status = match(site, std::move(request), listener);
   progress.reset();
   rows().finish();

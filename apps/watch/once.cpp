@@ -124,7 +124,7 @@ Exit watch(Program& program, const WatchCommand& command) {
   }
   const std::string fault = command.writes() ? scheduler_fault(site, report) : report.unreachable;
   // A quiet run prints a lasting fault only once, so its status must tell of a source that is still silent.
-  const bool partly_silent = command.quiet && !report.warnings.empty();
+  const bool partly_silent = command.quiet && report.partly_answered;
   return fault.empty() && !partly_silent ? Exit::done : Exit::unreachable;
 }
 

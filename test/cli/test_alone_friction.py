@@ -13,7 +13,7 @@ FILL = ["--queue", "large", "--cores", 32, "--mem", "1G", "--time", "5m", "--", 
 def colleague(slurm, programs):
     other = Rq(slurm.home / "colleague", programs)
     other.home.mkdir()
-    other.env.update(SLURM_CONF=slurm.env["SLURM_CONF"], PATH="/usr/bin")
+    other.env.update(SLURM_CONF=slurm.env["SLURM_CONF"], PATH=slurm.site.commands + ":/usr/bin")
     other.become(slurm.site.other_user)
     yield other
     other.run("scancel", "--name", "their-secret")

@@ -1,5 +1,6 @@
 """With no profile, a script makes the same job through rq-submit as through sbatch. Slurm is real."""
 
+import json
 import os
 import random
 import re
@@ -19,6 +20,20 @@ PartitionName=threads Nodes=t[1-4] State=DOWN
 PartitionName=whole Nodes=c[1-2] OverSubscribe=EXCLUSIVE
 PartitionName=shared_gpu Nodes=g1 DefCpuPerGPU=4
 PartitionName=lab Nodes=m1 Hidden=YES
+JobSubmitPlugins=lua
+"""
+# A site's filter, which acts on jobs by their names.
+FILTER = """
+function slurm_job_submit(job, partitions, uid)
+    if job.name == "checked" and job.comment ~= nil and job.comment ~= "grant-7" then
+        slurm.log_user("the comment must be a grant's number")
+        return slurm.ERROR
+    elseif job.name == "rewritten" then
+        job.comment, job.partition = "seen", "bigmem"
+    end
+    return slurm.SUCCESS
+end
+function slurm_job_modify() return slurm.SUCCESS end
 """
 # Ids, times, the command and the comment; and what tells only when the scheduler last looked.
 MAY_DIFFER = re.compile(r"(Array|Het)?JobId(Set)?|HetJobId|(Submit|Eligible|Accrue|Start|End)Time|LastSchedEval"
@@ -27,7 +42,7 @@ MAY_DIFFER = re.compile(r"(Array|Het)?JobId(Set)?|HetJobId|(Submit|Eligible|Accr
 
 @pytest.fixture(scope="module")
 def cluster():
-    with own_cluster((CASES / "wide.conf").read_text() + MORE_PARTITIONS) as started:
+    with own_cluster((CASES / "wide.conf").read_text() + MORE_PARTITIONS, {"job_submit.lua": FILTER}) as started:
         yield started
 
 
@@ -47,16 +62,19 @@ def shown(user, job_id):
     records = []
     for line in user.run("scontrol", "-o", "show", "job", job_id).stdout.splitlines():
         fields = dict(re.findall(r"(\S+?)=(\S*)", line))
-        number = fields["JobId"]
-        records.append({key: value.replace(number, "ID").replace(job_id, "ID") if key.startswith("Std") else value
-                        for key, value in fields.items() if not MAY_DIFFER.fullmatch(key)})
+        own_number = rf"(?<![a-z0-9])({fields['JobId']}|{job_id})(?![0-9])"
+        for key in {"StdOut", "StdErr"} & set(fields):
+            fields[key] = re.sub(own_number, "ID", fields[key].replace(str(user.home), "HOME"))
+        records.append({key: value for key, value in fields.items() if not MAY_DIFFER.fullmatch(key)})
     return records
 
 
 def through_rq(user, *argv, **options):
     """Slurm's id, or None and the complaint."""
-    result = user.run("rq-submit", "-P", "-o", "job_id", *argv, status=None, **options)
-    return (result.stdout.split()[0].split("_")[0], "") if result.returncode == 0 else (None, result.stderr)
+    result = user.run("rq-submit", "--json", *argv, status=None, **options)
+    if result.returncode != 0:
+        return None, result.stderr
+    return json.loads(result.stdout.split("\n")[0])["job_id"].split("_")[0], ""
 
 
 def differences(user, header, env=None):
@@ -76,10 +94,16 @@ def differences(user, header, env=None):
             for key in {*left, *right} if left.get(key) != right.get(key)}
 
 
+def report(results):
+    for header, found in results.items():
+        print(f"{header}: {found}")
+    return len(results)
+
+
 def test_the_headers_of_real_scripts(user):
     headers = (CASES / "sbatch-headers.txt").read_text().splitlines()
     results = {header: differences(user, header) for header in headers}
-    assert {header: found for header, found in results.items() if found != {}} == {}
+    assert not report({header: found for header, found in results.items() if found != {}})
 
 
 def draw_header(dice):
@@ -108,7 +132,7 @@ def draw_header(dice):
 def test_random_combinations_of_options(user):
     headers = [draw_header(random.Random(seed)) for seed in range(int(os.environ.get("RQ_TEST_HEADERS", 200)))]
     results = {header: differences(user, header) for header in headers}
-    assert {header: found for header, found in results.items() if found} == {}
+    assert not report({header: found for header, found in results.items() if found})
     assert sum(found is None for found in results.values()) < len(headers) / 2
 
 
@@ -129,7 +153,7 @@ RUN_HEADERS = [
     "-n 1", "-c 3", "-n 4", "-N 2", "-N 2 ; -c 2", "-N 2 ; -n 5", "-N 2 ; --ntasks-per-node=3", "--ntasks-per-node=2",
     "-N 1-2 ; -n 3", "--mincpus=3", "--mem=5000", "--mem-per-cpu=300 ; -n 2", "-n 6 ; -O", "--exclusive",
     "--exclusive ; -N 2", "--exclusive ; -n 2", "-p whole", "-p whole ; -N 2", "-p whole ; -c 8",
-    "-p whole ; --mem=1G", "-p bigmem ; --mem=0", "-p lab ; -n 2", "-p bigmem,normal ; -w m1", "-p gpu ; -G 2",
+    "-p whole ; --mem=1G", "-p bigmem ; --mem=0", "-p lab ; -n 2", "-p bigmem,lab", "-p gpu ; -G 2",
     "-p gpu ; --gres=gpu:1", "-p gpu ; --gpus-per-node=2", "-p gpu ; -n 2 ; --gpus-per-task=1",
     "-p gpu ; -G 2 ; --cpus-per-gpu=3 ; --mem-per-gpu=1G", "-p gpu ; -G 2 ; --ntasks-per-gpu=2",
     "-p shared_gpu ; --gres=gpu:1",
@@ -154,3 +178,23 @@ def test_running_jobs_see_the_same_sizes_and_start_the_same_ranks(user):
         assert user.read(f"rq{number}") == user.read(f"plain{number}"), header
         assert re.search(r"srun: [1-9].*mpirun: [1-9].*done", user.read(f"rq{number}"), re.S), header
     assert "mpirun: 64\n" in user.read(f"rq{RUN_HEADERS.index('-p whole ; -N 2')}")
+
+
+@pytest.mark.parametrize("header", ["-J checked", "-J checked ; --comment=grant-7"])
+def test_a_site_that_checks_comments_takes_the_job_with_its_comment_as_written(user, header):
+    job_id, _ = through_rq(user, write_script(user, header + " ; --hold"))
+    comment = user.run("squeue", "--noheader", "--jobs", job_id, "--format=%k").stdout.strip()
+    assert comment == ("grant-7" if "grant" in header else "(null)")
+
+
+def test_a_job_whose_token_is_in_its_scripts_name_is_found_without_an_answer(user):
+    user.profile('[site]\npoll_interval = "0s"\n[site.slurm]\ntoken_in = "script"')
+    user.shim("sbatch", '"$real" "$@" >sent; echo "sbatch: error: Socket timed out" >&2; exit 1')
+    job = user.submit(write_script(user, "-J checked ; --hold"), status=6)
+    assert user.watch_until(job, "held")["job_id"] == user.read("sent").strip()
+
+
+def test_the_ledger_follows_a_filter_that_replaces_the_comment_and_the_partition(user):
+    user.profile('[site]\npoll_interval = "0s"')
+    (job,) = user.wait(user.submit(write_script(user, "-J rewritten ; -t 5")))
+    assert (job["state"], job["queue"]) == ("completed", "bigmem")

@@ -151,3 +151,53 @@ def test_a_memory_kill_that_slurm_calls_failed_is_retried_with_more(slurm):
     (job,) = slurm.wait(slurm.submit(*flags, "--", "/usr/bin/python3", "-c", hog))
     assert job["attempts"] == 2 and 150 * M <= job["mem_bytes"] < G
     assert slurm.sql("SELECT state, queue FROM attempts") == [("out_of_memory", "tight"), ("completed", "small")]
+
+
+def test_a_heterogeneous_job_is_one_job_with_the_core_hours_of_all_its_components(slurm):
+    slurm.use_site("[[limit]]\ncores = 6")
+    script = slurm.write("job.sh", """
+        #!/bin/bash
+        #SBATCH -p normal -c 1 --mem=100M -t 5 --hold
+        #SBATCH hetjob
+        #SBATCH -p bigmem -n 4 --mem=100M
+        srun --mpi=none --het-group=1 sh -c 'sleep 1; echo rank' >ranks
+        """)
+    job = slurm.submit(script)
+    held = slurm.watch_until(job, "held")
+    slurm.submit("--cores", 2, *SMALL, "--", "true", status=4)
+    slurm.run("scontrol", "release", held["job_id"])
+    slurm.wait(job)
+    assert slurm.read("ranks") == "rank\n" * 4
+    billed = until(lambda: slurm.run("sacct", "-nPX", "-j", held["job_id"], "-o", "CPUTimeRAW,End").stdout)
+    assert len(billed.split()) == 2
+    (record,) = slurm.jobs()
+    assert record["core_hours"] * 3600 == pytest.approx(5 * record["elapsed_s"], abs=0.1) != 0
+    cancelled = slurm.watch_until(slurm.submit(script), "held")
+    slurm.run("rq-submit", "--cancel", cancelled["id"])
+    slurm.watch_until(cancelled["id"], "cancelled")
+
+
+def test_a_script_finds_its_own_folder_through_scontrol(slurm):
+    script = slurm.write("project/job.sh", """
+        #!/bin/bash
+        dirname "$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/.*Command=//p')" >folder
+        """)
+    slurm.wait(slurm.submit(*SMALL, script))
+    assert slurm.read("folder") == f"{script.parent}\n"
+    assert list(script.parent.iterdir()) == [script]
+
+
+def test_srun_works_after_an_update_of_the_cores(slurm):
+    job = slurm.submit("--cores", 2, "--queue", "large", *SMALL, "--directive=--hold", "--output", "out", "--",
+                       "srun", "--mpi=none", "sh", "-c", "echo $SLURM_CPUS_ON_NODE $RQ_CORES")
+    slurm.run("rq-submit", "--update", job, "--cores", 3)
+    slurm.site.release(slurm, slurm.jobs(job))
+    slurm.wait(job)
+    assert slurm.read("out") == "3 3\n"
+
+
+def test_wrap_gives_the_command_and_an_update_leaves_the_rest_of_a_whole_node_alone(slurm):
+    job = slurm.submit("--queue", "large", *SMALL, "--directive=--hold --exclusive --wrap='echo $RQ_MEM_MB'")
+    slurm.run("rq-submit", "--update", job, "--mem", "300M")
+    shown = slurm.run("scontrol", "-o", "show", "job", slurm.job(job)["job_id"]).stdout
+    assert " JobName=wrap " in shown and " MinMemoryNode=300M " in shown and " CPUs/Task=1 " in shown

@@ -98,7 +98,7 @@ def test_the_crontab_line_sends_deferred_jobs_and_alerts_with_an_empty_environme
     for command in ("sbatch", "squeue", "sacct", "scontrol", "sinfo", "scancel", "sacctmgr", "sstat"):
         slurm.write(tools / command, f"""
             #!/bin/sh
-            SLURM_CONF={slurm.env["SLURM_CONF"]} exec /usr/bin/{command} "$@"
+            SLURM_CONF={slurm.env["SLURM_CONF"]} exec {slurm.site.commands}/{command} "$@"
         """, 0o755)
     slurm.use_site(HOOK.replace("$HOME", str(slurm.home)), f'command_dir = "{tools}"')
     slurm.write(".local/bin/rq-watch", (slurm.bin / "rq-watch").read_bytes(), 0o755)

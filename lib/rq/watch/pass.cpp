@@ -54,7 +54,8 @@ PassReport run_pass(const Site& site, PassScope scope, const DemandSource& deman
     return report;
   }
   report.listed = synced.listed;
-  if (!synced.warning.empty()) report.warnings.push_back(synced.warning);
+  report.partly_answered = !synced.warning.empty();
+  if (report.partly_answered) report.warnings.push_back(synced.warning);
   if (synced.listed) {
     if (site.profile().site.adopt) try_step(report, [&] { adopt_jobs(site, synced); });
     if (scope == PassScope::everything) try_step(report, [&] { sample_cluster(site); });

@@ -15,6 +15,8 @@ struct PassReport {
   std::string unreachable;
   /// Lesser faults, such as accounting that is down.
   Strings warnings;
+  /// One source of the jobs' states, such as accounting, did not answer.
+  bool partly_answered = false;
   /// Deferred jobs that were sent.
   Count released = 0;
   PoolsReport pools;

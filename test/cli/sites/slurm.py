@@ -44,7 +44,8 @@ class Site(BaseSite):
         self.other_user = variables["RQ_SLURM_OTHER_USER"]
         rq.become(variables["RQ_SLURM_USER"])
         rq.env["SLURM_CONF"] = variables["SLURM_CONF"]
-        rq.add_path(variables.get("PATH", "/usr/bin").split(":")[0])
+        self.commands = variables.get("PATH", "/usr/bin").split(":")[0]
+        rq.add_path(self.commands)
 
     def hold(self, rq):
         return ["--directive", "--hold"]

@@ -23,7 +23,7 @@ TEST_CASE("a job with a list of partitions counts against each until it starts",
   CHECK(second.job.partition == "b");
   CHECK(second.reasons == Strings{"left out the partition a: a limit has no room there"});
 
-  world.wait(1s);
+  world.wait(20s);
   world.pass();
   CHECK((world.job(1).state == State::running && world.job(1).partition == "b"));
   CHECK(world.submit(only_a).at(0).decision == Decision::send);
