@@ -9,7 +9,7 @@ import time
 from .core import (HOST_CORES, HOST_GPUS, HOST_MEM, HOSTS, QUEUES, USER, Refusal, elapsed, over_limits,
                    own_environment, parse_indices)
 
-SWITCHES = {"-a", "-json", "-l", "-x", "-xn", "-gpun", "-H", "-B", "-N", "-r", "-rn"}
+SWITCHES = {"-a", "-json", "-l", "-x", "-xn", "-gpun", "-Rn", "-H", "-B", "-N", "-r", "-rn"}
 REASONS = {"cancelled": "TERM_OWNER: job killed by owner",
            "timeout": "TERM_RUNLIMIT: job killed after reaching LSF run time limit"}
 
@@ -22,12 +22,14 @@ def read_options(words):
     options, words = {}, list(words)
     while words and words[0].startswith("-"):
         flag = words.pop(0)
-        options[flag] = "" if flag in SWITCHES else words.pop(0)
+        value = "" if flag in SWITCHES else words.pop(0)
+        options[flag] = f"{options[flag]} {value}" if flag == "-R" and flag in options else value
     return options, words
 
 
 def amounts(options, outcome):
-    queue, slots = options.get("-q", next(iter(QUEUES))), int(options.get("-n", 1))
+    queue = options.get("-q", next(iter(QUEUES))).split()[0]
+    slots = int(options.get("-n", "1").split(",")[-1])
     if queue not in QUEUES:
         raise Refusal(f"{queue}: No such queue. Job not {outcome}.", 255)
     hours, _, minutes = options.get("-W", "10").rpartition(":")
@@ -94,7 +96,8 @@ def record(job):
             "job_description": options.get("-Jd", ""), "exit_code": job.get("code") or "",
             "exit_reason": REASONS.get(job["cause"], "") if job["ended"] else "",
             "pend_reason": "Job slot limit reached;" if job["state"] == "queued" else "",
-            "nreq_slot": job["cores"], "nalloc_slot": job["cores"] if started else "",
+            "nreq_slot": options.get("-n", "1").split(",")[0], "max_req_proc": job["cores"],
+            "nalloc_slot": job["cores"] if started else "",
             "nexec_host": job["nodes"] if started else "",
             "run_time": f"{elapsed(job) if started else 0} second(s)",
             "cpu_used": f"{job.get('cpu', 0):.1f} second(s)", "mem": "",

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "rq/scheduler/gridengine/client.hpp"
 #include "rq/scheduler/gridengine/qstat.hpp"
 #include "rq/scheduler/gridengine/record.hpp"
 #include "rq/scheduler/registry.hpp"
@@ -26,6 +27,18 @@ struct Line {
         start, start > 0 ? start + wall : 0, failed, exit_status, wall, cpu, parallel_task, max_virtual);
   }
 };
+
+/// The same job in accounting.jsonl. Releases before May 2025 call the last group "usage".
+std::string json_line(int start = 1'798'000'000, std::string_view group = "eusage") {
+  return fmt::format(
+      R"({{"job_number":7,"task_number":3,"start_time":{0}123456,"end_time":{1}123456,"owner":"ann",)"
+      R"("account":"rq-0123456789abcdef","qname":"a.q","slots":2,"job_name":"a\"b:c","submission_time":{0}000000,)"
+      R"("category":"-scope global -hard -l h_rt=100,h_vmem=100M -pe smp 2","failed":0,"exit_status":3,)"
+      R"("usage":{{"rusage":{{"ru_wallclock":10,"ru_utime":1.0,"ru_stime":0.5,"ru_maxrss":4096}},)"
+      R"("{2}":{{"cpu":3.5,"maxvmem":8388608.0}}}}}})"
+      "\n",
+      start, start + 10, group);
+}
 
 std::vector<Observation> dumped(const std::string& text, std::vector<std::size_t>* bad_rows = nullptr) {
   std::vector<Observation> jobs;
@@ -96,6 +109,64 @@ TEST_CASE("qacct's dates are UTC and its resident size is 1024 times too small",
   CHECK(records[0].submitted == from_epoch(86'400));
   CHECK(records[0].max_resident == MiB * 201);
   CHECK(records[0].max_virtual == MiB * 2);
+}
+
+TEST_CASE("Open Cluster Scheduler's accounting.jsonl is read (reconstructed)", "[gridengine]") {
+  const std::string text =
+      json_line() + "{\"job_number\":\n{\"job_number\":8}\n" + json_line(1'798'000'000, "usage");
+  CHECK(backend_recognising(text)->name == "gridengine");
+  CHECK(backend().recognises_dump(text.substr(0, 200)));
+  CHECK_FALSE(backend().recognises_dump(R"({"name":"job_number","qname":1})"));
+  std::vector<std::size_t> bad_rows;
+  const auto jobs = dumped(text, &bad_rows);
+  CHECK(bad_rows == std::vector<std::size_t>{2, 3});
+  REQUIRE(jobs.size() == 2);
+  for (const Observation& job : jobs) {
+    CHECK((job.job_id == "7.3" && job.name == "a\"b:c" && job.token == "0123456789abcdef" &&
+           job.user == "ann"));
+    const Run& run = job.runs.at(0);
+    CHECK((run.started == from_epoch(1'798'000'000) && run.elapsed == 10s && run.exit_code == 3));
+    CHECK((run.cores == 2 && run.cpu == 3500ms && run.mem == MiB * 200 && run.peak_mem == MiB * 8));
+  }
+}
+
+TEST_CASE("the recent end of a cell's accounting.jsonl is found without a setting", "[gridengine]") {
+  const test::ScratchFolder root;
+  os::make_folders(root.path() / "cell/common");
+  std::string text;
+  for (int at = 0; at < 3000; ++at) text += json_line(1'798'000'000 + at);
+  root.write("cell/common/accounting.jsonl", text);
+  const Client client({.env = {{"SGE_ROOT", root.path().string()}, {"SGE_CELL", "cell"}}});
+  Count records = 0;
+  client.read_records("ann", from_epoch(1'798'002'900), [&](Record&&) { ++records; }, {});
+  CHECK((records >= 110 && records < 1000));
+}
+
+TEST_CASE("Open Cluster Scheduler's qacct has ISO dates and no units (reconstructed)", "[gridengine]") {
+  std::vector<Record> records;
+  parse_qacct(
+      "=========\nqname  a.q\njobnumber 3\ntaskid undefined\npe_taskid NONE\nqsub_time 1970-01-02 "
+      "00:00:00.123456\n"
+      "start_time 1970-01-02 00:00:05.999999\nend_time -/-\nslots 1\nfailed 0\nexit_status 0\nru_wallclock "
+      "4\n"
+      "ru_utime 0.011\nru_stime 0.000\nru_maxrss 2048\ncpu 0.011\nmaxvmem 1048576\n",
+      [&](Record&& record) { records.push_back(std::move(record)); });
+  CHECK((records.at(0).submitted == from_epoch(86'400) && records.at(0).started == from_epoch(86'405)));
+  CHECK((records.at(0).max_resident == MiB * 2 && records.at(0).max_virtual == MiB));
+}
+
+TEST_CASE("a waiting job keeps its list of queues and the upper end of its slots", "[gridengine]") {
+  const auto observed = [](std::string_view range) {
+    const std::string xml = fmt::format(
+        "<?xml version='1.0'?><job_info><job_info><job_list><JB_job_number>2</JB_job_number><state>qw</state>"
+        "<slots>2</slots><requested_pe name='smp'>{}</requested_pe><hard_req_queue>a.q@n1</hard_req_queue>"
+        "<hard_req_queue>b.q</hard_req_queue></job_list></job_info></job_info>",
+        range);
+    return observe_entry(parse_listing(xml).at(0), {}, {}, from_epoch(0)).at(0);
+  };
+  CHECK(observed("2-8").partition == "a.q,b.q");
+  CHECK(observed("2-8").held.cores == 8);
+  CHECK_FALSE(observed("2-9999999").held.cores);
 }
 
 TEST_CASE("qstat's states are read task by task", "[gridengine]") {

@@ -100,9 +100,13 @@ TEST_CASE("slots of one shape are one queue, with memory that survives rounding"
   for (const char* slot :
        {"TotalSlotMemory=2047", "TotalSlotMemory=2000", "TotalSlotMemory=9000;Arch=ppc64le",
         "TotalSlotMemory=8192;TotalSlotGPUs=2;GPUs_DeviceName=NVIDIA A100"}) {
-    listing += printed(slot_projection(), std::string("Arch=X86_64;TotalSlotCpus=8.0;") + slot);
+    listing += printed(slot_projection(),
+                       std::string("Arch=X86_64;FileSystemDomain=Here;TotalSlotCpus=8.0;") + slot);
   }
-  const Discovery found = discover_shapes(parse_ads(listing, slot_projection()), "X86_64");
+  listing +=
+      printed(slot_projection(), "Arch=X86_64;FileSystemDomain=far;TotalSlotCpus=64;TotalSlotMemory=9000");
+  const Discovery found = discover_shapes(parse_ads(listing, slot_projection()), "X86_64", "here");
+  CHECK_THAT(found.notes.at(0), test::mentions("1 slot whose FileSystemDomain"));
   REQUIRE(found.queues.size() == 2);
   CHECK(found.queues[0].queue.mem.max == MiB * 1920);
   CHECK(found.queues[1].queue.gpu_types == Strings{"nvidia_a100"});

@@ -32,13 +32,13 @@ TEST_CASE("a script's submit commands become the request", "[htcondor]") {
   CHECK(found.size == Size{.cores = 4, .mem = MiB * 1500, .disk = MiB * 2});
   CHECK(found.output == "5%%.%A.%a");
   CHECK(found.array == Array{{0, 1, 2}, 2});
-  CHECK(found.options == Strings{"rank = Mips"});
+  CHECK(found.options ==
+        Strings{"Request_Memory = 1500", "request_disk=2048", "+RequestCpus = 4", "rank = Mips"});
 }
 
-TEST_CASE("what condor_submit would take and get wrong is refused", "[htcondor]") {
-  for (const std::string line :
-       {"request_memory = lots", "queue 0", "queue x in a b", "executable = x", "a = b \\",
-        "universe = parallel", "include : x", "MY.RqToken = 1", "max_idle = 3"}) {
+TEST_CASE("what rq could not follow is refused", "[htcondor]") {
+  for (const std::string line : {"queue 0", "queue x in a b", "executable = x", "a = b \\",
+                                 "universe = parallel", "include : x", "MY.RqToken = 1", "max_idle = 3"}) {
     CHECK_THAT(error_of([&] { parse_script("#!/bin/sh\n#HTCONDOR " + line); }), mentions("line 2: "));
   }
   CHECK_THROWS_AS(parse_directives({"rank = 1\nqueue 5"}), InputError);
@@ -46,16 +46,46 @@ TEST_CASE("what condor_submit would take and get wrong is refused", "[htcondor]"
   CHECK_THAT(error_of([] { parse_script("executable = a.out\nqueue\n"); }), mentions("submit description"));
 }
 
+TEST_CASE("an expression is counted at its most, with a note", "[htcondor]") {
+  CHECK(parse_directives({"request_memory = 2 * 1024", "request_cpus = 2*2"}).size ==
+        Size{.cores = 4, .mem = GiB * 2});
+  const Directives open =
+      parse_directives({"request_memory = MemoryUsage", "request_cpus = $(n)", "allowed_job_duration = T"});
+  CHECK(open.size == Size{.cores = 1, .all_mem = true, .all_time = true, .exclusive = true});
+  CHECK(open.warnings.size() == 3);
+  CHECK(parse_directives({"request_memory = 2GiB", "allowed_execute_duration = 5"}).options ==
+        Strings{"request_memory = 2048", "allowed_job_duration = 5"});
+  CHECK(variables_set_by(parse_directives({"environment = \"A='x y' B=1\""}).options) == Strings{"A", "B"});
+}
+
+TEST_CASE("requests go as written, but for what rq decided", "[htcondor]") {
+  Submission submission = plain_submission();
+  submission.grant = {.cores = 32, .mem = GiB * 64, .exclusive = true};
+  submission.sent.size = {.cores = 4, .mem = GiB};
+  CHECK_THAT(described(submission), !mentions("request_"));
+  submission.directives =
+      parse_directives({"+RequestCpus = 2*2", "request_memory=1.5G", "output = $(x).out"}).options;
+  CHECK_THAT(described(submission),
+             mentions("output = $(x).out\nerror = $(x).out\n+RequestCpus = 2*2\nrequest_memory=1.5G\n"));
+  submission.sent.decided.mem = true;
+  CHECK_THAT(described(submission),
+             mentions("request_memory = 1024M\n") && !mentions("1.5G") && !mentions("request_cpus"));
+  submission.sent.decided.exclusive = true;
+  CHECK_THAT(described(submission),
+             mentions("request_cpus = 32\nrequest_memory = 65536M\n") && !mentions("2*2"));
+}
+
 TEST_CASE("sizes carry units, and all requirements hold together", "[htcondor]") {
   Submission submission = plain_submission();
-  submission.grant = {.cores = 2, .gpus = 1, .mem = MiB * 2000, .disk = GiB, .time = 90s, .gpu_type = "a100"};
+  submission.sent = SentSize::for_all_of(
+      {.cores = 2, .gpus = 1, .mem = MiB * 2000, .disk = GiB, .time = 90s, .gpu_type = "a100"});
   submission.directives = {"requirements = A || B", "Requirements = C", "periodic_remove = D"};
   for (const char* line :
        {"request_memory = 2000M\n", "request_disk = 1048576K\n", "allowed_job_duration = 90\n",
         "+RqRequirements = (A || B) && (C)\n", "{1, 15, 16})) || (D)\n", "regexp(\"a100\""}) {
     CHECK_THAT(described(submission), mentions(line));
   }
-  submission.grant.nodes = 2;
+  submission.sent.size.nodes = 2;
   CHECK_THROWS_AS(described(submission), UnsupportedError);
 }
 
@@ -85,6 +115,8 @@ TEST_CASE("condor_submit's answer is unknown unless it is recognised", "[htcondo
   using enum SendStatus;
   CHECK(answer_to(0, "Welcome\n4.0 - 4.0\n").base_id == "4");
   CHECK(answer_to(0, "").status == unknown);
+  CHECK(answer_to(0, "ERROR: no such group\n").status == refused);
+  CHECK(answer_to(0, "ERROR: quota is low\n1 job(s) submitted to cluster 4.\n").status == unknown);
   CHECK(answer_to(1, "", "ERROR: Parse error in expression").status == refused);
   CHECK(answer_to(1, "", "ERROR: Can't find address of local schedd").status == not_sent);
   CHECK(answer_to(1, "", "ERROR: Failed to commit job submission into the queue.").status == unknown);
@@ -92,7 +124,9 @@ TEST_CASE("condor_submit's answer is unknown unless it is recognised", "[htcondo
 }
 
 TEST_CASE("edits are numbers, and cannot add a GPU", "[htcondor]") {
-  CHECK(has(edits_for({.to = {.mem = GiB * 4}}), "RequestMemory=4096"));
+  const Grant to{.mem = GiB * 4};
+  CHECK(edits_for({.to = to, .directives = {"+RequestMemory = 5"}, .sent = SentSize::for_all_of(to)}) ==
+        Strings{"RqRequirements=true", "RqQueue=\"\"", "RequestMemory=4096"});
   CHECK_THROWS_AS(edits_for({.to = {.gpus = 1}}), UnsupportedError);
 }
 

@@ -2,6 +2,17 @@
 #include "support/fake_commands.hpp"
 
 namespace rq::test {
+namespace {
+
+/// What bsub gets for a script's lines, up to the job's name.
+std::string sizes_sent(const FakeCommands& lsf, const std::string& lines, const SentSize& sent) {
+  const std::string words =
+      lsf.words({.sent = sent, .directives = lsf->read_script("#BSUB " + lines).options});
+  const std::size_t start = words.find("bsub ") + 4;
+  return std::string(trim(words.substr(start, words.find(" -J ") - start)));
+}
+
+}  // namespace
 
 TEST_CASE("LSF: a script's directives mean what LSF says", "[lsf]") {
   const FakeCommands lsf("lsf");
@@ -18,26 +29,112 @@ TEST_CASE("LSF: a script's directives mean what LSF says", "[lsf]") {
                           .exclusive = true});
   CHECK(
       (read.name == "a" && read.array == Array{{1, 3, 5}, 2} && read.partitions == Strings{"short", "long"}));
-  CHECK(read.options == Strings{"-w 'done(5)'", "-R 'select[avx] rusage[lic=1]'", "-gpu mode=shared"});
+  CHECK(read.options == Strings{"-n 32", "-W 10:00", "-x", "-R 'select[avx] span[ptile=16]'",
+                                "-R 'rusage[mem=4096:lic=1]'", "-gpu num=2:mode=shared:gmodel=V100",
+                                "-w 'done(5)'"});
+  CHECK(lsf->read_directives({"-qlong -Zs -Pp"}).partitions == Strings{"long"});
   CHECK(lsf->read_directives({"-n8", "-W 90"}).size == Size{.tasks = 8, .time = 90min});
   CHECK(lsf->read_directives({"-n 4", "-R span[ptile=16]"}).size == Size{.cores = 4});
-  for (const std::string bad :
-       {"-W 1:00:00", "-n 4,8", "-J a[0-3]", "-Is", "-nnodes 2", "-R '2*{select[a]}'", "-R affinity[core(4)]",
-        "-R 'rusage[mem=1||mem=2]'", "-R rusage[mem=x]", "-q", "sleep"}) {
+  for (const std::string bad : {"-W 1:00:00", "-n 8,4", "-J a[0-3]", "-Is", "-pack jobs", "-R '2*{select[a}'",
+                                "-R span[hosts=1", "-hostfile /none", "-R rusage[mem=x]", "-q", "sleep"}) {
     CHECK_THAT(error_of([&] { lsf->read_script("#!/bin/sh\n#BSUB " + bad); }), mentions("line 2: "));
   }
 }
 
+TEST_CASE("LSF: what cannot be counted exactly is counted at its most, with a note", "[lsf]") {
+  const FakeCommands lsf("lsf", {{"unit", "MB"}});
+  const auto counted_as = [&](const std::string& lines) {
+    const Directives read = lsf->read_script("#BSUB " + lines);
+    CHECK(read.warnings.size() == 1);
+    return read.size;
+  };
+  CHECK(counted_as("-n 4,8 -R span[hosts=1]") == Size{.cores = 8});
+  CHECK(counted_as("-nnodes 2") == Size{.nodes = 2, .exclusive = true});
+  CHECK(counted_as("-n 2 -R 'affinity[socket(1)]'").exclusive);
+  CHECK(counted_as("-yaml job.yaml").exclusive);
+  CHECK(counted_as("-R '1*{rusage[mem=900]} + 8*{span[ptile=4] rusage[mem=100]}'") ==
+        Size{.tasks = 9, .mem = MiB * 900, .total_cores = 9, .total_mem = MiB * 1100});
+  CHECK(counted_as("-n 4 -R '{rusage[mem=10]} || {1*{a || b} + {rusage[mem=20]}}@5'") ==
+        Size{.tasks = 4, .mem = MiB * 20, .total_cores = 4, .total_mem = MiB * 20});
+  const auto size = [&](const std::string& lines) { return lsf->read_script("#BSUB " + lines).size; };
+  CHECK(size("-R 'rusage[mem=1||mem=3:a=1||mem=2]'").mem == MiB * 3);
+  CHECK(size("-R 'rusage[mem=(50 10):duration=(5)]'").mem == MiB * 50);
+  CHECK(size("-n 3 -R 'affinity[core(2)*2]'") == Size{.cores_per_task = 4, .tasks = 3});
+  CHECK(size("-n 8 -R \"span[ptile='!']\"") == Size{.tasks = 8});
+  CHECK(size("-hostfile " + lsf.folder.write("hosts", "a 4\n# b 9\nc\n").string()) == Size{.tasks = 5});
+  CHECK(size("-gpu mode=shared").gpus == 1);
+  CHECK(lsf->read_directives({"-gpu mode=shared"}).size == Size{});
+}
+
+TEST_CASE("LSF: a script's options go as written, and none is added", "[lsf]") {
+  const FakeCommands lsf("lsf");
+  const SentSize counted_only{
+      .size = {.nodes = 2, .cores = 4, .gpus = 1, .mem = GiB, .time = 1h, .exclusive = true}};
+  for (const std::string lines : {"", "-n 4 -R rusage[mem=2GB]", "-M 4096", "-n 4,8 -x -W 10/hostA",
+                                  "-R b -R a -R order[ut] -R order[mem]", "-gpu mode=shared:num=2", "-gpu -",
+                                  "-nnodes 2", "-R 2*{a}+4*{b}", "-u a -f x -f y", "-cwd /scratch/%J"}) {
+    CHECK(sizes_sent(lsf, lines, counted_only) == lines);
+  }
+  CHECK_THAT(lsf.words({.partition = "a,b"}), mentions("-q a b -o"));
+  CHECK_THAT(lsf->prepare({.directives = {"-cwd /scratch/%J"}, .directory = "/home"}).input,
+             !mentions("/home"));
+}
+
+TEST_CASE("LSF: what rq decides replaces that part alone", "[lsf]") {
+  const FakeCommands lsf("lsf");
+  const SentSize mem{.size = {.cores = 4, .mem = GiB}, .decided = {.mem = true}};
+  CHECK(sizes_sent(lsf, "-R 'a rusage[lic=1, mem=9:duration=5]'", mem) ==
+        "-R a rusage[lic=1, mem=1024MB:duration=5]");
+  CHECK(sizes_sent(lsf, "-R 'rusage[mem=1||mem=2:a=1]'", mem) == "-R rusage[mem=1024MB||mem=1024MB:a=1]");
+  CHECK(sizes_sent(lsf, "-n 4 -M 9!", mem) == "-n 4 -M 1024MB!");
+  CHECK(sizes_sent(lsf, "-M 9 -R rusage[mem=9]", mem) == "-R rusage[mem=1024MB] -M 1024MB");
+  CHECK(sizes_sent(lsf, "", mem) == "-M 1024MB -R rusage[mem=1024MB]");
+  const SentSize cores{.size = {.cores = 2, .mem = GiB}, .decided = {.cores = true}};
+  CHECK(sizes_sent(lsf, "-n 8 -R 'span[ptile=4] rusage[mem=9]'", cores) ==
+        "-R rusage[mem=9] -n 2 -R span[hosts=1]");
+  CHECK(sizes_sent(lsf, "-nnodes 2", {.size = {.nodes = 3}, .decided = {.nodes = true, .cores = true}}) ==
+        "-nnodes 3");
+  CHECK(sizes_sent(lsf, "-gpu num=2:mps=yes", {.size = {.gpus = 1}, .decided = {.gpus = true}}) ==
+        "-gpu num=1:mps=yes");
+  CHECK(sizes_sent(lsf, "-gpu num=2 -R rusage[ngpus_physical=2:a=1]", {.decided = {.gpus = true}}) ==
+        "-R rusage[a=1]");
+  CHECK(sizes_sent(lsf, "-gpu num=2", {.size = {.gpus = 2}, .queue_gpu_type = "V100"}) ==
+        "-gpu num=2:gmodel=V100");
+  CHECK(sizes_sent(lsf, "", {.size = {.exclusive = true}, .decided = {.exclusive = true}}) == "-x");
+  // A queue's settings for GPUs, or those of a job that 0.1.0 left waiting.
+  CHECK_THAT(lsf.words({.directives = {"-gpu mode=shared"}}), !mentions("-gpu"));
+  CHECK_THAT(lsf.words({.sent = SentSize::for_all_of({.gpus = 2}), .directives = {"-gpu mode=shared"}}),
+             mentions("bsub -gpu num=2:mode=shared -J"));
+}
+
+TEST_CASE("LSF: bmod gets only what changes", "[lsf]") {
+  const FakeCommands lsf("lsf");
+  lsf.answer("bmod", "");
+  const std::vector<JobRef> jobs{{.base_id = "5"}};
+  const Grant from{.cores = 4, .mem = GiB, .time = 1h};
+  const auto call_for = [&](const Grant& to, const Decided& decided) {
+    lsf->update(jobs, {.from = from,
+                       .to = to,
+                       .directives = {"-n 2,4", "-R span[hosts=1]", "-R rusage[mem=1GB]", "-W 60"},
+                       .sent = {to, decided}});
+    return lsf.calls();
+  };
+  CHECK(call_for({.cores = 4, .mem = GiB, .time = 2h}, {.time = true}) == "bmod -W 2:00 5\n");
+  CHECK(call_for({.cores = 4, .mem = GiB * 2, .time = 1h}, {.mem = true}) ==
+        "bmod -R span[hosts=1] -R rusage[mem=2048MB] 5\n");
+  CHECK(call_for(from, {}).empty());
+}
+
 TEST_CASE("LSF: memory follows the site's unit and its two scopes", "[lsf]") {
-  const Submission submission{.grant = {.nodes = 2, .cores = 4, .mem = GiB * 6}};
+  const Submission submission{.sent = SentSize::for_all_of({.nodes = 2, .cores = 4, .mem = GiB * 6})};
   const FakeCommands plain("lsf");
-  CHECK_THAT(plain.words(submission), mentions("-n 8 -R rusage[mem=6144MB] span[ptile=4] -M 12288MB"));
+  CHECK_THAT(plain.words(submission), mentions("-n 8 -M 12288MB -R rusage[mem=6144MB] span[ptile=4]"));
   CHECK(plain->read_directives({"-M 4096"}).size.mem == MiB * 4);
   CHECK_THAT(FakeCommands("lsf", {{"unit_suffix", "false"}}).words(submission),
-             mentions("mem=6144] span[ptile=4] -M 12582912 "));
+             mentions("-M 12582912 -R rusage[mem=6144] span[ptile=4]"));
   const FakeCommands per_task(
       "lsf", {{"unit", "GB"}, {"unit_suffix", "false"}, {"reserve_scope", "task"}, {"limit_scope", "host"}});
-  CHECK_THAT(per_task.words(submission), mentions("rusage[mem=2] span[ptile=4] -M 6 "));
+  CHECK_THAT(per_task.words(submission), mentions("-M 6 -R rusage[mem=2] span[ptile=4]"));
   CHECK(per_task->read_directives({"-R rusage[mem=2]"}).size.mem_per_core == GiB * 2);
   CHECK(per_task->read_directives({"-R rusage[mem=512MB/host]"}).size.mem == MiB * 512);
   CHECK_THAT(FakeCommands("lsf", {{"limit_scope", "none"}}).words(submission), !mentions("-M"));
@@ -47,12 +144,12 @@ TEST_CASE("LSF: a submission keeps its name, carries its token and mails nothing
   const FakeCommands lsf("lsf");
   const Submission submission{.token = "00ff",
                               .name = "a b[1]",
-                              .grant = {.cores = 2, .gpus = 1, .time = 29s},
+                              .sent = SentSize::for_all_of({.cores = 2, .gpus = 1, .time = 29s}),
                               .array = Array{{1, 2, 3, 9}, 2},
                               .directives = {"-Jd mine", "-R avx", "-R select[fast]"},
                               .environment = os::Environment({"BSUB_QUIET=1", "A=1"})};
   CHECK_THAT(lsf.words(submission),
-             mentions("-n 2 -R select[(avx) && (fast)] span[hosts=1] -W 0:01 -gpu num=1 ") &&
+             mentions("-R avx -R select[fast] -n 2 -gpu num=1 -R span[hosts=1] -W 0:01 ") &&
                  mentions("-J a_b_1_[1-3,9]%2 -Jd rq:00ff mine -o lsf-%J_%I.out"));
   const Invocation invocation = lsf->prepare(submission);
   CHECK((invocation.input.starts_with("#!/bin/bash") && invocation.environment.get("A") == "1"));
@@ -77,6 +174,8 @@ TEST_CASE("LSF: bsub's answer (reconstructed)", "[lsf]") {
   CHECK(answer_to("LSF is down. Please wait ...", 255).status == SendStatus::not_sent);
   CHECK(answer_to("Failed in an LSF library call: Communication time out. Job not submitted.", 255).status ==
         SendStatus::unknown);
+  CHECK(answer_to("No such reservation. Job not submitted.", 0).status == SendStatus::refused);
+  CHECK(answer_to("Communication timed out. Job not submitted.", 0).status == SendStatus::unknown);
   CHECK(answer_to("Job <0> is submitted to queue <normal>.", 0).status == SendStatus::unknown);
 }
 
@@ -101,11 +200,11 @@ TEST_CASE("LSF: bkill and bmod never get an empty or zero id (reconstructed)", "
   CHECK(lsf->update(jobs, {.from = {.gpus = 1},
                            .to = {.mem = GiB},
                            .to_partition = "long",
-                           .directives = {"-R select[avx]"}})
+                           .directives = {"-R select[avx]"},
+                           .sent = SentSize::for_all_of({.mem = GiB})})
             .empty());
-  CHECK_THAT(
-      lsf.calls(),
-      mentions("bmod -n 1 -R select[avx] rusage[mem=1024MB] span[hosts=1] -M 1024MB -gpun -q long 7[2-3]\n"));
+  CHECK_THAT(lsf.calls(),
+             mentions("bmod -R select[avx] -R rusage[mem=1024MB] -M 1024MB -gpun -q long 7[2-3]\n"));
   lsf.answer("bkill", "echo 'Job <5>: User permission denied' >&2; exit 255");
   CHECK_THAT(error_of([&] { lsf->cancel(jobs); }), mentions("permission denied"));
 }

@@ -5,6 +5,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
+#include "rq/os/environment.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/gridengine/client.hpp"
@@ -12,6 +13,7 @@
 #include "rq/scheduler/gridengine/outcome.hpp"
 #include "rq/scheduler/gridengine/queried_jobs.hpp"
 #include "rq/scheduler/gridengine/request.hpp"
+#include "rq/scheduler/gridengine/resizing.hpp"
 #include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 
@@ -44,6 +46,7 @@ class GridEngine final : public Scheduler {
     const Count most_tasks = to_integer(client_.global_settings()["max_aj_tasks"]).value_or(0);
     if (most_tasks > 0) discovery.max_array_size = most_tasks;
     discovery.site_name = trim(os::read_file(client_.common_folder() / "cluster_name").value_or(""));
+    mark_default_queues(discovery);
     if (!client_.can_read_accounting())
       discovery.notes.emplace_back("the accounting file cannot be read from here");
     return discovery;
@@ -55,9 +58,9 @@ class GridEngine final : public Scheduler {
   }
 
   Invocation prepare(const Submission& submission) const override {
-    const std::string environment =
-        environment_for(submission.grant, submission.partition, submission.directives);
-    Invocation invocation = qsub_invocation(submission, dialect_for(submission.grant), environment);
+    const SentSize sent = size_to_ask(submission);
+    const std::string environment = environment_for(sent.size, submission.partition, submission.directives);
+    Invocation invocation = qsub_invocation(submission, dialect_for(sent), environment);
     invocation.argv.insert(invocation.argv.begin(), client_.commands().program("qsub"));
     invocation.environment = submission.environment;
     invocation.environment.set("LC_ALL", "C");
@@ -71,7 +74,13 @@ class GridEngine final : public Scheduler {
     } catch (const Error& error) {
       return {.status = SendStatus::not_sent, .message = error.what()};
     }
-    return read_answer(client_.commands().send(invocation));
+    SubmitAnswer answer = read_answer(client_.commands().send(invocation));
+    if (answer.status == SendStatus::accepted && submission.sent.decided.disk) {
+      answer.message +=
+          "\nGrid Engine has no standard resource for disk, so none was asked for; name the site's own with "
+          "--directive '-l NAME=SIZE'";
+    }
+    return answer;
   }
 
   std::string job_id(std::string_view base_id, std::optional<Count> index) const override {
@@ -123,8 +132,8 @@ class GridEngine final : public Scheduler {
   }
 
   std::string update(std::span<const JobRef> jobs, const Change& change) override {
-    const Dialect dialect = dialect_for(change.to);
-    const std::string needed = environment_for(change.to, change.to_partition, change.directives);
+    const Dialect dialect = dialect_for(change.sent);
+    const std::string needed = environment_for(change.sent.size, change.to_partition, change.directives);
     Strings complaints;
     std::map<Strings, Strings> numbers_by_options;
     for (const QueueEntry& entry : alterable(jobs, complaints)) {
@@ -133,6 +142,7 @@ class GridEngine final : public Scheduler {
       numbers_by_options[qalter_options(change, entry.resources, dialect, environment)].push_back(
           entry.number);
     }
+    numbers_by_options.erase(Strings{});
     for (const auto& [options, numbers] : numbers_by_options) {
       for (const std::string& list : id_lists(numbers)) {
         const os::CommandResult result =
@@ -186,9 +196,26 @@ class GridEngine final : public Scheduler {
   }
 
  private:
-  Dialect dialect_for(const Grant& grant) const {
+  /// A job that names no queue may run in any, unless the default options name some.
+  void mark_default_queues(Discovery& discovery) const {
+    Strings names;
+    for (const Path& file : {client_.common_folder() / "sge_request", os::home_folder() / ".sge_request"}) {
+      try {
+        if (os::file_exists(file))
+          names = concat(std::move(names), parse_option_file(file, dialect_).partitions);
+      } catch (const InputError& error) {
+        discovery.notes.push_back(fmt::format("{}: {}", file.string(), error.what()));
+      }
+    }
+    for (DiscoveredQueue& found : discovery.queues)
+      found.queue.is_default = has(names, found.queue.partition);
+    std::ranges::stable_partition(discovery.queues,
+                                  [](const DiscoveredQueue& found) { return found.queue.is_default; });
+  }
+
+  Dialect dialect_for(const SentSize& sent) const {
     Dialect dialect = dialect_;
-    if (grant.gpus == 0 || !dialect.gpu_resource.empty()) return dialect;
+    if (!sets_gpus(sent, dialect) || !dialect.gpu_resource.empty()) return dialect;
     find_gpu_resource(dialect, client_.complexes());
     if (!dialect.gpu_resource.empty()) return dialect;
     throw UnsupportedError(
@@ -203,7 +230,7 @@ class GridEngine final : public Scheduler {
     if (grant.nodes == 1 && !dialect_.single_node_pe.empty()) return dialect_.single_node_pe;
     if (any_spread && !dialect_.multi_node_pe.empty()) return dialect_.multi_node_pe;
 
-    const AllocationRules rules = client_.allocation_rules(queue);
+    const AllocationRules rules = client_.allocation_rules(std::string(split_once(queue, ',').first));
     if (grant.nodes == 1) name = single_node_environment(rules);
     if (name.empty() && !any_spread) name = environment_with(rules, grant.cores);
     if (name.empty() && (any_spread || grant.exclusive)) {

@@ -20,6 +20,14 @@ std::string site_variable(const SiteSettings& site, const char* name, const char
   return value.empty() ? fallback : value;
 }
 
+/// A cell that changed its format keeps the old file.
+Path current_accounting_file(const Path& folder) {
+  const Path classic = folder / "accounting";
+  const Path json_lines = folder / "accounting.jsonl";
+  const auto modified = os::modified_at(json_lines);
+  return modified && modified >= os::modified_at(classic) ? json_lines : classic;
+}
+
 }  // namespace
 
 Client::Client(const SiteSettings& site)
@@ -27,7 +35,7 @@ Client::Client(const SiteSettings& site)
       // Debian's commands have this root built in.
       common_folder_(Path(site_variable(site, "SGE_ROOT", "/var/lib/gridengine")) /
                      site_variable(site, "SGE_CELL", "default") / "common"),
-      accounting_file_(site.setting("accounting_file", (common_folder_ / "accounting").string())) {}
+      accounting_file_(site.setting("accounting_file", current_accounting_file(common_folder_).string())) {}
 
 std::vector<QueueEntry> Client::listing(const std::string& user, bool with_projects) const {
   // The states are named, because a .sge_qstat file may choose others.
@@ -55,14 +63,14 @@ bool Client::can_read_accounting() const { return ::access(accounting_file_.c_st
 
 void Client::read_records(const std::string& user, Instant since, const RecordSink& sink,
                           const std::function<void(const std::string&)>& bad_record) const {
-  const std::string owner_field = user.empty() ? ":" : ":" + user + ":";
   const auto keep = [&](Record&& record) {
     if (user.empty() || record.owner == user) sink(std::move(record));
   };
   const auto read_line = [&](std::string_view line) {
     std::optional<Record> record;
     try {
-      if (contains(line, owner_field)) record = parse_record(line);
+      // Most lines are other people's, and need no parsing.
+      if (contains(line, user)) record = parse_record(line);
     } catch (const InputError& error) {
       bad_record(error.what());
     }

@@ -81,7 +81,7 @@ std::optional<Seconds> to_time(std::string_view text) {
 }
 
 std::optional<Instant> to_stamp(std::int64_t stamp) {
-  if (stamp > to_epoch(distant_future)) stamp /= 1000;
+  for (int step = 0; step < 2 && stamp > to_epoch(distant_future); ++step) stamp /= 1000;
   return stamp > 0 && stamp < to_epoch(distant_future) ? std::optional{from_epoch(stamp)} : std::nullopt;
 }
 
@@ -96,16 +96,46 @@ bool is_gpu_resource(std::string_view name, const Dialect& dialect) {
   return has({"gpu", "gpus", "ngpu", "ngpus", "gpu_card", "num_gpu", "cuda"}, lower_case(name));
 }
 
+bool asks_exclusive(const Resources& resources) {
+  static const Strings names{"exclusive", "excl", "ex", "exclusive_host", "exclusive_node", "node_exclusive"};
+  return std::ranges::any_of(resources, [](const auto& entry) {
+    return has(names, lower_case(entry.first)) &&
+           has({"true", "t", "1", "yes", "y"}, lower_case(entry.second));
+  });
+}
+
+std::optional<Count> most_slots_in(std::string_view range) {
+  // How Grid Engine itself prints an open end.
+  constexpr Count unbounded = 9'999'999;
+  Count most = 0;
+  for (const std::string_view part : split(range, ',')) {
+    const std::string_view ends = split_once(part, ':').first;
+    const std::string_view upper = ends.substr(ends.find('-') + 1);
+    most = std::max(most, upper.empty() && !ends.empty() ? unbounded : parse_count(upper, 1));
+  }
+  return most < unbounded ? std::optional{most} : std::nullopt;
+}
+
+std::string_view queue_named_in(std::string_view instance) {
+  const std::string_view queue = split_once(instance, '@').first;
+  return queue == "*" ? "" : queue;
+}
+
 Size size_of(const Resources& resources, Count slots, const Dialect& dialect) {
   Size size{.nodes = 1, .cores = slots, .gpus = 0};
   for (const auto& [name, value] : resources) {
     if (name == "h_rt") {
       size.time = to_time(value);
+      if (size.time == 0s) size.time.reset();
     } else if (name == dialect.memory_resource) {
       size.mem = to_memory(value);
+      if (size.mem == Bytes{}) size.mem.reset();
       if (size.mem && dialect.memory_per_slot) size.mem = *size.mem * slots;
     } else if (is_gpu_resource(name, dialect)) {
-      const double gpus = to_real(value).value_or(1) * static_cast<double>(dialect.gpus_per_slot ? slots : 1);
+      // Some variants name the devices after their number: "2(V100)".
+      const double each =
+          to_real(split_once(value, '(').first).value_or(lower_case(value) == "false" ? 0 : 1);
+      const double gpus = each * static_cast<double>(dialect.gpus_per_slot ? slots : 1);
       size.gpus = round_up(std::clamp(gpus, 0.0, double{max_count}));
     }
   }

@@ -39,13 +39,21 @@ std::string format_resources(const Resources& resources);
 std::optional<Bytes> to_memory(std::string_view text);
 /// Seconds, or H:M:S in which a part may be empty.
 std::optional<Seconds> to_time(std::string_view text);
-/// Epoch seconds or, from some variants, milliseconds. Nothing for 0.
+/// Epoch seconds or, from some variants, milliseconds or microseconds. Nothing for 0.
 std::optional<Instant> to_stamp(std::int64_t stamp);
 
 /// Whether a parallel environment is likely to spread a job over several nodes.
 bool spreads(std::string_view environment, const Dialect& dialect);
 
 bool is_gpu_resource(std::string_view name, const Dialect& dialect);
+/// Whether these ask for whole hosts, by one of the usual names for that.
+bool asks_exclusive(const Resources& resources);
+
+/// The upper end of "4", "2-8", "-8" or "2,4,8". Nothing if it has none, as in "2-". Throws InputError.
+std::optional<Count> most_slots_in(std::string_view range);
+
+/// The queue of "all.q@node7"; empty where any queue will do, as in "*@node7".
+std::string_view queue_named_in(std::string_view instance);
 
 /// What a job with these slots and resources has, as if on one node.
 Size size_of(const Resources& resources, Count slots, const Dialect& dialect);

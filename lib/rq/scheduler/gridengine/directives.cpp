@@ -1,11 +1,14 @@
 #include "rq/scheduler/gridengine/directives.hpp"
 
+#include <algorithm>
+#include <filesystem>
 #include <span>
 
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/input/text_reader.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/job_script.hpp"
@@ -17,6 +20,8 @@ namespace {
 std::size_t value_count(std::span<const std::string> words) {
   const std::string& option = words[0];
   if (has({"-cwd", "-V", "-hard", "-soft", "-h", "-notify", "-terse", "-clear", "-verify"}, option)) return 0;
+  if (option == "-adds" || option == "-mods") return 3;
+  if (option == "-clears") return 2;
   const bool two_follow = words.size() > 2 && !words[2].starts_with('-');
   if (option == "-pe") return words.size() > 2 && (two_follow || all_digits(words[2].substr(1))) ? 2 : 1;
   return option == "-binding" && two_follow ? 2 : 1;
@@ -24,13 +29,36 @@ std::size_t value_count(std::span<const std::string> words) {
 
 bool is_yes(std::string_view value) { return !value.empty() && lower_case(value[0]) == 'y'; }
 
+/// qsub ends a line at any unquoted #, and overlooks a quote that is left open.
+Strings words_in_line(std::string_view line) {
+  std::string text;
+  char quote = 0;
+  for (const char c : line) {
+    if (quote == 0 && c == '#') break;
+    if (c == quote) {
+      quote = 0;
+    } else if (quote == 0 && (c == '"' || c == '\'')) {
+      quote = c;
+    }
+    text += c;
+  }
+  if (quote != 0) text.erase(text.rfind(quote), 1);
+  return split_shell_words(text);
+}
+
+/// Forms that qsub takes besides the usual ones: no limit, fractions of a second and hexadecimal.
+bool is_unusual_amount(std::string_view value) {
+  const auto colons = std::ranges::count(value, ':');
+  return equal_ignoring_case(value, "infinity") || value.starts_with("0x") ||
+         (!value.empty() && value.find_first_not_of("0123456789.:") == std::string_view::npos &&
+          (colons == 0 || colons == 2));
+}
+
 class OptionReader {
  public:
-  OptionReader(const Dialect& dialect, std::string_view interpreter_line)
-      : dialect_(dialect), interpreter_line_(interpreter_line) {}
+  explicit OptionReader(const Dialect& dialect) : dialect_(dialect) {}
 
-  void read(std::string_view text) {
-    const Strings words = split_shell_words(text);
+  void read(const Strings& words) {
     for (std::span<const std::string> rest = words; !rest.empty();) {
       if (!rest[0].starts_with('-')) throw InputError(in_quotes(rest[0]) + " is not an option of qsub");
       const std::size_t length = 1 + value_count(rest);
@@ -40,42 +68,93 @@ class OptionReader {
     }
   }
 
+  /// In a file, -soft lasts to the end of its line.
+  void read_line(std::string_view line) {
+    read(words_in_line(line));
+    soft_ = false;
+  }
+
+  void read_file(const Path& file) {
+    constexpr int most_files = 16;
+    std::error_code error;
+    if (file == "-" || !std::filesystem::is_regular_file(file, error))
+      throw InputError("there is no file of options " + in_quotes(file.string()));
+    if (++files_ > most_files) throw InputError("-@ names too many files; does one name itself?");
+    const std::string text = read_script_file(file.string(), MiB);
+    for (const std::string_view line : split_lines(text)) read_line(line);
+  }
+
   Directives finish() {
-    Size& size = found_.size;
     if (found_.array) found_.array->throttle = throttle_;
-    const Count slots = size.cores.value_or(size.tasks.value_or(1));
-    const Size asked = size_of(counted_, slots, dialect_);
-    size.time = asked.time;
+    Size& size = found_.size;
+    const Size asked = size_of(resources_, size.cores.value_or(size.tasks.value_or(1)), dialect_);
     if (asked.gpus > 0) size.gpus = asked.gpus;
-    if (asked.mem && dialect_.memory_per_slot) {
-      size.mem_per_core = to_memory(counted_.at(dialect_.memory_resource));
-    } else {
-      size.mem = asked.mem;
+    if (asked.time) {
+      size.time = asked.time;
+    } else if (resources_.contains("h_rt")) {
+      size.all_time = true;
+      warn_of_bound("h_rt", "the queue's longest time");
     }
+    if (asked.mem && dialect_.memory_per_slot) {
+      size.mem_per_core = to_memory(resources_.at(dialect_.memory_resource));
+    } else if (asked.mem) {
+      size.mem = asked.mem;
+    } else if (resources_.contains(dialect_.memory_resource)) {
+      size.all_mem = true;
+      warn_of_bound(dialect_.memory_resource, "all of a host's memory");
+    }
+    size.exclusive = size.exclusive || asks_exclusive(resources_);
     return std::move(found_);
   }
 
  private:
+  void warn_of_bound(const std::string& resource, std::string_view bound) {
+    found_.warnings.push_back(
+        fmt::format("{} is counted as {}", in_quotes(resource + "=" + resources_.at(resource)), bound));
+  }
+
   void read_option(const Strings& words) {
     const std::string& option = words[0];
     const std::string& value = words.back();
+    const bool is_request = option == "-l" || option == "-q";
     if (option == "-hard" || option == "-soft") {
       soft_ = option == "-soft";
-    } else if (soft_ && (option == "-l" || option == "-q")) {
-      forward({"-soft", option, value, "-hard"});
+    } else if (option == "-scope") {
+      scope_ = value == "global" ? "" : value;
+    } else if (option == "-masterl" || (is_request && (soft_ || !scope_.empty()))) {
+      forward_uncounted(words);
     } else if (option == "-l") {
       read_resources(value);
+      forward(words);
     } else if (option == "-q") {
       read_queues(value);
+      forward(words);
     } else if (option == "-pe") {
-      read_parallel(words);
+      if (words.size() > 2) read_slots(words[1], value);
+      forward(words);
     } else if (option == "-t") {
       read_tasks(value);
     } else if (option == "-tc") {
       if (value != "0") throttle_ = parse_count(value, 1);
+    } else if (option == "-@") {
+      read_file(value);
+    } else if (option == "-clear") {
+      found_ = {};
+      resources_.clear();
+      throttle_.reset();
+      forward(words);
     } else if (!read_placement(option, value) && !read_launch(option, value)) {
       forward(words);
     }
+  }
+
+  void forward_uncounted(Strings words) {
+    if (!soft_ && words[0] != "-q")
+      found_.warnings.push_back(in_quotes(join(words, " ")) +
+                                " is for a part of the job, and is not counted");
+    if (soft_) words = concat(concat({"-soft"}, words), {"-hard"});
+    if (!scope_.empty()) words = concat(concat({"-scope", scope_}, words), {"-scope", "global"});
+    forward(words);
   }
 
   bool read_placement(const std::string& option, const std::string& value) {
@@ -94,6 +173,8 @@ class OptionReader {
       found_.output = pattern;
     } else if (option == "-wd") {
       found_.directory = with_user(value);
+    } else if (option == "-cwd") {
+      found_.directory.clear();
     } else if (option == "-sync") {
       found_.wait = is_yes(value);
     } else {
@@ -104,17 +185,22 @@ class OptionReader {
 
   /// Options about how the job is started, which is rq's business.
   bool read_launch(const std::string& option, const std::string& value) {
-    if (has({"-clear", "-verify", "-@", "-masterl"}, option) || (option == "-b" && is_yes(value)) ||
-        (option == "-w" && (value == "v" || value == "p"))) {
-      throw InputError(fmt::format("{} would hide what the job asks for or runs; remove it", option));
-    }
-    if (option == "-S") {
-      const std::string shell = Path(value).filename().string();
-      if (shell != "bash" && shell != "sh" && !contains(interpreter_line_, shell)) {
-        found_.warnings.push_back("-S is ignored; start the script with " + in_quotes("#!" + value));
+    if (option == "-verify" || (option == "-w" && (value == "v" || value == "p")))
+      throw InputError("with " + option + ", qsub submits nothing; remove it, and use --dry-run");
+    if (option == "-S") read_shell(value);
+    return has({"-S", "-V", "-terse", "-b", "-C", "-shell"}, option);
+  }
+
+  /// "[host:]path,..."
+  void read_shell(std::string_view list) {
+    for (const std::string_view path : split_words(list, ",")) {
+      if (contains(path, ":")) {
+        found_.warnings.push_back("-S " + in_quotes(path) +
+                                  " is ignored, since rq uses one shell on all hosts");
+      } else {
+        found_.interpreter = {with_user(std::string(path))};
       }
     }
-    return has({"-S", "-cwd", "-V", "-terse", "-b", "-C", "-shell"}, option);
   }
 
   static std::string with_user(std::string path) {
@@ -124,52 +210,34 @@ class OptionReader {
   }
 
   void read_resources(std::string_view list) {
-    Resources resources;
-    add_resources(resources, list);
-    for (const auto& [name, value] : resources) {
-      std::string_view expected;
-      if (name == "h_rt") {
-        if (to_time(value).value_or(0s) == 0s) expected = "seconds or H:M:S";
-      } else if (name == dialect_.memory_resource) {
-        if (to_memory(value).value_or(Bytes{}) == Bytes{}) expected = "a size such as 4G";
-      } else if (is_gpu_resource(name, dialect_)) {
-        if (to_real(value) < 0 && lower_case(value) != "true") expected = "a number";
-      } else {
-        const bool exclusive = name == "exclusive" || name == "excl";
-        if (exclusive) found_.size.exclusive = value == "1" || lower_case(value) == "true";
-        forward({"-l", fmt::format("{}={}", name, value)});
-        continue;
-      }
-      if (!expected.empty())
-        throw InputError(fmt::format("{} must be {}, not {}", name, expected, in_quotes(value)));
-      counted_[name] = value;
-    }
+    add_resources(resources_, list);
+    const auto check = [&](const std::string& name, auto parse, std::string_view expected) {
+      const auto found = resources_.find(name);
+      if (found != resources_.end() && !parse(found->second) && !is_unusual_amount(found->second))
+        throw InputError(fmt::format("{} must be {}, not {}", name, expected, in_quotes(found->second)));
+    };
+    check("h_rt", to_time, "seconds or H:M:S");
+    check(dialect_.memory_resource, to_memory, "a size such as 4G");
   }
 
   void read_queues(std::string_view list) {
-    Strings hosts;
-    for (const std::string_view item : split_words(list, ",")) {
-      const auto [queue, host] = split_once(item, '@');
-      if (!queue.empty() && queue != "*" && !has(found_.partitions, queue))
-        found_.partitions.emplace_back(queue);
-      if (!host.empty()) hosts.emplace_back(host);
+    for (const std::string_view item : split_words(list, ", ")) {
+      const std::string_view queue = queue_named_in(item);
+      if (!queue.empty() && !has(found_.partitions, queue)) found_.partitions.emplace_back(queue);
     }
-    if (!hosts.empty()) forward({"-l", "hostname=" + join(hosts, "|")});
   }
 
-  void read_parallel(const Strings& words) {
-    const std::string& name = words[1];
-    forward({"-pe", name});
-    if (words.size() == 2) return;
-    const std::string most = words[2].substr(words[2].find_last_of("-,") + 1);
-    if (most.empty())
-      throw InputError("the slots " + in_quotes(words[2]) + " have no upper end; give a number");
-    const Count slots = parse_count(most, 1);
-    if (most != words[2])
-      found_.warnings.push_back(fmt::format("-pe gives a range; asking for {} slots", slots));
-    const bool as_tasks = spreads(name, dialect_);
+  void read_slots(const std::string& environment, const std::string& range) {
+    const auto most = most_slots_in(range);
+    const Count slots = most.value_or(to_integer(split_once(range, '-').first, 1, max_count).value_or(1));
+    if (!all_digits(range)) {
+      found_.warnings.push_back(fmt::format("-pe gives a range, so the job is counted as {}",
+                                            most ? counted(slots, "slot") : "whole hosts"));
+    }
+    const bool as_tasks = spreads(environment, dialect_);
     found_.size.tasks = as_tasks ? std::optional{slots} : std::nullopt;
     found_.size.cores = as_tasks ? std::nullopt : std::optional{slots};
+    found_.size.exclusive = !most;
   }
 
   void read_tasks(const std::string& range) {
@@ -183,29 +251,38 @@ class OptionReader {
   void forward(const Strings& words) { found_.options.push_back(shell_join(words)); }
 
   const Dialect& dialect_;
-  std::string_view interpreter_line_;
   Directives found_;
-  Resources counted_;
+  /// The hard requests for the whole job.
+  Resources resources_;
   std::optional<Count> throttle_;
   bool soft_ = false;
+  /// "master" or "slave"; empty for the whole job.
+  std::string scope_;
+  int files_ = 0;
 };
 
 }  // namespace
 
 Directives parse_script(std::string_view script, const Dialect& dialect) {
   const auto lines = split_lines(script);
-  OptionReader reader(dialect, script.starts_with("#!") ? lines[0] : "");
+  OptionReader reader(dialect);
   for (std::size_t at = 0; at < lines.size(); ++at) {
     // "#$HOME/bin/tool" is a command that was commented out.
     if (!lines[at].starts_with("#$") || !trim(lines[at].substr(2)).starts_with('-')) continue;
-    on_line(at + 1, [&] { reader.read(lines[at].substr(2)); });
+    on_line(at + 1, [&] { reader.read_line(lines[at].substr(2)); });
   }
   return reader.finish();
 }
 
 Directives parse_directives(const Strings& directives, const Dialect& dialect) {
-  OptionReader reader(dialect, "");
-  for (const std::string& directive : directives) reader.read(directive);
+  OptionReader reader(dialect);
+  for (const std::string& directive : directives) reader.read(split_shell_words(directive));
+  return reader.finish();
+}
+
+Directives parse_option_file(const Path& file, const Dialect& dialect) {
+  OptionReader reader(dialect);
+  reader.read_file(file);
   return reader.finish();
 }
 

@@ -7,9 +7,11 @@
 
 namespace rq::gridengine {
 
-/// Every line that starts with "#$". Each of `others` is one option with its values, in shell quoting. A
-/// parallel environment is there as "-pe NAME", without its slots.
+/// Every line that starts with "#$". Each of `options` is one option with its values, in shell quoting. A
+/// soft request, or one for a part of the job, is enclosed by the options that begin and end that mode.
 Directives parse_script(std::string_view script, const Dialect& dialect);
 Directives parse_directives(const Strings& directives, const Dialect& dialect);
+/// A file of default options, such as sge_request.
+Directives parse_option_file(const Path& file, const Dialect& dialect);
 
 }  // namespace rq::gridengine

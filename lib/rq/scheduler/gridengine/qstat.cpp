@@ -42,15 +42,26 @@ QueueEntry entry_from(const pugi::xml_node& job) {
   if (!all_digits(entry.number) || entry.state.empty()) {
     throw UnreachableError("qstat listed a job without its number or its state");
   }
-  if (entry.queue.empty()) entry.queue = job.child_value("hard_req_queue");
-  entry.queue.resize(std::min(entry.queue.find('@'), entry.queue.size()));
+  Strings queues;
+  if (!entry.queue.empty()) queues.emplace_back(queue_named_in(entry.queue));
+  for (const pugi::xml_node& request : job.children("hard_req_queue")) {
+    const std::string_view queue = queue_named_in(request.child_value());
+    if (entry.queue.empty() && !queue.empty() && !has(queues, queue)) queues.emplace_back(queue);
+  }
+  entry.queue = join(queues, ",");
   for (const pugi::xml_node& request : job.children("hard_request")) {
     entry.resources[request.attribute("name").value()] = request.child_value();
   }
   try {
     if (job.child("tasks")) entry.tasks = parse_array(job.child_value("tasks")).indices;
+    if (const std::string_view range = job.child_value("requested_pe");
+        entry.is_waiting() && !range.empty()) {
+      const auto most = most_slots_in(range);
+      entry.slots = most.value_or(entry.slots);
+      entry.has_open_range = !most;
+    }
   } catch (const InputError& error) {
-    throw UnreachableError(std::string("cannot read qstat's list of tasks: ") + error.what());
+    throw UnreachableError(std::string("cannot read a range of tasks or slots from qstat: ") + error.what());
   }
   return entry;
 }
@@ -69,8 +80,9 @@ LiveLoad load_from(const pugi::xml_node& task) {
 
 JobDetails details_from(const pugi::xml_node& job) {
   JobDetails details{.name = job.child_value("JB_job_name"), .account = job.child_value("JB_account")};
-  if (const auto stamp = to_integer(job.child_value("JB_submission_time")))
-    details.submitted = to_stamp(*stamp);
+  const std::string_view submitted = job.child_value("JB_submission_time");
+  details.submitted =
+      all_digits(submitted) ? to_stamp(to_integer(submitted).value_or(0)) : listed_instant(submitted);
   for (const pugi::xml_node& task : job.child("JB_ja_tasks").children()) {
     const Count number = to_integer(task.child_value("JAT_task_number")).value_or(1);
     for (const pugi::xml_node& message : task.child("JAT_message_list").children()) {
@@ -116,6 +128,7 @@ std::vector<Observation> observe_entry(const QueueEntry& entry, const JobDetails
                   .partition = entry.queue,
                   .submitted = entry.submitted ? entry.submitted : details.submitted,
                   .held = size_of(entry.resources, entry.slots, dialect)};
+  if (entry.has_open_range) job.held = {.time = job.held.time};
   read_labels(job, entry.name, details.account);
   if (entry.is_waiting()) {
     job.state = entry.is_in_error() || contains(entry.state, "h") ? State::held : State::pending;
@@ -142,7 +155,7 @@ QueueSample sample_of(const std::vector<QueueEntry>& entries, std::string_view u
         entry.is_in_error() || contains(entry.state, "h") ? waiting_otherwise : waiting_for_resources;
     sample.jobs.push_back({.mine = entry.owner == user,
                            .activity = entry.is_waiting() ? waiting : running,
-                           .partition = entry.queue,
+                           .partition = std::string(split_once(entry.queue, ',').first),
                            .cores_each = entry.slots,
                            .count = std::max<Count>(1, std::ssize(entry.tasks))});
   }

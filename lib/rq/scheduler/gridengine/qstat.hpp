@@ -21,10 +21,13 @@ struct QueueEntry {
   std::string name;
   std::string owner;
   std::string project;
-  /// Where it runs, else the first that it asks for.
+  /// Where it runs, else those that it asks for, with commas between.
   std::string queue;
   std::string parallel_environment;
+  /// While it waits, the most that it may get.
   Count slots = 1;
+  /// It waits for a range without an upper end, of which `slots` is the lower.
+  bool has_open_range = false;
   Resources resources;
   /// A waiting job shows the first and a running one the second.
   std::optional<Instant> submitted;

@@ -8,6 +8,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/scheduler/common/replies.hpp"
+#include "rq/scheduler/gridengine/json_record.hpp"
 
 namespace rq::gridengine {
 namespace {
@@ -74,10 +75,11 @@ Record record_from(const Fields& fields) {
           .max_resident = KiB * whole(resident_column)};
 }
 
-/// "Fri Dec 25 04:41:48 2026" or "12/25/2026 04:41:48.123", as epoch seconds; "-/-" is 0.
+/// "Fri Dec 25 04:41:48 2026", "12/25/2026 04:41:48.123" or "2026-12-25 04:41:48.123456", as epoch seconds;
+/// "-/-" is 0.
 std::string qacct_stamp(std::string_view text) {
   const auto words = split_words(text, " /.");
-  std::optional<Instant> instant;
+  std::optional<Instant> instant = to_instant(split_once(text, '.').first, Zone::utc);
   if (words.size() == 5 && words[1].size() == 3) {
     instant = utc_date(words[1], words[2], words[3], to_integer(words[4]).value_or(0));
   } else if (words.size() >= 4) {
@@ -114,9 +116,11 @@ std::optional<Instant> first_end_after(std::ifstream& stream, std::streamoff off
   std::string line;
   std::getline(stream, line);
   while (std::getline(stream, line)) {
-    const Fields fields = split(line, ':');
-    if (fields.size() < column_count) continue;
-    if (const auto ended = to_stamp(to_integer(fields[ended_column]).value_or(0))) return ended;
+    try {
+      if (const auto record = parse_record(line); record && record->ended) return record->ended;
+    } catch (const InputError&) {
+      continue;
+    }
   }
   return std::nullopt;
 }
@@ -125,6 +129,7 @@ std::optional<Instant> first_end_after(std::ifstream& stream, std::streamoff off
 
 std::optional<Record> parse_record(std::string_view line) {
   if (trim(line).empty() || line.starts_with('#')) return std::nullopt;
+  if (line.starts_with('{')) return parse_json_record(line);
   const Fields fields = split(line, ':');
   if (fields.size() < column_count) {
     throw InputError(fmt::format("an accounting record has {} fields or more, not {}",
@@ -136,6 +141,7 @@ std::optional<Record> parse_record(std::string_view line) {
 bool is_accounting_file(std::string_view start) {
   for (const std::string_view line : split_lines(start)) {
     if (trim(line).empty() || line.starts_with('#')) continue;
+    if (line.starts_with('{')) return starts_json_record(line);
     const Fields fields = split(line, ':');
     return fields.size() >= column_count && all_digits(fields[number_column]) &&
            all_digits(fields[ended_column]);

@@ -39,7 +39,7 @@ struct Record {
 
 using RecordSink = std::function<void(Record&&)>;
 
-/// A line of the accounting file; nothing for a comment. Throws InputError.
+/// A line of the accounting file, in either format; nothing for a comment. Throws InputError.
 std::optional<Record> parse_record(std::string_view line);
 
 bool is_accounting_file(std::string_view start);

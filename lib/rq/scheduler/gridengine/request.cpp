@@ -1,28 +1,17 @@
 #include "rq/scheduler/gridengine/request.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/common/replies.hpp"
+#include "rq/scheduler/gridengine/resizing.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::gridengine {
 namespace {
 
 constexpr std::size_t max_name_length = 200;
-
-/// The last value of each use of an option.
-Strings values_of(const Strings& directives, std::string_view option) {
-  Strings values;
-  for (const std::string& directive : directives) {
-    const Strings words = split_shell_words(directive);
-    if (words.size() > 1 && words[0] == option) values.push_back(words[1]);
-  }
-  return values;
-}
 
 void add_options(Strings& argv, const Strings& words) { argv.insert(argv.end(), words.begin(), words.end()); }
 
@@ -31,32 +20,6 @@ std::string allowed_name(std::string_view name) {
   const bool reserved = has({"none", "all", "template"}, lower_case(allowed));
   if (allowed.empty() || reserved || (!is_letter(allowed[0]) && allowed[0] != '_')) allowed.insert(0, "_");
   return allowed;
-}
-
-/// Adds the directives' resources and then the grant's, so that the later wins.
-void add_request(Resources& resources, const Grant& grant, const Strings& directives,
-                 const Dialect& dialect) {
-  for (const std::string& list : values_of(directives, "-l")) add_resources(resources, list);
-  if (!grant.gpu_type.empty() && resources.empty()) {
-    throw UnsupportedError(
-        "Grid Engine has no standard way to ask for a type of GPU; name the site's resource for it in the "
-        "queue's "
-        "directives, as in \"-l gpu_type=a100\"");
-  }
-  const Count slots = grant.total_cores();
-  if (grant.time) resources["h_rt"] = std::to_string(grant.time->count());
-  if (grant.mem && !dialect.memory_resource.empty()) {
-    const Bytes per_slot =
-        grant.mem_per_core.value_or(Bytes{ceil_div(grant.mem->count(), std::min(grant.cores, slots))});
-    const Count mebibytes = (dialect.memory_per_slot ? per_slot : *grant.mem).in(MiB);
-    resources[dialect.memory_resource] = fmt::format("{}M", mebibytes);
-  }
-  if (grant.gpus == 0) return;
-  // Rounded down, so that the slots' shares never add up to more than the GPUs.
-  const double share =
-      std::floor(1e6 * static_cast<double>(grant.total_gpus()) / static_cast<double>(slots)) / 1e6;
-  resources[dialect.gpu_resource] =
-      dialect.gpus_per_slot ? fmt::format("{}", share) : std::to_string(grant.gpus);
 }
 
 void add_placement(Strings& argv, const std::string& queue, const std::string& project,
@@ -108,46 +71,47 @@ std::optional<std::string_view> job_number_in(std::string_view line) {
   return all_digits(number) && (tasks.empty() || is_range) ? std::optional{number} : std::nullopt;
 }
 
+/// A site's wrapper may say no on either stream, and still exit with 0.
 SendStatus outcome_of_failure(const os::CommandResult& result) {
   if (!result.started()) return SendStatus::not_sent;
-  if (!result.exited() || result.ok()) return SendStatus::unknown;
-  if (contains_any(result.err, {"failed receiving", "timeout", "read error"})) return SendStatus::unknown;
-  if (contains_any(result.err, {"unable to send message", "unable to contact qmaster", "Unable to initialize",
-                                "SGE_ROOT"})) {
+  const std::string said = words_of(result);
+  if (!result.exited() ||
+      contains_any(said, {"failed receiving", "timeout", "read error", "has been submitted"}))
+    return SendStatus::unknown;
+  const bool says_no = contains_any(lower_case(said), {"unable to run job", "job rejected", "not submitted"});
+  if (result.ok() && !says_no) return SendStatus::unknown;
+  if (contains_any(said, {"unable to send message", "unable to contact qmaster", "Unable to initialize",
+                          "SGE_ROOT"})) {
     return SendStatus::not_sent;
   }
-  const bool refusal =
-      contains_any(result.err, {"Unable to run job", "qsub: "}) && !contains_any(result.err, {"commlib"});
+  const bool refusal = (says_no || contains(result.err, "qsub: ")) && !contains(said, "commlib");
   return refusal ? SendStatus::refused : SendStatus::unknown;
 }
 
 }  // namespace
 
-std::string named_environment(const Strings& directives) {
-  const Strings names = values_of(directives, "-pe");
-  return names.empty() ? "" : names.back();
-}
-
 Invocation qsub_invocation(const Submission& submission, const Dialect& dialect,
                            const std::string& environment) {
   // Many sites ignore #!. The empty prefix keeps the body's comments from being read as options.
   Strings argv{"-terse", "-S", "/bin/bash", "-C", "", "-b", "n"};
+  // It drops the site's default options, and would drop rq's too if it came later.
+  if (has(submission.directives, "-clear")) argv.insert(argv.begin(), "-clear");
   if (dialect.verify) add_options(argv, {"-w", "e"});
   for (const std::string& directive : submission.directives) {
     const Strings words = split_shell_words(directive);
-    if (!words.empty() && words[0] != "-l" && words[0] != "-pe") add_options(argv, words);
+    if (!words.empty() && !has({"-l", "-pe", "-q", "-clear"}, words[0])) add_options(argv, words);
   }
   const std::string name = allowed_name(submission.name);
   const std::string tag = token_tag(submission.token);
   const bool account_taken = dialect.token_in_name || !values_of(submission.directives, "-A").empty();
   add_options(argv, account_taken ? Strings{"-N", name + "." + tag} : Strings{"-N", name, "-A", tag});
   const LauncherPlan plan = add_paths(argv, submission, name);
-  add_placement(argv, submission.partition, submission.account, submission.qos);
-  if (!environment.empty())
-    add_options(argv, {"-pe", environment, std::to_string(submission.grant.total_cores())});
-  Resources resources;
-  add_request(resources, submission.grant, submission.directives, dialect);
-  if (!resources.empty()) add_options(argv, {"-l", format_resources(resources)});
+  add_placement(argv, queue_list(submission.directives, submission.partition), submission.account,
+                submission.qos);
+  const SentSize sent = size_to_ask(submission);
+  add_options(argv, parallel_option(submission.directives, sent, environment));
+  for (const std::string& list : resource_lists(submission.directives, sent, dialect))
+    add_options(argv, {"-l", list});
   if (submission.array) add_array(argv, *submission.array);
   return {.argv = std::move(argv), .input = launcher_script(submission, plan)};
 }
@@ -180,26 +144,45 @@ SubmitAnswer read_answer(const os::CommandResult& result) {
   if (result.ok() && numbers.size() == 1) {
     return {.status = SendStatus::accepted, .base_id = numbers[0], .message = join(notices, "\n")};
   }
-  const SendStatus outcome = outcome_of_failure(result);
+  const SendStatus outcome = numbers.empty() ? outcome_of_failure(result) : SendStatus::unknown;
   if (outcome != SendStatus::refused) return {.status = outcome, .message = result.describe()};
   // Status 25 is Grid Engine's "try again later", as at max_u_jobs.
   return {.status = outcome, .message = join(notices, "\n"), .temporary = result.exited_with(25)};
 }
 
-Strings qalter_options(const Change& change, Resources current, const Dialect& dialect,
+Strings qalter_options(const Change& change, const Resources& current, const Dialect& dialect,
                        const std::string& environment) {
-  // -l replaces the whole list. What the site added stays, unless it may have been for the old queue.
-  if (change.to_partition != change.from_partition) {
-    std::erase_if(current, [&](const auto& entry) {
-      return entry.first != "h_rt" && entry.first != dialect.memory_resource;
-    });
+  const Grant& from = change.from;
+  const Grant& to = change.to;
+  const bool moves = change.to_partition != change.from_partition;
+  const SentSize& sent = change.sent;
+  const bool new_slots = from.cores != to.cores || from.nodes != to.nodes || from.layout != to.layout;
+  Resources resources = current;
+  if (asks_for_host_size(sent, change.directives)) {
+    if (moves || !from.exclusive || from.nodes != to.nodes) {
+      throw UnsupportedError(
+          "Grid Engine is asked for whole hosts by their size, which only a submission sets; cancel the job "
+          "and submit it again");
+    }
+    // It already has all that a host has.
+    if (from.time == to.time || !to.time) return {};
+    resources["h_rt"] = std::to_string(to.time->count());
+    return {"-l", format_resources(resources)};
   }
-  std::erase_if(current, [&](const auto& entry) { return is_gpu_resource(entry.first, dialect); });
-  add_request(current, change.to, change.directives, dialect);
-  Strings options{"-l", current.empty() ? "NONE" : format_resources(current)};
-  add_placement(options, change.to_partition, change.account, change.qos);
-  if (!environment.empty())
-    add_options(options, {"-pe", environment, std::to_string(change.to.total_cores())});
+  Strings options;
+  if (moves || new_slots || from.time != to.time || from.mem != to.mem || from.gpus != to.gpus) {
+    // -l replaces the whole list. What the site added stays, unless it may have been for the old queue.
+    std::erase_if(resources, [&](const auto& entry) {
+      return is_gpu_resource(entry.first, dialect) ||
+             (moves && entry.first != "h_rt" && entry.first != dialect.memory_resource);
+    });
+    for (const std::string& list : resource_lists(change.directives, sent, dialect))
+      add_resources(resources, list);
+    options = {"-l", resources.empty() ? "NONE" : format_resources(resources)};
+  }
+  add_placement(options, moves ? queue_list(change.directives, change.to_partition) : "", change.account,
+                change.qos);
+  if (new_slots || moves) add_options(options, parallel_option(change.directives, sent, environment));
   return options;
 }
 

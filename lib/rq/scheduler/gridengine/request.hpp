@@ -8,9 +8,6 @@
 
 namespace rq::gridengine {
 
-/// The parallel environment that the directives name, if any.
-std::string named_environment(const Strings& directives);
-
 /// The arguments of qsub, without its name, and the script as input. `environment` is the parallel
 /// environment, or empty for none. Throws UnsupportedError.
 Invocation qsub_invocation(const Submission& submission, const Dialect& dialect,
@@ -21,8 +18,8 @@ Strings scheduler_variables(const Strings& directives);
 
 SubmitAnswer read_answer(const os::CommandResult& result);
 
-/// qalter's options for a job that now has the `current` resources. Throws UnsupportedError.
-Strings qalter_options(const Change& change, Resources current, const Dialect& dialect,
+/// qalter's options for what changes in a job that now has the `current` resources. Throws UnsupportedError.
+Strings qalter_options(const Change& change, const Resources& current, const Dialect& dialect,
                        const std::string& environment);
 
 }  // namespace rq::gridengine

@@ -53,7 +53,8 @@ class HtCondor final : public Scheduler {
 
   Discovery discover() override {
     const std::string listing = slots();
-    Discovery discovery = discover_shapes(parse_ads(listing, slot_projection()), configured("ARCH"));
+    Discovery discovery = discover_shapes(parse_ads(listing, slot_projection()), configured("ARCH"),
+                                          configured("FILESYSTEM_DOMAIN"));
     discovery.site_name = configured("UID_DOMAIN");
     discovery.max_array_size = to_integer(configured("MAX_JOBS_PER_SUBMISSION"));
     const std::string limit = configured("CONCURRENCY_LIMIT_DEFAULT");
@@ -77,8 +78,9 @@ class HtCondor final : public Scheduler {
 
   SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
     try {
-      save_environment(submission, {"_CONDOR_*", "BATCH_SYSTEM", std::string(index_variable), "TMPDIR", "TMP",
-                                    "TEMP", "PWD", "*_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"});
+      save_environment(submission, concat(variables_set_by(submission.directives),
+                                          {"_CONDOR_*", "BATCH_SYSTEM", std::string(index_variable), "TMPDIR",
+                                           "TMP", "TEMP", "PWD", "*_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}));
     } catch (const Error& error) {
       return {.status = SendStatus::not_sent, .message = error.what()};
     }

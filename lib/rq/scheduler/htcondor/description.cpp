@@ -41,6 +41,9 @@ struct SortedDirectives {
   Strings concurrency_limits;
   Strings others;
   bool names_error_file = false;
+  /// These are left to condor_submit, because they have its macros.
+  std::string output;
+  bool names_directory = false;
 };
 
 SortedDirectives sort_directives(const Strings& directives) {
@@ -55,8 +58,11 @@ SortedDirectives sort_directives(const Strings& directives) {
       sorted.removals.push_back("(" + value + ")");
     } else if (key == "concurrency_limits") {
       sorted.concurrency_limits.push_back(value);
+    } else if (key == "output") {
+      sorted.output = value;
     } else {
       sorted.others.push_back(directive);
+      sorted.names_directory |= key == "initialdir" || key == "initial_dir";
       sorted.names_error_file |= key == "error";
     }
   }
@@ -75,10 +81,40 @@ void check_supported(const Grant& grant, std::string_view qos) {
   if (!qos.empty()) throw UnsupportedError("HTCondor has no QOS; leave it out");
 }
 
+/// HTCondor can only be asked for a whole machine by its size.
+SentSize size_to_request(const Submission& submission) {
+  SentSize sent = submission.sent;
+  if (!sent.decided.exclusive) return sent;
+  const Grant& whole = submission.grant;
+  sent.size = {.cores = whole.cores,
+               .gpus = sent.size.gpus > 0 ? whole.gpus : 0,
+               .mem = whole.mem,
+               .disk = sent.size.disk,
+               .time = sent.size.time,
+               .gpu_type = sent.size.gpu_type};
+  sent.decided.cores = sent.decided.mem = true;
+  sent.decided.gpus = sent.decided.gpus || sent.size.gpus > 0;
+  return sent;
+}
+
+bool is_decided(SizePart part, const Decided& decided) {
+  switch (part) {
+    case SizePart::cores: return decided.cores || decided.tasks || decided.tasks_per_node;
+    case SizePart::mem: return decided.mem;
+    case SizePart::disk: return decided.disk;
+    case SizePart::gpus: return decided.gpus;
+    case SizePart::time: return decided.time;
+  }
+  return false;
+}
+
 class Description {
  public:
   Description(const Submission& submission, const SiteSettings& site)
-      : submission_(submission), site_(site), directives_(sort_directives(submission.directives)) {}
+      : submission_(submission),
+        sent_(size_to_request(submission)),
+        site_(site),
+        directives_(sort_directives(submission.directives)) {}
 
   Invocation build() {
     const Path script = submission_.folder / "job.sh";
@@ -91,7 +127,10 @@ class Description {
     set("transfer_executable", "false");
     set("should_transfer_files", "NO");
     add_paths();
-    for (const std::string& directive : directives_.others) text_ += directive + "\n";
+    for (const std::string& directive : directives_.others) {
+      const auto part = size_part_of(split_command(directive).key);
+      if (!part || !is_decided(*part, sent_.decided)) text_ += directive + "\n";
+    }
     add_identity();
     add_size();
     add_policy();
@@ -107,8 +146,14 @@ class Description {
 
   void add_paths() {
     const std::string directory = submission_.directory.string();
-    launcher_.enter_directory = !is_plain_path(directory);
-    set("initialdir", launcher_.enter_directory ? without_macros(submission_.folder.string()) : directory);
+    launcher_.enter_directory = !is_plain_path(directory) && !directives_.names_directory;
+    if (!directives_.names_directory)
+      set("initialdir", launcher_.enter_directory ? without_macros(submission_.folder.string()) : directory);
+    if (submission_.output.empty() && !directives_.output.empty()) {
+      set("output", directives_.output);
+      set("error", directives_.output);
+      return;
+    }
     // HTCondor's own default is to discard the output.
     const std::string pattern = submission_.output.empty() ? "condor-%A.%a.out" : submission_.output;
     const bool plain = !launcher_.enter_directory && is_plain_path(pattern) &&
@@ -138,15 +183,17 @@ class Description {
   }
 
   void add_size() {
-    const Grant& grant = submission_.grant;
-    set("request_cpus", std::to_string(grant.total_cores()));
-    if (const auto mem = grant.total_mem()) set("request_memory", fmt::format("{}M", mem->in(MiB)));
-    if (grant.disk) set("request_disk", fmt::format("{}K", grant.disk->in(KiB)));
-    if (grant.time) set("allowed_job_duration", std::to_string(grant.time->count()));
-    if (grant.total_gpus() == 0) return;
-    set("request_gpus", std::to_string(grant.total_gpus()));
-    if (!grant.gpu_type.empty()) {
-      const std::string pattern = to_alphanumeric(grant.gpu_type, '.');
+    const Grant& size = sent_.size;
+    const Decided& decided = sent_.decided;
+    if (is_decided(SizePart::cores, decided)) set("request_cpus", std::to_string(size.total_cores()));
+    if (decided.mem && size.mem) set("request_memory", fmt::format("{}M", size.total_mem()->in(MiB)));
+    if (decided.disk && size.disk) set("request_disk", fmt::format("{}K", size.disk->in(KiB)));
+    if (decided.time && size.time) set("allowed_job_duration", std::to_string(size.time->count()));
+    if (size.gpus == 0) return;
+    if (decided.gpus) set("request_gpus", std::to_string(size.total_gpus()));
+    if (const std::string& type = size.gpu_type.empty() ? sent_.queue_gpu_type : size.gpu_type;
+        !type.empty()) {
+      const std::string pattern = to_alphanumeric(type, '.');
       directives_.gpu_requirements.push_back(fmt::format(R"(regexp("{}", DeviceName, "i"))", pattern));
     }
     if (!directives_.gpu_requirements.empty())
@@ -193,6 +240,7 @@ class Description {
   }
 
   const Submission& submission_;
+  SentSize sent_;
   const SiteSettings& site_;
   SortedDirectives directives_;
   LauncherPlan launcher_;
@@ -223,7 +271,7 @@ SendStatus outcome_of_failure(std::string_view message) {
 }  // namespace
 
 Invocation describe_submission(const Submission& submission, const SiteSettings& site) {
-  check_supported(submission.grant, submission.qos);
+  check_supported(submission.sent.size, submission.qos);
   // Some versions queue one job for "queue 0".
   if (submission.array && submission.array->indices.empty())
     throw InputError("an array needs at least one task");
@@ -246,34 +294,53 @@ SubmitAnswer read_answer(const os::CommandResult& result, const Submission& subm
     answer.status = SendStatus::accepted;
     return answer;
   }
+  // A site's wrapper may pass on a refusal and still exit with 0.
+  const bool names_no_job = answer.base_id.empty() && !contains(answer.message, "submitted to cluster");
+  const bool says_no = result.exited_with(1) || (result.ok() && contains(answer.message, "ERROR"));
   answer.base_id.clear();
   if (!result.started()) answer.status = SendStatus::not_sent;
-  if (result.exited_with(1)) answer.status = outcome_of_failure(answer.message);
+  if (says_no && names_no_job) answer.status = outcome_of_failure(answer.message);
   if (answer.status != SendStatus::refused) answer.message = result.describe();
   answer.temporary = contains(answer.message, "MAX_JOBS_") && !contains(answer.message, "PER_SUBMISSION");
   return answer;
 }
 
 Strings edits_for(const Change& change) {
+  const Grant& from = change.from;
   const Grant& to = change.to;
+  const Grant& size = change.sent.size;
   check_supported(to, change.qos);
-  if ((to.gpus > 0) != (change.from.gpus > 0) || to.gpu_type != change.from.gpu_type) {
+  if ((to.gpus > 0) != (from.gpus > 0) || to.gpu_type != from.gpu_type) {
     throw UnsupportedError(
         "HTCondor settles at submission whether a job needs GPUs, and of what type; cancel it and submit it "
         "again");
   }
+  const bool is_whole = change.sent.decided.exclusive;
+  if (is_whole && !from.exclusive) {
+    throw UnsupportedError(
+        "HTCondor is asked for a whole machine by its size, which only a submission sets; cancel the job and "
+        "submit it again");
+  }
+  // Queues that differ only in their requirements have the same partition, so those are always set.
   const SortedDirectives directives = sort_directives(change.directives);
-  Strings edits{fmt::format("RequestCpus={}", to.total_cores()),
-                "RqRequirements=" + all_requirements(directives),
+  Strings edits{"RqRequirements=" + all_requirements(directives),
                 "RqQueue=" + string_literal(nearest_text(change.to_partition))};
-  if (const auto mem = to.total_mem()) edits.push_back(fmt::format("RequestMemory={}", mem->in(MiB)));
-  if (to.disk) edits.push_back(fmt::format("RequestDisk={}", to.disk->in(KiB)));
-  if (to.gpus > 0) edits.push_back(fmt::format("RequestGPUs={}", to.total_gpus()));
-  if (to.time) edits.push_back(fmt::format("AllowedJobDuration={}", to.time->count()));
+  if (!is_whole) {
+    if (to.total_cores() != from.total_cores())
+      edits.push_back(fmt::format("RequestCpus={}", size.total_cores()));
+    if (size.mem && to.total_mem() != from.total_mem())
+      edits.push_back(fmt::format("RequestMemory={}", size.total_mem()->in(MiB)));
+    if (to.total_gpus() != from.total_gpus())
+      edits.push_back(fmt::format("RequestGPUs={}", size.total_gpus()));
+  }
+  if (size.disk && to.disk != from.disk) edits.push_back(fmt::format("RequestDisk={}", size.disk->in(KiB)));
+  if (size.time && to.time != from.time)
+    edits.push_back(fmt::format("AllowedJobDuration={}", size.time->count()));
   if (change.from_partition == change.to_partition && !change.to_partition.empty()) return edits;
   for (const std::string& directive : directives.others) {
     const auto [key, value] = split_command(directive);
-    if (key.starts_with('+') && !contains(value, "$")) edits.push_back(key.substr(1) + "=" + value);
+    if (key.starts_with('+') && !contains(value, "$") && !size_part_of(key))
+      edits.push_back(key.substr(1) + "=" + value);
   }
   return edits;
 }

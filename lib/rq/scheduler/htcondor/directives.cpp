@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -27,13 +28,15 @@ class DirectiveReader {
     if (!contains(text, "=") || !is_variable_name(name) || !one_line || command.value.ends_with('\\')) {
       throw InputError(in_quotes(text) + " is not a submit command; write KEY = VALUE on one line");
     }
-    if (read_size(command) || read_placement(command)) return;
+    if (read_placement(command)) return;
+    if (const auto part = size_part_of(command.key)) return read_size(*part, command, trim(text));
     check_passable(command);
     found_.options.emplace_back(trim(text));
   }
 
   Directives finish() {
     if (found_.array) found_.array->throttle = throttle_;
+    found_.size.exclusive = !unbounded_.empty();
     return std::move(found_);
   }
 
@@ -49,52 +52,68 @@ class DirectiveReader {
     std::iota(found_.array->indices.begin(), found_.array->indices.end(), 0);
   }
 
-  /// HTCondor would keep a word as an expression that never matches.
-  static Count count_of(const SubmitCommand& command, Count least, Count most = max_count) {
-    const auto count = to_integer(command.value, least, most);
-    if (count) return *count;
-    throw InputError(fmt::format("{} must be a whole number from {}, not {}", command.key, least,
-                                 in_quotes(command.value)));
-  }
-
-  static Bytes size_of(const SubmitCommand& command, Bytes bare_unit) {
-    const auto size = to_bytes(command.value, bare_unit);
-    if (size && *size > Bytes{}) return *size;
-    throw InputError(
-        fmt::format("{} must be a size such as 2GB, not {}", command.key, in_quotes(command.value)));
-  }
-
-  bool read_size(const SubmitCommand& command) {
-    const std::string key = replace_all(replace_all(command.key, "_", ""), "+", "");
-    Size& size = found_.size;
-    if (key == "requestcpus") {
-      size.cores = count_of(command, 1);
-    } else if (key == "requestmemory") {
-      size.mem = size_of(command, MiB);
-    } else if (key == "requestdisk") {
-      size.disk = size_of(command, KiB);
-    } else if (key == "requestgpus") {
-      size.gpus = count_of(command, 0);
-    } else if (key == "allowedjobduration" || key == "allowedexecuteduration") {
-      size.time = Seconds{count_of(command, 1, max_duration.count())};
-    } else if (key == "machinecount") {
-      size.nodes = count_of(command, 1);
-    } else if (key == "maxmaterialize") {
-      throttle_ = count_of(command, 1);
-    } else {
-      return false;
+  /// A whole number, or a product of them such as "4 * 1024". Nothing for any other expression.
+  static std::optional<Count> product_in(std::string_view value, Count most) {
+    Count product = 1;
+    for (const std::string_view text : split(value, '*')) {
+      const auto factor = to_integer(trim(text), 0, most);
+      if (!factor) return std::nullopt;
+      product = capped_product(product, *factor);
     }
-    return true;
+    return product <= most ? std::optional{product} : std::nullopt;
   }
 
-  static std::string output_pattern(std::string_view path) {
+  void read_size(SizePart part, const SubmitCommand& command, std::string_view line) {
+    Size& size = found_.size;
+    std::string option(line);
+    const auto bytes = [&](std::string_view key, Bytes unit) -> std::optional<Bytes> {
+      if (const auto units = product_in(command.value, max_bytes.count() / unit.count()))
+        return unit * *units;
+      const auto amount = to_bytes(command.value, unit);
+      // condor_submit knows neither "GiB" nor units in an attribute.
+      if (amount && (command.key.starts_with('+') || contains(lower_case(command.value), "i")))
+        option = fmt::format("{} = {}", key, amount->in(unit));
+      return amount;
+    };
+    const auto warn = [&](std::string_view count) {
+      found_.warnings.push_back(fmt::format("{} is an expression, and is {}", in_quotes(line), count));
+    };
+    if (part == SizePart::mem) {
+      size.mem = bytes("request_memory", MiB);
+      size.all_mem = !size.mem;
+      if (size.all_mem) warn("counted as all of a machine's memory");
+      if (size.mem == Bytes{}) size.mem.reset();
+    } else if (part == SizePart::disk) {
+      size.disk = bytes("request_disk", KiB);
+      if (!size.disk) warn("not counted");
+      if (size.disk == Bytes{}) size.disk.reset();
+    } else if (part == SizePart::time) {
+      const Count seconds = product_in(command.value, max_duration.count()).value_or(0);
+      size.time = seconds > 0 ? std::optional{Seconds{seconds}} : std::nullopt;
+      size.all_time = !size.time;
+      if (size.all_time) warn("counted as the queue's longest time");
+      // allowed_execute_duration is only enforced where files are transferred.
+      if (contains(command.key, "execute")) option = "allowed_job_duration = " + command.value;
+    } else {
+      const auto count = product_in(command.value, max_count);
+      if (part == SizePart::cores) size.cores = std::max<Count>(count.value_or(1), 1);
+      if (part == SizePart::gpus) size.gpus = count.value_or(1);
+      unbounded_.erase(part);
+      if (!count) unbounded_.insert(part);
+      if (!count) warn("counted as a whole machine");
+    }
+    found_.options.push_back(std::move(option));
+  }
+
+  /// Nothing if the path has a macro that only condor_submit can expand.
+  static std::optional<std::string> output_pattern(std::string_view path) {
     static const std::map<std::string, std::string> fields{
         {"cluster", "%A"}, {"clusterid", "%A"}, {"process", "%a"}, {"procid", "%a"}, {"dollar", "$"}};
     std::string pattern;
     for (std::size_t at = path.find('$'); at != std::string_view::npos; at = path.find('$')) {
       const auto [macro, rest] = split_once(path.substr(at + 1), ')');
       const auto field = macro.starts_with('(') ? fields.find(lower_case(macro.substr(1))) : fields.end();
-      if (field == fields.end()) throw InputError("output may use the macros $(Cluster) and $(Process) only");
+      if (field == fields.end()) return std::nullopt;
       pattern += replace_all(path.substr(0, at), "%", "%%") + field->second;
       path = rest;
     }
@@ -110,11 +129,13 @@ class DirectiveReader {
     } else if (command.key == "accounting_group") {
       found_.account = value;
     } else if (command.key == "output") {
-      found_.output = output_pattern(value);
-    } else if (has({"initialdir", "initial_dir"}, command.key)) {
-      if (contains(value, "$("))
-        throw InputError("initialdir cannot use macros; change folder in the script");
+      const auto pattern = output_pattern(value);
+      found_.output = pattern.value_or("");
+      return pattern.has_value();
+    } else if (has({"initialdir", "initial_dir"}, command.key) && !contains(value, "$(")) {
       found_.directory = value;
+    } else if (has({"max_materialize", "maxmaterialize"}, command.key)) {
+      throttle_ = parse_count(value, 1);
     } else if (command.key == "getenv") {
       found_.warnings.emplace_back("getenv is ignored: the job gets your environment, privately");
     } else {
@@ -128,15 +149,13 @@ class DirectiveReader {
     if (has({"executable", "arguments", "args", "shell", "transfer_executable", "+cmd"}, key)) {
       throw InputError(key + " cannot be set: the script is the job, and its arguments follow its name");
     }
-    if (has({"environment", "env"}, key))
-      throw InputError(key + " cannot be set; export the variables instead");
     if (has({"max_idle", "materialize_max_idle"}, key)) {
       throw InputError(key +
                        " would hide tasks from the queue; throttle the array instead, as in --array 0-99%10");
     }
-    if (key == "universe" && !has({"vanilla", "container"}, lower_case(command.value))) {
-      throw InputError("the " + in_quotes(command.value) +
-                       " universe cannot be counted; use vanilla or container");
+    if (key == "universe" && !has({"vanilla", "container", "docker"}, lower_case(command.value))) {
+      throw InputError("rq cannot follow jobs in the " + in_quotes(command.value) +
+                       " universe; use vanilla, container or docker");
     }
     if (key.starts_with("+rq") || key.starts_with("rq_")) throw InputError(key + " is kept for rq's own use");
     if (key.starts_with("request_")) {
@@ -148,6 +167,8 @@ class DirectiveReader {
 
   Directives found_;
   std::optional<Count> throttle_;
+  /// Cores or GPUs that an expression gives.
+  std::set<SizePart> unbounded_;
   bool queued_ = false;
 };
 
@@ -173,6 +194,28 @@ SubmitCommand split_command(std::string_view text) {
   SubmitCommand command{lower_case(trim(key)), std::string(trim(value))};
   if (command.key.starts_with("my.")) command.key.replace(0, 3, "+");
   return command;
+}
+
+std::optional<SizePart> size_part_of(std::string_view key) {
+  static const std::map<std::string, SizePart> parts{
+      {"requestcpus", SizePart::cores},       {"requestmemory", SizePart::mem},
+      {"requestdisk", SizePart::disk},        {"requestgpus", SizePart::gpus},
+      {"allowedjobduration", SizePart::time}, {"allowedexecuteduration", SizePart::time}};
+  const auto found = parts.find(replace_all(replace_all(key, "_", ""), "+", ""));
+  return found == parts.end() ? std::nullopt : std::optional{found->second};
+}
+
+Strings variables_set_by(const Strings& directives) {
+  Strings names;
+  for (const std::string& directive : directives) {
+    const auto [key, value] = split_command(directive);
+    if (key != "environment" && key != "env") continue;
+    for (const std::string_view entry : split_words(value, " \t;\"'")) {
+      const std::string_view name = split_once(entry, '=').first;
+      if (contains(entry, "=") && is_variable_name(name)) names.emplace_back(name);
+    }
+  }
+  return names;
 }
 
 Directives parse_script(std::string_view script) {

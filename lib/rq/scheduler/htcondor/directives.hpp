@@ -1,6 +1,7 @@
 // Submit commands, as a script's comments or a profile state them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,14 @@ struct SubmitCommand {
 };
 
 SubmitCommand split_command(std::string_view text);
+
+enum class SizePart { cores, mem, disk, gpus, time };
+
+/// What a command sets, in any of its spellings.
+std::optional<SizePart> size_part_of(std::string_view key);
+
+/// The names in `environment` commands.
+Strings variables_set_by(const Strings& directives);
 
 /// The #HTCONDOR and #CONDOR lines before the first command.
 Directives parse_script(std::string_view script);

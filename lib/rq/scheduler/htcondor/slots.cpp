@@ -30,19 +30,25 @@ DiscoveredQueue queue_for(const NodeShape& shape, Count slots) {
 const Projection& slot_projection() {
   // On a partitionable slot, Cpus and Memory are only what is still free.
   static const Projection projection{{"TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs", "Arch"},
-                                     {"GPUs_DeviceName"}};
+                                     {"GPUs_DeviceName", "FileSystemDomain"}};
   return projection;
 }
 
-Discovery discover_shapes(const std::vector<Ad>& slots, std::string_view architecture) {
+Discovery discover_shapes(const std::vector<Ad>& slots, std::string_view architecture,
+                          std::string_view file_system) {
   ShapeCounts shapes;
   Count foreign = 0;
+  Count unshared = 0;
   for (const Ad& slot : slots) {
     const Count cores = slot.number("TotalSlotCpus").value_or(0);
     const auto mem = slot.size("TotalSlotMemory", MiB);
     if (cores == 0 || !mem) continue;
     if (!architecture.empty() && !equal_ignoring_case(slot.text("Arch"), architecture)) {
       ++foreign;
+      continue;
+    }
+    if (!file_system.empty() && !equal_ignoring_case(slot.text("FileSystemDomain"), file_system)) {
+      ++unshared;
       continue;
     }
     const Count gpus = slot.number("TotalSlotGPUs").value_or(0);
@@ -58,8 +64,14 @@ Discovery discover_shapes(const std::vector<Ad>& slots, std::string_view archite
   make_names_unique(discovery.queues);
   if (foreign > 0)
     discovery.notes.push_back("left out " + counted(foreign, "slot") + " of another architecture");
+  if (unshared > 0) {
+    discovery.notes.push_back(
+        fmt::format("left out {} whose FileSystemDomain is not {}: rq's jobs need this machine's files, and "
+                    "would never start there",
+                    counted(unshared, "slot"), in_quotes(file_system)));
+  }
   discovery.notes.emplace_back(shapes.empty()
-                                   ? "the pool advertises no slots just now"
+                                   ? "the pool advertises no usable slots just now"
                                    : "HTCondor advertises no time limits; set max_time if the pool has one");
   return discovery;
 }

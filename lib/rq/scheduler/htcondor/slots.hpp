@@ -9,8 +9,9 @@ namespace rq::htcondor {
 
 const Projection& slot_projection();
 
-/// One queue for each shape of slot that runs programs of this architecture.
-Discovery discover_shapes(const std::vector<Ad>& slots, std::string_view architecture);
+/// One queue for each shape of slot that has this architecture and this FileSystemDomain.
+Discovery discover_shapes(const std::vector<Ad>& slots, std::string_view architecture,
+                          std::string_view file_system);
 
 /// The whole pool as one, with no partition.
 Topology topology_of(const std::vector<Ad>& slots);

@@ -14,6 +14,7 @@
 #include "rq/scheduler/lsf/bsub.hpp"
 #include "rq/scheduler/lsf/cluster.hpp"
 #include "rq/scheduler/lsf/jobs.hpp"
+#include "rq/scheduler/lsf/resizing.hpp"
 #include "rq/scheduler/registry.hpp"
 
 namespace rq::lsf {
@@ -95,8 +96,11 @@ class LsfCluster final : public Scheduler {
 
   Directives read_script(std::string_view script) const override {
     Strings warnings;
-    Directives directives =
-        directives_of(read_options(leading_directives(script, "#BSUB", warnings)), dialect_);
+    const Options options = read_options(leading_directives(script, "#BSUB", warnings));
+    Directives directives = directives_of(options, dialect_);
+    // LSF's default. In a profile, -gpu without a number only says how any GPUs are to be used.
+    if (last_use(options, "-gpu") != nullptr && !directives.size.gpus && !directives.size.gpus_per_task)
+      directives.size.gpus = 1;
     directives.warnings.insert(directives.warnings.end(), warnings.begin(), warnings.end());
     return directives;
   }
@@ -142,16 +146,8 @@ class LsfCluster final : public Scheduler {
   }
 
   std::string update(std::span<const JobRef> jobs, const Change& change) override {
-    // -R replaces the whole requirement, so the directives' part of it is sent again.
-    Strings command = concat(
-        {"bmod"}, size_arguments(change.to, read_options(split_directives(change.directives)), dialect_));
-    if (change.from.gpus > 0 && change.to.gpus == 0 && dialect_.gpu_resource.empty())
-      command.emplace_back("-gpun");
-    if (change.from.exclusive && !change.to.exclusive) command.emplace_back("-xn");
-    if (!change.account.empty()) command.insert(command.end(), {"-P", change.account});
-    if (change.to_partition != change.from_partition && !change.to_partition.empty()) {
-      command.insert(command.end(), {"-q", change.to_partition});
-    }
+    const Strings command = concat({"bmod"}, bmod_arguments(change, dialect_));
+    if (command.size() == 1) return "";
     Strings complaints;
     // bmod takes one id.
     for (const std::string& id : id_arguments(jobs)) {

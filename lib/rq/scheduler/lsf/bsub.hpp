@@ -1,4 +1,4 @@
-// A call to bsub or bmod, and bsub's answer.
+// A call to bsub, and its answer.
 #pragma once
 
 #include <string>
@@ -11,9 +11,6 @@ namespace rq::lsf {
 
 /// A job's description starts with this and the submission's token.
 inline constexpr std::string_view token_label = "rq:";
-
-/// The options that size a job, with the requirements that directives add. Throws UnsupportedError.
-Strings size_arguments(const Grant& grant, Options options, const Dialect& dialect);
 
 /// Throws UnsupportedError.
 Invocation bsub_invocation(const std::string& program, const Submission& submission, const Dialect& dialect);

@@ -95,7 +95,7 @@ void read_limits(std::string_view heading, std::string_view values, bool default
 struct LsfQueue {
   QueueOnHosts limits;
   std::string status;
-  bool is_default = false;
+
   bool interactive_only = false;
 };
 
@@ -115,7 +115,7 @@ std::vector<LsfQueue> queues_of(const ClusterText& cluster, const HostShapes& ho
     if (queues.empty()) continue;
     LsfQueue& queue = queues.back();
     if (contains(line, "This is the default queue") || contains(line, "one of the default queues"))
-      queue.is_default = true;
+      queue.limits.queue.is_default = true;
     if (line.starts_with("SCHEDULING POLICIES:")) queue.interactive_only = contains(line, "ONLY_INTERACTIVE");
     if (line.ends_with("LIMITS:")) defaults = line.starts_with("DEFAULT");
     if (line.starts_with("HOSTS:"))
@@ -162,7 +162,7 @@ Discovery discovery_of(const ClusterText& cluster) {
     }
     // MEMLIMIT bounds what -M may say, which is rq's amount for a whole job.
     const std::vector<DiscoveredQueue> found = shaped_queues(queue.limits, hosts);
-    discovery.queues.insert(queue.is_default ? discovery.queues.begin() : discovery.queues.end(),
+    discovery.queues.insert(queue.limits.queue.is_default ? discovery.queues.begin() : discovery.queues.end(),
                             found.begin(), found.end());
   }
   return discovery;

@@ -73,21 +73,27 @@ State state_of_exit(std::string_view reason, bool ran) {
 
 Size held_size(const Row& job, const Dialect& dialect) {
   Size size{.time = whole_seconds(span_of(job.text("RUNTIMELIMIT"), 1min))};
-  const auto requested = reported_count(job.text("NREQ_SLOT"));
+  // A waiting job may yet get the upper end of a range.
+  const auto requested =
+      std::max(reported_count(job.text("NREQ_SLOT")),
+               job.text("START_TIME").empty() ? reported_count(job.text("MAX_REQ_PROC")) : std::nullopt);
   const auto slots = requested > 0 ? requested : slots_of(job);
   Requirement requirement;
   if (!slots || !requirement.add(job.text("COMBINED_RESREQ"))) return size;
-  const auto [kind, amount] = split_once(requirement.sections["span"], '=');
-  const Count tile = kind == "ptile" ? reported_count(amount).value_or(0) : 0;
+  const auto [kind, per_host] = split_once(requirement.section("span"), '=');
+  const Count tile = kind == "ptile" ? reported_count(per_host).value_or(0) : 0;
   size.cores = tile > 0 ? std::min(tile, *slots) : *slots;
   size.nodes = ceil_div(*slots, *size.cores);
-  if (const auto mem = Reservation::parse(requirement.usage["mem"], dialect)) {
-    size.mem = mem->per_host(*size.cores, *size.nodes);
+  for (const std::string& amount : requirement.amounts("mem")) {
+    if (const auto mem = Reservation::parse(amount, dialect))
+      size.mem = std::max(size.mem.value_or(Bytes{}), mem->per_host(*size.cores, *size.nodes));
   }
-  const auto [gpus, per] = split_once(
-      requirement.usage[dialect.gpu_resource.empty() ? "ngpus_physical" : dialect.gpu_resource], '/');
-  if (const auto count = reported_count(split_once(gpus, '.').first)) {
-    size.gpus = per == "task" ? std::min(*count * *size.cores, max_count) : *count;
+  for (const std::string& amount :
+       requirement.amounts(dialect.gpu_resource.empty() ? "ngpus_physical" : dialect.gpu_resource)) {
+    const auto [gpus, per] = split_once(amount, '/');
+    if (const auto count = reported_count(split_once(gpus, '.').first))
+      size.gpus =
+          std::max(size.gpus.value_or(0), std::min(*count * (per == "task" ? *size.cores : 1), max_count));
   }
   return size;
 }

@@ -1,8 +1,7 @@
 // bsub's options, from a script or a profile.
 #pragma once
 
-#include <map>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "rq/scheduler/common/job_script.hpp"
@@ -10,24 +9,22 @@
 
 namespace rq::lsf {
 
-/// Options after the later of two that conflict has won.
-struct Options {
-  /// Every `-R`, merged.
-  Requirement requirement;
-  /// The last `-R`, for messages.
-  SubmitOption requirement_option;
-  /// The parts of every `-gpu`, by name.
-  std::map<std::string, std::string> gpu;
-  SubmitOption gpu_option;
-  /// By flag; `-f`, which may repeat, by flag and value.
-  std::map<std::string, SubmitOption> others;
+/// In the order in which they were written, with repeats.
+using Options = std::vector<SubmitOption>;
 
-  /// The value for `-gpu`.
-  std::string gpu_text() const;
-};
-
-/// Both throw InputError.
+/// Throws InputError.
 Options read_options(const std::vector<DirectiveLine>& lines);
-Directives directives_of(Options options, const Dialect& dialect);
+
+/// The use of a flag that counts; null if there is none.
+const SubmitOption* last_use(const Options& options, std::string_view flag);
+void remove_flag(Options& options, std::string_view flag);
+
+/// Every simple `-R`, merged. Throws InputError.
+Requirement requirement_of(const Options& options);
+/// The parts of every `-gpu`, by name.
+NamedValues gpu_settings(const Options& options);
+
+/// Throws InputError.
+Directives directives_of(const Options& options, const Dialect& dialect);
 
 }  // namespace rq::lsf

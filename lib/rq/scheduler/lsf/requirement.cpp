@@ -1,6 +1,7 @@
 #include "rq/scheduler/lsf/requirement.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include <fmt/format.h>
 
@@ -14,6 +15,67 @@ std::optional<Scope> scope_named(std::string_view name) {
   return std::nullopt;
 }
 
+/// "span[hosts=1]". The views point into the string.
+struct Section {
+  std::string_view name;
+  std::string_view content;
+  std::string_view whole;
+};
+
+/// Nothing if a bracket is left open.
+std::optional<std::vector<Section>> sections_of(std::string_view text) {
+  std::vector<Section> sections;
+  for (std::size_t open = text.find('['); open != std::string_view::npos; open = text.find('[')) {
+    const std::size_t close = text.find(']', open);
+    if (close == std::string_view::npos) return std::nullopt;
+    std::size_t start = open;
+    while (start > 0 && is_letter(text[start - 1])) --start;
+    sections.push_back({text.substr(start, open - start), text.substr(open + 1, close - open - 1),
+                        text.substr(start, close + 1 - start)});
+    text.remove_prefix(close + 1);
+  }
+  return sections;
+}
+
+/// Gives each section of this name the content that `edit` makes of its own, and drops it if that is empty.
+std::string edit_sections(std::string_view text, std::string_view name,
+                          const std::function<std::string(std::string_view)>& edit) {
+  std::string edited;
+  std::size_t done = 0;
+  for (const Section& section : sections_of(text).value_or(std::vector<Section>{})) {
+    if (section.name != name) continue;
+    const std::size_t start = section.whole.data() - text.data();
+    const std::string content = edit(section.content);
+    edited += text.substr(done, start - done);
+    if (!content.empty()) edited += fmt::format("{}[{}]", name, content);
+    done = start + section.whole.size();
+  }
+  edited += text.substr(done);
+  return std::string(trim(edited));
+}
+
+/// Splits where one of `separators` stands outside all braces and brackets.
+std::vector<std::string_view> outer_parts(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  Count depth = 0;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    if (at < text.size()) {
+      if (text[at] == '{' || text[at] == '[') ++depth;
+      if (text[at] == '}' || text[at] == ']') --depth;
+      if (depth != 0 || separators.find(text[at]) == std::string_view::npos) continue;
+    }
+    if (const auto part = trim(text.substr(start, at - start)); !part.empty()) parts.push_back(part);
+    start = at + 1;
+  }
+  return parts;
+}
+
+/// From the first opening brace to the last closing one; all of a text that has none.
+std::string_view inside_braces(std::string_view text) {
+  return is_composite(text) ? split_once(text.substr(0, text.rfind('}')), '{').second : text;
+}
+
 }  // namespace
 
 Dialect::Dialect(const SiteSettings& site)
@@ -25,51 +87,65 @@ Dialect::Dialect(const SiteSettings& site)
 }
 
 bool Requirement::add(std::string_view text) {
-  if (contains(text, "{")) return false;
-  for (text = trim(text); !text.empty(); text = trim(text)) {
-    const std::size_t open = std::min(text.find('['), text.size());
-    std::size_t start = open;
-    while (open < text.size() && start > 0 && is_letter(text[start - 1])) --start;
-    // What stands outside any section is a selection, unless it only joins two sections.
-    const std::string_view bare = trim(text.substr(0, start));
-    if (bare == "||") return false;
-    if (!bare.empty() && bare != "&&" && bare != ",") selections.emplace_back(bare);
-    if (open == text.size()) break;
-    const std::size_t close = text.find(']', open);
-    if (close == std::string_view::npos) return false;
-    const std::string name(text.substr(start, open - start));
-    const std::string_view content = trim(text.substr(open + 1, close - open - 1));
-    if (name == "select") {
-      selections.emplace_back(content);
-    } else if (name != "rusage") {
-      sections[name] = content;
-    } else if (contains(content, "||")) {
-      return false;
-    } else {
-      for (const std::string_view item : split_words(content, ":,")) {
-        usage[std::string(trim(split_once(item, '=').first))] = trim(split_once(item, '=').second);
-      }
+  const auto sections = sections_of(text);
+  if (!sections || is_composite(text)) return false;
+  std::map<std::string, Strings> usage;
+  for (const Section& section : *sections) {
+    sections_[std::string(section.name)] = trim(section.content);
+    if (section.name != "rusage") continue;
+    for (const std::string_view item : split_words(section.content, ":,|")) {
+      const auto [resource, amount] = split_once(item, '=');
+      Strings& amounts = usage[std::string(trim(resource))];
+      const bool has_phases = contains(amount, "(");
+      amounts = concat(std::move(amounts),
+                       has_phases ? word_list(amount, "() ") : Strings{std::string(trim(amount))});
     }
-    text.remove_prefix(close + 1);
   }
+  usage.merge(usage_);
+  usage_ = std::move(usage);
   return true;
 }
 
-std::string Requirement::text() const {
-  Strings parts;
-  if (selections.size() == 1) parts.push_back("select[" + selections.front() + "]");
-  if (selections.size() > 1) parts.push_back("select[(" + join(selections, ") && (") + ")]");
-  // `duration` and `decay` qualify the amounts before them.
-  Strings amounts;
-  Strings qualifiers;
-  for (const auto& [name, value] : usage) {
-    (name == "duration" || name == "decay" ? qualifiers : amounts)
-        .push_back(fmt::format("{}={}", name, value));
+Strings Requirement::amounts(const std::string& resource) const {
+  const auto found = usage_.find(resource);
+  return found == usage_.end() ? Strings{} : found->second;
+}
+
+std::optional<std::vector<std::vector<RequirementTerm>>> alternatives_in(std::string_view text) {
+  std::vector<std::vector<RequirementTerm>> alternatives;
+  for (std::string_view alternative : outer_parts(text, "|")) {
+    if (alternative.starts_with('{') && outer_parts(alternative, "+").size() == 1)
+      alternative = inside_braces(alternative);
+    std::vector<RequirementTerm>& terms = alternatives.emplace_back();
+    for (const std::string_view written :
+         is_composite(alternative) ? outer_parts(alternative, "+") : std::vector{alternative}) {
+      RequirementTerm& term = terms.emplace_back();
+      if (is_composite(written)) term.slots = reported_count(trim(split_once(written, '*').first));
+      if (!term.requirement.add(inside_braces(written))) return std::nullopt;
+    }
   }
-  amounts.insert(amounts.end(), qualifiers.rbegin(), qualifiers.rend());
-  if (!amounts.empty()) parts.push_back("rusage[" + join(amounts, ":") + "]");
-  for (const auto& [name, content] : sections) parts.push_back(fmt::format("{}[{}]", name, content));
-  return join(parts, " ");
+  return alternatives;
+}
+
+std::string without_section(std::string_view text, std::string_view name) {
+  return edit_sections(text, name, [](std::string_view) { return std::string(); });
+}
+
+std::string with_amount(std::string_view text, std::string_view resource, std::string_view amount) {
+  return edit_sections(text, "rusage", [&](std::string_view content) {
+    std::string edited;
+    std::size_t done = 0;
+    for (const std::string_view item : split_words(content, ":,|")) {
+      const std::size_t start = item.data() - content.data();
+      const std::string_view separator = content.substr(done, start - done);
+      done = start + item.size();
+      const bool is_named = trim(split_once(item, '=').first) == resource;
+      if (is_named && amount.empty()) continue;
+      if (!edited.empty()) edited += separator;
+      edited += is_named ? fmt::format("{}={}", resource, amount) : std::string(item);
+    }
+    return edited;
+  });
 }
 
 std::optional<Reservation> Reservation::parse(std::string_view text, const Dialect& dialect) {

@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/types.hpp"
 
 namespace rq::lsf {
@@ -29,18 +31,39 @@ struct Dialect {
   explicit Dialect(const SiteSettings& site);
 };
 
-/// "select[a] rusage[mem=5:tmp=9] span[hosts=1]".
-struct Requirement {
-  Strings selections;
-  /// The amounts in `rusage`, by name.
-  std::map<std::string, std::string, std::less<>> usage;
-  /// Every other section, by name.
-  std::map<std::string, std::string, std::less<>> sections;
-
-  /// Adds one string's parts. False for alternatives, compound strings and open brackets.
+/// What rq counts of simple strings such as "select[a] rusage[mem=5:tmp=9] span[hosts=1]".
+class Requirement {
+ public:
+  /// Adds one string's parts. False for a string with braces or an open bracket.
   bool add(std::string_view text);
-  std::string text() const;
+
+  /// Of the last section of this name; empty if there is none.
+  std::string_view section(std::string_view name) const { return value_of(sections_, name); }
+  /// What the last string that names a resource reserves of it. Alternatives and phases give several amounts.
+  Strings amounts(const std::string& resource) const;
+
+ private:
+  NamedValues sections_;
+  std::map<std::string, Strings> usage_;
 };
+
+/// Whether a string joins several simple ones, as alternatives or for different slots of a job.
+inline bool is_composite(std::string_view text) { return contains(text, "{"); }
+
+/// One simple string in a composite one.
+struct RequirementTerm {
+  /// Empty for the rest of the job's slots.
+  std::optional<Count> slots;
+  Requirement requirement;
+};
+
+/// The terms of each alternative in "{2*{a} + {b}} || {c}". Nothing if the string makes no sense.
+std::optional<std::vector<std::vector<RequirementTerm>>> alternatives_in(std::string_view text);
+
+/// These edit a simple string, and leave the rest of it as it was written. An empty amount removes the
+/// resource.
+std::string without_section(std::string_view text, std::string_view name);
+std::string with_amount(std::string_view text, std::string_view resource, std::string_view amount);
 
 /// An amount and its scope, from "4096", "4GB" or "512.00/task".
 struct Reservation {
