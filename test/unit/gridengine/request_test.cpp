@@ -119,6 +119,8 @@ TEST_CASE("qsub is told the shell, checks the request and takes no unsafe text",
   const std::string line = qsub_line({.name = "1 a:b", .output = "a,b:$HOME"});
   CHECK_THAT(line, mentions("-S /bin/bash -C  -b n -w e -N _1_a_b -A rq-0123456789abcdef"));
   CHECK_THAT(line, mentions("-o /dev/null"));
+  CHECK_THAT(qsub_line({.directives = {"-l mf=1G"}}), !mentions("-w e"));
+  CHECK_THAT(qsub_line({.directives = {"-l mf=1G"}}, {.verify = true}), mentions("-w e"));
   CHECK_THAT(qsub_line({.name = "x", .directives = {"-A lab"}}),
              mentions("-A lab -N x.rq-0123456789abcdef -wd"));
   CHECK_THROWS_AS(qsub_line({.array = parse_array("1,2,7")}), UnsupportedError);

@@ -106,7 +106,7 @@ TEST_CASE("slots of one shape are one queue, with memory that survives rounding"
   listing +=
       printed(slot_projection(), "Arch=X86_64;FileSystemDomain=far;TotalSlotCpus=64;TotalSlotMemory=9000");
   const Discovery found = discover_shapes(parse_ads(listing, slot_projection()), "X86_64", "here");
-  CHECK_THAT(found.notes.at(0), test::mentions("1 slot whose FileSystemDomain"));
+  CHECK_THAT(found.notes.at(1), test::mentions("1 slot whose FileSystemDomain"));
   REQUIRE(found.queues.size() == 2);
   CHECK(found.queues[0].queue.mem.max == MiB * 1920);
   CHECK(found.queues[1].queue.gpu_types == Strings{"nvidia_a100"});

@@ -53,7 +53,7 @@ TEST_CASE("LSF: what cannot be counted exactly is counted at its most, with a no
   CHECK(counted_as("-n 2 -R 'affinity[socket(1)]'").exclusive);
   CHECK(counted_as("-yaml job.yaml").exclusive);
   CHECK(counted_as("-R '1*{rusage[mem=900]} + 8*{span[ptile=4] rusage[mem=100]}'") ==
-        Size{.tasks = 9, .mem = MiB * 900, .total_cores = 9, .total_mem = MiB * 1100});
+        Size{.nodes = 3, .cores = 4, .mem = MiB * 900, .total_cores = 9, .total_mem = MiB * 1100});
   CHECK(counted_as("-n 4 -R '{rusage[mem=10]} || {1*{a || b} + {rusage[mem=20]}}@5'") ==
         Size{.tasks = 4, .mem = MiB * 20, .total_cores = 4, .total_mem = MiB * 20});
   const auto size = [&](const std::string& lines) { return lsf->read_script("#BSUB " + lines).size; };

@@ -27,6 +27,7 @@ std::string_view full_resource_name(std::string_view name) {
 
 Dialect dialect_of(const SiteSettings& site) {
   const std::string memory = site.setting("memory_resource", "h_vmem");
+  const std::string verify = site.setting("verify");
   return {.memory_resource = memory == "none" ? "" : memory,
           .memory_per_slot = site.setting("memory_per", "slot") == "slot",
           .gpu_resource = site.setting("gpu_resource"),
@@ -34,7 +35,7 @@ Dialect dialect_of(const SiteSettings& site) {
           .multi_node_pe = site.setting("multi_node_pe"),
           .gpus_per_slot = site.setting("gpus_per") == "slot",
           .token_in_name = site.setting("token_in") == "name",
-          .verify = site.setting("verify", "true") == "true"};
+          .verify = verify.empty() ? std::nullopt : std::optional{verify == "true"}};
 }
 
 std::vector<DialectKey> dialect_keys() {

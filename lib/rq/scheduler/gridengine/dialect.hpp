@@ -22,7 +22,8 @@ struct Dialect {
   std::string multi_node_pe;
   bool gpus_per_slot = false;
   bool token_in_name = false;
-  bool verify = true;
+  /// Empty unless the profile says.
+  std::optional<bool> verify;
 };
 
 Dialect dialect_of(const SiteSettings& site);

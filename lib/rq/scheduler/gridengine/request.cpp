@@ -96,7 +96,8 @@ Invocation qsub_invocation(const Submission& submission, const Dialect& dialect,
   Strings argv{"-terse", "-S", "/bin/bash", "-C", "", "-b", "n"};
   // It drops the site's default options, and would drop rq's too if it came later.
   if (has(submission.directives, "-clear")) argv.insert(argv.begin(), "-clear");
-  if (dialect.verify) add_options(argv, {"-w", "e"});
+  // The check knows no measured values, so it would refuse a user's -l mem_free, which can run.
+  if (dialect.verify.value_or(values_of(submission.directives, "-l").empty())) add_options(argv, {"-w", "e"});
   for (const std::string& directive : submission.directives) {
     const Strings words = split_shell_words(directive);
     if (!words.empty() && !has({"-l", "-pe", "-q", "-clear"}, words[0])) add_options(argv, words);

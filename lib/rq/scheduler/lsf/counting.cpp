@@ -171,17 +171,23 @@ class OptionCounter {
     const auto alternatives = alternatives_in(option.value);
     if (!alternatives) option.refuse("its braces or brackets do not match");
     Size most{.total_cores = 1};
+    bool hosts_are_known = true;
     for (const std::vector<RequirementTerm>& terms : *alternatives) {
       Count rest = slots.value_or(0);
       for (const RequirementTerm& term : terms) rest -= term.slots.value_or(0);
       Count cores = 0;
       Count gpus = 0;
+      Count all_hosts = 0;
       Bytes mem;
       for (const RequirementTerm& term : terms) {
         const Count own_slots = std::max<Count>(term.slots.value_or(rest), 1);
         const Size part = count_simple(own_slots, term.requirement);
         const Count own_cores = std::min(own_slots * part.cores_per_task.value_or(1), max_count);
         const Count hosts = ceil_div(own_slots, slots_on_a_host(part));
+        all_hosts = std::min(all_hosts + hosts, max_count);
+        hosts_are_known = hosts_are_known && (!part.tasks || part.tasks_per_node);
+        most.cores = std::max(most.cores.value_or(1),
+                              std::min(slots_on_a_host(part) * part.cores_per_task.value_or(1), own_cores));
         cores = std::min(cores + own_cores, max_count);
         gpus = std::min(gpus + part.gpus.value_or(0) * hosts + part.gpus_per_task.value_or(0) * own_slots,
                         max_count);
@@ -192,11 +198,15 @@ class OptionCounter {
         most.disk = std::max(most.disk, part.disk);
         most.exclusive = most.exclusive || part.exclusive;
       }
+      most.nodes = std::max(most.nodes.value_or(1), all_hosts);
       most.total_cores = std::max(*most.total_cores, cores);
       if (gpus > most.total_gpus.value_or(0)) most.total_gpus = gpus;
       if (mem > most.total_mem.value_or(Bytes{})) most.total_mem = mem;
     }
-    most.tasks = most.total_cores;
+    if (!hosts_are_known) {
+      most.tasks = most.total_cores;
+      most.nodes = most.cores = most.total_gpus = std::nullopt;
+    }
     warnings_.emplace_back(
         "-R joins several requirements, so the job is counted at the most that they allow");
     return most;

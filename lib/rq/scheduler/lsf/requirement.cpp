@@ -142,7 +142,7 @@ std::string with_amount(std::string_view text, std::string_view resource, std::s
       const bool is_named = trim(split_once(item, '=').first) == resource;
       if (is_named && amount.empty()) continue;
       if (!edited.empty()) edited += separator;
-      edited += is_named ? fmt::format("{}={}", resource, amount) : std::string(item);
+      edited += is_named ? fmt::format("{}={}", split_once(item, '=').first, amount) : std::string(item);
     }
     return edited;
   });
