@@ -164,14 +164,13 @@ def test_a_heterogeneous_job_is_one_job_with_the_core_hours_of_all_its_component
         """)
     job = slurm.submit(script)
     held = slurm.watch_until(job, "held")
-    slurm.submit("--cores", 2, *SMALL, "--", "true", status=4)
+    slurm.run("rq-submit", "--cores", 2, *SMALL, "--", "true", status=4)
     slurm.run("scontrol", "release", held["job_id"])
     slurm.wait(job)
     assert slurm.read("ranks") == "rank\n" * 4
-    billed = until(lambda: slurm.run("sacct", "-nPX", "-j", held["job_id"], "-o", "CPUTimeRAW,End").stdout)
-    assert len(billed.split()) == 2
-    (record,) = slurm.jobs()
+    record = settled(slurm, job)
     assert record["core_hours"] * 3600 == pytest.approx(5 * record["elapsed_s"], abs=0.1) != 0
+    assert abs(record["core_hours"] * 3600 - billed_seconds(slurm, record)) < 0.1
     cancelled = slurm.watch_until(slurm.submit(script), "held")
     slurm.run("rq-submit", "--cancel", cancelled["id"])
     slurm.watch_until(cancelled["id"], "cancelled")

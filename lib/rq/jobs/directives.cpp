@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/match.hpp"
 #include "rq/input/text_reader.hpp"
 #include "rq/os/process.hpp"
 #include "rq/plan/request.hpp"
@@ -46,6 +47,21 @@ void warn_of_foreign_directives(const Site& site, const Script& script) {
   }
 }
 
+// Grid Engine takes patterns for queues.
+Strings expand_patterns(const Strings& partitions, const Profile& profile) {
+  Strings expanded;
+  for (const std::string& pattern : partitions) {
+    bool matches_any = false;
+    for (const Queue& queue : profile.queues) {
+      if (!glob_matches(pattern, queue.partition)) continue;
+      matches_any = true;
+      if (!has(expanded, queue.partition)) expanded.push_back(queue.partition);
+    }
+    if (!matches_any) expanded.push_back(pattern);
+  }
+  return expanded;
+}
+
 }  // namespace
 
 Script capture_script(const std::string& path) {
@@ -85,6 +101,7 @@ Directives gather_directives(const Site& site, const Script* script, const Strin
   }
   lay_over(all, from_variables);
   if (!from_flags.empty()) lay_over(all, site.scheduler().read_directives(from_flags));
+  all.partitions = expand_patterns(all.partitions, site.profile());
   for (const std::string& warning : all.warnings) site.note(warning);
   return all;
 }

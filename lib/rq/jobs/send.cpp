@@ -180,6 +180,7 @@ SubmitAnswer Sender::call_scheduler(const SubmitGroup& group) {
     const bool is_temporary = error.status() == Exit::failure || error.status() == Exit::unreachable;
     return {.status = is_temporary ? SendStatus::not_sent : SendStatus::refused, .message = error.what()};
   }
+  for (const std::string& note : invocation.notes) site_.note(note);
   const FileModeMask mask(first.spec.file_mode_mask);
   return site_.scheduler().submit(submission, invocation);
 }

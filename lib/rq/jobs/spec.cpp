@@ -33,6 +33,7 @@ void size_fields(AnySize& size, Visit field) {
   field("time", size.time);
   field("auto_time", size.auto_time);
   field("exclusive", size.exclusive);
+  field("min_cores", size.min_cores);
   field("all_time", size.all_time);
   field("one_thread_per_core", size.one_thread_per_core);
   field("total_cores", size.total_cores);

@@ -14,7 +14,8 @@ struct Size {
   std::optional<Count> nodes;
   std::optional<Count> min_nodes;  ///< the low end of a range whose high end is `nodes`
 
-  std::optional<Count> cores;  ///< per node
+  std::optional<Count> cores;      ///< per node
+  std::optional<Count> min_cores;  ///< the low end of a range whose high end is `cores`, or else `tasks`
   std::optional<Count> cores_per_task;
   std::optional<Count> cores_per_gpu;
   std::optional<Count> tasks;  ///< of the whole job

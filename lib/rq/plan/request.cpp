@@ -17,6 +17,7 @@ void overlay(Size& base, const Size& top) {
   }
   if (states_cores(top)) {
     base.cores = top.cores;
+    base.min_cores = top.min_cores;
     base.cores_per_task = top.cores_per_task;
     base.cores_per_gpu = top.cores_per_gpu;
   }

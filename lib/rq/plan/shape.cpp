@@ -71,6 +71,16 @@ void narrow_node_range(Grant& grant, const Queue& queue) {
   if (layout.min_nodes >= grant.nodes) layout.min_nodes.reset();
 }
 
+// Of a range of slots, the job gets no more than the queue has.
+void narrow_slot_range(Grant& grant, Count least, const Queue& queue) {
+  std::optional<Count>& tasks = grant.layout.tasks;
+  const Count most =
+      std::max(least, capped_product(*queue.cores.max, tasks ? queue.nodes.max.value_or(max_count) : 1));
+  if (tasks) tasks = std::min(*tasks, most);
+  grant.cores = std::min(grant.cores, most);
+  if (grant.mem_per_core) grant.mem = *grant.mem_per_core * grant.cores;
+}
+
 void clamp_to_queue(SentSize& sent, const Queue& queue, Strings* notes) {
   Grant& grant = sent.size;
   const auto lowers = [&](const char* name, const auto& value, const auto& bounds, bool Decided::* part) {
@@ -182,6 +192,8 @@ SentSize shape_for(Purpose purpose, const ResolvedRequest& resolved, const Queue
   const bool is_fixed = resolved.has_unlike_parts();
   // Only a written queue changes a request. Otherwise the scheduler adds these cores by itself.
   const bool pays = counting || (!queue.discovered && !whole && !resolved.all_mem && !is_fixed);
+  if (script.min_cores && queue.cores.max && !sent.decided.any_layout())
+    narrow_slot_range(grant, *script.min_cores, queue);
   // The cores of a task are settled first, since the spreading has to know them.
   if (pays && grant.layout.free_nodes && grant.mem_per_core) pay_for_memory(sent, queue, notes);
   if (counting && queue.threads_per_core > 1 && script.one_thread_per_core)

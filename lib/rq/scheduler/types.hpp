@@ -89,6 +89,8 @@ struct Invocation {
   /// Private, and therefore never printed.
   os::Environment environment;
   Path directory;
+  /// What the scheduler could not be asked for.
+  Strings notes;
 };
 
 struct SubmitAnswer {

@@ -97,13 +97,13 @@ TEST_CASE("a request goes as written, but for what rq decided", "[gridengine]") 
 TEST_CASE("a job that asks for disk is submitted, with a note", "[gridengine]") {
   const test::FakeCommands cell("gridengine");
   cell.answer("qsub", "echo 7");
-  CHECK(cell.submit().message.empty());
+  CHECK(cell->prepare({}).notes.empty());
   const Submission submission{.sent = SentSize::for_all_of({.disk = GiB}),
                               .directory = cell.folder.path(),
                               .folder = cell.folder.path()};
   const SubmitAnswer answer = cell->submit(submission, cell->prepare(submission));
   CHECK(answer.status == SendStatus::accepted);
-  CHECK_THAT(answer.message, mentions("disk"));
+  CHECK_THAT(cell->prepare(submission).notes.at(0), mentions("disk"));
 }
 
 TEST_CASE("memory and GPUs are divided among slots as the site counts them", "[gridengine]") {

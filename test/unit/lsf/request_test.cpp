@@ -48,7 +48,7 @@ TEST_CASE("LSF: what cannot be counted exactly is counted at its most, with a no
     CHECK(read.warnings.size() == 1);
     return read.size;
   };
-  CHECK(counted_as("-n 4,8 -R span[hosts=1]") == Size{.cores = 8});
+  CHECK(counted_as("-n 4,8 -R span[hosts=1]") == Size{.cores = 8, .min_cores = 4});
   CHECK(counted_as("-nnodes 2") == Size{.nodes = 2, .exclusive = true});
   CHECK(counted_as("-n 2 -R 'affinity[socket(1)]'").exclusive);
   CHECK(counted_as("-yaml job.yaml").exclusive);

@@ -83,6 +83,8 @@ TEST_CASE("sizes that leave a choice to the scheduler fit, and are counted in fu
   CHECK(counted_as({.tasks = 64, .total_gpus = 2}) == std::tuple{2, 64, 2});
   CHECK(counted_as({.nodes = 100, .min_nodes = 1, .tasks = 200}) == std::tuple{8, 200, 0});
   CHECK(counted_as({.nodes = 1, .cores = 8, .total_cores = 100}) == std::tuple{1, 100, 0});
+  CHECK(counted_as({.cores = 64, .min_cores = 4}) == std::tuple{1, 32, 0});
+  CHECK(counted_as({.min_cores = 4, .tasks = 999}) == std::tuple{8, 256, 0});
   CHECK(counted_as({.cores_per_task = 3}, "threads_per_core = 2") == std::tuple{1, 4, 0});
   CHECK(counted_as({.tasks = 32, .one_thread_per_core = true}, "threads_per_core = 2") ==
         std::tuple{2, 64, 0});

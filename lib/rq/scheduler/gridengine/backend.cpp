@@ -65,6 +65,10 @@ class GridEngine final : public Scheduler {
     invocation.environment = submission.environment;
     invocation.environment.set("LC_ALL", "C");
     invocation.directory = submission.directory;
+    if (submission.sent.decided.disk)
+      invocation.notes.emplace_back(
+          "Grid Engine has no standard resource for disk, so none was asked for; name the site's own with "
+          "--directive '-l NAME=SIZE'");
     return invocation;
   }
 
@@ -74,13 +78,7 @@ class GridEngine final : public Scheduler {
     } catch (const Error& error) {
       return {.status = SendStatus::not_sent, .message = error.what()};
     }
-    SubmitAnswer answer = read_answer(client_.commands().send(invocation));
-    if (answer.status == SendStatus::accepted && submission.sent.decided.disk) {
-      answer.message +=
-          "\nGrid Engine has no standard resource for disk, so none was asked for; name the site's own with "
-          "--directive '-l NAME=SIZE'";
-    }
-    return answer;
+    return read_answer(client_.commands().send(invocation));
   }
 
   std::string job_id(std::string_view base_id, std::optional<Count> index) const override {

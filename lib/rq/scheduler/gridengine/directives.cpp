@@ -229,7 +229,9 @@ class OptionReader {
 
   void read_slots(const std::string& environment, const std::string& range) {
     const auto most = most_slots_in(range);
-    const Count slots = most.value_or(to_integer(split_once(range, '-').first, 1, max_count).value_or(1));
+    const Count least = to_integer(split_once(range, '-').first, 1, max_count).value_or(1);
+    const Count slots = most.value_or(least);
+    found_.size.min_cores = least < slots ? std::optional{least} : std::nullopt;
     if (!all_digits(range)) {
       found_.warnings.push_back(fmt::format("-pe gives a range, so the job is counted as {}",
                                             most ? counted(slots, "slot") : "whole hosts"));

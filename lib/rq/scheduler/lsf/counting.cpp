@@ -68,6 +68,9 @@ class OptionCounter {
     });
     Size size = composite == options_.end() ? count_simple(slots, requirement_of(options_))
                                             : count_composite(slots, *composite);
+    if (const auto* const option = use_of("-n");
+        option != nullptr && contains(option->value, ",") && size.nodes.value_or(1) == 1)
+      size.min_cores = option->count(trim(split_once(option->value, ',').first));
     if (const auto* const option = use_of("-W")) size.time = run_limit_of(*option);
     if (use_of("-x") != nullptr) size.exclusive = true;
     if (const auto* const option = use_of("-nnodes")) {
