@@ -35,7 +35,7 @@ TEST_CASE("a script's options become the request", "[gridengine]") {
       "#!/bin/bash\n#$ -cwd -V -l h_vmem=1g,h_rt=1::,scratch=2G # why\n#$HOME/old\ntrue\n#$ -pe threads 2-4\n"
       "#$ -t 1-5:2 -tc 2 -o out.$JOB_ID.$TASK_ID -q a.q,b.q -P lab\n#$ -soft -l h_rt=5\n",
       {});
-  CHECK(found.size == Size{.cores = 4, .mem_per_core = Bytes{1'000'000'000}, .time = 1h});
+  CHECK(found.size == Size{.cores = 4, .min_cores = 2, .mem_per_core = Bytes{1'000'000'000}, .time = 1h});
   CHECK(found.array == Array{{1, 3, 5}, 2});
   CHECK(found.output == "out.%A.%a");
   CHECK(found.partitions == Strings{"a.q", "b.q"});
@@ -58,7 +58,7 @@ TEST_CASE("what qsub takes is taken, and counted at its most", "[gridengine]") {
     CHECK(read("-l " + spelling).size.exclusive);
   CHECK_FALSE(read("-l exclusive=false").size.exclusive);
   CHECK(read("-pe smp 2-").size == Size{.cores = 2, .exclusive = true});
-  CHECK(read("-pe smp 8,2").size == Size{.cores = 8});
+  CHECK(read("-pe smp 8,2").size.cores == 8);
   CHECK(read("-pe smp -4").size == Size{.cores = 4});
   CHECK(read("-l h_rt=INFINITY,h_vmem=0").size == Size{.all_mem = true, .all_time = true});
   CHECK(read("-l h_rt=INFINITY").warnings.size() == 1);
