@@ -44,11 +44,11 @@ if(RQ_FUZZ)
 endif()
 
 # Adds the sources below the current folder to TARGET. Library headers dominate both compiling and linting,
-# and RQ_UNITY reads them once a folder.
-function(rq_add_sources target)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+# and RQ_UNITY reads them once for each folder, with the folders below it.
+function(rq_add_sources target pattern)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${pattern})
   foreach(source IN LISTS sources)
-    get_filename_component(folder ./${source} DIRECTORY)
+    string(REGEX MATCH "^(rq/)?[^/]+" folder ${source})
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
