@@ -13,6 +13,17 @@ const std::vector<Backend>& backends() {
   return all;
 }
 
+const Backend* first_installed(std::string_view folders) {
+  // A scheduler's commands may be spread over several folders, so each try has all the folders so far.
+  for (const std::string_view folder : split(folders, ':')) {
+    const std::string_view so_far = folders.substr(0, folder.data() - folders.data() + folder.size());
+    for (const Backend& backend : backends()) {
+      if (&backend != &backends().back() && backend.is_installed(so_far)) return &backend;
+    }
+  }
+  return nullptr;
+}
+
 const Backend& backend_named(std::string_view name) {
   Strings names;
   for (const Backend& backend : backends()) names.push_back(backend.name);

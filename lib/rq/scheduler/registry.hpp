@@ -8,8 +8,11 @@
 
 namespace rq {
 
-/// Every back end, in the order in which they are looked for; `local` is last.
+/// Every back end. Of two whose commands share a folder, the earlier is used; `local` is last.
 const std::vector<Backend>& backends();
+
+/// The scheduler whose commands come first in these colon-separated folders, or null. Never `local`.
+const Backend* first_installed(std::string_view folders);
 
 /// Throws InputError for an unknown name.
 const Backend& backend_named(std::string_view name);

@@ -19,14 +19,12 @@ std::vector<SiteRecord> sites_in(Ledger& ledger) {
 const Backend& find_backend(const SiteSettings& settings, Ledger& ledger) {
   if (!settings.scheduler.empty()) return backend_named(settings.scheduler);
   const std::string folders = settings.command_dir.empty() ? os::search_path() : settings.command_dir;
-  const Backend& local = backends().back();
-  for (const Backend& candidate : backends()) {
-    if (&candidate != &local && candidate.is_installed(folders)) return candidate;
-  }
+  if (const Backend* const found = first_installed(folders)) return *found;
   if (!settings.command_dir.empty()) {
     throw UnreachableError(
         fmt::format("there are no scheduler commands in site.command_dir, {}", settings.command_dir));
   }
+  const Backend& local = backends().back();
   // Cron has a short PATH, and a login node is no place to run jobs.
   for (const SiteRecord& known : sites_in(ledger)) {
     if (known.scheduler == local.name) continue;

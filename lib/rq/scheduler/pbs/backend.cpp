@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "rq/scheduler/pbs/accounting.hpp"
+#include "rq/scheduler/pbs/routes.hpp"
 #include "rq/scheduler/pbs/select.hpp"
 #include "rq/scheduler/pbs/server.hpp"
 #include "rq/scheduler/registry.hpp"
@@ -23,6 +24,28 @@ class PbsServer final : public Server {
             .single_range_arrays = true,
             .poll_interval = 60s,
             .per_node_launcher = {"pbsdsh", "--"}};
+  }
+
+  /// A routing queue gives an id even to a job that none of its destinations takes, and then discards it.
+  SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
+    SubmitAnswer answer = Server::submit(submission, invocation);
+    if (answer.status != SendStatus::accepted) return answer;
+    const Record* const route = routing_queue(settings(), submission.partition);
+    if (route == nullptr) return answer;
+    const os::CommandResult result = with_history({"qstat", answer.base_id});
+    if (!result.exited() || !contains(result.err, "Unknown Job Id")) return answer;
+    const std::string_view ends = route->text("route_destinations");
+    const std::string why =
+        fmt::format("none of the destinations of the routing queue {} ({}) takes it", route->name, ends);
+    // A job may also be unknown because it has ended already, or has gone to another server.
+    if (has_history_ && !contains(ends, "@")) {
+      return {.status = SendStatus::refused,
+              .message = fmt::format("PBS discarded job {}: {}; see their limits with qstat -Qf",
+                                     answer.base_id, why)};
+    }
+    if (!answer.message.empty()) answer.message += "\n";
+    answer.message += fmt::format("PBS no longer lists job {}: probably {}", answer.base_id, why);
+    return answer;
   }
 
  private:
@@ -64,17 +87,17 @@ class PbsServer final : public Server {
     return result.ok() && nodes.whole ? std::move(nodes.records) : std::vector<Record>{};
   }
 
-  Directives directives_of(Options options) const override {
-    return read_select_options(std::move(options), select_);
+  void count_size(const OptionList& options, Directives& directives) const override {
+    count_select(resources_in(options), select_, directives);
   }
 
-  Strings size_arguments(const Grant& grant, const std::string& queue, const std::string& qos,
-                         Resources others) const override {
-    if (!qos.empty()) {
-      throw UnsupportedError(
-          "PBS has no QOS; if this site has a resource for one, ask with --directive '-l NAME=VALUE'");
-    }
-    return select_arguments(grant, std::move(others), select_, implied_request(settings(), queue));
+  Resources resized(const OptionList& options, const SentSize& sent) const override {
+    return resized_select(resources_in(options), sent, select_);
+  }
+
+  void set_qos(const std::string& /*qos*/, Resources& /*resources*/) const override {
+    throw UnsupportedError(
+        "PBS has no QOS; if this site has a resource for one, ask with --directive '-l NAME=VALUE'");
   }
 
   Strings array_arguments(const Array& array) const override { return {"-J", format_array(array)}; }

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "rq/scheduler/pbs/jobs.hpp"
-#include "rq/scheduler/pbs/select.hpp"
 #include "rq/scheduler/types.hpp"
 
 namespace rq::pbs {
@@ -23,8 +22,5 @@ Topology topology_of(const Cluster& cluster);
 
 /// How long the server keeps a finished job; zero without history.
 Seconds history_duration(const Record& server, Product product);
-
-/// For a job in this queue, or in the default one. It needs no nodes.
-ImpliedRequest implied_request(const Cluster& cluster, std::string_view queue);
 
 }  // namespace rq::pbs

@@ -22,6 +22,8 @@ struct Totals {
   std::optional<Count> cores;
   std::optional<Count> gpus;
   std::optional<Bytes> mem;
+  /// Its parts differ, so no share of these describes a node.
+  bool uneven = false;
 };
 
 Count bounded_sum(Count sum, Count count, Count each) { return std::min(sum + count * each, max_count); }
@@ -42,6 +44,47 @@ Totals totals_of_nodes(std::string_view nodes) {
   return totals;
 }
 
+/// Torque shows each `-L` of a job as numbered attributes.
+Totals totals_of_tasks(const Record& job) {
+  Totals totals{.cores = 0, .gpus = 0, .uneven = true};
+  for (Count at = 0;; ++at) {
+    const auto key = [&](const char* name) { return fmt::format("req_information.{}.{}", name, at); };
+    const auto tasks = job.count(key("task_count"));
+    if (!tasks) return totals;
+    totals.cores = bounded_sum(*totals.cores, *tasks, job.count(key("lprocs")).value_or(1));
+    totals.gpus = bounded_sum(*totals.gpus, *tasks, job.count(key("gpus")).value_or(0));
+    if (const auto mem = job.size(key("memory")))
+      totals.mem = std::min(totals.mem.value_or(Bytes{}) + *mem * *tasks, max_bytes);
+  }
+}
+
+Totals torque_totals(const Record& job, Totals totals) {
+  if (job.has("req_information.task_count.0") && !job.has("Resource_List.nodes")) return totals_of_tasks(job);
+  const auto count = [&](const char* name) { return job.count(fmt::format("Resource_List.{}", name)); };
+  const auto size = [&](const char* name) { return job.size(fmt::format("Resource_List.{}", name)); };
+  // Torque's ncpus is often a site's default that has nothing to do with the job.
+  if (count("procs")) totals.cores = count("procs");
+  if (job.has("Resource_List.nodes")) {
+    totals = totals_of_nodes(job.text("Resource_List.nodes"));
+    totals.uneven = count("procs") > 0;
+    totals.cores = bounded_sum(*totals.cores, count("procs").value_or(0), 1);
+  }
+  if (count("size") > 0) totals.cores = count("size");
+  if (count("mppwidth") > 0) {
+    totals.cores = bounded_sum(0, *count("mppwidth"), count("mppdepth").value_or(1));
+    if (count("mppnodect") > 0) totals.nodes = count("mppnodect");
+  }
+  const auto larger_form = [&](const char* whole, const char* each) {
+    const auto per_core = size(each);
+    return per_core ? std::max(size(whole),
+                               std::optional{std::min(*per_core * totals.cores.value_or(1), max_bytes)})
+                    : size(whole);
+  };
+  totals.mem = larger_form("mem", "pmem");
+  if (!totals.mem) totals.mem = larger_form("vmem", "pvmem");
+  return totals;
+}
+
 /// From Torque's "a/0+a/1+b/0-3,6".
 Count slots_of(std::string_view hosts) {
   Count slots = 0;
@@ -58,24 +101,20 @@ Count slots_of(std::string_view hosts) {
 Totals requested_totals(const Record& job, const JobDialect& dialect) {
   Totals totals{.nodes = job.count("Resource_List.nodect"),
                 .cores = job.count("Resource_List.ncpus"),
-                .gpus = job.count("Resource_List." + dialect.gpu_resource).value_or(0)};
-  if (dialect.product == Product::torque) {
-    // Torque's ncpus is often a site's default that has nothing to do with the job.
-    if (job.has("Resource_List.procs")) totals.cores = job.count("Resource_List.procs");
-    if (job.has("Resource_List.nodes")) totals = totals_of_nodes(job.text("Resource_List.nodes"));
-  }
-  totals.mem = job.size("Resource_List.mem");
-  const auto per_core = job.size("Resource_List.pmem");
-  if (per_core && dialect.product == Product::torque) {
-    totals.mem =
-        std::max(totals.mem.value_or(Bytes{}), std::min(*per_core * totals.cores.value_or(1), max_bytes));
-  }
+                .gpus = job.count("Resource_List." + dialect.gpu_resource).value_or(0),
+                .mem = job.size("Resource_List.mem")};
+  if (dialect.product == Product::torque) totals = torque_totals(job, totals);
+  totals.uneven = totals.uneven || contains(job.text("Resource_List.select"), "+") ||
+                  contains(job.text("Resource_List.nodes"), "+");
   return totals;
 }
 
-Size held_size(const Record& job, const Totals& totals) {
+Size held_size(const Record& job, const Totals& totals, bool is_rqs) {
+  const auto time = job.duration("Resource_List.walltime");
+  // An average would replace the exact count that rq made of the job's parts.
+  if (totals.uneven && is_rqs) return {.time = time};
   const Count nodes = std::max<Count>(totals.nodes.value_or(1), 1);
-  Size size{.nodes = nodes, .time = job.duration("Resource_List.walltime")};
+  Size size{.nodes = nodes, .time = time};
   if (totals.cores) size.cores = ceil_div(*totals.cores, nodes);
   if (totals.gpus) size.gpus = ceil_div(*totals.gpus, nodes);
   if (totals.mem) size.mem = Bytes{ceil_div(totals.mem->count(), nodes)};
@@ -132,8 +171,8 @@ Run run_of(const Record& job, Instant started, const Totals& totals, Product pro
           .nodes = totals.nodes,
           .mem = totals.mem};
   if (product == Product::torque && job.has("exec_host")) {
-    // A job that asked with ncpus= is listed with one slot.
-    const bool by_ncpus = !job.has("Resource_List.nodes");
+    // A job that asked with ncpus= or mppwidth= is listed with one slot.
+    const bool by_ncpus = !job.has("Resource_List.nodes") || job.has("Resource_List.mppwidth");
     run.cores = std::max(slots_of(job.text("exec_host")), by_ncpus ? totals.cores.value_or(0) : 0);
   }
   // A job that ends before its node first measures it shows zeros.
@@ -170,6 +209,12 @@ bool read_end(const Record& job, const Record* array, Product product, Observati
   return true;
 }
 
+/// A waiting task shows its array's comment, which may tell of tasks that have started.
+bool is_about_other_tasks(std::string_view comment) {
+  return comment.starts_with("Job Array Began") || comment.starts_with("Subjob ") ||
+         comment.starts_with("Job run at");
+}
+
 Observation describe_job(const Record& job, const JobId& id, Product product) {
   Observation seen{.token = token_of(job), .base_id = id.base_id(), .job_id = job.name, .index = id.index};
   seen.reason = job.text("comment");
@@ -204,7 +249,7 @@ void for_each_job(const std::vector<Record>& jobs, const JobDialect& dialect, Ta
 bool waits_for_room(const Record& job, const Record* array) {
   const std::string_view reason = job.text("comment");
   if (job.text("job_state") != "Q" || reason.starts_with("Can Never Run")) return false;
-  if (reason.starts_with("Job Array Began")) return array == nullptr || !array->has("max_run_subjobs");
+  if (is_about_other_tasks(reason)) return array == nullptr || !array->has("max_run_subjobs");
   return reason.empty() || contains_any(reason, {"Insufficient amount of resource", "Not enough", "top job",
                                                  "No available resources", "Draining system", "strict"});
 }
@@ -238,7 +283,7 @@ std::optional<Observation> observation_of(const Record& job, const JobDialect& d
 
   const Totals totals = requested_totals(job, dialect);
   Observation seen = describe_job(job, *id, dialect.product);
-  seen.held = held_size(job, totals);
+  seen.held = held_size(job, totals, !seen.token.empty());
   const bool active = contains("RESU", letter);
   const bool ended = contains("FXC", letter);
   // A task that has not run shows its array's start and exit status, but no host.
@@ -251,6 +296,7 @@ std::optional<Observation> observation_of(const Record& job, const JobDialect& d
 
   if (ended)
     return read_end(job, array, dialect.product, seen) ? std::optional{std::move(seen)} : std::nullopt;
+  if (id->index && is_about_other_tasks(seen.reason)) seen.reason.clear();
   if (active) {
     seen.state = State::running;
     seen.reason = letter == "S" || letter == "U" ? "suspended" : "";

@@ -33,6 +33,9 @@ std::string base_id_of(const JobRef& job);
 struct JobDialect {
   Product product = Product::pbs;
   std::string gpu_resource = "ngpus";
+
+  /// The resource by which a queue bounds a job's cores.
+  std::string cores_resource() const { return product == Product::pbs ? "ncpus" : "procct"; }
 };
 
 /// One job or task; nothing for a whole array, or where the record proves nothing. `array` is a task's

@@ -1,50 +1,36 @@
 #include "rq/scheduler/pbs/options.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
+#include "rq/os/identity.hpp"
 #include "rq/scheduler/common/replies.hpp"
+#include "rq/scheduler/pbs/chunks.hpp"
 
 namespace rq::pbs {
 namespace {
 
-/// The elements of a comma-separated list in which quotes protect commas.
-Strings list_elements(std::string_view list) {
-  Strings elements(1);
-  char quote = 0;
-  for (const char c : list) {
-    if (c == quote || (quote == 0 && (c == '"' || c == '\''))) quote = quote == 0 ? c : '\0';
-    c == ',' && quote == 0 ? void(elements.emplace_back()) : elements.back().push_back(c);
-  }
-  for (std::string& element : elements) element = std::string(trim(element));
-  std::erase(elements, "");
-  return elements;
-}
-
-void add_option(const SubmitOption& option, Options& options) {
-  if (option.flag != "-l" && option.flag != "-v") {
-    const std::string attribute(split_once(option.value, '=').first);
-    options.others[option.flag == "-W" ? "-W " + attribute : option.flag] = option;
-    return;
-  }
-  for (const std::string& element : list_elements(option.value)) {
-    const auto [name, value] = split_once(element, '=');
-    if (option.flag == "-v") {
-      options.variables[std::string(name)] = element;
-      continue;
+void add_option(const SubmitOption& option, OptionList& options) {
+  // These values may have commas of their own.
+  const bool is_list =
+      option.flag == "-W" ? contains(option.value, "block=") : !option.value.starts_with("preempt_targets");
+  if (!is_list || !has({"-l", "-v", "-W"}, option.flag)) return options.push_back(option);
+  const std::size_t first = options.size();
+  for (std::string& element : list_elements(option.value, ',')) {
+    if (option.flag != "-v" && options.size() > first && !contains(element, "=")) {
+      options.back().value += "," + element;
+    } else {
+      options.push_back({option.flag, std::move(element), option.line});
     }
-    Resource& resource = options.resources[std::string(name)];
-    // Bare properties, as a profile's queue gives them, add to a script's own.
-    const bool adds = (name == "select" || name == "nodes") && value.starts_with(':');
-    resource = {(adds ? resource.value : "") + std::string(value), {"-l", element, option.line}};
   }
 }
 
-void read_line(const DirectiveLine& line, Product product, Options& options) {
-  const std::string_view switches = product == Product::pbs ? "fGhIVXz" : "fhInVxXz";
+void read_line(const DirectiveLine& line, Product product, OptionList& options) {
+  const std::string_view switches = product == Product::pbs ? "fGhIVXz" : "EfhInVxXz";
   const std::string_view valued =
-      product == Product::pbs ? "aAcCejJklmMNopPqrRSuvW" : "aAbcCdDeFjkKlLmMNopPqrStTuvwW";
+      product == Product::pbs ? "aAcCejJklmMNopPqrRSuvW" : "aAbcCdDeFijkKlLmMNopPqrStTuvwW";
   for (std::size_t at = 0; at < line.words.size(); ++at) {
     const std::string& word = line.words[at];
     const SubmitOption whole{word, "", line.line};
@@ -56,6 +42,8 @@ void read_line(const DirectiveLine& line, Product product, Options& options) {
           option.refuse("this option needs a value");
         option.value = letter + 1 < word.size() ? word.substr(letter + 1) : line.words[++at];
         letter = word.size();
+        // Without its value, the flag would take the next word of qsub's command line.
+        if (option.value.empty()) continue;
       } else if (!contains(switches, option.flag.substr(1))) {
         whole.refuse(product == Product::pbs ? "PBS's qsub has no such option; is this a script for Torque?"
                                              : "Torque's qsub has no such option; is this a script for PBS?");
@@ -65,116 +53,134 @@ void read_line(const DirectiveLine& line, Product product, Options& options) {
   }
 }
 
+Resource resource_of(const SubmitOption& option) {
+  const auto [name, value] = split_once(option.value, '=');
+  return {std::string(trim(name)), std::string(trim(value)), option};
+}
+
+bool is_chunk_statement(const Resource& resource) {
+  return resource.name == "select" || resource.name == "nodes";
+}
+
+/// From "path[@host],..": the path for any host, or else the first.
+std::string shell_of(std::string_view list) {
+  const auto entries = split(list, ',');
+  const auto general = std::ranges::find_if(entries, [](auto entry) { return !contains(entry, "@"); });
+  return std::string(general != entries.end() ? *general : split_once(list, '@').first);
+}
+
+bool names_another_user(std::string_view list) {
+  return std::ranges::any_of(split(list, ','),
+                             [](auto entry) { return split_once(entry, '@').first != os::login_name(); });
+}
+
 /// False for an option that goes back to qsub.
-bool absorb_option(const std::string& key, const SubmitOption& option, Directives& directives) {
-  if (key == "-I") option.refuse("rq does not run interactive jobs");
-  if (key == "-u") option.refuse("rq cannot follow a job that runs as another user");
-  if (key == "-L") option.refuse("rq cannot count this form of request; write it as -l nodes=N:ppn=N");
-  if (key == "-F") option.refuse("give the script's arguments after its name on rq's command line");
-  if (key == "-J" || key == "-t") {
+bool absorb_option(const SubmitOption& option, Directives& directives) {
+  const std::string& flag = option.flag;
+  const auto [attribute, setting] = split_once(option.value, '=');
+  if (flag == "-I") option.refuse("rq does not run interactive jobs");
+  if (flag == "-u" && names_another_user(option.value))
+    option.refuse("rq cannot follow a job that runs as another user");
+  if (flag == "-F") option.refuse("give the script's arguments after its name on rq's command line");
+  if (flag == "-J" || flag == "-t") {
     directives.array = option.array(option.value);
-  } else if (key == "-N") {
+  } else if (flag == "-N") {
     directives.name = option.value;
-  } else if (key == "-A") {
+  } else if (flag == "-A") {
     directives.account = option.value;
-  } else if (key == "-q") {
+  } else if (flag == "-q") {
     directives.partitions = {option.value};
-  } else if (key == "-d" || key == "-w") {
+  } else if (flag == "-d" || flag == "-w") {
     directives.directory = option.value;
-  } else if (key == "-n") {
-    directives.size.exclusive = true;
-  } else if (key == "-W block") {
-    directives.wait = contains("ty1", lower_case(split_once(option.value, '=').second).substr(0, 1));
-  } else if (key == "-S") {
-    if (!option.value.ends_with("/bash") && !option.value.ends_with("/sh")) {
-      directives.warnings.push_back("-S is ignored; name the interpreter in a #! line: " +
-                                    in_quotes(option.value));
-    }
+  } else if (flag == "-W" && attribute == "block") {
+    directives.wait = contains("ty1", lower_case(setting).substr(0, 1));
+  } else if (flag == "-S") {
+    directives.interpreter = {shell_of(option.value)};
   } else {
     // The job gets the whole environment anyway, and rq needs to see the id.
-    return key == "-V" || key == "-z" || key == "-C";
+    return flag == "-V" || flag == "-z" || flag == "-C";
   }
   return true;
 }
 
+void count_time(const Resources& resources, Product product, Directives& directives) {
+  // PBS shortens a job that has min_walltime to fit a gap, so its max_walltime is the most that it gets.
+  const bool shrinks = product == Product::pbs && resources.has("min_walltime");
+  const Resource* const limit = resources.find(shrinks ? "max_walltime" : "walltime");
+  if (limit == nullptr && !shrinks) return;
+  if (limit != nullptr) {
+    const auto time = reported_clock(limit->value);
+    const bool has_days = std::ranges::count(limit->value, ':') > 2;
+    if (!time || (has_days && product == Product::pbs))
+      limit->option.refuse("write a time as [[hours:]minutes:]seconds");
+    if (*time > 0s && *time <= max_duration) directives.size.time = time;
+  }
+  if (directives.size.time) return;
+  directives.size.all_time = true;
+  directives.warnings.emplace_back("its time is counted as the longest that its queue allows");
+}
+
 }  // namespace
 
-Bytes Resource::size(Strings& warnings) const {
-  const auto bytes = to_size(value);
-  if (!bytes) option.refuse("a size is a whole number and a unit, such as 1500mb");
-  if (all_digits(value) && *bytes > Bytes{} && *bytes < MiB) {
-    warnings.push_back(fmt::format("{} means {} bytes; add mb or gb", in_quotes(option.value), value));
-  }
-  return *bytes;
-}
-
-std::string Options::value_of(std::string_view flag) const {
-  const auto found = others.find(flag);
-  return found == others.end() ? "" : found->second.value;
-}
-
-Options read_options(const std::vector<DirectiveLine>& lines, Product product) {
-  Options options;
+OptionList read_options(const std::vector<DirectiveLine>& lines, Product product) {
+  OptionList options;
   for (const DirectiveLine& line : lines) read_line(line, product, options);
   return options;
 }
 
-NodeRequest read_node_request(const Resource& resource) {
-  std::optional<NodeRequest> joined;
-  for (const std::string_view group : split(resource.value, '+')) {
-    NodeRequest request;
-    for (const std::string_view part : split_words(group, ":")) {
-      if (part.data() == group.data() && !contains(part, "=")) {
-        request.count = resource.option.count(part);
-      } else {
-        const auto [name, value] = split_once(part, '=');
-        request.parts[std::string(name)] = {std::string(value), resource.option};
-      }
+void drop_repeated_resources(OptionList& options, Strings& warnings) {
+  std::set<std::string> names;
+  OptionList kept;
+  for (const SubmitOption& option : options) {
+    const Resource resource = resource_of(option);
+    if (option.flag != "-l" || resource.value.starts_with(':') || names.insert(resource.name).second) {
+      kept.push_back(option);
+    } else {
+      warnings.push_back(fmt::format("line {}: {} is ignored, since PBS takes a script's first {}",
+                                     option.line, in_quotes(option.value), printable(resource.name)));
     }
-    if (joined && format_parts(joined->parts) != format_parts(request.parts)) {
-      resource.option.refuse("rq cannot count nodes of different shapes; ask for like nodes");
-    }
-    if (joined) request.count = std::min(request.count.value_or(1) + joined->count.value_or(1), max_count);
-    joined = std::move(request);
   }
-  return joined.value_or(NodeRequest{});
+  options = std::move(kept);
 }
 
-std::string format_parts(const Resources& parts) {
-  std::string text;
-  for (const auto& [name, part] : parts) text += ":" + name + (part.value.empty() ? "" : "=" + part.value);
-  return text;
+std::string_view last_value(const OptionList& options, std::string_view flag) {
+  std::string_view value;
+  for (const SubmitOption& option : options) value = option.flag == flag ? option.value : value;
+  return value;
 }
 
-Strings resource_arguments(const Resources& resources) {
-  Strings words;
-  for (const auto& [name, resource] : resources) {
-    words.emplace_back("-l");
-    words.push_back(resource.value.empty() ? name : name + "=" + resource.value);
-  }
-  return words;
+bool has_option(const OptionList& options, std::string_view flag) {
+  return std::ranges::find(options, flag, &SubmitOption::flag) != options.end();
 }
 
-void read_common_options(Options options, Product product, Directives& directives) {
-  if (const auto walltime = take(options.resources, "walltime")) {
-    const auto time = reported_clock(walltime->value);
-    const bool has_days = std::ranges::count(walltime->value, ':') > 2;
-    if (!time || *time == 0s || *time > max_duration || (has_days && product == Product::pbs)) {
-      walltime->option.refuse("write a time as [[hours:]minutes:]seconds");
+ResourceRequest resources_in(const OptionList& options) {
+  ResourceRequest request;
+  for (const SubmitOption& option : options) {
+    if (option.flag != "-l") continue;
+    const Resource resource = resource_of(option);
+    const bool adds_properties = is_chunk_statement(resource) && resource.value.starts_with(':');
+    if (!adds_properties) request.resources.set(resource);
+    if (!is_chunk_statement(resource)) continue;
+    for (const ChunkGroup& group : Chunks::parse(resource).groups) {
+      for (const Resource& part : group.parts)
+        adds_properties ? request.properties.set(part) : void(request.properties.take(part.name));
     }
-    directives.size.time = time;
   }
-  for (const auto& [name, resource] : options.resources) directives.options.push_back(resource.option.text());
-  for (const auto& [key, option] : options.others) {
-    if (key == "-W max_run_subjobs" && directives.array) {
-      directives.array->throttle = option.count(split_once(option.value, '=').second);
-    } else if (!absorb_option(key, option, directives)) {
+  return request;
+}
+
+void read_common_options(const OptionList& options, Product product, Directives& directives) {
+  count_time(resources_in(options).resources, product, directives);
+  const bool is_array = has_option(options, "-J") || has_option(options, "-t");
+  std::optional<Count> throttle;
+  for (const SubmitOption& option : options) {
+    if (is_array && option.flag == "-W" && option.value.starts_with("max_run_subjobs=")) {
+      throttle = option.count(split_once(option.value, '=').second);
+    } else if (!absorb_option(option, directives)) {
       directives.options.push_back(option.text());
     }
   }
-  for (const auto& [name, element] : options.variables) {
-    directives.options.push_back(SubmitOption{"-v", element}.text());
-  }
+  if (throttle) directives.array->throttle = throttle;
 }
 
 }  // namespace rq::pbs

@@ -23,9 +23,11 @@ bool is_left_behind(std::string_view name) {
 }
 
 /// `qsub -V` would show the environment to anyone who runs qstat, and odd values spoil its listings.
-std::string saved_variables(const os::Environment& environment, const Options& options) {
+std::string saved_variables(const os::Environment& environment, const OptionList& options) {
   Strings set_by_scheduler{"CUDA_VISIBLE_DEVICES", "ENVIRONMENT", "NCPUS", "OMP_NUM_THREADS", "TMPDIR"};
-  for (const auto& [name, element] : options.variables) set_by_scheduler.push_back(name);
+  for (const SubmitOption& option : options) {
+    if (option.flag == "-v") set_by_scheduler.emplace_back(split_once(option.value, '=').first);
+  }
   Strings entries = environment.entries();
   std::erase_if(entries,
                 [](const std::string& entry) { return is_left_behind(split_once(entry, '=').first); });
@@ -42,62 +44,95 @@ std::string launch_script(const Submission& submission, Product product, bool ke
                      token_variable, shell_quote(environment.string()), shell_quote(body.string()));
 }
 
-bool is_refusal(const os::CommandResult& result) {
+/// PBS's qsub has only a number for some of the server's objections. Those for a broken exchange are not
+/// here.
+bool names_an_objection(std::string_view errors) {
+  const auto start = errors.find("Error (");
+  if (start == std::string_view::npos) return false;
+  return has(
+      {"15001", "15002", "15003", "15004", "15007", "15008", "15014", "15018", "15021", "15022", "15023",
+       "15026", "15032", "15035", "15036", "15039", "15045", "15046", "15048", "15049", "15054", "15055"},
+      errors.substr(start + 7, 5));
+}
+
+bool is_refusal(const os::CommandResult& result, Product product) {
   constexpr int hook_rejection = 32;
   if (contains_any(result.err, {"Failed to recv", "rotocol", "End of File", "timed out"})) return false;
-  return result.exited_with(hook_rejection) ||
-         contains_any(lower_case(result.err),
-                      {"unknown queue", "unknown resource", "unknown attribute", "violates", "exceed",
-                       "illegal", "cannot be used with", "unauthorized", "bad uid", "bad gid", "is denied",
-                       "not enabled", "maximum number of jobs", "no default queue", "rejected", "usage: qsub",
-                       "invalid account", "invalid job dependency", "unknown job id"});
+  const std::string words = lower_case(result.err);
+  const bool by_qsub =
+      contains_any(words, {"illegal", "usage: qsub", "cannot send environment", "can not be used",
+                           "cannot be used", "non-rerunable", "multiple max_run_subjobs", "may not mix",
+                           "incompatible with", "cannot combine", "malformed piece", "can only be applied",
+                           "submit filter returned", "isn't a member"});
+  const bool by_server = contains_any(words, {"unknown queue",
+                                              "unknown resource",
+                                              "unknown attribute",
+                                              "undefined attribute",
+                                              "violates",
+                                              "exceed",
+                                              "unauthorized",
+                                              "bad uid",
+                                              "bad gid",
+                                              "is denied",
+                                              "not enabled",
+                                              "maximum number of jobs",
+                                              "no default queue",
+                                              "rejected",
+                                              "invalid account",
+                                              "invalid job dependency",
+                                              "unknown job id",
+                                              "bad job array request",
+                                              "queue does not allow",
+                                              "cannot set attribute",
+                                              "resource invalid in",
+                                              "duplicated resource",
+                                              "without \"select\"",
+                                              "has to be set on an array",
+                                              "did not satisfy dependency"});
+  return result.exited_with(hook_rejection) || by_qsub || by_server ||
+         (product == Product::pbs && names_an_objection(result.err));
+}
+
+/// qsub takes only the last `-v`, so they are joined into one.
+std::string joined_variables(const OptionList& options, const std::string& token) {
+  Resources variables;
+  variables.set(token_variable, fmt::format("{}={}", token_variable, token));
+  for (const SubmitOption& option : options) {
+    const std::string_view name = split_once(option.value, '=').first;
+    if (option.flag == "-v" && name != token_variable) variables.set(name, option.value);
+  }
+  Strings elements;
+  for (const Resource& variable : variables) elements.push_back(variable.value);
+  return join(elements, ",");
 }
 
 }  // namespace
 
-std::vector<LikeNodes> node_groups(const Grant& grant) {
-  const TaskLayout& layout = grant.layout;
-  if (!layout.tasks) return {{grant.nodes, grant.cores, grant.gpus, layout.tasks_per_node, grant.mem}};
-  std::vector<LikeNodes> groups;
-  const Count fuller = *layout.tasks % grant.nodes;
-  for (const Count extra : {1, 0}) {
-    const Count tasks = *layout.tasks / grant.nodes + extra;
-    LikeNodes group{extra == 1 ? fuller : grant.nodes - fuller, grant.cores, grant.gpus, tasks, grant.mem};
-    if (!grant.exclusive) {
-      group.cores = capped_product(tasks, layout.cores_per_task.value_or(1));
-      if (layout.gpus_per_task) group.gpus = capped_product(tasks, *layout.gpus_per_task);
-      if (grant.mem_per_core) group.mem = *grant.mem_per_core * group.cores;
-    }
-    if (group.nodes > 0 && tasks > 0) groups.push_back(group);
-  }
-  return groups;
-}
-
-Invocation qsub_invocation(Strings command, const Submission& submission, const Options& options,
+Invocation qsub_invocation(Strings command, const Submission& submission, const OptionList& options,
                            Product product) {
-  std::map<std::string, SubmitOption, std::less<>> chosen = options.others;
+  OptionList chosen = options;
+  std::erase_if(chosen, [](const SubmitOption& option) { return option.flag == "-l"; });
   const auto set = [&](const std::string& flag, const std::string& value) {
-    if (!value.empty()) chosen[flag] = {flag, value};
+    if (value.empty()) return;
+    std::erase_if(chosen, [&](const SubmitOption& option) { return option.flag == flag; });
+    chosen.push_back({flag, value});
   };
+  if (submission.sent.decided.exclusive && product == Product::torque && !has_option(options, "-n"))
+    chosen.push_back({"-n"});
   set("-N", plain_job_name(submission.name, product == Product::pbs ? 230 : 15));
   set("-q", submission.partition);
   set("-A", submission.account);
   set("-S", "/bin/bash");
-  if (!chosen.contains("-m") && !chosen.contains("-M")) set("-m", "n");
+  if (!has_option(options, "-m") && !has_option(options, "-M")) set("-m", "n");
   if (submission.array && product == Product::pbs) set("-r", "y");
-  if (submission.grant.exclusive && product == Product::torque) chosen["-n"] = {"-n"};
   // qsub has no patterns for file names, so the job opens its own output.
-  const bool keep_errors = chosen.contains("-e") && options.value_of("-j").size() < 2;
+  const bool keep_errors = has_option(options, "-e") && last_value(options, "-j").size() < 2;
   if (!submission.output.empty()) {
     set("-o", "/dev/null");
     if (!keep_errors) set("-e", "/dev/null");
   }
-  Strings variables{fmt::format("{}={}", token_variable, submission.token)};
-  for (const auto& [name, element] : options.variables) {
-    if (name != token_variable) variables.push_back(element);
-  }
-  set("-v", join(variables, ","));
-  for (const auto& [key, option] : chosen) {
+  set("-v", joined_variables(options, submission.token));
+  for (const SubmitOption& option : chosen) {
     command.push_back(option.flag);
     if (!option.value.empty()) command.push_back(option.value);
   }
@@ -114,7 +149,7 @@ Invocation qsub_invocation(Strings command, const Submission& submission, const 
   return invocation;
 }
 
-SubmitAnswer read_qsub_answer(const os::CommandResult& result) {
+SubmitAnswer read_qsub_answer(const os::CommandResult& result, Product product) {
   std::string id;
   for (const std::string_view line : split_lines(result.out)) {
     const auto parsed = JobId::parse(trim(line));
@@ -127,7 +162,7 @@ SubmitAnswer read_qsub_answer(const os::CommandResult& result) {
   if (!result.started() || (result.exited() && contains(result.err, "cannot connect to server"))) {
     return {.status = SendStatus::not_sent, .message = result.describe()};
   }
-  if (!result.exited() || result.ok() || !is_refusal(result)) return {.message = result.describe()};
+  if (!result.exited() || result.ok() || !is_refusal(result, product)) return {.message = result.describe()};
   const std::string words = words_of(result);
   return {.status = SendStatus::refused,
           .message = words.substr(0, words.find("\nusage:")),

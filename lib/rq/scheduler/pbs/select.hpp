@@ -1,7 +1,6 @@
-// How PBS Pro and OpenPBS size a job: `-l select=`, or job-wide resources.
+// How PBS Pro and OpenPBS size a job: `-l select=`, job-wide resources, or the older `-l nodes=`.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "rq/scheduler/pbs/options.hpp"
@@ -20,19 +19,11 @@ struct SelectDialect {
   explicit SelectDialect(const SiteSettings& site);
 };
 
-/// What to ask for so that a queue does not charge its maximum for a resource that the job leaves out.
-struct ImpliedRequest {
-  std::optional<Bytes> mem_per_core;
-  std::optional<Bytes> most_mem;
-  bool state_no_gpus = false;
-};
+/// Sets `directives.size`, all but its time. Throws InputError.
+void count_select(ResourceRequest request, const SelectDialect& dialect, Directives& directives);
 
-/// Throws InputError.
-Directives read_select_options(Options options, const SelectDialect& dialect);
-
-/// The `-l` options for a grant, with the other resources that directives ask for. Throws UnsupportedError.
-Strings select_arguments(const Grant& grant, Resources others, const SelectDialect& dialect,
-                         const ImpliedRequest& implied);
+/// The user's resources, changed only where rq decided. The time is left alone. Throws UnsupportedError.
+Resources resized_select(ResourceRequest request, const SentSize& sent, const SelectDialect& dialect);
 
 /// The value for `-J`. Throws UnsupportedError.
 std::string format_array(const Array& array);

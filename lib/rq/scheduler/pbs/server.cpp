@@ -52,17 +52,6 @@ bool server_is_away(const os::CommandResult& result) {
          contains_any(result.err, {"cannot connect", "Couldn't connect", "Cannot connect"});
 }
 
-/// A request that is within any limits that allow one of the two.
-Grant lesser_of(const Grant& from, const Grant& to) {
-  Grant lesser = from.total_cores() < to.total_cores() ? from : to;
-  lesser.gpus = std::min(from.gpus, to.gpus);
-  if (lesser.gpus == 0) lesser.gpu_type.clear();
-  lesser.mem_per_core.reset();
-  if (from.mem && to.mem) lesser.mem = std::min(from.mem, to.mem);
-  if (from.time && to.time) lesser.time = std::min(from.time, to.time);
-  return lesser;
-}
-
 }  // namespace
 
 std::optional<Product> installed_product(std::string_view folders) {
@@ -119,10 +108,20 @@ Cluster Server::read_cluster() {
 Discovery Server::discover() { return discovery_of(read_cluster(), os::login_name(), os::group_names()); }
 Topology Server::topology() { return topology_of(read_cluster()); }
 
+Directives Server::directives_of(const OptionList& options) const {
+  Directives directives;
+  count_size(options, directives);
+  read_common_options(options, dialect_.product, directives);
+  return directives;
+}
+
 Directives Server::read_script(std::string_view script) const {
   Strings warnings;
-  Directives directives =
-      directives_of(read_options(leading_directives(script, "#PBS", warnings), dialect_.product));
+  OptionList options = read_options(leading_directives(script, "#PBS", warnings), dialect_.product);
+  if (dialect_.product == Product::pbs) drop_repeated_resources(options, warnings);
+  Directives directives = directives_of(options);
+  // The shell that -S names is handed the script as a command, so it obeys a #! line.
+  if (script.starts_with("#!")) directives.interpreter.clear();
   directives.warnings.insert(directives.warnings.end(), warnings.begin(), warnings.end());
   return directives;
 }
@@ -131,18 +130,43 @@ Directives Server::read_directives(const Strings& directives) const {
   return directives_of(read_options(split_directives(directives), dialect_.product));
 }
 
+Resources Server::resources_to_send(const OptionList& options, SentSize sent, const Grant& counted) const {
+  Decided& decided = sent.decided;
+  if (decided.exclusive && !decided.cores && !sent.size.layout.has_tasks() && counted.cores > 1) {
+    // Exclusive use keeps others off a node, but a site's cgroups would still hold the job to one core.
+    Directives written;
+    count_size(options, written);
+    if (!written.size.cores && !written.size.nodes) {
+      sent.size.cores = counted.cores;
+      decided.cores = true;
+    }
+  }
+  Resources resources = resized(options, sent);
+  if (decided.time && sent.size.time) {
+    const auto least = reported_clock(resources.value_of("min_walltime"));
+    const bool shrinks = least && least <= sent.size.time;
+    if (!shrinks) {
+      resources.take("min_walltime");
+      resources.take("max_walltime");
+    }
+    resources.set(shrinks ? "max_walltime" : "walltime", format_clock_duration(*sent.size.time));
+  }
+  return resources;
+}
+
 Invocation Server::prepare(const Submission& submission) const {
-  const Options options = read_options(split_directives(submission.directives), dialect_.product);
-  Strings command = concat({commands_.program("qsub")}, size_arguments(submission.grant, submission.partition,
-                                                                       submission.qos, options.resources));
+  const OptionList options = read_options(split_directives(submission.directives), dialect_.product);
+  Resources resources = resources_to_send(options, submission.sent, submission.grant);
+  if (!submission.qos.empty()) set_qos(submission.qos, resources);
+  Strings command = concat({commands_.program("qsub")}, resources.arguments());
   // Otherwise PBS's qsub hands the job to a process that it leaves behind, whose answer can get lost.
-  if (dialect_.product == Product::pbs && !options.others.contains("-f")) command.emplace_back("-f");
+  if (dialect_.product == Product::pbs && !has_option(options, "-f")) command.emplace_back("-f");
   if (submission.array) std::ranges::copy(array_arguments(*submission.array), std::back_inserter(command));
   return qsub_invocation(std::move(command), submission, options, dialect_.product);
 }
 
 SubmitAnswer Server::submit(const Submission& /*submission*/, const Invocation& invocation) {
-  return read_qsub_answer(commands_.send(invocation));
+  return read_qsub_answer(commands_.send(invocation), dialect_.product);
 }
 
 std::string Server::job_id(std::string_view base_id, std::optional<Count> index) const {
@@ -213,36 +237,6 @@ void Server::cancel(std::span<const JobRef> jobs) {
 
 Strings Server::alterable_ids(std::span<const JobRef> jobs, Strings& /*complaints*/) {
   return job_ids_of(jobs);
-}
-
-std::string Server::update(std::span<const JobRef> jobs, const Change& change) {
-  Strings complaints;
-  const Strings ids = alterable_ids(jobs, complaints);
-  const Resources others = read_options(split_directives(change.directives), dialect_.product).resources;
-  const auto alter = [&](const Grant& grant, const std::string& queue, const Strings& which) {
-    Strings command = concat({"qalter"}, size_arguments(grant, queue, change.qos, others));
-    if (!change.account.empty()) command.insert(command.end(), {"-A", change.account});
-    return run_on(command, which);
-  };
-  complaints.push_back(alter(change.to, change.to_partition, ids));
-
-  if (change.to_partition != change.from_partition && !change.to_partition.empty()) {
-    // Each step must be within the limits of the queue that the job is in at the time.
-    const bool too_large = !std::exchange(complaints.back(), "").empty();
-    if (too_large) alter(lesser_of(change.from, change.to), change.to_partition, ids);
-    const std::string refusals = run_on({"qmove", change.to_partition}, ids);
-    const auto words = split_words(refusals);
-    const std::set<std::string_view> named(words.begin(), words.end());
-    Strings moved;
-    Strings stayed;
-    for (const std::string& id : ids) (named.contains(id) ? stayed : moved).push_back(id);
-    if (!refusals.empty() && stayed.empty()) std::swap(moved, stayed);
-    alter(change.from, change.from_partition, stayed);
-    complaints.push_back(refusals);
-    if (too_large) complaints.push_back(alter(change.to, change.to_partition, moved));
-  }
-  std::erase(complaints, "");
-  return join(complaints, "\n");
 }
 
 void Server::read_history(const HistoryQuery& query, const HistorySink& sink) {

@@ -50,10 +50,11 @@ class Server : public Scheduler {
   /// The ids that `qselect` gives with these options; with a time, also of jobs that have finished since.
   virtual Strings select_jobs(const Strings& options, std::optional<Instant> finished_since) = 0;
   virtual std::vector<Record> list_nodes() = 0;
-  virtual Directives directives_of(Options options) const = 0;
-  /// For qsub and qalter.
-  virtual Strings size_arguments(const Grant& grant, const std::string& queue, const std::string& qos,
-                                 Resources others) const = 0;
+  /// Sets `directives.size`, all but its time.
+  virtual void count_size(const OptionList& options, Directives& directives) const = 0;
+  /// The resources of `options`, with what rq decided about anything but the time.
+  virtual Resources resized(const OptionList& options, const SentSize& sent) const = 0;
+  virtual void set_qos(const std::string& qos, Resources& resources) const = 0;
   virtual Strings array_arguments(const Array& array) const = 0;
   /// The ids to alter so as to change exactly these jobs. Those that cannot be are named in `complaints`.
   virtual Strings alterable_ids(std::span<const JobRef> jobs, Strings& complaints);
@@ -68,6 +69,15 @@ class Server : public Scheduler {
   ClusterCache cache() const { return {setup_.state_folder, setup_.site, cluster_variables()}; }
   std::string cached_output(const Strings& argv, const std::string& name) const;
   Cluster read_cluster();
+  Directives directives_of(const OptionList& options) const;
+  /// For qsub and qalter. `counted` is used only where rq takes a whole node for a job that names no size.
+  Resources resources_to_send(const OptionList& options, SentSize sent, const Grant& counted) const;
+  /// Those of a job's resources that a change touches, at this size.
+  Resources changed_resources(const Change& change, const SentSize& sent) const;
+  /// These give the server's complaints.
+  std::string alter(const Resources& resources, const Strings& ids) const;
+  std::string alter_and_move(const Change& change, const std::string& queue, const Strings& ids);
+  std::string alter_along_route(const Change& change, const Record& route, const Strings& ids);
   Status observe_ids(const Strings& ids);
   /// Runs a command on the ids, as many at a time as fit, and gives its complaints. Throws UnreachableError.
   std::string run_on(const Strings& command, const Strings& ids) const;

@@ -1,6 +1,7 @@
 #include "rq/scheduler/pbs/accounting.hpp"
 #include "rq/scheduler/pbs/server.hpp"
 #include "rq/scheduler/registry.hpp"
+#include "rq/scheduler/torque/counting.hpp"
 #include "rq/scheduler/torque/nodes.hpp"
 #include "rq/scheduler/torque/xml.hpp"
 
@@ -44,13 +45,18 @@ class TorqueServer final : public pbs::Server {
 
   std::vector<pbs::Record> list_nodes() override { return list_as({"pbsnodes", "-x"}, {}).listing.records; }
 
-  Directives directives_of(pbs::Options options) const override {
-    return read_nodes_options(std::move(options));
+  void count_size(const pbs::OptionList& options, Directives& directives) const override {
+    count_request(options, directives);
   }
 
-  Strings size_arguments(const Grant& grant, const std::string& /*queue*/, const std::string& qos,
-                         pbs::Resources others) const override {
-    return nodes_arguments(grant, qos, std::move(others), memory_form_);
+  pbs::Resources resized(const pbs::OptionList& options, const SentSize& sent) const override {
+    return resized_nodes(options, sent, memory_form_);
+  }
+
+  void set_qos(const std::string& qos, pbs::Resources& resources) const override {
+    if (qos.find_first_of(":+,=#'\" \n") != std::string::npos)
+      throw InputError(in_quotes(qos) + " cannot be a QOS in Torque");
+    resources.set("qos", qos);
   }
 
   Strings array_arguments(const Array& array) const override { return {"-t", format_array(array)}; }

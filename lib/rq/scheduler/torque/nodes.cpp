@@ -3,99 +3,112 @@
 #include <fmt/format.h>
 
 #include "rq/scheduler/common/id_lists.hpp"
-#include "rq/scheduler/pbs/qsub.hpp"
+#include "rq/scheduler/pbs/chunks.hpp"
 
 namespace rq::torque {
 namespace {
 
-void read_nodes(pbs::Resources& resources, Directives& directives) {
-  Size& size = directives.size;
-  const auto nodes = take(resources, "nodes");
-  if (const auto cores = take(resources, "ncpus")) size.cores = cores->count();
-  if (const auto processes = take(resources, "procs")) {
-    if (nodes && !nodes->value.starts_with(':'))
-      processes->option.refuse("rq cannot count this beside nodes=");
-    size.tasks = processes->count();
-  }
-  if (const auto gpus = take(resources, "gpus")) size.gpus = gpus->count(0);
-  if (!nodes) return;
-  pbs::NodeRequest request = read_node_request(*nodes);
-  size.nodes = request.count;
-  if (const auto cores = take(request.parts, "ppn")) size.cores = cores->count();
-  if (const auto gpus = take(request.parts, "gpus")) size.gpus = gpus->count(0);
-  if (!request.parts.empty())
-    directives.options.push_back(SubmitOption{"-l", "nodes=" + format_parts(request.parts)}.text());
+Bytes per_core(const Grant& size) {
+  return Bytes{ceil_div(size.total_mem()->count(), size.total_cores())}.rounded_up_to(MiB);
 }
 
-void read_memory(pbs::Resources& resources, Directives& directives) {
-  Size& size = directives.size;
-  const auto whole = take(resources, "mem");
-  const auto each = take(resources, "pmem");
-  const Bytes total = whole ? whole->size(directives.warnings) : Bytes{};
-  const Bytes per_core = each ? each->size(directives.warnings) : Bytes{};
-  const Count cores = size.tasks.value_or(size.nodes.value_or(1) * size.cores.value_or(1));
-  if (per_core * cores > total) {
-    size.mem_per_core = per_core;
-  } else if (total > Bytes{} && size.tasks) {
-    size.mem_per_core = Bytes{ceil_div(total.count(), cores)};
-  } else if (total > Bytes{}) {
-    size.mem = Bytes{ceil_div(total.count(), size.nodes.value_or(1))};
+/// In the user's own spelling, unless the profile names a form.
+void write_memory(const Grant& size, MemoryForm form, pbs::Resources& resources) {
+  if (!size.mem) return;
+  const bool only_virtual = resources.has_any({"vmem", "pvmem"}) && !resources.has_any({"mem", "pmem"});
+  const bool is_written = only_virtual || resources.has_any({"mem", "pmem", "mppmem"});
+  if (form == MemoryForm::automatic && !is_written) {
+    // On Linux, mem= is enforced only for a job on one node.
+    form = size.nodes > 1 || size.mem_per_core ? MemoryForm::per_core : MemoryForm::per_job;
+  }
+  if (form != MemoryForm::automatic) {
+    resources.take(form == MemoryForm::per_core ? "mem" : "pmem");
+    resources.set(form == MemoryForm::per_core ? "pmem" : "mem", "");
+  }
+  const Bytes per_task = per_core(size) * size.layout.cores_per_task.value_or(1);
+  for (const auto& [name, amount] : {std::pair{"mem", *size.total_mem()},
+                                     {"pmem", per_core(size)},
+                                     {"mppmem", per_task},
+                                     {"vmem", *size.total_mem()},
+                                     {"pvmem", per_core(size)}}) {
+    // Beside real memory, a limit on virtual memory is only raised so as not to be below it.
+    const bool is_ceiling = contains(name, "vmem") && !only_virtual;
+    if (resources.has(name) && (!is_ceiling || pbs::to_size(resources.value_of(name)) < amount))
+      resources.set(name, amount);
   }
 }
 
-void add_memory(const Grant& grant, MemoryForm form, pbs::Resources& resources) {
-  const auto total = grant.total_mem();
-  if (!total) return;
-  // On Linux, mem= is enforced only for a job on one node.
-  const bool spread = grant.nodes > 1 || grant.mem_per_core;
-  if (form == MemoryForm::per_core || (form == MemoryForm::automatic && spread)) {
-    const Bytes each{ceil_div(total->count(), grant.total_cores())};
-    resources["pmem"].value = pbs::format_size(each.rounded_up_to(MiB));
-  } else {
-    resources["mem"].value = pbs::format_size(*total);
+void write_gpus(Count gpus, pbs::Resources& parts) {
+  if (gpus > 0) return parts.set("gpus", gpus);
+  if (!parts.take("gpus")) return;
+  for (const char* mode :
+       {"default", "exclusive", "exclusive_process", "exclusive_thread", "reseterr", "shared"})
+    parts.take(mode);
+}
+
+void write_nodes(const SentSize& sent, const pbs::Resources& properties, pbs::Resources& resources) {
+  const pbs::Resource* const written = resources.find("nodes");
+  pbs::Chunks nodes = written != nullptr ? pbs::Chunks::parse(*written) : pbs::Chunks::one();
+  const bool is_stated = written != nullptr;
+  SentSize wanted = sent;
+  // Torque takes neither of these beside nodes=, so their cores move into it.
+  if (!is_stated && resources.take("procs")) wanted.decided.tasks = true;
+  if (!is_stated && resources.take("ncpus")) wanted.decided.cores = true;
+  if (sent.decided.gpus) resources.take("gpus");
+  const std::vector<pbs::Share> shares = regroup(nodes, wanted);
+  for (std::size_t at = 0; at < shares.size(); ++at) {
+    pbs::Resources& parts = nodes.groups[at].parts;
+    if (shares[at].cores) parts.set("ppn", *shares[at].cores);
+    if (shares[at].gpus) write_gpus(*shares[at].gpus, parts);
+    parts.set_all(properties);
   }
+  if (is_stated || nodes.text() != pbs::Chunks::one().text()) resources.set("nodes", nodes.text());
+}
+
+/// For a request that cannot have nodes= beside it: Cray's mppwidth= or size=, or -L.
+void write_beside_nodes(const SentSize& sent, const pbs::Resources& properties, pbs::Resources& resources) {
+  const Grant& size = sent.size;
+  const Count cores_each = size.layout.cores_per_task.value_or(1);
+  if (sent.decided.any_layout() && resources.has("size")) resources.set("size", size.total_cores());
+  if (sent.decided.any_layout() && resources.has("mppwidth")) {
+    resources.set("mppwidth", size.total_cores() / cores_each);
+    if (cores_each > 1 || resources.has("mppdepth")) resources.set("mppdepth", cores_each);
+    if (!size.layout.free_nodes) resources.set("mppnppn", size.cores / cores_each);
+  }
+  if (sent.decided.gpus) write_gpus(size.gpus, resources);
+  Strings features = word_list(resources.value_of("feature"), ":");
+  for (const pbs::Resource& property : properties) features.push_back(property.text());
+  if (!properties.empty()) resources.set("feature", join(features, ":"));
 }
 
 }  // namespace
 
-Directives read_nodes_options(pbs::Options options) {
-  Directives directives;
-  pbs::Resources& resources = options.resources;
-  if (const auto select = take(resources, "select")) {
-    select->option.refuse("this is PBS Pro's form; Torque takes -l nodes=N:ppn=N");
+pbs::Resources resized_nodes(const pbs::OptionList& options, const SentSize& sent, MemoryForm form) {
+  auto [resources, properties] = pbs::resources_in(options);
+  const Decided& decided = sent.decided;
+  const Grant& size = sent.size;
+  // A queue's type is a name in the profile, which need not be a property of its nodes.
+  if (decided.gpu_type && !size.gpu_type.empty()) {
+    if (size.gpu_type.find_first_of(":+,=#'\" \n") != std::string::npos)
+      throw InputError(in_quotes(size.gpu_type) + " cannot be a GPU type in Torque");
+    properties.set(size.gpu_type, "");
   }
-  read_nodes(resources, directives);
-  read_memory(resources, directives);
-  if (const auto disk = take(resources, "file")) directives.size.disk = disk->size(directives.warnings);
-  if (const auto qos = take(resources, "qos")) directives.qos = qos->value;
-  const auto policy = resources.find("naccesspolicy");
-  directives.size.exclusive =
-      policy != resources.end() && equal_ignoring_case(policy->second.value, "singlejob");
-  read_common_options(std::move(options), pbs::Product::torque, directives);
-  return directives;
-}
-
-Strings nodes_arguments(const Grant& grant, const std::string& qos, pbs::Resources others, MemoryForm form) {
-  for (const std::string& word : {grant.gpu_type, qos}) {
-    if (word.find_first_of(":+,=#'\" \n") != std::string::npos) {
-      throw InputError(in_quotes(word) + " cannot be a GPU type or a QOS in Torque");
-    }
+  const bool has_nodes = resources.has("nodes");
+  const bool changes_nodes = !properties.empty() || (decided.gpus && (size.gpus > 0 || has_nodes));
+  if (resources.has_any({"mppwidth", "size"}) || pbs::has_option(options, "-L")) {
+    write_beside_nodes(sent, properties, resources);
+  } else if (!changes_nodes && !has_nodes && resources.has("procs") && size.layout.free_nodes) {
+    if (decided.any_layout()) resources.set("procs", size.total_cores());
+  } else if (!changes_nodes && !has_nodes && resources.has("ncpus") && size.nodes == 1) {
+    if (decided.any_layout()) resources.set("ncpus", size.cores);
+  } else if (changes_nodes || decided.any_layout()) {
+    write_nodes(sent, properties, resources);
   }
-  const auto nodes = take(others, "nodes");
-  pbs::Resources properties = nodes ? read_node_request(*nodes).parts : pbs::Resources{};
-  if (!grant.gpu_type.empty()) properties.try_emplace(grant.gpu_type);
-  Strings groups;
-  for (const pbs::LikeNodes& group : pbs::node_groups(grant)) {
-    groups.push_back(fmt::format("{}:ppn={}{}{}", group.nodes, group.cores,
-                                 group.gpus > 0 ? fmt::format(":gpus={}", group.gpus) : "",
-                                 format_parts(properties)));
-  }
-  others["nodes"].value = join(groups, "+");
-  add_memory(grant, form, others);
-  if (grant.disk) others["file"].value = pbs::format_size(*grant.disk);
-  if (grant.time) others["walltime"].value = format_clock_duration(*grant.time);
-  if (!qos.empty()) others["qos"].value = qos;
-  return resource_arguments(others);
+  // What was written for the whole job is counted for each node or task, so it follows their number.
+  const bool is_resized = decided.nodes || (decided.any_layout() && size.mem_per_core);
+  if (decided.mem || (is_resized && resources.has_any({"mem", "vmem"}))) write_memory(size, form, resources);
+  if (decided.disk && size.disk) resources.set("file", *size.disk);
+  return resources;
 }
 
 std::string format_array(const Array& array) {

@@ -1,4 +1,4 @@
-// How Torque sizes a job: `-l nodes=`, with memory beside it.
+// How a Torque job is asked for: the user's resources, with what rq decided written into them.
 #pragma once
 
 #include <string>
@@ -11,11 +11,8 @@ namespace rq::torque {
 /// Which of `mem=` and `pmem=` the site wants.
 enum class MemoryForm { automatic, per_job, per_core };
 
-/// Throws InputError.
-Directives read_nodes_options(pbs::Options options);
-
-/// The options for a grant, with the other resources that directives ask for.
-Strings nodes_arguments(const Grant& grant, const std::string& qos, pbs::Resources others, MemoryForm form);
+/// The user's resources, changed only where rq decided. The time is left alone. Throws InputError.
+pbs::Resources resized_nodes(const pbs::OptionList& options, const SentSize& sent, MemoryForm form);
 
 /// The value for `-t`.
 std::string format_array(const Array& array);
