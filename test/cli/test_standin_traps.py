@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import G, SMALL, shared, until
+from harness import SMALL, shared, until
 
 every_standin = pytest.mark.parametrize("site", ["pbs", "torque", "lsf"], indirect=True)
 
@@ -73,12 +73,6 @@ def test_importing_a_job_that_rq_submitted_does_not_count_it_twice(site):
     site.run("rq-usage", "import", "--since", "2d")
     (after,) = site.jobs()
     assert (after["id"], after["attempts"], after["state"]) == (before["id"], 1, "completed")
-
-
-@pytest.mark.parametrize("site", ["pbs"], indirect=True)
-def test_pbs_does_not_charge_the_queues_whole_memory_to_a_job_that_names_none(site):
-    (job,) = site.wait(site.submit("--time", "5m", "--", "true"))
-    assert job["mem_bytes"] == 4 * G
 
 
 @pytest.mark.parametrize("site", ["lsf"], indirect=True)

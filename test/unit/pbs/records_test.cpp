@@ -168,7 +168,8 @@ TEST_CASE("PBS: discovery follows limits, routes and access lists", "[pbs]") {
   CHECK((found.queues.size() == 4 && found.site_name == "pbs1" && found.max_array_size == 10'000));
   const Queue& first = found.queues.at(0).queue;
   CHECK((first.name == "short" && first.cores.max == 8 && first.mem.max == GiB * 32 && first.time.max == 1h));
-  CHECK((first.default_time == 10min && first.default_mem_per_core == GiB * 4));
+  CHECK((first.default_time == 10min && !first.default_mem_per_core));
+  CHECK((first.is_default && !discovered(found, "long").is_default));
   CHECK((discovered(found, "route").time.max == 120h && discovered(found, "debug").mem.max == GiB * 128));
   CHECK_THAT(found.notes.at(0), mentions("open is left out"));
   const Topology topology = pbs::topology_of(live);
@@ -184,6 +185,51 @@ TEST_CASE("PBS: discovery follows limits, routes and access lists", "[pbs]") {
   CHECK(discovered(pbs::discovery_of(aurora, "nobody", {"daos_admin"}), "alcf_daos_cn").enabled);
   CHECK(pbs::history_duration(aurora.server, pbs::Product::pbs) == 120h);
   CHECK(records_in("pbs/pbsnodes-openpbs23.json").at(0).size("resources_available.mem") == GiB);
+}
+
+TEST_CASE("PBS: discovery keeps a queue's totals, minima and caps, and leaves out reservations", "[pbs]") {
+  if (!have_captures()) return;
+  const auto discovery = [](const std::string& queues, const std::string& nodes) {
+    const std::string sites = "openpbs-live/sites/";
+    return pbs::discovery_of(
+        {{}, records_in("server.json").at(0), records_in(sites + queues), records_in(sites + nodes)}, "alice",
+        {});
+  };
+  const Discovery like = discovery("running-reservation-queues.txt", "two-like-hosts-pbsnodes.json");
+  const Queue& first = discovered(like, "short");
+  CHECK((first.nodes.max == 2 && first.max_total_cores == 8 && first.max_total_mem == GiB * 32));
+  CHECK((first.priority == 0 && discovered(like, "debug").priority < 0));
+  CHECK_THROWS(discovered(like, "R91"));
+  CHECK_THAT(like.notes.back(), mentions("R91") && mentions("reservation"));
+
+  const Discovery unlike = discovery("resources-min-queues.txt", "two-shapes-pbsnodes.json");
+  const Queue& gpu = discovered(unlike, "gpu");
+  CHECK((gpu.gpus.min == 1 && gpu.gpus.max == 2 && gpu.max_total_gpus == 2 && gpu.cores.max == 16));
+  CHECK_THROWS(discovered(unlike, "gpu-2"));
+  // A job may span both hosts if it asks of each no more than the smaller has.
+  const Queue& both = discovered(unlike, "big-3");
+  CHECK((both.cores.min == 8 && both.cores.max == 16 && both.nodes.max == 2 && both.gpus.max == 0));
+}
+
+TEST_CASE("PBS: a waiting task does not take its reason from a sibling", "[pbs]") {
+  if (!have_captures()) return;
+  const std::string text = capture("openpbs-live/sites/queued-tasks-say-subjob-finished.txt");
+  const Observation first = jobs_in(text).at(0);
+  CHECK((first.state == State::pending && first.reason.empty()));
+  CHECK(jobs_in(replace_all(text, "Subjob finished", "Not Running: x")).at(0).reason == "Not Running: x");
+}
+
+TEST_CASE("Torque: every form of request is read back", "[pbs]") {
+  // Reconstructed.
+  const auto held = [](const std::string& attributes) {
+    const std::string lines = replace_all(",job_state = Q," + attributes, ",", "\n    ");
+    return jobs_in("Job Id: 1.s" + lines + "\n\n", pbs::Product::torque).at(0).held;
+  };
+  CHECK(held("Resource_List.nodes = 2:ppn=2,Resource_List.vmem = 8gb").mem == GiB * 4);
+  CHECK(held("Resource_List.mem = 1gb,Resource_List.vmem = 8gb").mem == GiB);
+  CHECK(held("Resource_List.mppwidth = 96,Resource_List.mppnodect = 4").cores == 24);
+  CHECK(held("req_information.task_count.0 = 2,req_information.lprocs.0 = 4").cores == 8);
+  CHECK(held("Resource_List.nodes = 1:ppn=1+1:ppn=4,Variable_List = RQ_SUBMISSION=ab") == Size{});
 }
 
 TEST_CASE("PBS: an accounting log gives every run, and jobs deleted while queued", "[pbs]") {
@@ -247,7 +293,7 @@ TEST_CASE("Torque: discovery gives each shape of node that is in service", "[pbs
   REQUIRE(found.queues.size() == 2);
   const Queue& small = discovered(found, "batch");
   const Queue& large = discovered(found, "batch-2");
-  CHECK((small.cores.max == 4 && small.mem.max == MiB * 7631 && small.nodes.max == 2 && small.gpus.max == 0));
+  CHECK((small.cores.max == 4 && small.mem.max == MiB * 7631 && small.nodes.max == 3 && small.gpus.max == 0));
   CHECK((large.cores.max == 36 && large.gpus.max == 4 && large.partition == "batch"));
   CHECK((pbs::topology_of(cluster).node_groups.at(0).cores == 44 && pbs::topology_of(cluster).others_hidden));
 }

@@ -14,6 +14,16 @@ std::vector<JobRef> refs_to(const Strings& ids) {
   return jobs;
 }
 
+Change change_of(const Grant& from, const Grant& to) {
+  return {.from = from, .to = to, .sent = SentSize::for_all_of(to)};
+}
+
+/// Makes qstat describe the captured server and queues, and run `otherwise` for jobs.
+void answer_qstat(const FakeCommands& pbs, const std::string& otherwise) {
+  pbs.answer("qstat", "case $1 in -Bf) " + replay({"server.json"}) + ";; -Qf) " + replay({"queues.txt"}) +
+                          ";; esac; " + otherwise);
+}
+
 }  // namespace
 
 TEST_CASE("PBS: qsub's answer is accepted, refused, not sent or unknown", "[pbs]") {
@@ -36,6 +46,11 @@ TEST_CASE("PBS: qsub's answer is accepted, refused, not sent or unknown", "[pbs]
     CHECK((answer.status == SendStatus::refused && answer.temporary == (name == "over-max-queued")));
     CHECK(answer.message == split_once(capture("qsub-" + name + ".err"), '\n').first);
   }
+  for (const std::string name : {"cannot-send-environment", "error-15002"})
+    CHECK(answer_to(replay({"openpbs-live/sites/qsub-" + name + ".err"}, 1)).status == SendStatus::refused);
+  CHECK(answer_to("echo 'qsub: submit error (Bad Job Array Request)' >&2; exit 1").status ==
+        SendStatus::refused);
+  CHECK(answer_to("echo 'qsub: Error (15031) submitting job' >&2; exit 183").status == SendStatus::unknown);
   CHECK(answer_to(replay({"down-qsub.err"}, 162)).status == SendStatus::not_sent);
   CHECK(answer_to("echo 'Failed to recv data from background qsub' >&2; exit 1").status ==
         SendStatus::unknown);
@@ -105,19 +120,82 @@ TEST_CASE("PBS: qdel gets full ids only, and ended jobs are no error", "[pbs]") 
 TEST_CASE("PBS: an array is altered only as a whole, and a job that cannot move keeps its size", "[pbs]") {
   if (!have_captures()) return;
   const FakeCommands pbs("pbs");
-  Change change{.from = {.mem = GiB}, .to = {.mem = GiB * 6}};
-  pbs.answer("qstat", replay({"array-active-t.json"}));
+  Change change = change_of({.mem = GiB}, {.mem = GiB * 6});
+  answer_qstat(pbs, replay({"array-active-t.json"}));
   pbs.answer("qalter", "");
   CHECK_THAT(pbs->update(refs_to({"10[3].pbs1"}), change), mentions("only as a whole"));
   CHECK_THAT(pbs.calls(), !mentions("qalter"));
   CHECK(pbs->update(refs_to({"10[3].pbs1", "10[4].pbs1", "6.pbs1"}), change).empty());
-  CHECK_THAT(pbs.calls(), mentions("qalter -l select=1:mem=6gb:ncpus=1 10[].pbs1 6.pbs1\n"));
+  CHECK_THAT(pbs.calls(), mentions("qalter -l select=1:mem=6gb 10[].pbs1 6.pbs1\n"));
 
   change.to_partition = "long";
+  answer_qstat(pbs, "printf 'Job Id: %s\\n    Resource_List.select = 1:mem=1024mb\\n\\n' 35.pbs1 36.pbs1");
   pbs.answer("qmove", replay({"qmove-over-limit.err"}, 188));
   CHECK_THAT(pbs->update(refs_to({"35.pbs1", "36.pbs1"}), change), mentions("violates"));
-  CHECK_THAT(pbs.calls(),
-             mentions("qmove long 35.pbs1 36.pbs1\nqalter -l select=1:mem=1gb:ncpus=1 35.pbs1\n"));
+  CHECK_THAT(pbs.calls(), mentions("qmove long 35.pbs1 36.pbs1\nqalter -l select=1:mem=1024mb 35.pbs1\n"));
+}
+
+TEST_CASE("PBS and Torque: an update sends only what changes", "[pbs]") {
+  const auto altered = [](const char* product, const std::string& written, const Grant& to, Decided decided) {
+    const FakeCommands site(product);
+    site.answer("qalter", "");
+    site->update(refs_to({"6.s"}), {.from = {.cores = 2, .mem = GiB, .time = 1h},
+                                    .to = to,
+                                    .directives = {written + ",walltime=3600,other=1"},
+                                    .sent = {.size = to, .decided = decided}});
+    return site.calls();
+  };
+  const Grant longer{.cores = 2, .mem = GiB, .time = 2h};
+  const Grant larger{.cores = 2, .mem = GiB * 2, .time = 1h};
+  CHECK(altered("pbs", "-l select=1:ncpus=2:mem=1gb", longer, {.time = true}) ==
+        "qalter -l walltime=02:00:00 6.s\n");
+  CHECK(altered("pbs", "-l select=1:mem=1gb:ncpus=2", larger, {.mem = true}) ==
+        "qalter -l select=1:mem=2gb:ncpus=2 6.s\n");
+  CHECK(altered("pbs", "-l ncpus=2,mem=1gb", larger, {.mem = true}) == "qalter -l mem=2gb 6.s\n");
+  CHECK(altered("torque", "-l nodes=1:ppn=2,vmem=1gb", larger, {.mem = true}) == "qalter -l vmem=2gb 6.s\n");
+}
+
+TEST_CASE("PBS: a routed job moves to the destination that takes its new size", "[pbs]") {
+  if (!have_captures()) return;
+  const FakeCommands pbs("pbs");
+  answer_qstat(pbs, replay({"queued-fw.txt"}));
+  pbs.answer("qmove", "touch \"${0%/*}/moved\"");
+  pbs.answer("qalter", "[ $2 = walltime=00:30:00 -o -e \"${0%/*}/moved\" ] && exit; " +
+                           replay({"qalter-over-limit.err"}, 188));
+  const auto update_to = [&](Seconds time) {
+    Change change = change_of({.time = 10min}, {.time = time});
+    change.from_partition = "short";
+    change.to_partition = "route";
+    return pbs->update(refs_to({"6.pbs1"}), change);
+  };
+  CHECK(update_to(30min).empty());
+  CHECK_THAT(update_to(500h), mentions("no destination"));
+  CHECK_THAT(pbs.calls(), !mentions("qmove"));
+  CHECK(update_to(5h).empty());
+  CHECK_THAT(pbs.calls(), mentions("qmove long 6.pbs1\nqalter -l walltime=05:00:00 6.pbs1\n"));
+}
+
+TEST_CASE("PBS: a job that no route takes is refused", "[pbs]") {
+  if (!have_captures()) return;
+  const auto answer_in = [](const std::string& queue, const std::string& qstat) {
+    const FakeCommands pbs("pbs");
+    pbs.answer("qsub", replay({"qsub-route-rejected.txt"}));
+    answer_qstat(pbs, qstat);
+    const Submission submission{
+        .partition = queue, .directory = pbs.folder.path(), .folder = pbs.folder.path() / "spool"};
+    return pbs->submit(submission, pbs->prepare(submission));
+  };
+  const std::string unknown = replay({"route-rejected-qstat.err"}, 153);
+  const SubmitAnswer discarded = answer_in("route", unknown);
+  CHECK(discarded.status == SendStatus::refused);
+  CHECK_THAT(discarded.message, mentions("30.pbs1") && mentions("short,long"));
+  CHECK(answer_in("short", unknown).status == SendStatus::accepted);
+  CHECK(answer_in("route", replay({"down-qstat.err"}, 255)).status == SendStatus::accepted);
+  // Without history, a job that has run already is unknown too.
+  const SubmitAnswer unsure =
+      answer_in("route", "if [ $1 = -x ]; then " + replay({"nohistory-qstat-xf.err"}) + "; fi; " + unknown);
+  CHECK(unsure.status == SendStatus::accepted);
+  CHECK_THAT(unsure.message, mentions("routing queue"));
 }
 
 TEST_CASE("Torque: spoiled XML is asked for again as text", "[pbs]") {
@@ -146,6 +224,25 @@ TEST_CASE("PBS, Torque and Grid Engine are told apart", "[pbs]") {
   CHECK(installed() == std::pair{true, false});
   site.answer("qstat", "echo 'Version: 6.1.2' >&2");  // Reconstructed.
   CHECK(installed() == std::pair{false, true});
+}
+
+TEST_CASE("The scheduler whose commands come first on PATH is used", "[pbs]") {
+  const FakeCommands pbs("pbs");
+  const FakeCommands slurm("slurm");
+  const FakeCommands wrappers("slurm");
+  for (const char* name : {"qsub", "qstat", "pbsnodes", "qmove"}) pbs.answer(name, "echo 'pbs_version = 23'");
+  for (const char* name : {"qsub", "qstat", "pbsnodes"}) wrappers.answer(name, "echo slurm 24.11");
+  slurm.answer("sbatch", "");
+  const auto first_of = [](std::initializer_list<const FakeCommands*> path) {
+    Strings folders;
+    for (const FakeCommands* each : path) folders.push_back(each->folder.path().string());
+    const Backend* const found = first_installed(join(folders, ":"));
+    return found == nullptr ? "" : found->name;
+  };
+  CHECK(first_of({&pbs, &slurm}) == "pbs");
+  CHECK(first_of({&slurm, &pbs}) == "slurm");
+  CHECK(first_of({&wrappers, &pbs, &slurm}) == "slurm");
+  CHECK(first_of({&wrappers}).empty());
 }
 
 }  // namespace rq::test

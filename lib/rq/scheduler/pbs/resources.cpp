@@ -8,6 +8,11 @@
 
 namespace rq::pbs {
 
+std::string Resource::text() const {
+  if (value.empty()) return name;
+  return name + "=" + (name.ends_with("mem") && to_size(value) ? lower_case(value) : value);
+}
+
 Bytes Resource::size() const {
   const auto bytes = to_size(value);
   if (!bytes) option.refuse("a size is a whole number and a unit, such as 1500mb");

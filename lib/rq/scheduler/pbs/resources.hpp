@@ -19,7 +19,8 @@ struct Resource {
   /// Where it was written, for messages: "-l mem=1gb".
   SubmitOption option;
 
-  std::string text() const { return value.empty() ? name : name + "=" + value; }
+  /// As it was written, but with a unit of memory in lower case.
+  std::string text() const;
   /// These refuse a value that qsub would.
   Count count(Count least = 1) const { return option.count(value, least); }
   Bytes size() const;
