@@ -1,6 +1,7 @@
 #include "rq/scheduler/pbs/options.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <set>
 
 #include <fmt/format.h>

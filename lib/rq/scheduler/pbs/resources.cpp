@@ -1,6 +1,7 @@
 #include "rq/scheduler/pbs/resources.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 

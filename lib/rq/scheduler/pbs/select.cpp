@@ -1,6 +1,7 @@
 #include "rq/scheduler/pbs/select.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
