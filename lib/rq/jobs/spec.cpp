@@ -38,6 +38,7 @@ void size_fields(AnySize& size, Visit field) {
   field("one_thread_per_core", size.one_thread_per_core);
   field("total_cores", size.total_cores);
   field("total_mem", size.total_mem);
+  field("chunks_share_nodes", size.chunks_share_nodes);
 }
 
 template <typename AnySpec, typename Visit>

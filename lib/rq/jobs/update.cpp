@@ -248,6 +248,9 @@ class Updater {
   static void keep_site_defaults(Placement& placement, const ResolvedRequest& resolved, const Job& job) {
     Grant& grant = placement.grant;
     const Grant planned = grant;
+    if (resolved.origins.cores == Origin::none && job.origins.cores == Origin::none && !grant.mem &&
+        grant.layout == job.grant->layout && !takes_whole_nodes(grant, *placement.queue))
+      grant.cores = job.grant->cores;
     if (!grant.mem && job.grant->cores == grant.cores) grant.mem = job.grant->mem;
     if (!grant.time && job.grant->time <= placement.queue->time.max.value_or(max_duration))
       grant.time = job.grant->time;
@@ -360,6 +363,8 @@ class Updater {
       job.qos = wanted.qos;
       job.revision = wanted.revision;
       job.encoded_spec = wanted.encoded_spec;
+      // The planned footprint stands: the grant alone cannot tell that of unlike parts.
+      job.update_deadline.reset();
       take_held_size(job, *seen, profile_);
     } else {
       const bool started = !is_waiting(seen->state);
@@ -387,7 +392,7 @@ class Updater {
     const Queue* const queue = profile_.find_queue(wanted.queue);
     const bool per_node = !to.layout.free_nodes && !to.exclusive && (queue == nullptr || !queue->whole_node);
     return (wanted.partition == before.partition || wanted.partition.empty() ||
-            seen.partition == wanted.partition) &&
+            seen.partition == wanted.partition || (no_complaint && site_.scheduler().traits().routes_jobs)) &&
            agrees(seen.held.time, to.time, from.time, 59s) &&
            (!per_node ? no_complaint
                       : agrees(seen.held.mem, to.mem, from.mem, MiB * to.cores) &&

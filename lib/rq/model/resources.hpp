@@ -13,6 +13,8 @@ namespace rq {
 struct Size {
   std::optional<Count> nodes;
   std::optional<Count> min_nodes;  ///< the low end of a range whose high end is `nodes`
+  /// `nodes` counts like chunks, and the scheduler may put several of them on one node.
+  bool chunks_share_nodes = false;
 
   std::optional<Count> cores;      ///< per node
   std::optional<Count> min_cores;  ///< the low end of a range whose high end is `cores`, or else `tasks`

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/plan/limits.hpp"
 #include "rq/plan/shape.hpp"
 
 namespace rq {
@@ -33,6 +34,11 @@ bool within(const char* name, const char* key, const std::optional<T>& value, co
     return false;
   }
   return true;
+}
+
+Grant without_whole_nodes(Grant grant) {
+  grant.exclusive = false;
+  return grant;
 }
 
 bool tags_agree(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
@@ -121,12 +127,15 @@ Fit fit_of(const Profile& /*profile*/, const ResolvedRequest& resolved, const Gr
   inside &= within("time", "time", grant.time ? grant.time : queue.default_time,
                    {queue.time.min, grant.time ? queue.time.max : std::nullopt}, reasons);
   inside &= within<Count>("nodes", "nodes", grant.nodes, queue.nodes, reasons);
+  // PBS holds its totals against what a job asks for, not against the whole nodes that it keeps to itself.
+  const Footprint totals = queue.discovered && resolved.request->script.exclusive
+                               ? footprint_of(resolved, without_whole_nodes(resolved.padded), queue)
+                               : footprint;
   inside &=
-      within<Count>("cores in all", "total_cores", footprint.cores, {.max = queue.max_total_cores}, reasons);
-  inside &= within("memory in all", "total_mem", grant.mem ? footprint.mem : std::nullopt,
+      within<Count>("cores in all", "total_cores", totals.cores, {.max = queue.max_total_cores}, reasons);
+  inside &= within("memory in all", "total_mem", grant.mem ? totals.mem : std::nullopt,
                    {.max = queue.max_total_mem}, reasons);
-  inside &=
-      within<Count>("GPUs in all", "total_gpus", footprint.gpus, {.max = queue.max_total_gpus}, reasons);
+  inside &= within<Count>("GPUs in all", "total_gpus", totals.gpus, {.max = queue.max_total_gpus}, reasons);
   // Taking whole nodes must not be what qualifies a job for a queue with a minimum of GPUs.
   if (inside) inside = within<Count>("GPUs", "gpus", resolved.padded.gpus, {.min = queue.gpus.min}, reasons);
   if (resolved.all_mem && resolved.decided.mem && !grant.mem) {

@@ -14,6 +14,7 @@ void overlay(Size& base, const Size& top) {
   if (top.nodes) {
     base.nodes = top.nodes;
     base.min_nodes = top.min_nodes;
+    base.chunks_share_nodes = top.chunks_share_nodes;
   }
   if (states_cores(top)) {
     base.cores = top.cores;

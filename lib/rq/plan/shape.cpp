@@ -81,6 +81,32 @@ void narrow_slot_range(Grant& grant, Count least, const Queue& queue) {
   if (grant.mem_per_core) grant.mem = *grant.mem_per_core * grant.cores;
 }
 
+// Each chunk is counted on a node of its own, unless the queue's bounds need several on one.
+void pack_chunks(Grant& grant, const Queue& queue) {
+  const Count chunks = grant.nodes;
+  const Count on_a_node = std::min(chunks, std::max(ceil_div(chunks, queue.nodes.max.value_or(chunks)),
+                                                    ceil_div(queue.cores.min.value_or(1), grant.cores)));
+  if (on_a_node == 1) return;
+  grant.layout = {.tasks = chunks, .cores_per_task = grant.cores, .free_nodes = true};
+  if (grant.gpus > 0) grant.layout.gpus_per_task = grant.gpus;
+  if (grant.mem) {
+    grant.mem_per_core = Bytes{std::max<Count>(grant.mem->count() / grant.cores, 1)};
+    grant.mem = *grant.mem * on_a_node;
+  }
+  if (grant.disk) grant.disk = *grant.disk * on_a_node;
+  grant.nodes = ceil_div(chunks, on_a_node);
+  grant.cores = capped_product(grant.cores, on_a_node);
+  grant.gpus = capped_product(grant.gpus, on_a_node);
+}
+
+// On fewer nodes than there are unlike parts, each node holds at least its share of their sums.
+void hold_unlike_parts(Grant& grant, const Size& script) {
+  grant.cores = std::max(grant.cores, ceil_div(*script.total_cores, grant.nodes));
+  grant.gpus = std::max(grant.gpus, ceil_div(script.total_gpus.value_or(0), grant.nodes));
+  if (script.total_mem)
+    grant.mem = std::max(grant.mem, std::optional{Bytes{ceil_div(script.total_mem->count(), grant.nodes)}});
+}
+
 void clamp_to_queue(SentSize& sent, const Queue& queue, Strings* notes) {
   Grant& grant = sent.size;
   const auto lowers = [&](const char* name, const auto& value, const auto& bounds, bool Decided::* part) {
@@ -208,6 +234,9 @@ SentSize shape_for(Purpose purpose, const ResolvedRequest& resolved, const Queue
   if (pays && (!whole || !queue.cores.max || grant.mem > node_memory(queue)))
     pay_for_memory(sent, queue, notes);
   if (!counting) return sent;
+  if (is_fixed && !grant.layout.has_tasks()) hold_unlike_parts(grant, script);
+  if (script.chunks_share_nodes && !resolved.decided.nodes && !grant.layout.has_tasks())
+    pack_chunks(grant, queue);
   if (queue.threads_per_core > 1 && !whole) take_whole_cores(grant, queue, false, notes);
   if (whole) take_whole_node(grant, queue, notes);
   if (resolved.all_time) grant.time = queue.time.max;

@@ -25,6 +25,8 @@ struct Traits {
   bool single_range_arrays = false;
   /// An update can give a job other directives, and so move it to a queue that has others.
   bool updates_directives = false;
+  /// A queue may pass its jobs on, so that a job is listed in another than it was sent to.
+  bool routes_jobs = false;
   /// The default for `poll_interval`.
   Seconds poll_interval = 10s;
   /// Words that start a command once on each node of the job. Empty where there is no such launcher.

@@ -66,6 +66,23 @@ TEST_CASE("PBS: a script's directives are counted or passed on", "[pbs]") {
   }
 }
 
+TEST_CASE("PBS: like chunks share nodes where the queue has too few, and are resized one by one", "[pbs]") {
+  const FakeCommands pbs("pbs");
+  const auto counted_in = [&](const Queue& queue, const std::string& directives) {
+    const Request request{.script = size_of(pbs, directives), .script_is_sent = true};
+    return shape(resolve(Profile{}, request), queue);
+  };
+  const std::string eight = "-l select=8:ncpus=1:mem=1gb";
+  const Grant packed = counted_in({.nodes = {.max = 3}}, eight);
+  CHECK(
+      (packed.nodes == 3 && packed.cores == 3 && packed.total_cores() == 8 && packed.total_mem() == GiB * 8));
+  CHECK(counted_in({.cores = {.min = 8}, .nodes = {}}, eight).nodes == 1);
+  CHECK(counted_in({.nodes = {.max = 3}}, eight + ",place=scatter").nodes == 8);
+  CHECK(counted_in({}, "-l select=1:ncpus=1+2:ncpus=3").cores == 7);
+  CHECK(sent_for(pbs, "-l select=16:ncpus=1:mem=1gb", {.mem = GiB * 2}) == "-l select=16:ncpus=1:mem=2gb");
+  CHECK(sent_for(pbs, "-l select=2:ncpus=8", {.nodes = 4}) == "-l select=4:ncpus=8 -l place=scatter");
+}
+
 TEST_CASE("PBS: unlike chunks are counted by their sums", "[pbs]") {
   const FakeCommands pbs("pbs");
   const std::string select = "-l select=1:ncpus=1:mem=8gb+2:ncpus=4:mem=1gb:ngpus=1";

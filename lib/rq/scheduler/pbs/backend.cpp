@@ -22,6 +22,7 @@ class PbsServer final : public Server {
             .min_array_size = 2,
             .max_array_size = 10'000,
             .single_range_arrays = true,
+            .routes_jobs = true,
             .poll_interval = 60s,
             .per_node_launcher = {"pbsdsh", "--"}};
   }

@@ -106,9 +106,10 @@ Size size_of_chunks(const std::vector<Share>& shares, Arrangement arrangement) {
   const bool alike = std::ranges::all_of(shares, [&](const Share& share) {
     return share.cores == first.cores && share.mem == first.mem && share.gpus == first.gpus;
   });
-  if (!alike || (chunks_in(shares) > 1 && arrangement != Arrangement::one_to_a_host))
-    return size_of_fixed_parts(shares, arrangement);
-  return size_of_largest(shares);
+  if (!alike) return size_of_fixed_parts(shares, arrangement);
+  Size size = size_of_largest(shares);
+  size.chunks_share_nodes = size.nodes > 1 && arrangement != Arrangement::one_to_a_host;
+  return size;
 }
 
 Size size_of_fixed_parts(const std::vector<Share>& shares, Arrangement arrangement) {

@@ -19,7 +19,10 @@ class TorqueServer final : public pbs::Server {
       : Server(setup, {.product = pbs::Product::torque}), memory_form_(memory_form(setup.site)) {}
 
   Traits traits() const override {
-    return {.index_variable = "PBS_ARRAYID", .poll_interval = 60s, .per_node_launcher = {"pbsdsh", "-u"}};
+    return {.index_variable = "PBS_ARRAYID",
+            .routes_jobs = true,
+            .poll_interval = 60s,
+            .per_node_launcher = {"pbsdsh", "-u"}};
   }
 
   /// Finished jobs stay for minutes at most sites, and a queue can shorten what the server says.
