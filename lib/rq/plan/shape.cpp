@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "rq/plan/layout.hpp"
+#include "rq/plan/spread.hpp"
 
 namespace rq {
 namespace {
@@ -17,94 +18,6 @@ void set_cores(Grant& grant, Count cores) {
     cores = capped_product(*grant.layout.cores_per_task, tasks);
   }
   grant.cores = cores;
-}
-
-// As few nodes as hold the tasks.
-void spread_tasks(Grant& grant, const Queue& queue) {
-  const Count tasks = *grant.layout.tasks;
-  const Count cores_each = grant.layout.cores_per_task.value_or(1);
-  Count room = tasks;
-  if (queue.cores.max) room = std::min(room, *queue.cores.max / cores_each);
-  if (grant.mem_per_core && queue.mem.max) {
-    room = std::min(room, queue.mem.max->count() / (*grant.mem_per_core * cores_each).count());
-  }
-  if (grant.layout.gpus_per_task && queue.gpus.max)
-    room = std::min(room, *queue.gpus.max / *grant.layout.gpus_per_task);
-  grant.nodes = ceil_div(tasks, std::max<Count>(room, 1));
-  const Count on_a_node = tasks_on_a_node(grant);
-  grant.cores = capped_product(on_a_node, cores_each);
-  if (grant.mem_per_core) grant.mem = *grant.mem_per_core * grant.cores;
-  if (grant.layout.gpus_per_task) grant.gpus = capped_product(on_a_node, *grant.layout.gpus_per_task);
-  if (queue.nodes.max == 1) grant.layout.free_nodes = false;
-}
-
-// A script's GPUs in all go on as few nodes as hold them and its tasks.
-void spread_gpus(Grant& grant, const Size& script, const Queue& queue) {
-  Count nodes = ceil_div(*script.total_gpus, std::max<Count>(queue.gpus.max.value_or(max_count), 1));
-  if (grant.layout.tasks && queue.cores.max) {
-    const Count room = std::max<Count>(*queue.cores.max / grant.layout.cores_per_task.value_or(1), 1);
-    nodes = std::max(nodes, ceil_div(*grant.layout.tasks, room));
-  }
-  if (nodes <= grant.nodes || queue.gpus.max == 0) return;
-  Size size = script;
-  size.nodes = nodes;
-  Grant spread = per_node(size);
-  spread.time = grant.time;
-  spread.disk = grant.disk;
-  spread.gpu_type = grant.gpu_type;
-  spread.mem_per_core = grant.mem_per_core;
-  if (!script.mem_per_gpu) spread.mem = grant.mem_per_core ? *grant.mem_per_core * spread.cores : grant.mem;
-  grant = std::move(spread);
-}
-
-// Of a range of nodes, the queue may not have the most, and the fewest may not hold the tasks.
-void narrow_node_range(Grant& grant, const Queue& queue) {
-  TaskLayout& layout = grant.layout;
-  grant.nodes = std::clamp(queue.nodes.max.value_or(grant.nodes), *layout.min_nodes, grant.nodes);
-  if (layout.tasks && !layout.tasks_per_node && queue.cores.max && grant.cores > *queue.cores.max) {
-    const Count cores_each = layout.cores_per_task.value_or(1);
-    layout.min_nodes =
-        std::min(grant.nodes, ceil_div(*layout.tasks, std::max<Count>(*queue.cores.max / cores_each, 1)));
-    grant.cores = capped_product(tasks_on_a_node(grant), cores_each);
-    if (grant.mem_per_core) grant.mem = *grant.mem_per_core * grant.cores;
-  }
-  if (layout.min_nodes >= grant.nodes) layout.min_nodes.reset();
-}
-
-// Of a range of slots, the job gets no more than the queue has.
-void narrow_slot_range(Grant& grant, Count least, const Queue& queue) {
-  std::optional<Count>& tasks = grant.layout.tasks;
-  const Count most =
-      std::max(least, capped_product(*queue.cores.max, tasks ? queue.nodes.max.value_or(max_count) : 1));
-  if (tasks) tasks = std::min(*tasks, most);
-  grant.cores = std::min(grant.cores, most);
-  if (grant.mem_per_core) grant.mem = *grant.mem_per_core * grant.cores;
-}
-
-// Each chunk is counted on a node of its own, unless the queue's bounds need several on one.
-void pack_chunks(Grant& grant, const Queue& queue) {
-  const Count chunks = grant.nodes;
-  const Count on_a_node = std::min(chunks, std::max(ceil_div(chunks, queue.nodes.max.value_or(chunks)),
-                                                    ceil_div(queue.cores.min.value_or(1), grant.cores)));
-  if (on_a_node == 1) return;
-  grant.layout = {.tasks = chunks, .cores_per_task = grant.cores, .free_nodes = true};
-  if (grant.gpus > 0) grant.layout.gpus_per_task = grant.gpus;
-  if (grant.mem) {
-    grant.mem_per_core = Bytes{std::max<Count>(grant.mem->count() / grant.cores, 1)};
-    grant.mem = *grant.mem * on_a_node;
-  }
-  if (grant.disk) grant.disk = *grant.disk * on_a_node;
-  grant.nodes = ceil_div(chunks, on_a_node);
-  grant.cores = capped_product(grant.cores, on_a_node);
-  grant.gpus = capped_product(grant.gpus, on_a_node);
-}
-
-// On fewer nodes than there are unlike parts, each node holds at least its share of their sums.
-void hold_unlike_parts(Grant& grant, const Size& script) {
-  grant.cores = std::max(grant.cores, ceil_div(*script.total_cores, grant.nodes));
-  grant.gpus = std::max(grant.gpus, ceil_div(script.total_gpus.value_or(0), grant.nodes));
-  if (script.total_mem)
-    grant.mem = std::max(grant.mem, std::optional{Bytes{ceil_div(script.total_mem->count(), grant.nodes)}});
 }
 
 void clamp_to_queue(SentSize& sent, const Queue& queue, Strings* notes) {
@@ -234,7 +147,7 @@ SentSize shape_for(Purpose purpose, const ResolvedRequest& resolved, const Queue
   if (pays && (!whole || !queue.cores.max || grant.mem > node_memory(queue)))
     pay_for_memory(sent, queue, notes);
   if (!counting) return sent;
-  if (is_fixed && !grant.layout.has_tasks()) hold_unlike_parts(grant, script);
+  if (is_fixed && script.min_nodes && !grant.layout.has_tasks()) hold_unlike_parts(grant, script);
   if (script.chunks_share_nodes && !resolved.decided.nodes && !grant.layout.has_tasks())
     pack_chunks(grant, queue);
   if (queue.threads_per_core > 1 && !whole) take_whole_cores(grant, queue, false, notes);
