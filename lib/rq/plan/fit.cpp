@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/plan/policies.hpp"
 #include "rq/plan/shape.hpp"
 
 namespace rq {
@@ -68,6 +69,52 @@ bool tags_agree(const ResolvedRequest& resolved, const Queue& queue, Strings* re
   });
 }
 
+bool names_its_queue(const ResolvedRequest& resolved) {
+  const Request& request = *resolved.request;
+  return !request.queues.empty() || !request.partitions.empty() || !resolved.text(&Layer::queue).empty();
+}
+
+bool node_has(std::string_view node_features, std::string_view feature) {
+  return std::ranges::count(split(node_features, '&'), feature) > 0;
+}
+
+bool is_known_feature(std::string_view feature, const Profile& profile) {
+  return std::ranges::any_of(profile.queues, [&](const Queue& queue) {
+    return has(queue.tags, feature) || std::ranges::any_of(queue.features, [&](const std::string& node) {
+             return node_has(node, feature);
+           });
+  });
+}
+
+// Whether one kind of the queue's nodes has all the parts of one alternative. A part that no queue is known
+// to have is the scheduler's business.
+bool offers_features(const Queue& queue, const Strings& alternatives, const Profile& profile) {
+  const auto suits = [&](std::string_view node) {
+    return node == "*" || std::ranges::any_of(alternatives, [&](const std::string& alternative) {
+             return std::ranges::all_of(split(alternative, '&'), [&](std::string_view part) {
+               return node_has(node, part) || has(queue.tags, part) || !is_known_feature(part, profile);
+             });
+           });
+  };
+  return queue.features.empty() ? suits("") : std::ranges::any_of(queue.features, suits);
+}
+
+bool features_agree(const Profile& profile, const ResolvedRequest& resolved, const Queue& queue,
+                    Strings* reasons) {
+  const Strings& wanted = resolved.request->features;
+  // A written profile's tags may be incomplete.
+  if (wanted.empty() || (!queue.discovered && names_its_queue(resolved)) ||
+      offers_features(queue, wanted, profile))
+    return true;
+  // What no one queue offers may still be met, by several kinds of node together.
+  const auto is_better = [&](const Queue& other) {
+    return is_eligible(resolved, other) && offers_features(other, wanted, profile);
+  };
+  if (std::ranges::none_of(profile.queues, is_better)) return true;
+  tell(reasons, [&] { return fmt::format("its nodes lack the feature {}", join(wanted, " or ")); });
+  return false;
+}
+
 }  // namespace
 
 std::string_view account_in(const Queue& queue, const Profile& profile, const ResolvedRequest& resolved) {
@@ -101,6 +148,8 @@ bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* r
                   : !request.partitions.empty() ? "the script asks for another partition"
                                                 : "the class asks for another queue");
   }
+  if (queue.hidden && !names_its_queue(resolved))
+    return refuse("it is hidden, and only takes jobs that name it");
   const std::string& type = resolved.padded.gpu_type;
   if (!type.empty() && !queue.gpu_types.empty() && !has(queue.gpu_types, type)) {
     tell(reasons,
@@ -110,17 +159,28 @@ bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* r
   return tags_agree(resolved, queue, reasons);
 }
 
-Fit fit_of(const Profile& /*profile*/, const ResolvedRequest& resolved, const Grant& grant,
+Fit fit_of(const Profile& profile, const ResolvedRequest& resolved, const Grant& grant,
            const Footprint& footprint, const Queue& queue, Strings* reasons) {
-  bool inside = within<Count>("cores", "cores", grant.cores, queue.cores, reasons);
+  const PoliciesInForce policies(profile, resolved, queue);
+  const Fit by_policy = policies.judge(grant, footprint, reasons);
+  if (by_policy == Fit::never_starts) return by_policy;
+  const auto unless_lifted = [&](std::string_view key, const auto& bound) {
+    return policies.lift(key) ? std::nullopt : bound;
+  };
+  bool inside = by_policy == Fit::yes;
+  inside &= features_agree(profile, resolved, queue, reasons);
+  inside &= within<Count>("cores", "cores", grant.cores, queue.cores, reasons);
   // A default is the site's business: it can satisfy a minimum, and is not held against a maximum.
   inside &= within("memory", "mem", grant.mem ? grant.mem : expected_mem(grant, queue),
                    {queue.mem.min, grant.mem ? queue.mem.max : std::nullopt}, reasons);
   inside &= within<Count>("GPUs", "gpus", grant.gpus, queue.gpus, reasons);
   inside &= within("disk", "disk", grant.disk, queue.disk, reasons);
   inside &= within("time", "time", grant.time ? grant.time : queue.default_time,
-                   {queue.time.min, grant.time ? queue.time.max : std::nullopt}, reasons);
-  inside &= within<Count>("nodes", "nodes", grant.nodes, queue.nodes, reasons);
+                   {queue.time.min, grant.time ? unless_lifted("max_time", queue.time.max) : std::nullopt},
+                   reasons);
+  inside &= within<Count>(
+      "nodes", "nodes", grant.nodes,
+      {unless_lifted("min_nodes", queue.nodes.min), unless_lifted("max_nodes", queue.nodes.max)}, reasons);
   inside &=
       within<Count>("cores in all", "total_cores", footprint.cores, {.max = queue.max_total_cores}, reasons);
   inside &= within("memory in all", "total_mem", grant.mem ? footprint.mem : std::nullopt,

@@ -18,6 +18,7 @@ bool is_passed_over(const ResolvedRequest& resolved, const Queue& queue);
 /// Whether the job may go to this queue at all, whatever its size. `reasons` gets why not.
 bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons = nullptr);
 
+/// From best to worst.
 enum class Fit {
   yes,
   /// If the queue was only discovered, the scheduler may know better.

@@ -84,7 +84,20 @@ LimitBook::LimitBook(const Profile& profile, const Conditions& conditions)
   }
 }
 
-void LimitBook::commit(const Labels& labels, const Amounts& amounts, double factor) {
+Labels LimitBook::completed(Labels labels) const {
+  if (entries_.empty()) return labels;
+  // A partition that the profile lacks goes by its own name.
+  const Queue* const queue = profile_->find_queue(labels.queue);
+  labels.partition = queue != nullptr ? queue->partition : labels.queue;
+  const Terms terms =
+      with_defaults({labels.partition, labels.account, labels.qos.value_or("")}, profile_->policies);
+  labels.account = terms.account;
+  if (labels.qos) labels.qos = terms.qos;
+  return labels;
+}
+
+void LimitBook::commit(const Labels& job, const Amounts& amounts, double factor) {
+  const Labels labels = completed(job);
   for (Entry& entry : entries_) {
     if (entry.limit->covers(labels))
       entry.tally(labels.user).committed += amounts[entry.limit->measure] * factor;
@@ -94,9 +107,11 @@ void LimitBook::commit(const Labels& labels, const Amounts& amounts, double fact
   }
 }
 
-void LimitBook::commit_move(const Labels& from, std::string_view to_queue, const Amounts& amounts) {
-  Labels to = from;
-  to.queue = to_queue;
+void LimitBook::commit_move(const Labels& job, std::string_view to_queue, const Amounts& amounts) {
+  Labels moved = job;
+  moved.queue = to_queue;
+  const Labels from = completed(job);
+  const Labels to = completed(moved);
   for (Entry& entry : entries_) {
     const Limit& limit = *entry.limit;
     if (limit.covers(to) && !limit.covers(from)) entry.tally(to.user).committed += amounts[limit.measure];
@@ -116,9 +131,10 @@ void LimitBook::spend(const Limit& budget, const Labels& labels, double amount) 
 }
 
 void LimitBook::replace(const Labels& held_labels, const Footprint* held) {
+  const Labels labels = completed(held_labels);
   for (Entry& entry : entries_) {
     entry.returned =
-        held != nullptr && entry.limit->covers(held_labels) ? amounts_of(*held)[entry.limit->measure] : 0;
+        held != nullptr && entry.limit->covers(labels) ? amounts_of(*held)[entry.limit->measure] : 0;
   }
 }
 
@@ -155,13 +171,15 @@ Room LimitBook::room_in(const Entry& entry, const Labels& labels, const Footprin
   return Room::free;
 }
 
-Room LimitBook::room_for(const Labels& labels, const Footprint& footprint, Strings* reasons) const {
+Room LimitBook::room_for(const Labels& job, const Footprint& footprint, Strings* reasons) const {
+  const Labels labels = completed(job);
   Room room = Room::free;
   for (const Entry& entry : entries_) room = std::max(room, room_in(entry, labels, footprint, reasons));
   return room;
 }
 
-const Limit* LimitBook::limit_needing_cores(const Labels& labels) const {
+const Limit* LimitBook::limit_needing_cores(const Labels& job) const {
+  const Labels labels = completed(job);
   for (const Entry& entry : entries_) {
     const Measure measure = entry.limit->measure;
     const bool needs_cores =
@@ -178,7 +196,8 @@ std::size_t LimitBook::position_of(const Queue& queue) const {
   return is_listed ? &queue - listed.data() : listed.size();
 }
 
-void LimitBook::reserve_turn(const Labels& labels, const Footprint& footprint) {
+void LimitBook::reserve_turn(const Labels& job, const Footprint& footprint) {
+  const Labels labels = completed(job);
   // Room that this job could not use even if nothing else ran is not worth keeping.
   const auto hopeless = [&](const Entry& entry) {
     const Limit& limit = *entry.limit;
@@ -201,7 +220,8 @@ bool LimitBook::pass_allows(const Queue& queue) const {
 
 double LimitBook::committed_cores(const Queue& queue) const { return queues_[position_of(queue)].cores; }
 
-std::optional<double> LimitBook::core_limit(const Labels& labels) const {
+std::optional<double> LimitBook::core_limit(const Labels& job) const {
+  const Labels labels = completed(job);
   std::optional<double> tightest;
   for (const Entry& entry : entries_) {
     const Limit& limit = *entry.limit;

@@ -59,23 +59,23 @@ class LimitBook {
   explicit LimitBook(const Profile& profile, const Conditions& conditions = {});
 
   /// Counts jobs against the limits that cover them; a negative factor takes them out again.
-  void commit(const Labels& labels, const Amounts& amounts, double factor = 1);
+  void commit(const Labels& job, const Amounts& amounts, double factor = 1);
   /// For committed jobs that may be moving: counts them against the limits that only the new queue has.
-  void commit_move(const Labels& from, std::string_view to_queue, const Amounts& amounts);
+  void commit_move(const Labels& job, std::string_view to_queue, const Amounts& amounts);
   /// Forgets what was committed and spent, but not whose turn it is or what this pass has sent.
   void clear_counts();
   /// Counts past use against one budget, if it covers these labels.
   void spend(const Limit& budget, const Labels& labels, double amount);
 
   /// Whether one more job can be admitted. `reasons` gets each limit in the way.
-  Room room_for(const Labels& labels, const Footprint& footprint, Strings* reasons = nullptr) const;
+  Room room_for(const Labels& job, const Footprint& footprint, Strings* reasons = nullptr) const;
   /// A limit on cores, or on what they cost, that covers these labels; null if there is none.
-  const Limit* limit_needing_cores(const Labels& labels) const;
+  const Limit* limit_needing_cores(const Labels& job) const;
   /// Until the next call, room_for() answers for a job that gives this back, and always lets it shrink.
   /// Null ends that.
   void replace(const Labels& held_labels, const Footprint* held);
   /// Keeps younger jobs out of the caps that hold this job back, so that it is not overtaken for ever.
-  void reserve_turn(const Labels& labels, const Footprint& footprint);
+  void reserve_turn(const Labels& job, const Footprint& footprint);
 
   /// From here on, each queue takes at most its `max_per_pass`.
   void begin_pass() { in_pass_ = true; }
@@ -84,7 +84,7 @@ class LimitBook {
 
   double committed_cores(const Queue& queue) const;
   /// The tightest limit on cores that names the queue and now applies to these labels.
-  std::optional<double> core_limit(const Labels& labels) const;
+  std::optional<double> core_limit(const Labels& job) const;
   /// Every limit, once for each user that it counts alone.
   std::vector<LimitUse> uses() const;
 
@@ -110,6 +110,8 @@ class LimitBook {
     Count sent = 0;
   };
 
+  /// With the partition, and the account and QOS that the scheduler gives a job that names none.
+  Labels completed(Labels labels) const;
   Room room_in(const Entry& entry, const Labels& labels, const Footprint& footprint, Strings* reasons) const;
   /// The place after the profile's queues is for an unlisted one.
   std::size_t position_of(const Queue& queue) const;

@@ -26,12 +26,19 @@ bool is_subset(const Strings& part, const Strings& whole) {
 }
 
 bool takes_all_of(const Queue& wide, const Queue& narrow) {
-  bool covers = wide.enabled && !wide.max_per_pass && is_subset(narrow.clamp, wide.clamp);
+  bool covers = wide.enabled && !wide.hidden && !narrow.hidden && !wide.max_per_pass &&
+                is_subset(narrow.clamp, wide.clamp);
   for_each_bound([&](const char*, auto member) {
     const auto& outer = wide.*member;
     const auto& inner = narrow.*member;
     covers = covers && outer.min <= inner.min && (!outer.max || (inner.max && *inner.max <= *outer.max));
   });
+  const auto allows = [](const auto& outer, const auto& inner) {
+    return !outer || (inner && *inner <= *outer);
+  };
+  covers = covers && allows(wide.max_total_cores, narrow.max_total_cores) &&
+           allows(wide.max_total_mem, narrow.max_total_mem) &&
+           allows(wide.max_total_gpus, narrow.max_total_gpus) && is_subset(narrow.features, wide.features);
   const bool same_gpus = narrow.gpus.max == 0 || wide.gpu_types.empty() ||
                          (!narrow.gpu_types.empty() && is_subset(narrow.gpu_types, wide.gpu_types));
   // Any difference in tags lets --require or --reject tell the two apart.
@@ -40,9 +47,21 @@ bool takes_all_of(const Queue& wide, const Queue& narrow) {
          (!wide.mem_per_core || wide.mem_per_core == narrow.mem_per_core);
 }
 
+// Whether some job may run in `queue` that a policy keeps out of `rival`.
+bool policies_differ(const Queue& rival, const Queue& queue, const Profile& profile) {
+  return std::ranges::any_of(profile.policies, [&](const Policy& policy) {
+    const Strings& partitions = policy.scope.partitions;
+    const bool sets_default = !policy.default_account.empty() || !policy.default_qos.empty();
+    if (rival.account != queue.account || rival.qos != queue.qos) return true;
+    if (has(partitions, rival.partition) == has(partitions, queue.partition)) return false;
+    return sets_default || has(partitions, policy.lifts.empty() ? rival.partition : queue.partition);
+  });
+}
+
 bool always_outranks(const Queue& rival, const Queue& queue, const std::vector<RankKey>& keys) {
   for (const RankKey key : keys) {
     if (key == RankKey::priority && rival.priority != queue.priority) return rival.priority > queue.priority;
+    if (key == RankKey::default_queue && rival.is_default != queue.is_default) return rival.is_default;
     if (key == RankKey::charge && rival.charge != queue.charge) {
       return !queue.charge.use_max && rival.charge.core < queue.charge.core &&
              rival.charge.mem_gb <= queue.charge.mem_gb && rival.charge.gpu <= queue.charge.gpu;
@@ -57,6 +76,8 @@ bool always_outranks(const Queue& rival, const Queue& queue, const std::vector<R
 bool can_fill_alone(const Queue& rival, const Queue& queue, const Profile& profile) {
   return std::ranges::any_of(profile.limits, [&](const Limit& limit) {
     return (limit.queue && limit.queue->matches(rival.name)) ||
+           has(limit.terms.partitions, rival.partition) ||
+           (!limit.terms.qos.empty() && rival.qos != queue.qos) ||
            (limit.account && rival.account != queue.account) || limit.measure == Measure::charge;
   });
 }
@@ -128,7 +149,7 @@ void check_live_queue(const Queue& queue, const std::vector<const Queue*>& shape
 const Queue* always_preferred_to(const Queue& queue, const Profile& profile) {
   for (const Queue& rival : profile.queues) {
     if (&rival != &queue && takes_all_of(rival, queue) && always_outranks(rival, queue, profile.site.rank) &&
-        !can_fill_alone(rival, queue, profile)) {
+        !can_fill_alone(rival, queue, profile) && !policies_differ(rival, queue, profile)) {
       return &rival;
     }
   }

@@ -27,6 +27,7 @@ Score score(RankKey key, const Placement& candidate, const ResolvedRequest& reso
   switch (key) {
     case RankKey::priority: return {-static_cast<double>(queue.priority)};
     case RankKey::prefer: return {-preferred_tags(resolved, queue)};
+    case RankKey::default_queue: return {queue.is_default ? 0.0 : 1.0};
     // As a float, so that rates which differ only by rounding tie.
     case RankKey::charge: return {static_cast<float>(candidate.footprint.charge)};
     case RankKey::fit: return looseness(queue);
@@ -37,9 +38,10 @@ Score score(RankKey key, const Placement& candidate, const ResolvedRequest& reso
 }
 
 std::string why_it_lost(RankKey key, const Queue& better) {
-  constexpr std::array phrases{"a higher priority", "more of the preferred tags", "a lower charge",
-                               "a tighter fit", "a lower load"};
-  return fmt::format("{} has {}", better.name, phrases.at(static_cast<std::size_t>(key)));
+  constexpr std::array phrases{"has a higher priority", "has more of the preferred tags",
+                               "is the default queue",  "has a lower charge",
+                               "has a tighter fit",     "has a lower load"};
+  return fmt::format("{} {}", better.name, phrases.at(static_cast<std::size_t>(key)));
 }
 
 }  // namespace

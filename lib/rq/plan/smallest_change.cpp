@@ -7,6 +7,7 @@
 
 #include "rq/plan/fit.hpp"
 #include "rq/plan/limits.hpp"
+#include "rq/plan/policies.hpp"
 #include "rq/plan/shape.hpp"
 
 namespace rq {
@@ -54,25 +55,28 @@ std::optional<Adjustment> adjust_to(ResolvedRequest resolved, const Queue& queue
   const Margin& margin = profile.margin;
   Adjustment change;
   Grant& asked = resolved.requested;
+  const Queue allowed = PoliciesInForce(profile, resolved, queue).narrowed_queue(asked.nodes);
   if (!asked.layout.has_tasks()) {
-    change.bound("--cores", asked.cores, queue.cores.min, queue.cores.max);
-    change.bound("--nodes", asked.nodes, queue.nodes.min, queue.nodes.max);
+    change.bound("--cores", asked.cores, allowed.cores.min, allowed.cores.max);
+    change.bound("--nodes", asked.nodes, allowed.nodes.min, allowed.nodes.max);
   }
-  change.bound(asked.nodes > 1 ? "--gpus-per-node" : "--gpus", asked.gpus, queue.gpus.min, queue.gpus.max);
+  change.bound(asked.nodes > 1 ? "--gpus-per-node" : "--gpus", asked.gpus, allowed.gpus.min,
+               allowed.gpus.max);
   if (asked.mem && !asked.layout.free_nodes) {
-    const auto most = node_memory(queue);
+    const auto most = node_memory(allowed);
     asked.mem_per_core.reset();
-    change.bound("--mem", *asked.mem, queue.mem.min,
+    change.bound("--mem", *asked.mem, allowed.mem.min,
                  most ? std::optional{before_margin(*most, MiB, margin)} : std::nullopt);
   }
   if (asked.time) {
-    const auto most = queue.time.max;
+    const auto most = allowed.time.max;
     change.bound(
-        "--time", *asked.time, queue.time.min,
+        "--time", *asked.time, allowed.time.min,
         most ? std::optional{before_margin(*most, Seconds{*most > 5min ? 60 : 1}, margin)} : std::nullopt);
   }
-  if (asked.disk) change.bound("--disk", *asked.disk, queue.disk.min, queue.disk.max);
-  if (change.flags.empty() || asked.mem == Bytes{} || asked.time == 0s) return std::nullopt;
+  if (asked.disk) change.bound("--disk", *asked.disk, allowed.disk.min, allowed.disk.max);
+  if (change.flags.empty() || asked.cores < 1 || asked.nodes < 1 || asked.mem == Bytes{} || asked.time == 0s)
+    return std::nullopt;
   resolved.padded = with_margin(asked, margin);
   const Grant grant = shape(resolved, queue);
   if (fit_of(profile, resolved, grant, footprint_of(resolved, grant, queue), queue) != Fit::yes)

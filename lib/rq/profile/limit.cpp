@@ -105,15 +105,18 @@ bool Limit::covers(const Labels& labels) const {
       allows(queue, labels.queue) ||
       (labels.listed_queues != nullptr && std::ranges::any_of(*labels.listed_queues, is_covered));
   return in_queue && allows(job_class, labels.job_class) && allows(account, labels.account) &&
-         allows(user, labels.user);
+         allows(user, labels.user) &&
+         terms.covers({labels.partition, labels.account, labels.qos.value_or("")});
 }
 
 std::string Limit::title(std::string_view for_user) const {
   std::string text = name.empty() ? name_of(measure) : fmt::format("{}: {}", name, name_of(measure));
   if (period) text += " per " + period->text;
   if (queue) text += " in queue " + queue->pattern();
+  if (!terms.partitions.empty()) text += " in partition " + join(terms.partitions, ",");
   if (job_class) text += " of class " + job_class->pattern();
   if (account) text += " on account " + account->pattern();
+  if (!terms.qos.empty()) text += " with QOS " + join(terms.qos, ",");
   if (user) text += fmt::format(" for user {}", for_user.empty() ? user->pattern() : for_user);
   if (when) text += fmt::format(" ({})", when->text());
   if (others_waiting) text += fmt::format(" while {} of others wait", counted(*others_waiting, "job"));

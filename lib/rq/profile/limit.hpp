@@ -7,6 +7,7 @@
 
 #include "rq/base/calendar.hpp"
 #include "rq/base/match.hpp"
+#include "rq/profile/policy.hpp"
 #include "rq/profile/site.hpp"
 
 namespace rq {
@@ -56,6 +57,10 @@ struct Labels {
   std::string_view user;
   /// The queues of a job that may start in any of several partitions.
   const Strings* listed_queues = nullptr;
+  /// Empty for the scheduler's default. Without a value, no limit on a QOS covers the job.
+  std::optional<std::string_view> qos;
+  /// The LimitBook looks it up by the queue.
+  std::string_view partition;
 };
 
 /// One cap. A `[[limit]]` table with several caps gives one of these for each.
@@ -71,6 +76,8 @@ struct Limit {
   std::optional<Glob> account;
   /// Each user that matches is counted alone.
   std::optional<Glob> user;
+  /// Names, of which a job must have one. An empty list stands for all.
+  TermsScope terms;
 
   std::optional<Window> when;
   std::optional<Count> others_waiting;

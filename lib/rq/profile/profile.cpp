@@ -116,6 +116,8 @@ class ProfileBuilder {
       }
       read_queue(table, find_or_add(profile_.queues, name));
     });
+    top.table_list("policy",
+                   [&](TableReader& table) { read_policy(table, profile_.policies.emplace_back()); });
     classes_.reserve(classes_.size() + top.count_in("class"));
     top.named_tables("class", [&](const std::string& glob, TableReader& table) {
       const auto [entry, is_new] = class_positions_.emplace(glob, classes_.size());

@@ -8,6 +8,7 @@
 #include "rq/profile/classes.hpp"
 #include "rq/profile/limit.hpp"
 #include "rq/profile/notify.hpp"
+#include "rq/profile/policy.hpp"
 #include "rq/profile/pool.hpp"
 #include "rq/profile/site.hpp"
 
@@ -39,6 +40,7 @@ struct Profile {
   Margin margin;
   /// In file order.
   std::vector<Queue> queues;
+  std::vector<Policy> policies;
   Classes classes;
   std::vector<Limit> limits;
   std::vector<Pool> pools;

@@ -64,6 +64,8 @@ Limit read_limit_scope(TableReader& table) {
   table.read("class", limit.job_class, glob);
   table.read("account", limit.account, glob);
   table.read("user", limit.user, glob);
+  table.read("partition", limit.terms.partitions, &Setting::texts);
+  table.read("qos", limit.terms.qos, &Setting::texts);
   table.with("when", [&](const Setting& value) { limit.when = Window::parse(value.text()); });
   table.read("others_waiting", limit.others_waiting, &Setting::count, 1);
   table.with("period", [&](const Setting& value) { limit.period = Period::parse(value.spelled()); });
@@ -128,6 +130,8 @@ void read_limit(TableReader& table, std::vector<Limit>& limits) {
     table.complain("it caps nothing; give cores, mem, gpus, jobs, pending, core_hours, gpu_hours or charge");
   } else if (has_budget && !table.has("period")) {
     table.complain("a budget needs a period, such as period = \"month\" or \"30d\"");
+  } else if (has_budget && (table.has("qos") || table.has("partition"))) {
+    table.complain("a budget cannot select by qos or partition; use queue, class, account or user");
   } else if (!has_budget && table.has("period")) {
     table.complain("a period goes with core_hours, gpu_hours or charge; for hours of the week use 'when'");
   }

@@ -6,7 +6,7 @@ namespace rq {
 namespace {
 
 std::vector<RankKey> rank_keys(const Setting& value) {
-  const Strings names{"priority", "prefer", "charge", "fit", "load"};
+  const Strings names{"priority", "prefer", "default", "charge", "fit", "load"};
   std::vector<RankKey> keys;
   for (const std::string& word : value.texts())
     keys.push_back(static_cast<RankKey>(position_among(names, word, "cannot rank by")));
@@ -111,6 +111,7 @@ void read_queue(TableReader& table, Queue& queue) {
   table.read("priority", queue.priority, &Setting::count, -max_count);
   table.read("default", queue.is_default, &Setting::truth);
   table.read("preemptible", queue.preemptible, &Setting::truth);
+  table.read("hidden", queue.hidden, &Setting::truth);
 
   table.read("max_cores", queue.cores.max, &Setting::count, 1);
   table.read("min_cores", queue.cores.min, &Setting::count, 0);
@@ -132,12 +133,14 @@ void read_queue(TableReader& table, Queue& queue) {
   table.read("default_mem_per_core", queue.default_mem_per_core, &Setting::bytes);
   table.read("default_time", queue.default_time, &Setting::duration, 1s);
   table.read("threads_per_core", queue.threads_per_core, &Setting::count, 1);
+  table.read("smaller_nodes", queue.has_smaller_nodes, &Setting::truth);
   table.read("whole_node", queue.whole_node, &Setting::truth);
   table.read("exclusive", queue.exclusive, &Setting::truth);
   table.read("clamp", queue.clamp, clamped_resources);
   table.read("unsent", queue.unsent, unsent_resources);
 
   table.read("tags", queue.tags, &Setting::texts);
+  table.read("features", queue.features, &Setting::texts);
   table.read("require", queue.require, &Setting::texts);
   table.read("gpu_types", queue.gpu_types, &Setting::texts);
   table.read("account", queue.account, &Setting::text);

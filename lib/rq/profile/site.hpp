@@ -1,6 +1,7 @@
 // The part of a profile that describes the cluster, which is all that a scheduler back end sees of it.
 #pragma once
 
+#include <compare>
 #include <map>
 #include <optional>
 #include <string>
@@ -19,7 +20,7 @@ struct Source {
   std::size_t column = 0;
 };
 
-enum class RankKey { priority, prefer, charge, fit, load };
+enum class RankKey { priority, prefer, default_queue, charge, fit, load };
 
 struct SiteSettings {
   std::string name;
@@ -33,7 +34,8 @@ struct SiteSettings {
   std::optional<Seconds> poll_interval;
   /// How long after its deadline an unanswered submission may still turn up.
   Seconds grace = 60s;
-  std::vector<RankKey> rank{RankKey::priority, RankKey::prefer, RankKey::charge, RankKey::fit, RankKey::load};
+  std::vector<RankKey> rank{RankKey::priority, RankKey::prefer, RankKey::default_queue,
+                            RankKey::charge,   RankKey::fit,    RankKey::load};
   bool adopt = false;
   /// The least time between two submissions, from `submit_rate`.
   std::optional<Milliseconds> submit_interval;
@@ -60,6 +62,8 @@ template <typename T>
 struct Bounds {
   std::optional<T> min;
   std::optional<T> max;
+
+  auto operator<=>(const Bounds&) const = default;
 };
 
 /// What an hour costs.
@@ -82,6 +86,8 @@ struct Queue {
   /// Where the scheduler puts a job that names no partition.
   bool is_default = false;
   bool preemptible = false;
+  /// It only takes jobs that name it or its partition.
+  bool hidden = false;
   /// The scheduler described it, and no profile: its bounds advise, and it changes no request.
   bool discovered = false;
 
@@ -101,6 +107,9 @@ struct Queue {
   std::optional<Seconds> default_time;
   /// Jobs get whole physical cores, each of which counts as this many.
   Count threads_per_core = 1;
+  /// Some of its nodes are below its maximums, so a job that takes whole nodes may get less than it is
+  /// counted as.
+  bool has_smaller_nodes = false;
   bool whole_node = false;
   bool exclusive = false;
   Strings clamp;
@@ -108,6 +117,8 @@ struct Queue {
   Strings unsent;
 
   Strings tags;
+  /// What each kind of its nodes offers, with & between the parts: {"fast&ib", "gold"}. "*" is anything.
+  Strings features;
   Strings require;
   Strings gpu_types;
   std::string account;

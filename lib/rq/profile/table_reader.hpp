@@ -121,6 +121,7 @@ void read_queue(TableReader& table, Queue& queue);
 void read_layer(TableReader& table, Layer& layer);
 void read_class(TableReader& table, JobClass& job_class);
 void read_limit(TableReader& table, std::vector<Limit>& limits);
+void read_policy(TableReader& table, Policy& policy);
 void read_pool(TableReader& table, Pool& pool);
 void read_notify(TableReader& table, Notify& notify);
 

@@ -17,6 +17,26 @@ std::string toml_value(const Strings& items) {
   return "[" + join(quoted, ", ") + "]";
 }
 
+// Each way of adding a key leaves it out if it says nothing.
+struct TableText {
+  std::string text;
+
+  void line(std::string_view key, std::string_view value) { text += fmt::format("{} = {}\n", key, value); }
+  template <typename T>
+  void known(std::string_view key, const std::optional<T>& value) {
+    if (value) line(key, toml_value(*value));
+  }
+  void list(std::string_view key, const Strings& items) {
+    if (!items.empty()) line(key, toml_value(items));
+  }
+  void word(std::string_view key, std::string_view value) {
+    if (!value.empty()) line(key, toml_string(value));
+  }
+  void flag(std::string_view key, bool is_set) {
+    if (is_set) line(key, "true");
+  }
+};
+
 }  // namespace
 
 std::string toml_string(std::string_view text) {
@@ -42,57 +62,88 @@ std::string toml_key(std::string_view name) {
 std::string toml_comment(std::string_view text) { return "# " + printable(text) + "\n"; }
 
 std::string toml_table(const Queue& queue) {
-  std::string text = fmt::format("[queue.{}]\n", toml_key(queue.name));
-  const auto line = [&](std::string_view key, std::string_view value) {
-    text += fmt::format("{} = {}\n", key, value);
-  };
-  const auto known = [&](std::string_view key, const auto& value) {
-    if (value) line(key, toml_value(*value));
-  };
-  const auto list = [&](std::string_view key, const Strings& items) {
-    if (!items.empty()) line(key, toml_value(items));
-  };
-  if (queue.partition != queue.name) line("partition", toml_string(queue.partition));
-  if (!queue.enabled) line("enabled", "false");
-  if (queue.priority != 0) line("priority", toml_value(queue.priority));
-  if (queue.is_default) line("default", "true");
-  if (queue.preemptible) line("preemptible", "true");
-  known("min_cores", queue.cores.min);
-  known("max_cores", queue.cores.max);
-  known("min_mem", queue.mem.min);
-  known("max_mem", queue.mem.max);
-  known("min_gpus", queue.gpus.min);
-  if (queue.gpus.max != 0) line("max_gpus", toml_value(queue.gpus.max.value_or(max_count)));
-  list("gpu_types", queue.gpu_types);
-  known("min_disk", queue.disk.min);
-  known("max_disk", queue.disk.max);
-  known("min_time", queue.time.min);
-  known("max_time", queue.time.max);
-  known("min_nodes", queue.nodes.min);
-  if (queue.nodes.max != 1) line("max_nodes", toml_value(queue.nodes.max.value_or(max_count)));
-  known("max_total_cores", queue.max_total_cores);
-  known("max_total_mem", queue.max_total_mem);
-  known("max_total_gpus", queue.max_total_gpus);
-  known("mem_per_core", queue.mem_per_core);
-  known("default_mem_per_core", queue.default_mem_per_core);
-  known("default_time", queue.default_time);
-  if (queue.threads_per_core != 1) line("threads_per_core", toml_value(queue.threads_per_core));
-  if (queue.whole_node) line("whole_node", "true");
-  if (queue.exclusive) line("exclusive", "true");
-  list("clamp", queue.clamp);
-  list("unsent", queue.unsent);
-  list("tags", queue.tags);
-  list("require", queue.require);
-  if (!queue.account.empty()) line("account", toml_string(queue.account));
-  if (!queue.qos.empty()) line("qos", toml_string(queue.qos));
-  list("directives", queue.directives);
-  if (!queue.prologue.empty()) line("prologue", toml_string(queue.prologue));
-  known("max_per_pass", queue.max_per_pass);
+  TableText table{fmt::format("[queue.{}]\n", toml_key(queue.name))};
+  if (queue.partition != queue.name) table.line("partition", toml_string(queue.partition));
+  if (!queue.enabled) table.line("enabled", "false");
+  if (queue.priority != 0) table.line("priority", toml_value(queue.priority));
+  table.flag("default", queue.is_default);
+  table.flag("preemptible", queue.preemptible);
+  table.flag("hidden", queue.hidden);
+  table.known("min_cores", queue.cores.min);
+  table.known("max_cores", queue.cores.max);
+  table.known("min_mem", queue.mem.min);
+  table.known("max_mem", queue.mem.max);
+  table.known("min_gpus", queue.gpus.min);
+  if (queue.gpus.max != 0) table.line("max_gpus", toml_value(queue.gpus.max.value_or(max_count)));
+  table.list("gpu_types", queue.gpu_types);
+  table.known("min_disk", queue.disk.min);
+  table.known("max_disk", queue.disk.max);
+  table.known("min_time", queue.time.min);
+  table.known("max_time", queue.time.max);
+  table.known("min_nodes", queue.nodes.min);
+  if (queue.nodes.max != 1) table.line("max_nodes", toml_value(queue.nodes.max.value_or(max_count)));
+  table.known("max_total_cores", queue.max_total_cores);
+  table.known("max_total_mem", queue.max_total_mem);
+  table.known("max_total_gpus", queue.max_total_gpus);
+  table.known("mem_per_core", queue.mem_per_core);
+  table.known("default_mem_per_core", queue.default_mem_per_core);
+  table.known("default_time", queue.default_time);
+  if (queue.threads_per_core != 1) table.line("threads_per_core", toml_value(queue.threads_per_core));
+  table.flag("smaller_nodes", queue.has_smaller_nodes);
+  table.flag("whole_node", queue.whole_node);
+  table.flag("exclusive", queue.exclusive);
+  table.list("clamp", queue.clamp);
+  table.list("unsent", queue.unsent);
+  table.list("tags", queue.tags);
+  table.list("features", queue.features);
+  table.list("require", queue.require);
+  table.word("account", queue.account);
+  table.word("qos", queue.qos);
+  table.list("directives", queue.directives);
+  table.word("prologue", queue.prologue);
+  table.known("max_per_pass", queue.max_per_pass);
   if (const ChargeRates& rates = queue.charge; rates != ChargeRates{}) {
-    line("charge", fmt::format("{{ core = {}, mem_gb = {}, gpu = {}, combine = \"{}\" }}", rates.core,
-                               rates.mem_gb, rates.gpu, rates.use_max ? "max" : "sum"));
+    table.line("charge", fmt::format("{{ core = {}, mem_gb = {}, gpu = {}, combine = \"{}\" }}", rates.core,
+                                     rates.mem_gb, rates.gpu, rates.use_max ? "max" : "sum"));
   }
-  return text;
+  return table.text;
+}
+
+std::string toml_table(const Policy& policy) {
+  TableText table{"[[policy]]\n"};
+  table.word("name", policy.name);
+  table.list("partition", policy.scope.partitions);
+  table.list("account", policy.scope.accounts);
+  table.list("qos", policy.scope.qos);
+  table.word("gpu_type", policy.gpu_type);
+  table.word("default_account", policy.default_account);
+  table.word("default_qos", policy.default_qos);
+  table.list("lifts", policy.lifts);
+  table.flag("closed", policy.closed);
+  table.known("max_time", policy.max_time);
+  table.known("min_nodes", policy.nodes.min);
+  table.known("max_nodes", policy.nodes.max);
+  table.known("min_total_cores", policy.total_cores.min);
+  table.known("max_total_cores", policy.total_cores.max);
+  table.known("min_total_mem", policy.total_mem.min);
+  table.known("max_total_mem", policy.total_mem.max);
+  table.known("min_total_gpus", policy.total_gpus.min);
+  table.known("max_total_gpus", policy.total_gpus.max);
+  table.known("max_cores", policy.max_cores);
+  table.known("max_mem", policy.max_mem);
+  table.known("max_gpus", policy.max_gpus);
+  table.flag("checked", policy.checked);
+  return table.text;
+}
+
+std::string toml_table(const Limit& limit) {
+  TableText table{"[[limit]]\n"};
+  table.word("name", limit.name);
+  table.list("partition", limit.terms.partitions);
+  if (limit.account) table.word("account", limit.account->pattern());
+  table.list("qos", limit.terms.qos);
+  table.line(name_of(limit.measure), format_amount(limit.measure, limit.allowed));
+  return table.text;
 }
 
 }  // namespace rq

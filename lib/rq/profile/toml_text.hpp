@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "rq/profile/limit.hpp"
+#include "rq/profile/policy.hpp"
 #include "rq/profile/site.hpp"
 
 namespace rq {
@@ -17,5 +19,8 @@ std::string toml_comment(std::string_view text);
 
 /// The `[queue.NAME]` table, without the keys that have their default.
 std::string toml_table(const Queue& queue);
+std::string toml_table(const Policy& policy);
+/// Only for a cap on a number, such as jobs, that selects by partition, account and QOS.
+std::string toml_table(const Limit& limit);
 
 }  // namespace rq

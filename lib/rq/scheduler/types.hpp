@@ -15,6 +15,8 @@
 #include "rq/model/sent_size.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/files.hpp"
+#include "rq/profile/limit.hpp"
+#include "rq/profile/policy.hpp"
 #include "rq/profile/site.hpp"
 
 namespace rq {
@@ -264,6 +266,9 @@ struct Discovery {
   /// Only those this user may use, the scheduler's default first. Each is a shape that some node really has,
   /// so a partition with unlike nodes may give several.
   std::vector<DiscoveredQueue> queues;
+  std::vector<Policy> policies;
+  /// The most jobs that the scheduler takes from this user at a time.
+  std::vector<Limit> submit_caps;
   /// What was left out and why, and what could not be learned.
   Strings notes;
 };

@@ -1,5 +1,7 @@
 #include "rq/site/discovery.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "rq/os/process.hpp"
@@ -11,11 +13,31 @@
 namespace rq {
 namespace {
 
-constexpr Seconds discovery_lifetime = 6h;
+constexpr Seconds hardware_lifetime = 6h;
+/// Somebody who has had a limit raised should not be kept out for hours by the old one.
+constexpr Seconds rules_lifetime = 15min;
+
+Seconds lifetime_of(const Profile& found) {
+  const auto may_refuse = [](const Policy& policy) {
+    return !policy.checked && policy.default_account.empty() && policy.default_qos.empty();
+  };
+  return !found.limits.empty() || std::ranges::any_of(found.policies, may_refuse) ? rules_lifetime
+                                                                                  : hardware_lifetime;
+}
+
+// This machine is quicker to ask than a cache.
+ClusterCache cache_for(const Site& site) {
+  const bool is_local = &site.backend() == &backends().back();
+  return {is_local ? Path{} : os::xdg_folder("XDG_CACHE_HOME", ".cache"), site.profile().site,
+          site.backend().cluster_variables};
+}
+
+// The number counts up whenever discovery learns more, so that an older release's entry is not used.
+Path cache_name(const Site& site) { return site.backend().name + "2.toml"; }
 
 // A queue that would never win is marked as such, so that the printed profile passes --check.
 void demote_shadowed_queues(Discovery& discovery) {
-  Profile profile;
+  Profile profile{.policies = discovery.policies, .limits = discovery.submit_caps};
   for (const DiscoveredQueue& found : discovery.queues) profile.queues.push_back(found.queue);
   for (std::size_t at = 0; at < profile.queues.size(); ++at) {
     const Queue* const rival = always_preferred_to(profile.queues[at], profile);
@@ -47,9 +69,7 @@ std::optional<Profile> usable_profile(const std::string& text, const Path& file)
   return std::move(reading.profile);
 }
 
-}  // namespace
-
-std::string discover_profile_text(const Site& site) {
+std::string describe_live_site(const Site& site) {
   Discovery discovery = site.scheduler().discover();
   demote_shadowed_queues(discovery);
   std::string text =
@@ -69,32 +89,36 @@ std::string discover_profile_text(const Site& site) {
     for (const std::string& note : found.notes) text += toml_comment(note);
     text += toml_table(found.queue);
   }
+  for (const Policy& policy : discovery.policies) text += "\n" + toml_table(policy);
+  for (const Limit& cap : discovery.submit_caps) text += "\n" + toml_table(cap);
+  return text;
+}
+
+}  // namespace
+
+std::string discover_profile_text(const Site& site) {
+  std::string text = describe_live_site(site);
+  const ClusterCache cache = cache_for(site);
+  if (cache.find(cache_name(site))) cache.keep(cache_name(site), text);
   return text;
 }
 
 Profile discovered_profile(const Site& site, bool may_cache) {
-  const auto parse = [](const std::string& text) {
-    return parse_profile(text, "the discovered profile", known_dialects()).checked();
-  };
-  // This machine is quicker to ask than a cache.
-  if (&site.backend() == &backends().back()) return parse(discover_profile_text(site));
-
-  const ClusterCache cache(os::xdg_folder("XDG_CACHE_HOME", ".cache"), site.profile().site,
-                           site.backend().cluster_variables);
-  const Path name = site.backend().name + ".toml";
+  const ClusterCache cache = cache_for(site);
+  const Path name = cache_name(site);
   const auto entry = cache.find(name);
   auto cached = entry ? usable_profile(entry->text, cache.path_of(name)) : std::nullopt;
-  if (cached && entry->age < discovery_lifetime) return std::move(*cached);
+  if (cached && entry->age < lifetime_of(*cached)) return std::move(*cached);
   std::string text;
   try {
-    text = discover_profile_text(site);
+    text = describe_live_site(site);
   } catch (const UnreachableError&) {
     if (cached) return std::move(*cached);
     throw;
   }
   if (const std::string problem = may_cache ? cache.keep(name, text) : ""; !problem.empty())
     site.note(problem + "; the queues will be discovered again next time");
-  return parse(text);
+  return parse_profile(text, "the discovered profile", known_dialects()).checked();
 }
 
 }  // namespace rq

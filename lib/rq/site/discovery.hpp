@@ -6,7 +6,7 @@
 
 namespace rq {
 
-/// A commented profile of the live scheduler.
+/// A commented profile of the live scheduler. It also replaces the one in the cache.
 std::string discover_profile_text(const Site& site);
 
 /// The same as a profile, from the cache while that is fresh or the scheduler does not answer.

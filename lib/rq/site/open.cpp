@@ -62,6 +62,8 @@ void connect_scheduler(Site::Parts& parts, Writes writes) {
 void add_discovered(Profile& profile, Profile found) {
   profile.queues = std::move(found.queues);
   for (Queue& queue : profile.queues) queue.discovered = true;
+  profile.policies.insert(profile.policies.end(), found.policies.begin(), found.policies.end());
+  profile.limits.insert(profile.limits.end(), found.limits.begin(), found.limits.end());
   if (profile.site.name.empty()) profile.site.name = found.site.name;
   if (!profile.site.max_array_size) profile.site.max_array_size = found.site.max_array_size;
   profile.site.dialect.merge(found.site.dialect);

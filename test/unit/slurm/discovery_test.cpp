@@ -33,7 +33,8 @@ std::optional<QueuesByName> discovered_from(const std::string& command, const st
 TEST_CASE("a real site's partitions give queues without any other source", "[slurm]") {
   const auto queues = discovered_from("scontrol", "scontrol-partitions-owens.txt");
   if (!queues) return;
-  for (const char* closed : {"batch", "quick", "dynamic"}) CHECK_FALSE(queues->contains(closed));
+  for (const char* closed : {"batch", "quick", "dynamic"})
+    CHECK((!queues->contains(closed) || queues->at(closed).hidden));
   const Queue& serial = queues->at("serial");
   CHECK(serial.cores.max == 28);
   CHECK(serial.mem.max == MiB * 120820);
@@ -70,7 +71,8 @@ TEST_CASE("real sites' nodes give a queue for each kind of GPU", "[slurm]") {
 
 TEST_CASE("accounts, QOS, pre-emption and billing shape the queues", "[slurm]") {
   const Inventory inventory{
-      .config = read_config("DefMemPerCPU = 900\nPriorityFlags = MAX_TRES\nPrivateData = jobs,usage\n"),
+      .config = read_config("DefMemPerCPU = 900\nPriorityFlags = MAX_TRES\nPrivateData = jobs,usage\n"
+                            "AccountingStorageEnforce = associations,limits,qos\n"),
       .partitions =
           read_partitions("PartitionName=all Nodes=n[1-3] MaxTime=9-0 TRESBillingWeights=CPU=2,Mem=0.25G\n"
                           "PartitionName=test Nodes=n1 QoS=few Default=YES\n"
@@ -80,8 +82,8 @@ TEST_CASE("accounts, QOS, pre-emption and billing shape the queues", "[slurm]") 
       .nodes = read_nodes("NodeName=n1 CPUTot=8 RealMemory=1024 AvailableFeatures=x,y\n"
                           "NodeName=n2 CPUTot=16 RealMemory=1024 AvailableFeatures=x,z\n"
                           "NodeName=n3 CPUTot=4 RealMemory=4096\nNodeName=n4 CPUTot=1 RealMemory=1\n"),
-      .qos = read_qos("normal|2-00:00:00||||\nfew|00:10:00|5|||\n"),
-      .associations = read_associations("c|mine||normal||\nd|other||normal||\n", "c"),
+      .qos = read_qos("normal|2-00:00:00||||||||||||\nfew|00:10:00||||5||||||||\n"),
+      .associations = read_associations("mine|||||||c|||normal|\nother|||||||d|||normal|\n", "c"),
       .account = "mine",
       .groups = {"users"}};
   const Discovery discovery = discovery_of(inventory);
@@ -89,8 +91,8 @@ TEST_CASE("accounts, QOS, pre-emption and billing shape the queues", "[slurm]") 
   CHECK(discovery.queues.at(0).queue.name == "test");
   CHECK(queues.size() == 4);
   CHECK(queues.at("test").time.max == 10min);
-  CHECK(queues.at("test").priority < 0);
-  CHECK(queues.at("spare").priority < 0);
+  CHECK((queues.at("test").is_default && queues.at("test").priority == 0));
+  CHECK((queues.at("spare").preemptible && queues.at("spare").priority < 0));
   const Queue& wide = queues.at("all-16c-1g");
   CHECK(wide.tags == Strings{"x"});
   CHECK(wide.time.max == 2 * one_day);

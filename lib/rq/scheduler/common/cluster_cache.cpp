@@ -17,6 +17,7 @@ constexpr Seconds unused_entry_lifetime = 30 * one_day;
 std::size_t hash_of_cluster(const SiteSettings& site, const Strings& variables) {
   std::string identity = fmt::format("{}\n{}\n", os::host_name(),
                                      site.command_dir.empty() ? os::search_path() : site.command_dir);
+  if (!site.account.empty()) identity += site.account + "\n";
   for (const auto& [key, value] : site.dialect) identity += fmt::format("{}={}\n", key, value);
   for (const auto& [name, value] : site.env) identity += fmt::format("{}={}\n", name, value);
   for (const std::string& name : variables) identity += os::variable(name.c_str()) + "\n";

@@ -12,7 +12,7 @@
 namespace rq {
 
 /// One home folder can serve several clusters, and one host can reach several. So a file's name has a hash of
-/// all that decides which cluster answers: this host, where the commands are, and their environment.
+/// all that decides the answer: this host, where the commands are, their environment, and the account.
 class ClusterCache {
  public:
   struct Entry {

@@ -4,15 +4,20 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/match.hpp"
 #include "rq/scheduler/common/node_shapes.hpp"
 #include "rq/scheduler/slurm/access.hpp"
 #include "rq/scheduler/slurm/inventory.hpp"
+#include "rq/scheduler/slurm/site_rules.hpp"
 
 namespace rq::slurm {
 namespace {
 
-constexpr Count gpu_priority = -1;
-constexpr Count last_resort_priority = -2;
+// These add up.
+constexpr Count large_memory_priority = -1;
+constexpr Count gpu_priority = -2;
+constexpr Count gpu_slice_priority = -1;
+constexpr Count last_resort_priority = -4;
 
 using NodesByShape = std::map<NodeShape, std::vector<const Node*>>;
 
@@ -87,36 +92,49 @@ std::optional<Bytes> per_core_setting(std::string_view stem, const Settings& par
   return bytes > Bytes{} ? bytes : std::nullopt;
 }
 
-Queue partition_queue(const Settings& partition, const Settings& config, const Access& access) {
+Queue partition_queue(const Settings& partition, const Inventory& inventory, const Access& access) {
+  const Settings& config = inventory.config;
   Queue queue{.name = std::string(partition["PartitionName"]), .partition = queue.name};
   queue.priority = access.drawbacks.empty() ? 0 : last_resort_priority;
+  queue.is_default = partition["Default"] == "YES";
+  queue.preemptible = access.preemptible;
+  // If the user's groups are not known, a partition for some groups may well be closed to them.
+  const bool may_be_closed =
+      !has({"", "ALL"}, partition["AllowGroups"]) && inventory.groups.empty() && !inventory.is_root;
+  queue.hidden = !queue.is_default && (partition["Hidden"] == "YES" || may_be_closed);
   queue.account = access.account;
   queue.qos = access.qos;
   lower_to(queue.time.max, to_span(partition["MaxTime"]));
-  lower_to(queue.time.max, access.limits.time);
   lower_to(queue.default_time, to_span(partition["DefaultTime"]));
+  // Slurm does not lower the default time to fit a QOS.
   if (queue.default_time) lower_to(queue.default_time, queue.time.max);
+  lower_to(queue.time.max, longest_time_in(partition, inventory));
   if (const auto least = to_count(partition["MinNodes"]); least > 1) queue.nodes.min = least;
   queue.mem_per_core = per_core_setting("MaxMem", partition, config);
   queue.default_mem_per_core = per_core_setting("DefMem", partition, config);
-  queue.whole_node = partition["OverSubscribe"] == "EXCLUSIVE" || config["SelectType"] == "select/linear";
+  queue.whole_node = partition["OverSubscribe"] == "EXCLUSIVE" ||
+                     has({"NODE", "TOPO"}, partition["Exclusive"]) || config["SelectType"] == "select/linear";
   return queue;
 }
 
-void apply_qos(const QosLimits& limits, Queue& queue) {
-  lower_to(queue.nodes.max, limits.most_per_job.nodes);
-  for (const Tres& most : {limits.most_per_job, limits.most_per_node}) {
-    lower_to(queue.cores.max, most.cores);
-    lower_to(queue.mem.max, most.mem);
-    if (most.gpus) queue.gpus.max = std::min(queue.gpus.max, most.gpus);
+bool gives_whole_cores(const Settings& partition, const Settings& config) {
+  const std::string_view own = partition["SelectTypeParameters"];
+  return contains_any(lower_case(is_absent(own) ? config["SelectTypeParameters"] : own),
+                      {"cr_core", "cr_socket"});
+}
+
+// Each set of features that a node has, unless another node has all of those and more.
+Strings feature_sets(const std::vector<const Node*>& nodes) {
+  std::set<std::set<std::string>> sets;
+  for (const Node* node : nodes) sets.emplace(node->features.begin(), node->features.end());
+  Strings joined;
+  for (const auto& set : sets) {
+    const auto has_more = [&](const auto& other) {
+      return other != set && std::ranges::includes(other, set);
+    };
+    if (!set.empty() && std::ranges::none_of(sets, has_more)) joined.push_back(join(set, "&"));
   }
-  // A least amount for the job says something of each node only where the job has one.
-  const Tres& least = limits.least_per_job;
-  if (least.gpus > 0 && queue.gpus.max > 0) queue.gpus.min = 1;
-  if (least.nodes > 1) queue.nodes.min = std::max(queue.nodes.min, least.nodes);
-  if (queue.nodes.max != 1) return;
-  if (least.cores <= queue.cores.max) queue.cores.min = least.cores;
-  if (least.mem <= queue.mem.max) queue.mem.min = least.mem;
+  return joined;
 }
 
 void apply_shape(const NodeShape& shape, const NodesByShape& shapes, Queue& queue) {
@@ -124,13 +142,23 @@ void apply_shape(const NodeShape& shape, const NodesByShape& shapes, Queue& queu
   queue.tags = shapes.at(shape).front()->features;
   // Smaller jobs may use the smaller nodes too, so those count, and must have a feature for it to be a tag.
   std::set<const Node*> usable;
+  std::vector<const Node*> covered;
   for (const auto& [other, nodes] : shapes) {
     if (other.offers_gpus_of(shape)) usable.insert(nodes.begin(), nodes.end());
     if (!shape.covers(other)) continue;
-    for (const Node* node : nodes) {
-      std::erase_if(queue.tags, [&](const std::string& tag) { return !has(node->features, tag); });
-    }
+    covered.insert(covered.end(), nodes.begin(), nodes.end());
+    queue.has_smaller_nodes = queue.has_smaller_nodes || other.cores != shape.cores ||
+                              other.mem != shape.mem || other.gpus != shape.gpus;
   }
+  queue.threads_per_core = covered.front()->threads_per_core;
+  for (const Node* node : covered) {
+    std::erase_if(queue.tags, [&](const std::string& tag) { return !has(node->features, tag); });
+    queue.threads_per_core = std::min(queue.threads_per_core, node->threads_per_core);
+  }
+  queue.features = feature_sets(covered);
+  // The tags may say it all.
+  if (queue.features.size() == 1 && split(queue.features.front(), '&').size() == queue.tags.size())
+    queue.features.clear();
   Count count = 0;
   for (const Node* node : usable) count += node->count;
   queue.nodes.max = std::clamp<Count>(count, 1, max_count);
@@ -155,7 +183,7 @@ void add_partition(const Settings& partition, const Inventory& inventory, Discov
     discovery.notes.push_back(fmt::format("left out {}: {}", partition["PartitionName"], access.refusal));
     return;
   }
-  DiscoveredQueue base{partition_queue(partition, inventory.config, access), access.notes};
+  DiscoveredQueue base{partition_queue(partition, inventory, access), access.notes};
   for (const std::string& drawback : access.drawbacks) base.notes.push_back("low priority: " + drawback);
   const Node average = average_node(partition);
   std::vector<const Node*> nodes = nodes_in(partition, inventory);
@@ -176,7 +204,12 @@ void add_partition(const Settings& partition, const Inventory& inventory, Discov
     queue.name += shape_suffix(shape, largest);
     apply_shape(shape, shapes, queue);
     lower_to(queue.nodes.max, to_count(partition["MaxNodes"]));
-    apply_qos(access.limits, queue);
+    if (!gives_whole_cores(partition, inventory.config)) queue.threads_per_core = 1;
+    if (nodes.front() == &average) {
+      queue.has_smaller_nodes = average.count > 1;
+      if (std::ranges::any_of(inventory.nodes, [](const Node& node) { return !node.features.empty(); }))
+        queue.features = {"*"};
+    }
     queue.charge = charge_rates(partition, inventory.config, shape.gpu_type);
     if (!shape.cores || !shape.mem) {
       queue.whole_node = false;
@@ -186,14 +219,56 @@ void add_partition(const Settings& partition, const Inventory& inventory, Discov
   }
 }
 
-// GPU nodes often cost less per core, or give more memory for it, which would draw all work to them.
-void spare_gpu_nodes(std::vector<DiscoveredQueue>& queues) {
-  if (std::ranges::all_of(queues, [](const DiscoveredQueue& found) { return found.queue.gpus.max > 0; }))
-    return;
+// The node without GPUs that has the median amount of memory, if any is known.
+std::optional<Node> ordinary_node(const Inventory& inventory) {
+  std::vector<Node> nodes = inventory.nodes;
+  if (nodes.empty()) {
+    for (const Settings& partition : inventory.partitions) nodes.push_back(average_node(partition));
+  }
+  std::erase_if(nodes, [](const Node& node) { return !node.gpus.empty() || !node.mem || node.cores < 1; });
+  std::ranges::sort(nodes, {}, &Node::mem);
+  Count all = 0;
+  for (const Node& node : nodes) all += node.count;
+  Count so_far = 0;
+  for (const Node& node : nodes) {
+    so_far += node.count;
+    if (so_far * 2 >= all) return node;
+  }
+  return std::nullopt;
+}
+
+// A node that is merely larger in every way is no special resource.
+bool has_large_memory(const Queue& queue, const Node& ordinary) {
+  if (!queue.mem.max || queue.cores.max < 1 || *queue.mem.max < *ordinary.mem * 2) return false;
+  return queue.mem.max->count() / *queue.cores.max > ordinary.mem->count() / *ordinary.cores / 2 * 3;
+}
+
+// The types of MIG slices end like "1g.5gb".
+bool has_gpu_slices(const Queue& queue) {
+  return !queue.gpu_types.empty() && glob_matches("*[0-9]g[._][0-9]*gb*", queue.gpu_types.front());
+}
+
+// Special nodes often cost less per core, or give more memory for it, which would draw all work to them.
+void spare_special_nodes(std::vector<DiscoveredQueue>& queues, const Inventory& inventory) {
+  const std::optional<Node> ordinary = ordinary_node(inventory);
+  const bool all_have_gpus = std::ranges::all_of(
+      queues, [](const DiscoveredQueue& found) { return found.queue.hidden || found.queue.gpus.max > 0; });
   for (DiscoveredQueue& found : queues) {
-    if (found.queue.gpus.max == 0) continue;
-    found.queue.priority += gpu_priority;
-    found.notes.emplace_back("lower priority, so that jobs without GPUs go elsewhere if they can");
+    Queue& queue = found.queue;
+    const auto spare = [&](Count priority, std::string_view jobs) {
+      queue.priority += priority;
+      found.notes.push_back(fmt::format("lower priority, so that {} go elsewhere if they can", jobs));
+    };
+    const auto has_whole_gpus = [&](const DiscoveredQueue& other) {
+      return other.queue.gpus.max > 0 && !has_gpu_slices(other.queue) &&
+             (other.queue.is_default || !queue.is_default);
+    };
+    if (has_gpu_slices(queue) && std::ranges::any_of(queues, has_whole_gpus))
+      spare(gpu_slice_priority, "jobs that name no GPU type");
+    if (queue.is_default) continue;
+    if (queue.gpus.max > 0 && !all_have_gpus) spare(gpu_priority, "jobs without GPUs");
+    if (queue.gpus.max == 0 && ordinary && has_large_memory(queue, *ordinary))
+      spare(large_memory_priority, "jobs that need less memory");
   }
 }
 
@@ -203,12 +278,15 @@ Discovery discovery_of(const Inventory& inventory) {
   Discovery discovery{.site_name = text_or_empty(inventory.config["ClusterName"])};
   if (const auto size = to_count(inventory.config["MaxArraySize"]))
     discovery.max_array_size = std::max<Count>(*size, 1);
+  lower_to(discovery.max_array_size,
+           to_count(tres_value(inventory.config["SchedulerParameters"], "max_array_tasks")));
   for (const bool is_default : {true, false}) {
     for (const Settings& partition : inventory.partitions) {
       if ((partition["Default"] == "YES") == is_default) add_partition(partition, inventory, discovery);
     }
   }
-  spare_gpu_nodes(discovery.queues);
+  spare_special_nodes(discovery.queues, inventory);
+  add_site_rules(inventory, discovery);
   make_names_unique(discovery.queues);
   return discovery;
 }

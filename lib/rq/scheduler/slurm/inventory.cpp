@@ -23,6 +23,33 @@ std::vector<Settings> setting_lines(std::string_view output, std::string_view fi
 
 Strings listed_names(std::string_view list) { return is_absent(list) ? Strings{} : word_list(list, ","); }
 
+TresLimits tres_limits(std::string_view list) {
+  TresLimits limits;
+  for (const std::string_view item : split_words(list, ",")) {
+    const auto [key, value] = split_once(item, '=');
+    if (key == "mem") {
+      if (const auto mem = to_bytes(value, MiB)) limits["mem"] = mem->in(MiB);
+    } else if (key == "cpu" || key == "node" || key == "gres/gpu" || key.starts_with("gres/gpu:")) {
+      if (const auto count = to_count(value)) limits[std::string(key)] = *count;
+    }
+  }
+  return limits;
+}
+
+// The fields of a QOS and of an association begin alike.
+AccountingLimits common_limits(const std::vector<std::string_view>& cells) {
+  return {to_span(cells[1]),     tres_limits(cells[2]), tres_limits(cells[3]),
+          tres_limits(cells[4]), to_count(cells[5]),    to_count(cells[6])};
+}
+
+// A site may configure a node's CPUs as its physical cores, whatever threads those have.
+Count threads_counted(const Settings& node) {
+  const Count threads = to_count(node["ThreadsPerCore"]).value_or(1);
+  const Count physical =
+      capped_product(to_count(node["Sockets"]).value_or(0), to_count(node["CoresPerSocket"]).value_or(0));
+  return threads > 1 && to_count(node["CPUTot"]) == capped_product(physical, threads) ? threads : 1;
+}
+
 std::set<std::string> hosts_of(const Settings& partition, const Inventory& inventory) {
   const Strings listed = expand_hosts(text_or_empty(partition["Nodes"])).value_or(Strings{});
   std::set<std::string> names(listed.begin(), listed.end());
@@ -53,6 +80,31 @@ std::optional<Count> cores_of(const HostGroup& group, const Inventory& inventory
 
 }  // namespace
 
+const Qos* Inventory::find_qos(std::string_view name) const {
+  const auto found = qos.find(name);
+  return found == qos.end() ? nullptr : &found->second;
+}
+
+std::vector<const Association*> Inventory::lineage_of(std::string_view name) const {
+  std::vector<const Association*> lineage;
+  while (!name.empty() && lineage.size() < accounts.size()) {
+    const auto found = std::ranges::find(accounts, name, &Association::account);
+    if (found == accounts.end()) break;
+    lineage.push_back(&*found);
+    name = found->parent;
+  }
+  return lineage;
+}
+
+bool Inventory::has_accounting() const {
+  const std::string_view type = config["AccountingStorageType"];
+  return !contains(type, "none") && type != "(null)";
+}
+
+bool Inventory::enforces(std::string_view what) const {
+  return has(word_list(config["AccountingStorageEnforce"], ","), what);
+}
+
 Settings read_config(std::string_view output) {
   Settings config;
   for (const std::string_view line : split_lines(output)) {
@@ -72,6 +124,7 @@ std::vector<Node> read_nodes(std::string_view output) {
     if (line["State"].starts_with("FUTURE")) continue;
     Node node{.name = std::string(line["NodeName"]),
               .cores = to_count(line[line["CPUEfctv"].empty() ? "CPUTot" : "CPUEfctv"]),
+              .threads_per_core = threads_counted(line),
               .mem = to_bytes(line["RealMemory"], MiB),
               .gpus = gpus_in(line["Gres"]),
               .features = listed_names(line["AvailableFeatures"]),
@@ -124,15 +177,19 @@ std::vector<Settings> partitions_of(const std::vector<Node>& nodes, std::string_
   return partitions;
 }
 
-std::map<std::string, QosLimits, std::less<>> read_qos(std::string_view output) {
-  std::map<std::string, QosLimits, std::less<>> limits;
+std::map<std::string, Qos, std::less<>> read_qos(std::string_view output) {
+  std::map<std::string, Qos, std::less<>> all;
   for (const std::string_view line : split_lines(output)) {
     const auto cells = split(line, '|');
     if (cells.size() != split(qos_fields, ',').size()) continue;
-    limits.emplace(cells[0], QosLimits{to_span(cells[1]), to_count(cells[2]), to_tres(cells[3]),
-                                       to_tres(cells[4]), to_tres(cells[5])});
+    Qos qos{common_limits(cells), listed_names(cells[11]), to_real(cells[12]), listed_names(cells[13])};
+    qos.limits.per_user = tres_limits(cells[7]);
+    qos.limits.per_account = tres_limits(cells[8]);
+    qos.limits.least = tres_limits(cells[9]);
+    qos.limits.submitted_per_account = to_count(cells[10]);
+    all.emplace(cells[0], std::move(qos));
   }
-  return limits;
+  return all;
 }
 
 std::vector<Association> read_associations(std::string_view output, std::string_view cluster) {
@@ -140,9 +197,9 @@ std::vector<Association> read_associations(std::string_view output, std::string_
   for (const std::string_view line : split_lines(output)) {
     const auto cells = split(line, '|');
     if (cells.size() != split(association_fields, ',').size()) continue;
-    if (!cluster.empty() && !equal_ignoring_case(cells[0], cluster)) continue;
-    associations.push_back({std::string(cells[1]), std::string(cells[2]), listed_names(cells[3]),
-                            std::string(cells[4]), to_span(cells[5])});
+    if (!cluster.empty() && !equal_ignoring_case(cells[7], cluster)) continue;
+    associations.push_back({std::string(cells[0]), std::string(cells[8]), std::string(cells[9]),
+                            listed_names(cells[10]), std::string(cells[11]), common_limits(cells)});
   }
   return associations;
 }

@@ -30,28 +30,51 @@ struct Node {
   /// How many nodes this stands for, where the source does not name them.
   Count count = 1;
   std::optional<Count> cores;
+  /// How many of `cores` make a physical one.
+  Count threads_per_core = 1;
   std::optional<Bytes> mem;
   std::vector<Gpus> gpus;
   Strings features;
   Strings partitions;
 };
 
-struct QosLimits {
-  std::optional<Seconds> time;
-  std::optional<Count> submitted_jobs;
-  Tres most_per_job;
-  Tres most_per_node;
-  Tres least_per_job;
+/// By Slurm's name for the resource: "cpu", "mem" (in megabytes), "node", "gres/gpu" or "gres/gpu:TYPE".
+using TresLimits = std::map<std::string, Count>;
+
+/// Those of a QOS or of an association, which has only some of them.
+struct AccountingLimits {
+  std::optional<Seconds> wall;
+  TresLimits per_job;
+  TresLimits per_node;
+  TresLimits group;
+  std::optional<Count> submitted_per_user;
+  std::optional<Count> submitted_by_group;
+  TresLimits per_user;
+  TresLimits per_account;
+  TresLimits least;
+  std::optional<Count> submitted_per_account;
 };
 
-/// One account that the user may charge.
+struct Qos {
+  AccountingLimits limits;
+  Strings flags;
+  /// It multiplies the association's limits on resources.
+  std::optional<double> limit_factor;
+  /// The QOS whose jobs it may pre-empt.
+  Strings preempts;
+};
+
+/// An account itself, or the user's right to charge one. sacctmgr shows it with the limits that it inherits,
+/// except those on a group.
 struct Association {
   std::string account;
+  /// Only for an account itself.
+  std::string parent;
   /// Empty for all partitions.
   std::string partition;
   Strings qos;
   std::string default_qos;
-  std::optional<Seconds> time;
+  AccountingLimits limits;
 };
 
 /// Whatever could be learned; a source that failed leaves its part empty.
@@ -59,13 +82,23 @@ struct Inventory {
   Settings config;
   std::vector<Settings> partitions;
   std::vector<Node> nodes;
-  std::map<std::string, QosLimits, std::less<>> qos;
+  std::map<std::string, Qos, std::less<>> qos;
+  /// The user's.
   std::vector<Association> associations;
+  std::vector<Association> accounts;
   /// The account that a job is charged to unless it names one.
   std::string account;
   Strings groups;
   std::string host;
   bool is_root = false;
+
+  /// Null for one that is not known.
+  const Qos* find_qos(std::string_view name) const;
+  /// The account and those above it, as far as they are known.
+  std::vector<const Association*> lineage_of(std::string_view name) const;
+  bool has_accounting() const;
+  /// Whether AccountingStorageEnforce has "associations", "limits" or "qos".
+  bool enforces(std::string_view what) const;
 };
 
 /// `scontrol show config`.
@@ -84,10 +117,14 @@ std::string read_sinfo(std::string_view output, std::vector<Node>& nodes);
 /// Partitions of which nothing is known but which nodes are in them.
 std::vector<Settings> partitions_of(const std::vector<Node>& nodes, std::string_view default_name);
 
-inline constexpr std::string_view qos_fields = "Name,MaxWall,MaxSubmitPU,MaxTRES,MaxTRESPerNode,MinTRES";
-std::map<std::string, QosLimits, std::less<>> read_qos(std::string_view output);
+inline constexpr std::string_view qos_fields =
+    "Name,MaxWall,MaxTRES,MaxTRESPerNode,GrpTRES,MaxSubmitPU,GrpSubmit,"
+    "MaxTRESPU,MaxTRESPA,MinTRES,MaxSubmitPA,Flags,LimitFactor,Preempt";
+std::map<std::string, Qos, std::less<>> read_qos(std::string_view output);
 
-inline constexpr std::string_view association_fields = "Cluster,Account,Partition,QOS,DefaultQOS,MaxWall";
+inline constexpr std::string_view association_fields =
+    "Account,MaxWall,MaxTRES,MaxTRESPerNode,GrpTRES,MaxSubmit,GrpSubmit,Cluster,ParentName,Partition,QOS,"
+    "DefaultQOS";
 /// Those of `cluster`, or all if it is empty.
 std::vector<Association> read_associations(std::string_view output, std::string_view cluster);
 

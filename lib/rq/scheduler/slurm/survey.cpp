@@ -20,17 +20,21 @@ std::string optional_output(const SchedulerCommands& commands, Strings argv, std
   return "";
 }
 
-Inventory survey_hardware(const SchedulerCommands& commands, Strings& notes) {
+enum class Hidden { left_out, included };
+
+Inventory survey_hardware(const SchedulerCommands& commands, Hidden hidden, Strings& notes) {
+  const Strings show =
+      concat(hidden == Hidden::included ? Strings{"scontrol", "-a"} : Strings{"scontrol"}, {"-o", "show"});
   Inventory inventory{.host = os::host_name(), .is_root = os::user_id() == 0};
-  const os::CommandResult partitions = commands.query({"scontrol", "-o", "show", "partition"});
+  const os::CommandResult partitions = commands.query(concat(show, {"partition"}));
   // Asking a controller that is down or stalled anything more would only take as long again.
   if (partitions.end == os::CommandResult::End::timed_out || contains(partitions.err, "Unable to contact") ||
       contains(partitions.err, "timed out")) {
     SchedulerCommands::fail(partitions);
   }
   if (partitions.ok()) inventory.partitions = read_partitions(partitions.out);
-  inventory.nodes = read_nodes(
-      optional_output(commands, {"scontrol", "-o", "show", "nodes"}, "the nodes from scontrol", notes));
+  inventory.nodes =
+      read_nodes(optional_output(commands, concat(show, {"nodes"}), "the nodes from scontrol", notes));
   std::string default_name;
   if (inventory.nodes.empty()) {
     const Strings argv{"sinfo", "-h", "-N", "-O", std::string(sinfo_fields)};
@@ -56,9 +60,7 @@ void survey_user(const SchedulerCommands& commands, const SiteSettings& site, In
     inventory.groups = os::group_names(site.command_timeout);
   }
   inventory.account = site.account;
-  if (contains(inventory.config["AccountingStorageType"], "none") ||
-      inventory.config["AccountingStorageType"] == "(null)")
-    return;
+  if (!inventory.has_accounting()) return;
   const auto show = [&](const Strings& what, std::string_view fields, std::string_view subject) {
     const Strings argv = concat({"sacctmgr", "-nP", "show"}, what);
     return optional_output(commands, concat(argv, {fmt::format("format={}", fields)}), subject, notes);
@@ -67,6 +69,10 @@ void survey_user(const SchedulerCommands& commands, const SiteSettings& site, In
   if (inventory.qos.empty()) return;
   inventory.associations =
       read_associations(show({"assoc", "user=" + os::login_name()}, association_fields, "your accounts"),
+                        inventory.config["ClusterName"]);
+  // The associations without a user are the accounts themselves.
+  inventory.accounts =
+      read_associations(show({"assoc", "user="}, association_fields, "the parents of your accounts"),
                         inventory.config["ClusterName"]);
   if (!inventory.account.empty()) return;
   const std::string account =
@@ -78,7 +84,7 @@ void survey_user(const SchedulerCommands& commands, const SiteSettings& site, In
 
 Discovery discover_cluster(const SchedulerCommands& commands, const SiteSettings& site) {
   Strings notes;
-  Inventory inventory = survey_hardware(commands, notes);
+  Inventory inventory = survey_hardware(commands, Hidden::included, notes);
   survey_user(commands, site, inventory, notes);
   Discovery discovery = discovery_of(inventory);
   discovery.notes.insert(discovery.notes.end(), notes.begin(), notes.end());
@@ -87,7 +93,8 @@ Discovery discover_cluster(const SchedulerCommands& commands, const SiteSettings
 
 Topology survey_topology(const SchedulerCommands& commands) {
   Strings notes;
-  const Inventory inventory = survey_hardware(commands, notes);
+  // A hidden partition often spans all nodes, which would make them one group.
+  const Inventory inventory = survey_hardware(commands, Hidden::left_out, notes);
   if (inventory.config.empty())
     throw UnreachableError(notes.empty() ? "scontrol show config printed no settings" : join(notes, "; "));
   return topology_of(inventory);
