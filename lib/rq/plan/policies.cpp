@@ -63,40 +63,47 @@ JobExtent extent_of(const Profile& profile, const ResolvedRequest& resolved, con
           sent.size.gpu_type.empty() ? sent.queue_gpu_type : sent.size.gpu_type};
 }
 
+std::string with_unit(Count count, std::string_view unit) { return counted(count, unit); }
+std::string with_unit(Bytes bytes, std::string_view what) {
+  return fmt::format("{} of {}", format_bytes(bytes), what);
+}
+std::string with_unit(Seconds time, std::string_view /*what*/) { return format_duration(time); }
+
 // The ways in which a job breaks one policy, each as the end of a sentence about the policy.
 struct Breaches {
   Strings texts;
 
   template <typename T>
-  void over(const char* what, const std::optional<T>& value, const std::optional<T>& most) {
-    if (value && most && *value > *most)
-      texts.push_back(fmt::format("allows at most {}{}, and the job needs {}", amount_text(*most), what,
-                                  amount_text(*value)));
+  void over(const char* what, const std::optional<T>& value, const std::optional<T>& most,
+            const char* where = "") {
+    if (!value || !most || *value <= *most) return;
+    texts.push_back(fmt::format("allows at most {}{}, and the job needs {}", with_unit(*most, what), where,
+                                amount_text(*value)));
   }
   template <typename T>
   void under(const char* what, const std::optional<T>& value, const std::optional<T>& least) {
-    if (value && least && *value < *least)
-      texts.push_back(fmt::format("asks for at least {}{}, and the job has {}", amount_text(*least), what,
-                                  amount_text(*value)));
+    if (!value || !least || *value >= *least) return;
+    texts.push_back(fmt::format("asks for at least {}, and the job has {}", with_unit(*least, what),
+                                amount_text(*value)));
   }
 };
 
 void check_size(const Policy& policy, const JobExtent& job, const Footprint& most, Breaches& breaches) {
   const Footprint& least = job.on_fewest_nodes;
-  breaches.over<Count>(" nodes", job.fewest_nodes, policy.nodes.max);
-  breaches.over<Count>(" cores", least.cores, policy.total_cores.max);
-  breaches.over(" of memory", least.mem, policy.total_mem.max);
-  breaches.over<Count>(" GPUs", least.gpus, policy.total_gpus.max);
+  breaches.over<Count>("node", job.fewest_nodes, policy.nodes.max);
+  breaches.over<Count>("core", least.cores, policy.total_cores.max);
+  breaches.over("memory", least.mem, policy.total_mem.max);
+  breaches.over<Count>("GPU", least.gpus, policy.total_gpus.max);
 
   const Footprint& spread = job.on_most_nodes;
-  breaches.over<Count>(" cores a node", spread.cores / job.most_nodes, policy.max_cores);
+  breaches.over<Count>("core", spread.cores / job.most_nodes, policy.max_cores, " a node");
   if (spread.mem)
-    breaches.over<Bytes>(" of memory a node", Bytes{spread.mem->count() / job.most_nodes}, policy.max_mem);
-  breaches.over<Count>(" GPUs a node", spread.gpus / job.most_nodes, policy.max_gpus);
+    breaches.over<Bytes>("memory", Bytes{spread.mem->count() / job.most_nodes}, policy.max_mem, " a node");
+  breaches.over<Count>("GPU", spread.gpus / job.most_nodes, policy.max_gpus, " a node");
 
-  breaches.under<Count>(" cores", most.cores, policy.total_cores.min);
-  if (most.mem) breaches.under(" of memory", std::max(most.mem, spread.mem), policy.total_mem.min);
-  breaches.under<Count>(" GPUs", most.gpus, policy.total_gpus.min);
+  breaches.under<Count>("core", most.cores, policy.total_cores.min);
+  if (most.mem) breaches.under("memory", std::max(most.mem, spread.mem), policy.total_mem.min);
+  breaches.under<Count>("GPU", most.gpus, policy.total_gpus.min);
 }
 
 template <typename T>
@@ -131,14 +138,14 @@ Fit PoliciesInForce::judge(const Grant& grant, const Footprint& footprint, Strin
     Breaches breaches;
     if (policy->closed) breaches.texts.emplace_back("keeps the job out");
     if (!resolved_.all_time) {
-      breaches.over("", grant.time ? grant.time : queue_.default_time, policy->max_time);
+      breaches.over("time", grant.time ? grant.time : queue_.default_time, policy->max_time);
     } else if (policy->max_time) {
       breaches.texts.push_back(
           fmt::format("allows at most {}, and the job asks for no limit", amount_text(*policy->max_time)));
     }
     // The scheduler gives a job that names no number of nodes as many as it has to.
     if (resolved_.origins.nodes != Origin::none)
-      breaches.under<Count>(" nodes", job.most_nodes, policy->nodes.min);
+      breaches.under<Count>("node", job.most_nodes, policy->nodes.min);
     const std::size_t seen_at_submission = breaches.texts.size();
     // The scheduler judges each of several unlike parts alone.
     if (!resolved_.has_unlike_parts()) check_size(*policy, job, footprint, breaches);
