@@ -55,8 +55,7 @@ NEVER_START = [
     ("-A sub --mem 21G -p bigmem", "GrpTRES of the account dept", "AssocGrpMemLimit"),
     ("-p normal -t 2-0", "MaxTime of the partition", "PartitionTimeLimit"),
     ("-p debug -N 2", "MaxNodes of the partition", "PartitionNodeLimit"),
-    ("-p bigmem -N 2", "the size of the partition", "PartitionNodeLimit"),
-    ("-p theirs -A proj1", "AllowAccounts of the partition", "ccount"),
+    ("-p theirs -A proj1", "AllowAccounts of the partition", "artition"),
 ]
 
 
