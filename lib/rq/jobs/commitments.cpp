@@ -19,7 +19,7 @@ void count_holding(LimitBook& book, const Profile& profile, const Holding& held)
                          static_cast<double>(held.gpus), jobs, held.state == State::running ? 0 : jobs,
                          held.core_hours, held.gpu_hours, held.charge}};
   const Strings listed = queues_using(profile, held.listed_partitions);
-  const Labels labels{held.queue, held.job_class, held.account, held.user, &listed};
+  const Labels labels{held.queue, held.job_class, held.account, held.user, &listed, held.qos};
   book.commit(labels, amounts);
   if (!held.update_queue.empty()) book.commit_move(labels, held.update_queue, amounts);
 }
@@ -67,7 +67,7 @@ void keep_room_for_deferred(const Site& site, LimitBook& book) {
   if (site.profile().limits.empty()) return;
   for (const Job& job : deferred_jobs(site.ledger(), site.name(), 0, most_deferred_counted)) {
     if (job.reason.kind != Reason::Kind::limit_full) continue;
-    const Labels labels{job.queue, job.job_class, job.account, job.user};
+    const Labels labels{job.queue, job.job_class, job.account, job.user, nullptr, job.qos};
     if (book.room_for(labels, job.footprint) == Room::free) {
       book.commit(labels, amounts_of(job.footprint));
     } else {

@@ -77,8 +77,9 @@ void count_change(LimitBook& book, const Labels& labels, const Job& before, cons
   const Amounts reserved = amounts_of(larger_of(before.footprint, after.footprint));
   book.commit(labels, amounts_of(before.footprint), -1);
   book.commit(labels, reserved);
-  if (after.account == before.account) return book.commit_move(labels, after.queue, reserved);
-  book.commit({after.queue, after.job_class, after.account, after.user}, reserved);
+  if (after.account == before.account && after.qos == before.qos)
+    return book.commit_move(labels, after.queue, reserved);
+  book.commit({after.queue, after.job_class, after.account, after.user, nullptr, after.qos}, reserved);
 }
 
 // Writes each submission's file once for all its jobs that start alike.
@@ -211,7 +212,7 @@ class Updater {
     JobSpec spec = spec_of(before);
     amend(spec.request, amendment_);
     const Strings listed = queues_using(profile_, contains(before.partition, ",") ? before.partition : "");
-    const Labels old_labels{before.queue, before.job_class, before.account, before.user, &listed};
+    const Labels old_labels{before.queue, before.job_class, before.account, before.user, &listed, before.qos};
     ResolvedRequest resolved;
     Placement placement;
     try {

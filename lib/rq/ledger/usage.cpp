@@ -45,13 +45,13 @@ std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant n
   std::map<std::string, Holding> by_labels;
   Query rows = ledger.query(
       "SELECT queue, class, account, user, pool, state, reason, update_queue,"
-      " CASE WHEN instr(partition, ',') THEN partition END, total_cores, total_gpus, total_mem_bytes,"
+      " CASE WHEN instr(partition, ',') THEN partition END, qos, total_cores, total_gpus, total_mem_bytes,"
       " hourly_charge, max(expected_time_s - CASE state WHEN 'running' THEN max(?2 - coalesce(started, ?2), "
       "0) ELSE 0 END, 0)"
       " FROM job WHERE site = ?1 AND settled = 0 AND ended IS NULL AND source != 'others'",
       site, now);
   for (std::string key; rows.next(); key.clear()) {
-    std::array<std::string_view, 9> labels;
+    std::array<std::string_view, 10> labels;
     for (std::string_view& label : labels) key.append(label = rows.get<std::string_view>()).push_back('\0');
     const auto [entry, is_new] = by_labels.try_emplace(key);
     Holding& held = entry->second;
@@ -65,7 +65,8 @@ std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant n
               to_state(labels[5]).value_or(State::lost),
               reason_from_stored(labels[6]),
               text(7),
-              text(8)};
+              text(8),
+              text(9)};
     }
     Footprint job;
     rows.read(job.cores, job.gpus, job.mem, job.charge);

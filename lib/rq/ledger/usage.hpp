@@ -24,6 +24,7 @@ struct Holding {
   std::string update_queue;
   /// Empty unless the jobs may start in any of several.
   std::string listed_partitions;
+  std::string qos;
 
   Count jobs = 0;
   Count cores = 0;

@@ -138,6 +138,16 @@ void explain_choice(Placement& placement, const ResolvedRequest& resolved) {
         fmt::format("queue {} is pre-emptible: other jobs may stop this one", queue.name));
 }
 
+// A job that names no queue waits for the default one, rather than take nodes that are kept for others.
+bool has_full_default(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book) {
+  const Request& request = *resolved.request;
+  return request.queues.empty() && request.partitions.empty() &&
+         std::ranges::any_of(profile.queues, [&](const Queue& queue) {
+           return queue.is_default &&
+                  try_queue(profile, resolved, book, queue, nullptr).status == Placed::full;
+         });
+}
+
 Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
                           std::vector<QueueVerdict>* verdicts) {
   std::vector<Placement> candidates;
@@ -146,6 +156,12 @@ Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolve
   for (const Queue& queue : profile.queues) {
     Placement candidate = try_queue(profile, resolved, book, queue, nullptr);
     if (verdicts != nullptr) verdicts->push_back(judge(profile, resolved, book, queue));
+    if (candidate.status == Placed::yes && queue.priority < 0 && !queue.is_default &&
+        has_full_default(profile, resolved, book)) {
+      if (verdicts != nullptr)
+        verdicts->back() = {&queue, QueueVerdict::Outcome::lost, "the job waits for the default queue"};
+      continue;
+    }
     if (candidate.status == Placed::no_fit || candidate.status > best) continue;
     if (std::exchange(best, candidate.status) != candidate.status) candidates.clear();
     candidates.push_back(std::move(candidate));

@@ -31,8 +31,12 @@ struct Placement {
   bool suggests_change = false;
 
   Labels labels(const Request& request) const {
-    return {queue->name, request.job_class, account, request.user,
-            listed_queues.empty() ? nullptr : &listed_queues};
+    return {queue->name,
+            request.job_class,
+            account,
+            request.user,
+            listed_queues.empty() ? nullptr : &listed_queues,
+            qos};
   }
   const std::string& partition() const {
     return listed_partitions.empty() ? queue->partition : listed_partitions;
