@@ -35,6 +35,7 @@ void size_fields(AnySize& size, Visit field) {
   field("exclusive", size.exclusive);
   field("min_cores", size.min_cores);
   field("all_time", size.all_time);
+  field("min_time", size.min_time);
   field("one_thread_per_core", size.one_thread_per_core);
   field("total_cores", size.total_cores);
   field("total_mem", size.total_mem);

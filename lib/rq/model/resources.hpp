@@ -38,6 +38,8 @@ struct Size {
   std::optional<Seconds> time;
   bool auto_time = false;
   bool all_time = false;  ///< as long as the queue allows
+  /// The scheduler may lower the time to this, to start the job.
+  std::optional<Seconds> min_time;
   /// Whole nodes. From a script it is only counted, so it also stands for options that a node alone bounds.
   bool exclusive = false;
   /// Each core is a physical one, and takes all its threads.

@@ -137,7 +137,9 @@ Fit PoliciesInForce::judge(const Grant& grant, const Footprint& footprint, Strin
     if (!policy->gpu_type.empty() && policy->gpu_type != job.gpu_type) continue;
     Breaches breaches;
     if (policy->closed) breaches.texts.emplace_back("keeps the job out");
-    if (!resolved_.all_time) {
+    if (const auto least_time = resolved_.request->script.min_time) {
+      breaches.over("time", least_time, policy->max_time);
+    } else if (!resolved_.all_time) {
       breaches.over("time", grant.time ? grant.time : queue_.default_time, policy->max_time);
     } else if (policy->max_time) {
       breaches.texts.push_back(

@@ -42,6 +42,7 @@ void overlay(Size& base, const Size& top) {
     base.time = top.time;
     base.all_time = top.all_time;
   }
+  if (top.min_time) base.min_time = top.min_time;
   base.auto_time = top.auto_time || (base.auto_time && !top.time);
   base.exclusive = base.exclusive || top.exclusive;
   base.one_thread_per_core = base.one_thread_per_core || top.one_thread_per_core;

@@ -239,6 +239,8 @@ class SizeCounter {
   }
 
   void count_time() {
+    if (const auto least = to_span(text("time-min")); least > 0s && least <= max_duration)
+      size_.min_time = least;
     const Option* const time = find("time");
     if (time == nullptr) return;
     const auto span = to_span(text("time"));
