@@ -104,7 +104,7 @@ def test_a_job_that_slurm_would_accept_and_never_start_fits_nowhere(user):
 
 def test_a_job_within_its_own_limits_fits_where_sbatch_would_put_it(user):
     for header in ("--mem 3G -t 5", "-n 40", "-q small -t 30 -c 16", "-A sub -c 6", "-A sub -q long -c 10",
-                   "-q long -t 3-0"):
+                   "-q long -t 3-0", "-p normal -t 3-0 --time-min 10"):
         assert " in partition normal" in user.run("sbatch", "--test-only", script(user, header)).stderr
         assert plan(user, header)["queue"] == "normal", header
 
@@ -150,6 +150,23 @@ def test_a_cap_on_a_partition_is_a_limit_beside_the_users_own(user, saved):
     assert submit_held(user, "--count", 3, status=FULL).count(None) == 1
     assert "MaxSubmitJobsPerUser of the partition's QOS debug" in user.run("rq-watch").stdout
     assert "debug" in user.run("rq-watch", "--status").stdout
+
+
+@pytest.mark.parametrize("capped", [("--qos", "few"), ("--account", "capped")])
+def test_a_cap_holds_back_only_the_jobs_of_its_qos_or_account(user, capped):
+    submit_held(user, "--count", 2)
+    submit_held(user, *capped)
+    assert submit_held(user, *capped, "--count", 2, status=FULL).count(None) == 1
+    submit_held(user, *capped, "--defer")
+    submit_held(user)
+    user.run("rq-watch")
+    assert [job["state"] for job in user.jobs()].count("deferred") == 1
+
+
+def test_a_job_waits_for_a_full_default_partition_rather_than_take_special_nodes(user):
+    user.profile('[[limit]]\npartition = ["normal"]\njobs = 1')
+    answers = user.records("rq-match", "--mem", "3G", "--time", "2h", "--count", 2, status=FULL)
+    assert [answer["status"] for answer in answers] == ["placed", "full"]
 
 
 def test_a_raised_limit_is_soon_known(user, cluster):
