@@ -109,7 +109,7 @@ def test_a_laptop_needs_no_profile(rq):
 def test_slurm_needs_no_profile_and_is_asked_for_its_queues_once(slurm):
     (slurm.home / ".config/rq/profile.toml").unlink()
     plan = slurm.match("--cores", 1, "--mem", "9G", "--time", "2h")
-    assert (plan["queue"], plan["cores"]) == ("bigmem", 1)
+    assert (plan["queue"], plan["cores"]) == ("normal", 5)
     for command in ("scontrol", "sinfo", "sacctmgr"):
         slurm.shim(command, "exit 1")
     assert slurm.match("--cores", 1, "--mem", "9G", "--time", "2h") == plan
