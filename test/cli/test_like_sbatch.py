@@ -169,13 +169,16 @@ echo done
 
 def test_running_jobs_see_the_same_sizes_and_start_the_same_ranks(user):
     user.add_path("/usr/bin")
+    counted = {}
     for number, header in enumerate(RUN_HEADERS):
         script = write_script(user, header + " ; -t 5", REPORT, f"job{number}.sh")
         user.run("sbatch", f"--output=plain{number}", script)
-        user.submit("--output", f"rq{number}", script)
+        (counted[header],) = user.records("rq-submit", "--output", f"rq{number}", script)
     until(lambda: not user.run("squeue", "--noheader", "--all").stdout, "the jobs to end", seconds=400, pause=1)
     for number, header in enumerate(RUN_HEADERS):
         assert user.read(f"rq{number}") == user.read(f"plain{number}"), header
+        billed = user.run("squeue", "-h", "-t", "all", "-j", counted[header]["job_id"], "-O", "tres-alloc:200").stdout
+        assert counted[header]["cores"] * counted[header]["nodes"] >= int(re.match(r"cpu=(\d+)", billed)[1]), header
         assert re.search(r"srun: [1-9].*mpirun: [1-9].*done", user.read(f"rq{number}"), re.S), header
     assert "mpirun: 64\n" in user.read(f"rq{RUN_HEADERS.index('-p whole ; -N 2')}")
 

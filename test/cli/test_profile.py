@@ -118,13 +118,13 @@ def test_slurm_needs_no_profile_and_is_asked_for_its_queues_once(slurm):
 def test_cron_without_the_schedulers_commands_never_runs_jobs_on_the_login_node(slurm):
     (slurm.home / ".config/rq/profile.toml").unlink()
     slurm.submit(*SMALL, *slurm.site.hold(slurm), "--", "true")
-    short_path = {"PATH": slurm.env["PATH"].removesuffix(":/usr/bin")}
+    short_path = {"PATH": slurm.env["PATH"].removesuffix(":" + slurm.site.commands)}
     assert "command_dir" in slurm.run("rq-submit", "--", "touch", "ran", env=short_path, status=6).stderr
     assert len(slurm.jobs()) == 1
 
 
 def test_discovery_suggests_a_command_dir_where_cron_would_not_find_the_scheduler(slurm):
-    assert "command_dir" not in slurm.run("rq-match", "--discover").stdout
+    assert ("command_dir" in slurm.run("rq-match", "--discover").stdout) == (slurm.site.commands != "/usr/bin")
     slurm.shim("sbatch", 'exec "$real" "$@"')
     assert f'\n# command_dir = "{slurm.home}/shims"\n' in slurm.run("rq-match", "--discover").stdout
 

@@ -136,6 +136,13 @@ void explain_choice(Placement& placement, const ResolvedRequest& resolved) {
   if (queue.preemptible && request.queues.empty() && request.partitions.empty())
     placement.reasons.push_back(
         fmt::format("queue {} is pre-emptible: other jobs may stop this one", queue.name));
+  if (!queue.discovered) return;
+  if (!queue.account.empty() && request.account.empty() && placement.account == queue.account)
+    placement.reasons.push_back(fmt::format(
+        "charged to the account {}, since queue {} is closed to your usual one", queue.account, queue.name));
+  if (!queue.qos.empty() && request.qos.empty() && placement.qos == queue.qos)
+    placement.reasons.push_back(
+        fmt::format("with the QOS {}, since queue {} is closed to your usual one", queue.qos, queue.name));
 }
 
 // A job that names no queue waits for the default one, rather than take nodes that are kept for others.

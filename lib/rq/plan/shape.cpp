@@ -91,6 +91,17 @@ void take_whole_node(Grant& grant, const Queue& queue, Strings* notes) {
   tell(notes, [] { return "takes whole nodes"; });
 }
 
+void take_cores_of_gpus(Grant& grant, const Queue& queue, Strings* notes) {
+  const Count cores =
+      std::min(capped_product(grant.gpus, *queue.default_cores_per_gpu), queue.cores.max.value_or(max_count));
+  if (cores <= grant.cores) return;
+  set_cores(grant, cores);
+  if (grant.mem_per_core) grant.mem = *grant.mem_per_core * grant.cores;
+  tell(notes, [&] {
+    return fmt::format("the site gives {} with each GPU", counted(*queue.default_cores_per_gpu, "core"));
+  });
+}
+
 // The scheduler hands out whole physical cores. Memory per core is per thread, and stays as it is.
 void take_whole_cores(Grant& grant, const Queue& queue, bool one_thread_per_core, Strings* notes) {
   const Count threads = queue.threads_per_core;
@@ -150,6 +161,8 @@ SentSize shape_for(Purpose purpose, const ResolvedRequest& resolved, const Queue
   if (is_fixed && script.min_nodes && !grant.layout.has_tasks()) hold_unlike_parts(grant, script);
   if (script.chunks_share_nodes && !resolved.decided.nodes && !grant.layout.has_tasks())
     pack_chunks(grant, queue);
+  if (queue.default_cores_per_gpu && !whole && !is_fixed && !states_cores(script) && !sent.decided.cores)
+    take_cores_of_gpus(grant, queue, notes);
   if (queue.threads_per_core > 1 && !whole) take_whole_cores(grant, queue, false, notes);
   if (whole) take_whole_node(grant, queue, notes);
   if (resolved.all_time) grant.time = queue.time.max;

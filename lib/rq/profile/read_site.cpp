@@ -131,6 +131,7 @@ void read_queue(TableReader& table, Queue& queue) {
 
   table.read("mem_per_core", queue.mem_per_core, &Setting::bytes);
   table.read("default_mem_per_core", queue.default_mem_per_core, &Setting::bytes);
+  table.read("default_cores_per_gpu", queue.default_cores_per_gpu, &Setting::count, 1);
   table.read("default_time", queue.default_time, &Setting::duration, 1s);
   table.read("threads_per_core", queue.threads_per_core, &Setting::count, 1);
   table.read("smaller_nodes", queue.has_smaller_nodes, &Setting::truth);

@@ -104,6 +104,7 @@ struct Queue {
 
   std::optional<Bytes> mem_per_core;
   std::optional<Bytes> default_mem_per_core;
+  std::optional<Count> default_cores_per_gpu;
   std::optional<Seconds> default_time;
   /// Jobs get whole physical cores, each of which counts as this many.
   Count threads_per_core = 1;

@@ -87,6 +87,7 @@ std::string toml_table(const Queue& queue) {
   table.known("max_total_gpus", queue.max_total_gpus);
   table.known("mem_per_core", queue.mem_per_core);
   table.known("default_mem_per_core", queue.default_mem_per_core);
+  table.known("default_cores_per_gpu", queue.default_cores_per_gpu);
   table.known("default_time", queue.default_time);
   if (queue.threads_per_core != 1) table.line("threads_per_core", toml_value(queue.threads_per_core));
   table.flag("smaller_nodes", queue.has_smaller_nodes);

@@ -59,7 +59,7 @@ TEST_CASE("what qsub takes is taken, and counted at its most", "[gridengine]") {
   CHECK_FALSE(read("-l exclusive=false").size.exclusive);
   CHECK(read("-pe smp 2-").size == Size{.cores = 2, .exclusive = true});
   CHECK(read("-pe smp 8,2").size.cores == 8);
-  CHECK(read("-pe smp -4").size == Size{.cores = 4});
+  CHECK(read("-pe smp -4").size == Size{.cores = 4, .min_cores = 1});
   CHECK(read("-l h_rt=INFINITY,h_vmem=0").size == Size{.all_mem = true, .all_time = true});
   CHECK(read("-l h_rt=INFINITY").warnings.size() == 1);
   CHECK(read("-soft\n#$ -l h_rt=4#why").size == Size{.time = 4s});

@@ -85,6 +85,8 @@ TEST_CASE("sizes that leave a choice to the scheduler fit, and are counted in fu
   CHECK(counted_as({.nodes = 1, .cores = 8, .total_cores = 100}) == std::tuple{1, 100, 0});
   CHECK(counted_as({.cores = 64, .min_cores = 4}) == std::tuple{1, 32, 0});
   CHECK(counted_as({.min_cores = 4, .tasks = 999}) == std::tuple{8, 256, 0});
+  CHECK(counted_as({.gpus = 2}, "default_cores_per_gpu = 4") == std::tuple{1, 8, 2});
+  CHECK(counted_as({.cores_per_task = 1, .gpus = 2}, "default_cores_per_gpu = 4") == std::tuple{1, 1, 2});
   CHECK(counted_as({.cores_per_task = 3}, "threads_per_core = 2") == std::tuple{1, 4, 0});
   CHECK(counted_as({.tasks = 32, .one_thread_per_core = true}, "threads_per_core = 2") ==
         std::tuple{2, 64, 0});
@@ -130,7 +132,8 @@ TEST_CASE("a queue that stands for one type of GPU asks for it", "[plan]") {
   CHECK(Planned("gpu_types = [\"a100\"]", {.flags = {.gpus = 2}}).sent.queue_gpu_type.empty());
 }
 
-TEST_CASE("rq says so when it chooses a pre-emptible queue", "[plan]") {
+TEST_CASE("rq says so when it chooses a pre-emptible queue, or another account", "[plan]") {
+  CHECK_THAT(Planned("account = \"lab\"", {}, true).placement.reasons.at(0), test::mentions("account lab"));
   CHECK_THAT(Planned("preemptible = true", {}).placement.reasons.at(0), test::mentions("pre-emptible"));
   CHECK(Planned("preemptible = true", {.partitions = {"work"}}).placement.reasons.empty());
 }

@@ -61,7 +61,7 @@ TEST_CASE("every way that sbatch takes to state a size is counted", "[slurm]") {
       {"-O -n 500 -N 2", {.nodes = 2}},
       {"--sockets-per-node=2 --cores-per-socket=4", {.tasks_per_node = 8}},
       {"-B 2:3", {.tasks_per_node = 6}},
-      {"--ntasks-per-socket=2", {.tasks_per_node = 2, .exclusive = true}},
+      {"--ntasks-per-socket=2", {}},
       {"--gres=gpu:a:1,gpu:b:2", {.gpus = 3}},
       {"--gpus=4 --gpus-per-node=2", {.nodes = 2, .gpus = 2, .total_gpus = 4}},
       {"--gpus=4 --ntasks-per-gpu=2", {.tasks = 8, .total_gpus = 4}},

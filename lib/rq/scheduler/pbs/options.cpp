@@ -1,8 +1,8 @@
 #include "rq/scheduler/pbs/options.hpp"
 
 #include <algorithm>
-#include <utility>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 

@@ -203,16 +203,10 @@ class SizeCounter {
     return to_integer(split_once(text(name), '-').first, 1, max_count);
   }
 
-  // Without a number of tasks, the shape of node that a job names sets it.
+  // Without a number of tasks, the shape of node that a job names sets it. --ntasks-per-socket only spreads
+  // them.
   void count_sockets() {
     if (size_.tasks || size_.tasks_per_node) return;
-    const auto sockets = least("sockets-per-node");
-    if (const auto each = number("ntasks-per-socket")) {
-      size_.tasks_per_node = capped_product(*each, sockets.value_or(1));
-      size_.exclusive = !sockets;
-      if (!sockets) note("ntasks-per-socket", "whole nodes");
-      return;
-    }
     Count cores = 1;
     for (const std::string_view name : {"sockets-per-node", "cores-per-socket", "threads-per-core"})
       cores = capped_product(cores, least(name).value_or(1));

@@ -112,6 +112,10 @@ Queue partition_queue(const Settings& partition, const Inventory& inventory, con
   if (const auto least = to_count(partition["MinNodes"]); least > 1) queue.nodes.min = least;
   queue.mem_per_core = per_core_setting("MaxMem", partition, config);
   queue.default_mem_per_core = per_core_setting("DefMem", partition, config);
+  for (const Settings* settings : {&config, &partition}) {
+    if (const auto cores = to_count(tres_value((*settings)["JobDefaults"], "DefCpuPerGPU")); cores > 0)
+      queue.default_cores_per_gpu = cores;
+  }
   queue.whole_node = partition["OverSubscribe"] == "EXCLUSIVE" ||
                      has({"NODE", "TOPO"}, partition["Exclusive"]) || config["SelectType"] == "select/linear";
   return queue;
