@@ -61,6 +61,8 @@ TEST_CASE("every attempt is billed at the size that it asked for", "[htcondor]")
   REQUIRE(runs.size() == 2);
   CHECK(runs[0].elapsed * *runs[0].cores + runs[1].elapsed * *runs[1].cores == 50s);
   CHECK(runs[0].cpu == 3s);
+  CHECK(observed("JobCurrentStartDate=1013;RemoteWallClockTime=12;LastRemoteWallClockTime=1").runs.size() ==
+        1);
   CHECK(observed("CpusProvisioned=32").runs.at(0).cores == 1);
   CHECK(observed("JobStatus=2;RemoteWallClockTime=0;ServerTime=1500", false).runs.at(0).elapsed == 500s);
   CHECK_FALSE(observed("ResidentSetSize_RAW=0").runs.at(0).peak_mem);

@@ -125,7 +125,9 @@ std::vector<Run> runs_of(const Ad& ad, State state, Instant now) {
   if (ad.number("JobStatus") == completed) last.exit_code = exit_code_of(ad);
   last.cpu = cpu_time(ad, "Remote");
   last.peak_mem = ad.size("ResidentSetSize_RAW", KiB);
-  if (!repeated || total == last_ended_run) return {last};
+  // A slot that turns the job away leaves a start date and a time, but is no start.
+  const bool started_once = is_final(state) && ad.number("NumJobStarts") == 1;
+  if (!repeated || total == last_ended_run || started_once) return {last};
 
   Run earlier = earlier_runs(ad, first_started, total - last_ended_run, last_ended_run);
   const auto all_cpu = cpu_time(ad, "CumulativeRemote");
