@@ -42,6 +42,9 @@ JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const
   // A whole node is counted with all its memory, but the job may use only what was asked for.
   if (queue != nullptr && takes_whole_nodes(grant, *queue) && !resolved.all_mem && !spec.request.fills_nodes)
     setting.grant.mem = grant.mem ? std::min(grant.mem, resolved.padded.mem) : resolved.padded.mem;
+  // It pays for the other threads of its cores, and asked not to run on them.
+  if (queue != nullptr && spec.request.script.one_thread_per_core)
+    setting.grant.cores = ceil_div(grant.cores, queue->threads_per_core);
   setting.variables = job_variables(resolved, setting.grant);
   for (const auto& [name, value] : spec.variables) setting.variables[name] = value;
   Strings prologues;

@@ -1,4 +1,5 @@
 // What a job is counted as, beside what rq says of it to the scheduler.
+#include "rq/jobs/outgoing.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/plan/shape.hpp"
 #include "support/test.hpp"
@@ -121,6 +122,17 @@ TEST_CASE("a whole node is counted as the largest that its partition has", "[pla
   const Planned job("[queue.large]\npartition = \"work\"\nmax_cores = 128", {.script = {.exclusive = true}},
                     true);
   CHECK(job.placement.footprint.cores == 128);
+}
+
+TEST_CASE("a job is told what it may use, not what it is counted as", "[plan]") {
+  const auto told = [](std::string_view more, const Size& script) {
+    const Planned job(more, {.script = script});
+    return setting_of(job.resolved, job.placement.queue, job.placement.grant, {.request = job.request}).grant;
+  };
+  CHECK(told("", {.mem = GiB, .exclusive = true}).mem == GiB);
+  CHECK_FALSE(told("", {.exclusive = true}).mem);
+  CHECK(told("", {.all_mem = true, .exclusive = true}).mem == GiB * 64);
+  CHECK(told("threads_per_core = 2", {.cores_per_task = 4, .one_thread_per_core = true}).cores == 4);
 }
 
 TEST_CASE("a queue that stands for one type of GPU asks for it", "[plan]") {
