@@ -74,7 +74,8 @@ def through_rq(user, *argv, **options):
     result = user.run("rq-submit", "--json", *argv, status=None, **options)
     if result.returncode != 0:
         return None, result.stderr
-    return json.loads(result.stdout.split("\n")[0])["job_id"].split("_")[0], ""
+    (job_id,) = {json.loads(line)["job_id"].split("_")[0] for line in result.stdout.splitlines()}
+    return job_id, ""
 
 
 def differences(user, header, env=None):
@@ -143,6 +144,8 @@ def test_random_combinations_of_options(user):
     ("-p shared_gpu ; --gres=gpu:2", {}),
     ("-p wide ; -n 1 ; -t 5 ; hetjob ; -p wide2 ; -n 4 ; --gres=gpu:1", {}),
     ("-p wide ; --wrap=ls", {}),
+    ("-p wide,wide2 ; --array=1-4", {}),
+    ("-p wide ; --array=0-10000", {}),
     ("-p wide ; -C nowhere ; --mem=1G", {"SBATCH_CONSTRAINT": "fast", "SBATCH_TIMELIMIT": "7"}),
 ])
 def test_defaults_components_and_variables(user, header, env):

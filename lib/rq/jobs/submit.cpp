@@ -161,8 +161,8 @@ class Submitter {
         spec.ordinal = options.count ? job : row - 1;
       }
       if (!options.key.empty()) outgoing.job.key_part = own_key ? job : added_;
-      // A throttled array that goes out whole needs no passes.
-      if (waiting_.size() >= jobs_per_dispatch && (!spec.throttle || job == 0)) flush();
+      // The user's own array goes out whole, as by the scheduler's command.
+      if (waiting_.size() >= jobs_per_dispatch && (!options.array || job == 0)) flush();
       waiting_.push_back(outgoing);
       ++added_;
     }

@@ -72,6 +72,9 @@ void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& k
                const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss) {
   for (const RankKey key : keys) {
     if (candidates.size() == 1) return;
+    // A list of partitions is sent whole, so taking turns among them would only split an array.
+    if (key == RankKey::load && resolved.request->queues.empty() && resolved.request->partitions.size() > 1)
+      continue;
     const bool all_limited =
         key == RankKey::load && std::ranges::all_of(candidates, [&](const Placement& candidate) {
           return book.core_limit(candidate.labels(*resolved.request)).has_value();
