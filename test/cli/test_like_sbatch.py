@@ -165,7 +165,9 @@ RUN_HEADERS = [
 REPORT = r"""
 env | grep -E '^SLURM_(N(TASKS|PROCS|NODES)|JOB_NUM_NODES|TASKS_PER|(JOB_)?CPUS_|MEM_PER|GPUS|TRES_PER)' | sort
 echo "srun: $(srun --mpi=none echo rank | wc -l)"
-echo "mpirun: $(mpirun --do-not-launch --display-map --bind-to none true 2>&1 | grep -c 'Process rank')"
+mkdir "tmp$SLURM_JOB_ID"  # two mpiruns that share one take it away from each other
+echo "mpirun: $(TMPDIR=$PWD/tmp$SLURM_JOB_ID mpirun --do-not-launch --display-map --bind-to none true 2>&1 |
+    grep -c 'Process rank')"
 echo done
 """
 

@@ -68,7 +68,7 @@ class Slurm : public Scheduler {
   }
 
   SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
-    const SubmitAnswer answer = call_sbatch(invocation);
+    SubmitAnswer answer = call_sbatch(invocation);
     const bool may_move_token =
         token_place_ == TokenPlace::comment && setup_.site.setting("token_in").empty();
     if (!may_move_token || !may_be_refused_for_comment(answer, submission)) return answer;
