@@ -83,5 +83,6 @@ def pytest_collection_modifyitems(items):
         chosen = getattr(item, "callspec", None) and item.callspec.params.get("site")
         if "slurm" in item.fixturenames or (chosen and SITES[chosen].real):
             item.add_marker(pytest.mark.cluster)
-        if "slurm" in item.fixturenames or chosen == "slurm":
+        # Glideins join the one HTCondor pool, so they come from only one Slurm.
+        if ("slurm" in item.fixturenames or chosen == "slurm") and "glideins" not in item.name:
             item.add_marker(pytest.mark.on_slurm)
