@@ -144,6 +144,7 @@ def test_random_combinations_of_options(user):
     ("-p shared_gpu ; --gres=gpu:2", {}),
     ("-p wide ; -n 1 ; -t 5 ; hetjob ; -p wide2 ; -n 4 ; --gres=gpu:1", {}),
     ("-p wide ; --wrap=ls", {}),
+    ("-p wide ; --time=1- ; --mem=+5 ; -n +2 ; --array=1-3,%", {}),
     ("-p wide,wide2 ; --array=1-4", {}),
     ("-p wide ; --array=0-10000", {}),
     ("-p wide ; -C nowhere ; --mem=1G", {"SBATCH_CONSTRAINT": "fast", "SBATCH_TIMELIMIT": "7"}),

@@ -13,6 +13,10 @@
 namespace rq::slurm {
 namespace {
 
+std::string_view without_sign(std::string_view number) {
+  return number.substr(number.starts_with('+') ? 1 : 0);
+}
+
 // "4", or "2k" for 2048.
 std::optional<Count> to_node_count(std::string_view text) {
   if (text.empty() || lower_case(text.back()) != 'k') return to_count(text);
@@ -79,14 +83,14 @@ class SizeCounter {
   std::optional<Count> number(std::string_view name) const {
     const Option* const option = find(name);
     if (option == nullptr) return std::nullopt;
-    const auto count = to_count(text(name));
+    const auto count = to_count(without_sign(text(name)));
     if (count.value_or(0) < 1) option->refuse("it needs a whole number from 1 up");
     return count;
   }
 
   static Bytes megabytes(const Option& option) {
     const std::string value = option.value.value_or("");
-    const auto bytes = contains(value, ".") ? std::nullopt : to_bytes(value, MiB);
+    const auto bytes = contains(value, ".") ? std::nullopt : to_bytes(without_sign(value), MiB);
     if (!bytes) option.refuse("Slurm takes a whole number with K, M, G or T, such as 1500M");
     return bytes->rounded_up_to(MiB);
   }
@@ -237,7 +241,8 @@ class SizeCounter {
       size_.min_time = least;
     const Option* const time = find("time");
     if (time == nullptr) return;
-    const auto span = to_span(text("time"));
+    // Slurm reads "1-" as one day.
+    const auto span = to_span(fmt::format("{}{}", text("time"), text("time").ends_with('-') ? "0" : ""));
     size_.all_time = span == 0s || has({"-1", "infinite", "unlimited"}, lower_case(text("time")));
     if (size_.all_time) return note("time", "the longest time of its queue");
     if (!span || *span > max_duration) time->refuse("Slurm takes minutes, M:S, H:M:S, D-H, D-H:M or D-H:M:S");

@@ -22,12 +22,14 @@ constexpr auto refused_options = std::to_array<std::pair<std::string_view, std::
     {"uid", "it makes the job another user's, and rq follows only yours"},
 });
 
-// Slurm takes brackets around the indices, and a throttle of 0 for none.
+// Slurm takes brackets around the indices, a comma after them, and an empty throttle or one of 0 for none.
 Array array_option(const Option& option) {
   std::string text = option.value.value_or("");
   std::erase_if(text, [](char c) { return c == '[' || c == ']'; });
+  const auto [list, throttle] = split_once(text, '%');
+  const bool is_throttled = !throttle.empty() && to_integer(throttle) != 0;
   try {
-    return parse_array(text.ends_with("%0") ? text.substr(0, text.size() - 2) : text);
+    return parse_array(join(word_list(list, ","), ",") + (is_throttled ? fmt::format("%{}", throttle) : ""));
   } catch (const InputError& error) {
     option.refuse(error.what());
   }
