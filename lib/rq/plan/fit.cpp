@@ -180,6 +180,7 @@ Fit fit_of(const Profile& profile, const ResolvedRequest& resolved, const Grant&
   inside &= within("memory", "mem", grant.mem ? grant.mem : expected_mem(grant, queue),
                    {queue.mem.min, grant.mem ? queue.mem.max : std::nullopt}, reasons);
   inside &= within<Count>("GPUs", "gpus", grant.gpus, queue.gpus, reasons);
+  if (!inside && reasons == nullptr) return Fit::out_of_bounds;
   inside &= within("disk", "disk", grant.disk, queue.disk, reasons);
   inside &= within("time", "time", grant.time ? grant.time : queue.default_time,
                    {queue.time.min, grant.time ? unless_lifted("max_time", queue.time.max) : std::nullopt},

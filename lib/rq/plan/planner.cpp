@@ -189,9 +189,9 @@ Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolve
     verdict.outcome = QueueVerdict::Outcome::lost;
     verdict.detail = why + ": " + verdict.detail;
   };
-  keep_best(candidates, profile.site.rank, resolved, book,
-            verdicts != nullptr && best == Placed::yes ? LossListener(record_loss) : nullptr);
-  Placement winner = std::move(candidates.front());
+  Placement winner =
+      std::move(best_of(candidates, profile.site.rank, resolved, book,
+                        verdicts != nullptr && best == Placed::yes ? LossListener(record_loss) : nullptr));
   if (best == Placed::full) {
     winner.reasons = reasons_against(profile, resolved, book, best);
   } else {

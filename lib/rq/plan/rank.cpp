@@ -68,33 +68,39 @@ bool load_can_decide(const Profile& profile) {
   });
 }
 
-void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& keys,
-               const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss) {
+Placement& best_of(std::vector<Placement>& candidates, const std::vector<RankKey>& keys,
+                   const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss) {
+  if (candidates.size() == 1) return candidates.front();
+  // A placement is too large to move about for each key.
+  struct Contender {
+    Placement* placement;
+    Score score;
+  };
+  std::vector<Contender> left;
+  left.reserve(candidates.size());
+  for (Placement& candidate : candidates) left.push_back({&candidate});
+  const Request& request = *resolved.request;
   for (const RankKey key : keys) {
-    if (candidates.size() == 1) return;
+    if (left.size() == 1) break;
     // A list of partitions is sent whole, so taking turns among them would only split an array.
-    if (key == RankKey::load && resolved.request->queues.empty() && resolved.request->partitions.size() > 1)
-      continue;
+    if (key == RankKey::load && request.queues.empty() && request.partitions.size() > 1) continue;
     const bool all_limited =
-        key == RankKey::load && std::ranges::all_of(candidates, [&](const Placement& candidate) {
-          return book.core_limit(candidate.labels(*resolved.request)).has_value();
+        key == RankKey::load && std::ranges::all_of(left, [&](const Contender& contender) {
+          return book.core_limit(contender.placement->labels(request)).has_value();
         });
-    const auto score_of = [&](const Placement& candidate) {
-      return score(key, candidate, resolved, book, all_limited);
-    };
-    const Placement& leader = *std::ranges::min_element(candidates, {}, score_of);
-    const Score best = score_of(leader);
-    const Queue& best_queue = *leader.queue;
-    std::erase_if(candidates, [&](const Placement& candidate) {
-      if (score_of(candidate) == best) return false;
-      if (on_loss) on_loss(*candidate.queue, why_it_lost(key, best_queue));
+    for (Contender& contender : left)
+      contender.score = score(key, *contender.placement, resolved, book, all_limited);
+    const Contender leader = *std::ranges::min_element(left, {}, &Contender::score);
+    std::erase_if(left, [&](const Contender& contender) {
+      if (contender.score == leader.score) return false;
+      if (on_loss) on_loss(*contender.placement->queue, why_it_lost(key, *leader.placement->queue));
       return true;
     });
   }
-  for (; candidates.size() > 1; candidates.pop_back()) {
-    if (on_loss)
-      on_loss(*candidates.back().queue, candidates.front().queue->name + " comes first in the profile");
-  }
+  Placement& winner = *left.front().placement;
+  for (; on_loss && left.size() > 1; left.pop_back())
+    on_loss(*left.back().placement->queue, winner.queue->name + " comes first in the profile");
+  return winner;
 }
 
 }  // namespace rq

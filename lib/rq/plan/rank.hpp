@@ -11,9 +11,9 @@ namespace rq {
 
 using LossListener = std::function<void(const Queue& loser, const std::string& why)>;
 
-/// Leaves one candidate: the best by each key in turn, then the first in the file.
-void keep_best(std::vector<Placement>& candidates, const std::vector<RankKey>& keys,
-               const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss);
+/// The best by each key in turn, then the first in the file.
+Placement& best_of(std::vector<Placement>& candidates, const std::vector<RankKey>& keys,
+                   const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss);
 
 /// Whether two queues can tie until `load` is compared. If not, planning without limits needs no ledger.
 bool load_can_decide(const Profile& profile);
