@@ -5,6 +5,7 @@
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/os/environment.hpp"
+#include "rq/os/process.hpp"
 #include "rq/scheduler/registry.hpp"
 #include "rq/site/discovery.hpp"
 #include "rq/site/stand_in_scheduler.hpp"
