@@ -90,6 +90,8 @@ Placement& best_of(std::vector<Placement>& candidates, const std::vector<RankKey
         });
     for (Contender& contender : left)
       contender.score = score(key, *contender.placement, resolved, book, all_limited);
+    const auto differs = [&](const Contender& contender) { return contender.score != left.front().score; };
+    if (std::none_of(left.begin() + 1, left.end(), differs)) continue;
     const Contender leader = *std::ranges::min_element(left, {}, &Contender::score);
     std::erase_if(left, [&](const Contender& contender) {
       if (contender.score == leader.score) return false;
