@@ -174,18 +174,23 @@ echo done
 """
 
 
+def wait_until_idle(user):
+    until(lambda: not user.run("squeue", "--noheader", "--all").stdout, "the cluster to be idle", pause=0.3)
+
+
 def test_running_jobs_see_the_same_sizes_and_start_the_same_ranks(user):
     user.add_path("/usr/bin")
-    counted = {}
+    # Slurm spreads tasks over whatever is free, so each job must find the cluster idle.
+    wait_until_idle(user)
     for number, header in enumerate(RUN_HEADERS):
         script = write_script(user, header + " ; -t 5", REPORT, f"job{number}.sh")
         user.run("sbatch", f"--output=plain{number}", script)
-        (counted[header],) = user.records("rq-submit", "--output", f"rq{number}", script)
-    until(lambda: not user.run("squeue", "--noheader", "--all").stdout, "the jobs to end", seconds=400, pause=1)
-    for number, header in enumerate(RUN_HEADERS):
+        wait_until_idle(user)
+        (counted,) = user.records("rq-submit", "--output", f"rq{number}", script)
+        wait_until_idle(user)
         assert user.read(f"rq{number}") == user.read(f"plain{number}"), header
-        billed = user.run("squeue", "-h", "-t", "all", "-j", counted[header]["job_id"], "-O", "tres-alloc:200").stdout
-        assert counted[header]["cores"] * counted[header]["nodes"] >= int(re.match(r"cpu=(\d+)", billed)[1]), header
+        billed = user.run("squeue", "-h", "-t", "all", "-j", counted["job_id"], "-O", "tres-alloc:200").stdout
+        assert counted["cores"] * counted["nodes"] >= int(re.match(r"cpu=(\d+)", billed)[1]), header
         assert re.search(r"srun: [1-9].*mpirun: [1-9].*done", user.read(f"rq{number}"), re.S), header
     assert "mpirun: 64\n" in user.read(f"rq{RUN_HEADERS.index('-p whole ; -N 2')}")
 
