@@ -138,10 +138,11 @@ def test_a_failed_query_changes_no_job(site):
 
 def test_cpu_time_is_measured(site):
     needs(site, "cpu_time")
-    burn = "import time\nwhile time.process_time() < 2.2: pass"
+    # HTCondor samples user and system time, and rounds each down to a second. So nearly all must be user time.
+    burn = "import time\nwhile time.process_time() < 3.5: sum(range(100000))"
     job = site.submit(*SMALL, "--", "/usr/bin/python3", "-c", burn)
     site.wait(job)
-    assert 1 <= site.watch_until(job, lambda record: record["cpu_s"])["cpu_s"] < 5
+    assert 1 <= site.watch_until(job, lambda record: record["cpu_s"])["cpu_s"] < 6
 
 
 def test_several_nodes_are_counted_or_refused_in_plain_words(site):
