@@ -70,8 +70,12 @@ struct Laptop {
   }
 };
 
+// A dying process holds its locks until it is a zombie.
 void await_death(const std::string& pid) {
-  eventually([&] { return os::read_file("/proc/" + pid + "/cmdline").value_or("").empty(); });
+  eventually([&] {
+    const std::string status = os::read_file("/proc/" + pid + "/status").value_or("");
+    return status.empty() || contains(status, "(zombie)");
+  });
 }
 
 void kill_holder(const local::LockPlace& place) {
