@@ -142,7 +142,7 @@ def test_cpu_time_is_measured(site):
     burn = "import time\nwhile time.process_time() < 3.5: sum(range(100000))"
     job = site.submit(*SMALL, "--", "/usr/bin/python3", "-c", burn)
     site.wait(job)
-    assert 1 <= site.watch_until(job, lambda record: record["cpu_s"])["cpu_s"] < 6
+    assert 1 <= site.watch_until(job, lambda record: record["cpu_s"])["cpu_s"] < 5
 
 
 def test_several_nodes_are_counted_or_refused_in_plain_words(site):
