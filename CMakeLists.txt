@@ -37,9 +37,6 @@ if(RQ_SANITIZE)
   # As position-independent code, each command would apply millions of relocations whenever it starts.
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -g1 -fno-pie)
   add_link_options(-fsanitize=address,undefined -no-pie)
-  # GCC would fence the record of each undefined-behaviour check as a global, which slows every link and start.
-  # The bounds of global arrays are still checked by type, but a raw pointer into one is not.
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=asan-globals=0>)
 endif()
 if(RQ_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
