@@ -1,7 +1,6 @@
 #include "rq/jobs/update.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include <fmt/format.h>
 
@@ -9,6 +8,7 @@
 #include "rq/jobs/commitments.hpp"
 #include "rq/jobs/outgoing.hpp"
 #include "rq/jobs/reconcile.hpp"
+#include "rq/jobs/setting_publisher.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
@@ -81,35 +81,6 @@ void count_change(LimitBook& book, const Labels& labels, const Job& before, cons
     return book.commit_move(labels, after.queue, reserved);
   book.commit({after.queue, after.job_class, after.account, after.user, nullptr, after.qos}, reserved);
 }
-
-// Writes each submission's file once for all its jobs that start alike.
-class SettingPublisher {
- public:
-  explicit SettingPublisher(const Site& site) : site_(site) {}
-
-  void add(const Job& job, const JobSetting& setting) {
-    if (!job.submission) return;
-    auto& groups = groups_[*job.submission];
-    const auto found = std::ranges::find(groups, setting, &Group::setting);
-    (found != groups.end() ? *found : groups.emplace_back(Group{setting})).ids.push_back(job.id);
-  }
-
-  void publish() {
-    for (const auto& [submission, groups] : std::exchange(groups_, {})) {
-      const Path folder = site_.spool().root() / find_submission(site_.ledger(), submission).value().token;
-      for (const Group& group : groups)
-        site_.spool().change([&] { publish_setting(folder, group.ids, group.setting); });
-    }
-  }
-
- private:
-  struct Group {
-    JobSetting setting;
-    std::vector<JobId> ids;
-  };
-  const Site& site_;
-  std::map<SubmissionId, std::vector<Group>> groups_;
-};
 
 class Updater {
  public:
@@ -477,23 +448,6 @@ void refresh_stale_jobs(const Site& site, const std::set<JobId>& unlisted) {
                .where("class", names)
                .where("state", {"pending", "held"})
                .where("source", {"rq"}));
-}
-
-void publish_current_settings(const Site& site, const std::vector<JobId>& ids) {
-  if (ids.empty()) return;
-  SettingPublisher publisher(site);
-  const Profile& profile = site.profile();
-  for (const Job& job : live_jobs(site.ledger(), {.ids = ids})) {
-    if (job.encoded_spec.empty() || !job.grant) continue;
-    const JobSpec spec = decode_spec(job.encoded_spec);
-    ResolvedRequest resolved{.request = &spec.request};
-    try {
-      resolved = resolve(profile, spec.request);
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the grant is still worth telling
-    }
-    publisher.add(job, setting_of(resolved, profile.find_queue(job.queue), *job.grant, spec));
-  }
-  site.ledger().transact([&] { publisher.publish(); });
 }
 
 }  // namespace rq

@@ -59,7 +59,4 @@ std::vector<StaleJobs> stale_jobs(const Site& site);
 /// Plans the stale jobs of classes with `refresh = true` again, but for those that the pass did not see.
 void refresh_stale_jobs(const Site& site, const std::set<JobId>& unlisted);
 
-/// Makes waiting jobs start with the size that the ledger now has for them.
-void publish_current_settings(const Site& site, const std::vector<JobId>& ids);
-
 }  // namespace rq
