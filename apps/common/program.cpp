@@ -70,6 +70,11 @@ Site Program::open_site(Writes writes, Reach reach) {
   return rq::open_site(options, reach, load_profile(options));
 }
 
+void Program::keep_to_files_of(const Site& site) {
+  files_.ledger = site.ledger().path();
+  if (site.profile_file() != no_profile) files_.profile = site.profile_file();
+}
+
 int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&)) {
   if (const auto status = local::run_helper({argv, static_cast<std::size_t>(argc)})) return *status;
   reserve_standard_streams();
@@ -116,14 +121,16 @@ void add_option_flags(Flags& flags, JobOptions& options, Strings& directives, bo
             [&](const std::string& text) { directives.push_back(text); });
 }
 
-Selector read_selector(const Strings& words) {
+Strings selector_words(const Strings& words) {
   Strings all;
   for (const std::string& word : words) {
     all.push_back(word == "-" ? read_text_file(word, MiB * 256) : word);
     if (word == "-" && contains(all.back(), "=")) throw InputError("standard input must hold ids only");
   }
-  return Selector::parse(all);
+  return all;
 }
+
+Selector read_selector(const Strings& words) { return Selector::parse(selector_words(words)); }
 
 void refuse_words(const Flags::Parsed& parsed) {
   const Strings words = parsed.words.empty() ? parsed.command.value_or(Strings{}) : parsed.words;

@@ -35,6 +35,8 @@ class Program {
   /// The files that the flags name. Notes go to the console.
   SiteOptions site_options(Writes writes);
   Site open_site(Writes writes, Reach reach);
+  /// Later sites have this one's profile and ledger, whatever the working folder is by then.
+  void keep_to_files_of(const Site& site);
   Console& console() { return *console_; }
   const OutputOptions& output() const { return output_; }
 
@@ -52,7 +54,8 @@ int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&));
 /// The SIZE and REQUEST flags, and with `submits` those of a submission.
 void add_option_flags(Flags& flags, JobOptions& options, Strings& directives, bool submits);
 
-/// From words on the command line, where "-" reads more from standard input.
+/// The words of a selector on the command line, where "-" reads more from standard input.
+Strings selector_words(const Strings& words);
 Selector read_selector(const Strings& words);
 
 /// Throws InputError if there are any.

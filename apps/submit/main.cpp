@@ -6,6 +6,10 @@
 #include "rq/ledger/jobs.hpp"
 #include "rq/site/dry_run.hpp"
 #include "submit/receipts.hpp"
+#include "rq/jobs/waiting/again.hpp"
+#include "rq/watch/watcher.hpp"
+#include "rq/ledger/scratch.hpp"
+#include "rq/jobs/bundle.hpp"
 
 namespace rq::cli {
 namespace {
@@ -26,12 +30,38 @@ Exit cancel(Program& program, const Site& site, const Selector& selector, bool d
   return Exit::done;
 }
 
+/// The jobs of one command, as they are printed.
+struct Submitted {
+  std::vector<JobId> ids;
+  bool needs_passes = false;
+
+  void add(std::span<const OutgoingJob> jobs, Receipts& receipts) {
+    for (const OutgoingJob& outgoing : jobs) {
+      receipts.add(outgoing);
+      if (outgoing.has_job()) ids.push_back(outgoing.job.id);
+      needs_passes = needs_passes || outgoing.needs_passes();
+    }
+  }
+};
+
+Exit wait_or_hand_over(Program& program, Site& site, const Submitted& submitted, Count jobs, Exit status, bool waits) {
+  program.console().flush();
+  if (!waits) {
+    if (submitted.needs_passes) see_to_passes(site);
+    return status;
+  }
+  const Exit awaited = await_jobs(program, site, submitted.ids);
+  // Waiting settles a submission that had no answer.
+  const bool all_may_exist = status == Exit::unreachable && std::ssize(submitted.ids) == jobs;
+  return status == Exit::done || all_may_exist ? awaited : status;
+}
+
 Exit submit_and_print(Program& program, Site site, SubmitRequest request, bool dry_run, bool waits) {
   Console& console = program.console();
   const bool is_batch = !request.batch.empty();
   std::optional<Receipts> receipts;
   std::optional<Progress> progress(std::in_place, "reading");
-  std::vector<JobId> ids;
+  Submitted submitted;
   const auto show_progress = [&](Count done, std::optional<double> share) { progress->show(done, share); };
   const auto start = [&](const SubmitSummary& summary) {
     progress.emplace("submitting");
@@ -40,10 +70,7 @@ Exit submit_and_print(Program& program, Site site, SubmitRequest request, bool d
         Receipts::Options{summary.several, is_batch, dry_run, dry_run ? next_job_id(site.ledger()) : 0});
   };
   const auto print = [&](std::span<const OutgoingJob> jobs) {
-    for (const OutgoingJob& outgoing : jobs) {
-      receipts->add(outgoing);
-      if (outgoing.has_job()) ids.push_back(outgoing.job.id);
-    }
+    submitted.add(jobs, *receipts);
     console.flush();
   };
   if (dry_run) site = dry_run_site(site, [&](const Invocation& call) { receipts->preview(call); });
@@ -51,13 +78,22 @@ Exit submit_and_print(Program& program, Site site, SubmitRequest request, bool d
       submit(site, std::move(request), {show_progress, start, show_progress, print});
   progress.reset();
   const Exit status = receipts->finish();
-  if (dry_run || !(waits || summary.waits)) return status;
+  return dry_run ? status : wait_or_hand_over(program, site, submitted, summary.jobs, status, waits || summary.waits);
+}
 
-  console.flush();
-  const Exit awaited = await_jobs(program, site, ids);
-  // Waiting settles a submission that had no answer.
-  const bool all_may_exist = status == Exit::unreachable && std::ssize(ids) == summary.jobs;
-  return status == Exit::done || all_may_exist ? awaited : status;
+Exit again(Program& program, Site site, const Selector& selector, const UpdateRequest& change, bool dry_run, bool waits) {
+  if (dry_run) {
+    site = dry_run_site(site);
+    recall_into_scratch(site.ledger(), site.history(), selector, site.now() - script_kept);
+  }
+  const std::vector<OutgoingJob> jobs = run_again(site, selector, change);
+  Receipts receipts(program.console(), program.output(),
+                    {.several = jobs.size() > 1, .dry_run = dry_run, .first_made_up = next_job_id(site.ledger())});
+  Submitted submitted;
+  submitted.add(jobs, receipts);
+  const Exit status = receipts.finish();
+  if (jobs.empty()) program.console().note("no job to run again matches");
+  return dry_run ? status : wait_or_hand_over(program, site, submitted, std::ssize(jobs), status, waits);
 }
 
 void take_what_to_run(SubmitRequest& request, const Flags::Parsed& parsed) {
@@ -74,30 +110,29 @@ void take_what_to_run(SubmitRequest& request, const Flags::Parsed& parsed) {
 Exit run(Program& program) {
   Flags flags("rq-submit", "Submit jobs to the queue that fits them, or update or cancel them.",
               "rq-submit REQUEST SCRIPT [ARG..]\nrq-submit REQUEST -- COMMAND [ARG..]\nrq-submit --batch "
-              "FILE [SCRIPT]\n"
+              "FILE [SCRIPT]\nrq-submit REQUEST --each SHEET -- COMMAND [ARG..]\nrq-submit --again SELECTOR [SIZE]\n"
               "rq-submit --update SELECTOR [SIZE] [--queue NAME]\nrq-submit --cancel SELECTOR");
   SubmitRequest request;
-  Strings after;
-  Strings after_any;
   bool dry_run = false;
   bool updates = false;
   bool cancels = false;
+  bool repeats = false;
   bool waits = false;
   flags.add("--batch", "FILE", "Submit each row of a CSV, TSV or JSON Lines file; - is standard input",
             request.batch);
+  flags.add("--each", "SHEET", "Submit a job for each row of your own table; {column} is its value", request.batch);
+  flags.add_switch("--again", "Run the selected jobs that did not succeed once more", repeats);
   flags.add_switch("--update", "Change the selected jobs that still wait", updates);
   flags.add_switch("--cancel", "Cancel the selected jobs", cancels);
   flags.add_switch("--dry-run", "Print what would be sent, and write nothing", dry_run);
   add_option_flags(flags, request.options, request.directives, true);
-  flags.add("--after", "IDS", "Start when these jobs have succeeded",
-            [&](const std::string& ids) { after.push_back(ids); });
-  flags.add("--after-any", "IDS", "Start when these jobs have ended",
-            [&](const std::string& ids) { after_any.push_back(ids); });
   flags.add_switch("--defer", "When a limit is full, wait in the ledger for rq-watch", request.defer);
   flags.add_switch("--wait", "Return when the jobs have ended", waits);
-  flags.stop_at_first_word({"--update", "--cancel"});
+  flags.stop_at_first_word({"--update", "--cancel", "--again"});
   const Flags::Parsed parsed = program.parse(flags, false);
-  flags.restrict("--update", {common_group, "Size"}, {"--queue", "--dry-run"});
+  flags.restrict("--update", {common_group, "Size"}, {"--queue", "--priority", "--dry-run"});
+  flags.restrict("--again", {common_group, "Size"}, {"--queue", "--priority", "--dry-run", "--wait", "--defer"});
+  flags.exclude("--each", {"--batch"});
   flags.restrict("--cancel", {common_group}, {"--dry-run"});
   flags.exclude("--input", {"--input-size"});
   check_consistent(request.options);
@@ -106,18 +141,23 @@ Exit run(Program& program) {
   const auto open = [&] {
     return program.open_site(dry_run ? Writes::nothing : Writes::ledger, Reach::queues);
   };
-  if (cancels || updates) {
+  if (cancels || updates || repeats) {
     const Selector named = read_selector(parsed.words);
     const Site site = open();
     const Selector selector = own_jobs(site, named);
     if (cancels) return cancel(program, site, selector, dry_run);
-    const UpdateRequest change{request.options.request.flags, request.options.request.queues};
+    const Request& asked = request.options.request;
+    const UpdateRequest change{asked.flags, asked.queues, asked.priority, flags.given("--profile")};
+    if (repeats) return again(program, site, selector, change, dry_run, waits);
     return print_updates(update_jobs(dry_run ? dry_run_site(site) : site, selector, change), dry_run,
                          program.output(), program.console());
   }
+  request.is_sheet = flags.given("--each");
   take_what_to_run(request, parsed);
-  if (!after.empty()) request.after = read_selector(after);
-  if (!after_any.empty()) request.after_any = read_selector(after_any);
+  for (const auto& [flag, words] : {std::pair{"--after", &request.options.after}, {"--after-any", &request.options.after_any}}) {
+    *words = selector_words(*words);
+    if (flags.given(flag) && !request.is_sheet) Selector::parse(*words);
+  }
   return submit_and_print(program, open(), std::move(request), dry_run, waits);
 }
 

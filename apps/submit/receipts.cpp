@@ -38,7 +38,10 @@ std::string remark_on(const OutgoingJob& outgoing, bool alone, bool dry_run) {
   switch (outgoing.decision) {
     case send: break;
     case existing:
-      return fmt::format("not submitted again, since the key is taken ({})", name_of(outgoing.job.state));
+      return fmt::format("not submitted again, since the key is taken ({}){}", name_of(outgoing.job.state),
+                         is_final(outgoing.job.state) && outgoing.job.state != State::completed
+                             ? "; to run such jobs once more, give their ids or key=KEY to rq-submit --again"
+                             : "");
     case deferred: return with_reasons("deferred, for rq-watch to send", outgoing.reasons);
     case cancelled: return with_reasons("cancelled", outgoing.reasons);
     case full:

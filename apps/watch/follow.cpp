@@ -64,10 +64,11 @@ class Follower {
       beat_if_due();
       if (clock_.elapsed() >= next_pass_) {
         make_pass();
-        done_ = ++passes == command_.passes;
+        done_ = done_ || ++passes == command_.passes;
       } else if (clock_.elapsed() >= next_refresh_) {
         refresh();
       }
+      keep_post(false);
       deliver(site_.profile().notify.gather.value_or(default_gathering));
       show();
       wait(done_ ? 0ms : std::clamp<Milliseconds>(next_pass_ - clock_.elapsed(), 0ms, 500ms));
@@ -104,6 +105,11 @@ class Follower {
     if (heartbeat_.is_due()) ride_out("ledger", [&] { heartbeat_.beat(); });
   }
 
+  void keep_post(bool before_pass) {
+    if (command_.post != nullptr && !done_)
+      ride_out(before_pass ? "watcher" : "hand-over", [&] { done_ = !command_.post->goes_on(site_, before_pass); });
+  }
+
   void take_edit() {
     const bool edited = edits_.take_edit();
     set_fault("profile", edits_.fault().empty() ? "" : "keeping the last good profile: " + edits_.fault());
@@ -136,7 +142,10 @@ class Follower {
     report_ = {};
     ride_out("pass", [&] {
       if (is_outdated_ || !site_.outage().empty()) reopen_site();
+      keep_post(true);
+      if (done_) return;
       report_ = run_pass(site_, PassScope::everything);
+      done_ = command_.post != nullptr && report_.unreachable.empty() && command_.post->leave_if_idle(site_);
       if (site_.outage().empty()) interval = site_.poll_interval();
     });
     // However slow a pass is, the scheduler gets a rest after it.
@@ -230,13 +239,15 @@ class Follower {
     screen_.reset();
     ride_out("ledger", [&] {
       // A connection that dropped is not a request to leave pools untended.
-      if (stopped_by_ == SIGHUP && !site_.profile().pools.empty()) {
+      const bool breaks_chain = command_.post != nullptr && command_.post->leave();
+      if (breaks_chain || (stopped_by_ == SIGHUP && !site_.profile().pools.empty())) {
         heartbeat_.report_death(
             {.time = site_.now(),
              .kind = "process_died",
              .subject = heartbeat_.name(),
-             .message = fmt::format("{} on {} lost its terminal, and no longer tends the pools",
-                                    heartbeat_.name(), os::host_name())});
+             .message = fmt::format("{} on {} {}", heartbeat_.name(), os::host_name(),
+                                    breaks_chain ? "was ended before it had a successor"
+                                                 : "lost its terminal, and no longer tends the pools")});
       } else {
         stopped_by_ == SIGTERM || stopped_by_ == SIGHUP ? heartbeat_.stop_on_request() : heartbeat_.stop();
       }
@@ -254,7 +265,7 @@ class Follower {
   /// The profile has been edited since the site was opened.
   bool is_outdated_ = false;
   ProfileWatch edits_{site_, options_};
-  HeartbeatWriter heartbeat_{site_, "rq-watch --follow"};
+  HeartbeatWriter heartbeat_{site_, command_.name};
   os::SignalQueue signals_{{SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP, SIGCONT, SIGWINCH}, hurry_to_stop};
   /// One of these two.
   std::optional<LiveView> view_;

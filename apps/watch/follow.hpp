@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "common/program.hpp"
+#include "rq/watch/watcher.hpp"
 
 namespace rq::cli {
 
@@ -15,6 +16,10 @@ struct FollowCommand {
   std::optional<Count> passes;
   /// Events and faults only.
   bool quiet = false;
+  /// Of its heartbeat.
+  std::string name = "rq-watch --follow";
+  /// For a watcher, which also ends when its post says so.
+  WatcherPost* post = nullptr;
 };
 
 /// Faults that may pass are shown, and do not end it.

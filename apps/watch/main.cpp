@@ -4,6 +4,8 @@
 #include "watch/listing.hpp"
 #include "watch/once.hpp"
 #include "watch/supervise.hpp"
+#include "watch/unattended.hpp"
+#include "rq/jobs/waiting/obstacles.hpp"
 
 namespace rq::cli {
 namespace {
@@ -13,6 +15,8 @@ struct WatchFlags {
   FollowCommand following;
   bool resumes = false;
   bool follows = false;
+  bool detaches = false;
+  bool as_job = false;
   bool waits = false;
   std::optional<Seconds> timeout;
   std::string supervised;
@@ -25,7 +29,7 @@ struct WatchFlags {
     flags.add_switch("-q,--quiet", "Print nothing unless something needs attention", pass.quiet);
     flags.add_switch("--status", "Only read the ledger", pass.status_only);
     flags.add_switch("--dry-run", "Show what a pass would do, and do nothing", pass.dry_run);
-    flags.add_switch("--resume", "First end the pause of the named pools, or of all", resumes);
+    flags.add_switch("--resume", "First end the pause of the named pools, or all pauses and back-offs", resumes);
     flags.group("Following");
     flags.add_switch("-f,--follow", "Keep making passes: a live view, or a log if redirected", follows);
     flags.add("--interval", "DURATION", "Between passes (poll_interval)", duration_into(following.interval));
@@ -33,6 +37,9 @@ struct WatchFlags {
               duration_into(following.progress_interval));
     flags.add("--passes", "N", "Stop after this many",
               [this](const std::string& text) { following.passes = parse_count(text, 1); });
+    flags.group("Unattended");
+    flags.add_switch("--detach", "Make passes in the background until nothing is left to do", detaches);
+    flags.add_switch("--as-job", "The same from a small job that queues its successor", as_job);
     flags.group("Waiting and supervising");
     flags.add_switch("--wait", "Return when the selected jobs have ended", waits);
     flags.add("--timeout", "DURATION", "Give up waiting after this long", duration_into(timeout));
@@ -43,6 +50,9 @@ struct WatchFlags {
 void check_combination(const Flags& flags) {
   flags.restrict("--wait", {common_group}, {"--wait", "--timeout", "--quiet"});
   flags.restrict("--supervise", {}, {"--supervise", "--profile", "--ledger"});
+  flags.restrict("--detach", {}, {"--detach", "--interval", "--quiet", "--profile", "--ledger"});
+  flags.restrict("--as-job", {}, {"--as-job", "--quiet", "--profile", "--ledger"});
+  if (flags.given("--detach")) return;
   flags.exclude("--follow", {"--status", "--dry-run", "--csv", "--parsable", "--columns"});
   flags.exclude("--resume", {"--status", "--dry-run"});
   flags.exclude("--status", {"--dry-run"});
@@ -70,12 +80,14 @@ void resume(Program& program, const Strings& pools) {
   const Site site = open_site(options, reach, std::move(profile));
   require_scheduler(site);
   resume_pools(site, pools);
+  if (pools.empty()) end_back_offs(site);
 }
 
 Exit run(Program& program) {
   Flags flags("rq-watch", "Bring the ledger up to date, act on it, and show where things stand.",
               "rq-watch [--quiet] [--status | --dry-run | --resume [POOL..]]\n"
               "rq-watch --follow [--interval DURATION]\n"
+              "rq-watch --detach | --as-job\n"
               "rq-watch --wait SELECTOR [--timeout DURATION]\n"
               "rq-watch --supervise NAME -- COMMAND [ARG..]");
   WatchFlags asked;
@@ -88,6 +100,7 @@ Exit run(Program& program) {
   if (!asked.supervised.empty()) return run_supervised(program, asked.supervised, parsed);
   if (asked.waits) return watch_jobs(program, parsed.words, asked.timeout);
   refuse_words(asked.resumes ? Flags::Parsed{.command = parsed.command} : parsed);
+  if (asked.detaches || asked.as_job) return watch_unattended(program, asked.following, asked.as_job);
   if (asked.resumes) resume(program, parsed.words);
   if (!asked.follows) return watch(program, asked.pass);
   asked.following.quiet = asked.pass.quiet;

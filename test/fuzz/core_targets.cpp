@@ -16,6 +16,7 @@
 #include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/script/wrapper.hpp"
 #include "targets.hpp"
+#include "rq/jobs/rows/batch.hpp"
 
 namespace rq::fuzz {
 namespace {

@@ -1,12 +1,15 @@
 #include "simulator/checks.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
 #include "rq/jobs/spec.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/usage.hpp"
+#include "rq/ledger/spending.hpp"
+#include "rq/model/apportion.hpp"
 
 namespace rq::simulator {
 namespace {
@@ -33,8 +36,12 @@ void Checker::check_queued(const Task& task, Growth growth) const {
   Count cores = 0;
   std::map<std::string, Count> cores_by_partition;
   Count jobs = 0;
+  const auto account = promises.accounts.find(task.job.name);
+  require(account == promises.accounts.end() || account->second == task.record.account,
+          "job {} was planned from another profile than its own", task.job.id);
   for (const Task& other : scheduler_.tasks) {
-    require(&other == &task || other.job.id != task.job.id || hit_a_limit(other), "job {} was sent twice",
+    const bool may_follow = hit_a_limit(other) || (promises.again.contains(other.job.id) && !other.is_live());
+    require(&other == &task || other.job.id != task.job.id || may_follow, "job {} was sent twice",
             task.job.id);
     if (!other.is_live() || other.job.id == 0) continue;
     cores += other.grant.cores;
@@ -57,6 +64,8 @@ void Checker::check_queued(const Task& task, Growth growth) const {
 bool Checker::parent_is_done(const Dependency& dependency) const {
   const Task* const parent = latest_task(dependency.parent);
   if (dependency.needs_success) return parent != nullptr && parent->record.state == State::completed;
+  // A parent that had ended may have been revived since its child was sent.
+  if (!promises.again.empty()) return true;
   return (parent == nullptr || !parent->is_live()) &&
          is_final(find_job(ledger_, dependency.parent).value().state);
 }
@@ -82,7 +91,7 @@ void Checker::check_start(const Task& task) const {
   }
 }
 
-void Checker::check_ledger() const {
+void Checker::check_ledger() {
   struct Truth {
     const Task* latest = nullptr;
     Count core_seconds = 0;
@@ -110,19 +119,37 @@ void Checker::check_ledger() const {
     require(settled ? core_seconds == true_core_seconds : core_seconds <= true_core_seconds,
             "job {} has {} core-seconds in the ledger, and {} in the scheduler", id, core_seconds,
             true_core_seconds);
-    if (!is_final(state)) continue;
+    if (state == State::deferred) waited_.insert(id);
+    if (!is_final(state) || (state == State::lost && scheduler_.conditions.lists_nothing)) continue;
+    require(!waited_.contains(id) || (state != State::rejected && (state != State::lost || latest != nullptr)),
+            "job {} had waited, and is {}", id, name_of(state));
     require(latest == nullptr || !latest->is_live(), "job {} is {} in the ledger, and the scheduler has it",
             id, name_of(state));
     // A retry that was never sent leaves the task of the attempt before it.
-    const bool no_record = latest == nullptr || latest->forgotten || hit_a_limit(*latest);
+    const bool no_record = latest == nullptr || latest->forgotten || hit_a_limit(*latest) || promises.again.contains(id);
     const bool needs_no_record =
         state == State::cancelled || state == State::rejected || state == State::lost;
     require((no_record && needs_no_record) || (latest != nullptr && latest->record.state == state),
             "job {} is {} in the ledger, and the scheduler disagrees", id, name_of(state));
-    require(state != State::rejected || refused.contains(id) || !decode_spec(spec).defer,
+    // A command that names a folder may have found it missing.
+    const JobSpec rejected = readable_spec(spec).value_or(JobSpec{});
+    require(refused.contains(id) || !rejected.defer || rejected.directory.ends_with("/work"),
             "job {} could wait, and was thrown away", id);
   }
   require(missing.empty(), "job {} is not in the ledger", missing.empty() ? 0 : *missing.begin());
+}
+
+void Checker::check_spending(const Period& period, Instant now) const {
+  const TimeRange range = period.around(now);
+  std::map<std::string, double> difference;
+  for (const auto& [labels, spent] : spending_since(ledger_, "test", period.text, range.since, now))
+    difference[labels[0] + "/" + labels[2]] += spent.cores;
+  scan_usage(ledger_, {}, range, now, {"queue", "account"}, [&](const UsageRow& row) {
+    difference[fmt::format("{}/{}", row.labels[0], row.labels[1])] -=
+        static_cast<double>(row.cores * apportion(row.elapsed.count(), row.started, row.ended, range));
+  });
+  for (const auto& [labels, seconds] : difference)
+    require(std::abs(seconds) < 0.5, "the budget's total for {} is out by {} core-seconds", labels, seconds);
 }
 
 void Checker::check_all_ended(Instant now) const {

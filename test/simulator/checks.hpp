@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "rq/ledger/history.hpp"
+#include "rq/jobs/waiting/gates.hpp"
 #include "rq/ledger/ledger.hpp"
 #include "simulator/scheduler.hpp"
 
@@ -23,13 +23,16 @@ struct Promises {
   std::optional<Count> most_cores;
   std::optional<Count> most_jobs;
   std::map<std::string, Count> most_cores_by_partition;
-  /// Both are by the jobs' name.
+  /// These three are by the jobs' name.
+  std::map<std::string, std::string> accounts;
   std::map<std::string, Count> throttles;
   std::map<std::string, std::vector<Dependency>> parents;
   /// Jobs whose id was printed.
   std::set<JobId> printed;
   /// Jobs that were cancelled while no call for them was under way.
   std::set<JobId> cancelled;
+  /// Jobs that the user has asked to run again.
+  std::set<JobId> again;
 };
 
 /// Each method throws Violation.
@@ -41,8 +44,10 @@ class Checker {
   void check_queued(const Task& task, Growth growth) const;
   /// No job or key runs twice, no throttle is passed, and neither a cancelled job nor an early child starts.
   void check_start(const Task& task) const;
-  /// No job is lost, and the ledger's states and core-hours are the scheduler's.
-  void check_ledger() const;
+  /// No job is lost or thrown away, and the ledger's states and core-hours are the scheduler's.
+  void check_ledger();
+  /// A budget's running total is the sum over the attempts.
+  void check_spending(const Period& period, Instant now) const;
   /// Every job has ended, and the usage report's total is the scheduler's.
   void check_all_ended(Instant now) const;
 
@@ -56,6 +61,8 @@ class Checker {
 
   Ledger& ledger_;
   const SimulatedScheduler& scheduler_;
+  /// Jobs that a command has left deferred.
+  std::set<JobId> waited_;
 };
 
 }  // namespace rq::simulator

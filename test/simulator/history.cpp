@@ -77,6 +77,7 @@ class History {
                      conditions().submit_cap.value_or(0), traits.first_index, traits.min_array_size,
                      traits.single_range_arrays ? " in one range" : ""));
     draw_profile(true);
+    world_.show_work_folder(true);
     world_.behaviour_of = [seed = seed_](const Job& job) {
       Dice dice(seed, 1000 + job.id);
       return Behaviour{Seconds{dice.one_in(8) ? 800 : dice.between(5, 400)},
@@ -107,18 +108,25 @@ class History {
           "\"10m\"\nmax_allocations = {}\n",
           dice_.between(1, 9));
     }
+    if (dice_.one_in(3))
+      limits += fmt::format("[[limit]]\ncore_hours = 1e6\nperiod = \"{}\"\n", dice_.pick<std::string>({"20m", "3h", "day"}));
+    const bool has_bad_directive = !every_queue && dice_.one_in(4);
     const bool has_big = every_queue || !dice_.one_in(3);
     const std::string site_keys = dice_.one_in(5) ? "submit_rate = \"1/s\"" : "";
-    world_.write_profile(fmt::format("[queue.a]\nmax_mem = \"1G\"\n[queue.b]\nmax_mem = \"1G\"\n{}"
-                                     "[queue.big]\nmax_mem = \"8G\"\npriority = -1\nenabled = {}\n{}",
-                                     dice_.one_in(4) ? "max_per_pass = 2\n" : "", has_big, limits),
-                         site_keys);
-    tell("profile: " + replace_all(site_keys + (has_big ? " " : " no big queue ") + limits, "\n", " "));
+    const std::string tables =
+        fmt::format("[queue.a]\nmax_mem = \"1G\"\n[queue.b]\nmax_mem = \"1G\"\n{}{}"
+                    "[queue.big]\nmax_mem = \"8G\"\npriority = -1\nenabled = {}\n{}",
+                    dice_.one_in(4) ? "max_per_pass = 2\n" : "", has_bad_directive ? "directives = ['bad']\n" : "", has_big, limits);
+    world_.write_profile(tables, site_keys);
+    has_other_profile_ = every_queue || !dice_.one_in(4);
+    world_.write_other_profile("other.toml", has_other_profile_ ? tables : "", "account = 'other'");
+    tell(fmt::format("profile: {}{}{}{} {}", site_keys, has_big ? "" : " no big queue", has_bad_directive ? " bad directive" : "",
+                     has_other_profile_ ? "" : " other.toml is gone", replace_all(limits, "\n", " ")));
   }
 
   void draw_command() {
     // No long time passes during a call: one that outlasts command_timeout would have been ended.
-    const Count roll = world_.is_busy() ? dice_.pick<Count>({9, 15, 18, 20}) : dice_.between(1, 20);
+    const Count roll = world_.is_busy() ? dice_.pick<Count>({9, 15, 18, 20, 21}) : dice_.between(1, 22);
     if (roll <= 4) {
       const Seconds time{dice_.pick<Count>({1, 15, 70, 200, 700})};
       tell(format_duration(time) + " go by");
@@ -129,7 +137,9 @@ class History {
       tell(fmt::format("the next command is killed at its step {}", *world_.kill_at));
     }
     try {
-      roll <= 9 ? pass() : roll <= 15 ? submit() : roll <= 18 ? cancel() : update();
+      roll <= 9 ? pass() : roll <= 15 ? submit() : roll <= 18 ? cancel() : roll <= 20 ? update() : again();
+    } catch (const InputError& error) {
+      tell(fmt::format("which is turned down: {}", error.what()));
     } catch (const UnreachableError& error) {
       tell(fmt::format("which fails: {}", error.what()));
     }
@@ -176,17 +186,20 @@ class History {
     }
     request.defer = flag(2, "--defer");
     if (flag(5, "--key " + key)) options.key = key;
+    if (flag(6, "--priority 1")) options.request.priority = 1;
+    if (has_other_profile_ && flag(5, "--profile other.toml")) world_.next_profile = "other.toml";
     if (flag(3, "--retry 2")) options.retries = 2;
     if (flag(5, "--queue " + queue)) options.request.queues = {queue};
     if (const JobId next = next_job_id(world_.ledger()); next > 1) {
-      const Selector parent{.ids = {dice_.between(std::max<JobId>(next - 8, 1), next - 1)}};
-      if (flag(6, fmt::format("--after {}", parent.ids.front()))) {
-        request.after = parent;
-      } else if (flag(8, fmt::format("--after-any {}", parent.ids.front()))) {
-        request.after_any = parent;
+      const std::string parent = std::to_string(dice_.between(std::max<JobId>(next - 8, 1), next - 1));
+      if (flag(5, "--after " + parent)) {
+        options.after = {parent};
+      } else if (flag(8, "--after-any " + parent)) {
+        options.after_any = {parent};
       }
     }
     if (flag(5, "--directive partitions=b,a")) request.directives = {"partitions=b,a"};
+    if (flag(5, "--directive chdir=work")) request.directives.push_back("chdir=" + world_.work_folder().string());
     const bool dry_run = flag(25, "--dry-run");
     tell(fmt::format("{} (from job {})", words, next_job_id(world_.ledger())));
     if (dry_run) return submit_dry(std::move(request));
@@ -218,6 +231,37 @@ class History {
     if (!ids.empty()) world_.run([&](const Site& site) { update_jobs(site, {.ids = ids}, change); });
   }
 
+  void again() {
+    const std::vector<JobId> ids =
+        draw_jobs(selected_jobs(world_.ledger(), Selector::parse({"state=failed,cancelled,lost,timeout,out_of_memory,rejected"})));
+    tell(fmt::format("again {}", fmt::join(ids, ",")));
+    if (!ids.empty()) world_.again(ids);
+  }
+
+  // What was submitted after a backup is not in it, so only passes are made meanwhile.
+  void restore() {
+    slow_calls_ = false;
+    conditions().submit_faults.clear();
+    world_.demand = "0";
+    const auto pass_twice = [&] {
+      for (const Seconds time : {30s, 700s}) {
+        world_.wait(time);
+        world_.pass();
+      }
+    };
+    tell("a backup is taken, two passes are made, it is restored, and two more are made");
+    world_.restore_backup_after(pass_twice);
+    pass_twice();
+  }
+
+  void damage_a_row() {
+    for (const JobId id : draw_jobs(live_jobs(world_.ledger(), Selector::parse({"state=deferred"})))) {
+      tell(fmt::format("the row of job {} is damaged", id));
+      world_.ledger().run("UPDATE job SET recipe = '{' WHERE id = ?", id);
+      return damaged_.push_back(id);
+    }
+  }
+
   void toggle(bool& condition, const std::string& what) {
     condition = !condition;
     tell(what + (condition ? " begins" : " ends"));
@@ -236,7 +280,7 @@ class History {
       conditions().submit_faults.push_back(fault);
       tell(what);
     };
-    switch (conditions().down && dice_.one_in(2) ? 0 : dice_.between(0, 11)) {
+    switch (conditions().down && dice_.one_in(2) ? 0 : dice_.between(0, 15)) {
       case 0: return toggle(conditions().down, "an outage");
       case 1: return toggle(conditions().accounting_down, "an outage of accounting");
       case 2: return toggle(conditions().refuses_updates, "a ban on updates");
@@ -251,6 +295,12 @@ class History {
         scheduler.lose_state();
         for (Count left = dice_.between(0, 2); left > 0; --left) scheduler.add_foreign_job("a");
         return;
+      case 10: return toggle(conditions().full, "a full controller");
+      case 11:
+        toggle(folder_is_away_, "the absence of the work folder");
+        return world_.show_work_folder(!folder_is_away_);
+      case 12: return damage_a_row();
+      case 13: return restore();
       default:
         for (Task& task : scheduler.tasks) {
           if (task.record.state != State::running || dice_.one_in(2)) continue;
@@ -268,6 +318,9 @@ class History {
     world_.demand.clear();
     dice_ = Dice(seed_, steps_in_a_history + 1);
     draw_profile(true);
+    world_.show_work_folder(true);
+    std::ranges::sort(damaged_);
+    world_.cancel(damaged_);
   }
 
   std::uint64_t seed_;
@@ -276,6 +329,9 @@ class History {
   std::string name_;
   Count nested_ = 0;
   bool slow_calls_ = false;
+  bool has_other_profile_ = true;
+  bool folder_is_away_ = false;
+  std::vector<JobId> damaged_;
 };
 
 std::optional<Failure> try_steps(std::uint64_t seed, const std::vector<std::uint64_t>& steps) {

@@ -73,7 +73,7 @@ std::vector<Task> SimulatedScheduler::tasks_of(const Submission& submission) con
   std::vector<Task> arrivals;
   const auto add = [&](std::optional<Count> index) {
     Task& task = arrivals.emplace_back(
-        Task{.record = {.token = submission.token, .index = index, .name = submission.name}});
+        Task{.record = {.token = submission.token, .index = index, .name = submission.name, .account = submission.account}});
     hold(task, submission.grant, submission.partition);
     if (submission.array) task.throttle = submission.array->throttle;
     hooks.identify(task);
@@ -110,9 +110,10 @@ SubmitAnswer SimulatedScheduler::decide(std::vector<Task> arrivals) {
   }
   if (conditions.closed.contains(arrivals.front().record.partition))
     return {.status = SendStatus::refused, .message = "the queue is closed", .temporary = true};
+  if (conditions.full) return {.status = SendStatus::refused, .message = "the queue is full", .temporary = true};
   if (conditions.submit_cap &&
       std::ranges::count_if(tasks, &Task::is_live) + std::ssize(arrivals) > *conditions.submit_cap)
-    return {.status = SendStatus::refused, .message = "too many jobs", .temporary = true};
+    return {.status = SendStatus::refused, .message = "too many jobs", .temporary = true, .is_cap = true};
 
   const std::string base_id = next_id();
   for (Task& task : arrivals) {
@@ -131,7 +132,10 @@ Directives SimulatedScheduler::read_directives(const Strings& directives) const 
   Directives read;
   for (const std::string& directive : directives) {
     const auto [name, value] = split_once(directive, '=');
-    name == "partitions" ? void(read.partitions = word_list(value, ",")) : read.options.push_back(directive);
+    if (name == "bad") throw InputError("there is no such directive");
+    if (name == "partitions") read.partitions = word_list(value, ",");
+    if (name == "chdir") read.directory = value;
+    if (name != "partitions" && name != "chdir") read.options.push_back(directive);
   }
   return read;
 }
@@ -153,7 +157,7 @@ Status SimulatedScheduler::observe(const StatusQuery& query) {
   Status status{.complete = !conditions.accounting_down};
   if (!status.complete) status.warning = "accounting does not answer";
   for (const Task& task : tasks) {
-    if (task.forgotten || (!task.is_live() && !status.complete)) continue;
+    if (task.forgotten || conditions.lists_nothing || (!task.is_live() && !status.complete)) continue;
     const auto names_it = [&](const JobRef& job) {
       return job.job_id.empty() ? job.token == task.record.token : job.job_id == task.record.job_id;
     };

@@ -68,6 +68,10 @@ class SimulatedScheduler : public Scheduler {
     bool down = false;
     bool accounting_down = false;
     bool refuses_updates = false;
+    /// The controller has as many jobs as it can hold, of all users.
+    bool full = false;
+    /// Listings come back complete and empty.
+    bool lists_nothing = false;
     /// These take jobs and start none.
     std::set<std::string> drained;
     /// These refuse jobs for now.
@@ -118,7 +122,7 @@ class SimulatedScheduler : public Scheduler {
   bool forgets_jobs() override { return false; }
   Discovery discover() override { return {}; }
   Directives read_script(std::string_view /*script*/) const override { return {}; }
-  /// It knows one directive: "partitions=a,b".
+  /// It knows "partitions=a,b" and "chdir=FOLDER", and refuses "bad".
   Directives read_directives(const Strings& directives) const override;
   Invocation prepare(const Submission& submission) const override {
     return {.argv = {"submit", submission.name}};

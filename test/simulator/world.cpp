@@ -6,6 +6,7 @@
 #include "rq/jobs/cancel.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
+#include "rq/jobs/waiting/again.hpp"
 
 namespace rq::simulator {
 namespace {
@@ -47,10 +48,19 @@ World::World(const std::string& tables, const std::string& site_keys)
              .backend = &simulated_backend(),
              .scheduler = scheduler_,
              .ledger = mortal_ledger(*processes_),
-             .spool = Spool(folder_ / "spool", true),
+             .spool = Spool(folder_ / "spool", folder_ / "spool", true),
              .clock = clock_,
              .processes = processes_,
-             .note = [this](const std::string& text) { notes.push_back(text); }} {
+             .note = [this](const std::string& text) { notes.push_back(text); },
+             .profile_file = "profile.toml",
+             .with_profile =
+                 [this](Site::Parts parts, const std::string& file) {
+                   if (!profiles_.contains(file)) throw InputError("cannot read " + file);
+                   parts.profile = profiles_.at(file);
+                   parts.profile_file = file;
+                   return parts;
+                 }},
+      connection_(newest_connection) {
   checker_.emplace(ledger(), scheduler());
   clock_->on_sleep = [this](Milliseconds duration) { wait(duration); };
   connect_hooks();
@@ -63,8 +73,8 @@ void World::connect_hooks() {
   scheduler_->hooks = {
       .identify = [this](Task& task) { identify(task); },
       .on_call =
-          [connection = newest_connection] {
-            if (sqlite3_txn_state(connection, nullptr) != SQLITE_TXN_NONE)
+          [this] {
+            if (sqlite3_txn_state(connection_, nullptr) != SQLITE_TXN_NONE)
               throw Violation("the ledger is held during a call to the scheduler");
           },
       .on_the_way =
@@ -93,8 +103,18 @@ void World::identify(Task& task) const {
 }
 
 void World::write_profile(const std::string& tables, const std::string& site_keys) {
+  write_other_profile(parts_.profile_file, tables, site_keys);
+  parts_.profile = profiles_.at(parts_.profile_file);
+}
+
+void World::write_other_profile(const std::string& file, const std::string& tables, const std::string& site_keys) {
   const std::string text = fmt::format("[site]\nname = \"test\"\n{}\n{}", site_keys, tables);
-  parts_.profile = std::make_shared<Profile>(parse_profile(text, "profile.toml", {}).checked());
+  profiles_[file] = std::make_shared<Profile>(parse_profile(text, file, {}).checked());
+  if (tables.empty()) profiles_.erase(file);
+}
+
+void World::show_work_folder(bool is_there) const {
+  is_there ? os::make_folders(work_folder()) : os::remove_tree(work_folder());
 }
 
 std::string World::write_file(const std::string& name, const std::string& text) const {
@@ -106,7 +126,8 @@ bool World::run(const std::function<void(const Site&)>& command) {
   processes_->start(std::exchange(kill_at, std::nullopt));
   std::exception_ptr failure;
   try {
-    command(Site(parts_));
+    const auto profile = std::exchange(next_profile, std::nullopt);
+    command(Site(profile ? parts_.with_profile(parts_, *profile) : parts_));
   } catch (const Killed&) {
     failure = nullptr;
   } catch (const Error&) {
@@ -123,10 +144,11 @@ std::vector<OutgoingJob> World::submit(SubmitRequest request) {
   const std::string& name = request.options.name;
   if (const auto& array = request.options.array; array && array->throttle)
     promises().throttles[name] = *array->throttle;
-  for (const JobId parent : request.after.value_or(Selector{}).ids)
-    promises().parents[name].push_back({parent, true});
-  for (const JobId parent : request.after_any.value_or(Selector{}).ids)
-    promises().parents[name].push_back({parent, false});
+  promises().accounts[name] = profiles_.at(next_profile.value_or(parts_.profile_file))->site.account;
+  for (const auto& [words, needs_success] : {std::pair{&request.options.after, true}, {&request.options.after_any, false}}) {
+    for (const JobId parent : words->empty() ? std::vector<JobId>{} : Selector::parse(*words).ids)
+      promises().parents[name].push_back({parent, needs_success});
+  }
   std::vector<OutgoingJob> results;
   const auto keep = [&](std::span<const OutgoingJob> jobs) {
     for (const OutgoingJob& outgoing : jobs) {
@@ -144,6 +166,9 @@ PassReport World::pass() {
     report = run_pass(site, PassScope::everything,
                       [&](const Pool&, const SiteSettings&) { return read_demand(demand, "me"); });
   });
+  for (const Limit& limit : parts_.profile->limits) {
+    if (limit.period && !is_busy()) checker_->check_spending(*limit.period, clock_->now());
+  }
   return report;
 }
 
@@ -152,6 +177,34 @@ void World::cancel(const std::vector<JobId>& ids) {
   for (const JobId id : ids) {
     if (!on_the_way_.contains(id)) promises().cancelled.insert(id);
   }
+}
+
+std::vector<OutgoingJob> World::again(const std::vector<JobId>& ids, const UpdateRequest& change) {
+  for (const JobId id : ids) {
+    promises().again.insert(id);
+    promises().cancelled.erase(id);
+  }
+  std::vector<OutgoingJob> results;
+  run([&](const Site& site) { results = run_again(site, {.ids = ids}, change); });
+  return results;
+}
+
+void World::restore_backup_after(const std::function<void()>& work) {
+  sqlite3* opened = nullptr;
+  sqlite3_open(":memory:", &opened);
+  const std::unique_ptr<sqlite3, int (*)(sqlite3*)> backup(opened, sqlite3_close);
+  const auto copy = [](sqlite3* from, sqlite3* to) {
+    sqlite3_backup* const copying = sqlite3_backup_init(to, "main", from, "main");
+    sqlite3_backup_step(copying, -1);
+    if (sqlite3_backup_finish(copying) != SQLITE_OK) throw Violation("the ledger cannot be copied");
+  };
+  copy(connection_, backup.get());
+  work();
+  copy(backup.get(), connection_);
+}
+
+Count World::events(const std::string& kind) const {
+  return ledger().value<Count>("SELECT count(*) FROM event WHERE kind = ?", kind).value();
 }
 
 void World::run_to_the_end() {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include "rq/jobs/submit.hpp"
 #include "rq/watch/pass.hpp"
 #include "simulator/checks.hpp"
+#include "rq/jobs/update.hpp"
 
 namespace rq::simulator {
 
@@ -26,6 +28,11 @@ class World {
   ~World();
 
   void write_profile(const std::string& tables, const std::string& site_keys = "");
+  /// Another file for the same site, which `next_profile` can name. Without tables, the file is gone.
+  void write_other_profile(const std::string& file, const std::string& tables, const std::string& site_keys = "");
+  /// A folder for jobs to run in, which can go away and come back.
+  Path work_folder() const { return folder_ / "work"; }
+  void show_work_folder(bool is_there) const;
   /// Writes a file outside the spool, and gives its path.
   std::string write_file(const std::string& name, const std::string& text) const;
 
@@ -36,6 +43,11 @@ class World {
   std::vector<OutgoingJob> submit(SubmitRequest request);
   PassReport pass();
   void cancel(const std::vector<JobId>& ids);
+  std::vector<OutgoingJob> again(const std::vector<JobId>& ids, const UpdateRequest& change = {});
+
+  /// Does `work`, and then puts the ledger back as it was before.
+  void restore_backup_after(const std::function<void()>& work);
+  Count events(const std::string& kind) const;
 
   /// Lets time pass with no command running.
   void wait(Milliseconds duration) { scheduler().advance(duration); }
@@ -52,6 +64,8 @@ class World {
 
   /// The step at which the next process dies; see SimulatedProcesses.
   std::optional<Count> kill_at;
+  /// The next command's --profile.
+  std::optional<std::string> next_profile;
   /// What happens while a submission is on its way, unless it is one that was made meanwhile.
   std::function<void()> meanwhile;
   std::function<Behaviour(const Job&)> behaviour_of = [](const Job&) { return Behaviour{}; };
@@ -68,6 +82,8 @@ class World {
   std::shared_ptr<SimulatedClock> clock_ = std::make_shared<SimulatedClock>();
   std::shared_ptr<SimulatedScheduler> scheduler_ = std::make_shared<SimulatedScheduler>(*clock_, *processes_);
   Site::Parts parts_;
+  sqlite3* connection_ = nullptr;
+  std::map<std::string, std::shared_ptr<const Profile>> profiles_;
   std::optional<Checker> checker_;
   std::set<JobId> on_the_way_;
 };

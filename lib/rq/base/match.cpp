@@ -72,6 +72,12 @@ bool glob_matches(std::string_view pattern, std::string_view text) {
   return Glob(std::string(pattern)).matches(text);
 }
 
+std::string literal_glob(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) pattern += contains("*?[", {&c, 1}) ? std::string{'[', c, ']'} : std::string{c};
+  return pattern;
+}
+
 std::optional<std::string> near_miss(std::string_view word, const Strings& choices) {
   const std::string lowered = lower_case(word.substr(0, 100));
   const std::string* nearest = nullptr;

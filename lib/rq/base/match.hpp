@@ -27,6 +27,9 @@ class Glob {
 
 bool glob_matches(std::string_view pattern, std::string_view text);
 
+/// The pattern that matches `text` alone.
+std::string literal_glob(std::string_view text);
+
 /// The choice that `word` is most likely a slip for, if any is close.
 std::optional<std::string> near_miss(std::string_view word, const Strings& choices);
 

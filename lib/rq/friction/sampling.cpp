@@ -8,7 +8,7 @@
 #include "rq/friction/figures.hpp"
 #include "rq/friction/node_groups.hpp"
 #include "rq/friction/sample_store.hpp"
-#include "rq/ledger/usage.hpp"
+#include "rq/ledger/lines.hpp"
 #include "rq/os/clock.hpp"
 
 namespace rq {
@@ -78,9 +78,9 @@ void take_sample(const Site& site) {
   NodeGroupTotals totals(topology.node_groups);
   totals.add_queue(site.scheduler().sample_queue());
   const Instant now = site.now();
-  for (const Holding& held : holdings(site.ledger(), site.name(), now)) {
-    if (held.state == State::deferred && held.reason.kind == Reason::Kind::limit_full)
-      totals.add_held_back(site.profile().find_queue(held.queue), held.cores);
+  for (const DeferredJobs& waiting : deferred_totals(site.ledger(), site.name())) {
+    if (waiting.reason.kind == Reason::Kind::limit_full)
+      totals.add_held_back(site.profile().find_queue(waiting.queue), waiting.cores);
   }
   add_sample(site.ledger(), site.name(), now, totals.result());
 }

@@ -6,6 +6,7 @@
 #include "rq/import/store.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
+#include "rq/watch/watcher_job.hpp"
 
 namespace rq {
 namespace {
@@ -23,7 +24,10 @@ void adopt_jobs(const Site& site, const SyncReport& synced) {
   Importer importer(ledger, site.profile(),
                     {.site = site_name, .own_user = os::login_name(), .live = true, .only_own = true},
                     site.clock());
-  for (Observation seen : synced.untracked_jobs) importer.add(std::move(seen));
+  const auto adopt = [&](Observation&& seen) {
+    if (seen.token.empty() || seen.name != watcher_job_name) importer.add(std::move(seen));
+  };
+  for (Observation seen : synced.untracked_jobs) adopt(std::move(seen));
   importer.flush();
 
   // Jobs that began and ended between two listings are only in the history.
@@ -33,7 +37,7 @@ void adopt_jobs(const Site& site, const SyncReport& synced) {
   const Instant until = std::min(from + longest_adoption_window, now);
   try {
     site.scheduler().read_history({.range = {from - adoption_overlap, until + 1min}},
-                                  {.job = [&](Observation&& seen) { importer.add(std::move(seen)); }});
+                                  {.job = adopt});
   } catch (const UnsupportedError&) {
     return;
   } catch (const UnreachableError&) {

@@ -10,6 +10,7 @@
 #include "rq/ledger/sites.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/identity.hpp"
+#include "rq/jobs/waiting/sent_list.hpp"
 
 namespace rq {
 namespace {
@@ -137,6 +138,8 @@ bool import_from_scheduler(const Site& site, const ImportOptions& options, const
   register_site(site);
   const ImportTarget target{
       .site = site.name(), .own_user = os::login_name(), .live = true, .only_own = !options.all_users};
+  // A ledger that was restored would otherwise gain a second copy of the jobs that it has as deferred.
+  catch_up_with_sent_list(site);
   SourceImport source(site.ledger(), site.profile(), target, site.backend().name, options, listener);
   return source.take([&] {
     try {

@@ -20,6 +20,7 @@ class CsvRows final : public RowSource {
         has_first_line_(first_line.has_value()),
         first_line_(std::move(first_line).value_or("")) {
     record_.line = header_.line;
+    record_.headings = header_.headings;
     for (const std::string& heading : header_.headings) add_column(heading);
   }
 

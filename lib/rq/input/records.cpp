@@ -14,6 +14,7 @@ RecordReader::~RecordReader() = default;
 bool RecordReader::next() { return rows_ && rows_->next(); }
 const RecordValue& RecordReader::operator[](std::size_t field) const { return record_->values[field]; }
 const std::vector<std::size_t>& RecordReader::present() const { return record_->present; }
+const Strings& RecordReader::headings() const { return record_->headings; }
 std::string RecordReader::where() const { return record_->where(); }
 const TextReader& RecordReader::text() const { return record_->text; }
 

@@ -39,6 +39,9 @@ struct RecordValue {
   bool empty() const { return text.empty() && items.empty(); }
 };
 
+/// Equal for all spellings of one heading.
+std::string heading_key(std::string_view heading);
+
 /// Streams the rows of CSV, TSV or JSON Lines, telling them apart by content.
 class RecordReader {
  public:
@@ -58,6 +61,8 @@ class RecordReader {
   const RecordValue& operator[](std::size_t field) const;
   /// The positions of the fields that the current row may have a value for.
   const std::vector<std::size_t>& present() const;
+  /// All that the header has, known or not. JSON has none.
+  const Strings& headings() const;
   /// "jobs.csv:12", the line on which the current row starts.
   std::string where() const;
   const TextReader& text() const;

@@ -25,12 +25,6 @@ std::string with_plain_spaces(std::string_view text) {
   return plain;
 }
 
-std::string heading_key(std::string_view heading) {
-  std::string key = lower_case(with_plain_spaces(heading));
-  std::erase_if(key, [](char c) { return is_space(c) || c == '-' || c == '_'; });
-  return key;
-}
-
 // Whether the mark at `at` could separate thousands, as in "1,500M".
 bool could_group(std::string_view value, std::size_t at) {
   if (at > 3 || !all_digits(value.substr(0, at)) || value[0] == '0') return false;
@@ -120,3 +114,13 @@ void Record::fail(std::string_view message) const {
 }
 
 }  // namespace rq::io
+
+namespace rq {
+
+std::string heading_key(std::string_view heading) {
+  std::string key = lower_case(io::with_plain_spaces(heading));
+  std::erase_if(key, [](char c) { return is_space(c) || c == '-' || c == '_'; });
+  return key;
+}
+
+}  // namespace rq

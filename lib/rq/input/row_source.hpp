@@ -46,6 +46,7 @@ class Record {
   std::size_t line = 0;
   std::vector<RecordValue> values;
   std::vector<std::size_t> present;
+  Strings headings;
 
  private:
   std::string_view clean_quantity(std::size_t position, std::string_view value, bool point_may_group);

@@ -1,97 +1,108 @@
 #include "rq/jobs/bundle.hpp"
 
-#include "rq/ledger/jobs.hpp"
+#include <fmt/format.h>
+
+#include "rq/base/digest.hpp"
 #include "rq/ledger/submissions.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 
 namespace rq {
 namespace {
 
-/// A job that has ended can still be requeued by hand, and a lost one can turn up.
-constexpr Seconds kept_after_end = 2 * one_day;
-/// A folder that the ledger does not know may serve a job from before the ledger was lost.
-constexpr Seconds kept_when_unknown = 60 * one_day;
+constexpr std::string_view shared_environments = "environments/";
 
-std::optional<bool> folder_is_needed(Ledger& ledger, const std::string& name, Instant since) {
-  const auto as_bundle = bundle_is_needed(ledger, name, since);
-  return as_bundle ? as_bundle : submission_is_needed(ledger, name, since);
+// Ledger format 1 had a folder for each bundle, with its own "script" and "environment".
+Path environment_path(const Site& site, const std::string& name) {
+  return (name.starts_with(shared_environments) ? site.spool().home() : site.spool().root()) / name;
 }
 
-void remove_old_folders(const Site& site) {
-  const Instant now = site.now();
-  const Path stamp = site.spool().root() / "swept";
-  if (!os::file_exists(site.spool().root()) ||
-      std::chrono::abs(now - os::modified_at(stamp).value_or(distant_past)) < 1h) {
-    return;
-  }
-  os::write_file(stamp, "");
-  std::set<std::string> kept;
-  for (const std::string& name : os::list_folder(site.spool().root())) {
-    if (name.size() != 16 || name.find_first_not_of("0123456789abcdef") != std::string::npos) continue;
-    const Path folder = site.spool().root() / name;
-    const auto needed = folder_is_needed(site.ledger(), name, now - kept_after_end);
-    const Seconds age = now - os::modified_at(folder).value_or(now);
-    if (needed.value_or(age < kept_when_unknown) || age < 1h) {
-      kept.insert(name);
-    } else {
-      os::remove_tree(folder);
+// The child of a lost job keeps its environment, to run if that job turns up.
+bool environment_is_needed(const Site& site, const std::string& name) {
+  return site.ledger()
+      .value<bool>(
+          "SELECT 1 FROM job INDEXED BY job_by_environment WHERE environment = ? AND (ended IS NULL OR reason"
+          " GLOB 'rq:parent_lost*') AND ifnull(ended > ?, 1) LIMIT 1",
+          name, site.now() - files_kept)
+      .has_value();
+}
+
+template <typename Locate, typename IsNeeded>
+void remove_unneeded(const Site& site, std::set<std::string> names, Locate path_of, IsNeeded is_needed) {
+  std::erase_if(names, [&](const std::string& name) { return name.empty() || !os::file_exists(path_of(name)); });
+  if (names.empty()) return;
+  site.ledger().transact([&] {
+    for (const std::string& name : names) {
+      if (!is_needed(name)) site.spool().change([&] { os::remove_tree(path_of(name)); });
     }
-  }
-  forget_environments(site, kept);
+  });
 }
 
 }  // namespace
 
-Path script_path(const Site& site, const std::string& bundle) {
-  return site.spool().root() / bundle / "script";
-}
-
 Bundle::Bundle(const Site& site, std::optional<std::string> script)
     : site_(site), name_(os::random_token()), script_(std::move(script)) {}
 
-void Bundle::keep_script() {
-  if (script_ && !script_kept_)
-    site_.spool().change([&] { os::write_file(script_path(site_, name_), *script_); });
-  script_kept_ = true;
+std::optional<ScriptId> Bundle::keep_script() const {
+  if (!script_) return std::nullopt;
+  Ledger& ledger = site_.ledger();
+  const std::int64_t digest = Digest::of(*script_).value();
+  if (const auto known = ledger.value<ScriptId>("SELECT id FROM script WHERE digest = ? AND text = ?", digest, *script_))
+    return known;
+  ledger.run("INSERT INTO script (digest, text) VALUES (?, ?)", digest, *script_);
+  return ledger.last_row_id();
 }
 
-void Bundle::keep_for_later() {
-  const Path environment = site_.spool().root() / name_ / "environment";
-  if (os::file_exists(environment)) return;
-  site_.spool().change([&] {
-    if (script_) os::write_file(script_path(site_, name_), *script_, os::Durability::on_disk);
-    os::write_file(environment, os::Environment::current().serialized(), os::Durability::on_disk);
-  });
-  script_kept_ = true;
-}
-
-std::optional<os::Environment> saved_environment(const Site& site, const std::string& bundle) {
-  const auto text = os::read_file(site.spool().root() / bundle / "environment");
-  return text ? std::optional{os::Environment::from_serialized(*text)} : std::nullopt;
-}
-
-void forget_environments(const Site& site, const std::set<std::string>& folders) {
-  std::vector<std::pair<std::string, Path>> saved;
-  for (const std::string& folder : folders) {
-    for (const char* const name : {"environment", environment_script_name}) {
-      Path path = site.spool().root() / folder / name;
-      if (!folder.empty() && os::file_exists(path)) saved.emplace_back(folder, std::move(path));
-    }
+std::string Bundle::keep_environment() const {
+  const std::string text = os::Environment::current().serialized();
+  for (Digest digest = Digest::of(text);; digest.add(0)) {
+    std::string name = fmt::format("{}{:x}", shared_environments, digest.value());
+    // Reading it also gets past an NFS client's memory of a file that another host has deleted.
+    const auto known = os::read_file(environment_path(site_, name));
+    if (!known)
+      site_.spool().change([&] { os::write_file(environment_path(site_, name), text, os::Durability::on_disk); });
+    if (!known || known == text) return name;
   }
-  if (saved.empty()) return;
-  Ledger& ledger = site.ledger();
-  ledger.transact([&] {
-    for (const auto& [folder, path] : saved) {
-      if (folder_is_needed(ledger, folder, distant_future) == false)
-        site.spool().change([&] { os::remove_tree(path); });
-    }
-  });
 }
 
-void sweep_spool(const Site& site) {
-  site.spool().change([&] { remove_old_folders(site); });
+std::string saved_script(const Site& site, const Job& job) {
+  auto text = job.script ? site.ledger().value<std::string>("SELECT text FROM script WHERE id = ?", job.script)
+                         : os::read_file(site.spool().root() / job.bundle / "script");
+  if (!text) throw InputError("its script is no longer kept; submit it anew");
+  return std::move(*text);
+}
+
+os::Environment saved_environment(const Site& site, const Job& job) {
+  const Path path = environment_path(site, job.environment);
+  const auto text = job.environment.empty() ? std::nullopt : os::read_file(path);
+  if (!text) {
+    throw InputError(fmt::format("its saved environment {} is gone; to give it today's, cancel it and use rq-submit --again",
+                                 path.string()));
+  }
+  return os::Environment::from_serialized(*text);
+}
+
+void forget_environments(const Site& site, const std::set<std::string>& environments) {
+  remove_unneeded(
+      site, environments, [&](const std::string& name) { return environment_path(site, name); },
+      [&](const std::string& name) { return environment_is_needed(site, name); });
+}
+
+void forget_launch_environments(const Site& site, const std::set<std::string>& tokens) {
+  remove_unneeded(
+      site, tokens, [&](const std::string& token) { return site.spool().root() / token / environment_script_name; },
+      [&](const std::string& token) { return submission_is_needed(site.ledger(), token, distant_future) != false; });
+}
+
+void sweep_bundles(const Site& site) {
+  std::set<std::string> environments;
+  for (const std::string& name : os::list_folder(site.spool().home() / shared_environments))
+    environments.insert(std::string(shared_environments) + name);
+  forget_environments(site, environments);
+  site.ledger().run(
+      "DELETE FROM script WHERE NOT EXISTS (SELECT 1 FROM job WHERE script = script.id AND ended IS NULL)"
+      " AND NOT EXISTS (SELECT 1 FROM job WHERE script = script.id AND ended > ?)",
+      site.now() - script_kept);
 }
 
 }  // namespace rq

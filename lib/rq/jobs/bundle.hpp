@@ -1,5 +1,5 @@
-// What jobs keep in the spool. A *bundle* holds the script of one rq-submit and, only if a job may be sent
-// later, its environment. Each submission has a folder too, named by its token.
+// What a job needs beside its row: its script, which is in the ledger, and, only if it may be sent later, its
+// environment, which is a file in the spool. Jobs with identical ones share them, since homes have quotas.
 #pragma once
 
 #include <optional>
@@ -10,31 +10,40 @@
 
 namespace rq {
 
-Path script_path(const Site& site, const std::string& bundle);
+/// For so long after its end, a job can be run again.
+inline constexpr Seconds script_kept = 30 * one_day;
+/// A job that has ended can still be requeued by hand, and a lost one can turn up.
+inline constexpr Seconds files_kept = 2 * one_day;
 
-/// The bundle of the running command. Its files are written when the first job needs them.
+/// The script and environment of the running command. Keep them inside the transaction that saves their jobs,
+/// so that tidying cannot race with it.
 class Bundle {
  public:
   Bundle(const Site& site, std::optional<std::string> script);
 
   const std::string& name() const { return name_; }
-  /// Call inside the transaction that adds the job, which keeps tidying from racing with it.
-  void keep_script();
-  void keep_for_later();
+  const std::optional<std::string>& script() const { return script_; }
+  /// For Job::script.
+  std::optional<ScriptId> keep_script() const;
+  /// For Job::environment.
+  std::string keep_environment() const;
 
  private:
   const Site& site_;
   std::string name_;
   std::optional<std::string> script_;
-  bool script_kept_ = false;
 };
 
-std::optional<os::Environment> saved_environment(const Site& site, const std::string& bundle);
+/// Throws InputError if it is gone.
+std::string saved_script(const Site& site, const Job& job);
+os::Environment saved_environment(const Site& site, const Job& job);
 
-/// Deletes the environments in these bundles and submission folders, unless a job may still need them.
-void forget_environments(const Site& site, const std::set<std::string>& folders);
+/// Deletes those of these Job::environment files that no job needs any more.
+void forget_environments(const Site& site, const std::set<std::string>& environments);
+/// The same for the copies that some back ends keep in the folders of these submissions.
+void forget_launch_environments(const Site& site, const std::set<std::string>& tokens);
 
-/// Deletes the folders of jobs that ended a while ago. It does so at most once an hour.
-void sweep_spool(const Site& site);
+/// Deletes every script and environment that no job needs.
+void sweep_bundles(const Site& site);
 
 }  // namespace rq

@@ -42,7 +42,7 @@ std::vector<Job> cancel_jobs(const Site& site, const std::vector<JobId>& ids, bo
   Ledger& ledger = site.ledger();
   const Selector selector{.ids = ids};
   if (only_waiting) look_up_jobs(site, live_jobs(ledger, selector));
-  std::set<std::string> bundles;
+  std::set<std::string> environments;
   std::vector<JobId> asked;
   ledger.transact([&] {
     const Instant now = site.now();
@@ -52,19 +52,15 @@ std::vector<Job> cancel_jobs(const Site& site, const std::vector<JobId>& ids, bo
       job.cancel_requested = true;
       if (is_only_in_ledger(ledger, job)) give_back(job, false, {}, now);
       save_job(ledger, job);
-      bundles.insert(job.bundle);
+      environments.insert(job.environment);
       asked.push_back(job.id);
     }
   });
-  forget_environments(site, bundles);
+  forget_environments(site, environments);
   // The first look-up checks that the ids are still ours and cancels; the second reads the result.
   for (int round = 0; round < 2 && !asked.empty(); ++round)
     look_up_jobs(site, live_jobs(ledger, {.ids = asked}));
-  std::vector<Job> jobs;
-  ledger.transact([&] {
-    for (const JobId id : asked) jobs.push_back(find_job(ledger, id).value());
-  });
-  return jobs;
+  return asked.empty() ? std::vector<Job>{} : selected_jobs(ledger, {.ids = asked});
 }
 
 }  // namespace rq

@@ -1,10 +1,7 @@
 #include "rq/jobs/commitments.hpp"
 
-#include <fmt/format.h>
-
 #include "rq/friction/sampling.hpp"
-#include "rq/ledger/jobs.hpp"
-#include "rq/model/apportion.hpp"
+#include "rq/ledger/spending.hpp"
 #include "rq/plan/open_choices.hpp"
 #include "rq/plan/rank.hpp"
 
@@ -25,17 +22,13 @@ void count_holding(LimitBook& book, const Profile& profile, const Holding& held)
 }
 
 void count_spending(const Site& site, LimitBook& book, const Limit& budget, Instant now) {
-  const TimeRange period = budget.period->around(now);
-  const Selector mine = Selector{}.where("site", {site.name()}).where("source", {"rq", "imported"});
-  scan_usage(site.history(), mine, period, now, {"queue", "class", "account", "user"},
-             [&](const UsageRow& row) {
-               const double rate = budget.measure == Measure::core_hours  ? static_cast<double>(row.cores)
-                                   : budget.measure == Measure::gpu_hours ? static_cast<double>(row.gpus)
-                                                                          : row.hourly_charge;
-               const Seconds used{apportion(row.elapsed.count(), row.started, row.ended, period)};
-               book.spend(budget, {row.labels[0], row.labels[1], row.labels[2], row.labels[3]},
-                          rate * to_hours(used));
-             });
+  const Period& period = *budget.period;
+  for (const auto& [labels, spent] : spending_since(site.history(), site.name(), period.text, period.around(now).since, now)) {
+    const double seconds = budget.measure == Measure::core_hours  ? spent.cores
+                           : budget.measure == Measure::gpu_hours ? spent.gpus
+                                                                  : spent.charge;
+    book.spend(budget, {labels[0], labels[1], labels[2], labels[3]}, seconds / 3600);
+  }
 }
 
 }  // namespace
@@ -63,15 +56,21 @@ void count_commitments(const Site& site, LimitBook& book, Instant now) {
   });
 }
 
-void keep_room_for_deferred(const Site& site, LimitBook& book) {
-  if (site.profile().limits.empty()) return;
-  for (const Job& job : deferred_jobs(site.ledger(), site.name(), 0, most_deferred_counted)) {
-    if (job.reason.kind != Reason::Kind::limit_full) continue;
-    const Labels labels{job.queue, job.job_class, job.account, job.user, nullptr, job.qos};
-    if (book.room_for(labels, job.footprint) == Room::free) {
-      book.commit(labels, amounts_of(job.footprint));
+void RoomKeeper::keep_room(const Site& site, LimitBook& book, Count priority) {
+  if (site.profile().limits.empty() || priority >= counted_down_to_) return;
+  counted_down_to_ = priority;
+  if (!turns_) turns_.emplace(site.ledger(), site.name());
+  for (; counted_ < most_deferred_counted; ++counted_) {
+    const std::optional<Job> job = turns_->current();
+    if (!job || job->priority < priority) return;
+    const Labels labels{job->queue, job->job_class, job->account, job->user, nullptr, job->qos};
+    if (job->reason.kind != Reason::Kind::limit_full) {
+      turns_->close_line(*job);
+    } else if (book.room_for(labels, job->footprint) != Room::free) {
+      turns_->close_line(*job, book.reserve_turn(labels, job->footprint));
     } else {
-      book.reserve_turn(labels, job.footprint);
+      book.commit(labels, amounts_of(job->footprint));
+      turns_->advance();
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "rq/ledger/usage.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/site/site.hpp"
+#include "rq/jobs/waiting/turns.hpp"
 
 namespace rq {
 
@@ -15,8 +16,18 @@ LimitBook empty_book(const Site& site, Instant now);
 /// Counts afresh what the site's jobs hold and what each budget has spent.
 void count_commitments(const Site& site, LimitBook& book, Instant now);
 
-/// Counts the oldest deferred jobs as if they had been sent, so that a new one cannot take their room.
-void keep_room_for_deferred(const Site& site, LimitBook& book);
+/// Counts the first deferred jobs as if they had been sent, so that a new one cannot take their room. It is for
+/// one transaction.
+class RoomKeeper {
+ public:
+  /// For those that go before a new job of this priority, and are not counted yet.
+  void keep_room(const Site& site, LimitBook& book, Count priority);
+
+ private:
+  std::optional<Turns> turns_;
+  Count counted_ = 0;
+  Count counted_down_to_ = max_count + 1;
+};
 
 LimitBook current_book(const Site& site, Instant now);
 

@@ -4,14 +4,13 @@
 #include <vector>
 
 #include "rq/jobs/bundle.hpp"
-#include "rq/ledger/history.hpp"
+#include "rq/jobs/waiting/obstacles.hpp"
 
 namespace rq {
 
 struct DispatchOptions {
-  /// For new jobs. Without a bundle, they run in this process's environment and cannot wait.
-  Bundle* bundle = nullptr;
-  std::vector<Dependency> parents;
+  /// With a bundle, jobs get this process's environment. New jobs without one cannot wait.
+  const Bundle* bundle = nullptr;
   /// Part of an rq-watch pass: the ledger is fresh, and each queue's `max_per_pass` holds.
   bool in_pass = false;
   /// Runs in each transaction that reserves; throwing there stops the dispatch.
@@ -20,6 +19,8 @@ struct DispatchOptions {
   std::function<void(const Job&)> on_added;
   /// Told after each call how many jobs it was for.
   std::function<void(Count)> on_sent;
+  /// Those that the pass knows of. The Dispatcher has its own otherwise, which starts empty.
+  Obstacles* obstacles = nullptr;
 };
 
 }  // namespace rq

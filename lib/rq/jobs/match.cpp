@@ -3,6 +3,7 @@
 #include "rq/jobs/commitments.hpp"
 #include "rq/jobs/directives.hpp"
 #include "rq/sizing/advisor.hpp"
+#include "rq/jobs/rows/batch.hpp"
 
 namespace rq {
 namespace {
@@ -97,6 +98,7 @@ Exit match(const Site& site, MatchRequest request, const MatchListener& listener
   add_directives(options, gather_directives(site, script ? &*script : nullptr, request.directives));
   if (options.name.empty()) options.name = Path(request.script).filename().string();
   if (!request.batch.empty()) return Matcher(site, listener).match_batch(request.batch, options);
+  measure_inputs(options);
   complete_labels(options);
   return Matcher(site, listener).match_one(options, request.merge_alike);
 }

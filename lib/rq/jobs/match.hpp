@@ -10,6 +10,7 @@
 #include "rq/jobs/options.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/site/site.hpp"
+#include "rq/table/progress.hpp"
 
 namespace rq {
 

@@ -1,5 +1,7 @@
 #include "rq/jobs/options.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "rq/model/class_name.hpp"
@@ -66,23 +68,20 @@ void set_time(JobOptions& options, Value value) {
 }
 
 void add_input(JobOptions& options, Value value) {
-  Bytes total = options.request.input.value_or(Bytes{});
-  for (const std::string& path : value.items.empty() ? Strings{text_of(value)} : value.items)
-    total += os::measure(path);
-  options.request.input = total;
+  options.inputs = concat(std::move(options.inputs), value.items.empty() ? Strings{text_of(value)} : value.items);
+}
+
+// One term may have spaces in its value.
+void add_selector_words(Strings& words, Value value) {
+  words.insert(words.end(), value.items.begin(), value.items.end());
+  const bool is_one_term = std::ranges::count(value.text, '=') == 1 && all_alphanumeric(split_once(value.text, '=').first, "_");
+  words = concat(std::move(words), is_one_term ? Strings{text_of(value)} : word_list(value.text, "; \t\r\n"));
 }
 
 void set_command(JobOptions& options, Value value) {
   options.command = value.items.empty() ? Strings{"/bin/sh", "-c", "--", text_of(value)} : value.items;
   for (const std::string& word : options.command) text_of({word});
   if (options.command.front().empty()) throw InputError("its first word is empty");
-}
-
-std::vector<RecordField> batch_columns() {
-  std::vector<RecordField> columns;
-  for (const OptionField& field : option_fields())
-    columns.push_back({field.name, field.kind, field.synonyms});
-  return columns;
 }
 
 }  // namespace
@@ -289,7 +288,7 @@ const std::vector<OptionField>& option_fields() {
       {"output",
        submission,
        "PATH",
-       "The output file; %j is the job's id and %a its index",
+       "The output file; %j is the scheduler's id, %i the ledger's, %k the key",
        text,
        {},
        [](JobOptions& options, Value value) { options.output = text_of(value); }},
@@ -300,6 +299,28 @@ const std::vector<OptionField>& option_fields() {
        quantity,
        {"retries"},
        [](JobOptions& options, Value value) { options.retries = parse_count(value.text); }},
+
+      {"priority",
+       submission,
+       "N",
+       "Among deferred jobs, the highest goes first; 0 by default",
+       quantity,
+       {},
+       [](JobOptions& options, Value value) { options.request.priority = parse_count(value.text, -max_count); }},
+      {"after",
+       submission,
+       "SELECTOR",
+       "Start when these jobs have succeeded",
+       list,
+       {},
+       [](JobOptions& options, Value value) { add_selector_words(options.after, value); }},
+      {"after_any",
+       submission,
+       "SELECTOR",
+       "Start when these jobs have ended",
+       list,
+       {},
+       [](JobOptions& options, Value value) { add_selector_words(options.after_any, value); }},
 
       {"command", column, "", "", list, {"cmd"}, set_command},
       {"mem_bytes",
@@ -342,6 +363,12 @@ const std::vector<OptionField>& option_fields() {
   return fields;
 }
 
+std::vector<RecordField> option_columns() {
+  std::vector<RecordField> columns;
+  for (const OptionField& field : option_fields()) columns.push_back({field.name, field.kind, field.synonyms});
+  return columns;
+}
+
 void check_consistent(const JobOptions& options) {
   const Size& size = options.request.flags;
   const auto refuse = [](const char* both) {
@@ -378,72 +405,22 @@ void complete_labels(JobOptions& options) {
   }
 }
 
-BatchReader::BatchReader(TextReader text, JobOptions defaults)
-    : records_(std::move(text), batch_columns()), defaults_(std::move(defaults)) {
-  if (defaults_.request.user.empty()) defaults_.request.user = os::login_name();
+Bytes total_size(const Strings& inputs, const Path& folder) {
+  Bytes total;
+  for (const std::string& path : inputs) total += os::measure(folder / path);
+  return total;
 }
 
-void BatchReader::read_all(const NoteSink& note, const ProgressCallback& progress,
-                           const std::function<void(const JobOptions&)>& use) {
-  constexpr Count most_reported = 50;
-  for (row_ = 1; malformed_ < most_reported; ++row_) {
-    bool has_row = false;
-    try {
-      has_row = records_.next();
-      if (!has_row) break;
-      read_row();
-      use(current_);
-    } catch (const InputError& error) {
-      note(has_row ? fmt::format("{}: {}", where(), error.what()) : error.what());
-      if (++malformed_ == most_reported) note("too many malformed rows; the rest was not read");
-    }
-    if (row_ % 256 == 0 && progress) progress(row_, records_.text().progress());
-  }
-  --row_;
-}
-
-const JobOptions* BatchReader::next() {
-  if (!records_.next()) return nullptr;
-  ++row_;
-  read_row();
-  return &current_;
-}
-
-void BatchReader::read_row() {
-  // What a row says replaces the flags' value, where a second flag would add to it.
-  current_ = defaults_;
-  Request& request = current_.request;
-  request.flags = {};
-  request.input.reset();
-  request.queues.clear();
-  current_.count.reset();
-  current_.array.reset();
-  current_.key.clear();
-  current_.output.clear();
-  const std::vector<OptionField>& fields = option_fields();
-  const char* column = "";
+void measure_if_there(Request& request, const Strings& inputs, const Path& folder) {
   try {
-    for (const std::size_t at : records_.present()) {
-      column = fields[at].name;
-      if (!records_[at].empty()) fields[at].apply(current_, records_[at]);
-    }
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", column, error.what()));
+    if (!inputs.empty()) request.input = total_size(inputs, folder);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): a pass measures it when its parents have ended
   }
-  check_consistent(current_);
-  const Size own = std::exchange(request.flags, defaults_.request.flags);
-  overlay(request.flags, own);
-  if (!request.input) request.input = defaults_.request.input;
-  if (request.queues.empty()) request.queues = defaults_.request.queues;
-  if (!current_.count && !current_.array) {
-    current_.count = defaults_.count;
-    current_.array = defaults_.array;
-  }
-  own_key_ = !current_.key.empty();
-  own_output_ = !current_.output.empty();
-  if (!own_key_) current_.key = defaults_.key;
-  if (!own_output_) current_.output = defaults_.output;
-  complete_labels(current_);
+}
+
+void measure_inputs(JobOptions& options) {
+  if (options.has_parents()) return measure_if_there(options.request, options.inputs);
+  if (!options.inputs.empty()) options.request.input = total_size(options.inputs);
 }
 
 }  // namespace rq

@@ -1,7 +1,6 @@
 // What people ask for, by flag or in the row of a batch. One table of fields serves both.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,8 +9,6 @@
 #include "rq/model/array.hpp"
 #include "rq/plan/request.hpp"
 #include "rq/scheduler/types.hpp"
-#include "rq/site/site.hpp"
-#include "rq/table/progress.hpp"
 
 namespace rq {
 
@@ -26,7 +23,15 @@ struct JobOptions {
   std::optional<Count> retries;
   /// A row's own command; without one it runs the script or command of the command line.
   Strings command;
+  /// From a sheet: what replaces the command line's command, or its script's arguments.
+  std::optional<Strings> words;
+  /// The paths behind `request.input`.
+  Strings inputs;
+  /// The words of a selector each.
+  Strings after;
+  Strings after_any;
 
+  bool has_parents() const { return !after.empty() || !after_any.empty(); }
   Count jobs() const { return array ? std::ssize(array->indices) : count.value_or(1); }
 };
 
@@ -54,6 +59,8 @@ struct OptionField {
 };
 
 const std::vector<OptionField>& option_fields();
+/// The same, for a RecordReader.
+std::vector<RecordField> option_columns();
 
 /// Throws InputError if one source states a resource in two ways.
 void check_consistent(const JobOptions& options);
@@ -64,35 +71,11 @@ void add_directives(JobOptions& options, const Directives& directives);
 /// Fills in the user and, for a job that is to learn its size and has no class, the class of its name.
 void complete_labels(JobOptions& options);
 
-/// Streams a batch file's rows, each over the defaults that the flags give.
-class BatchReader {
- public:
-  BatchReader(TextReader text, JobOptions defaults);
-
-  /// Hands each row to `use`. A row that is malformed, or for which `use` throws InputError, is reported with
-  /// its line and counted, and the rest are still read.
-  void read_all(const NoteSink& note, const ProgressCallback& progress,
-                const std::function<void(const JobOptions&)>& use);
-  /// For a file that has been checked: the next row, or null at the end.
-  const JobOptions* next();
-  Count malformed() const { return malformed_; }
-  /// From 1, without the header and blank rows.
-  Count row() const { return row_; }
-  std::string where() const { return records_.where(); }
-  /// Whether the current row names its own key, or its own output file.
-  bool has_own_key() const { return own_key_; }
-  bool has_own_output() const { return own_output_; }
-
- private:
-  void read_row();
-
-  RecordReader records_;
-  JobOptions defaults_;
-  JobOptions current_;
-  Count row_ = 0;
-  Count malformed_ = 0;
-  bool own_key_ = false;
-  bool own_output_ = false;
-};
+/// The size of all these files and folders, whose paths start from `folder`. Throws InputError.
+Bytes total_size(const Strings& inputs, const Path& folder = {});
+/// Sets `request.input` if all of `inputs` can be measured.
+void measure_if_there(Request& request, const Strings& inputs, const Path& folder = {});
+/// Throws InputError for one that is missing, unless the job has parents, which may write it.
+void measure_inputs(JobOptions& options);
 
 }  // namespace rq

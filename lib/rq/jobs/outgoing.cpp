@@ -18,6 +18,10 @@ void OutgoingJob::note_unsent(std::string why, SendStatus status) {
   if (job.state == State::cancelled) decision = Decision::cancelled;
 }
 
+Count priority_of(const ResolvedRequest& resolved) {
+  return resolved.request->priority.value_or(resolved.value(&Layer::priority).value_or(0));
+}
+
 void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement) {
   const Request& request = *resolved.request;
   const Grant& asked = resolved.requested;
@@ -27,6 +31,7 @@ void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& plac
   job.requested = {
       .nodes = asked.nodes, .cores = asked.cores, .mem = asked.mem, .gpus = asked.gpus, .time = asked.time};
   job.origins = resolved.origins;
+  job.priority = priority_of(resolved);
   if (placement.queue == nullptr) return;
   job.grant = placement.grant;
   job.footprint = placement.footprint;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+
 #include "rq/base/error.hpp"
 #include "rq/jobs/spec.hpp"
 #include "rq/model/job.hpp"
@@ -7,6 +10,8 @@
 #include "rq/scheduler/script/wrapper.hpp"
 
 namespace rq {
+
+struct Parents;
 
 /// What the Dispatcher decided to do with a job.
 enum class Decision {
@@ -18,6 +23,8 @@ enum class Decision {
   cancelled,
   full,
   no_fit,
+  /// Within a pass: other jobs are trying an obstacle in its way, so it is planned again after them.
+  undecided,
 };
 
 /// A job on its way to the scheduler, and what has become of it so far.
@@ -29,6 +36,14 @@ struct OutgoingJob {
   Count row = 1;
   /// Set once it is to be sent.
   SentSize size_to_send;
+  /// For a new job; null if it waits for none.
+  std::shared_ptr<const Parents> parents;
+  /// It was in the ledger before this command or pass.
+  bool has_waited = false;
+  /// The line that it joins if its queue will not take it.
+  LineId line = unsorted_line;
+  /// It waits since it is too large in this measure, so smaller jobs may pass it.
+  std::optional<Measure> too_large;
 
   Decision decision = Decision::no_fit;
   SendStatus sent = SendStatus::reserved;
@@ -38,10 +53,14 @@ struct OutgoingJob {
   /// Whether there is a job, or may be one, whose id is worth printing.
   bool has_job() const { return exit_status() == Exit::done || was(SendStatus::unknown); }
   Exit exit_status() const;
+  /// It gets no further, or no retry, unless rq-watch makes passes.
+  bool needs_passes() const { return has_job() && !is_final(job.state) && (job.state == State::deferred || job.retries_left > 0); }
 
   /// For a job that was to be sent and certainly is not; `job` is as the ledger now has it.
   void note_unsent(std::string why, SendStatus status = SendStatus::not_sent);
 };
+
+Count priority_of(const ResolvedRequest& resolved);
 
 /// Writes what was asked for and what was granted into the job.
 void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement);

@@ -22,6 +22,8 @@ struct Evidence {
   /// When the query began, and when the last listing before it did.
   Instant now;
   std::optional<Instant> previous_listing;
+  /// If its submission never arrived, it goes back to wait in the ledger.
+  bool may_wait = false;
 };
 
 /// Brings a job and its attempts up to date. Attempts of its earlier submissions stay as they are.

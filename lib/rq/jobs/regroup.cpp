@@ -23,10 +23,12 @@ bool is_still_to_send(const Site& site, OutgoingJob& outgoing, SubmissionId subm
   return false;
 }
 
-void wait_for_throttle(const Site& site, OutgoingJob& outgoing) {
+void wait_for_throttle(const Site& site, OutgoingJob& outgoing, const std::string& environment) {
+  if (outgoing.job.environment.empty()) outgoing.job.environment = environment;
   outgoing.spec.defer = true;
   outgoing.job.encoded_spec = encode(outgoing.spec);
   give_back(outgoing.job, true, {Reason::Kind::throttle_full}, site.now());
+  outgoing.job.line = outgoing.line;
   outgoing.note_unsent(describe(outgoing.job.reason));
 }
 
@@ -38,7 +40,7 @@ bool has_changed(Ledger& ledger, const SubmitGroup& group) {
   });
 }
 
-std::vector<SubmitGroup> regroup(const Site& site, SubmitGroup group, Count most, Bundle* bundle) {
+std::vector<SubmitGroup> regroup(const Site& site, SubmitGroup group, Count most, const Bundle* bundle) {
   save_submission(site.ledger(), group.record);
   GroupBuilder builder(site);
   Count kept = 0;
@@ -52,17 +54,16 @@ std::vector<SubmitGroup> regroup(const Site& site, SubmitGroup group, Count most
   // See throttle.hpp: with more tasks than may run, the array can only have one submission.
   const bool only_first =
       groups.size() > 1 && kept > groups.front().members.front().outgoing->spec.throttle.value_or(max_count);
+  const std::string environment = only_first && bundle != nullptr ? bundle->keep_environment() : "";
   for (SubmitGroup& part : groups) {
     const bool waits = only_first && &part != groups.data();
     if (!waits) open_submission(site, part, group.record.recorded, false);
     for (const SubmitGroup::Member& member : part.members) {
-      if (waits) wait_for_throttle(site, *member.outgoing);
+      if (waits) wait_for_throttle(site, *member.outgoing, environment);
       save_job(site.ledger(), member.outgoing->job);
     }
   }
-  if (!only_first) return groups;
-  if (bundle != nullptr) bundle->keep_for_later();
-  groups.resize(1);
+  if (only_first) groups.resize(1);
   return groups;
 }
 

@@ -13,6 +13,6 @@ bool has_changed(Ledger& ledger, const SubmitGroup& group);
 
 /// Closes the group's submission, which has made no job, and reserves new ones for the jobs that are still to
 /// be sent. The first `most` of them are kept apart from the rest. Call it inside a transaction.
-std::vector<SubmitGroup> regroup(const Site& site, SubmitGroup group, Count most, Bundle* bundle);
+std::vector<SubmitGroup> regroup(const Site& site, SubmitGroup group, Count most, const Bundle* bundle);
 
 }  // namespace rq

@@ -21,14 +21,24 @@ class Sender {
     return !site_.profile().site.submit_interval && !stopped_by_ && caps_.empty();
   }
 
+  bool is_stopped() const { return stopped_by_.has_value(); }
+
+  /// Outside a pass, a ledger that fails meanwhile throws nothing: the jobs say what became of them, so that the
+  /// ids of those that exist are still printed.
   void send_all(std::vector<SubmitGroup> groups);
 
  private:
-  /// What refusals have shown of a site's cap on queued jobs.
+  /// An answer, and for one that made no job, which other jobs would get it too.
+  struct Outcome : SubmitAnswer {
+    Shared shared = Shared::shape;
+    /// It is rq that found the fault, before any call.
+    bool is_own_fault = false;
+  };
+  /// What refusals have shown of how many jobs a queue takes for now.
   struct Cap {
     /// A call for this many jobs would be refused.
     Count too_many = max_count;
-    SubmitAnswer refusal;
+    Outcome refusal;
   };
 
   void send(SubmitGroup group);
@@ -37,8 +47,13 @@ class Sender {
   void hold_behind_cap(SubmitGroup group, const Cap& cap);
   void split(SubmitGroup group, SendStatus status, Count most);
   bool mark_sending(SubmitGroup& group);
-  SubmitAnswer call_scheduler(const SubmitGroup& group);
-  void confirm(SubmitGroup& group, const SubmitAnswer& answer);
+  Outcome call_scheduler(const SubmitGroup& group);
+  void note_silence(const Outcome& answer);
+  void confirm(SubmitGroup& group, const Outcome& answer);
+  bool record_answer(OutgoingJob& outgoing, const Outcome& answer, std::optional<Digest> likeness);
+  Reason reason_for(const Outcome& answer, const OutgoingJob& outgoing) const;
+  bool may_wait(const Outcome& answer, const OutgoingJob& outgoing) const;
+  void abandon(const Error& error);
   void cancel_latecomers(const SubmitGroup& group);
 
   const Site& site_;
@@ -47,7 +62,11 @@ class Sender {
   /// By queue, account and QOS, since a cap can be on any of them.
   std::map<Strings, Cap> caps_;
   /// Set once the scheduler has stopped answering, so that the rest is not sent after it.
-  std::optional<SubmitAnswer> stopped_by_;
+  std::optional<Outcome> stopped_by_;
+  Count calls_not_made_ = 0;
+  /// The jobs that are being sent, and whether the scheduler may have them.
+  std::vector<OutgoingJob*> current_;
+  bool may_have_current_ = false;
 };
 
 }  // namespace rq

@@ -6,6 +6,7 @@
 #include "rq/jobs/outgoing.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
+#include "rq/site/profile_sites.hpp"
 
 namespace rq {
 
@@ -26,19 +27,23 @@ void SettingPublisher::publish() {
 
 void publish_current_settings(const Site& site, const std::vector<JobId>& ids) {
   if (ids.empty()) return;
-  SettingPublisher publisher(site);
-  const Profile& profile = site.profile();
+  ProfileSites sites(site);
+  std::map<const Site*, SettingPublisher> publishers;
   for (const Job& job : live_jobs(site.ledger(), {.ids = ids})) {
-    if (job.encoded_spec.empty() || !job.grant) continue;
-    const JobSpec spec = decode_spec(job.encoded_spec);
-    ResolvedRequest resolved{.request = &spec.request};
+    const std::optional<JobSpec> spec = readable_spec(job.encoded_spec);
+    if (!spec || !job.grant) continue;
+    const Site& own = sites.of(job.profile);
+    ResolvedRequest resolved{.request = &spec->request};
     try {
-      resolved = resolve(profile, spec.request);
+      resolved = resolve(own.profile(), spec->request);
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the grant is still worth telling
     }
-    publisher.add(job, setting_of(resolved, profile.find_queue(job.queue), *job.grant, spec));
+    publishers.try_emplace(&own, own).first->second.add(
+        job, setting_of(resolved, own.profile().find_queue(job.queue), *job.grant, *spec));
   }
-  site.ledger().transact([&] { publisher.publish(); });
+  site.ledger().transact([&] {
+    for (auto& [own, publisher] : publishers) publisher.publish();
+  });
 }
 
 }  // namespace rq

@@ -78,6 +78,9 @@ void spec_fields(AnySpec& spec, Visit field) {
   field("retries", spec.retries);
   field("umask", spec.file_mode_mask);
   field("defer", spec.defer);
+  field("priority", request.priority);
+  field("inputs", spec.inputs);
+  field("key_part", spec.key_part);
 }
 
 bool is_utf8(std::string_view text) {
@@ -166,7 +169,16 @@ JobSpec decode_spec(const std::string& text) {
     spec_fields(spec, FromJson{object});
     return spec;
   } catch (const Json::exception& error) {
-    throw Error(fmt::format("the job's request is damaged in the ledger: {}", error.what()));
+    throw InputError(fmt::format("its request is damaged in the ledger ({}); cancel it, and submit it again",
+                                 printable(error.what())));
+  }
+}
+
+std::optional<JobSpec> readable_spec(const std::string& text) {
+  try {
+    return decode_spec(text);
+  } catch (const InputError&) {
+    return std::nullopt;
   }
 }
 

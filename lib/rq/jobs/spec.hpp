@@ -11,7 +11,7 @@ namespace rq {
 /// All that it takes to plan a job and send it, now or days later.
 struct JobSpec {
   Request request;
-  /// For a script, which is in the job's bundle: what runs it. Empty for a command.
+  /// For a script, which is Job::script: what runs it. Empty for a command.
   Strings interpreter;
   /// The script's arguments, or the whole command.
   Strings arguments;
@@ -38,11 +38,19 @@ struct JobSpec {
   std::optional<Count> file_mode_mask;
   /// It waits in the ledger when it cannot be sent.
   bool defer = false;
+  /// What to measure for `request.input` once its parents have ended, since they may write it.
+  Strings inputs;
+  /// Job::key_part, which the job takes back if it runs again.
+  std::optional<Count> key_part;
+
+  bool lacks_input() const { return !inputs.empty() && !request.input; }
 };
 
 /// For Job::encoded_spec. Any bytes survive, valid UTF-8 or not.
 std::string encode(const JobSpec& spec);
-/// Throws Error for a damaged one.
+/// Throws InputError for a damaged one.
 JobSpec decode_spec(const std::string& text);
+/// Nothing for a damaged one, for work on many jobs that one of them must not stop.
+std::optional<JobSpec> readable_spec(const std::string& text);
 
 }  // namespace rq

@@ -1,12 +1,16 @@
 #include "rq/jobs/submit.hpp"
 
+#include <unistd.h>
+
 #include <fmt/format.h>
 
 #include "rq/jobs/directives.hpp"
 #include "rq/jobs/dispatcher.hpp"
-#include "rq/ledger/jobs.hpp"
 #include "rq/os/snapshot.hpp"
 #include "rq/site/check.hpp"
+#include "rq/jobs/output_pattern.hpp"
+#include "rq/jobs/rows/row_keys.hpp"
+#include "rq/jobs/waiting/parents.hpp"
 
 namespace rq {
 namespace {
@@ -32,16 +36,18 @@ std::string name_of_command(const Strings& command) {
   return name.empty() ? "job" : name;
 }
 
-std::vector<Dependency> parents_named(const Site& site, const SubmitRequest& request) {
-  std::vector<Dependency> parents;
-  for (const auto& [selector, needs_success] :
-       {std::pair{&request.after, true}, {&request.after_any, false}}) {
-    if (!*selector) continue;
-    const std::vector<JobId> ids = selected_ids(site.history(), **selector);
-    if (ids.empty()) throw InputError("no job matches what this one is to wait for");
-    for (const JobId id : ids) parents.push_back({id, needs_success});
+// The job would wait its turn, and then fail to start.
+void check_length(const Strings& command) {
+  // Linux's MAX_ARG_STRLEN.
+  constexpr std::size_t longest_word = std::size_t{128} * 1024 - 1;
+  static const auto room = static_cast<std::size_t>(sysconf(_SC_ARG_MAX)) - os::Environment::current().serialized().size();
+  std::size_t total = 0;
+  for (const std::string& word : command) {
+    total += word.size() + 1 + sizeof(char*);
+    if (word.size() <= longest_word && total <= room) continue;
+    throw InputError(fmt::format("the command is too long to run, since Linux takes {} bytes in a word and {} in all; "
+                                 "put it in a script, or its arguments in a file", longest_word, room));
   }
-  return parents;
 }
 
 class Submitter {
@@ -59,7 +65,7 @@ class Submitter {
       if (request.options.name.empty()) request.options.name = "wrap";
     }
     require_something_to_run(request);
-    const Path here = working_directory();
+    const Path& here = here_ = working_directory();
     base_ = {.interpreter = script ? script->interpreter : Strings{},
              .arguments = request.words,
              .directory = (directives.directory.empty() ? here : here / directives.directory).string(),
@@ -74,47 +80,53 @@ class Submitter {
                         script->path));
     }
     bundle_.emplace(site, script ? std::optional{std::move(script->text)} : std::nullopt);
+    parents_.emplace(site, bundle_->name(), request.options);
   }
 
   SubmitSummary run() {
     if (request_.batch.empty()) {
       JobOptions& options = request_.options;
       if (options.name.empty()) options.name = name_of_command(request_.words);
+      measure_inputs(options);
       complete_labels(options);
       check_queue_names(site_.profile(), options.request);
+      OutgoingJob first = outgoing_for(options, nullptr);
       begin(options.jobs(), options.count || options.array);
-      add(options, 1, true, false);
+      add(std::move(first), options, nullptr);
     } else {
       const os::Snapshot file(request_.batch);
-      const auto rows = [&] {
-        return BatchReader(TextReader::open(file.path(), file.name()), request_.options);
-      };
-      begin(check_rows(rows()), true);
-      BatchReader batch = rows();
-      while (const JobOptions* const options = batch.next())
-        add(*options, batch.row(), batch.has_own_key(), batch.has_own_output());
+      // A mistake in the flags is said once, and not for each row.
+      if (!request_.is_sheet) parents_->parents_of(request_.options, 0);
+      begin(check_rows(rows_of(file)), true);
+      BatchReader rows = rows_of(file);
+      RowKeys keys(site_, request_.options.key);
+      while (const JobOptions* const options = rows.next()) {
+        const bool shares_key = !options->key.empty() && !rows.has_own_key();
+        if (shares_key) keys.begin_row(rows);
+        add(outgoing_for(*options, &rows), *options, shares_key ? &keys : nullptr);
+      }
     }
     flush();
     return summary_;
   }
 
  private:
+  BatchReader rows_of(const os::Snapshot& file) const {
+    TextReader text = TextReader::open(file.path(), file.name());
+    if (!request_.is_sheet) return {std::move(text), request_.options};
+    JobOptions pattern = request_.options;
+    pattern.words = request_.words;
+    return {std::move(text), Sheet(std::move(pattern))};
+  }
+
   // Returns the number of jobs.
   Count check_rows(BatchReader rows) {
     Count jobs = 0;
-    rows.read_all([&](const std::string& text) { site_.note(text); }, listener_.reading,
-                  [&](const JobOptions& options) {
-                    if (options.command.empty() && base_.arguments.empty() && base_.interpreter.empty()) {
-                      throw InputError(
-                          "there is nothing to run; give the row a command, or name a script for all rows");
-                    }
-                    check_queue_names(site_.profile(), options.request);
-                    const ResolvedRequest resolved = resolve(site_.profile(), options.request);
-                    if (const Strings written = resolved.list(&Layer::directives); !written.empty()) {
-                      profile_directives(site_.scheduler(), written);
-                    }
-                    jobs += options.jobs();
-                  });
+    RowKeys keys(site_, request_.options.key);
+    rows.read_all([&](const std::string& text) { site_.note(text); }, listener_.reading, [&](const JobOptions& options) {
+      check_row(options, rows, keys);
+      jobs += options.jobs();
+    });
     if (rows.malformed() > 0) {
       throw InputError(
           fmt::format("{} malformed; nothing was submitted",
@@ -124,12 +136,54 @@ class Submitter {
     return jobs;
   }
 
+  void check_row(const JobOptions& options, const BatchReader& rows, RowKeys& keys) {
+    const OutgoingJob outgoing = outgoing_for(options, &rows);
+    if (rows.has_own_key() && rows.may_name_parents()) parents_->add_row_key(options.key);
+    if (!options.key.empty() && !rows.has_own_key()) keys.check_unchanged(outgoing, options.jobs());
+    check_queue_names(site_.profile(), options.request);
+    if (outgoing.spec.lacks_input()) return;
+    const ResolvedRequest resolved = resolve(site_.profile(), options.request);
+    if (const Strings written = resolved.list(&Layer::directives); !written.empty())
+      profile_directives(site_.scheduler(), written);
+  }
+
+  // What all the jobs of a row, or of the command line, have in common. Throws InputError.
+  OutgoingJob outgoing_for(const JobOptions& options, const BatchReader* rows) {
+    OutgoingJob outgoing{.job = {.name = options.name, .key = options.key},
+                         .spec = base_,
+                         .row = rows != nullptr ? rows->row() : 1};
+    outgoing.parents = parents_->parents_of(options, outgoing.row);
+    JobSpec& spec = outgoing.spec;
+    spec.request = options.request;
+    spec.retries = options.retries;
+    if (options.words) spec.arguments = *options.words;
+    if (!options.command.empty()) {
+      spec.interpreter.clear();
+      spec.arguments = options.command;
+    }
+    if (spec.interpreter.empty() && (spec.arguments.empty() || spec.arguments.front().empty()))
+      throw InputError("there is nothing to run; give the row a command, or name a script for all rows");
+    check_length(spec.arguments);
+    if (outgoing.job.name.empty()) outgoing.job.name = name_of_command(spec.arguments);
+    for (const std::string& path : outgoing.parents ? options.inputs : Strings{}) spec.inputs.push_back(here_ / path);
+
+    const bool names_key = has_field(options.output, 'k');
+    if (names_key && options.key.empty()) throw InputError("the output has %k, and the job has no key; give it one with --key");
+    spec.output = names_key ? fill_field(options.output, 'k', options.key) : options.output;
+    // A row's own file is opened by the job itself, so that rows with different ones can share an array.
+    const bool is_own = rows != nullptr && (rows->has_own_output() || (names_key && rows->has_own_key()));
+    if (auto path = is_own && options.jobs() == 1 ? literal_path(spec.output) : std::nullopt) {
+      spec.own_output = std::move(*path);
+      spec.output.clear();
+    }
+    return outgoing;
+  }
+
   void begin(Count total, bool several) {
     summary_.jobs = total;
     summary_.several = several;
     if (listener_.starting) listener_.starting(summary_);
     dispatcher_.emplace(site_, DispatchOptions{.bundle = &*bundle_,
-                                               .parents = parents_named(site_, request_),
                                                .on_sent = [&](Count jobs) { count_progress(jobs); }});
   }
 
@@ -139,19 +193,10 @@ class Submitter {
       listener_.sending(sent_, static_cast<double>(sent_) / static_cast<double>(summary_.jobs));
   }
 
-  void add(const JobOptions& options, Count row, bool own_key, bool own_output) {
-    OutgoingJob outgoing{.job = {.name = options.name, .key = options.key}, .spec = base_, .row = row};
+  // `shared_key` is for a row that has the key of the whole batch.
+  void add(OutgoingJob outgoing, const JobOptions& options, RowKeys* shared_key) {
     JobSpec& spec = outgoing.spec;
-    spec.request = options.request;
-    spec.retries = options.retries;
-    if (!options.command.empty()) {
-      spec.interpreter.clear();
-      spec.arguments = options.command;
-    }
-    if (outgoing.job.name.empty()) outgoing.job.name = name_of_command(spec.arguments);
-    // A row's own file is opened by the job itself, so that rows with different ones can share an array.
-    const bool literal = own_output && options.jobs() == 1 && !contains(options.output, "%");
-    (literal ? spec.own_output : spec.output) = options.output;
+    const Count row = outgoing.row;
     for (Count job = 0; job < options.jobs(); ++job) {
       if (options.array) {
         spec.ordinal = spec.array_index = options.array->indices[job];
@@ -160,7 +205,7 @@ class Submitter {
       } else if (options.count || !request_.batch.empty()) {
         spec.ordinal = options.count ? job : row - 1;
       }
-      if (!options.key.empty()) outgoing.job.key_part = own_key ? job : added_;
+      if (!options.key.empty()) spec.key_part = outgoing.job.key_part = shared_key != nullptr ? shared_key->next_part() : job;
       // The user's own array goes out whole, as by the scheduler's command.
       if (waiting_.size() >= jobs_per_dispatch && (!options.array || job == 0)) flush();
       waiting_.push_back(outgoing);
@@ -180,8 +225,10 @@ class Submitter {
   SubmitRequest& request_;
   const SubmitListener& listener_;
   SubmitSummary summary_;
+  Path here_;
   JobSpec base_;
   std::optional<Bundle> bundle_;
+  std::optional<ParentFinder> parents_;
   std::optional<Dispatcher> dispatcher_;
   std::vector<OutgoingJob> waiting_;
   Count added_ = 0;
@@ -192,7 +239,7 @@ class Submitter {
 
 void require_something_to_run(const SubmitRequest& request) {
   if (request.script.empty() &&
-      (request.words.empty() ? request.batch.empty() : request.words.front().empty()))
+      (request.words.empty() ? request.batch.empty() || request.is_sheet : request.words.front().empty()))
     throw InputError("there is nothing to run; name a script, or a command after --, or give --batch");
 }
 

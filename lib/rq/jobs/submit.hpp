@@ -8,8 +8,8 @@
 
 #include "rq/jobs/options.hpp"
 #include "rq/jobs/outgoing.hpp"
-#include "rq/model/selector.hpp"
 #include "rq/site/site.hpp"
+#include "rq/table/progress.hpp"
 
 namespace rq {
 
@@ -20,8 +20,8 @@ struct SubmitRequest {
   Strings words;
   Strings directives;
   std::string batch;
-  std::optional<Selector> after;
-  std::optional<Selector> after_any;
+  /// The batch is the user's own table; see rows/sheet.hpp.
+  bool is_sheet = false;
   bool defer = false;
 };
 

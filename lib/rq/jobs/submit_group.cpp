@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "rq/jobs/bundle.hpp"
+#include "rq/jobs/output_pattern.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/site/check.hpp"
 
@@ -20,7 +20,7 @@ bool travel_together(const OutgoingJob& left, const OutgoingJob& right) {
     const Job& job = outgoing.job;
     const JobSpec& spec = outgoing.spec;
     return std::tie(job.queue, job.partition, job.grant, outgoing.size_to_send, job.account, job.qos,
-                    job.bundle, spec.directory, spec.output, spec.directives, spec.throttle, spec.array_row);
+                    job.bundle, job.environment, spec.directory, spec.output, spec.directives, spec.throttle, spec.array_row);
   };
   return shared(left) == shared(right) && left.spec.own_output.empty() == right.spec.own_output.empty() &&
          left.spec.array_index.has_value() == right.spec.array_index.has_value();
@@ -41,10 +41,25 @@ std::string common_name(const SubmitGroup& group) {
   return !name.empty() ? std::string(name) : "rq-batch";
 }
 
+// For a pattern with %i, which only rq can fill in.
+std::string with_own_fields(const OutgoingJob& outgoing) {
+  std::string pattern = fill_field(outgoing.spec.output, 'i', std::to_string(outgoing.job.id));
+  if (const auto index = outgoing.spec.array_index) pattern = fill_field(pattern, 'a', std::to_string(*index));
+  return fill_field(pattern, 'x', outgoing.job.name);
+}
+
+// The file that a task opens itself, where the scheduler's one pattern cannot name each task's.
+std::string own_output_of(const OutgoingJob& outgoing, const SubmitGroup& group) {
+  if (group.members.size() == 1 || !has_field(outgoing.spec.output, 'i')) return outgoing.spec.own_output;
+  return literal_path(with_own_fields(outgoing)).value();
+}
+
 // Tasks that shared one file would overwrite each other.
 std::string output_for(const SubmitGroup& group) {
-  const JobSpec& spec = group.members.front().outgoing->spec;
-  if (!spec.own_output.empty()) return "/dev/null";
+  const OutgoingJob& first = *group.members.front().outgoing;
+  const JobSpec& spec = first.spec;
+  if (!own_output_of(first, group).empty()) return "/dev/null";
+  if (has_field(spec.output, 'i')) return with_own_fields(first);
   const std::string patterns = replace_all(spec.output, "%%", "");
   const bool several = spec.ordinal && !spec.array_index;
   if (!several || spec.output.empty() || spec.output.starts_with("/dev/") || contains(patterns, "%j")) {
@@ -66,6 +81,8 @@ bool GroupBuilder::has_room(std::size_t position, const OutgoingJob& next,
   const auto& members = group.members;
   if (group.profile_directives != profile_directives || !travel_together(*members.back().outgoing, next))
     return false;
+  // A name with both rq's id and the scheduler's needs a call of its own.
+  if (has_field(next.spec.output, 'i') && !literal_path(with_own_fields(next))) return false;
   if (!next.spec.array_index)
     return std::ssize(members) < max_array_size_ && command_bytes_[position] < max_command_bytes;
   // The user's own array is the scheduler's to accept or refuse, whatever its size.
@@ -118,7 +135,9 @@ void open_submission(const Site& site, SubmitGroup& group, bool recorded, bool a
                   .created = now,
                   .deadline = now + site.profile().site.command_timeout + (at_once ? 1s : 2min),
                   .owner = site.processes().self(),
-                  .recorded = recorded};
+                  .recorded = recorded,
+                  .name = common_name(group)};
+  group.goes_at_once = at_once;
   insert_submission(site.ledger(), group.record);
   for (const SubmitGroup::Member& member : group.members) member.outgoing->job.submission = group.record.id;
 }
@@ -129,7 +148,7 @@ Submission submission_for(const Site& site, const SubmitGroup& group) {
   const Directives extra = profile_directives(site.scheduler(), group.profile_directives);
   const std::string output = output_for(group);
   Submission submission{.token = group.record.token,
-                        .name = common_name(group),
+                        .name = group.record.name,
                         .partition = job.partition,
                         .account = job.account.empty() ? extra.account : job.account,
                         .qos = job.qos.empty() ? extra.qos : job.qos,
@@ -138,17 +157,21 @@ Submission submission_for(const Site& site, const SubmitGroup& group) {
                         .output = output.empty() ? extra.output : output,
                         .directives = extra.options,
                         .directory = spec.directory,
-                        .folder = site.spool().root() / group.record.token};
+                        .folder = site.spool().root() / group.record.token,
+                        .appends = std::ranges::any_of(group.members, [](const SubmitGroup::Member& member) {
+                          return member.outgoing->job.attempts > 0;
+                        }),
+                        .may_wait = spec.defer || !job.pool.empty()};
   if (os::is_writable(spec.script_folder)) submission.script_folder = spec.script_folder;
   submission.directives.insert(submission.directives.end(), spec.directives.begin(), spec.directives.end());
   if (group.is_array) submission.array = Array{.throttle = spec.throttle};
 
-  WrapperPlan wrapper{.folder = submission.folder, .record = group.record.recorded};
+  WrapperPlan wrapper{.folder = submission.folder, .record = group.record.recorded, .appends = submission.appends};
   for (const auto& [outgoing, setting] : group.members) {
     if (group.is_array) submission.array->indices.push_back(*outgoing->job.task_index);
     Strings argv = outgoing->spec.interpreter;
     if (!argv.empty()) {
-      wrapper.needed_files = {script_path(site, job.bundle)};
+      wrapper.needed_files = {script_copy(submission)};
       argv.push_back(wrapper.needed_files.front().string());
     }
     argv.insert(argv.end(), outgoing->spec.arguments.begin(), outgoing->spec.arguments.end());
@@ -157,7 +180,7 @@ Submission submission_for(const Site& site, const SubmitGroup& group) {
                              .ordinal = outgoing->spec.ordinal,
                              .own_index = group.is_array ? std::nullopt : outgoing->spec.array_index,
                              .argv = std::move(argv),
-                             .output = outgoing->spec.own_output,
+                             .output = own_output_of(*outgoing, group),
                              .setting = setting});
   }
   submission.body = wrapper_body(wrapper, site.scheduler().traits());

@@ -20,6 +20,8 @@ struct SubmitGroup {
   Strings profile_directives;
   SubmissionRecord record;
   bool is_array = false;
+  /// Its call follows its reservation directly.
+  bool goes_at_once = false;
 };
 
 /// Sorts placed jobs into groups, in the order in which each group's first job came.
@@ -29,6 +31,8 @@ class GroupBuilder {
 
   /// The group that the job would join; one past the last if it needs a new one.
   std::size_t group_for(const OutgoingJob& next, const Strings& profile_directives) const;
+
+  bool is_new(std::size_t group) const { return group == groups_.size(); }
 
   void add(std::size_t group, SubmitGroup::Member member, Strings profile_directives);
 
@@ -52,6 +56,9 @@ class GroupBuilder {
 /// Adds the group's record to the ledger, and points its jobs at it; the caller saves them. `recorded`: they
 /// leave run records. `at_once`: the call follows the commit directly, which saves the usual job a commit.
 void open_submission(const Site& site, SubmitGroup& group, bool recorded, bool at_once);
+
+/// Where a submission's jobs find their script.
+inline Path script_copy(const Submission& submission) { return submission.folder / "job-script"; }
 
 /// The call for a group whose jobs have their ids. The environment is left for the caller.
 Submission submission_for(const Site& site, const SubmitGroup& group);

@@ -17,9 +17,17 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/identity.hpp"
+#include "rq/jobs/waiting/sent_list.hpp"
+#include "rq/site/profile_sites.hpp"
 
 namespace rq {
 namespace {
+
+// A job whose request is damaged waits too, to be set aside with an alert.
+bool may_wait_in_ledger(const Job& job) {
+  const std::optional<JobSpec> spec = readable_spec(job.encoded_spec);
+  return !spec || spec->defer;
+}
 
 // The folder is made just before the call, so without it a dead owner never made the call.
 bool was_never_sent(const Site& site, const SubmissionRecord& submission, Instant now) {
@@ -32,39 +40,36 @@ bool was_never_sent(const Site& site, const SubmissionRecord& submission, Instan
 void release_abandoned(const Site& site, const std::vector<Job>& jobs) {
   Ledger& ledger = site.ledger();
   const Instant now = site.now();
-  std::set<SubmissionId> candidates;
+  if (jobs.empty()) return;
+  // Each profile may have its own spool.
+  ProfileSites sites(site);
+  std::map<SubmissionId, const Site*> candidates;
   for (const Job& job : jobs) {
-    if (job.submission) candidates.insert(*job.submission);
+    if (job.submission) candidates.emplace(*job.submission, &sites.of(job.profile));
   }
-  const auto abandoned = [&](SubmissionId id) {
-    auto submission = find_submission(ledger, id);
-    return submission && was_never_sent(site, *submission, now) ? submission : std::nullopt;
-  };
-  std::erase_if(candidates, [&](SubmissionId id) { return !abandoned(id); });
-  if (candidates.empty()) return;
-  std::set<std::string> bundles;
+  std::set<std::string> environments;
   ledger.transact([&] {
-    for (const SubmissionId id : candidates) {
-      auto submission = abandoned(id);
-      if (!submission) continue;
+    for (const auto& [id, sender_site] : candidates) {
+      auto submission = find_submission(ledger, id);
+      if (!submission || !was_never_sent(*sender_site, *submission, now)) continue;
       submission->status = SendStatus::not_sent;
       save_submission(ledger, *submission);
       for (Job& job : jobs_of_submission(ledger, id)) {
         if (job.state != State::submitting) continue;
-        give_back(job, decode_spec(job.encoded_spec).defer, {Reason::Kind::abandoned}, now);
+        give_back(job, may_wait_in_ledger(job), {Reason::Kind::abandoned}, now);
         save_job(ledger, job);
-        bundles.insert(job.bundle);
+        environments.insert(job.environment);
       }
     }
   });
-  forget_environments(site, bundles);
+  forget_environments(site, environments);
 }
 
 // One query to the scheduler, and all that follows from its answer.
 class Synchroniser {
  public:
   Synchroniser(const Site& site, std::vector<Job> jobs)
-      : site_(site), ledger_(site.ledger()), jobs_(std::move(jobs)), advisor_(site) {
+      : site_(site), ledger_(site.ledger()), jobs_(std::move(jobs)), sites_(site), advisor_(site) {
     submissions_ = tracked_submissions(ledger_, site.name());
     std::erase_if(jobs_, [&](const Job& job) {
       const SubmissionRecord* const submission = submission_of(job);
@@ -75,7 +80,6 @@ class Synchroniser {
 
   SyncReport run(bool list_all) {
     if (jobs_.empty() && !list_all) return {};
-    const Profile& profile = site_.profile();
     const auto record = find_site(ledger_, site_.name());
     evidence_ = {.now = site_.now(), .previous_listing = record ? record->listed : std::nullopt};
     StatusQuery query{.list_all = list_all};
@@ -92,12 +96,18 @@ class Synchroniser {
     for (std::size_t at = 0; at < jobs_.size(); ++at) {
       if (sightings_[at] == nullptr) report.unlisted.insert(jobs_[at].id);
     }
+    // This opens each job's profile, which cannot be done inside the transaction.
+    for (const Job& job : jobs_) sites_.of(job.profile);
     read_records();
     ledger_.transact([&] {
-      for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at], profile);
+      for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at]);
+      for (const SubmissionRecord* const submission : found_submissions_) add_to_sent_list(site_, *submission);
       if (list_all) record_listing(ledger_, site_.name(), evidence_.now);
     });
-    forget_environments(site_, finished_folders_);
+    for (const auto& [site, finished] : finished_) {
+      forget_environments(*site, finished.environments);
+      forget_launch_environments(*site, finished.tokens);
+    }
     publish_current_settings(site_, interrupted_updates_);
     if (!to_cancel_.empty()) site_.scheduler().cancel(to_cancel_);
     return report;
@@ -122,6 +132,9 @@ class Synchroniser {
           seen.token.empty() ? std::nullopt : find_submission_by_token(ledger_, seen.token);
       if (!submission) {
         untracked_jobs.push_back(seen);
+      } else if (!is_final(seen.state) && submission->status == SendStatus::not_sent) {
+        // It has arrived after all, and its jobs have gone back to wait or have been sent again.
+        to_cancel_.push_back({seen.token, seen.base_id, seen.job_id, seen.index, submission->created});
       } else if (!is_final(seen.state)) {
         revive(seen, *submission);
       }
@@ -150,17 +163,20 @@ class Synchroniser {
       const bool is_live = sightings_[at] != nullptr && !is_final(sightings_[at]->state);
       if (submission == nullptr || !submission->recorded || is_live || !read.insert(submission->id).second)
         continue;
-      for (auto& [id, runs] : read_run_records(site_.spool().root() / submission->token)) {
+      for (auto& [id, runs] : read_run_records(sites_.of(jobs_[at].profile).spool().root() / submission->token)) {
         records_[{submission->id, id}] = std::move(runs);
       }
     }
   }
 
-  void apply(const Job& before, const Observation* seen, const Profile& profile) {
+  void apply(const Job& before, const Observation* seen) {
+    const Site& site = sites_.of(before.profile);
     SubmissionRecord* const submission = submission_of(before);
     Evidence evidence = evidence_;
     evidence.seen = seen;
     evidence.submission = submission;
+    evidence.may_wait = seen == nullptr && before.state == State::submitting &&
+                        may_wait_in_ledger(find_job(ledger_, before.id).value());
     if (const auto found = records_.find({before.submission.value_or(0), before.id});
         found != records_.end()) {
       evidence.records = found->second;
@@ -169,7 +185,7 @@ class Synchroniser {
         before.attempts > 0 ? attempts_of(ledger_, before.id) : std::vector<Attempt>{};
     auto attempts = attempts_before;
     Job job = before;
-    reconcile(job, attempts, evidence, profile);
+    reconcile(job, attempts, evidence, site.profile());
     if (seen != nullptr && (seen->must_be_removed || (job.cancel_requested && !is_final(job.state)))) {
       to_cancel_.push_back({seen->token, seen->base_id, seen->job_id, seen->index, job.submitted});
     }
@@ -181,18 +197,23 @@ class Synchroniser {
       submission->status = SendStatus::accepted;
       submission->base_id = seen->base_id;
       save_submission(ledger_, *submission);
+      found_submissions_.push_back(submission);
+    }
+    if (job.state == State::deferred && submission != nullptr && submission->status != SendStatus::not_sent) {
+      submission->status = SendStatus::not_sent;
+      save_submission(ledger_, *submission);
     }
     if (before.update_deadline && !job.update_deadline) interrupted_updates_.push_back(job.id);
-    if (is_final(job.state)) finish(job, before.state, attempts);
+    if (is_final(job.state)) finish(site, job, before.state, attempts);
     if (submission != nullptr && (job.settled || !job.submission))
-      finished_folders_.insert(submission->token);
+      finished_[&site].tokens.insert(submission->token);
   }
 
-  void finish(Job& job, State previous, const std::vector<Attempt>& attempts) {
-    finished_folders_.insert(job.bundle);
+  void finish(const Site& site, Job& job, State previous, const std::vector<Attempt>& attempts) {
+    finished_[&site].environments.insert(job.environment);
     if (is_final(previous) && previous != State::lost) return;
     if (job.retries_left > 0) {
-      plan_retry(site_, advisor_, job, attempts);
+      plan_retry(site, advisor_, job, attempts);
       save_job(ledger_, job);
     }
     if (job.state != previous) report_end(ledger_, job, evidence_.now);
@@ -201,6 +222,7 @@ class Synchroniser {
   const Site& site_;
   Ledger& ledger_;
   std::vector<Job> jobs_;
+  ProfileSites sites_;
   LedgerAdvisor advisor_;
   std::map<SubmissionId, SubmissionRecord> submissions_;
   std::vector<const Observation*> sightings_;
@@ -208,7 +230,13 @@ class Synchroniser {
   Evidence evidence_;
   std::vector<JobRef> to_cancel_;
   std::vector<JobId> interrupted_updates_;
-  std::set<std::string> finished_folders_;
+  std::vector<const SubmissionRecord*> found_submissions_;
+  /// What jobs that have ended leave in the spool.
+  struct Leftovers {
+    std::set<std::string> environments;
+    std::set<std::string> tokens;
+  };
+  std::map<const Site*, Leftovers> finished_;
 };
 
 }  // namespace
@@ -216,7 +244,7 @@ class Synchroniser {
 JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
   if (submission == nullptr)
     return {.job_id = job.job_id, .index = job.task_index, .submitted = job.submitted};
-  return {submission->token, submission->base_id, job.job_id, job.task_index, submission->created};
+  return {submission->token, submission->base_id, job.job_id, job.task_index, submission->created, submission->name};
 }
 
 SyncReport look_up_jobs(const Site& site, std::vector<Job> jobs) {
@@ -244,6 +272,7 @@ SyncReport sync_site(const Site& site) {
   register_site(site);
   Ledger& ledger = site.ledger();
   const std::string& site_name = site.name();
+  catch_up_with_sent_list(site);
   if (!claim_listing(ledger, site_name, site.clock().since_epoch(), site.poll_interval())) {
     settle_submissions(site);
     return {};

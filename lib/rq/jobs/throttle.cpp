@@ -4,25 +4,22 @@
 
 namespace rq {
 
-bool ThrottledArray::admit(const Queue& queue, std::size_t group) {
-  const bool in_only_group = tasks_ == 0 || only_group_ == group;
-  if (!in_only_group && tasks_ >= throttle_) return false;
-  ++tasks_;
-  only_group_ = in_only_group ? std::optional{group} : std::nullopt;
+void ThrottledArray::admit(const Queue& queue, std::size_t group) {
+  only_group_ = tasks_++ == 0 || only_group_ == group ? std::optional{group} : std::nullopt;
   queue_ = &queue;
-  return true;
 }
 
 ThrottledArray* ThrottledArrays::array_of(Ledger& ledger, const OutgoingJob& outgoing) {
   const JobSpec& spec = outgoing.spec;
   if (!spec.throttle) return nullptr;
-  const std::string& bundle = outgoing.job.bundle;
-  const auto [counts, is_new] = in_scheduler_by_bundle_.try_emplace(bundle);
-  for (const std::string& encoded : is_new ? committed_specs(ledger, bundle) : Strings{}) {
-    if (const JobSpec other = decode_spec(encoded); other.throttle) ++counts->second[other.array_row];
+  if (!in_scheduler_) {
+    in_scheduler_.emplace();
+    for (const auto& [bundle, encoded] : throttled_specs(ledger, outgoing.job.site)) {
+      if (const auto other = readable_spec(encoded); other && other->throttle) ++(*in_scheduler_)[{bundle, other->array_row}];
+    }
   }
-  return &arrays_.try_emplace({bundle, spec.array_row}, *spec.throttle, counts->second[spec.array_row])
-              .first->second;
+  const ArrayName name{outgoing.job.bundle, spec.array_row};
+  return &arrays_.try_emplace(name, *spec.throttle, (*in_scheduler_)[name]).first->second;
 }
 
 }  // namespace rq

@@ -21,8 +21,9 @@ class ThrottledArray {
   /// The queue of its only submission, while further tasks can still join that.
   const Queue* only_queue() const { return only_group_ ? queue_ : nullptr; }
 
-  /// Counts a task that would go to `queue` in the SubmitGroup at this position, unless it has to wait.
-  bool admit(const Queue& queue, std::size_t group);
+  /// For a task that would go in the SubmitGroup at this position.
+  bool has_room(std::size_t group) const { return tasks_ == 0 || only_group_ == group || tasks_ < throttle_; }
+  void admit(const Queue& queue, std::size_t group);
 
  private:
   Count throttle_;
@@ -38,10 +39,11 @@ class ThrottledArrays {
   ThrottledArray* array_of(Ledger& ledger, const OutgoingJob& outgoing);
 
  private:
-  using ArrayRow = std::optional<Count>;
+  /// Its bundle and JobSpec::array_row.
+  using ArrayName = std::pair<std::string, std::optional<Count>>;
 
-  std::map<std::string, std::map<ArrayRow, Count>> in_scheduler_by_bundle_;
-  std::map<std::pair<std::string, ArrayRow>, ThrottledArray> arrays_;
+  std::optional<std::map<ArrayName, Count>> in_scheduler_;
+  std::map<ArrayName, ThrottledArray> arrays_;
 };
 
 }  // namespace rq

@@ -20,6 +20,7 @@
 #include "rq/scheduler/common/identity.hpp"
 #include "rq/site/check.hpp"
 #include "rq/sizing/advisor.hpp"
+#include "rq/site/profile_sites.hpp"
 
 namespace rq {
 namespace {
@@ -41,13 +42,6 @@ JobSpec spec_of(const Job& job) {
                       .account = job.account,
                       .user = job.user,
                       .without_margin = true}};
-}
-
-void amend(Request& request, const UpdateRequest& amendment) {
-  overlay(request.flags, amendment.size);
-  if (states_mem(amendment.size) || amendment.size.auto_mem) request.least_mem.reset();
-  if (amendment.size.time || amendment.size.auto_time) request.least_time.reset();
-  if (!amendment.queues.empty()) request.queues = amendment.queues;
 }
 
 Strings values_given_by_user(const Origins& origins) {
@@ -180,13 +174,16 @@ class Updater {
       outcome.reasons = {not_listed};
       return;
     }
-    JobSpec spec = spec_of(before);
-    amend(spec.request, amendment_);
+    JobSpec spec;
     const Strings listed = queues_using(profile_, contains(before.partition, ",") ? before.partition : "");
     const Labels old_labels{before.queue, before.job_class, before.account, before.user, &listed, before.qos};
     ResolvedRequest resolved;
     Placement placement;
+    if (amendment_.takes_profile) outcome.after.profile = site_.profile_file();
     try {
+      spec = spec_of(before);
+      amend(spec.request, amendment_);
+      if (deferred && spec.lacks_input()) return amend_unsized(outcome, spec);
       resolved = resolve(profile_, spec.request, &advisor_);
       book.replace(old_labels, deferred ? nullptr : &before.footprint);
       placement = deferred ? place(profile_, resolved, LimitBook(profile_))
@@ -211,9 +208,21 @@ class Updater {
         takes_whole_nodes(*after.grant, *placement.queue) && after.requested != before.requested;
     const bool resized = after.grant != before.grant || after.queue != before.queue ||
                          after.partition != before.partition || asks_otherwise;
-    outcome.kind = resized ? UpdateKind::changed : UpdateKind::unchanged;
+    const bool reordered = deferred && (after.priority != before.priority || after.profile != before.profile);
+    outcome.kind = resized || reordered ? UpdateKind::changed : UpdateKind::unchanged;
     if (resized && !deferred) count_change(book, old_labels, before, after);
     store(outcome, resolved, placement, spec);
+  }
+
+  // It is planned when its parents have written its input.
+  void amend_unsized(UpdateOutcome& outcome, const JobSpec& spec) {
+    Job& after = outcome.after;
+    after.encoded_spec = encode(spec);
+    after.priority = spec.request.priority.value_or(after.priority);
+    if (after == outcome.before) return;
+    outcome.kind = UpdateKind::changed;
+    add_change(ledger_, after.id, now_, "request changed before its input was there");
+    save_job(ledger_, after);
   }
 
   // What the site chose for a value that nobody set stays.
@@ -246,7 +255,9 @@ class Updater {
       if (after.revision != before.revision) publisher_.add(after, setting);
       if (outcome.kind == UpdateKind::changed)
         add_change(ledger_, after.id, now_, describe_change(before, after));
-      if (after != before) save_job(ledger_, after);
+      if (after == before) return;
+      if (after.line != unmeasured_line) after.line = unsorted_line;
+      save_job(ledger_, after);
       return;
     }
     Job reserved = before;
@@ -334,6 +345,7 @@ class Updater {
       job.account = wanted.account;
       job.qos = wanted.qos;
       job.revision = wanted.revision;
+      job.profile = wanted.profile;
       job.encoded_spec = wanted.encoded_spec;
       // The planned footprint stands: the grant alone cannot tell that of unlike parts.
       job.update_deadline.reset();
@@ -385,7 +397,38 @@ class Updater {
   std::vector<Pending> pending_;
 };
 
+// Each job is planned from its own profile.
+std::vector<UpdateOutcome> update_by_profile(const Site& site, const Selector& selector, const UpdateRequest& amendment,
+                                             const std::set<JobId>& unlisted) {
+  ProfileSites sites(site);
+  std::vector<UpdateOutcome> outcomes;
+  std::map<const Site*, std::vector<JobId>> ids_by_site;
+  for (const Job& job : live_jobs(site.ledger(), selector)) {
+    const std::string& profile = amendment.takes_profile ? site.profile_file() : job.profile;
+    if (std::string fault = sites.fault(profile); !fault.empty()) {
+      outcomes.push_back({UpdateKind::no_fit, job, job, {std::move(fault)}});
+    } else {
+      ids_by_site[&sites.of(profile)].push_back(job.id);
+    }
+  }
+  if (ids_by_site.empty()) check_queue_names(site.profile(), {.queues = amendment.queues});
+  for (const auto& [own, ids] : ids_by_site) check_queue_names(own->profile(), {.queues = amendment.queues});
+  for (const auto& [own, ids] : ids_by_site) {
+    std::ranges::move(Updater(*own, amendment, unlisted).run({ids, selector.terms}), std::back_inserter(outcomes));
+  }
+  std::ranges::sort(outcomes, {}, [](const UpdateOutcome& outcome) { return outcome.before.id; });
+  return outcomes;
+}
+
 }  // namespace
+
+void amend(Request& request, const UpdateRequest& amendment) {
+  overlay(request.flags, amendment.size);
+  if (states_mem(amendment.size) || amendment.size.auto_mem) request.least_mem.reset();
+  if (amendment.size.time || amendment.size.auto_time) request.least_time.reset();
+  if (!amendment.queues.empty()) request.queues = amendment.queues;
+  if (amendment.priority) request.priority = amendment.priority;
+}
 
 Exit UpdateOutcome::exit_status() const {
   switch (kind) {
@@ -402,52 +445,48 @@ std::string describe_change(const Job& before, const Job& after) {
     return job.grant ? fmt::format("queue {}, {}", job.queue, describe(*job.grant))
                      : std::string("not placed");
   };
-  return state(before) + " -> " + state(after);
+  const bool reordered = before.priority != after.priority;
+  return state(before) + " -> " + state(after) + (reordered ? fmt::format(", priority {}", after.priority) : "");
 }
 
 std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selector,
                                        const UpdateRequest& amendment) {
   require_scheduler(site);
-  check_queue_names(site.profile(), {.queues = amendment.queues});
   std::vector<Job> jobs = live_jobs(site.ledger(), selector);
   require_own_site(site, jobs);
   // The ledger may be minutes old, and an id may have passed to another job.
   std::erase_if(jobs, [](const Job& job) { return job.state == State::running; });
   const SyncReport synced = look_up_jobs(site, std::move(jobs));
-  return Updater(site, amendment, synced.unlisted).run(selector);
+  return update_by_profile(site, selector, amendment, synced.unlisted);
 }
 
 std::vector<StaleJobs> stale_jobs(const Site& site) {
+  ProfileSites sites(site);
   std::vector<StaleJobs> stale;
   for (const RevisionUse& use : revisions_in_use(site.ledger(), site.name())) {
-    if (use.definition != class_definition(site.profile(), use.job_class)) {
-      stale.push_back({use.job_class, use.queue, use.waiting});
-    }
+    const Profile& profile = sites.of(use.profile).profile();
+    if (!sites.fault(use.profile).empty() || use.definition == class_definition(profile, use.job_class)) continue;
+    bool refreshes = profile.defaults.refresh.value_or(false);
+    for (const JobClass* match : profile.classes.matching(use.job_class))
+      refreshes = match->layer.refresh.value_or(refreshes);
+    stale.push_back({use.job_class, use.queue, use.waiting, refreshes});
   }
   return stale;
 }
 
 void refresh_stale_jobs(const Site& site, const std::set<JobId>& unlisted) {
-  const Profile& profile = site.profile();
-  const auto refreshes = [](const Layer& layer) { return layer.refresh == true; };
-  if (!refreshes(profile.defaults) &&
-      std::ranges::none_of(profile.classes.all(), refreshes, &JobClass::layer))
-    return;
   Strings names;
   for (const StaleJobs& stale : stale_jobs(site)) {
-    bool refresh = profile.defaults.refresh.value_or(false);
-    for (const JobClass* match : profile.classes.matching(stale.job_class))
-      refresh = match->layer.refresh.value_or(refresh);
-    if (refresh && !has(names, stale.job_class)) names.push_back(stale.job_class);
+    if (stale.refreshes && !has(names, stale.job_class)) names.push_back(stale.job_class);
   }
   if (names.empty()) return;
-  const UpdateRequest none;
-  Updater(site, none, unlisted)
-      .run(Selector{}
-               .where("site", {site.name()})
-               .where("class", names)
-               .where("state", {"pending", "held"})
-               .where("source", {"rq"}));
+  update_by_profile(site,
+                    Selector{}
+                        .where("site", {site.name()})
+                        .where("class", names)
+                        .where("state", {"pending", "held"})
+                        .where("source", {"rq"}),
+                    {}, unlisted);
 }
 
 }  // namespace rq

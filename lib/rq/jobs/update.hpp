@@ -8,6 +8,7 @@
 
 #include "rq/model/selector.hpp"
 #include "rq/site/site.hpp"
+#include "rq/plan/request.hpp"
 
 namespace rq {
 
@@ -15,7 +16,12 @@ namespace rq {
 struct UpdateRequest {
   Size size;
   Strings queues;
+  std::optional<Count> priority;
+  /// The jobs are planned from this command's profile from now on, and not from their own.
+  bool takes_profile = false;
 };
+
+void amend(Request& request, const UpdateRequest& amendment);
 
 struct UpdateOutcome {
   enum class Kind {
@@ -53,6 +59,8 @@ struct StaleJobs {
   std::string job_class;
   std::string queue;
   Count waiting = 0;
+  /// Their class has `refresh = true`.
+  bool refreshes = false;
 };
 std::vector<StaleJobs> stale_jobs(const Site& site);
 

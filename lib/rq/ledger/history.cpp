@@ -1,25 +1,10 @@
 #include "rq/ledger/history.hpp"
 
+#include <fmt/format.h>
+
+#include "rq/ledger/selection.hpp"
+
 namespace rq {
-
-void add_dependencies(Ledger& ledger, const std::string& bundle, const std::vector<Dependency>& parents) {
-  for (const Dependency& dependency : parents) {
-    ledger.run("INSERT OR IGNORE INTO dependency VALUES (?, ?, ?)", bundle, dependency.parent,
-               dependency.needs_success);
-  }
-}
-
-std::vector<ParentState> parents_of(Ledger& ledger, const std::string& bundle) {
-  std::vector<ParentState> parents;
-  Query rows = ledger.query(
-      "SELECT parent, needs_success, state FROM dependency d JOIN job ON job.id = parent WHERE d.bundle = ?",
-      bundle);
-  while (rows.next()) {
-    ParentState& parent = parents.emplace_back();
-    rows.read(parent.dependency.parent, parent.dependency.needs_success, parent.state);
-  }
-  return parents;
-}
 
 std::int64_t record_revision(Ledger& ledger, const std::string& site, const std::string& job_class,
                              const std::string& definition, Instant now) {
@@ -50,12 +35,13 @@ std::optional<Revision> find_revision(Ledger& ledger, std::int64_t id) {
 std::vector<RevisionUse> revisions_in_use(Ledger& ledger, const std::string& site) {
   std::vector<RevisionUse> uses;
   Query rows = ledger.query(
-      "SELECT r.class, queue, r.definition, count(*) FROM job CROSS JOIN revision r ON r.id = job.revision"
-      " WHERE job.site = ? AND settled = 0 AND state IN ('pending', 'held') GROUP BY r.id, queue",
+      fmt::format("SELECT r.class, queue, r.definition, count(*), profile FROM (SELECT queue, revision, profile"
+                  " FROM job WHERE {} AND state IN ('pending', 'held')) CROSS JOIN revision r ON r.id = revision"
+                  " GROUP BY r.id, queue, profile", is_tracked_at_site),
       site);
   while (rows.next()) {
     RevisionUse& use = uses.emplace_back();
-    rows.read(use.job_class, use.queue, use.definition, use.waiting);
+    rows.read(use.job_class, use.queue, use.definition, use.waiting, use.profile);
   }
   return uses;
 }

@@ -1,4 +1,4 @@
-// How jobs came to be as they are: their parents, the class revision that sized them, and later changes.
+// How jobs came to be as they are: the class revision that sized them, and later changes.
 #pragma once
 
 #include <optional>
@@ -9,21 +9,6 @@
 #include "rq/model/job.hpp"
 
 namespace rq {
-
-struct Dependency {
-  JobId parent = 0;
-  bool needs_success = true;
-};
-
-void add_dependencies(Ledger& ledger, const std::string& bundle, const std::vector<Dependency>& parents);
-
-struct ParentState {
-  Dependency dependency;
-  State state = State::pending;
-};
-
-/// The parents of a bundle's jobs.
-std::vector<ParentState> parents_of(Ledger& ledger, const std::string& bundle);
 
 /// The id of the class's latest revision, which is added if its definition has changed.
 std::int64_t record_revision(Ledger& ledger, const std::string& site, const std::string& job_class,
@@ -42,6 +27,7 @@ struct RevisionUse {
   std::string queue;
   std::string definition;
   Count waiting = 0;
+  std::string profile;
 };
 std::vector<RevisionUse> revisions_in_use(Ledger& ledger, const std::string& site);
 

@@ -7,6 +7,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/ledger/selection.hpp"
+#include "rq/ledger/spending.hpp"
 
 namespace rq {
 namespace {
@@ -89,6 +90,12 @@ void job_columns(AnyJob& job, JobRowExtras& extras, Visit column) {
   column("update_deadline", job.update_deadline);
   column("update_queue", job.update_queue);
   column("bundle", job.bundle);
+  column("profile", job.profile);
+  column("script", job.script);
+  column("environment", job.environment);
+  column("gate", job.gate);
+  column("priority", job.priority);
+  column("line", job.line);
 }
 
 // Each column's name put into `pattern`, with commas between.
@@ -173,10 +180,23 @@ bool save_job(Ledger& ledger, Job& job) {
   static const std::string sql = fmt::format(
       "UPDATE job SET version = version + 1, recipe = coalesce(?, recipe), {} WHERE id = ? AND version = ?",
       job_column_list("{} = ?"));
-  Query update = ledger.query(sql, job.encoded_spec);
-  bind_job(update, job);
-  update.bind(job.id, job.version).next();
-  if (ledger.changed_rows() == 0) return false;
+  bool saved = false;
+  const auto write = [&] {
+    Query update = ledger.query(sql, job.encoded_spec);
+    bind_job(update, job);
+    update.bind(job.id, job.version).next();
+    saved = ledger.changed_rows() > 0;
+  };
+  job.attempts > 0 ? keeping_spending(ledger, job.id, write) : write();
+  if (saved) ++job.version;
+  return saved;
+}
+
+// SQLite rewrites the index of each column that is set, changed or not, and on NFS each page is a round trip.
+bool save_acceptance(Ledger& ledger, Job& job) {
+  if (ledger.run("UPDATE job SET version = version + 1, state = ?, job_id = ? WHERE id = ? AND version = ?",
+                 State{job.state}, job.job_id, job.id, job.version) == 0)
+    return false;
   ++job.version;
   return true;
 }
@@ -200,6 +220,10 @@ std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, cons
   return only_job(ledger.query(sql, site, key, part));
 }
 
+std::optional<Count> first_key_part(Ledger& ledger, const std::string& site, const std::string& key) {
+  return ledger.value<Count>("SELECT min(key_part) FROM job WHERE site = ? AND key = ?", site, key);
+}
+
 std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& site,
                                            const std::string& job_id) {
   // Most of an import's ids are new, and the index alone says so.
@@ -214,23 +238,23 @@ std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission) {
 }
 
 std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site) {
-  const auto most = ledger.value<Count>("SELECT count(*) FROM job WHERE site = ? AND settled = 0", site);
-  return read_jobs(
-      ledger.query(select_jobs("WHERE site = ? AND settled = 0 AND state != 'deferred' ORDER BY id", "NULL"),
-                   site),
-      most.value_or(0));
+  const auto most = ledger.value<Count>(fmt::format("SELECT count(*) FROM job WHERE {}", is_tracked_at_site), site);
+  return read_jobs(ledger.query(select_jobs(fmt::format("WHERE {} ORDER BY id", is_tracked_at_site), "NULL"), site),
+                   most.value_or(0));
 }
 
 std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site) {
   return read_jobs(ledger.query(
-      select_jobs("WHERE site = ? AND settled = 0 AND state = 'submitting' ORDER BY id", "NULL"), site));
+      select_jobs(fmt::format("WHERE {} AND state = 'submitting' ORDER BY id", is_tracked_at_site), "NULL"), site));
 }
 
-std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId after, Count most) {
-  return read_jobs(ledger.query(
-      select_jobs("INDEXED BY job_unsettled WHERE site = ? AND settled = 0 AND state = 'deferred' AND id > ? "
-                  "ORDER BY id LIMIT ?"),
-      site, after, most));
+std::vector<Job> jobs_at_gate(Ledger& ledger, const std::string& gate, State state) {
+  static const std::string sql = select_jobs("INDEXED BY job_at_gate WHERE gate = ? AND state = ? ORDER BY id");
+  return read_jobs(ledger.query(sql, gate, state));
+}
+
+std::vector<Job> selected_jobs(Ledger& ledger, const Selector& selector) {
+  return read_jobs(select_with(ledger, select_jobs("WHERE " + selector_sql(selector) + " ORDER BY id"), selector));
 }
 
 std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector) {
@@ -241,17 +265,21 @@ std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector) {
 }
 
 std::vector<JobId> selected_ids(Ledger& ledger, const Selector& selector) {
+  const auto select = [&](const Selector& wanted) {
+    std::vector<JobId> ids;
+    Query rows = select_with(ledger, "SELECT id FROM job WHERE " + selector_sql(wanted) + " ORDER BY id", wanted);
+    while (rows.next()) ids.push_back(rows.get<JobId>());
+    return ids;
+  };
+  if (selector.ids.empty()) return select(selector);
+  std::vector<JobId> known = select({.ids = selector.ids});
   for (const JobId id : selector.ids) {
-    if (ledger.value<JobId>("SELECT id FROM job WHERE id = ?", id)) continue;
+    if (std::ranges::binary_search(known, id)) continue;
     throw InputError(
         fmt::format("there is no job {0} in the ledger {1}; for the scheduler's own id, write job_id={0}", id,
                     ledger.path().string()));
   }
-  std::vector<JobId> ids;
-  Query rows =
-      select_with(ledger, "SELECT id FROM job WHERE " + selector_sql(selector) + " ORDER BY id", selector);
-  while (rows.next()) ids.push_back(rows.get<JobId>());
-  return ids;
+  return selector.terms.empty() ? std::move(known) : select(selector);
 }
 
 std::map<State, Count> count_by_state(Ledger& ledger, const Selector& selector) {
@@ -295,7 +323,7 @@ std::vector<Attempt> attempts_of(Ledger& ledger, JobId job) {
 }
 
 void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
-  ledger.run("DELETE FROM attempt WHERE job = ?", job);
+  keeping_spending(ledger, job, [&] { ledger.run("DELETE FROM attempt WHERE job = ?", job); });
   insert_attempts(ledger, job, attempts);
 }
 
@@ -307,22 +335,25 @@ void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& atte
   for (const Attempt& attempt : attempts) {
     attempt_columns(attempt, [&](const auto&... fields) { ledger.run(sql, ++number, job, fields...); });
   }
+  add_spending(ledger, job);
 }
 
-Strings committed_specs(Ledger& ledger, const std::string& bundle) {
-  Strings specs;
+std::vector<std::pair<std::string, std::string>> throttled_specs(Ledger& ledger, const std::string& site) {
+  std::vector<std::pair<std::string, std::string>> specs;
   Query rows = ledger.query(
-      "SELECT recipe FROM job WHERE bundle = ? AND ended IS NULL AND state != 'deferred'", bundle);
-  while (rows.next()) specs.push_back(rows.get<std::string>());
+      fmt::format(R"(SELECT bundle, recipe FROM job WHERE {} AND ended IS NULL AND instr(recipe, '"throttle"'))",
+                  is_tracked_at_site),
+      site);
+  while (rows.next()) {
+    auto& [bundle, spec] = specs.emplace_back();
+    rows.read(bundle, spec);
+  }
   return specs;
 }
 
-std::optional<bool> bundle_is_needed(Ledger& ledger, const std::string& bundle, Instant since) {
-  if (!ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? LIMIT 1", bundle)) return std::nullopt;
-  return ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? AND ended IS NULL LIMIT 1", bundle)
-             .has_value() ||
-         ledger.value<bool>("SELECT 1 FROM job WHERE bundle = ? AND ended > ? LIMIT 1", bundle, since)
-             .has_value();
+bool has_unfinished_jobs(Ledger& ledger, const std::string& site, Instant ended_since) {
+  return ledger.value<bool>("SELECT 1 FROM job WHERE site = ? AND settled = 0 AND source != 'others' AND (ended IS NULL OR ended > ?) LIMIT 1",
+                         site, ended_since).has_value();
 }
 
 }  // namespace rq

@@ -16,6 +16,8 @@ namespace rq {
 void insert_job(Ledger& ledger, Job& job);
 /// Writes the job unless its row has changed since it was read, and then raises its version.
 bool save_job(Ledger& ledger, Job& job);
+/// The same for a job of which only the state and the scheduler's id have changed.
+bool save_acceptance(Ledger& ledger, Job& job);
 /// The id that the next job will get.
 JobId next_job_id(Ledger& ledger);
 
@@ -23,6 +25,8 @@ Count job_version(Ledger& ledger, JobId id);
 std::optional<Job> find_job(Ledger& ledger, JobId id);
 std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key,
                                    Count part);
+/// The lowest among the jobs that hold this key.
+std::optional<Count> first_key_part(Ledger& ledger, const std::string& site, const std::string& key);
 /// The site's jobs that the scheduler knew by this id. Ids are reused, so there may be several.
 std::vector<Job> find_jobs_by_scheduler_id(Ledger& ledger, const std::string& site,
                                            const std::string& job_id);
@@ -33,9 +37,10 @@ std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission);
 std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site);
 /// Those of them whose submission has had no answer.
 std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site);
-/// The site's deferred jobs with an id above `after`, oldest first.
-std::vector<Job> deferred_jobs(Ledger& ledger, const std::string& site, JobId after, Count most);
+std::vector<Job> jobs_at_gate(Ledger& ledger, const std::string& gate, State state);
 
+/// Oldest first.
+std::vector<Job> selected_jobs(Ledger& ledger, const Selector& selector);
 /// The selected jobs that have not ended, oldest first.
 std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector);
 /// The ids of the selected jobs. Throws InputError if it names an id that the ledger lacks.
@@ -53,11 +58,11 @@ void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attemp
 /// For a job that has none yet.
 void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
 
-/// The encoded specs of the bundle's jobs that the scheduler has, or may have.
-Strings committed_specs(Ledger& ledger, const std::string& bundle);
+/// The bundle and encoded spec of each task of a throttled array that the scheduler has, or may have.
+std::vector<std::pair<std::string, std::string>> throttled_specs(Ledger& ledger, const std::string& site);
 
-/// Whether a job of this bundle has not ended, or ended after `since`. Empty if the ledger knows no such job.
-std::optional<bool> bundle_is_needed(Ledger& ledger, const std::string& bundle, Instant since);
+/// A job that ended after `ended_since` counts while accounting still has more to say of it.
+bool has_unfinished_jobs(Ledger& ledger, const std::string& site, Instant ended_since = distant_future);
 
 const char* name_of(JobSource source);
 

@@ -1,7 +1,6 @@
 #include "rq/ledger/ledger.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,7 +13,6 @@
 
 #include "rq/base/error.hpp"
 #include "rq/ledger/host_binding.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 
 namespace rq {
@@ -25,19 +23,14 @@ constexpr std::int64_t application_id = 0x72714C47;
 constexpr Seconds lock_patience = 120s;
 constexpr std::size_t max_cached_statements = 200;
 
-// SQLite's own back-off favours whoever came last; short uneven naps let a crowd through evenly.
-int wait_for_lock(void* /*context*/, int tries) {
-  static os::Stopwatch waiting;
-  if (tries == 0) waiting = {};
-  os::sleep_for(Milliseconds{1 + (getpid() + tries * 7) % std::min(2 + tries, 25)});
-  return waiting.elapsed() < lock_patience ? 1 : 0;
+// Closing any descriptor of a file drops the process's locks on it, so it stays open for as long as SQLite's.
+os::Descriptor open_private(const Path& path, int flags) {
+  return os::Descriptor(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR));
 }
 
-// Closing any descriptor of a file drops the process's locks on it, so this never opens an existing one.
 void create_private(const Path& path) {
   os::make_folders(path.parent_path());
-  const os::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!file && errno != EEXIST) {
+  if (!open_private(path, O_WRONLY | O_CREAT | O_EXCL) && errno != EEXIST) {
     throw Error(fmt::format("cannot create {}: {}; choose another place with --ledger", path.string(),
                             os::last_error()));
   }
@@ -47,7 +40,7 @@ const char* advice_for(int code) {
   switch (code & 0xFF) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
-      return "another program has kept it locked for two minutes; close that, and try again";
+      return "another program has kept it locked for two minutes, and written nothing; close that, and try again";
     case SQLITE_READONLY:
     case SQLITE_PERM:
     case SQLITE_CANTOPEN: return "check that you may read and write it and its folder";
@@ -120,26 +113,31 @@ void Ledger::connect(const std::string& name, int flags, const char* file_system
   });
   const int code = sqlite3_open_v2(name.c_str(), &connection_, flags | SQLITE_OPEN_NOMUTEX, file_system);
   if (code != SQLITE_OK) fail(code);
-  sqlite3_busy_handler(connection_, wait_for_lock, nullptr);
 }
 
 void Ledger::disconnect() {
   for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
   statements_.clear();
   sqlite3_close(std::exchange(connection_, nullptr));
+  lock_.reset();
 }
 
 void Ledger::open_file() {
   if (is_writable()) create_private(path_);
   HostBinding binding = bind_to_host(path_, is_writable());
   if (is_writable() && !binding.refusal.empty()) throw Error(binding.refusal);
-  host_lock_ = std::move(binding.stand_in_lock);
   // A reader needs write access to roll back what a killed writer left. On a foreign host it cannot tell that
   // from a writer at work.
   const bool foreign = !binding.refusal.empty();
   connect(path_.string(), foreign ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE,
-          host_lock_ || foreign ? "unix-none" : nullptr);
-  if (is_writable() && sqlite3_db_readonly(connection_, "main") == 1) fail(SQLITE_READONLY);
+          foreign ? "unix-none" : nullptr);
+  const bool read_only = sqlite3_db_readonly(connection_, "main") == 1;
+  if (is_writable() && read_only) fail(SQLITE_READONLY);
+  if (foreign) return;
+  os::Descriptor file = binding.stand_in_lock ? std::move(binding.stand_in_lock)
+                                              : open_private(path_, read_only ? O_RDONLY : O_RDWR);
+  if (!file) fail(SQLITE_CANTOPEN);
+  lock_.emplace(connection_, path_, std::move(file), lock_patience);
 }
 
 void Ledger::migrate(const Migrations& migrations) {
@@ -186,11 +184,9 @@ void Ledger::migrate(const Migrations& migrations) {
 }
 
 void Ledger::copy_into(sqlite3* target) {
-  enter();
   sqlite3_backup* const backup = sqlite3_backup_init(target, "main", connection_, "main");
   const int code = backup != nullptr ? sqlite3_backup_step(backup, -1) : SQLITE_CANTOPEN;
   sqlite3_backup_finish(backup);
-  leave();
   if (code != SQLITE_DONE) {
     throw Error(fmt::format("cannot copy the ledger {}: {}; {}", path_.string(), sqlite3_errstr(code),
                             advice_for(code)));
@@ -218,24 +214,20 @@ void Ledger::back_up(const Path& target) {
 void Ledger::transact(const std::function<void()>& work) {
   open();
   if (sqlite3_get_autocommit(connection_) == 0) return work();
-  enter();
+  intend_to_write();
   try {
     execute(is_writable() ? "BEGIN IMMEDIATE" : "BEGIN");
     work();
     execute("COMMIT");
   } catch (...) {
     sqlite3_exec(connection_, "ROLLBACK", nullptr, nullptr, nullptr);
-    leave();
     throw;
   }
-  leave();
 }
 
 void Ledger::execute(const std::string& sql) {
   open();
-  enter();
   const int code = sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr);
-  leave();
   if (code != SQLITE_OK) fail(code);
 }
 
@@ -243,14 +235,12 @@ sqlite3_stmt* Ledger::statement_for(const std::string& sql) {
   if (const auto found = statements_.find(sql); found != statements_.end()) return found->second;
   open();
   // Selections put their ids into the text, and a long-lived watcher must not collect them all.
-  if (statements_.size() >= max_cached_statements && open_uses_ == 0) {
+  if (statements_.size() >= max_cached_statements && open_queries_ == 0) {
     for (const auto& [text, statement] : statements_) sqlite3_finalize(statement);
     statements_.clear();
   }
   sqlite3_stmt* statement = nullptr;
-  enter();
   const int code = sqlite3_prepare_v2(connection_, sql.c_str(), -1, &statement, nullptr);
-  leave();
   if (code != SQLITE_OK) fail(code);
   return statements_[sql] = statement;
 }
@@ -269,14 +259,8 @@ void Ledger::fail(int code) const {
   throw Error(fmt::format("cannot use the ledger {}: {}; {}", path_.string(), cause, advice_for(code)));
 }
 
-void Ledger::enter() {
-  if (open_uses_++ > 0 || !host_lock_) return;
-  while (flock(host_lock_.get(), LOCK_EX) != 0 && errno == EINTR) {
-  }
-}
-
-void Ledger::leave() {
-  if (--open_uses_ == 0 && host_lock_) flock(host_lock_.get(), LOCK_UN);
+void Ledger::intend_to_write() {
+  if (lock_ && is_writable()) lock_->intend_to_write();
 }
 
 }  // namespace rq

@@ -16,6 +16,7 @@
 #include "rq/model/resources.hpp"
 #include "rq/model/state.hpp"
 #include "rq/os/files.hpp"
+#include "rq/ledger/file_lock.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -157,7 +158,9 @@ class Ledger {
   /// Returns how many rows it changed.
   template <typename... Values>
   Count run(const std::string& sql, const Values&... values) {
-    query(sql, values...).next();
+    Query statement = query(sql, values...);
+    intend_to_write();
+    statement.next();
     return changed_rows();
   }
   /// The first column of the first row, unless that is missing or NULL.
@@ -188,17 +191,16 @@ class Ledger {
   void execute(const std::string& sql);
   sqlite3_stmt* statement_for(const std::string& sql);
   [[noreturn]] void fail(int code) const;
-  /// Where the file system has no locks, a lock file on this host stands in while anything is open.
-  void enter();
-  void leave();
+  void intend_to_write();
 
   Path path_;
   Access access_ = Access::write;
   sqlite3* connection_ = nullptr;
   /// By length first, since statements are long and begin alike.
   std::map<std::string, sqlite3_stmt*, ShorterFirst> statements_;
-  os::Descriptor host_lock_;
-  int open_uses_ = 0;
+  /// Empty where there is no file, and on a host that the file's locks do not reach.
+  std::optional<FileLock> lock_;
+  int open_queries_ = 0;
 };
 
 }  // namespace rq

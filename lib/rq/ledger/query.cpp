@@ -6,7 +6,7 @@
 namespace rq {
 
 Query::Query(Ledger& ledger, sqlite3_stmt* statement) : ledger_(&ledger), statement_(statement) {
-  ledger.enter();
+  ++ledger.open_queries_;
 }
 
 Query::Query(Query&& other) noexcept
@@ -19,7 +19,7 @@ Query::~Query() {
   if (statement_ == nullptr) return;
   sqlite3_reset(statement_);
   sqlite3_clear_bindings(statement_);
-  ledger_->leave();
+  --ledger_->open_queries_;
 }
 
 Query& Query::bind_row(const Query& row) {

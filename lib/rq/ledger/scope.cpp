@@ -4,7 +4,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/ledger/sites.hpp"
-#include "rq/ledger/usage.hpp"
+#include "rq/ledger/jobs.hpp"
 
 namespace rq {
 namespace {
@@ -47,7 +47,7 @@ Scope make_scope(Selector selector, const RangeFlags& flags, Instant now, bool h
 
 std::string staleness_warning(Ledger& ledger, Instant now) {
   for (const SiteRecord& site : known_sites(ledger)) {
-    if (site.listed > now - 15min || holdings(ledger, site.name, now).empty()) continue;
+    if (site.listed > now - 15min || !has_unfinished_jobs(ledger, site.name)) continue;
     return fmt::format(
         "unfinished jobs at {} are as {}; run rq-watch to bring them up to date", site.name,
         site.listed ? "of " + approximate_duration(now - *site.listed) + " ago" : "they were submitted");

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "rq/base/match.hpp"
+
 namespace rq {
 
 // Keys come from a fixed list and ids are integers, so no user text is in the SQL.
@@ -11,10 +13,15 @@ std::string selector_sql(const Selector& selector) {
   if (!selector.ids.empty())
     conditions.push_back(fmt::format("job.id IN ({})", fmt::join(selector.ids, ",")));
   for (const Selector::Term& term : selector.terms) {
-    std::string test = fmt::format("job.{0} = ? OR job.{0} GLOB ?", term.key);
-    // An array's id selects its tasks.
-    if (term.key == "job_id") test += " OR job.submission IN (SELECT id FROM submission WHERE batch_id = ?)";
-    conditions.push_back("(" + join(Strings(term.globs.size(), test), " OR ") + ")");
+    Strings tests;
+    for (const std::string& glob : term.globs) {
+      // A plain comparison lets an index find the value.
+      tests.push_back(fmt::format("job.{} = ?", term.key));
+      if (!Glob(glob).is_literal()) tests.push_back(fmt::format("job.{} GLOB ?", term.key));
+      // An array's id selects its tasks.
+      if (term.key == "job_id") tests.emplace_back("job.submission IN (SELECT id FROM submission WHERE batch_id = ?)");
+    }
+    conditions.push_back("(" + join(tests, " OR ") + ")");
   }
   return join(conditions, " AND ");
 }
@@ -22,7 +29,8 @@ std::string selector_sql(const Selector& selector) {
 void bind_selector(Query& query, const Selector& selector) {
   for (const Selector::Term& term : selector.terms) {
     for (const std::string& glob : term.globs) {
-      query.bind(glob, replace_all(glob, "[!", "[^"));
+      query.bind(glob);
+      if (!Glob(glob).is_literal()) query.bind(replace_all(glob, "[!", "[^"));
       if (term.key == "job_id") query.bind(glob);
     }
   }

@@ -33,10 +33,10 @@ void remember_site(Ledger& ledger, const std::string& name, const std::string& s
 std::vector<SiteRecord> known_sites(Ledger& ledger) {
   std::vector<SiteRecord> sites;
   Query rows =
-      ledger.query("SELECT name, scheduler, listed, failing_since, last_error FROM site ORDER BY rowid DESC");
+      ledger.query("SELECT name, scheduler, listed, failing_since, last_error, passed FROM site ORDER BY rowid DESC");
   while (rows.next()) {
     SiteRecord& site = sites.emplace_back();
-    rows.read(site.name, site.scheduler, site.listed, site.failing_since, site.last_error);
+    rows.read(site.name, site.scheduler, site.listed, site.failing_since, site.last_error, site.passed);
   }
   return sites;
 }
@@ -69,6 +69,10 @@ void record_listing(Ledger& ledger, const std::string& site, Instant began) {
              site);
 }
 
+void record_pass(Ledger& ledger, const std::string& site, Instant now) {
+  ledger.run("UPDATE site SET passed = ?1 WHERE name = ?2 AND abs(?1 - coalesce(passed, 0)) >= 60", now, site);
+}
+
 void record_failure(Ledger& ledger, const std::string& site, Instant now, const std::string& error) {
   ledger.run(
       "UPDATE site SET failing_since = min(coalesce(failing_since, ?1), ?1), last_error = ?2 WHERE name = ?3",
@@ -87,6 +91,14 @@ Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Millisec
   return slot - now;
 }
 
+std::string lease_holder(Ledger& ledger, const os::Processes& processes, const std::string& site,
+                         const std::string& name, Instant now) {
+  const auto owner = ledger.value<std::string>(
+      "SELECT owner FROM lease WHERE site = ? AND name = ? AND expires > ? AND taken <= ?", site, name, now,
+      now + clock_skew);
+  return owner && processes.liveness_of(*owner) != os::Liveness::dead ? *owner : "";
+}
+
 Lease::Lease(Ledger& ledger, const os::Clock& clock, const os::Processes& processes, std::string site,
              std::string name, Seconds length)
     : ledger_(ledger),
@@ -97,14 +109,9 @@ Lease::Lease(Ledger& ledger, const os::Clock& clock, const os::Processes& proces
       length_(length) {
   ledger.transact([&] {
     const Instant now = clock_.now();
-    holder_ = ledger
-                  .value<std::string>(
-                      "SELECT owner FROM lease WHERE site = ? AND name = ? AND expires > ? AND taken <= ?",
-                      site_, name_, now, now + clock_skew)
-                  .value_or("");
-    if (!holder_.empty() && processes.liveness_of(holder_) != os::Liveness::dead) return;
-    ledger.run("REPLACE INTO lease VALUES (?, ?, ?, ?, ?)", site_, name_, owner_, now, now + length_);
-    holder_.clear();
+    holder_ = lease_holder(ledger, processes, site_, name_, now);
+    if (holder_.empty())
+      ledger.run("REPLACE INTO lease VALUES (?, ?, ?, ?, ?)", site_, name_, owner_, now, now + length_);
   });
   held_ = holder_.empty();
 }

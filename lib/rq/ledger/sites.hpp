@@ -18,6 +18,8 @@ struct SiteRecord {
   std::optional<Instant> listed;
   std::optional<Instant> failing_since;
   std::string last_error;
+  /// When a pass was last made, to the minute.
+  std::optional<Instant> passed;
 };
 
 /// Adds the site if it is new. Throws InputError if the ledger has unfinished jobs of it on another
@@ -31,11 +33,16 @@ std::optional<SiteRecord> find_site(Ledger& ledger, const std::string& name);
 /// epoch.
 bool claim_listing(Ledger& ledger, const std::string& site, Milliseconds now, Seconds interval);
 void record_listing(Ledger& ledger, const std::string& site, Instant began);
+void record_pass(Ledger& ledger, const std::string& site, Instant now);
 void record_failure(Ledger& ledger, const std::string& site, Instant now, const std::string& error);
 
 /// Books the next free moment to submit, and says how long it is until then.
 Milliseconds claim_submit_slot(Ledger& ledger, const std::string& site, Milliseconds now,
                                Milliseconds interval);
+
+/// Who has the Lease of that name; empty if it is free.
+std::string lease_holder(Ledger& ledger, const os::Processes& processes, const std::string& site,
+                         const std::string& name, Instant now);
 
 /// The sole right to do one thing at a site, among all hosts, until it expires or is destroyed.
 /// The lease of a process that is known to have died is free at once.

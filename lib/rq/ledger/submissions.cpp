@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/format.h>
+
+#include "rq/ledger/selection.hpp"
+
 namespace rq {
 namespace {
 
@@ -16,14 +20,14 @@ std::map<SubmissionId, SubmissionRecord> read_submissions(Ledger& ledger, const 
                                                           const Value& value) {
   std::map<SubmissionId, SubmissionRecord> found;
   Query rows = ledger.query(
-      "SELECT id, site, token, batch_id, created, deadline, owner, recorded, message, stage FROM submission "
+      "SELECT id, site, token, batch_id, created, deadline, owner, recorded, message, name, stage FROM submission "
       "WHERE " +
           where,
       value);
   while (rows.next()) {
     SubmissionRecord row;
     rows.read(row.id, row.site, row.token, row.base_id, row.created, row.deadline, row.owner, row.recorded,
-              row.message);
+              row.message, row.name);
     const auto* const status =
         std::find(status_names.begin(), status_names.end() - 1, rows.get<std::string_view>());
     row.status = static_cast<SendStatus>(status - status_names.begin());
@@ -40,10 +44,10 @@ std::optional<SubmissionRecord> only_submission(const std::map<SubmissionId, Sub
 
 void insert_submission(Ledger& ledger, SubmissionRecord& submission) {
   ledger.run(
-      "INSERT INTO submission (site, token, stage, created, deadline, owner, recorded) VALUES "
-      "(?,?,?,?,?,?,?)",
+      "INSERT INTO submission (site, token, stage, created, deadline, owner, recorded, name, batch_id)"
+      " VALUES (?,?,?,?,?,?,?,?,?)",
       submission.site, submission.token, status_name(submission.status), submission.created,
-      submission.deadline, submission.owner, submission.recorded);
+      submission.deadline, submission.owner, submission.recorded, submission.name, submission.base_id);
   submission.id = ledger.last_row_id();
 }
 
@@ -62,7 +66,7 @@ std::optional<SubmissionRecord> find_submission_by_token(Ledger& ledger, const s
 }
 
 std::map<SubmissionId, SubmissionRecord> tracked_submissions(Ledger& ledger, const std::string& site) {
-  return read_submissions(ledger, "id IN (SELECT submission FROM job WHERE site = ? AND settled = 0)", site);
+  return read_submissions(ledger, fmt::format("id IN (SELECT submission FROM job WHERE {})", is_tracked_at_site), site);
 }
 
 void extend_reservations(Ledger& ledger, const std::string& owner, SubmissionId first, Instant deadline) {

@@ -38,7 +38,7 @@ struct Holding {
   double charge = 0;
 };
 
-/// Deferred jobs are among them, and hold nothing.
+/// Deferred jobs hold nothing, and are not among them.
 std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant now);
 
 /// One attempt, or a job that has had none. The views are valid during the visit.

@@ -14,6 +14,15 @@ namespace rq {
 
 using JobId = std::int64_t;
 using SubmissionId = std::int64_t;
+using ScriptId = std::int64_t;
+
+/// Deferred jobs that are alike stand in one line, and a pass reads each line only as far as it moves. An id
+/// is a Digest of what they have in common, or one of these two.
+using LineId = std::int64_t;
+/// For jobs that no pass has looked at since they last changed.
+inline constexpr LineId unsorted_line = 0;
+/// For jobs whose parents have ended, and whose input is still to be measured.
+inline constexpr LineId unmeasured_line = 1;
 
 enum class JobSource {
   rq,
@@ -78,8 +87,18 @@ struct Job {
   std::optional<Instant> update_deadline;
   std::string update_queue;
 
-  /// The spool folder that it shares with the jobs of the same command.
+  /// A name that it shares with the jobs of the same command.
   std::string bundle;
+  /// As Site::profile_file(), when it was submitted.
+  std::string profile;
+  std::optional<ScriptId> script;
+  /// For a job that may be sent later: the file in the spool that has its environment.
+  std::string environment;
+  /// A name that it shares with the jobs that wait for the same parents; empty if it has none.
+  std::string gate;
+  /// Among deferred jobs, the highest goes first.
+  Count priority = 0;
+  LineId line = unsorted_line;
   /// Its JobSpec; see jobs/spec.hpp.
   std::string encoded_spec;
 
@@ -130,6 +149,8 @@ struct SubmissionRecord {
   /// Its jobs leave run records.
   bool recorded = false;
   std::string message;
+  /// The name that the scheduler was given for its jobs.
+  std::string name;
 };
 
 }  // namespace rq

@@ -52,6 +52,7 @@ constexpr auto transitions = [] {
       {Trigger::observed, queued | ended | StateSet{submitting}, queued | ended},
       {Trigger::vanished, queued | StateSet{submitting, lost}, {completed, failed, timeout, cancelled, lost}},
       {Trigger::retried, {timeout, out_of_memory}, {deferred}, true},
+      {Trigger::revived, {failed, timeout, out_of_memory, cancelled, rejected, lost}, {deferred}, true},
   });
 }();
 
@@ -84,6 +85,7 @@ void change_state(Job& job, StateChange change) {
   }
   job.state.state_ = change.to;
   job.reason = std::move(change.reason);
+  job.line = unsorted_line;
   job.ended = is_final(change.to) ? std::optional{change.time} : std::nullopt;
   if (!job.ended) {
     job.settled = false;

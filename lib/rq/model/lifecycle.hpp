@@ -22,6 +22,8 @@ enum class Trigger {
   vanished,
   /// It ran out of memory or time, and gets more.
   retried,
+  /// It did not succeed, and is to run once more: by --again, or since its parent is back.
+  revived,
 };
 
 struct StateChange {

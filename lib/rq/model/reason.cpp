@@ -13,13 +13,16 @@ std::string describe(const Reason& reason) {
     case quoted: break;
     case limit_full: return "a limit is full";
     case awaits_parents: return "waits for other jobs";
+    case awaits_input: return "waits for other jobs to write its input";
     case no_fit: return "fits no queue now";
     case throttle_full: return "its array's throttle is full";
     case site_cap: return "the site takes no more jobs for now: " + detail;
+    case blocked: return "cannot be sent for now: " + detail;
     case retry: return "retry after " + detail;
     case unanswered: return "no answer from the scheduler";
     case abandoned: return "never sent: rq was stopped first";
-    case parent_failed: {
+    case parent_failed:
+    case parent_lost: {
       const auto [parent, state] = split_once(detail, ' ');
       return fmt::format("it waited for job {}, which ended: {}", parent, state);
     }

@@ -13,10 +13,14 @@ struct Reason {
     quoted,
     limit_full,
     awaits_parents,
+    /// The same, and its input is measured when they have ended.
+    awaits_input,
     no_fit,
     throttle_full,
     /// The scheduler takes no more of this user's jobs for now; `detail` is what it said.
     site_cap,
+    /// Something that the user or the site has to mend keeps it from being sent; `detail` says what.
+    blocked,
     /// `detail` is the state in which the last attempt ended.
     retry,
     unanswered,
@@ -24,6 +28,8 @@ struct Reason {
     abandoned,
     /// `detail` is the parent's id, a space, and its state.
     parent_failed,
+    /// The same, but all that went wrong is that an ancestor is lost, and that job may yet turn up.
+    parent_lost,
     never_arrived,
     forgotten,
     nothing_larger,

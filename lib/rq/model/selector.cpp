@@ -61,6 +61,11 @@ Selector Selector::parse(const Strings& words) {
   return selector;
 }
 
+const Selector::Term* Selector::term(std::string_view key) const {
+  const auto found = std::ranges::find(terms, key, &Term::key);
+  return found != terms.end() ? &*found : nullptr;
+}
+
 Selector Selector::where(std::string key, Strings globs) const {
   Selector narrower = *this;
   narrower.terms.push_back({std::move(key), std::move(globs)});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "rq/base/strings.hpp"
@@ -24,6 +25,8 @@ struct Selector {
   /// Throws InputError, also when there is no word: an empty shell variable must not mean every job.
   static Selector parse(const Strings& words);
 
+  /// The term that has this key, if there is one.
+  const Term* term(std::string_view key) const;
   Selector where(std::string key, Strings globs) const;
 };
 

@@ -62,6 +62,14 @@ std::optional<std::string> read_file(const Path& path) {
   throw Error(fmt::format("cannot read {}: {}", path.string(), last_error()));
 }
 
+std::string read_tail(const Path& path, std::size_t length) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const off_t start = std::max<off_t>(lseek(file.get(), 0, SEEK_END) - static_cast<off_t>(length), 0);
+  std::string bytes(length, '\0');
+  bytes.resize(std::max<ssize_t>(pread(file.get(), bytes.data(), length, start), 0));
+  return bytes;
+}
+
 Error write_failure(const Path& path, const std::string& reason) {
   return Error(fmt::format("cannot write {}: {}; check its permissions, free space and your quota",
                            path.string(), reason));
@@ -107,6 +115,8 @@ void make_folders(const Path& path) {
 }
 
 bool is_writable(const Path& path) { return !path.empty() && access(path.c_str(), W_OK) == 0; }
+
+bool can_enter(const Path& folder) { return access((folder / "").c_str(), X_OK) == 0; }
 
 bool file_exists(const Path& path) { return access(path.c_str(), F_OK) == 0; }
 

@@ -56,6 +56,9 @@ bool write_all(int descriptor, std::string_view bytes);
 /// A small file's bytes; nothing if it does not exist.
 std::optional<std::string> read_file(const Path& path);
 
+/// At most the last `length` bytes of a file; none if it cannot be read.
+std::string read_tail(const Path& path, std::size_t length);
+
 enum class Durability { cached, on_disk };
 
 /// Replaces the file in one step, so that a reader sees the old or the new, and makes its folders.
@@ -72,6 +75,8 @@ void append_to_file(const Path& path, std::string_view bytes);
 void make_folders(const Path& path);
 bool file_exists(const Path& path);
 bool is_writable(const Path& path);
+/// Whether a process could make this its working folder. If not, errno says why.
+bool can_enter(const Path& folder);
 std::optional<Instant> modified_at(const Path& path);
 /// The names in a folder, sorted; none if it does not exist.
 Strings list_folder(const Path& path);

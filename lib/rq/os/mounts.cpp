@@ -9,17 +9,37 @@
 namespace rq::os {
 namespace {
 
-Locking locking_of(std::string_view type, std::string_view options) {
-  for (const std::string_view option : split(options, ',')) {
+// The mount names the client's configuration file, and may override what that says.
+bool beegfs_shares_locks(const std::vector<std::string_view>& options) {
+  std::string settings;
+  for (const std::string_view option : options) {
+    const auto [name, value] = split_once(option, '=');
+    if (name == "cfgFile") settings.insert(0, read_file(value).value_or(""));
+    settings += fmt::format("\n{}", option);
+  }
+  bool shares = false;
+  for (const std::string_view line : split_lines(settings)) {
+    const auto [name, value] = split_once(split_once(line, '#').first, '=');
+    if (trim(name) == "tuneUseGlobalFileLocks")
+      shares = has({"", "true", "yes", "y", "on", "1"}, lower_case(trim(value)));
+  }
+  return shares;
+}
+
+Locking locking_of(std::string_view type, std::string_view option_list) {
+  using enum Locking::Reach;
+  const std::vector<std::string_view> options = split(option_list, ',');
+  for (const std::string_view option : options) {
     const bool local = (type.starts_with("nfs") &&
                         (option == "nolock" || option == "local_lock=posix" || option == "local_lock=all")) ||
                        (type == "lustre" && option == "localflock");
-    const bool none = type == "lustre" && option == "noflock";
-    if (local || none) {
-      return {none ? Locking::Reach::none : Locking::Reach::this_host,
-              fmt::format("{} with {}", type, option)};
-    }
+    if (local || (type == "lustre" && option == "noflock"))
+      return {local ? this_host : none, fmt::format("{} with {}", type, option)};
   }
+  // Clients before 2.13 have no locks by default, and do not print "noflock".
+  if (type == "lustre" && std::ranges::count(options, "flock") == 0) return {none, "lustre without flock"};
+  if (type == "beegfs" && !beegfs_shares_locks(options))
+    return {this_host, "beegfs without tuneUseGlobalFileLocks"};
   return {};
 }
 

@@ -51,8 +51,9 @@ void collect(pid_t child, std::array<pollfd, 2> streams, const Command& command,
   int status = 0;
   auto nap = 20us;
   while (waitpid(child, &status, WNOHANG) != child) {
-    if (watch.elapsed() >= command.deadline || flooded()) {
-      result.end = flooded() ? End::flooded : End::timed_out;
+    const bool stops = !command.stop_on.empty() && contains(result.err, command.stop_on);
+    if (watch.elapsed() >= command.deadline || flooded() || stops) {
+      result.end = stops ? End::stopped : flooded() ? End::flooded : End::timed_out;
       result.status = static_cast<int>(command.deadline.count());
       kill(-child, SIGKILL);
       // A child stuck on a dead file server cannot die; do not hang with it.
@@ -83,7 +84,8 @@ std::string CommandResult::describe() const {
     case End::exited: return fmt::format("{} exited with status {}{}", program, status, said);
     case End::signalled: return fmt::format("{} was killed by signal {}{}", program, status, said);
     case End::timed_out:
-      return fmt::format("{} gave no answer within {}", program, format_duration(Seconds{status}));
+      return fmt::format("{} gave no answer within {}{}", program, format_duration(Seconds{status}), said);
+    case End::stopped: return fmt::format("{} was stopped{}", program, said);
     case End::flooded: return fmt::format("{} printed too much and was stopped", program);
     case End::not_started: break;
   }

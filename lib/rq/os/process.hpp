@@ -19,10 +19,12 @@ struct Command {
   Path directory;
   Seconds deadline = 60s;
   Bytes max_output = GiB;
+  /// It is ended as soon as it prints this on standard error.
+  std::string stop_on;
 };
 
 struct CommandResult {
-  enum class End { exited, signalled, timed_out, flooded, not_started };
+  enum class End { exited, signalled, timed_out, flooded, stopped, not_started };
 
   End end = End::not_started;
   /// The exit status, or the signal.

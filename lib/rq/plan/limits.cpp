@@ -196,7 +196,7 @@ std::size_t LimitBook::position_of(const Queue& queue) const {
   return is_listed ? &queue - listed.data() : listed.size();
 }
 
-void LimitBook::reserve_turn(const Labels& job, const Footprint& footprint) {
+std::optional<Measure> LimitBook::reserve_turn(const Labels& job, const Footprint& footprint) {
   const Labels labels = completed(job);
   // Room that this job could not use even if nothing else ran is not worth keeping.
   const auto hopeless = [&](const Entry& entry) {
@@ -205,11 +205,13 @@ void LimitBook::reserve_turn(const Labels& job, const Footprint& footprint) {
            (is_budget(limit.measure) || missing_flag(limit.measure, footprint) != nullptr ||
             exceeds(amounts_of(footprint)[limit.measure], limit.allowed));
   };
-  if (std::ranges::any_of(entries_, hopeless)) return;
+  if (const auto found = std::ranges::find_if(entries_, hopeless); found != entries_.end())
+    return found->limit->measure;
   for (Entry& entry : entries_) {
     if (room_in(entry, labels, footprint, nullptr) == Room::full)
       entry.tally(labels.user).turn_reserved = true;
   }
+  return std::nullopt;
 }
 
 void LimitBook::count_sent(const Queue& queue) { ++queues_[position_of(queue)].sent; }

@@ -75,7 +75,8 @@ class LimitBook {
   /// Null ends that.
   void replace(const Labels& held_labels, const Footprint* held);
   /// Keeps younger jobs out of the caps that hold this job back, so that it is not overtaken for ever.
-  void reserve_turn(const Labels& job, const Footprint& footprint);
+  /// No room is kept for a job that is too large for a budget or a cap: the result is then that measure.
+  std::optional<Measure> reserve_turn(const Labels& job, const Footprint& footprint);
 
   /// From here on, each queue takes at most its `max_per_pass`.
   void begin_pass() { in_pass_ = true; }

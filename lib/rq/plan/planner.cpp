@@ -160,8 +160,10 @@ Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolve
   std::vector<Placement> candidates;
   candidates.reserve(std::min<std::size_t>(profile.queues.size(), 4));
   Placed best = Placed::no_fit;
+  Digest fitting;
   for (const Queue& queue : profile.queues) {
     Placement candidate = try_queue(profile, resolved, book, queue, nullptr);
+    if (candidate.status != Placed::no_fit) fitting.add(&queue - profile.queues.data());
     if (verdicts != nullptr) verdicts->push_back(judge(profile, resolved, book, queue));
     if (candidate.status == Placed::yes && queue.priority < 0 && !queue.is_default &&
         has_full_default(profile, resolved, book)) {
@@ -192,6 +194,7 @@ Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolve
   Placement winner =
       std::move(best_of(candidates, profile.site.rank, resolved, book,
                         verdicts != nullptr && best == Placed::yes ? LossListener(record_loss) : nullptr));
+  winner.fitting_queues = fitting.value();
   if (best == Placed::full) {
     winner.reasons = reasons_against(profile, resolved, book, best);
   } else {

@@ -25,6 +25,8 @@ struct Placement {
   /// For a job that may start in any of several partitions: those, with commas between, and their queues.
   std::string listed_partitions;
   Strings listed_queues;
+  /// Equal for jobs that fit the same queues, whether or not those have room.
+  std::int64_t fitting_queues = 0;
   /// Why it was not placed, or what was made smaller or dearer to place it.
   Strings reasons;
   /// The last of `reasons` is a change to the request that would make it fit.

@@ -39,6 +39,8 @@ struct Request {
   bool without_margin = false;
   /// For a pilot: where it is counted as whole nodes, work is packed into all of them, so it asks for all.
   bool fills_nodes = false;
+  /// Among deferred jobs; without one, its class decides.
+  std::optional<Count> priority;
 
   bool operator==(const Request&) const = default;
 };

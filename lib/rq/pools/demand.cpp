@@ -29,6 +29,7 @@ DemandRow demand_row(const RecordReader& records, const std::string& user) {
     }
   }
   check_consistent(options);
+  measure_inputs(options);
   if (options.request.user.empty()) options.request.user = user;
   return {std::move(options.request), options.array ? options.jobs() : count};
 }
@@ -37,10 +38,7 @@ DemandRow demand_row(const RecordReader& records, const std::string& user) {
 
 std::vector<DemandRow> read_demand(std::string text, const std::string& user) {
   if (all_digits(trim(text))) return {{{.user = user}, parse_count(trim(text))}};
-  std::vector<RecordField> columns;
-  for (const OptionField& field : option_fields())
-    columns.push_back({field.name, field.kind, field.synonyms});
-  RecordReader records(TextReader::from_bytes(std::move(text), "its output"), std::move(columns));
+  RecordReader records(TextReader::from_bytes(std::move(text), "its output"), option_columns());
   std::vector<DemandRow> rows;
   while (records.next()) {
     try {

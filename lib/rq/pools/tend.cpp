@@ -290,7 +290,11 @@ PoolsReport tend_pools(const Site& site, const LimitBook& earlier, const DemandS
   if (pools.empty()) return report;
   LimitBook book = earlier;
   for (const Pool& pool : pools) {
-    if (auto pass = PoolTender(site, pool, book, demand).run()) report.pools.push_back(std::move(*pass));
+    try {
+      if (auto pass = PoolTender(site, pool, book, demand).run()) report.pools.push_back(std::move(*pass));
+    } catch (const Error& error) {
+      report.faults.push_back(fmt::format("pool {}: {}", pool.name, error.what()));
+    }
   }
   return report;
 }

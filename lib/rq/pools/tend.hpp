@@ -31,6 +31,8 @@ struct PoolsReport {
   bool tended = false;
   /// Without the pools that another process was tending.
   std::vector<PoolPass> pools;
+  /// What stopped a pool. The others were still tended.
+  Strings faults;
 };
 
 /// `earlier` has what this pass has sent to each queue already.

@@ -53,6 +53,7 @@ struct Layer {
   Strings directives;
   std::string prologue;
   std::optional<Count> retry;
+  std::optional<Count> priority;
   std::optional<bool> refresh;
 
   const std::optional<Expression>& operator[](Computed value) const {

@@ -58,6 +58,7 @@ class ProfileBuilder {
       });
     }
     profile_.files.emplace_back(file);
+    profile_.digest.add(text);
   }
 
   ProfileReading finish() && {

@@ -11,6 +11,7 @@
 #include "rq/profile/policy.hpp"
 #include "rq/profile/pool.hpp"
 #include "rq/profile/site.hpp"
+#include "rq/base/digest.hpp"
 
 namespace rq {
 
@@ -35,6 +36,8 @@ struct SizingSettings {
 struct Profile {
   /// Every file that was read, includes first.
   std::vector<Path> files;
+  /// Of all their text, so it changes with any edit.
+  Digest digest;
   SiteSettings site;
   Layer defaults;
   Margin margin;

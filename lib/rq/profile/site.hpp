@@ -22,6 +22,9 @@ struct Source {
 
 enum class RankKey { priority, prefer, default_queue, charge, fit, load };
 
+/// What rq-submit starts when work waits and nothing makes passes.
+enum class Watcher { none, process, job };
+
 struct SiteSettings {
   std::string name;
   std::string scheduler;
@@ -37,6 +40,7 @@ struct SiteSettings {
   std::vector<RankKey> rank{RankKey::priority, RankKey::prefer, RankKey::default_queue,
                             RankKey::charge,   RankKey::fit,    RankKey::load};
   bool adopt = false;
+  Watcher watcher = Watcher::none;
   /// The least time between two submissions, from `submit_rate`.
   std::optional<Milliseconds> submit_interval;
   std::optional<Count> max_array_size;

@@ -31,6 +31,8 @@ struct Traits {
   Seconds poll_interval = 10s;
   /// Words that start a command once on each node of the job. Empty where there is no such launcher.
   Strings per_node_launcher;
+  /// A directive that keeps a job waiting until the job whose id replaces "{}" has ended, if there is one.
+  std::string after_job_directive;
 };
 
 /// One scheduler, for the current user. Queries throw UnreachableError rather than return what cannot be

@@ -80,6 +80,10 @@ struct Submission {
   /// If not empty, the scheduler should report the job's script as being in this folder, which can be
   /// written.
   Path script_folder;
+  /// One of its jobs has run before, so output is added to what its files hold.
+  bool appends = false;
+  /// Its jobs can wait in the ledger, so the submit command need not wait for a full scheduler.
+  bool may_wait = false;
 };
 
 /// A submission as the scheduler gets it. A dry run prints this, and a real one runs it.
@@ -93,6 +97,8 @@ struct Invocation {
   Path directory;
   /// What the scheduler could not be asked for.
   Strings notes;
+  /// As os::Command::stop_on.
+  std::string stop_on;
 };
 
 struct SubmitAnswer {
@@ -102,8 +108,10 @@ struct SubmitAnswer {
   std::string base_id;
   /// The scheduler's own words: the reason, or notices that came with a success.
   std::string message;
-  /// A refusal that may not be repeated later, such as a cap on queued jobs.
+  /// A refusal that is not about the job, and may not be repeated later: a closed queue, a full scheduler.
   bool temporary = false;
+  /// That refusal comes from a cap on this user's queued jobs, so fewer may be taken.
+  bool is_cap = false;
 };
 
 /// A job that the ledger knows.
@@ -116,6 +124,8 @@ struct JobRef {
   std::optional<Count> index;
   /// Ids are reused: a record from well before this is another job's.
   Instant submitted;
+  /// As Submission::name, if it is known.
+  std::string name;
 };
 
 /// What the scheduler says of one job or array task. Never a whole array, and never a step.

@@ -62,21 +62,32 @@ class DryRunScheduler : public StandInScheduler {
   std::map<std::string, Change> updates_;
 };
 
-}  // namespace
-
-Site dry_run_site(const Site& real, std::function<void(const Invocation&)> preview) {
-  if (!real.outage().empty()) return real;
-  Site::Parts parts = real.parts();
+// `parts` has the scratch ledger already.
+Site::Parts made_harmless(Site::Parts parts, const std::function<void(const Invocation&)>& preview) {
   // There is no scheduler to spare, and none to adopt jobs from.
-  Profile profile = real.profile();
+  Profile profile = *parts.profile;
   profile.site.submit_interval.reset();
   profile.site.adopt = false;
   parts.profile = std::make_shared<Profile>(std::move(profile));
+  parts.spool = parts.spool.read_only();
+  parts.scheduler = std::make_shared<DryRunScheduler>(parts, preview);
+  return parts;
+}
+
+}  // namespace
+
+Site dry_run_site(const Site& real, const std::function<void(const Invocation&)>& preview) {
+  if (!real.outage().empty()) return real;
+  Site::Parts parts = real.parts();
   parts.history = parts.ledger;
   parts.ledger = scratch_copy(*parts.history);
-  parts.spool = Spool(parts.spool.root(), false);
-  parts.scheduler = std::make_shared<DryRunScheduler>(parts, std::move(preview));
-  return Site(std::move(parts));
+  parts.with_profile = [real_parts = real.parts(), preview](const Site::Parts& own, const std::string& file) {
+    Site::Parts other = real_parts.with_profile(real_parts, file);
+    other.history = own.history;
+    other.ledger = own.ledger;
+    return made_harmless(std::move(other), preview);
+  };
+  return Site(made_harmless(std::move(parts), preview));
 }
 
 }  // namespace rq

@@ -9,6 +9,6 @@ namespace rq {
 
 /// A site with a scratch copy of `real`'s ledger, a spool that takes no files, and a scheduler that agrees to
 /// everything and has no news. `preview` gets each submit command that would have been run.
-Site dry_run_site(const Site& real, std::function<void(const Invocation&)> preview = {});
+Site dry_run_site(const Site& real, const std::function<void(const Invocation&)>& preview = {});
 
 }  // namespace rq

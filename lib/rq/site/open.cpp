@@ -44,11 +44,10 @@ std::string name_in_ledger(const SiteSettings& settings, Ledger& ledger) {
   return "";
 }
 
-Path spool_folder(const SiteSettings& settings, const Path& ledger) {
+Spool spool_of(const SiteSettings& settings, const Path& ledger, bool writable) {
   std::error_code ignored;
-  const Path file = std::filesystem::weakly_canonical(ledger, ignored);
-  return (settings.spool_dir.empty() ? file.parent_path() : Path(settings.spool_dir)) /
-         (file.filename().string() + ".spool");
+  const Path home = std::filesystem::weakly_canonical(ledger, ignored) += ".spool";
+  return {settings.spool_dir.empty() ? home : settings.spool_dir / home.filename(), home, writable};
 }
 
 void connect_scheduler(Site::Parts& parts, Writes writes) {
@@ -59,6 +58,7 @@ void connect_scheduler(Site::Parts& parts, Writes writes) {
 
 // What the profile says beats what was discovered.
 void add_discovered(Profile& profile, Profile found) {
+  profile.digest.add(found.digest.value());
   profile.queues = std::move(found.queues);
   for (Queue& queue : profile.queues) queue.discovered = true;
   profile.policies.insert(profile.policies.end(), found.policies.begin(), found.policies.end());
@@ -68,16 +68,71 @@ void add_discovered(Profile& profile, Profile found) {
   profile.site.dialect.merge(found.site.dialect);
 }
 
-}  // namespace
+// A site without `site.name` has one of two: the cluster's own where the queues are discovered, and otherwise
+// that of its kind of scheduler. Whichever the ledger met first stays, so that keys and limits go on counting
+// when a first profile is written, or the last one removed.
+std::string unwritten_name(const Site::Parts& parts, Reach reach, Writes writes) {
+  const std::string& kind = parts.backend->name;
+  const SiteSettings& settings = parts.profile->site;
+  const std::string usual = settings.name.empty() ? kind : settings.name;
+  Strings known;
+  for (const SiteRecord& site : sites_in(*parts.ledger)) {
+    if (site.scheduler == kind) known.push_back(site.name);
+  }
+  if (known.empty() || has(known, usual)) return usual;
+  if (usual != kind) return has(known, kind) ? kind : usual;
+  if (reach == Reach::ledger) return known.front();
+  try {
+    const std::string own = discovered_profile(Site(parts), writes != Writes::nothing).site.name;
+    return has(known, own) ? own : kind;
+  } catch (const UnreachableError&) {
+    return known.front();
+  }
+}
 
-std::optional<Path> find_profile(const SiteOptions& options) {
-  if (!options.profile.empty()) return options.profile;
-  if (std::string named = os::variable("RQ_PROFILE"); !named.empty()) return named;
+std::string file_of(const Profile& profile) {
+  if (profile.files.empty()) return no_profile;
+  const Path file = std::filesystem::absolute(profile.files.back()).lexically_normal();
+  std::error_code ignored;
+  const bool lasts = !file.string().starts_with("/dev/std") && !file.string().starts_with("/dev/fd/") &&
+                     std::filesystem::is_regular_file(file, ignored);
+  return lasts ? file.string() : "";
+}
+
+std::optional<Path> usual_profile() {
   for (Path path : {os::xdg_folder("XDG_CONFIG_HOME", ".config") / "profile.toml",
                     os::own_executable().parent_path().parent_path() / "etc/rq/profile.toml"}) {
     if (os::file_exists(path)) return path;
   }
   return std::nullopt;
+}
+
+Site::Parts with_profile(const Site::Parts& own, const std::string& file, Reach reach, Writes writes) {
+  // A job that had no profile gets the one that has been written since.
+  const auto path = file == no_profile ? usual_profile() : Path(file);
+  Profile profile = path ? read_profile(*path, known_dialects()).checked() : Profile{};
+  profile.site.name = own.name;
+  if (profile.site.scheduler.empty() && own.backend != nullptr) profile.site.scheduler = own.backend->name;
+  // Cron has only the one profile to tell it where the commands are.
+  if (profile.site.command_dir.empty()) profile.site.command_dir = own.profile->site.command_dir;
+  profile.site.env.insert(own.profile->site.env.begin(), own.profile->site.env.end());
+  Site::Parts parts =
+      open_site({.ledger = own.ledger->path(), .writes = writes, .note = own.note}, reach, std::move(profile)).parts();
+  if (reach != Reach::ledger && !parts.outage.empty()) throw UnreachableError(parts.outage);
+  if (reach != Reach::ledger && parts.backend != own.backend) throw InputError(file + " is for another scheduler");
+  parts.profile_file = file;
+  parts.ledger = own.ledger;
+  parts.history = own.history;
+  parts.clock = own.clock;
+  return parts;
+}
+
+}  // namespace
+
+std::optional<Path> find_profile(const SiteOptions& options) {
+  if (!options.profile.empty()) return options.profile;
+  if (std::string named = os::variable("RQ_PROFILE"); !named.empty()) return named;
+  return usual_profile();
 }
 
 Profile load_profile(const SiteOptions& options) {
@@ -99,7 +154,11 @@ Site open_site(const SiteOptions& options, Reach reach, Profile written) {
   const auto profile = std::make_shared<Profile>(std::move(written));
   const SiteSettings& settings = profile->site;
   Site::Parts parts{.profile = profile, .ledger = open_ledger(options, *profile), .note = options.note};
-  parts.spool = Spool(spool_folder(settings, parts.ledger->path()), options.writes == Writes::ledger);
+  parts.spool = spool_of(settings, parts.ledger->path(), options.writes == Writes::ledger);
+  parts.profile_file = file_of(*profile);
+  parts.with_profile = [reach, writes = options.writes](const Site::Parts& own, const std::string& file) {
+    return with_profile(own, file, reach, writes);
+  };
   parts.name = settings.name;
   // Without queues the name is the scheduler's to tell, and the ledger has what it said last.
   if (parts.name.empty() && profile->queues.empty() && reach == Reach::ledger)
@@ -112,7 +171,7 @@ Site open_site(const SiteOptions& options, Reach reach, Profile written) {
       add_discovered(*profile, discovered_profile(Site(parts), options.writes != Writes::nothing));
       if (settings.dialect.size() != dialect_keys) connect_scheduler(parts, options.writes);
     }
-    if (parts.name.empty()) parts.name = settings.name.empty() ? parts.backend->name : settings.name;
+    if (parts.name.empty()) parts.name = unwritten_name(parts, reach, options.writes);
     if (reach == Reach::ledger) parts.outage = "this command does not ask the scheduler";
   } catch (const UnreachableError& error) {
     parts.outage = error.what();

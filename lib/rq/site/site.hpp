@@ -17,6 +17,8 @@ namespace rq {
 /// Takes what the user should hear beside a result, such as a notice from the scheduler.
 using NoteSink = std::function<void(const std::string&)>;
 
+inline constexpr const char* no_profile = "-";
+
 /// One cluster as a command sees it. It finds nothing by itself: open.hpp hands in the real parts,
 /// dry_run.hpp harmless ones, and the simulator made-up ones.
 class Site {
@@ -37,12 +39,18 @@ class Site {
     std::shared_ptr<os::Clock> clock = std::make_shared<os::Clock>();
     std::shared_ptr<const os::Processes> processes = std::make_shared<os::Processes>();
     NoteSink note;
+    /// See profile_file().
+    std::string profile_file;
+    /// The same site under another such file. Throws Error. It may call the scheduler.
+    std::function<Parts(const Parts&, const std::string& profile_file)> with_profile;
   };
 
   explicit Site(Parts parts) : parts_(std::move(parts)) {}
 
   const Parts& parts() const { return parts_; }
   const Profile& profile() const { return *parts_.profile; }
+  /// An absolute path, or `no_profile`. Empty for a profile that cannot be read again, such as a pipe.
+  const std::string& profile_file() const { return parts_.profile_file; }
   const std::string& name() const { return parts_.name; }
   /// Only for a site without an outage.
   const Backend& backend() const { return *parts_.backend; }

@@ -10,9 +10,13 @@ namespace rq {
 class Spool {
  public:
   Spool() = default;
-  Spool(Path root, bool writable) : root_(std::move(root)), writable_(writable) {}
+  Spool(Path root, Path home, bool writable) : root_(std::move(root)), home_(std::move(home)), writable_(writable) {}
+
+  Spool read_only() const { return {root_, home_, false}; }
 
   const Path& root() const { return root_; }
+  /// For what only rq reads. It is the root unless `site.spool_dir` moves that, so all profiles share it.
+  const Path& home() const { return home_; }
 
   /// Every change to the folder is made inside `work`, which a spool that is only read skips.
   template <typename Work>
@@ -22,6 +26,7 @@ class Spool {
 
  private:
   Path root_;
+  Path home_;
   bool writable_ = false;
 };
 

@@ -2,41 +2,21 @@
 
 #include "rq/friction/sampling.hpp"
 #include "rq/import/adopt.hpp"
-#include "rq/jobs/dispatcher.hpp"
+#include "rq/jobs/sweep.hpp"
+#include "rq/jobs/waiting/release.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/jobs/update.hpp"
-#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/sites.hpp"
 
 namespace rq {
 namespace {
-
-constexpr Count deferred_per_transaction = 2000;
-
-// Cancelling a child can doom its own children, which come later in the same order.
-Count release_deferred(const Site& site, Dispatcher& dispatcher) {
-  Count released = 0;
-  for (JobId after = 0;;) {
-    std::vector<OutgoingJob> jobs;
-    for (Job& job : deferred_jobs(site.ledger(), site.name(), after, deferred_per_transaction)) {
-      JobSpec spec = decode_spec(std::exchange(job.encoded_spec, {}));
-      jobs.push_back({std::move(job), std::move(spec)});
-    }
-    if (jobs.empty()) return released;
-    after = jobs.back().job.id;
-    dispatcher.dispatch(jobs);
-    for (const OutgoingJob& outgoing : jobs) {
-      if (outgoing.was(SendStatus::accepted)) ++released;
-      if (outgoing.decision == Decision::cancelled) after = std::min(after, outgoing.job.id);
-    }
-  }
-}
 
 // A fault in one of these must not keep jobs from being sent.
 template <typename Step>
 void try_step(PassReport& report, Step step) {
   try {
     step();
-  } catch (const UnreachableError& error) {
+  } catch (const Error& error) {
     report.warnings.emplace_back(error.what());
   }
 }
@@ -62,10 +42,13 @@ PassReport run_pass(const Site& site, PassScope scope, const DemandSource& deman
     try_step(report, [&] { refresh_stale_jobs(site, synced.unlisted); });
   }
   synced.untracked_jobs = {};
-  Dispatcher dispatcher(site, {.in_pass = true});
-  report.released = release_deferred(site, dispatcher);
-  if (scope == PassScope::everything) report.pools = tend_pools(site, dispatcher.book(), demand);
-  if (synced.listed) sweep_spool(site);
+  record_pass(site.ledger(), site.name(), site.now());
+  ProfileSites sites(site);
+  const Release release = release_deferred(site, sites);
+  report.released = release.sent;
+  if (scope == PassScope::everything) report.pools = tend_pools(site, release.book, demand);
+  report.warnings = concat(std::move(report.warnings), report.pools.faults);
+  if (synced.listed) try_step(report, [&] { sweep_spool(site); });
   return report;
 }
 

@@ -8,6 +8,8 @@
 #include "rq/ledger/sites.hpp"
 #include "rq/ledger/usage.hpp"
 #include "rq/model/apportion.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/lines.hpp"
 
 namespace rq {
 namespace {
@@ -62,7 +64,7 @@ SiteStatus site_status(const Site& site, const PoolsReport& tended, std::optiona
   }
   for (const SiteRecord& known : known_sites(ledger)) {
     if (known.name != site.name()) {
-      if (!holdings(ledger, known.name, now).empty()) status.other_busy_sites.push_back(known.name);
+      if (has_unfinished_jobs(ledger, known.name)) status.other_busy_sites.push_back(known.name);
     } else if (known.failing_since) {
       status.outage = {*known.failing_since, known.last_error};
     }
@@ -79,6 +81,8 @@ std::vector<QueueStatus> queue_statuses(const Site& site) {
   for (const std::string& name : site.profile().queue_names()) named(name);
   for (const Holding& held : holdings(site.ledger(), site.name(), site.now()))
     add_holding(named(held.queue), held);
+  for (const DeferredJobs& waiting : deferred_totals(site.ledger(), site.name()))
+    add_holding(named(waiting.queue), {.state = State::deferred, .reason = waiting.reason, .jobs = waiting.jobs});
   for (const StaleJobs& stale : stale_jobs(site)) named(stale.queue).stale[stale.job_class] += stale.waiting;
   return queues;
 }

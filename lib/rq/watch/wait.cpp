@@ -8,6 +8,7 @@
 #include "rq/jobs/cancel.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/watch/pass.hpp"
+#include "rq/ledger/events.hpp"
 
 namespace rq {
 namespace {
@@ -45,6 +46,7 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
   // It outlives a site that is opened again.
   const std::shared_ptr<os::Clock> clock = site.parts().clock;
   const auto waited = [&, start = clock->steady()] { return clock->steady() - start; };
+  std::int64_t last_event = last_event_id(site.ledger());
   bool silent = false;
   Milliseconds silent_since{};
   for (Milliseconds next_pass = 0ms; unfinished() > 0;) {
@@ -60,6 +62,11 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
     }
     if (silent) reopen();
     const PassReport report = run_pass(site, PassScope::jobs);
+    // A job that is blocked may wait until the user acts.
+    for (const Event& event : events_after(site.ledger(), site.name(), last_event)) {
+      if (event.kind == "job_blocked") site.note(event.message);
+      last_event = event.id;
+    }
     // Ride out a scheduler that restarts, and give up on one that stays away.
     if (report.listed) silent = false;
     if (!report.unreachable.empty()) {

@@ -87,7 +87,7 @@ TEST_CASE("a dry run knows the ledger's keys, parents, limits and next id, and l
   world.submit(request_for("waits"));
   SubmitRequest two = request_for("two");
   two.options.count = 2;
-  two.after = Selector{.ids = {1}};
+  two.options.after = {"1"};
 
   std::vector<OutgoingJob> results;
   Count previews = 0;

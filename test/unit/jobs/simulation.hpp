@@ -33,6 +33,24 @@ inline SubmitRequest array_of(const std::string& indices) {
   return request;
 }
 
+inline SubmitRequest after(const std::string& selector, SubmitRequest request) {
+  request.options.after = {selector};
+  return request;
+}
+
+inline SubmitRequest many(Count count, SubmitRequest request) {
+  request.options.count = count;
+  return request;
+}
+
+/// Its passes come a minute apart.
+inline void make_passes(World& world, Count passes) {
+  for (; passes > 0; --passes) {
+    world.wait(1min);
+    world.pass();
+  }
+}
+
 inline SubmitRequest deferred(SubmitRequest request) {
   request.defer = true;
   return request;

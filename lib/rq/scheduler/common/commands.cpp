@@ -55,7 +55,8 @@ os::CommandResult SchedulerCommands::send(const Invocation& invocation) const {
                     .input = invocation.input,
                     .environment = std::move(environment),
                     .directory = invocation.directory,
-                    .deadline = site_.command_timeout});
+                    .deadline = site_.command_timeout,
+                    .stop_on = invocation.stop_on});
   } catch (const std::runtime_error& error) {
     // All of these come before the command starts.
     return {.err = error.what(), .program = Path(invocation.argv.at(0)).filename().string()};

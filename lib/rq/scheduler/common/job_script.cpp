@@ -93,7 +93,7 @@ std::string enter_and_redirect(const Submission& submission, const JobExpression
   const std::string file = output_word(submission, job);
   // Tasks that share one file must not cut off each other's output.
   const bool shared = submission.array && !contains_any(submission.output, {"%a", "%j"});
-  if (!shared) text += fmt::format(": >{} || exit 1\n", file);
+  if (!shared && !submission.appends) text += fmt::format(": >{} || exit 1\n", file);
   return text + fmt::format("exec >>{}{} || exit 1\n", file, keep_errors ? "" : " 2>&1");
 }
 

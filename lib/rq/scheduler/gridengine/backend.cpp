@@ -34,7 +34,8 @@ class GridEngine final : public Scheduler {
             .first_index = 1,
             .max_array_size = 75'000,
             .single_range_arrays = true,
-            .updates_directives = true};
+            .updates_directives = true,
+ .after_job_directive = "-hold_jid {}"};
   }
 
   bool forgets_jobs() override {

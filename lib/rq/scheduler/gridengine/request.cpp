@@ -148,7 +148,8 @@ SubmitAnswer read_answer(const os::CommandResult& result) {
   const SendStatus outcome = numbers.empty() ? outcome_of_failure(result) : SendStatus::unknown;
   if (outcome != SendStatus::refused) return {.status = outcome, .message = result.describe()};
   // Status 25 is Grid Engine's "try again later", as at max_u_jobs.
-  return {.status = outcome, .message = join(notices, "\n"), .temporary = result.exited_with(25)};
+  const bool is_cap = result.exited_with(25);
+  return {.status = outcome, .message = join(notices, "\n"), .temporary = is_cap, .is_cap = is_cap};
 }
 
 Strings qalter_options(const Change& change, const Resources& current, const Dialect& dialect,

@@ -195,7 +195,8 @@ class LocalScheduler final : public Scheduler {
             .argv = invocation.argv,
             .directory = invocation.directory,
             .output = submission.output,
-            .umask = os::file_mode_mask()};
+            .umask = os::file_mode_mask(),
+ .appends = submission.appends};
   }
 
   Observation observe_task(const StoredSubmission& stored, Count index) const {

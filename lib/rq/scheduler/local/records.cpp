@@ -120,6 +120,7 @@ std::string encode(const StoredSubmission& stored) {
   fields.put("directory", stored.directory.native());
   fields.put("output", stored.output);
   fields.put("umask", stored.umask);
+  if (stored.appends) fields.put("appends", "yes");
   return fields.text() + encode(stored.allocation);
 }
 
@@ -141,7 +142,8 @@ std::optional<StoredSubmission> decode_submission(std::string_view text) {
       .kill_delay = fields.seconds("kill_delay").value_or(0s),
       .directory = fields.text("directory"),
       .output = fields.text("output"),
-      .umask = fields.number<mode_t>("umask", 0777).value_or(077)};
+      .umask = fields.number<mode_t>("umask", 0777).value_or(077),
+ .appends = !fields.text("appends").empty()};
   for (int at = 0; fields.has(fmt::format("argv{}", at)); ++at) {
     stored.argv.push_back(fields.text(fmt::format("argv{}", at)));
   }

@@ -43,6 +43,7 @@ struct StoredSubmission {
   Path directory;
   std::string output;
   mode_t umask = 0;
+  bool appends = false;
 
   std::string job_id(Count index) const;
   /// The output path with its % patterns expanded.

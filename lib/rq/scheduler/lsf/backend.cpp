@@ -84,7 +84,8 @@ class LsfCluster final : public Scheduler {
             // LSB_MCPU_HOSTS alternates hosts and their slots.
             .per_node_launcher = {"/bin/bash", "-c",
                                   R"sh(exec blaunch -z "$(printf '%s %.0s' $LSB_MCPU_HOSTS)" "$@")sh",
-                                  "blaunch"}};
+                                  "blaunch"},
+ .after_job_directive = "-w 'ended({})'"};
   }
 
   bool forgets_jobs() override { return true; }

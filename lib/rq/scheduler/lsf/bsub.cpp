@@ -61,7 +61,8 @@ Invocation bsub_invocation(const std::string& program, const Submission& submiss
   const Submission start{.name = submission.name,
                          .array = submission.array,
                          .output = submission.output,
-                         .directory = uses("-cwd") ? "." : submission.directory};
+                         .directory = uses("-cwd") ? "." : submission.directory,
+                         .appends = submission.appends};
   invocation.files[body] = submission.body;
   invocation.input = fmt::format("#!/bin/bash\n{}{}exec /bin/bash {}\n",
                                  enter_and_redirect(start, {"$LSB_JOBID", "$LSB_JOBINDEX"}, keep_errors),
@@ -98,7 +99,8 @@ SubmitAnswer read_bsub_answer(const os::CommandResult& result) {
   if (in_transit || !says_no) return {.message = result.describe()};
   return {.status = SendStatus::refused,
           .message = words,
-          .temporary = contains_any(lowered, {"threshold reached", "has been closed"})};
+          .temporary = contains_any(lowered, {"threshold reached", "has been closed"}),
+ .is_cap = contains(lowered, "threshold reached")};
 }
 
 bool is_job_number(std::string_view text) {

@@ -24,7 +24,8 @@ class PbsServer final : public Server {
             .single_range_arrays = true,
             .routes_jobs = true,
             .poll_interval = 60s,
-            .per_node_launcher = {"pbsdsh", "--"}};
+            .per_node_launcher = {"pbsdsh", "--"},
+ .after_job_directive = "-W depend=afterany:{}"};
   }
 
   /// A routing queue gives an id even to a job that none of its destinations takes, and then discards it.

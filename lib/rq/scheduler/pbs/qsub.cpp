@@ -166,7 +166,8 @@ SubmitAnswer read_qsub_answer(const os::CommandResult& result, Product product) 
   const std::string words = words_of(result);
   return {.status = SendStatus::refused,
           .message = words.substr(0, words.find("\nusage:")),
-          .temporary = contains_any(words, {"would exceed", "Maximum number of jobs", "not enabled"})};
+          .temporary = contains_any(words, {"would exceed", "Maximum number of jobs", "not enabled"}),
+ .is_cap = contains_any(words, {"would exceed", "Maximum number of jobs"})};
 }
 
 }  // namespace rq::pbs

@@ -201,7 +201,9 @@ std::string output_by_task(const TaskList& tasks) {
 std::string job_function(const WrapperPlan& plan, bool redirects) {
   std::string text = "_rq_job() {\n";
   if (redirects) {
-    text += "  [[ -z $_rq_output ]] || exec >\"$_rq_output\" 2>&1 || _rq_fail \"cannot write $_rq_output\"\n";
+    text += fmt::format(
+        "  [[ -z $_rq_output ]] || exec {}\"$_rq_output\" 2>&1 || _rq_fail \"cannot write $_rq_output\"\n",
+        plan.appends ? ">>" : ">");
   }
   text += "  export \"${_rq_variables[@]}\" || _rq_fail \"cannot set the job's variables\"\n";
   text += wrapper_prologue;

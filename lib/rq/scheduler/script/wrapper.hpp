@@ -46,6 +46,8 @@ struct WrapperPlan {
   std::vector<Path> needed_files;
   /// Stay beside the job and leave a run record, rather than become the job.
   bool record = false;
+  /// As Submission::appends.
+  bool appends = false;
 };
 
 /// For Submission::body.

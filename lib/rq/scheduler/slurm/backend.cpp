@@ -16,6 +16,7 @@
 #include "rq/scheduler/slurm/tracker.hpp"
 #include "rq/scheduler/slurm/update.hpp"
 #include "rq/scheduler/slurm/values.hpp"
+#include "rq/os/clock.hpp"
 
 namespace rq::slurm {
 namespace {
@@ -46,7 +47,8 @@ class Slurm : public Scheduler {
     return {.index_variable = "SLURM_ARRAY_TASK_ID",
             .cores_expression = std::string(billed_cores_expression),
             .per_node_launcher = {commands_.program("srun"), "--ntasks-per-node=1", "--export=ALL",
-                                  "--kill-on-bad-exit=0", "--wait=0"}};
+                                  "--kill-on-bad-exit=0", "--wait=0"},
+ .after_job_directive = "--dependency=afterany:{}"};
   }
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }
@@ -154,10 +156,16 @@ class Slurm : public Scheduler {
 
  private:
   SubmitAnswer call_sbatch(const Invocation& invocation) const {
+    const os::Stopwatch call;
     const os::CommandResult result = commands_.send(invocation);
+    // sbatch sleeps for a second before it tries again, so until then it has certainly made no job.
+    const bool found_it_full = result.end == os::CommandResult::End::stopped && call.elapsed() < 1s;
     // sbatch has copied the script, which may be in the user's own folder.
     for (const auto& [path, script] : invocation.files) os::remove_tree(path);
-    return read_sbatch_answer(result);
+    if (!found_it_full) return read_sbatch_answer(result);
+    return {.status = SendStatus::refused,
+            .message = std::string(trim(result.err.substr(0, result.err.rfind(", sleeping")))),
+            .temporary = true};
   }
 
   IsOwnCluster own_cluster_test() const {

@@ -135,10 +135,13 @@ Invocation sbatch_invocation(std::string program, const Submission& submission, 
   for (const Option& option : arguments.options) argv.push_back(option.word());
   if (submission.array) add("array", array_expression(*submission.array));
   add("output", output_pattern(submission));
+  if (submission.appends && !arguments.value_of("open-mode")) add("open-mode", "append");
 
   Invocation invocation{.argv = concat(argv, arguments.later_components),
                         .environment = submission.environment,
-                        .directory = submission.directory};
+                        .directory = submission.directory,
+                        // With the controller at its MaxJobCount, sbatch would go on for two minutes.
+                        .stop_on = submission.may_wait ? "sleeping and retrying" : ""};
   forget_enclosing_job(invocation.environment);
   std::string script =
       fmt::format("#!/bin/bash\n{}{}{}", withhold_variables(submission, invocation.environment),
@@ -186,8 +189,10 @@ SubmitAnswer read_sbatch_answer(const os::CommandResult& result) {
   } else if (answer.status == SendStatus::unknown || notices.empty() || !result.exited()) {
     answer.message = result.describe();
   }
-  answer.temporary = answer.status == SendStatus::refused &&
-                     contains_any(answer.message, {"MaxSubmit", "GrpSubmit", "temporarily", "try again"});
+  if (answer.status != SendStatus::refused) return answer;
+  answer.is_cap = contains_any(answer.message, {"MaxSubmit", "GrpSubmit"});
+  answer.temporary = answer.is_cap || contains_any(answer.message, {"temporarily", "try again", "inactive or drain",
+                                                                    "not available now", "submissions disabled"});
   return answer;
 }
 

@@ -47,12 +47,13 @@ std::vector<ListedJob> Tracker::list(std::span<const JobRef> jobs, bool all) con
   const bool narrow = !numbers.empty() && !numbers.contains("") && numbers.size() <= most_ids_in_a_query;
   if (narrow) argv.push_back("--jobs=" + join(numbers, ","));
   argv.push_back(squeue_format(listing_fields, separator));
-  const os::CommandResult result = commands_.query(std::move(argv));
+  const os::CommandResult result = commands_.query(argv);
   if (narrow && numbers.size() == 1 && result.exited_with(1) &&
       contains(result.err, "Invalid job id specified"))
     return {};
   if (!result.ok() || (result.out.empty() && contains(result.err, "Invalid user")))
     SchedulerCommands::fail(result);
+  require_real_listing(std::move(argv), result.out, separator);
   std::vector<ListedJob> listed = read_listing(result.out, separator);
   ComponentGatherer components;
   std::erase_if(listed, [&](ListedJob& entry) { return components.take(entry.job); });
@@ -63,11 +64,50 @@ std::vector<ListedJob> Tracker::list(std::span<const JobRef> jobs, bool all) con
   return listed;
 }
 
-std::vector<JobRef> Tracker::confirmed(std::span<const JobRef> jobs, bool (*wanted)(State)) const {
+// A site's wrapper may print a banner before an empty list, or in place of the list.
+void Tracker::require_real_listing(Strings argv, std::string_view output, std::string_view separator) const {
+  if (trim(output).empty() || contains(output, separator)) return;
+  std::erase(argv, "--noheader");
+  if (contains(commands_.query(argv).out, separator)) return;
+  throw UnreachableError(fmt::format("{} printed no list of jobs, only {}", argv.front(), in_quotes(trim(output))));
+}
+
+// Anybody may change a job's comment, so a missing token proves nothing. The command line in accounting does,
+// and failing that the job's name has to agree.
+std::vector<ListedJob> Tracker::list_identified(std::span<const JobRef> jobs, bool all) {
+  std::vector<ListedJob> listed = list(jobs, all);
+  std::unordered_map<std::string_view, Observation*> unmarked;
+  for (ListedJob& entry : listed) {
+    if (entry.job.token.empty()) unmarked.emplace(entry.job.job_id, &entry.job);
+  }
+  std::set<std::string> numbers;
+  Instant since = os::now();
+  for (const JobRef& job : jobs) {
+    const auto found = job.token.empty() ? unmarked.end() : unmarked.find(job.job_id);
+    if (found == unmarked.end()) continue;
+    found->second->shows_token = !job.name.empty() && found->second->name != job.name;
+    numbers.insert(number_of(job.job_id));
+    since = std::min(since, job.submitted);
+  }
+  const auto take_verdict = [&](Observation&& recorded) {
+    const auto found = unmarked.find(recorded.job_id);
+    if (found == unmarked.end() || found->second->submitted != recorded.submitted || recorded.name.empty()) return;
+    if (token_decides(recorded)) found->second->shows_token = true;
+    found->second->token = recorded.token;
+  };
+  try {
+    for (const std::string& ids : id_lists({numbers.begin(), numbers.end()}))
+      ask_accounting({own_jobs_option(), window_option("starttime", since - clock_slack), "--jobs=" + ids}, {take_verdict});
+  } catch (const UnreachableError&) {  // NOLINT(bugprone-empty-catch): the names decide
+  }
+  return listed;
+}
+
+std::vector<JobRef> Tracker::confirmed(std::span<const JobRef> jobs, bool (*wanted)(State)) {
   std::vector<JobRef> live;
   std::ranges::copy_if(jobs, std::back_inserter(live), [](const JobRef& job) { return !job.job_id.empty(); });
   if (live.empty()) return live;
-  const std::vector<ListedJob> listed = list(live);
+  const std::vector<ListedJob> listed = list_identified(live);
   std::unordered_map<std::string_view, const Observation*> by_id;
   for (const ListedJob& entry : listed) by_id.emplace(entry.job.job_id, &entry.job);
   std::erase_if(live, [&](const JobRef& job) {
@@ -89,10 +129,11 @@ bool Tracker::ask_accounting(const Strings& filters, const HistorySink& sink, st
     const std::string fields = accounting_fields(has_submit_line_);
     const Strings command{"sacct",        "--noheader",  "--parsable",
                           "--duplicates", "--noconvert", "--delimiter=" + separator};
-    const os::CommandResult result =
-        commands_.query(concat(concat(command, filters), {"--format=" + fields}));
+    const Strings argv = concat(concat(command, filters), {"--format=" + fields});
+    const os::CommandResult result = commands_.query(argv);
     // Some versions exit with 0 when the database drops the connection.
     if (result.ok() && !contains(result.err, "sacct: error:") && !says_no_accounting(result)) {
+      require_real_listing(argv, result.out, separator);
       ComponentGatherer components;
       const auto sort_out = [&](Observation&& job) {
         if (!components.take(job)) sink.job(std::move(job));
@@ -127,7 +168,7 @@ bool Tracker::consult_accounting(StatusBuilder& builder, bool first_time) {
 
 Status Tracker::observe(const StatusQuery& query) {
   if (query.jobs.empty() && !query.list_all) return {};
-  StatusBuilder builder(query, list(query.jobs, query.list_all));
+  StatusBuilder builder(query, list_identified(query.jobs, query.list_all));
   bool has_accounting = may_have_accounting();
   try {
     has_accounting = has_accounting && consult_accounting(builder, true);

@@ -27,9 +27,13 @@ class Tracker {
   /// The user's jobs that the controller holds: at least these.
   std::vector<ListedJob> list(std::span<const JobRef> jobs, bool all = false) const;
   /// Those of `jobs` that are in a wanted state now, and whose id has not passed to another job.
-  std::vector<JobRef> confirmed(std::span<const JobRef> jobs, bool (*wanted)(State)) const;
+  std::vector<JobRef> confirmed(std::span<const JobRef> jobs, bool (*wanted)(State));
 
  private:
+  /// list(), with a verdict on each job that has the id of one of `jobs` and shows no token.
+  std::vector<ListedJob> list_identified(std::span<const JobRef> jobs, bool all = false);
+  /// Throws UnreachableError for text with no record in it, unless `argv` prints its header when asked to.
+  void require_real_listing(Strings argv, std::string_view output, std::string_view separator) const;
   bool may_have_accounting() const;
   /// False if the site has no accounting. Throws UnreachableError.
   bool ask_accounting(const Strings& filters, const HistorySink& sink, std::span<const JobRef> known = {});

@@ -1,0 +1,19 @@
+// A ledger that is restored from a backup has jobs as deferred that have been sent since. So the spool keeps a
+// list of the submissions of jobs that had waited, from which the ledger catches up.
+#pragma once
+
+#include "rq/site/site.hpp"
+
+namespace rq {
+
+/// Call it in the transaction that records the scheduler's acceptance, when the jobs are saved.
+void add_to_sent_list(const Site& site, const SubmissionRecord& submission);
+
+/// Gives each deferred job the oldest of its submissions that the ledger has missed. A job that was retried
+/// has several, so call this again before deferred jobs are sent.
+void catch_up_with_sent_list(const Site& site);
+
+/// Drops the lines that are older than any backup that is likely to be restored.
+void shorten_sent_list(const Site& site);
+
+}  // namespace rq
