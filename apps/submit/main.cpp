@@ -1,15 +1,15 @@
 #include "common/program.hpp"
 #include "common/waiting.hpp"
+#include "rq/jobs/bundle.hpp"
 #include "rq/jobs/cancel.hpp"
 #include "rq/jobs/submit.hpp"
 #include "rq/jobs/update.hpp"
-#include "rq/ledger/jobs.hpp"
-#include "rq/site/dry_run.hpp"
-#include "submit/receipts.hpp"
 #include "rq/jobs/waiting/again.hpp"
-#include "rq/watch/watcher.hpp"
+#include "rq/ledger/jobs.hpp"
 #include "rq/ledger/scratch.hpp"
-#include "rq/jobs/bundle.hpp"
+#include "rq/site/dry_run.hpp"
+#include "rq/watch/watcher.hpp"
+#include "submit/receipts.hpp"
 
 namespace rq::cli {
 namespace {
@@ -44,7 +44,8 @@ struct Submitted {
   }
 };
 
-Exit wait_or_hand_over(Program& program, Site& site, const Submitted& submitted, Count jobs, Exit status, bool waits) {
+Exit wait_or_hand_over(Program& program, Site& site, const Submitted& submitted, Count jobs, Exit status,
+                       bool waits) {
   program.console().flush();
   if (!waits) {
     if (submitted.needs_passes) see_to_passes(site);
@@ -78,17 +79,20 @@ Exit submit_and_print(Program& program, Site site, SubmitRequest request, bool d
       submit(site, std::move(request), {show_progress, start, show_progress, print});
   progress.reset();
   const Exit status = receipts->finish();
-  return dry_run ? status : wait_or_hand_over(program, site, submitted, summary.jobs, status, waits || summary.waits);
+  return dry_run ? status
+                 : wait_or_hand_over(program, site, submitted, summary.jobs, status, waits || summary.waits);
 }
 
-Exit again(Program& program, Site site, const Selector& selector, const UpdateRequest& change, bool dry_run, bool waits) {
+Exit again(Program& program, Site site, const Selector& selector, const UpdateRequest& change, bool dry_run,
+           bool waits) {
   if (dry_run) {
     site = dry_run_site(site);
     recall_into_scratch(site.ledger(), site.history(), selector, site.now() - script_kept);
   }
   const std::vector<OutgoingJob> jobs = run_again(site, selector, change);
-  Receipts receipts(program.console(), program.output(),
-                    {.several = jobs.size() > 1, .dry_run = dry_run, .first_made_up = next_job_id(site.ledger())});
+  Receipts receipts(
+      program.console(), program.output(),
+      {.several = jobs.size() > 1, .dry_run = dry_run, .first_made_up = next_job_id(site.ledger())});
   Submitted submitted;
   submitted.add(jobs, receipts);
   const Exit status = receipts.finish();
@@ -108,10 +112,11 @@ void take_what_to_run(SubmitRequest& request, const Flags::Parsed& parsed) {
 }
 
 Exit run(Program& program) {
-  Flags flags("rq-submit", "Submit jobs to the queue that fits them, or update or cancel them.",
-              "rq-submit REQUEST SCRIPT [ARG..]\nrq-submit REQUEST -- COMMAND [ARG..]\nrq-submit --batch "
-              "FILE [SCRIPT]\nrq-submit REQUEST --each SHEET -- COMMAND [ARG..]\nrq-submit --again SELECTOR [SIZE]\n"
-              "rq-submit --update SELECTOR [SIZE] [--queue NAME]\nrq-submit --cancel SELECTOR");
+  Flags flags(
+      "rq-submit", "Submit jobs to the queue that fits them, or update or cancel them.",
+      "rq-submit REQUEST SCRIPT [ARG..]\nrq-submit REQUEST -- COMMAND [ARG..]\nrq-submit --batch "
+      "FILE [SCRIPT]\nrq-submit REQUEST --each SHEET -- COMMAND [ARG..]\nrq-submit --again SELECTOR [SIZE]\n"
+      "rq-submit --update SELECTOR [SIZE] [--queue NAME]\nrq-submit --cancel SELECTOR");
   SubmitRequest request;
   bool dry_run = false;
   bool updates = false;
@@ -120,7 +125,8 @@ Exit run(Program& program) {
   bool waits = false;
   flags.add("--batch", "FILE", "Submit each row of a CSV, TSV or JSON Lines file; - is standard input",
             request.batch);
-  flags.add("--each", "SHEET", "Submit a job for each row of your own table; {column} is its value", request.batch);
+  flags.add("--each", "SHEET", "Submit a job for each row of your own table; {column} is its value",
+            request.batch);
   flags.add_switch("--again", "Run the selected jobs that did not succeed once more", repeats);
   flags.add_switch("--update", "Change the selected jobs that still wait", updates);
   flags.add_switch("--cancel", "Cancel the selected jobs", cancels);
@@ -131,7 +137,8 @@ Exit run(Program& program) {
   flags.stop_at_first_word({"--update", "--cancel", "--again"});
   const Flags::Parsed parsed = program.parse(flags, false);
   flags.restrict("--update", {common_group, "Size"}, {"--queue", "--priority", "--dry-run"});
-  flags.restrict("--again", {common_group, "Size"}, {"--queue", "--priority", "--dry-run", "--wait", "--defer"});
+  flags.restrict("--again", {common_group, "Size"},
+                 {"--queue", "--priority", "--dry-run", "--wait", "--defer"});
   flags.exclude("--each", {"--batch"});
   flags.restrict("--cancel", {common_group}, {"--dry-run"});
   flags.exclude("--input", {"--input-size"});
@@ -154,7 +161,8 @@ Exit run(Program& program) {
   }
   request.is_sheet = flags.given("--each");
   take_what_to_run(request, parsed);
-  for (const auto& [flag, words] : {std::pair{"--after", &request.options.after}, {"--after-any", &request.options.after_any}}) {
+  for (const auto& [flag, words] :
+       {std::pair{"--after", &request.options.after}, {"--after-any", &request.options.after_any}}) {
     *words = selector_words(*words);
     if (flags.given(flag) && !request.is_sheet) Selector::parse(*words);
   }

@@ -107,7 +107,8 @@ class Follower {
 
   void keep_post(bool before_pass) {
     if (command_.post != nullptr && !done_)
-      ride_out(before_pass ? "watcher" : "hand-over", [&] { done_ = !command_.post->goes_on(site_, before_pass); });
+      ride_out(before_pass ? "watcher" : "hand-over",
+               [&] { done_ = !command_.post->goes_on(site_, before_pass); });
   }
 
   void take_edit() {

@@ -1,11 +1,11 @@
 #include "common/program.hpp"
+#include "rq/jobs/waiting/obstacles.hpp"
 #include "rq/pools/tend.hpp"
 #include "watch/follow.hpp"
 #include "watch/listing.hpp"
 #include "watch/once.hpp"
 #include "watch/supervise.hpp"
 #include "watch/unattended.hpp"
-#include "rq/jobs/waiting/obstacles.hpp"
 
 namespace rq::cli {
 namespace {
@@ -29,7 +29,8 @@ struct WatchFlags {
     flags.add_switch("-q,--quiet", "Print nothing unless something needs attention", pass.quiet);
     flags.add_switch("--status", "Only read the ledger", pass.status_only);
     flags.add_switch("--dry-run", "Show what a pass would do, and do nothing", pass.dry_run);
-    flags.add_switch("--resume", "First end the pause of the named pools, or all pauses and back-offs", resumes);
+    flags.add_switch("--resume", "First end the pause of the named pools, or all pauses and back-offs",
+                     resumes);
     flags.group("Following");
     flags.add_switch("-f,--follow", "Keep making passes: a live view, or a log if redirected", follows);
     flags.add("--interval", "DURATION", "Between passes (poll_interval)", duration_into(following.interval));

@@ -26,8 +26,8 @@ Exit watch_unattended(Program& program, FollowCommand command, bool as_job) {
     // It must not keep a folder busy, nor depend on one that goes away.
     std::filesystem::current_path(os::home_folder());
     HeartbeatWriter(site, command.name).beat();
-    site.note(fmt::format("watching in the background, as {}; its log is {}", describe_process(site.processes().self()),
-                          watcher_log(site).string()));
+    site.note(fmt::format("watching in the background, as {}; its log is {}",
+                          describe_process(site.processes().self()), watcher_log(site).string()));
     background->detach(watcher_log(site));
   }
   command.quiet = true;

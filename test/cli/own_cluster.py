@@ -43,6 +43,13 @@ class OwnCluster:
         return subprocess.check_output([f"{self.commands}/{command}", *argv], text=True,
                                        env={"SLURM_CONF": self.variables["SLURM_CONF"]})
 
+    def forget_jobs(self, next_id=None):
+        """The controller loses its state. It goes on counting ids, unless it is told where to begin."""
+        next_id = next_id or self.admin("scontrol", "show", "config").split("NEXT_JOB_ID")[1].split()[1]
+        with open(self.variables["SLURM_CONF"], "a") as settings:
+            print(f"FirstJobId={next_id}", file=settings)
+        subprocess.run([SCRIPT, "wipe", self.folder], check=True)
+
     def enter(self, rq):
         """Makes `rq` an ordinary user of this cluster, with no profile."""
         rq.become(self.variables["RQ_SLURM_USER"])

@@ -183,7 +183,8 @@ def test_a_reader_that_stalls_blocks_no_writer(local):
 
 
 @pytest.mark.parametrize("kind, option", [("nfs", "nolock"), ("nfs4", "local_lock=all"), ("nfs", "local_lock=posix"),
-                                          ("lustre", "localflock"), ("lustre", "noflock")])
+                                          ("lustre", "localflock"), ("lustre", "noflock"), ("lustre", "lazystatfs"),
+                                          ("beegfs", "tuneUseGlobalFileLocks=false")])
 def test_where_locks_are_local_the_ledger_is_tied_to_one_host(local, kind, option):
     """A mount table stands in for the file system, and a renamed owner for the second host."""
     local.env["RQ_MOUNTINFO"] = str(local.write("mounts", f"30 1 0:9 / {local.home} rw - {kind} server:/ rw,{option}"))
@@ -194,9 +195,17 @@ def test_where_locks_are_local_the_ledger_is_tied_to_one_host(local, kind, optio
     marker.unlink()
     marker.symlink_to("login2")
     said = local.run("rq-submit", "--", "true", status=1).stderr
-    assert all(part in said for part in ("login2", option, str(marker)))
+    assert all(part in said for part in ("login2", kind, str(marker)))
     assert len(local.jobs()) == 3
     marker.unlink()
+
+
+@pytest.mark.parametrize("kind, option", [("nfs4", "local_lock=none"), ("lustre", "flock"), ("beegfs", "cfgFile=conf")])
+def test_where_locks_reach_the_ledger_is_tied_to_no_host(local, kind, option):
+    local.write("conf", "tuneUseGlobalFileLocks = true  # for rq")
+    local.env["RQ_MOUNTINFO"] = str(local.write("mounts", f"30 1 0:9 / {local.home} rw - {kind} server:/ rw,{option}"))
+    local.submit("--", "true")
+    assert not local.ledger.with_suffix(".db.host").is_symlink()
 
 
 @pytest.mark.parametrize("start, end", [("2026-03-29T01:30:00", "2026-03-29T03:30:00"),

@@ -5,6 +5,7 @@
 #include "rq/base/shell.hpp"
 #include "rq/input/swf.hpp"
 #include "rq/jobs/options.hpp"
+#include "rq/jobs/rows/batch.hpp"
 #include "rq/jobs/spec.hpp"
 #include "rq/model/class_name.hpp"
 #include "rq/model/selector.hpp"
@@ -16,7 +17,6 @@
 #include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/script/wrapper.hpp"
 #include "targets.hpp"
-#include "rq/jobs/rows/batch.hpp"
 
 namespace rq::fuzz {
 namespace {
@@ -138,6 +138,18 @@ bool batch(std::string_view input) {
   return reader.row() > 0 && reader.malformed() == 0;
 }
 
+// The first line is the command for the shell.
+bool sheet(std::string_view input) {
+  const auto [command, table] = split_once(input, '\n');
+  JobOptions pattern{.key = "{a}"};
+  pattern.words = {"sh", "-c", std::string(command)};
+  BatchReader reader(file_of(table), Sheet(std::move(pattern)));
+  reader.read_all(
+      [](const std::string&) {}, {},
+      [](const JobOptions& job) { require(job.words->size() == 3, "a value never adds a word"); });
+  return reader.row() > 0 && reader.malformed() == 0;
+}
+
 bool swf(std::string_view input) {
   looks_like_swf(input);
   SwfReader reader(file_of(input));
@@ -183,6 +195,7 @@ Targets core_targets() {
           {"recipe", recipe},
           {"run-record", run_record},
           {"selector", selector},
+          {"sheet", sheet},
           {"swf", swf},
           {"text", encoded_text},
           {"units", units},

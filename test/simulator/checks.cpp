@@ -7,8 +7,8 @@
 
 #include "rq/jobs/spec.hpp"
 #include "rq/ledger/jobs.hpp"
-#include "rq/ledger/usage.hpp"
 #include "rq/ledger/spending.hpp"
+#include "rq/ledger/usage.hpp"
 #include "rq/model/apportion.hpp"
 
 namespace rq::simulator {
@@ -121,12 +121,14 @@ void Checker::check_ledger() {
             true_core_seconds);
     if (state == State::deferred) waited_.insert(id);
     if (!is_final(state) || (state == State::lost && scheduler_.conditions.lists_nothing)) continue;
-    require(!waited_.contains(id) || (state != State::rejected && (state != State::lost || latest != nullptr)),
-            "job {} had waited, and is {}", id, name_of(state));
+    require(
+        !waited_.contains(id) || (state != State::rejected && (state != State::lost || latest != nullptr)),
+        "job {} had waited, and is {}", id, name_of(state));
     require(latest == nullptr || !latest->is_live(), "job {} is {} in the ledger, and the scheduler has it",
             id, name_of(state));
     // A retry that was never sent leaves the task of the attempt before it.
-    const bool no_record = latest == nullptr || latest->forgotten || hit_a_limit(*latest) || promises.again.contains(id);
+    const bool no_record =
+        latest == nullptr || latest->forgotten || hit_a_limit(*latest) || promises.again.contains(id);
     const bool needs_no_record =
         state == State::cancelled || state == State::rejected || state == State::lost;
     require((no_record && needs_no_record) || (latest != nullptr && latest->record.state == state),

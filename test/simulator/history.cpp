@@ -109,18 +109,21 @@ class History {
           dice_.between(1, 9));
     }
     if (dice_.one_in(3))
-      limits += fmt::format("[[limit]]\ncore_hours = 1e6\nperiod = \"{}\"\n", dice_.pick<std::string>({"20m", "3h", "day"}));
+      limits += fmt::format("[[limit]]\ncore_hours = 1e6\nperiod = \"{}\"\n",
+                            dice_.pick<std::string>({"20m", "3h", "day"}));
     const bool has_bad_directive = !every_queue && dice_.one_in(4);
     const bool has_big = every_queue || !dice_.one_in(3);
     const std::string site_keys = dice_.one_in(5) ? "submit_rate = \"1/s\"" : "";
-    const std::string tables =
-        fmt::format("[queue.a]\nmax_mem = \"1G\"\n[queue.b]\nmax_mem = \"1G\"\n{}{}"
-                    "[queue.big]\nmax_mem = \"8G\"\npriority = -1\nenabled = {}\n{}",
-                    dice_.one_in(4) ? "max_per_pass = 2\n" : "", has_bad_directive ? "directives = ['bad']\n" : "", has_big, limits);
+    const std::string tables = fmt::format(
+        "[queue.a]\nmax_mem = \"1G\"\n[queue.b]\nmax_mem = \"1G\"\n{}{}"
+        "[queue.big]\nmax_mem = \"8G\"\npriority = -1\nenabled = {}\n{}",
+        dice_.one_in(4) ? "max_per_pass = 2\n" : "", has_bad_directive ? "directives = ['bad']\n" : "",
+        has_big, limits);
     world_.write_profile(tables, site_keys);
     has_other_profile_ = every_queue || !dice_.one_in(4);
     world_.write_other_profile("other.toml", has_other_profile_ ? tables : "", "account = 'other'");
-    tell(fmt::format("profile: {}{}{}{} {}", site_keys, has_big ? "" : " no big queue", has_bad_directive ? " bad directive" : "",
+    tell(fmt::format("profile: {}{}{}{} {}", site_keys, has_big ? "" : " no big queue",
+                     has_bad_directive ? " bad directive" : "",
                      has_other_profile_ ? "" : " other.toml is gone", replace_all(limits, "\n", " ")));
   }
 
@@ -199,7 +202,8 @@ class History {
       }
     }
     if (flag(5, "--directive partitions=b,a")) request.directives = {"partitions=b,a"};
-    if (flag(5, "--directive chdir=work")) request.directives.push_back("chdir=" + world_.work_folder().string());
+    if (flag(5, "--directive chdir=work"))
+      request.directives.push_back("chdir=" + world_.work_folder().string());
     const bool dry_run = flag(25, "--dry-run");
     tell(fmt::format("{} (from job {})", words, next_job_id(world_.ledger())));
     if (dry_run) return submit_dry(std::move(request));
@@ -232,8 +236,8 @@ class History {
   }
 
   void again() {
-    const std::vector<JobId> ids =
-        draw_jobs(selected_jobs(world_.ledger(), Selector::parse({"state=failed,cancelled,lost,timeout,out_of_memory,rejected"})));
+    const std::vector<JobId> ids = draw_jobs(selected_jobs(
+        world_.ledger(), Selector::parse({"state=failed,cancelled,lost,timeout,out_of_memory,rejected"})));
     tell(fmt::format("again {}", fmt::join(ids, ",")));
     if (!ids.empty()) world_.again(ids);
   }

@@ -72,8 +72,10 @@ std::string SimulatedScheduler::job_id(std::string_view base_id, std::optional<C
 std::vector<Task> SimulatedScheduler::tasks_of(const Submission& submission) const {
   std::vector<Task> arrivals;
   const auto add = [&](std::optional<Count> index) {
-    Task& task = arrivals.emplace_back(
-        Task{.record = {.token = submission.token, .index = index, .name = submission.name, .account = submission.account}});
+    Task& task = arrivals.emplace_back(Task{.record = {.token = submission.token,
+                                                       .index = index,
+                                                       .name = submission.name,
+                                                       .account = submission.account}});
     hold(task, submission.grant, submission.partition);
     if (submission.array) task.throttle = submission.array->throttle;
     hooks.identify(task);
@@ -110,7 +112,8 @@ SubmitAnswer SimulatedScheduler::decide(std::vector<Task> arrivals) {
   }
   if (conditions.closed.contains(arrivals.front().record.partition))
     return {.status = SendStatus::refused, .message = "the queue is closed", .temporary = true};
-  if (conditions.full) return {.status = SendStatus::refused, .message = "the queue is full", .temporary = true};
+  if (conditions.full)
+    return {.status = SendStatus::refused, .message = "the queue is full", .temporary = true};
   if (conditions.submit_cap &&
       std::ranges::count_if(tasks, &Task::is_live) + std::ssize(arrivals) > *conditions.submit_cap)
     return {.status = SendStatus::refused, .message = "too many jobs", .temporary = true, .is_cap = true};

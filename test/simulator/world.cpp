@@ -4,9 +4,9 @@
 #include <sqlite3.h>
 
 #include "rq/jobs/cancel.hpp"
+#include "rq/jobs/waiting/again.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
-#include "rq/jobs/waiting/again.hpp"
 
 namespace rq::simulator {
 namespace {
@@ -107,7 +107,8 @@ void World::write_profile(const std::string& tables, const std::string& site_key
   parts_.profile = profiles_.at(parts_.profile_file);
 }
 
-void World::write_other_profile(const std::string& file, const std::string& tables, const std::string& site_keys) {
+void World::write_other_profile(const std::string& file, const std::string& tables,
+                                const std::string& site_keys) {
   const std::string text = fmt::format("[site]\nname = \"test\"\n{}\n{}", site_keys, tables);
   profiles_[file] = std::make_shared<Profile>(parse_profile(text, file, {}).checked());
   if (tables.empty()) profiles_.erase(file);
@@ -145,7 +146,8 @@ std::vector<OutgoingJob> World::submit(SubmitRequest request) {
   if (const auto& array = request.options.array; array && array->throttle)
     promises().throttles[name] = *array->throttle;
   promises().accounts[name] = profiles_.at(next_profile.value_or(parts_.profile_file))->site.account;
-  for (const auto& [words, needs_success] : {std::pair{&request.options.after, true}, {&request.options.after_any, false}}) {
+  for (const auto& [words, needs_success] :
+       {std::pair{&request.options.after, true}, {&request.options.after_any, false}}) {
     for (const JobId parent : words->empty() ? std::vector<JobId>{} : Selector::parse(*words).ids)
       promises().parents[name].push_back({parent, needs_success});
   }

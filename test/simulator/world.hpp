@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "rq/jobs/submit.hpp"
+#include "rq/jobs/update.hpp"
 #include "rq/watch/pass.hpp"
 #include "simulator/checks.hpp"
-#include "rq/jobs/update.hpp"
 
 namespace rq::simulator {
 
@@ -29,7 +29,8 @@ class World {
 
   void write_profile(const std::string& tables, const std::string& site_keys = "");
   /// Another file for the same site, which `next_profile` can name. Without tables, the file is gone.
-  void write_other_profile(const std::string& file, const std::string& tables, const std::string& site_keys = "");
+  void write_other_profile(const std::string& file, const std::string& tables,
+                           const std::string& site_keys = "");
   /// A folder for jobs to run in, which can go away and come back.
   Path work_folder() const { return folder_ / "work"; }
   void show_work_folder(bool is_there) const;

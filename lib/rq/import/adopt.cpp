@@ -36,8 +36,7 @@ void adopt_jobs(const Site& site, const SyncReport& synced) {
       std::min(adopted_until(ledger, site_name).value_or(synced.previous_listing.value_or(now)), now);
   const Instant until = std::min(from + longest_adoption_window, now);
   try {
-    site.scheduler().read_history({.range = {from - adoption_overlap, until + 1min}},
-                                  {.job = adopt});
+    site.scheduler().read_history({.range = {from - adoption_overlap, until + 1min}}, {.job = adopt});
   } catch (const UnsupportedError&) {
     return;
   } catch (const UnreachableError&) {

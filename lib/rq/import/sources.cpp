@@ -7,10 +7,10 @@
 #include "rq/base/error.hpp"
 #include "rq/import/file.hpp"
 #include "rq/import/importer.hpp"
+#include "rq/jobs/waiting/sent_list.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/identity.hpp"
-#include "rq/jobs/waiting/sent_list.hpp"
 
 namespace rq {
 namespace {

@@ -61,8 +61,9 @@ class HeaderSearch {
       // "#class,mem" is the header unless a plain one follows.
       Candidate candidate = read_as_header(line.substr(1));
       const std::size_t width = candidate.header.headings.size();
-      const bool is_header = (candidate.known >= 2 && candidate.known * 2 > width) ||
-                             (record_.ignores_unknown() && candidate.known >= 1 && width >= 2 && !is_space(line[1]));
+      const bool is_header =
+          (candidate.known >= 2 && candidate.known * 2 > width) ||
+          (record_.ignores_unknown() && candidate.known >= 1 && width >= 2 && !is_space(line[1]));
       if (is_header) commented_ = std::move(candidate.header);
       return true;
     }

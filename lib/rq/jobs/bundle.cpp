@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "rq/base/digest.hpp"
+#include "rq/base/fingerprint.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/script/launcher.hpp"
@@ -29,7 +29,8 @@ bool environment_is_needed(const Site& site, const std::string& name) {
 
 template <typename Locate, typename IsNeeded>
 void remove_unneeded(const Site& site, std::set<std::string> names, Locate path_of, IsNeeded is_needed) {
-  std::erase_if(names, [&](const std::string& name) { return name.empty() || !os::file_exists(path_of(name)); });
+  std::erase_if(names,
+                [&](const std::string& name) { return name.empty() || !os::file_exists(path_of(name)); });
   if (names.empty()) return;
   site.ledger().transact([&] {
     for (const std::string& name : names) {
@@ -46,28 +47,31 @@ Bundle::Bundle(const Site& site, std::optional<std::string> script)
 std::optional<ScriptId> Bundle::keep_script() const {
   if (!script_) return std::nullopt;
   Ledger& ledger = site_.ledger();
-  const std::int64_t digest = Digest::of(*script_).value();
-  if (const auto known = ledger.value<ScriptId>("SELECT id FROM script WHERE digest = ? AND text = ?", digest, *script_))
+  const std::int64_t fingerprint = Fingerprint::of(*script_).value();
+  if (const auto known = ledger.value<ScriptId>("SELECT id FROM script WHERE fingerprint = ? AND text = ?",
+                                                fingerprint, *script_))
     return known;
-  ledger.run("INSERT INTO script (digest, text) VALUES (?, ?)", digest, *script_);
+  ledger.run("INSERT INTO script (fingerprint, text) VALUES (?, ?)", fingerprint, *script_);
   return ledger.last_row_id();
 }
 
 std::string Bundle::keep_environment() const {
   const std::string text = os::Environment::current().serialized();
-  for (Digest digest = Digest::of(text);; digest.add(0)) {
-    std::string name = fmt::format("{}{:x}", shared_environments, digest.value());
+  for (Fingerprint fingerprint = Fingerprint::of(text);; fingerprint.add(0)) {
+    std::string name = fmt::format("{}{:x}", shared_environments, fingerprint.value());
     // Reading it also gets past an NFS client's memory of a file that another host has deleted.
     const auto known = os::read_file(environment_path(site_, name));
     if (!known)
-      site_.spool().change([&] { os::write_file(environment_path(site_, name), text, os::Durability::on_disk); });
+      site_.spool().change(
+          [&] { os::write_file(environment_path(site_, name), text, os::Durability::on_disk); });
     if (!known || known == text) return name;
   }
 }
 
 std::string saved_script(const Site& site, const Job& job) {
-  auto text = job.script ? site.ledger().value<std::string>("SELECT text FROM script WHERE id = ?", job.script)
-                         : os::read_file(site.spool().root() / job.bundle / "script");
+  auto text = job.script
+                  ? site.ledger().value<std::string>("SELECT text FROM script WHERE id = ?", job.script)
+                  : os::read_file(site.spool().root() / job.bundle / "script");
   if (!text) throw InputError("its script is no longer kept; submit it anew");
   return std::move(*text);
 }
@@ -76,8 +80,9 @@ os::Environment saved_environment(const Site& site, const Job& job) {
   const Path path = environment_path(site, job.environment);
   const auto text = job.environment.empty() ? std::nullopt : os::read_file(path);
   if (!text) {
-    throw InputError(fmt::format("its saved environment {} is gone; to give it today's, cancel it and use rq-submit --again",
-                                 path.string()));
+    throw InputError(fmt::format(
+        "its saved environment {} is gone; to give it today's, cancel it and use rq-submit --again",
+        path.string()));
   }
   return os::Environment::from_serialized(*text);
 }
@@ -90,8 +95,11 @@ void forget_environments(const Site& site, const std::set<std::string>& environm
 
 void forget_launch_environments(const Site& site, const std::set<std::string>& tokens) {
   remove_unneeded(
-      site, tokens, [&](const std::string& token) { return site.spool().root() / token / environment_script_name; },
-      [&](const std::string& token) { return submission_is_needed(site.ledger(), token, distant_future) != false; });
+      site, tokens,
+      [&](const std::string& token) { return site.spool().root() / token / environment_script_name; },
+      [&](const std::string& token) {
+        return submission_is_needed(site.ledger(), token, distant_future) != false;
+      });
 }
 
 void sweep_bundles(const Site& site) {

@@ -23,7 +23,8 @@ void count_holding(LimitBook& book, const Profile& profile, const Holding& held)
 
 void count_spending(const Site& site, LimitBook& book, const Limit& budget, Instant now) {
   const Period& period = *budget.period;
-  for (const auto& [labels, spent] : spending_since(site.history(), site.name(), period.text, period.around(now).since, now)) {
+  for (const auto& [labels, spent] :
+       spending_since(site.history(), site.name(), period.text, period.around(now).since, now)) {
     const double seconds = budget.measure == Measure::core_hours  ? spent.cores
                            : budget.measure == Measure::gpu_hours ? spent.gpus
                                                                   : spent.charge;

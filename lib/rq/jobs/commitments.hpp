@@ -3,10 +3,10 @@
 
 #include <string>
 
+#include "rq/jobs/waiting/turns.hpp"
 #include "rq/ledger/usage.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/site/site.hpp"
-#include "rq/jobs/waiting/turns.hpp"
 
 namespace rq {
 
@@ -16,8 +16,8 @@ LimitBook empty_book(const Site& site, Instant now);
 /// Counts afresh what the site's jobs hold and what each budget has spent.
 void count_commitments(const Site& site, LimitBook& book, Instant now);
 
-/// Counts the first deferred jobs as if they had been sent, so that a new one cannot take their room. It is for
-/// one transaction.
+/// Counts the first deferred jobs as if they had been sent, so that a new one cannot take their room. It is
+/// for one transaction.
 class RoomKeeper {
  public:
   /// For those that go before a new job of this priority, and are not counted yet.

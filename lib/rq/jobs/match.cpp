@@ -2,8 +2,8 @@
 
 #include "rq/jobs/commitments.hpp"
 #include "rq/jobs/directives.hpp"
-#include "rq/sizing/advisor.hpp"
 #include "rq/jobs/rows/batch.hpp"
+#include "rq/sizing/advisor.hpp"
 
 namespace rq {
 namespace {

@@ -68,13 +68,15 @@ void set_time(JobOptions& options, Value value) {
 }
 
 void add_input(JobOptions& options, Value value) {
-  options.inputs = concat(std::move(options.inputs), value.items.empty() ? Strings{text_of(value)} : value.items);
+  options.inputs =
+      concat(std::move(options.inputs), value.items.empty() ? Strings{text_of(value)} : value.items);
 }
 
 // One term may have spaces in its value.
 void add_selector_words(Strings& words, Value value) {
   words.insert(words.end(), value.items.begin(), value.items.end());
-  const bool is_one_term = std::ranges::count(value.text, '=') == 1 && all_alphanumeric(split_once(value.text, '=').first, "_");
+  const bool is_one_term =
+      std::ranges::count(value.text, '=') == 1 && all_alphanumeric(split_once(value.text, '=').first, "_");
   words = concat(std::move(words), is_one_term ? Strings{text_of(value)} : word_list(value.text, "; \t\r\n"));
 }
 
@@ -306,7 +308,9 @@ const std::vector<OptionField>& option_fields() {
        "Among deferred jobs, the highest goes first; 0 by default",
        quantity,
        {},
-       [](JobOptions& options, Value value) { options.request.priority = parse_count(value.text, -max_count); }},
+       [](JobOptions& options, Value value) {
+         options.request.priority = parse_count(value.text, -max_count);
+       }},
       {"after",
        submission,
        "SELECTOR",
@@ -365,7 +369,8 @@ const std::vector<OptionField>& option_fields() {
 
 std::vector<RecordField> option_columns() {
   std::vector<RecordField> columns;
-  for (const OptionField& field : option_fields()) columns.push_back({field.name, field.kind, field.synonyms});
+  for (const OptionField& field : option_fields())
+    columns.push_back({field.name, field.kind, field.synonyms});
   return columns;
 }
 
@@ -414,7 +419,8 @@ Bytes total_size(const Strings& inputs, const Path& folder) {
 void measure_if_there(Request& request, const Strings& inputs, const Path& folder) {
   try {
     if (!inputs.empty()) request.input = total_size(inputs, folder);
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): a pass measures it when its parents have ended
+  } catch (
+      const InputError&) {  // NOLINT(bugprone-empty-catch): a pass measures it when its parents have ended
   }
 }
 

@@ -54,7 +54,9 @@ struct OutgoingJob {
   bool has_job() const { return exit_status() == Exit::done || was(SendStatus::unknown); }
   Exit exit_status() const;
   /// It gets no further, or no retry, unless rq-watch makes passes.
-  bool needs_passes() const { return has_job() && !is_final(job.state) && (job.state == State::deferred || job.retries_left > 0); }
+  bool needs_passes() const {
+    return has_job() && !is_final(job.state) && (job.state == State::deferred || job.retries_left > 0);
+  }
 
   /// For a job that was to be sent and certainly is not; `job` is as the ledger now has it.
   void note_unsent(std::string why, SendStatus status = SendStatus::not_sent);

@@ -214,9 +214,11 @@ void apply_silence(Job& job, Runs& runs, const Evidence& evidence, Seconds grace
   }
   if (!state) return;
   // Once one task of a submission has been seen, the others have arrived too.
-  const bool never_arrived = state == State::lost && job.state == State::submitting && evidence.records.empty() &&
-                             evidence.submission != nullptr && evidence.submission->base_id.empty();
-  if (never_arrived && evidence.may_wait) return give_back(job, true, {Reason::Kind::never_arrived}, evidence.now);
+  const bool never_arrived = state == State::lost && job.state == State::submitting &&
+                             evidence.records.empty() && evidence.submission != nullptr &&
+                             evidence.submission->base_id.empty();
+  if (never_arrived && evidence.may_wait)
+    return give_back(job, true, {Reason::Kind::never_arrived}, evidence.now);
 
   const bool had_ended = !runs.empty() && runs.last().ended;
   runs.take_recorded(evidence.records, false);

@@ -16,19 +16,22 @@ namespace {
 
 // A key that a batch has taken stands for one plain job too.
 std::optional<Job> holder_of_key(Ledger& ledger, const Job& job) {
-  const Count part = job.key_part == 0 ? first_key_part(ledger, job.site, job.key).value_or(0) : *job.key_part;
-  return find_job_by_key(ledger, job.site, job.key, job.key_part == 0 && part < Digest::least ? 0 : part);
+  const Count part =
+      job.key_part == 0 ? first_key_part(ledger, job.site, job.key).value_or(0) : *job.key_part;
+  return find_job_by_key(ledger, job.site, job.key,
+                         job.key_part == 0 && part < Fingerprint::least ? 0 : part);
 }
 
-// What decides whether a placed job can move, but for its size. With the profile in it, an edit gives every job
-// a new line, and so a new look.
-Digest likeness_of(const OutgoingJob& outgoing, const Profile& profile, const Placement& placement) {
+// What decides whether a placed job can move, but for its size. With the profile in it, an edit gives every
+// job a new line, and so a new look.
+Fingerprint likeness_of(const OutgoingJob& outgoing, const Profile& profile, const Placement& placement) {
   const Job& job = outgoing.job;
   const Footprint& size = placement.footprint;
-  if (outgoing.spec.throttle) return Digest::of(profile.digest.value(), job.bundle, outgoing.spec.array_row.value_or(0));
-  return Digest::of(profile.digest.value(), job.profile, placement.fitting_queues, job.job_class, job.user,
-                    outgoing.spec.request.account, outgoing.spec.request.qos, size.gpus > 0, size.mem.has_value(),
-                    size.time.has_value());
+  if (outgoing.spec.throttle)
+    return Fingerprint::of(profile.fingerprint.value(), job.bundle, outgoing.spec.array_row.value_or(0));
+  return Fingerprint::of(profile.fingerprint.value(), job.profile, placement.fitting_queues, job.job_class,
+                         job.user, outgoing.spec.request.account, outgoing.spec.request.qos, size.gpus > 0,
+                         size.mem.has_value(), size.time.has_value());
 }
 
 }  // namespace
@@ -46,7 +49,8 @@ std::vector<SubmitGroup> Reserver::reserve(const Supply& supply, bool recorded, 
     count_commitments(site_, book_, round.now);
     supply(*this);
     groups = std::move(round.builder).finish();
-    for (SubmitGroup& group : groups) open_submission(site_, group, recorded, at_once && &group == groups.data());
+    for (SubmitGroup& group : groups)
+      open_submission(site_, group, recorded, at_once && &group == groups.data());
     // Ids follow the rows, whichever was planned first.
     std::ranges::stable_sort(round.to_store, {}, &OutgoingJob::row);
     for (OutgoingJob* outgoing : round.to_store) store(*outgoing);
@@ -87,7 +91,7 @@ bool Reserver::find_twin(OutgoingJob& outgoing) {
   return true;
 }
 
-void Reserver::defer(OutgoingJob& outgoing, Reason reason, const Digest& likeness) {
+void Reserver::defer(OutgoingJob& outgoing, Reason reason, const Fingerprint& likeness) {
   Job& job = outgoing.job;
   const std::optional<Job>& stored = round_->stored;
   // Which of two equal queues is best changes all the time, and must not set a whole line moving.
@@ -100,7 +104,7 @@ void Reserver::defer(OutgoingJob& outgoing, Reason reason, const Digest& likenes
   outgoing.decision = Decision::deferred;
 }
 
-void Reserver::set_aside(OutgoingJob& outgoing, const Digest& likeness, const std::string& cause,
+void Reserver::set_aside(OutgoingJob& outgoing, const Fingerprint& likeness, const std::string& cause,
                          const std::string& fault) {
   round_->stored = outgoing.job;
   outgoing.reasons = {fault};
@@ -139,7 +143,7 @@ void Reserver::follow_parents(OutgoingJob& outgoing, const Reason& verdict) {
     round_->to_store.push_back(&outgoing);
   } else if (verdict.kind == awaits_parents) {
     const Reason reason{outgoing.spec.inputs.empty() ? awaits_parents : awaits_input};
-    defer(outgoing, reason, Digest::of(describe(reason)));
+    defer(outgoing, reason, Fingerprint::of(describe(reason)));
   } else {
     defer(outgoing, {blocked, "its input is not there yet"}, {});
     outgoing.job.line = unmeasured_line;
@@ -188,9 +192,11 @@ void Reserver::plan(OutgoingJob& outgoing) {
     outgoing.decision = Decision::no_fit;
     if (is_new) return;
     // A slip in the profile must not wipe out a campaign, so the job waits to be updated or cancelled.
-    const Digest likeness = Digest::of("no fit", site_.profile().digest.value(), job.profile, spec.request.job_class);
+    const Fingerprint likeness =
+        Fingerprint::of("no fit", site_.profile().fingerprint.value(), job.profile, spec.request.job_class);
     defer(outgoing, {Reason::Kind::no_fit}, likeness);
-    options_.obstacles->raise_unplanned(likeness, job, "no fit", describe(job.reason) + ": " + join(outgoing.reasons, "; "));
+    options_.obstacles->raise_unplanned(likeness, job, "no fit",
+                                        describe(job.reason) + ": " + join(outgoing.reasons, "; "));
   } else if (must_follow) {
     follow_parents(outgoing, *parents);
   } else {
@@ -198,11 +204,11 @@ void Reserver::plan(OutgoingJob& outgoing) {
   }
 }
 
-void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& resolved, const Placement& placement,
-                              ThrottledArray* array) {
+void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& resolved,
+                              const Placement& placement, ThrottledArray* array) {
   const Profile& profile = site_.profile();
   const JobSpec& spec = outgoing.spec;
-  const Digest likeness = likeness_of(outgoing, profile, placement);
+  const Fingerprint likeness = likeness_of(outgoing, profile, placement);
   if (placement.status == Placed::full) {
     outgoing.decision = Decision::full;
     if (!spec.defer) return;
@@ -217,13 +223,15 @@ void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& reso
   } catch (const InputError& error) {
     if (!outgoing.has_waited) throw;
     outgoing.job = *round_->stored;
-    return set_aside(outgoing, Digest::of(profile.digest.value(), join(directives, "\n")), "directive", error.what());
+    return set_aside(outgoing, Fingerprint::of(profile.fingerprint.value(), join(directives, "\n")),
+                     "directive", error.what());
   }
   if (array != nullptr && !array->has_room(group)) {
     outgoing.reasons = {describe(Reason{Reason::Kind::throttle_full})};
     return defer(outgoing, {Reason::Kind::throttle_full}, likeness);
   }
-  const Obstacles::Verdict way = options_.in_pass ? options_.obstacles->admit(outgoing, profile) : Obstacles::Verdict{};
+  const Obstacles::Verdict way =
+      options_.in_pass ? options_.obstacles->admit(outgoing, profile) : Obstacles::Verdict{};
   if (way.reason) return defer(outgoing, *way.reason, way.likeness.value_or(likeness));
   outgoing.decision = way.undecided ? Decision::undecided : Decision::send;
   if (way.undecided) return;
@@ -255,7 +263,8 @@ void Reserver::store(OutgoingJob& outgoing) {
   }
   if (options_.bundle != nullptr) {
     job.script = round.script = round.script ? round.script : options_.bundle->keep_script();
-    const bool may_go_later = outgoing.spec.defer || job.retries_left > 0 || job.reason.kind == Reason::Kind::parent_lost;
+    const bool may_go_later =
+        outgoing.spec.defer || job.retries_left > 0 || job.reason.kind == Reason::Kind::parent_lost;
     if (may_go_later && round.environment.empty()) round.environment = options_.bundle->keep_environment();
     if (may_go_later) job.environment = round.environment;
   }

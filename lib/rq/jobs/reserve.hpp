@@ -31,7 +31,8 @@ class Reserver {
   void plan(OutgoingJob& outgoing);
   /// For a deferred job that cannot be planned: it waits with those of that `likeness`, after one alert for
   /// each `cause`.
-  void set_aside(OutgoingJob& outgoing, const Digest& likeness, const std::string& cause, const std::string& fault);
+  void set_aside(OutgoingJob& outgoing, const Fingerprint& likeness, const std::string& cause,
+                 const std::string& fault);
 
   /// Of new jobs with the same key only the first was planned. Once it is sent, this tells the others.
   void answer_twins();
@@ -44,7 +45,7 @@ class Reserver {
   void follow_parents(OutgoingJob& outgoing, const Reason& verdict);
   void admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& resolved, const Placement& placement,
                       ThrottledArray* array);
-  void defer(OutgoingJob& outgoing, Reason reason, const Digest& likeness);
+  void defer(OutgoingJob& outgoing, Reason reason, const Fingerprint& likeness);
   void store(OutgoingJob& outgoing);
 
   const Site& site_;

@@ -12,13 +12,13 @@
 #include "rq/jobs/endings.hpp"
 #include "rq/jobs/regroup.hpp"
 #include "rq/jobs/sync.hpp"
+#include "rq/jobs/waiting/sent_list.hpp"
+#include "rq/jobs/waiting/turns.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/model/lifecycle.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/jobs/waiting/sent_list.hpp"
-#include "rq/jobs/waiting/turns.hpp"
 
 namespace rq {
 namespace {
@@ -149,7 +149,8 @@ void Sender::send(SubmitGroup group) {
 void Sender::note_silence(const Outcome& answer) {
   constexpr Count most_calls_not_made = 3;
   const bool not_made = answer.status == SendStatus::not_sent && !answer.is_own_fault;
-  if (answer.status == SendStatus::unknown || (not_made && (!options_.in_pass || ++calls_not_made_ >= most_calls_not_made)))
+  if (answer.status == SendStatus::unknown ||
+      (not_made && (!options_.in_pass || ++calls_not_made_ >= most_calls_not_made)))
     stopped_by_ = {{.status = SendStatus::not_sent, .message = "not tried, after: " + answer.message}};
 }
 
@@ -203,20 +204,24 @@ Sender::Outcome Sender::call_scheduler(const SubmitGroup& group) {
   Shared at_fault = Shared::folder;
   try {
     if (!os::can_enter(first.spec.directory)) {
-      throw InputError(fmt::format("its working directory {} {}", first.spec.directory,
-                                   errno == ENOENT ? "does not exist" : "cannot be entered: " + os::last_error()));
+      throw InputError(
+          fmt::format("its working directory {} {}", first.spec.directory,
+                      errno == ENOENT ? "does not exist" : "cannot be entered: " + os::last_error()));
     }
     at_fault = Shared::environment;
-    os::Environment environment =
-        bundle == nullptr && !first.job.bundle.empty() ? saved_environment(site_, first.job) : os::Environment::current();
+    os::Environment environment = bundle == nullptr && !first.job.bundle.empty()
+                                      ? saved_environment(site_, first.job)
+                                      : os::Environment::current();
     at_fault = Shared::shape;
     submission = submission_for(site_, group);
     submission.environment = std::move(environment);
     invocation = site_.scheduler().prepare(submission);
-    const auto runs_script = [](const SubmitGroup::Member& member) { return !member.outgoing->spec.interpreter.empty(); };
+    const auto runs_script = [](const SubmitGroup::Member& member) {
+      return !member.outgoing->spec.interpreter.empty();
+    };
     const std::string script = std::ranges::none_of(group.members, runs_script) ? ""
                                : bundle != nullptr && bundle->script()          ? *bundle->script()
-                                                                                : saved_script(site_, first.job);
+                                                                       : saved_script(site_, first.job);
     // After a long stop, the job may have been given up for lost, and its key used again.
     if (site_.now() > group.record.deadline) throw Error("its reservation ran out");
     site_.spool().change([&] {
@@ -225,7 +230,9 @@ Sender::Outcome Sender::call_scheduler(const SubmitGroup& group) {
     });
   } catch (const Error& error) {
     const bool is_temporary = error.status() == Exit::failure || error.status() == Exit::unreachable;
-    return {{.status = is_temporary ? SendStatus::not_sent : SendStatus::refused, .message = error.what()}, at_fault, true};
+    return {{.status = is_temporary ? SendStatus::not_sent : SendStatus::refused, .message = error.what()},
+            at_fault,
+            true};
   }
   for (const std::string& note : invocation.notes) site_.note(note);
   const FileModeMask mask(first.spec.file_mode_mask);
@@ -235,7 +242,8 @@ Sender::Outcome Sender::call_scheduler(const SubmitGroup& group) {
 
 // A refusal for good is for the user to hear at once, but work that has waited is never thrown away.
 bool Sender::may_wait(const Outcome& answer, const OutgoingJob& outgoing) const {
-  return outgoing.spec.defer && (outgoing.has_waited || answer.status != SendStatus::refused || answer.temporary);
+  return outgoing.spec.defer &&
+         (outgoing.has_waited || answer.status != SendStatus::refused || answer.temporary);
 }
 
 Reason Sender::reason_for(const Outcome& answer, const OutgoingJob& outgoing) const {
@@ -244,7 +252,8 @@ Reason Sender::reason_for(const Outcome& answer, const OutgoingJob& outgoing) co
 }
 
 // False if the job's row has changed since it was read.
-bool Sender::record_answer(OutgoingJob& outgoing, const Outcome& answer, std::optional<Digest> likeness) {
+bool Sender::record_answer(OutgoingJob& outgoing, const Outcome& answer,
+                           std::optional<Fingerprint> likeness) {
   Ledger& ledger = site_.ledger();
   Job& job = outgoing.job;
   if (answer.status == SendStatus::accepted) {
@@ -283,7 +292,7 @@ void Sender::confirm(SubmitGroup& group, const Outcome& answer) {
       group.record.message = answer.message;
       save_submission(ledger, group.record);
     }
-    std::optional<Digest> likeness;
+    std::optional<Fingerprint> likeness;
     if (accepted) {
       options_.obstacles->note_accepted(first, profile);
     } else if (was_tried && may_wait(answer, first) && (options_.in_pass || answer.temporary)) {
@@ -294,7 +303,8 @@ void Sender::confirm(SubmitGroup& group, const Outcome& answer) {
       Job& job = outgoing.job;
       if (!record_answer(outgoing, answer, likeness)) {
         job = find_job(ledger, job.id).value();
-        if (job.submission == group.record.id && job.job_id.empty()) record_answer(outgoing, answer, likeness);
+        if (job.submission == group.record.id && job.job_id.empty())
+          record_answer(outgoing, answer, likeness);
       }
       if (accepted || (answer.status == SendStatus::unknown && !job.job_id.empty())) {
         // A pass may have found the job while the call hung.
@@ -308,7 +318,8 @@ void Sender::confirm(SubmitGroup& group, const Outcome& answer) {
       if (is_final(job.state)) unused_environments.insert(job.environment);
     }
     // Only a job that a backup can have caught waiting needs this, which spares the usual one the file.
-    if (accepted && !group.record.base_id.empty() && first.spec.defer && (first.has_waited || !group.goes_at_once))
+    if (accepted && !group.record.base_id.empty() && first.spec.defer &&
+        (first.has_waited || !group.goes_at_once))
       add_to_sent_list(site_, group.record);
   });
   if (accepted && !trim(answer.message).empty()) site_.note(std::string(trim(answer.message)));

@@ -23,8 +23,8 @@ class Sender {
 
   bool is_stopped() const { return stopped_by_.has_value(); }
 
-  /// Outside a pass, a ledger that fails meanwhile throws nothing: the jobs say what became of them, so that the
-  /// ids of those that exist are still printed.
+  /// Outside a pass, a ledger that fails meanwhile throws nothing: the jobs say what became of them, so that
+  /// the ids of those that exist are still printed.
   void send_all(std::vector<SubmitGroup> groups);
 
  private:
@@ -50,7 +50,7 @@ class Sender {
   Outcome call_scheduler(const SubmitGroup& group);
   void note_silence(const Outcome& answer);
   void confirm(SubmitGroup& group, const Outcome& answer);
-  bool record_answer(OutgoingJob& outgoing, const Outcome& answer, std::optional<Digest> likeness);
+  bool record_answer(OutgoingJob& outgoing, const Outcome& answer, std::optional<Fingerprint> likeness);
   Reason reason_for(const Outcome& answer, const OutgoingJob& outgoing) const;
   bool may_wait(const Outcome& answer, const OutgoingJob& outgoing) const;
   void abandon(const Error& error);

@@ -6,11 +6,11 @@
 
 #include "rq/jobs/directives.hpp"
 #include "rq/jobs/dispatcher.hpp"
-#include "rq/os/snapshot.hpp"
-#include "rq/site/check.hpp"
 #include "rq/jobs/output_pattern.hpp"
 #include "rq/jobs/rows/row_keys.hpp"
 #include "rq/jobs/waiting/parents.hpp"
+#include "rq/os/snapshot.hpp"
+#include "rq/site/check.hpp"
 
 namespace rq {
 namespace {
@@ -40,13 +40,16 @@ std::string name_of_command(const Strings& command) {
 void check_length(const Strings& command) {
   // Linux's MAX_ARG_STRLEN.
   constexpr std::size_t longest_word = std::size_t{128} * 1024 - 1;
-  static const auto room = static_cast<std::size_t>(sysconf(_SC_ARG_MAX)) - os::Environment::current().serialized().size();
+  static const auto room =
+      static_cast<std::size_t>(sysconf(_SC_ARG_MAX)) - os::Environment::current().serialized().size();
   std::size_t total = 0;
   for (const std::string& word : command) {
     total += word.size() + 1 + sizeof(char*);
     if (word.size() <= longest_word && total <= room) continue;
-    throw InputError(fmt::format("the command is too long to run, since Linux takes {} bytes in a word and {} in all; "
-                                 "put it in a script, or its arguments in a file", longest_word, room));
+    throw InputError(
+        fmt::format("the command is too long to run, since Linux takes {} bytes in a word and {} in all; "
+                    "put it in a script, or its arguments in a file",
+                    longest_word, room));
   }
 }
 
@@ -123,10 +126,11 @@ class Submitter {
   Count check_rows(BatchReader rows) {
     Count jobs = 0;
     RowKeys keys(site_, request_.options.key);
-    rows.read_all([&](const std::string& text) { site_.note(text); }, listener_.reading, [&](const JobOptions& options) {
-      check_row(options, rows, keys);
-      jobs += options.jobs();
-    });
+    rows.read_all([&](const std::string& text) { site_.note(text); }, listener_.reading,
+                  [&](const JobOptions& options) {
+                    check_row(options, rows, keys);
+                    jobs += options.jobs();
+                  });
     if (rows.malformed() > 0) {
       throw InputError(
           fmt::format("{} malformed; nothing was submitted",
@@ -165,10 +169,12 @@ class Submitter {
       throw InputError("there is nothing to run; give the row a command, or name a script for all rows");
     check_length(spec.arguments);
     if (outgoing.job.name.empty()) outgoing.job.name = name_of_command(spec.arguments);
-    for (const std::string& path : outgoing.parents ? options.inputs : Strings{}) spec.inputs.push_back(here_ / path);
+    for (const std::string& path : outgoing.parents ? options.inputs : Strings{})
+      spec.inputs.push_back(here_ / path);
 
     const bool names_key = has_field(options.output, 'k');
-    if (names_key && options.key.empty()) throw InputError("the output has %k, and the job has no key; give it one with --key");
+    if (names_key && options.key.empty())
+      throw InputError("the output has %k, and the job has no key; give it one with --key");
     spec.output = names_key ? fill_field(options.output, 'k', options.key) : options.output;
     // A row's own file is opened by the job itself, so that rows with different ones can share an array.
     const bool is_own = rows != nullptr && (rows->has_own_output() || (names_key && rows->has_own_key()));
@@ -183,8 +189,8 @@ class Submitter {
     summary_.jobs = total;
     summary_.several = several;
     if (listener_.starting) listener_.starting(summary_);
-    dispatcher_.emplace(site_, DispatchOptions{.bundle = &*bundle_,
-                                               .on_sent = [&](Count jobs) { count_progress(jobs); }});
+    dispatcher_.emplace(
+        site_, DispatchOptions{.bundle = &*bundle_, .on_sent = [&](Count jobs) { count_progress(jobs); }});
   }
 
   void count_progress(Count more) {
@@ -205,7 +211,8 @@ class Submitter {
       } else if (options.count || !request_.batch.empty()) {
         spec.ordinal = options.count ? job : row - 1;
       }
-      if (!options.key.empty()) spec.key_part = outgoing.job.key_part = shared_key != nullptr ? shared_key->next_part() : job;
+      if (!options.key.empty())
+        spec.key_part = outgoing.job.key_part = shared_key != nullptr ? shared_key->next_part() : job;
       // The user's own array goes out whole, as by the scheduler's command.
       if (waiting_.size() >= jobs_per_dispatch && (!options.array || job == 0)) flush();
       waiting_.push_back(outgoing);

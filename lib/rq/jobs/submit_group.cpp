@@ -20,7 +20,8 @@ bool travel_together(const OutgoingJob& left, const OutgoingJob& right) {
     const Job& job = outgoing.job;
     const JobSpec& spec = outgoing.spec;
     return std::tie(job.queue, job.partition, job.grant, outgoing.size_to_send, job.account, job.qos,
-                    job.bundle, job.environment, spec.directory, spec.output, spec.directives, spec.throttle, spec.array_row);
+                    job.bundle, job.environment, spec.directory, spec.output, spec.directives, spec.throttle,
+                    spec.array_row);
   };
   return shared(left) == shared(right) && left.spec.own_output.empty() == right.spec.own_output.empty() &&
          left.spec.array_index.has_value() == right.spec.array_index.has_value();
@@ -44,7 +45,8 @@ std::string common_name(const SubmitGroup& group) {
 // For a pattern with %i, which only rq can fill in.
 std::string with_own_fields(const OutgoingJob& outgoing) {
   std::string pattern = fill_field(outgoing.spec.output, 'i', std::to_string(outgoing.job.id));
-  if (const auto index = outgoing.spec.array_index) pattern = fill_field(pattern, 'a', std::to_string(*index));
+  if (const auto index = outgoing.spec.array_index)
+    pattern = fill_field(pattern, 'a', std::to_string(*index));
   return fill_field(pattern, 'x', outgoing.job.name);
 }
 
@@ -147,26 +149,27 @@ Submission submission_for(const Site& site, const SubmitGroup& group) {
   const JobSpec& spec = group.members.front().outgoing->spec;
   const Directives extra = profile_directives(site.scheduler(), group.profile_directives);
   const std::string output = output_for(group);
-  Submission submission{.token = group.record.token,
-                        .name = group.record.name,
-                        .partition = job.partition,
-                        .account = job.account.empty() ? extra.account : job.account,
-                        .qos = job.qos.empty() ? extra.qos : job.qos,
-                        .grant = *job.grant,
-                        .sent = group.members.front().outgoing->size_to_send,
-                        .output = output.empty() ? extra.output : output,
-                        .directives = extra.options,
-                        .directory = spec.directory,
-                        .folder = site.spool().root() / group.record.token,
-                        .appends = std::ranges::any_of(group.members, [](const SubmitGroup::Member& member) {
-                          return member.outgoing->job.attempts > 0;
-                        }),
-                        .may_wait = spec.defer || !job.pool.empty()};
+  Submission submission{
+      .token = group.record.token,
+      .name = group.record.name,
+      .partition = job.partition,
+      .account = job.account.empty() ? extra.account : job.account,
+      .qos = job.qos.empty() ? extra.qos : job.qos,
+      .grant = *job.grant,
+      .sent = group.members.front().outgoing->size_to_send,
+      .output = output.empty() ? extra.output : output,
+      .directives = extra.options,
+      .directory = spec.directory,
+      .folder = site.spool().root() / group.record.token,
+      .appends = std::ranges::any_of(
+          group.members, [](const SubmitGroup::Member& member) { return member.outgoing->job.attempts > 0; }),
+      .may_wait = spec.defer || !job.pool.empty()};
   if (os::is_writable(spec.script_folder)) submission.script_folder = spec.script_folder;
   submission.directives.insert(submission.directives.end(), spec.directives.begin(), spec.directives.end());
   if (group.is_array) submission.array = Array{.throttle = spec.throttle};
 
-  WrapperPlan wrapper{.folder = submission.folder, .record = group.record.recorded, .appends = submission.appends};
+  WrapperPlan wrapper{
+      .folder = submission.folder, .record = group.record.recorded, .appends = submission.appends};
   for (const auto& [outgoing, setting] : group.members) {
     if (group.is_array) submission.array->indices.push_back(*outgoing->job.task_index);
     Strings argv = outgoing->spec.interpreter;

@@ -13,7 +13,8 @@ constexpr Seconds kept_when_unknown = 60 * one_day;
 // Empty if the ledger knows no such folder.
 std::optional<bool> folder_is_needed(Ledger& ledger, const std::string& name, Instant now) {
   const auto as_bundle = ledger.value<bool>(
-      "SELECT max(ifnull(ended > ?, 1)) FROM bundle_folder f CROSS JOIN job ON job.id = f.job WHERE f.name = ?",
+      "SELECT max(ifnull(ended > ?, 1)) FROM bundle_folder f CROSS JOIN job ON job.id = f.job WHERE f.name = "
+      "?",
       now - script_kept, name);
   return as_bundle ? as_bundle : submission_is_needed(ledger, name, now - files_kept);
 }

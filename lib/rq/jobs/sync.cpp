@@ -10,6 +10,7 @@
 #include "rq/jobs/retry.hpp"
 #include "rq/jobs/setting_publisher.hpp"
 #include "rq/jobs/spec.hpp"
+#include "rq/jobs/waiting/sent_list.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/ledger/submissions.hpp"
@@ -17,7 +18,6 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/identity.hpp"
-#include "rq/jobs/waiting/sent_list.hpp"
 #include "rq/site/profile_sites.hpp"
 
 namespace rq {
@@ -101,7 +101,8 @@ class Synchroniser {
     read_records();
     ledger_.transact([&] {
       for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at]);
-      for (const SubmissionRecord* const submission : found_submissions_) add_to_sent_list(site_, *submission);
+      for (const SubmissionRecord* const submission : found_submissions_)
+        add_to_sent_list(site_, *submission);
       if (list_all) record_listing(ledger_, site_.name(), evidence_.now);
     });
     for (const auto& [site, finished] : finished_) {
@@ -163,7 +164,8 @@ class Synchroniser {
       const bool is_live = sightings_[at] != nullptr && !is_final(sightings_[at]->state);
       if (submission == nullptr || !submission->recorded || is_live || !read.insert(submission->id).second)
         continue;
-      for (auto& [id, runs] : read_run_records(sites_.of(jobs_[at].profile).spool().root() / submission->token)) {
+      for (auto& [id, runs] :
+           read_run_records(sites_.of(jobs_[at].profile).spool().root() / submission->token)) {
         records_[{submission->id, id}] = std::move(runs);
       }
     }
@@ -244,7 +246,8 @@ class Synchroniser {
 JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
   if (submission == nullptr)
     return {.job_id = job.job_id, .index = job.task_index, .submitted = job.submitted};
-  return {submission->token, submission->base_id, job.job_id, job.task_index, submission->created, submission->name};
+  return {submission->token, submission->base_id, job.job_id,
+          job.task_index,    submission->created, submission->name};
 }
 
 SyncReport look_up_jobs(const Site& site, std::vector<Job> jobs) {

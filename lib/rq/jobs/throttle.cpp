@@ -15,7 +15,8 @@ ThrottledArray* ThrottledArrays::array_of(Ledger& ledger, const OutgoingJob& out
   if (!in_scheduler_) {
     in_scheduler_.emplace();
     for (const auto& [bundle, encoded] : throttled_specs(ledger, outgoing.job.site)) {
-      if (const auto other = readable_spec(encoded); other && other->throttle) ++(*in_scheduler_)[{bundle, other->array_row}];
+      if (const auto other = readable_spec(encoded); other && other->throttle)
+        ++(*in_scheduler_)[{bundle, other->array_row}];
     }
   }
   const ArrayName name{outgoing.job.bundle, spec.array_row};

@@ -19,8 +19,8 @@
 #include "rq/plan/shape.hpp"
 #include "rq/scheduler/common/identity.hpp"
 #include "rq/site/check.hpp"
-#include "rq/sizing/advisor.hpp"
 #include "rq/site/profile_sites.hpp"
+#include "rq/sizing/advisor.hpp"
 
 namespace rq {
 namespace {
@@ -398,7 +398,8 @@ class Updater {
 };
 
 // Each job is planned from its own profile.
-std::vector<UpdateOutcome> update_by_profile(const Site& site, const Selector& selector, const UpdateRequest& amendment,
+std::vector<UpdateOutcome> update_by_profile(const Site& site, const Selector& selector,
+                                             const UpdateRequest& amendment,
                                              const std::set<JobId>& unlisted) {
   ProfileSites sites(site);
   std::vector<UpdateOutcome> outcomes;
@@ -414,7 +415,8 @@ std::vector<UpdateOutcome> update_by_profile(const Site& site, const Selector& s
   if (ids_by_site.empty()) check_queue_names(site.profile(), {.queues = amendment.queues});
   for (const auto& [own, ids] : ids_by_site) check_queue_names(own->profile(), {.queues = amendment.queues});
   for (const auto& [own, ids] : ids_by_site) {
-    std::ranges::move(Updater(*own, amendment, unlisted).run({ids, selector.terms}), std::back_inserter(outcomes));
+    std::ranges::move(Updater(*own, amendment, unlisted).run({ids, selector.terms}),
+                      std::back_inserter(outcomes));
   }
   std::ranges::sort(outcomes, {}, [](const UpdateOutcome& outcome) { return outcome.before.id; });
   return outcomes;
@@ -446,7 +448,8 @@ std::string describe_change(const Job& before, const Job& after) {
                      : std::string("not placed");
   };
   const bool reordered = before.priority != after.priority;
-  return state(before) + " -> " + state(after) + (reordered ? fmt::format(", priority {}", after.priority) : "");
+  return state(before) + " -> " + state(after) +
+         (reordered ? fmt::format(", priority {}", after.priority) : "");
 }
 
 std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selector,
@@ -465,7 +468,8 @@ std::vector<StaleJobs> stale_jobs(const Site& site) {
   std::vector<StaleJobs> stale;
   for (const RevisionUse& use : revisions_in_use(site.ledger(), site.name())) {
     const Profile& profile = sites.of(use.profile).profile();
-    if (!sites.fault(use.profile).empty() || use.definition == class_definition(profile, use.job_class)) continue;
+    if (!sites.fault(use.profile).empty() || use.definition == class_definition(profile, use.job_class))
+      continue;
     bool refreshes = profile.defaults.refresh.value_or(false);
     for (const JobClass* match : profile.classes.matching(use.job_class))
       refreshes = match->layer.refresh.value_or(refreshes);

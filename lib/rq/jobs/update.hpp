@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "rq/model/selector.hpp"
-#include "rq/site/site.hpp"
 #include "rq/plan/request.hpp"
+#include "rq/site/site.hpp"
 
 namespace rq {
 

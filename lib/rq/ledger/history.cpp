@@ -35,9 +35,11 @@ std::optional<Revision> find_revision(Ledger& ledger, std::int64_t id) {
 std::vector<RevisionUse> revisions_in_use(Ledger& ledger, const std::string& site) {
   std::vector<RevisionUse> uses;
   Query rows = ledger.query(
-      fmt::format("SELECT r.class, queue, r.definition, count(*), profile FROM (SELECT queue, revision, profile"
-                  " FROM job WHERE {} AND state IN ('pending', 'held')) CROSS JOIN revision r ON r.id = revision"
-                  " GROUP BY r.id, queue, profile", is_tracked_at_site),
+      fmt::format(
+          "SELECT r.class, queue, r.definition, count(*), profile FROM (SELECT queue, revision, profile"
+          " FROM job WHERE {} AND state IN ('pending', 'held')) CROSS JOIN revision r ON r.id = revision"
+          " GROUP BY r.id, queue, profile",
+          is_tracked_at_site),
       site);
   while (rows.next()) {
     RevisionUse& use = uses.emplace_back();

@@ -238,23 +238,28 @@ std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission) {
 }
 
 std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site) {
-  const auto most = ledger.value<Count>(fmt::format("SELECT count(*) FROM job WHERE {}", is_tracked_at_site), site);
-  return read_jobs(ledger.query(select_jobs(fmt::format("WHERE {} ORDER BY id", is_tracked_at_site), "NULL"), site),
-                   most.value_or(0));
+  const auto most =
+      ledger.value<Count>(fmt::format("SELECT count(*) FROM job WHERE {}", is_tracked_at_site), site);
+  return read_jobs(
+      ledger.query(select_jobs(fmt::format("WHERE {} ORDER BY id", is_tracked_at_site), "NULL"), site),
+      most.value_or(0));
 }
 
 std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site) {
   return read_jobs(ledger.query(
-      select_jobs(fmt::format("WHERE {} AND state = 'submitting' ORDER BY id", is_tracked_at_site), "NULL"), site));
+      select_jobs(fmt::format("WHERE {} AND state = 'submitting' ORDER BY id", is_tracked_at_site), "NULL"),
+      site));
 }
 
 std::vector<Job> jobs_at_gate(Ledger& ledger, const std::string& gate, State state) {
-  static const std::string sql = select_jobs("INDEXED BY job_at_gate WHERE gate = ? AND state = ? ORDER BY id");
+  static const std::string sql =
+      select_jobs("INDEXED BY job_at_gate WHERE gate = ? AND state = ? ORDER BY id");
   return read_jobs(ledger.query(sql, gate, state));
 }
 
 std::vector<Job> selected_jobs(Ledger& ledger, const Selector& selector) {
-  return read_jobs(select_with(ledger, select_jobs("WHERE " + selector_sql(selector) + " ORDER BY id"), selector));
+  return read_jobs(
+      select_with(ledger, select_jobs("WHERE " + selector_sql(selector) + " ORDER BY id"), selector));
 }
 
 std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector) {
@@ -267,7 +272,8 @@ std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector) {
 std::vector<JobId> selected_ids(Ledger& ledger, const Selector& selector) {
   const auto select = [&](const Selector& wanted) {
     std::vector<JobId> ids;
-    Query rows = select_with(ledger, "SELECT id FROM job WHERE " + selector_sql(wanted) + " ORDER BY id", wanted);
+    Query rows =
+        select_with(ledger, "SELECT id FROM job WHERE " + selector_sql(wanted) + " ORDER BY id", wanted);
     while (rows.next()) ids.push_back(rows.get<JobId>());
     return ids;
   };
@@ -341,8 +347,9 @@ void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& atte
 std::vector<std::pair<std::string, std::string>> throttled_specs(Ledger& ledger, const std::string& site) {
   std::vector<std::pair<std::string, std::string>> specs;
   Query rows = ledger.query(
-      fmt::format(R"(SELECT bundle, recipe FROM job WHERE {} AND ended IS NULL AND instr(recipe, '"throttle"'))",
-                  is_tracked_at_site),
+      fmt::format(
+          R"(SELECT bundle, recipe FROM job WHERE {} AND ended IS NULL AND instr(recipe, '"throttle"'))",
+          is_tracked_at_site),
       site);
   while (rows.next()) {
     auto& [bundle, spec] = specs.emplace_back();
@@ -352,8 +359,12 @@ std::vector<std::pair<std::string, std::string>> throttled_specs(Ledger& ledger,
 }
 
 bool has_unfinished_jobs(Ledger& ledger, const std::string& site, Instant ended_since) {
-  return ledger.value<bool>("SELECT 1 FROM job WHERE site = ? AND settled = 0 AND source != 'others' AND (ended IS NULL OR ended > ?) LIMIT 1",
-                         site, ended_since).has_value();
+  return ledger
+      .value<bool>(
+          "SELECT 1 FROM job WHERE site = ? AND settled = 0 AND source != 'others' AND (ended IS NULL OR "
+          "ended > ?) LIMIT 1",
+          site, ended_since)
+      .has_value();
 }
 
 }  // namespace rq

@@ -40,7 +40,8 @@ const char* advice_for(int code) {
   switch (code & 0xFF) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
-      return "another program has kept it locked for two minutes, and written nothing; close that, and try again";
+      return "another program has kept it locked for two minutes, and written nothing; close that, and try "
+             "again";
     case SQLITE_READONLY:
     case SQLITE_PERM:
     case SQLITE_CANTOPEN: return "check that you may read and write it and its folder";

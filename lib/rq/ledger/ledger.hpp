@@ -12,11 +12,11 @@
 
 #include "rq/base/bytes.hpp"
 #include "rq/base/calendar.hpp"
+#include "rq/ledger/file_lock.hpp"
 #include "rq/model/reason.hpp"
 #include "rq/model/resources.hpp"
 #include "rq/model/state.hpp"
 #include "rq/os/files.hpp"
-#include "rq/ledger/file_lock.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;

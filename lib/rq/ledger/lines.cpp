@@ -5,13 +5,15 @@
 namespace rq {
 namespace {
 
-constexpr std::string_view in_site_lines = "FROM job INDEXED BY job_in_line WHERE state = 'deferred' AND site = ?1";
+constexpr std::string_view in_site_lines =
+    "FROM job INDEXED BY job_in_line WHERE state = 'deferred' AND site = ?1";
 
 }  // namespace
 
 // One look into the index for each line, where DISTINCT would read it all.
 std::vector<LineId> line_ids(Ledger& ledger, const std::string& site) {
-  static const std::string sql = fmt::format("SELECT line {} AND line > ?2 ORDER BY line LIMIT 1", in_site_lines);
+  static const std::string sql =
+      fmt::format("SELECT line {} AND line > ?2 ORDER BY line LIMIT 1", in_site_lines);
   std::vector<LineId> lines;
   ledger.transact([&] {
     while (const auto next = ledger.value<LineId>(sql, site, lines.empty() ? -1 : lines.back()))
@@ -33,8 +35,9 @@ std::vector<Turn> turns_in_line(Ledger& ledger, const std::string& site, LineId 
   static const Strings steps{select("priority = ?3 AND id > ?4"), select("priority < ?3")};
   std::vector<Turn> turns;
   for (const std::string& sql : steps) {
-    Query rows = ledger.query(sql, site, line, after.priority, after.job, ceiling.cores, ceiling.mem, ceiling.gpus,
-                              ceiling.core_hours, ceiling.gpu_hours, ceiling.charge, most - std::ssize(turns));
+    Query rows =
+        ledger.query(sql, site, line, after.priority, after.job, ceiling.cores, ceiling.mem, ceiling.gpus,
+                     ceiling.core_hours, ceiling.gpu_hours, ceiling.charge, most - std::ssize(turns));
     while (rows.next()) {
       Turn& turn = turns.emplace_back();
       rows.read(turn.priority, turn.job);

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
-#include "rq/ledger/sites.hpp"
 #include "rq/ledger/jobs.hpp"
+#include "rq/ledger/sites.hpp"
 
 namespace rq {
 namespace {

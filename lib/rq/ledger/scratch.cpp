@@ -20,8 +20,8 @@ void copy_rows(Ledger& scratch, Ledger& original, std::string_view table, const 
 void copy_jobs(Ledger& scratch, Ledger& original, const std::string& from) {
   const std::string gates = "gate IN (SELECT gate " + from + ")";
   // A parent or a pilot that has ended still has a say.
-  const std::string jobs =
-      "(SELECT id " + from + " UNION SELECT parent FROM gate_parent WHERE " + gates + " UNION SELECT job FROM pilot)";
+  const std::string jobs = "(SELECT id " + from + " UNION SELECT parent FROM gate_parent WHERE " + gates +
+                           " UNION SELECT job FROM pilot)";
   original.transact([&] {
     scratch.transact([&] {
       copy_rows(scratch, original, "job", "id IN " + jobs);
@@ -40,7 +40,8 @@ std::unique_ptr<Ledger> scratch_copy(Ledger& original) {
   if (!original.exists()) return scratch;
   original.transact([&] {
     scratch->transact([&] {
-      for (const char* const table : {"sqlite_sequence", "site", "revision", "pool", "pilot", "due_gate", "obstacle"})
+      for (const char* const table :
+           {"sqlite_sequence", "site", "revision", "pool", "pilot", "due_gate", "obstacle"})
         copy_rows(*scratch, original, table, "1");
       copy_jobs(*scratch, original, "FROM job INDEXED BY job_unsettled WHERE settled = 0");
     });
@@ -50,11 +51,13 @@ std::unique_ptr<Ledger> scratch_copy(Ledger& original) {
 
 void recall_into_scratch(Ledger& scratch, Ledger& original, const Selector& selector, Instant since) {
   if (!original.exists()) return;
-  copy_jobs(scratch, original,
-            fmt::format("FROM job WHERE id IN (WITH RECURSIVE family (id) AS (SELECT id FROM job WHERE id IN ({}) AND"
-                        " state != 'completed' AND ended > {} UNION SELECT job.id FROM family CROSS JOIN gate_parent p"
-                        " ON p.parent = family.id CROSS JOIN job ON job.gate = p.gate) SELECT id FROM family)",
-                        fmt::join(selected_ids(original, selector), ","), to_epoch(since)));
+  copy_jobs(
+      scratch, original,
+      fmt::format(
+          "FROM job WHERE id IN (WITH RECURSIVE family (id) AS (SELECT id FROM job WHERE id IN ({}) AND"
+          " state != 'completed' AND ended > {} UNION SELECT job.id FROM family CROSS JOIN gate_parent p"
+          " ON p.parent = family.id CROSS JOIN job ON job.gate = p.gate) SELECT id FROM family)",
+          fmt::join(selected_ids(original, selector), ","), to_epoch(since)));
 }
 
 }  // namespace rq

@@ -19,7 +19,8 @@ std::string selector_sql(const Selector& selector) {
       tests.push_back(fmt::format("job.{} = ?", term.key));
       if (!Glob(glob).is_literal()) tests.push_back(fmt::format("job.{} GLOB ?", term.key));
       // An array's id selects its tasks.
-      if (term.key == "job_id") tests.emplace_back("job.submission IN (SELECT id FROM submission WHERE batch_id = ?)");
+      if (term.key == "job_id")
+        tests.emplace_back("job.submission IN (SELECT id FROM submission WHERE batch_id = ?)");
     }
     conditions.push_back("(" + join(tests, " OR ") + ")");
   }

@@ -10,7 +10,8 @@ namespace rq {
 
 /// A condition on the table `job`, whose parameter is the site: jobs that the scheduler is asked about. It is
 /// spelled as the index job_unsettled is, so that no deferred job is read.
-inline constexpr std::string_view is_tracked_at_site = "site = ?1 AND settled = 0 AND (state = 'deferred') = 0";
+inline constexpr std::string_view is_tracked_at_site =
+    "site = ?1 AND settled = 0 AND (state = 'deferred') = 0";
 
 /// A condition on the table `job`. Its parameters come from bind_selector().
 std::string selector_sql(const Selector& selector);

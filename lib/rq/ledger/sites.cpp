@@ -32,8 +32,8 @@ void remember_site(Ledger& ledger, const std::string& name, const std::string& s
 
 std::vector<SiteRecord> known_sites(Ledger& ledger) {
   std::vector<SiteRecord> sites;
-  Query rows =
-      ledger.query("SELECT name, scheduler, listed, failing_since, last_error, passed FROM site ORDER BY rowid DESC");
+  Query rows = ledger.query(
+      "SELECT name, scheduler, listed, failing_since, last_error, passed FROM site ORDER BY rowid DESC");
   while (rows.next()) {
     SiteRecord& site = sites.emplace_back();
     rows.read(site.name, site.scheduler, site.listed, site.failing_since, site.last_error, site.passed);
@@ -70,7 +70,8 @@ void record_listing(Ledger& ledger, const std::string& site, Instant began) {
 }
 
 void record_pass(Ledger& ledger, const std::string& site, Instant now) {
-  ledger.run("UPDATE site SET passed = ?1 WHERE name = ?2 AND abs(?1 - coalesce(passed, 0)) >= 60", now, site);
+  ledger.run("UPDATE site SET passed = ?1 WHERE name = ?2 AND abs(?1 - coalesce(passed, 0)) >= 60", now,
+             site);
 }
 
 void record_failure(Ledger& ledger, const std::string& site, Instant now, const std::string& error) {

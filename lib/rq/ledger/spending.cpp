@@ -31,12 +31,14 @@ void add_row(Spending& spending, Query& row, TimeRange range, double sign) {
 
 void add_ended(Ledger& ledger, const std::string& site, TimeRange range, double sign, Spending& spending) {
   // The indexes are explained in the schema.
-  for (const auto& [index, end] : {std::pair{"attempt_by_end", "a.ended >= ?2 AND a.ended < ?3 + 86400"},
-                                   {"attempt_long", "a.ended >= ?3 + 86400 AND a.ended - a.started > 86400"}}) {
+  for (const auto& [index, end] :
+       {std::pair{"attempt_by_end", "a.ended >= ?2 AND a.ended < ?3 + 86400"},
+        {"attempt_long", "a.ended >= ?3 + 86400 AND a.ended - a.started > 86400"}}) {
     Query rows = ledger.query(
-        fmt::format("SELECT a.started, a.ended, a.elapsed_s, {} FROM attempt a INDEXED BY {} CROSS JOIN job ON"
-                    " job.id = a.job WHERE site = ?1 AND source != 'others' AND a.started < ?3 AND {}",
-                    attempt_amounts, index, end),
+        fmt::format(
+            "SELECT a.started, a.ended, a.elapsed_s, {} FROM attempt a INDEXED BY {} CROSS JOIN job ON"
+            " job.id = a.job WHERE site = ?1 AND source != 'others' AND a.started < ?3 AND {}",
+            attempt_amounts, index, end),
         site, range.since, range.until);
     while (rows.next()) add_row(spending, rows, range, sign);
   }
@@ -44,9 +46,10 @@ void add_ended(Ledger& ledger, const std::string& site, TimeRange range, double 
 
 void add_running(Ledger& ledger, const std::string& site, Instant since, Instant now, Spending& spending) {
   Query rows = ledger.query(
-      fmt::format("SELECT a.started, max(?2, a.seen), a.elapsed_s + max(?2 - a.seen, 0), {} FROM attempt a"
-                  " CROSS JOIN job ON job.id = a.job WHERE site = ?1 AND source != 'others' AND a.ended IS NULL",
-                  attempt_amounts),
+      fmt::format(
+          "SELECT a.started, max(?2, a.seen), a.elapsed_s + max(?2 - a.seen, 0), {} FROM attempt a"
+          " CROSS JOIN job ON job.id = a.job WHERE site = ?1 AND source != 'others' AND a.ended IS NULL",
+          attempt_amounts),
       site, now);
   while (rows.next()) add_row(spending, rows, {since, distant_future}, 1);
 }
@@ -96,7 +99,8 @@ Spending spending_since(Ledger& ledger, const std::string& site, const std::stri
   ledger.transact([&] {
     std::optional<std::int64_t> id;
     Instant kept_since = distant_past;
-    if (Query row = ledger.query("SELECT id, since FROM spending_period WHERE site = ? AND period = ?", site, period);
+    if (Query row =
+            ledger.query("SELECT id, since FROM spending_period WHERE site = ? AND period = ?", site, period);
         row.next())
       row.read(id, kept_since);
     // Early in a new period, adding it up is less work than taking the old one off.

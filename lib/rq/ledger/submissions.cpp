@@ -20,7 +20,8 @@ std::map<SubmissionId, SubmissionRecord> read_submissions(Ledger& ledger, const 
                                                           const Value& value) {
   std::map<SubmissionId, SubmissionRecord> found;
   Query rows = ledger.query(
-      "SELECT id, site, token, batch_id, created, deadline, owner, recorded, message, name, stage FROM submission "
+      "SELECT id, site, token, batch_id, created, deadline, owner, recorded, message, name, stage FROM "
+      "submission "
       "WHERE " +
           where,
       value);
@@ -66,7 +67,8 @@ std::optional<SubmissionRecord> find_submission_by_token(Ledger& ledger, const s
 }
 
 std::map<SubmissionId, SubmissionRecord> tracked_submissions(Ledger& ledger, const std::string& site) {
-  return read_submissions(ledger, fmt::format("id IN (SELECT submission FROM job WHERE {})", is_tracked_at_site), site);
+  return read_submissions(
+      ledger, fmt::format("id IN (SELECT submission FROM job WHERE {})", is_tracked_at_site), site);
 }
 
 void extend_reservations(Ledger& ledger, const std::string& owner, SubmissionId first, Instant deadline) {

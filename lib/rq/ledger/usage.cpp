@@ -43,13 +43,16 @@ bool range_is_narrow(Ledger& ledger, TimeRange range) {
 std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant now) {
   constexpr Count largest_sum = Count{1} << 61;
   std::map<std::string, Holding> by_labels;
-  Query rows = ledger.query(fmt::format(
-      "SELECT queue, class, account, user, pool, state, reason, update_queue,"
-      " CASE WHEN instr(partition, ',') THEN partition END, qos, total_cores, total_gpus, total_mem_bytes,"
-      " hourly_charge, max(expected_time_s - CASE state WHEN 'running' THEN max(?2 - coalesce(started, ?2), "
-      "0) ELSE 0 END, 0)"
-      " FROM job WHERE {} AND ended IS NULL AND source != 'others'", is_tracked_at_site),
-      site, now);
+  Query rows =
+      ledger.query(fmt::format("SELECT queue, class, account, user, pool, state, reason, update_queue,"
+                               " CASE WHEN instr(partition, ',') THEN partition END, qos, total_cores, "
+                               "total_gpus, total_mem_bytes,"
+                               " hourly_charge, max(expected_time_s - CASE state WHEN 'running' THEN max(?2 "
+                               "- coalesce(started, ?2), "
+                               "0) ELSE 0 END, 0)"
+                               " FROM job WHERE {} AND ended IS NULL AND source != 'others'",
+                               is_tracked_at_site),
+                   site, now);
   for (std::string key; rows.next(); key.clear()) {
     std::array<std::string_view, 10> labels;
     for (std::string_view& label : labels) key.append(label = rows.get<std::string_view>()).push_back('\0');

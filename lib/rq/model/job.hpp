@@ -17,7 +17,7 @@ using SubmissionId = std::int64_t;
 using ScriptId = std::int64_t;
 
 /// Deferred jobs that are alike stand in one line, and a pass reads each line only as far as it moves. An id
-/// is a Digest of what they have in common, or one of these two.
+/// is a Fingerprint of what they have in common, or one of these two.
 using LineId = std::int64_t;
 /// For jobs that no pass has looked at since they last changed.
 inline constexpr LineId unsorted_line = 0;

@@ -160,7 +160,7 @@ Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolve
   std::vector<Placement> candidates;
   candidates.reserve(std::min<std::size_t>(profile.queues.size(), 4));
   Placed best = Placed::no_fit;
-  Digest fitting;
+  Fingerprint fitting;
   for (const Queue& queue : profile.queues) {
     Placement candidate = try_queue(profile, resolved, book, queue, nullptr);
     if (candidate.status != Placed::no_fit) fitting.add(&queue - profile.queues.data());

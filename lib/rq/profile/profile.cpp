@@ -58,7 +58,7 @@ class ProfileBuilder {
       });
     }
     profile_.files.emplace_back(file);
-    profile_.digest.add(text);
+    profile_.fingerprint.add(text);
   }
 
   ProfileReading finish() && {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "rq/base/fingerprint.hpp"
 #include "rq/os/files.hpp"
 #include "rq/profile/classes.hpp"
 #include "rq/profile/limit.hpp"
@@ -11,7 +12,6 @@
 #include "rq/profile/policy.hpp"
 #include "rq/profile/pool.hpp"
 #include "rq/profile/site.hpp"
-#include "rq/base/digest.hpp"
 
 namespace rq {
 
@@ -37,7 +37,7 @@ struct Profile {
   /// Every file that was read, includes first.
   std::vector<Path> files;
   /// Of all their text, so it changes with any edit.
-  Digest digest;
+  Fingerprint fingerprint;
   SiteSettings site;
   Layer defaults;
   Margin margin;

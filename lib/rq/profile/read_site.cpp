@@ -80,7 +80,8 @@ void read_site(TableReader& table, SiteSettings& site, const Dialects& dialects,
   table.read("rank", site.rank, rank_keys);
   table.read("adopt", site.adopt, &Setting::truth);
   table.with("watcher", [&](const Setting& value) {
-    site.watcher = static_cast<Watcher>(position_among({"none", "process", "job"}, value.text(), "unknown watcher"));
+    site.watcher =
+        static_cast<Watcher>(position_among({"none", "process", "job"}, value.text(), "unknown watcher"));
   });
   table.read("submit_rate", site.submit_interval, interval_of_rate);
   table.read("max_array_size", site.max_array_size, &Setting::count, 1);

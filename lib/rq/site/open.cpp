@@ -58,7 +58,7 @@ void connect_scheduler(Site::Parts& parts, Writes writes) {
 
 // What the profile says beats what was discovered.
 void add_discovered(Profile& profile, Profile found) {
-  profile.digest.add(found.digest.value());
+  profile.fingerprint.add(found.fingerprint.value());
   profile.queues = std::move(found.queues);
   for (Queue& queue : profile.queues) queue.discovered = true;
   profile.policies.insert(profile.policies.end(), found.policies.begin(), found.policies.end());
@@ -117,9 +117,11 @@ Site::Parts with_profile(const Site::Parts& own, const std::string& file, Reach 
   if (profile.site.command_dir.empty()) profile.site.command_dir = own.profile->site.command_dir;
   profile.site.env.insert(own.profile->site.env.begin(), own.profile->site.env.end());
   Site::Parts parts =
-      open_site({.ledger = own.ledger->path(), .writes = writes, .note = own.note}, reach, std::move(profile)).parts();
+      open_site({.ledger = own.ledger->path(), .writes = writes, .note = own.note}, reach, std::move(profile))
+          .parts();
   if (reach != Reach::ledger && !parts.outage.empty()) throw UnreachableError(parts.outage);
-  if (reach != Reach::ledger && parts.backend != own.backend) throw InputError(file + " is for another scheduler");
+  if (reach != Reach::ledger && parts.backend != own.backend)
+    throw InputError(file + " is for another scheduler");
   parts.profile_file = file;
   parts.ledger = own.ledger;
   parts.history = own.history;

@@ -11,8 +11,10 @@ const ProfileSites::Opened& ProfileSites::open(const std::string& profile_file) 
   try {
     opened.site.emplace(own_.parts().with_profile(own_.parts(), profile_file));
   } catch (const Error& error) {
-    opened.fault = fmt::format("its profile cannot be used: {}; mend that, or give it another with rq-submit "
-                               "--update ID --profile FILE", error.what());
+    opened.fault = fmt::format(
+        "its profile cannot be used: {}; mend that, or give it another with rq-submit "
+        "--update ID --profile FILE",
+        error.what());
   }
   return opened;
 }

@@ -10,7 +10,8 @@ namespace rq {
 class Spool {
  public:
   Spool() = default;
-  Spool(Path root, Path home, bool writable) : root_(std::move(root)), home_(std::move(home)), writable_(writable) {}
+  Spool(Path root, Path home, bool writable)
+      : root_(std::move(root)), home_(std::move(home)), writable_(writable) {}
 
   Spool read_only() const { return {root_, home_, false}; }
 

@@ -3,9 +3,9 @@
 #include "rq/friction/sampling.hpp"
 #include "rq/import/adopt.hpp"
 #include "rq/jobs/sweep.hpp"
-#include "rq/jobs/waiting/release.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/jobs/update.hpp"
+#include "rq/jobs/waiting/release.hpp"
 #include "rq/ledger/sites.hpp"
 
 namespace rq {

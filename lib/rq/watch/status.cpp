@@ -5,11 +5,11 @@
 #include "rq/alerts/heartbeat.hpp"
 #include "rq/jobs/commitments.hpp"
 #include "rq/jobs/update.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/lines.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/ledger/usage.hpp"
 #include "rq/model/apportion.hpp"
-#include "rq/ledger/jobs.hpp"
-#include "rq/ledger/lines.hpp"
 
 namespace rq {
 namespace {
@@ -82,7 +82,8 @@ std::vector<QueueStatus> queue_statuses(const Site& site) {
   for (const Holding& held : holdings(site.ledger(), site.name(), site.now()))
     add_holding(named(held.queue), held);
   for (const DeferredJobs& waiting : deferred_totals(site.ledger(), site.name()))
-    add_holding(named(waiting.queue), {.state = State::deferred, .reason = waiting.reason, .jobs = waiting.jobs});
+    add_holding(named(waiting.queue),
+                {.state = State::deferred, .reason = waiting.reason, .jobs = waiting.jobs});
   for (const StaleJobs& stale : stale_jobs(site)) named(stale.queue).stale[stale.job_class] += stale.waiting;
   return queues;
 }

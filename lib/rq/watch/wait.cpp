@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 
 #include "rq/jobs/cancel.hpp"
+#include "rq/ledger/events.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/watch/pass.hpp"
-#include "rq/ledger/events.hpp"
 
 namespace rq {
 namespace {

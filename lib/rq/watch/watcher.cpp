@@ -20,7 +20,8 @@ constexpr Seconds queued_on_trust = 5min;
 constexpr Seconds accounting_patience = 2min;
 
 bool has_watcher(const Site& site) {
-  if (!lease_holder(site.ledger(), site.processes(), site.name(), watcher_lease, site.now()).empty()) return true;
+  if (!lease_holder(site.ledger(), site.processes(), site.name(), watcher_lease, site.now()).empty())
+    return true;
   const auto queued = queued_watcher(site);
   return queued && site.now() - queued->confirmed < queued_on_trust;
 }
@@ -55,15 +56,18 @@ void see_to_passes(const Site& site) {
     site.note(fmt::format(
         "this work moves on only when rq-watch makes a pass, and {}; run rq-watch from cron, start rq-watch "
         "--detach, or set site.watcher",
-        record && record->passed ? "the last was " + approximate_duration(site.now() - *record->passed) + " ago"
-                                 : "it has made none yet"));
+        record && record->passed
+            ? "the last was " + approximate_duration(site.now() - *record->passed) + " ago"
+            : "it has made none yet"));
   } catch (const Error& error) {
     site.note(fmt::format("no watcher was started, so run rq-watch yourself: {}", error.what()));
   }
 }
 
 WatcherPost::WatcherPost(Site site, bool as_job)
-    : site_(std::move(site)), as_job_(as_job), own_token_(as_job ? os::variable(watcher_token_variable) : "") {
+    : site_(std::move(site)),
+      as_job_(as_job),
+      own_token_(as_job ? os::variable(watcher_token_variable) : "") {
   if (!is_in_job()) return;
   const Seconds limit{to_integer(os::variable("RQ_TIME_S")).value_or(3600)};
   hand_over_at_ = site_.clock().steady() + limit - std::min<Seconds>(limit / 4, 2min);
@@ -79,7 +83,8 @@ bool WatcherPost::try_lease() {
 std::string WatcherPost::take() {
   require_scheduler(site_);
   register_site(site_);
-  // A job may start before the process that queued it has left, or after its predecessor was killed elsewhere.
+  // A job may start before the process that queued it has left, or after its predecessor was killed
+  // elsewhere.
   const Milliseconds give_up = site_.clock().steady() + site_.profile().notify.heartbeat_timeout + 10s;
   while (!try_lease() && is_in_job() && site_.clock().steady() < give_up) site_.clock().sleep_for(1s);
   const auto queued = queued_watcher(site_);
@@ -88,7 +93,8 @@ std::string WatcherPost::take() {
   if (!lease_->held()) return "there is a watcher already: " + describe_process(lease_->holder());
   if (is_queued_one && !site_.scheduler().traits().after_job_directive.empty()) own_job_ = queued->job.job_id;
   if (is_in_job() || !as_job_) return "";
-  if (queued && is_still_queued(site_, *queued)) return "there is a watcher already: the scheduler's job " + queued->job.job_id;
+  if (queued && is_still_queued(site_, *queued))
+    return "there is a watcher already: the scheduler's job " + queued->job.job_id;
 
   const SubmitAnswer answer = queue_watcher(site_);
   if (answer.temporary) {
@@ -97,7 +103,8 @@ std::string WatcherPost::take() {
   }
   if (answer.status != SendStatus::accepted) throw refusal_of_watcher(answer);
   expect_queued_watcher(site_);
-  return fmt::format("the scheduler's job {} will watch; its log is {}", answer.base_id, watcher_log(site_).string());
+  return fmt::format("the scheduler's job {} will watch; its log is {}", answer.base_id,
+                     watcher_log(site_).string());
 }
 
 void WatcherPost::queue_successor(const Site& current, bool is_last_call) {
@@ -115,7 +122,8 @@ bool WatcherPost::goes_on(const Site& current, bool before_pass) {
   const Milliseconds now = site_.clock().steady();
   if (now >= next_renewal_) {
     if (!lease_->renew()) return false;
-    next_renewal_ = now + std::min<Milliseconds>(Milliseconds{site_.profile().notify.heartbeat_timeout} / 5, 1min);
+    next_renewal_ =
+        now + std::min<Milliseconds>(Milliseconds{site_.profile().notify.heartbeat_timeout} / 5, 1min);
   }
   if (!as_job_) return true;
   const bool is_due = now >= hand_over_at_.value_or(0ms);

@@ -17,15 +17,15 @@ void see_to_passes(const Site& site);
 /// The duties of a watcher, beside making passes.
 class WatcherPost {
  public:
-  /// With `as_job`, this is the watcher's job if it has that job's token. Otherwise it only stands in, until the
-  /// scheduler has taken such a job.
+  /// With `as_job`, this is the watcher's job if it has that job's token. Otherwise it only stands in, until
+  /// the scheduler has taken such a job.
   WatcherPost(Site site, bool as_job);
 
   bool is_in_job() const { return !own_token_.empty(); }
   /// Empty if this process now has the post, and otherwise says why it has no need to.
   std::string take();
-  /// Call it every second or so. It renews the lease and queues the successor, which `before_pass` lets go ahead
-  /// of any work that would fill the site's cap. False when it is time to leave.
+  /// Call it every second or so. It renews the lease and queues the successor, which `before_pass` lets go
+  /// ahead of any work that would fill the site's cap. False when it is time to leave.
   bool goes_on(const Site& current, bool before_pass);
   /// For after a pass. If nothing is left to do, it gives the post up and returns true.
   bool leave_if_idle(const Site& current);

@@ -18,7 +18,9 @@ constexpr Seconds longest_wait_to_start = 1h;
 
 Path watcher_folder(const Site& site) { return site.spool().root() / "watcher"; }
 
-std::string heartbeat_owner(const QueuedWatcher& queued) { return "the scheduler's job " + queued.job.job_id; }
+std::string heartbeat_owner(const QueuedWatcher& queued) {
+  return "the scheduler's job " + queued.job.job_id;
+}
 
 void remember_queued(const Site& site, const JobRef& job) {
   site.ledger().transact([&] {
@@ -32,9 +34,12 @@ void remember_queued(const Site& site, const JobRef& job) {
 // The longest of a few short time limits that some queue takes.
 void plan_watcher(const Site& site, OutgoingJob& outgoing, SubmitGroup& group) {
   const Profile& profile = site.profile();
-  const auto is_own_class = [](const JobClass& job_class) { return job_class.glob.pattern() == watcher_job_name; };
+  const auto is_own_class = [](const JobClass& job_class) {
+    return job_class.glob.pattern() == watcher_job_name;
+  };
   const bool has_class = std::ranges::any_of(profile.classes.all(), is_own_class);
-  Request& request = outgoing.spec.request = {.job_class = has_class ? watcher_job_name : "", .user = os::login_name()};
+  Request& request =
+      outgoing.spec.request = {.job_class = has_class ? watcher_job_name : "", .user = os::login_name()};
   Placement placement;
   for (const Seconds time : {Seconds{1h}, Seconds{30min}, Seconds{10min}}) {
     if (!has_class) request.flags = {.cores = 1, .mem = MiB * 500, .time = time};
@@ -57,17 +62,20 @@ void plan_watcher(const Site& site, OutgoingJob& outgoing, SubmitGroup& group) {
 Path watcher_log(const Site& site) { return watcher_folder(site) / "log"; }
 
 Strings watcher_command(const Site& site, const std::string& flag) {
-  if (site.profile_file().empty()) throw InputError("a watcher needs a profile that it can read again; save it in a file");
+  if (site.profile_file().empty())
+    throw InputError("a watcher needs a profile that it can read again; save it in a file");
   Strings command{os::own_executable().replace_filename("rq-watch"), flag, "--ledger", site.ledger().path()};
-  return site.profile_file() == no_profile ? command : concat(std::move(command), {"--profile", site.profile_file()});
+  return site.profile_file() == no_profile ? command
+                                           : concat(std::move(command), {"--profile", site.profile_file()});
 }
 
 std::optional<QueuedWatcher> queued_watcher(const Site& site) {
   const auto notice = find_notice(site.ledger(), site.name(), queued_notice, site.now());
   const Strings words = word_list(notice ? notice->text : "");
   if (words.size() != 4) return std::nullopt;
-  return QueuedWatcher{{words[1], words[2], words[3], std::nullopt, from_epoch(to_integer(words[0]).value_or(0))},
-                       notice->since};
+  return QueuedWatcher{
+      {words[1], words[2], words[3], std::nullopt, from_epoch(to_integer(words[0]).value_or(0))},
+      notice->since};
 }
 
 SubmitAnswer queue_watcher(const Site& site, const std::string& after) {
@@ -91,7 +99,8 @@ SubmitAnswer queue_watcher(const Site& site, const std::string& after) {
   const Instant now = site.now();
   SubmitAnswer answer = scheduler.submit(submission, scheduler.prepare(submission));
   if (answer.status == SendStatus::accepted)
-    remember_queued(site, {submission.token, answer.base_id, scheduler.job_id(answer.base_id, std::nullopt), std::nullopt, now});
+    remember_queued(site, {submission.token, answer.base_id, scheduler.job_id(answer.base_id, std::nullopt),
+                           std::nullopt, now});
   return answer;
 }
 

@@ -1,5 +1,5 @@
-// The scheduler job in which rq-watch --as-job runs. It is no job of the ledger, since a limit that it counted
-// against could keep the work that it is to send from ever going.
+// The scheduler job in which rq-watch --as-job runs. It is no job of the ledger, since a limit that it
+// counted against could keep the work that it is to send from ever going.
 #pragma once
 
 #include <optional>
@@ -27,8 +27,8 @@ struct QueuedWatcher {
 };
 std::optional<QueuedWatcher> queued_watcher(const Site& site);
 
-/// Sends one, to start when the job with the id `after` has ended, if that is given. Throws Error if it fits no
-/// queue.
+/// Sends one, to start when the job with the id `after` has ended, if that is given. Throws Error if it fits
+/// no queue.
 SubmitAnswer queue_watcher(const Site& site, const std::string& after = "");
 /// Asks the scheduler, and forgets a job that it no longer has.
 bool is_still_queued(const Site& site, const QueuedWatcher& queued);

@@ -18,7 +18,9 @@ SubmitRequest rows_of(const World& world, const std::string& text) {
 }
 
 void fail_once(World& world, const std::string& name) {
-  world.behaviour_of = [name](const Job& job) { return Behaviour{.exit_code = job.name == name && job.attempts == 0}; };
+  world.behaviour_of = [name](const Job& job) {
+    return Behaviour{.exit_code = job.name == name && job.attempts == 0};
+  };
 }
 
 }  // namespace
@@ -114,7 +116,8 @@ TEST_CASE("--after by class means the latest run at this site", "[campaign]") {
   CHECK(world.submit(after("class=x", request_for("late"))).front().job.state == State::pending);
 }
 
-TEST_CASE("a job runs again under its id and key, with the children that were cancelled for it", "[campaign]") {
+TEST_CASE("a job runs again under its id and key, with the children that were cancelled for it",
+          "[campaign]") {
   World world;
   fail_once(world, "a");
   const SubmitRequest chain = rows_of(world, "name,key,after\na,a,\nb,b,a\nc,c,b\nd,d,a\n");
@@ -176,7 +179,8 @@ TEST_CASE("the children of a lost job come back when it turns up", "[campaign]")
 TEST_CASE("one pass cancels a whole chain", "[campaign]") {
   World world;
   std::string text = "key,after\nj0,\n";
-  for (int row = 1; row < 300; ++row) text += "j" + std::to_string(row) + ",j" + std::to_string(row - 1) + "\n";
+  for (int row = 1; row < 300; ++row)
+    text += "j" + std::to_string(row) + ",j" + std::to_string(row - 1) + "\n";
   world.submit(rows_of(world, text));
   world.cancel({1});
   CHECK(rows_changed_by_a_pass(world) == 299);

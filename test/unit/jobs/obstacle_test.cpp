@@ -14,7 +14,8 @@ SubmitRequest in_work_folder(const World& world, const std::string& name) {
 
 }  // namespace
 
-TEST_CASE("a closed queue or a full controller holds jobs and their children, with one alert", "[obstacles]") {
+TEST_CASE("a closed queue or a full controller holds jobs and their children, with one alert",
+          "[obstacles]") {
   World world(no_room);
   world.submit(deferred(unlike_jobs(world, 50)));
   world.submit(after("1", request_for("child")));
@@ -32,7 +33,8 @@ TEST_CASE("a closed queue or a full controller holds jobs and their children, wi
   CHECK(jobs_in(world, State::completed) == 51);
 }
 
-TEST_CASE("a folder that is away for one pass holds only its own jobs, and only for that pass", "[obstacles]") {
+TEST_CASE("a folder that is away for one pass holds only its own jobs, and only for that pass",
+          "[obstacles]") {
   World world(no_room);
   world.show_work_folder(true);
   world.submit(many(3, in_work_folder(world, "there")));
@@ -50,7 +52,8 @@ TEST_CASE("a job that is refused for good after it has waited holds up none of i
   World world(no_room);
   world.submit(many(3, deferred(request_for("three"))));
   world.write_profile("[queue.a]");
-  world.scheduler().conditions.submit_faults = {SubmitFault::refused, SubmitFault::refused, SubmitFault::refused};
+  world.scheduler().conditions.submit_faults = {SubmitFault::refused, SubmitFault::refused,
+                                                SubmitFault::refused};
   make_passes(world, 3);
   CHECK(world.job(1).state == State::deferred);
   world.run_to_the_end();

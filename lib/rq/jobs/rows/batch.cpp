@@ -28,9 +28,10 @@ BatchReader::BatchReader(TextReader text, JobOptions defaults)
     : records_(std::move(text), option_columns()), defaults_(std::move(defaults)) {
   if (defaults_.request.user.empty()) defaults_.request.user = os::login_name();
   measure_inputs(defaults_);
-  may_name_parents_ = records_.headings().empty() || std::ranges::any_of(records_.headings(), [](const std::string& heading) {
-    return heading_key(heading).starts_with("after");
-  });
+  may_name_parents_ =
+      records_.headings().empty() || std::ranges::any_of(records_.headings(), [](const std::string& heading) {
+        return heading_key(heading).starts_with("after");
+      });
 }
 
 BatchReader::BatchReader(TextReader text, Sheet sheet)
@@ -65,17 +66,19 @@ const JobOptions* BatchReader::next() {
   return &current_;
 }
 
-Digest BatchReader::identity() const {
+Fingerprint BatchReader::identity() const {
   static const Strings work{"command", "name", "input", "output"};
   const auto is_work = [&](std::size_t at) { return sheet_ || has(work, option_fields()[at].name); };
   std::vector<std::size_t> cells = records_.present();
   std::erase_if(cells, [&](std::size_t at) { return records_[at].empty(); });
   if (std::ranges::any_of(cells, is_work)) std::erase_if(cells, std::not_fn(is_work));
   std::map<std::string, const RecordValue*> by_column;
-  for (const std::size_t at : cells) by_column[sheet_ ? sheet_->column(at) : option_fields()[at].name] = &records_[at];
-  Digest digest;
-  for (const auto& [column, value] : by_column) digest.add(Digest::of(column, value->text, join(value->items, {"\0", 1})).value());
-  return digest;
+  for (const std::size_t at : cells)
+    by_column[sheet_ ? sheet_->column(at) : option_fields()[at].name] = &records_[at];
+  Fingerprint fingerprint;
+  for (const auto& [column, value] : by_column)
+    fingerprint.add(Fingerprint::of(column, value->text, join(value->items, {"\0", 1})).value());
+  return fingerprint;
 }
 
 void BatchReader::read_row() {

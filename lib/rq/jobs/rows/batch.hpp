@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "rq/base/digest.hpp"
+#include "rq/base/fingerprint.hpp"
 #include "rq/jobs/options.hpp"
 #include "rq/jobs/rows/sheet.hpp"
 #include "rq/site/site.hpp"
@@ -35,7 +35,7 @@ class BatchReader {
   /// False where the header rules it out, so that a long file's keys need not be remembered.
   bool may_name_parents() const { return may_name_parents_; }
   /// What the current row is to do, wherever it stands in the file. Its size counts only if it says no more.
-  Digest identity() const;
+  Fingerprint identity() const;
 
  private:
   void read_row();

@@ -25,7 +25,7 @@ class RowKeys {
   const Site& site_;
   bool by_position_;
   Count position_ = 0;
-  Digest row_;
+  Fingerprint row_;
   std::unordered_map<std::int64_t, Count> jobs_by_row_;
 };
 

@@ -29,7 +29,8 @@ bool must_be_column(std::string_view name) { return !contains(name, " ") && !con
 std::vector<PatternPiece> pieces_of(std::string_view pattern) {
   std::vector<PatternPiece> pieces;
   std::size_t done = 0;
-  for (std::size_t open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{', open + 1)) {
+  for (std::size_t open = pattern.find('{'); open != std::string_view::npos;
+       open = pattern.find('{', open + 1)) {
     const std::size_t close = pattern.find('}', open);
     const char before = open > done ? pattern[open - 1] : ' ';
     if (close == std::string_view::npos) break;
@@ -37,14 +38,17 @@ std::vector<PatternPiece> pieces_of(std::string_view pattern) {
     if (before == '$' || !may_name_column(name)) continue;
     const std::size_t doubled = before == '{' && pattern.substr(close).starts_with("}}") ? 1 : 0;
     pieces.push_back({pattern.substr(done, open - doubled - done)});
-    pieces.push_back(doubled > 0 ? PatternPiece{pattern.substr(open, name.size() + 2)} : PatternPiece{name, true});
+    pieces.push_back(doubled > 0 ? PatternPiece{pattern.substr(open, name.size() + 2)}
+                                 : PatternPiece{name, true});
     done = close + 1 + doubled;
   }
   pieces.push_back({pattern.substr(done)});
   return pieces;
 }
 
-bool has_placeholder(std::string_view pattern) { return std::ranges::any_of(pieces_of(pattern), &PatternPiece::is_placeholder); }
+bool has_placeholder(std::string_view pattern) {
+  return std::ranges::any_of(pieces_of(pattern), &PatternPiece::is_placeholder);
+}
 
 // Whether a shell will run this word: "bash -ec WORD", also after srun or the like.
 bool is_shell_text(const Strings& words, std::size_t position) {
@@ -82,7 +86,11 @@ char open_quote(std::string_view text) {
 
 Sheet::Sheet(JobOptions pattern) : pattern_(std::move(pattern)) {
   const JobOptions& flags = pattern_;
-  for (const Strings& texts : {flags.words.value(), {flags.key, flags.name, flags.output}, flags.inputs, flags.after, flags.after_any}) {
+  for (const Strings& texts : {flags.words.value(),
+                               {flags.key, flags.name, flags.output},
+                               flags.inputs,
+                               flags.after,
+                               flags.after_any}) {
     for (const std::string& text : texts) {
       for (const auto& [name, is_placeholder] : pieces_of(text)) {
         if (!is_placeholder || has(columns_, heading_key(name))) continue;
@@ -92,7 +100,8 @@ Sheet::Sheet(JobOptions pattern) : pattern_(std::move(pattern)) {
     }
   }
   if (names_.empty())
-    throw InputError("--each needs a column's name in braces, as in: rq-submit --each samples.csv -- ./align {sample}");
+    throw InputError(
+        "--each needs a column's name in braces, as in: rq-submit --each samples.csv -- ./align {sample}");
 }
 
 bool Sheet::varies_key() const { return has_placeholder(pattern_.key); }
@@ -105,8 +114,9 @@ RecordReader Sheet::open(TextReader text) const {
   RecordReader reader(std::move(text), std::move(fields), RecordReader::UnknownColumns::ignore);
   for (const std::string& name : reader.headings().empty() ? Strings{} : names_) {
     if (find(name, reader) != nullptr || !must_be_column(name)) continue;
-    throw InputError(fmt::format("{0}: there is no column {1}{2} (for the text {{{3}}} itself, write {{{{{3}}}}})",
-                                 reader.where(), in_quotes(name), suggest(name, reader.headings()), name));
+    throw InputError(
+        fmt::format("{0}: there is no column {1}{2} (for the text {{{3}}} itself, write {{{{{3}}}}})",
+                    reader.where(), in_quotes(name), suggest(name, reader.headings()), name));
   }
   return reader;
 }
@@ -140,8 +150,14 @@ std::string Sheet::fill_shell_text(std::string_view pattern, const RecordReader&
     if (shell_quote(value) == value && !contains(value, "=")) return std::string(value);
     assignments += fmt::format("_rq_value{}='{}'; ", ++variables, replace_all(value, "'", "'\\''"));
     const char quote = open_quote(before);
-    return fmt::format("{0}${{_rq_value{1}}}{2}", quote == '"' ? "" : quote == '\'' ? "'\"" : "\"", variables,
-                       quote == '"' ? "" : quote == '\'' ? "\"'" : "\"");
+    return fmt::format("{0}${{_rq_value{1}}}{2}",
+                       quote == '"'    ? ""
+                       : quote == '\'' ? "'\""
+                                       : "\"",
+                       variables,
+                       quote == '"'    ? ""
+                       : quote == '\'' ? "\"'"
+                                       : "\"");
   });
   return assignments + text;
 }
@@ -154,7 +170,8 @@ JobOptions Sheet::filled(const RecordReader& row) const {
   job.name = fill(job.name, row);
   job.key = fill(job.key, row);
   if (job.key.empty() && !pattern_.key.empty()) throw InputError("the row's key would be empty");
-  job.output = fill(job.output, row, [](std::string_view value, std::string_view) { return replace_all(value, "%", "%%"); });
+  job.output = fill(job.output, row,
+                    [](std::string_view value, std::string_view) { return replace_all(value, "%", "%%"); });
   for (std::string& path : job.inputs) path = fill(path, row);
   std::erase(job.inputs, "");
   for (Strings* const selector : {&job.after, &job.after_any}) {

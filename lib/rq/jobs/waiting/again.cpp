@@ -18,7 +18,8 @@ namespace {
 
 // Empty if it can run again.
 std::string why_not_again(const Job& job, Instant now) {
-  if (!is_final(job.state) || job.state == State::completed) return fmt::format("it is {}", name_of(job.state));
+  if (!is_final(job.state) || job.state == State::completed)
+    return fmt::format("it is {}", name_of(job.state));
   if (job.source != JobSource::rq) return "rq did not submit it";
   if (!job.pool.empty()) return "it is a pool's pilot";
   return now - *job.ended > script_kept ? "it ended more than 30 days ago" : "";
@@ -27,7 +28,12 @@ std::string why_not_again(const Job& job, Instant now) {
 class Repeater {
  public:
   Repeater(const Site& site, const UpdateRequest& amendment)
-      : site_(site), ledger_(site.ledger()), amendment_(amendment), sites_(site), advisor_(site), bundle_(site, std::nullopt) {}
+      : site_(site),
+        ledger_(site.ledger()),
+        amendment_(amendment),
+        sites_(site),
+        advisor_(site),
+        bundle_(site, std::nullopt) {}
 
   std::vector<OutgoingJob> run(const Selector& selector) && {
     std::vector<OutgoingJob> ready;
@@ -67,9 +73,10 @@ class Repeater {
   // The ledger may not know yet that a job has failed, and a lost one may turn up.
   std::vector<Job> candidates(const Selector& selector) {
     Strings states = state_names();
-    std::erase_if(states, [](const std::string& state) { return state == "completed" || state == "deferred"; });
-    std::vector<Job> jobs =
-        selected_jobs(ledger_, selector.ids.empty() ? selector.where("source", {"rq"}).where("state", states) : selector);
+    std::erase_if(states,
+                  [](const std::string& state) { return state == "completed" || state == "deferred"; });
+    std::vector<Job> jobs = selected_jobs(
+        ledger_, selector.ids.empty() ? selector.where("source", {"rq"}).where("state", states) : selector);
     require_own_site(site_, jobs);
     if (!std::ranges::all_of(jobs, &Job::settled)) {
       std::vector<Job> unsettled = jobs;
@@ -143,7 +150,8 @@ class Repeater {
 
 }  // namespace
 
-std::vector<OutgoingJob> run_again(const Site& site, const Selector& selector, const UpdateRequest& amendment) {
+std::vector<OutgoingJob> run_again(const Site& site, const Selector& selector,
+                                   const UpdateRequest& amendment) {
   require_scheduler(site);
   return Repeater(site, amendment).run(selector);
 }

@@ -8,9 +8,10 @@
 
 namespace rq {
 
-/// Defers the selected jobs again, with today's environment and with the children that were cancelled for them,
-/// and sends those that have room. Returns them all, and those that would now fit no queue. The site's notes
-/// say why any other was left as it is.
-std::vector<OutgoingJob> run_again(const Site& site, const Selector& selector, const UpdateRequest& amendment);
+/// Defers the selected jobs again, with today's environment and with the children that were cancelled for
+/// them, and sends those that have room. Returns them all, and those that would now fit no queue. The site's
+/// notes say why any other was left as it is.
+std::vector<OutgoingJob> run_again(const Site& site, const Selector& selector,
+                                   const UpdateRequest& amendment);
 
 }  // namespace rq

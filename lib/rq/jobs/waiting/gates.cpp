@@ -56,7 +56,8 @@ class GateKeeper {
 
   void revive_children(const std::string& gate) {
     for (Job& job : jobs_at_gate(ledger_, gate, State::cancelled)) {
-      const bool has_environment = job.reason.kind == Reason::Kind::parent_lost && site_.now() - *job.ended < files_kept;
+      const bool has_environment =
+          job.reason.kind == Reason::Kind::parent_lost && site_.now() - *job.ended < files_kept;
       if (!dooms_child(job.reason) || (environment_.empty() && !has_environment)) continue;
       auto spec = readable_spec(job.encoded_spec);
       if (!spec || revive(ledger_, job, std::move(*spec))) continue;
@@ -88,13 +89,15 @@ class GateKeeper {
 
 void add_gate(Ledger& ledger, const std::string& gate, std::span<const Dependency> parents) {
   for (const Dependency& dependency : parents)
-    ledger.run("INSERT OR IGNORE INTO gate_parent VALUES (?, ?, ?)", gate, dependency.parent, dependency.needs_success);
+    ledger.run("INSERT OR IGNORE INTO gate_parent VALUES (?, ?, ?)", gate, dependency.parent,
+               dependency.needs_success);
 }
 
 std::vector<ParentState> parents_at(Ledger& ledger, const std::string& gate) {
   std::vector<ParentState> parents;
   Query rows = ledger.query(
-      "SELECT parent, needs_success, state, reason FROM gate_parent p CROSS JOIN job ON job.id = parent WHERE p.gate = ?",
+      "SELECT parent, needs_success, state, reason FROM gate_parent p CROSS JOIN job ON job.id = parent "
+      "WHERE p.gate = ?",
       gate);
   while (rows.next()) {
     ParentState& parent = parents.emplace_back();
@@ -110,7 +113,8 @@ Reason verdict_on(std::span<const ParentState> parents) {
     if (!is_final(state) && verdict == Reason{}) verdict = {awaits_parents};
     if (!is_final(state) || !dependency.needs_success || state == State::completed) continue;
     const bool may_turn_up = state == State::lost || reason.kind == parent_lost;
-    verdict = {may_turn_up ? parent_lost : parent_failed, fmt::format("{} {}", dependency.parent, name_of(state))};
+    verdict = {may_turn_up ? parent_lost : parent_failed,
+               fmt::format("{} {}", dependency.parent, name_of(state))};
     if (!may_turn_up) break;
   }
   return verdict;
@@ -127,7 +131,8 @@ std::vector<JobId> settle_gates(const Site& site, const std::string& environment
 std::optional<JobId> revive(Ledger& ledger, Job& job, JobSpec spec) {
   if (!job.key.empty() && !job.key_part) {
     // A job from ledger format 1 does not say which part it had, which was its place among its like.
-    const Count part = spec.key_part.value_or(first_key_part(ledger, job.site, job.key) ? spec.ordinal.value_or(0) : 0);
+    const Count part =
+        spec.key_part.value_or(first_key_part(ledger, job.site, job.key) ? spec.ordinal.value_or(0) : 0);
     if (const auto holder = find_job_by_key(ledger, job.site, job.key, part)) return holder->id;
     job.key_part = part;
   }

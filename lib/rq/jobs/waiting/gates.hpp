@@ -30,8 +30,8 @@ Reason verdict_on(std::span<const ParentState> parents);
 bool dooms_child(const Reason& verdict);
 
 /// Acts on the gates that are due: it frees their children, cancels them and their own children in turn, or
-/// revives those whose lost parent has turned up. With an `environment`, it also gives that to the children of
-/// failed parents that are to run again, and revives them. Returns the jobs that it revived.
+/// revives those whose lost parent has turned up. With an `environment`, it also gives that to the children
+/// of failed parents that are to run again, and revives them. Returns the jobs that it revived.
 std::vector<JobId> settle_gates(const Site& site, const std::string& environment = "");
 
 /// Defers a job that has ended, with its key. If another job has taken the key since, this changes nothing

@@ -17,7 +17,8 @@ constexpr Seconds longest_back_off = 15min;
 constexpr Seconds same_incident = 1h;
 constexpr std::string_view unplanned_prefix = "unplanned ";
 
-constexpr std::array narrowest_first{Shared::nothing, Shared::shape, Shared::environment, Shared::folder, Shared::terms};
+constexpr std::array narrowest_first{Shared::nothing, Shared::shape, Shared::environment, Shared::folder,
+                                     Shared::terms};
 
 std::string obstacle_name(Shared shared, const OutgoingJob& outgoing, const Profile& profile) {
   const Job& job = outgoing.job;
@@ -27,14 +28,14 @@ std::string obstacle_name(Shared shared, const OutgoingJob& outgoing, const Prof
   if (shared == Shared::folder) return "folder " + spec.directory;
   if (shared == Shared::environment) return "environment " + job.environment;
   // With the profile in it, an edit is tried at once.
-  const Digest shape =
-      Digest::of(profile.digest.value(), terms, describe(*job.grant), job.job_class, join(spec.directives, "\n"),
-                 spec.directory, spec.output, job.environment, job.script.value_or(0));
+  const Fingerprint shape = Fingerprint::of(profile.fingerprint.value(), terms, describe(*job.grant),
+                                            job.job_class, join(spec.directives, "\n"), spec.directory,
+                                            spec.output, job.environment, job.script.value_or(0));
   return fmt::format("shape {:x} {}", shape.value(), shared == Shared::nothing ? job.id : 0);
 }
 
-std::optional<Digest> likeness_behind(Shared shared, const std::string& name) {
-  return shared == Shared::terms ? std::nullopt : std::optional{Digest::of(name)};
+std::optional<Fingerprint> likeness_behind(Shared shared, const std::string& name) {
+  return shared == Shared::terms ? std::nullopt : std::optional{Fingerprint::of(name)};
 }
 
 }  // namespace
@@ -42,21 +43,25 @@ std::optional<Digest> likeness_behind(Shared shared, const std::string& name) {
 std::map<std::string, Obstacles::Obstacle> Obstacles::read(const std::string& name) const {
   std::map<std::string, Obstacle> found;
   Query rows = site_.ledger().query(
-      fmt::format("SELECT name, cause, reason, since, next_try, partition, cap FROM obstacle WHERE site = ?1 AND {}",
-                  name.empty() ? "?2 IS NULL" : "name = ?2"),
+      fmt::format(
+          "SELECT name, cause, reason, since, next_try, partition, cap FROM obstacle WHERE site = ?1 AND {}",
+          name.empty() ? "?2 IS NULL" : "name = ?2"),
       site_.name(), name);
   while (rows.next()) {
     Obstacle& obstacle = found[rows.get<std::string>()];
-    rows.read(obstacle.cause, obstacle.reason, obstacle.since, obstacle.next_try, obstacle.partition, obstacle.cap);
+    rows.read(obstacle.cause, obstacle.reason, obstacle.since, obstacle.next_try, obstacle.partition,
+              obstacle.cap);
   }
   return found;
 }
 
 Count Obstacles::jobs_in(const std::string& partition) const {
   return site_.ledger()
-      .value<Count>(fmt::format("SELECT count(*) FROM job WHERE {} AND ended IS NULL AND job_id NOT NULL AND partition IS ?2",
-                                is_tracked_at_site),
-                    site_.name(), partition)
+      .value<Count>(
+          fmt::format(
+              "SELECT count(*) FROM job WHERE {} AND ended IS NULL AND job_id NOT NULL AND partition IS ?2",
+              is_tracked_at_site),
+          site_.name(), partition)
       .value_or(0);
 }
 
@@ -119,30 +124,33 @@ void Obstacles::record(const std::string& name, Obstacle met, const Job& job, co
   const auto stored = read(name);
   const Obstacle* const before = stored.empty() ? nullptr : &stored.begin()->second;
   met.since = before != nullptr && !known_[name].let_through ? std::min(before->since, now) : now;
-  met.next_try = now + (met.cap             ? std::min(site_.poll_interval(), longest_back_off)
-                        : before == nullptr ? 0s
-                                            : std::clamp(now - met.since, shortest_back_off, longest_back_off));
+  met.next_try =
+      now + (met.cap             ? std::min(site_.poll_interval(), longest_back_off)
+             : before == nullptr ? 0s
+                                 : std::clamp(now - met.since, shortest_back_off, longest_back_off));
   met.stands = true;
   const bool is_told = (before != nullptr && before->cause == met.cause) ||
-                       ledger.value<bool>("SELECT 1 FROM obstacle WHERE site = ? AND cause = ? AND since > ?", site_.name(),
-                                          met.cause, now - same_incident);
+                       ledger.value<bool>("SELECT 1 FROM obstacle WHERE site = ? AND cause = ? AND since > ?",
+                                          site_.name(), met.cause, now - same_incident);
   // A cap that the user's own jobs fill is as ordinary as a limit.
   if (!is_told && met.cap.value_or(0) == 0) {
     add_event(ledger, site_.name(),
               {.time = now,
                .kind = "job_blocked",
                .subject = std::to_string(job.id),
-               .message = fmt::format("job {} ({}) goes on waiting, with any like it: {}", job.id, printable(job.name), alert)});
+               .message = fmt::format("job {} ({}) goes on waiting, with any like it: {}", job.id,
+                                      printable(job.name), alert)});
   }
-  if (before == nullptr || now >= before->next_try || before->reason != met.reason || before->cap != met.cap) {
-    ledger.run("REPLACE INTO obstacle VALUES (?, ?, ?, ?, ?, ?, ?, ?)", site_.name(), name, met.cause, met.reason,
-               met.since, met.next_try, met.partition, met.cap);
+  if (before == nullptr || now >= before->next_try || before->reason != met.reason ||
+      before->cap != met.cap) {
+    ledger.run("REPLACE INTO obstacle VALUES (?, ?, ?, ?, ?, ?, ?, ?)", site_.name(), name, met.cause,
+               met.reason, met.since, met.next_try, met.partition, met.cap);
   }
   known_[name] = std::move(met);
 }
 
-std::optional<Digest> Obstacles::raise(Shared shared, const OutgoingJob& outgoing, const Profile& profile,
-                                       const Reason& reason) {
+std::optional<Fingerprint> Obstacles::raise(Shared shared, const OutgoingJob& outgoing,
+                                            const Profile& profile, const Reason& reason) {
   const Job& job = outgoing.job;
   const std::string name = obstacle_name(shared, outgoing, profile);
   Obstacle met{.cause = reason.detail, .reason = reason, .partition = job.partition};
@@ -160,7 +168,7 @@ std::optional<Digest> Obstacles::raise(Shared shared, const OutgoingJob& outgoin
   return likeness_behind(shared, name);
 }
 
-void Obstacles::raise_unplanned(const Digest& likeness, const Job& job, const std::string& cause,
+void Obstacles::raise_unplanned(const Fingerprint& likeness, const Job& job, const std::string& cause,
                                 const std::string& detail) {
   const std::string name = fmt::format("{}{:x}", unplanned_prefix, likeness.value());
   if (!known_[name].stands) record(name, {.cause = cause}, job, detail);
@@ -181,7 +189,8 @@ void Obstacles::forget_cleared() {
 }
 
 void end_back_offs(const Site& site) {
-  site.ledger().run("UPDATE obstacle SET next_try = min(next_try, ?) WHERE site = ?", site.now(), site.name());
+  site.ledger().run("UPDATE obstacle SET next_try = min(next_try, ?) WHERE site = ?", site.now(),
+                    site.name());
 }
 
 }  // namespace rq

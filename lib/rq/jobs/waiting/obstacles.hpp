@@ -1,12 +1,12 @@
-// An *obstacle* keeps deferred jobs from being sent: a closed queue, a cap, a folder that is gone. It raises one
-// alert, and is tried again with one job, less often the longer it lasts.
+// An *obstacle* keeps deferred jobs from being sent: a closed queue, a cap, a folder that is gone. It raises
+// one alert, and is tried again with one job, less often the longer it lasts.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <string>
 
-#include "rq/base/digest.hpp"
+#include "rq/base/fingerprint.hpp"
 #include "rq/jobs/outgoing.hpp"
 #include "rq/site/site.hpp"
 
@@ -36,7 +36,7 @@ class Obstacles {
     /// Why the job has to wait, if it does.
     std::optional<Reason> reason;
     /// What its line has in common, unless the obstacle is its queue's.
-    std::optional<Digest> likeness;
+    std::optional<Fingerprint> likeness;
     /// Other jobs are trying the way, so ask again when they have their answer.
     bool undecided = false;
   };
@@ -47,9 +47,11 @@ class Obstacles {
   void note_accepted(const OutgoingJob& outgoing, const Profile& profile);
 
   /// The job has been given back. Returns what the line of such jobs has in common, as in Verdict.
-  std::optional<Digest> raise(Shared shared, const OutgoingJob& outgoing, const Profile& profile, const Reason& reason);
+  std::optional<Fingerprint> raise(Shared shared, const OutgoingJob& outgoing, const Profile& profile,
+                                   const Reason& reason);
   /// The job cannot even be planned. That is tried at every pass, and `detail` goes into the alert.
-  void raise_unplanned(const Digest& likeness, const Job& job, const std::string& cause, const std::string& detail);
+  void raise_unplanned(const Fingerprint& likeness, const Job& job, const std::string& cause,
+                       const std::string& detail);
 
   /// For the end of a pass that has given every line its turn.
   void forget_cleared();

@@ -51,8 +51,11 @@ std::vector<JobId> key_holders(const std::vector<ParentCandidate>& matches) {
 // The jobs that are unfinished, or else the last one, with those that were submitted with them or ran beside
 // them. An earlier failure of the same class is not this run's.
 std::vector<JobId> latest_run(const std::vector<ParentCandidate>& matches) {
-  const bool all_ended = std::ranges::all_of(matches, [](const ParentCandidate& job) { return job.ended.has_value(); });
-  const auto is_current = [&](const ParentCandidate& job) { return all_ended ? &job == &matches.back() : !job.ended; };
+  const bool all_ended =
+      std::ranges::all_of(matches, [](const ParentCandidate& job) { return job.ended.has_value(); });
+  const auto is_current = [&](const ParentCandidate& job) {
+    return all_ended ? &job == &matches.back() : !job.ended;
+  };
   Instant began = distant_future;
   std::set<std::string_view> bundles;
   for (const ParentCandidate& job : matches) {
@@ -78,7 +81,8 @@ std::vector<JobId> selected_parents(const Site& site, const Selector& selector) 
 std::vector<Selector> alternatives_of(const Strings& words) {
   const Selector whole = Selector::parse(words);
   const auto is_like_first = [&](const Selector::Term& term) { return term.key == whole.terms.front().key; };
-  if (!whole.ids.empty() || whole.terms.empty() || !std::ranges::all_of(whole.terms, is_like_first)) return {whole};
+  if (!whole.ids.empty() || whole.terms.empty() || !std::ranges::all_of(whole.terms, is_like_first))
+    return {whole};
   std::vector<Selector> alternatives;
   alternatives.reserve(whole.terms.size());
   for (const Selector::Term& term : whole.terms) alternatives.push_back({.terms = {term}});
@@ -88,7 +92,8 @@ std::vector<Selector> alternatives_of(const Strings& words) {
 }  // namespace
 
 std::vector<JobId> jobs_with_key(Ledger& ledger, const std::string& site, const std::string& key) {
-  return key_holders(candidates_for(ledger, Selector{}.where("site", {site}).where("key", {literal_glob(key)})));
+  return key_holders(
+      candidates_for(ledger, Selector{}.where("site", {site}).where("key", {literal_glob(key)})));
 }
 
 void ParentFinder::add_row_key(const std::string& key) {
@@ -105,17 +110,21 @@ void ParentFinder::add_parents(Parents& parents, const Selectors& selectors, boo
   for (const Selector& selector : alternatives_of(words)) {
     const std::size_t keys_before = parents.keys.size();
     const std::size_t jobs_before = parents.jobs.size();
-    if (const Selector::Term* const term = selector.term("key"); term != nullptr && selector.terms.size() == 1 && selectors != of_flags_) {
+    if (const Selector::Term* const term = selector.term("key");
+        term != nullptr && selector.terms.size() == 1 && selectors != of_flags_) {
       const Glob glob(term->globs.front());
       if (!glob.is_literal()) key_patterns_.emplace_back(glob, selectors);
       for (auto key = row_keys_.lower_bound(std::string(glob.prefix()));
-           key != row_keys_.end() && (glob.is_literal() ? *key == glob.pattern() : key->starts_with(glob.prefix())); ++key) {
+           key != row_keys_.end() &&
+           (glob.is_literal() ? *key == glob.pattern() : key->starts_with(glob.prefix()));
+           ++key) {
         if (*key == glob.pattern() || glob.matches(*key)) parents.keys.push_back({*key, needs_success});
       }
     }
     for (const JobId id : selected_parents(site_, selector)) {
       // An earlier row takes the place of a job that has given the key up.
-      if (parents.keys.size() == keys_before || !row_keys_.contains(find_job(site_.history(), id).value().key))
+      if (parents.keys.size() == keys_before ||
+          !row_keys_.contains(find_job(site_.history(), id).value().key))
         parents.jobs.push_back({id, needs_success});
     }
     if (parents.keys.size() == keys_before && parents.jobs.size() == jobs_before) {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "rq/base/match.hpp"
 #include "rq/jobs/options.hpp"
 #include "rq/jobs/waiting/gates.hpp"
-#include "rq/base/match.hpp"
 
 namespace rq {
 
@@ -31,8 +31,8 @@ class ParentFinder {
   ParentFinder(const Site& site, std::string bundle, const JobOptions& flags)
       : site_(site), bundle_(std::move(bundle)), of_flags_(flags.after, flags.after_any) {}
 
-  /// Null if it waits for none. A row keeps the answer that it got first. Throws InputError for a selector that
-  /// matches no job.
+  /// Null if it waits for none. A row keeps the answer that it got first. Throws InputError for a selector
+  /// that matches no job.
   std::shared_ptr<const Parents> parents_of(const JobOptions& options, Count row);
   /// Later rows may wait for this key.
   void add_row_key(const std::string& key);

@@ -18,7 +18,8 @@ constexpr Count deferred_per_transaction = 2000;
 
 class Releaser {
  public:
-  Releaser(const Site& site, ProfileSites& sites) : site_(site), ledger_(site.ledger()), sites_(sites), obstacles_(site) {}
+  Releaser(const Site& site, ProfileSites& sites)
+      : site_(site), ledger_(site.ledger()), sites_(sites), obstacles_(site) {}
 
   Release run() && {
     ledger_.transact([&] {
@@ -40,7 +41,8 @@ class Releaser {
 
  private:
   Dispatcher& dispatcher_for(const Site& site) {
-    return dispatchers_.try_emplace(&site, site, DispatchOptions{.in_pass = true, .obstacles = &obstacles_}).first->second;
+    return dispatchers_.try_emplace(&site, site, DispatchOptions{.in_pass = true, .obstacles = &obstacles_})
+        .first->second;
   }
 
   // Takes jobs in turn for as long as they have this profile. False if the scheduler has stopped answering.
@@ -54,14 +56,16 @@ class Releaser {
         if (!job || job->profile != profile) return;
         const LineId line = job->line;
         OutgoingJob& outgoing = jobs.emplace_back(OutgoingJob{.job = std::move(*job)});
-        fault.empty() ? plan(reserver, outgoing) : reserver.set_aside(outgoing, Digest::of(profile), "profile", fault);
+        fault.empty() ? plan(reserver, outgoing)
+                      : reserver.set_aside(outgoing, Fingerprint::of(profile), "profile", fault);
         if (outgoing.decision == Decision::undecided) return;
         const bool stays = outgoing.decision == Decision::deferred && outgoing.job.line == line;
         stays ? turns.close_line(outgoing.job, outgoing.too_large) : turns.advance();
       }
     });
     obstacles_.next_round();
-    sent_ += std::ranges::count_if(jobs, [](const OutgoingJob& outgoing) { return outgoing.was(SendStatus::accepted); });
+    sent_ += std::ranges::count_if(
+        jobs, [](const OutgoingJob& outgoing) { return outgoing.was(SendStatus::accepted); });
     return !dispatcher.is_stopped();
   }
 
@@ -69,7 +73,7 @@ class Releaser {
     try {
       outgoing.spec = decode_spec(std::exchange(outgoing.job.encoded_spec, {}));
     } catch (const InputError& error) {
-      return reserver.set_aside(outgoing, Digest::of(outgoing.job.id), "damaged", error.what());
+      return reserver.set_aside(outgoing, Fingerprint::of(outgoing.job.id), "damaged", error.what());
     }
     outgoing.spec.defer = true;
     reserver.plan(outgoing);
@@ -80,7 +84,8 @@ class Releaser {
     for (Turn after;;) {
       std::vector<Job> jobs;
       ledger_.transact([&] {
-        for (const Turn turn : turns_in_line(ledger_, site_.name(), unmeasured_line, after, deferred_per_transaction))
+        for (const Turn turn :
+             turns_in_line(ledger_, site_.name(), unmeasured_line, after, deferred_per_transaction))
           jobs.push_back(find_job(ledger_, (after = turn).job).value());
       });
       if (jobs.empty()) return;
@@ -90,7 +95,8 @@ class Releaser {
         for (std::size_t at = 0; at < jobs.size(); ++at) {
           Job& job = measured[at];
           if (job != jobs[at]) save_job(ledger_, job);
-          if (job.line == unmeasured_line) obstacles_.raise_unplanned(Digest::of(job.id), job, "input", describe(job.reason));
+          if (job.line == unmeasured_line)
+            obstacles_.raise_unplanned(Fingerprint::of(job.id), job, "input", describe(job.reason));
         }
       });
     }

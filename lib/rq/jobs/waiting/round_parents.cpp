@@ -38,7 +38,8 @@ std::optional<std::vector<ParentState>> RoundParents::states_of(const Parents& p
 const std::optional<Reason>& RoundParents::verdict_for(const OutgoingJob& outgoing) {
   const auto [entry, is_new] = verdicts_.try_emplace(outgoing.job.gate, Reason{});
   if (!is_new || outgoing.job.gate.empty()) return entry->second;
-  const auto states = outgoing.parents ? states_of(*outgoing.parents) : parents_at(site_.ledger(), outgoing.job.gate);
+  const auto states =
+      outgoing.parents ? states_of(*outgoing.parents) : parents_at(site_.ledger(), outgoing.job.gate);
   return entry->second = states ? std::optional{verdict_on(*states)} : std::nullopt;
 }
 

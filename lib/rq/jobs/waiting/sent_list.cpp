@@ -16,7 +16,15 @@ constexpr Seconds sent_list_reach = 90 * one_day;
 constexpr std::size_t token_length = 16;
 
 /// The fields of a line, with tabs between. Its jobs are like "7:0,8:1", each an id and any task index.
-enum SentField : std::size_t { sent_time, sent_base_id, sent_recorded, sent_bundle, sent_jobs, sent_token, sent_width };
+enum SentField : std::size_t {
+  sent_time,
+  sent_base_id,
+  sent_recorded,
+  sent_bundle,
+  sent_jobs,
+  sent_token,
+  sent_width
+};
 
 Path sent_list(const Site& site) { return site.spool().home() / "sent"; }
 
@@ -40,11 +48,16 @@ void note_if_missed(Ledger& ledger, const std::vector<std::string_view>& fields)
     if (!job || job->bundle != fields[sent_bundle]) continue;
     if (submission.id == 0) {
       const Instant time = from_epoch(to_integer(fields[sent_time]).value_or(0));
-      submission = {.site = job->site, .token = token, .created = time, .deadline = time, .owner = "restored",
+      submission = {.site = job->site,
+                    .token = token,
+                    .created = time,
+                    .deadline = time,
+                    .owner = "restored",
                     .recorded = fields[sent_recorded] == "true"};
       insert_submission(ledger, submission);
     }
-    ledger.run("INSERT OR IGNORE INTO missed_sending VALUES (?, ?, ?)", job->id, submission.id, to_integer(index));
+    ledger.run("INSERT OR IGNORE INTO missed_sending VALUES (?, ?, ?)", job->id, submission.id,
+               to_integer(index));
   }
   submission.status = SendStatus::accepted;
   submission.base_id = fields[sent_base_id];
@@ -54,7 +67,8 @@ void note_if_missed(Ledger& ledger, const std::vector<std::string_view>& fields)
 void read_sent_list(const Site& site) {
   const std::string text = os::read_file(sent_list(site)).value_or("");
   for (const std::string_view line : split_lines(text)) {
-    if (const auto fields = split(line, '\t'); fields.size() == sent_width) note_if_missed(site.ledger(), fields);
+    if (const auto fields = split(line, '\t'); fields.size() == sent_width)
+      note_if_missed(site.ledger(), fields);
   }
   site.ledger().run("UPDATE last_sent SET token = ?", last_listed_token(site));
 }
@@ -88,7 +102,8 @@ void take_up(const Site& site, const MissedSending& missed) {
   change_state(job, {Trigger::accepted, State::pending});
   job.submission = missed.submission;
   job.task_index = missed.task_index;
-  job.job_id = site.scheduler().job_id(find_submission(ledger, missed.submission).value().base_id, job.task_index);
+  job.job_id =
+      site.scheduler().job_id(find_submission(ledger, missed.submission).value().base_id, job.task_index);
   save_job(ledger, job);
   add_change(ledger, job.id, site.now(), "found to have been sent since the ledger's backup");
 }
@@ -98,18 +113,19 @@ void take_up(const Site& site, const MissedSending& missed) {
 void add_to_sent_list(const Site& site, const SubmissionRecord& submission) {
   Strings jobs;
   std::string bundle;
-  for (Query rows = site.ledger().query(
-           "SELECT id || ifnull(':' || task_index, ''), bundle FROM job WHERE submission = ? AND bundle NOT NULL",
-           submission.id);
+  for (Query rows = site.ledger().query("SELECT id || ifnull(':' || task_index, ''), bundle FROM job WHERE "
+                                        "submission = ? AND bundle NOT NULL",
+                                        submission.id);
        rows.next();)
     rows.read(jobs.emplace_back(), bundle);
   if (jobs.empty()) return;
   try {
     site.spool().change([&] {
       if (!is_up_to_date(site)) read_sent_list(site);
-      os::append_to_file(sent_list(site),
-                         fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", to_epoch(submission.created), submission.base_id,
-                                     submission.recorded, bundle, join(jobs, ","), submission.token));
+      os::append_to_file(
+          sent_list(site),
+          fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", to_epoch(submission.created), submission.base_id,
+                      submission.recorded, bundle, join(jobs, ","), submission.token));
       site.ledger().run("UPDATE last_sent SET token = ?", submission.token);
     });
   } catch (const Error& error) {
@@ -132,7 +148,8 @@ void shorten_sent_list(const Site& site) {
       return to_integer(split_once(line, '\t').first) > to_epoch(site.now() - sent_list_reach);
     });
     if (first_kept == lines.begin()) return;
-    os::write_file(sent_list(site), first_kept == lines.end() ? "" : text.substr(first_kept->data() - text.data()));
+    os::write_file(sent_list(site),
+                   first_kept == lines.end() ? "" : text.substr(first_kept->data() - text.data()));
   });
 }
 

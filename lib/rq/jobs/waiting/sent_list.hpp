@@ -1,5 +1,5 @@
-// A ledger that is restored from a backup has jobs as deferred that have been sent since. So the spool keeps a
-// list of the submissions of jobs that had waited, from which the ledger catches up.
+// A ledger that is restored from a backup has jobs as deferred that have been sent since. So the spool keeps
+// a list of the submissions of jobs that had waited, from which the ledger catches up.
 #pragma once
 
 #include "rq/site/site.hpp"

@@ -5,19 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "rq/base/digest.hpp"
+#include "rq/base/fingerprint.hpp"
 #include "rq/ledger/lines.hpp"
 #include "rq/profile/limit.hpp"
 
 namespace rq {
 
 /// The line of the jobs that have `likeness` in common and wait for this queue.
-inline LineId line_for(const Digest& likeness, const std::string& queue) {
-  return Digest::of(likeness.value(), queue).value();
+inline LineId line_for(const Fingerprint& likeness, const std::string& queue) {
+  return Fingerprint::of(likeness.value(), queue).value();
 }
 
-/// Goes through a site's deferred jobs in turn, by priority and then by age, and reads a line only until it is
-/// closed. It holds no query open, so it can outlast a transaction.
+/// Goes through a site's deferred jobs in turn, by priority and then by age, and reads a line only until it
+/// is closed. It holds no query open, so it can outlast a transaction.
 class Turns {
  public:
   Turns(Ledger& ledger, const std::string& site);

@@ -54,8 +54,8 @@ DROP INDEX job_by_key;
 CREATE UNIQUE INDEX job_by_key ON job (site, key, key_part) WHERE key IS NOT NULL;
 
 -- Each text is here once, however many jobs run it.
-CREATE TABLE script (id INTEGER PRIMARY KEY AUTOINCREMENT, digest INTEGER NOT NULL, text TEXT NOT NULL);
-CREATE INDEX script_by_digest ON script (digest);
+CREATE TABLE script (id INTEGER PRIMARY KEY AUTOINCREMENT, fingerprint INTEGER NOT NULL, text TEXT NOT NULL);
+CREATE INDEX script_by_fingerprint ON script (fingerprint);
 
 -- What keeps deferred jobs from being sent. Obstacles with one cause share an alert.
 CREATE TABLE obstacle (

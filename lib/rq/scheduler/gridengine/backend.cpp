@@ -35,7 +35,7 @@ class GridEngine final : public Scheduler {
             .max_array_size = 75'000,
             .single_range_arrays = true,
             .updates_directives = true,
- .after_job_directive = "-hold_jid {}"};
+            .after_job_directive = "-hold_jid {}"};
   }
 
   bool forgets_jobs() override {

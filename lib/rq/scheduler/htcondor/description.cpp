@@ -157,7 +157,7 @@ class Description {
     // HTCondor's own default is to discard the output.
     const std::string pattern = submission_.output.empty() ? "condor-%A.%a.out" : submission_.output;
     // HTCondor empties its output files, where the launcher adds to them.
- const bool plain = !submission_.appends && !launcher_.enter_directory && is_plain_path(pattern) &&
+    const bool plain = !submission_.appends && !launcher_.enter_directory && is_plain_path(pattern) &&
                        (!contains(pattern, "%x") || is_plain_path(submission_.name));
     if (plain) {
       const OutputFields macros{"$(Cluster).$(Process)", "$(Cluster)", index_macro(), submission_.name};
@@ -302,7 +302,8 @@ SubmitAnswer read_answer(const os::CommandResult& result, const Submission& subm
   if (!result.started()) answer.status = SendStatus::not_sent;
   if (says_no && names_no_job) answer.status = outcome_of_failure(answer.message);
   if (answer.status != SendStatus::refused) answer.message = result.describe();
-  answer.temporary = answer.is_cap = contains(answer.message, "MAX_JOBS_") && !contains(answer.message, "PER_SUBMISSION");
+  answer.temporary = answer.is_cap =
+      contains(answer.message, "MAX_JOBS_") && !contains(answer.message, "PER_SUBMISSION");
   return answer;
 }
 

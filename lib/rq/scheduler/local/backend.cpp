@@ -196,7 +196,7 @@ class LocalScheduler final : public Scheduler {
             .directory = invocation.directory,
             .output = submission.output,
             .umask = os::file_mode_mask(),
- .appends = submission.appends};
+            .appends = submission.appends};
   }
 
   Observation observe_task(const StoredSubmission& stored, Count index) const {

@@ -143,7 +143,7 @@ std::optional<StoredSubmission> decode_submission(std::string_view text) {
       .directory = fields.text("directory"),
       .output = fields.text("output"),
       .umask = fields.number<mode_t>("umask", 0777).value_or(077),
- .appends = !fields.text("appends").empty()};
+      .appends = !fields.text("appends").empty()};
   for (int at = 0; fields.has(fmt::format("argv{}", at)); ++at) {
     stored.argv.push_back(fields.text(fmt::format("argv{}", at)));
   }

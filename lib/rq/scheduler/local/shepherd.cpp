@@ -84,7 +84,9 @@ class Shepherd {
     const std::string path = stored_.output_of(index_);
     // O_NONBLOCK: a pipe without a reader must fail rather than hang. O_APPEND: tasks may share a file.
     os::Descriptor output(
-        open(path.c_str(), O_WRONLY | O_CREAT | (stored_.appends ? 0 : O_TRUNC) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, DEFFILEMODE));
+        open(path.c_str(),
+             O_WRONLY | O_CREAT | (stored_.appends ? 0 : O_TRUNC) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+             DEFFILEMODE));
     if (!output || fcntl(output.get(), F_SETFL, O_APPEND) != 0) {
       throw Error(fmt::format("cannot write its output {}: {}", path, os::last_error()));
     }

@@ -78,14 +78,14 @@ class LsfCluster final : public Scheduler {
             os::Environment({"LSB_NTRIES=1", "LSB_DISPLAY_YEAR=Y"})) {}
 
   Traits traits() const override {
-    return {.index_variable = "LSB_JOBINDEX",
-            .first_index = 1,
-            .poll_interval = 30s,
-            // LSB_MCPU_HOSTS alternates hosts and their slots.
-            .per_node_launcher = {"/bin/bash", "-c",
-                                  R"sh(exec blaunch -z "$(printf '%s %.0s' $LSB_MCPU_HOSTS)" "$@")sh",
-                                  "blaunch"},
- .after_job_directive = "-w 'ended({})'"};
+    return {
+        .index_variable = "LSB_JOBINDEX",
+        .first_index = 1,
+        .poll_interval = 30s,
+        // LSB_MCPU_HOSTS alternates hosts and their slots.
+        .per_node_launcher = {"/bin/bash", "-c",
+                              R"sh(exec blaunch -z "$(printf '%s %.0s' $LSB_MCPU_HOSTS)" "$@")sh", "blaunch"},
+        .after_job_directive = "-w 'ended({})'"};
   }
 
   bool forgets_jobs() override { return true; }

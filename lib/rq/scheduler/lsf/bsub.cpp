@@ -100,7 +100,7 @@ SubmitAnswer read_bsub_answer(const os::CommandResult& result) {
   return {.status = SendStatus::refused,
           .message = words,
           .temporary = contains_any(lowered, {"threshold reached", "has been closed"}),
- .is_cap = contains(lowered, "threshold reached")};
+          .is_cap = contains(lowered, "threshold reached")};
 }
 
 bool is_job_number(std::string_view text) {

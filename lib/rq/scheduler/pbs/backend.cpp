@@ -25,7 +25,7 @@ class PbsServer final : public Server {
             .routes_jobs = true,
             .poll_interval = 60s,
             .per_node_launcher = {"pbsdsh", "--"},
- .after_job_directive = "-W depend=afterany:{}"};
+            .after_job_directive = "-W depend=afterany:{}"};
   }
 
   /// A routing queue gives an id even to a job that none of its destinations takes, and then discards it.

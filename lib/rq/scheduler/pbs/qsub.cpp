@@ -167,7 +167,7 @@ SubmitAnswer read_qsub_answer(const os::CommandResult& result, Product product) 
   return {.status = SendStatus::refused,
           .message = words.substr(0, words.find("\nusage:")),
           .temporary = contains_any(words, {"would exceed", "Maximum number of jobs", "not enabled"}),
- .is_cap = contains_any(words, {"would exceed", "Maximum number of jobs"})};
+          .is_cap = contains_any(words, {"would exceed", "Maximum number of jobs"})};
 }
 
 }  // namespace rq::pbs

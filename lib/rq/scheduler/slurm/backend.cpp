@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
@@ -16,7 +17,6 @@
 #include "rq/scheduler/slurm/tracker.hpp"
 #include "rq/scheduler/slurm/update.hpp"
 #include "rq/scheduler/slurm/values.hpp"
-#include "rq/os/clock.hpp"
 
 namespace rq::slurm {
 namespace {
@@ -48,7 +48,7 @@ class Slurm : public Scheduler {
             .cores_expression = std::string(billed_cores_expression),
             .per_node_launcher = {commands_.program("srun"), "--ntasks-per-node=1", "--export=ALL",
                                   "--kill-on-bad-exit=0", "--wait=0"},
- .after_job_directive = "--dependency=afterany:{}"};
+            .after_job_directive = "--dependency=afterany:{}"};
   }
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }

@@ -191,8 +191,9 @@ SubmitAnswer read_sbatch_answer(const os::CommandResult& result) {
   }
   if (answer.status != SendStatus::refused) return answer;
   answer.is_cap = contains_any(answer.message, {"MaxSubmit", "GrpSubmit"});
-  answer.temporary = answer.is_cap || contains_any(answer.message, {"temporarily", "try again", "inactive or drain",
-                                                                    "not available now", "submissions disabled"});
+  answer.temporary =
+      answer.is_cap || contains_any(answer.message, {"temporarily", "try again", "inactive or drain",
+                                                     "not available now", "submissions disabled"});
   return answer;
 }
 

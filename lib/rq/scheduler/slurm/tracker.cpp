@@ -69,7 +69,8 @@ void Tracker::require_real_listing(Strings argv, std::string_view output, std::s
   if (trim(output).empty() || contains(output, separator)) return;
   std::erase(argv, "--noheader");
   if (contains(commands_.query(argv).out, separator)) return;
-  throw UnreachableError(fmt::format("{} printed no list of jobs, only {}", argv.front(), in_quotes(trim(output))));
+  throw UnreachableError(
+      fmt::format("{} printed no list of jobs, only {}", argv.front(), in_quotes(trim(output))));
 }
 
 // Anybody may change a job's comment, so a missing token proves nothing. The command line in accounting does,
@@ -91,13 +92,15 @@ std::vector<ListedJob> Tracker::list_identified(std::span<const JobRef> jobs, bo
   }
   const auto take_verdict = [&](Observation&& recorded) {
     const auto found = unmarked.find(recorded.job_id);
-    if (found == unmarked.end() || found->second->submitted != recorded.submitted || recorded.name.empty()) return;
+    if (found == unmarked.end() || found->second->submitted != recorded.submitted || recorded.name.empty())
+      return;
     if (token_decides(recorded)) found->second->shows_token = true;
     found->second->token = recorded.token;
   };
   try {
     for (const std::string& ids : id_lists({numbers.begin(), numbers.end()}))
-      ask_accounting({own_jobs_option(), window_option("starttime", since - clock_slack), "--jobs=" + ids}, {take_verdict});
+      ask_accounting({own_jobs_option(), window_option("starttime", since - clock_slack), "--jobs=" + ids},
+                     {take_verdict});
   } catch (const UnreachableError&) {  // NOLINT(bugprone-empty-catch): the names decide
   }
   return listed;

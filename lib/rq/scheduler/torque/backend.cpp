@@ -23,7 +23,7 @@ class TorqueServer final : public pbs::Server {
             .routes_jobs = true,
             .poll_interval = 60s,
             .per_node_launcher = {"pbsdsh", "-u"},
- .after_job_directive = "-W depend=afterany:{}"};
+            .after_job_directive = "-W depend=afterany:{}"};
   }
 
   /// Finished jobs stay for minutes at most sites, and a queue can shorten what the server says.

@@ -7,13 +7,13 @@
 namespace rq {
 
 /// A fingerprint of several values in order (FNV-1a). Ledgers hold these, so the arithmetic never changes.
-class Digest {
+class Fingerprint {
  public:
   template <typename... Values>
-  static Digest of(const Values&... values) {
-    Digest digest;
-    (digest.add(values), ...);
-    return digest;
+  static Fingerprint of(const Values&... values) {
+    Fingerprint fingerprint;
+    (fingerprint.add(values), ...);
+    return fingerprint;
   }
 
   void add(std::int64_t number) {
