@@ -42,6 +42,7 @@ std::string remark_on(const OutgoingJob& outgoing, bool alone, bool dry_run) {
                          is_final(outgoing.job.state) && outgoing.job.state != State::completed
                              ? "; to run such jobs once more, give their ids or key=KEY to rq-submit --again"
                              : "");
+    case undecided:
     case deferred: return with_reasons("deferred, for rq-watch to send", outgoing.reasons);
     case cancelled: return with_reasons("cancelled", outgoing.reasons);
     case full:

@@ -40,7 +40,8 @@ void Checker::check_queued(const Task& task, Growth growth) const {
   require(account == promises.accounts.end() || account->second == task.record.account,
           "job {} was planned from another profile than its own", task.job.id);
   for (const Task& other : scheduler_.tasks) {
-    const bool may_follow = hit_a_limit(other) || (promises.again.contains(other.job.id) && !other.is_live());
+    // One that the controller dropped before it started cannot be told from one that never arrived.
+    const bool may_follow = hit_a_limit(other) || other.forgotten || (promises.again.contains(other.job.id) && !other.is_live());
     require(&other == &task || other.job.id != task.job.id || may_follow, "job {} was sent twice",
             task.job.id);
     if (!other.is_live() || other.job.id == 0) continue;
@@ -66,8 +67,9 @@ bool Checker::parent_is_done(const Dependency& dependency) const {
   if (dependency.needs_success) return parent != nullptr && parent->record.state == State::completed;
   // A parent that had ended may have been revived since its child was sent.
   if (!promises.again.empty()) return true;
+  // A restored backup may not know yet what the ledger knew when the child was sent.
   return (parent == nullptr || !parent->is_live()) &&
-         is_final(find_job(ledger_, dependency.parent).value().state);
+         (ended_.contains(dependency.parent) || is_final(find_job(ledger_, dependency.parent).value().state));
 }
 
 void Checker::check_start(const Task& task) const {
@@ -120,6 +122,7 @@ void Checker::check_ledger() {
             "job {} has {} core-seconds in the ledger, and {} in the scheduler", id, core_seconds,
             true_core_seconds);
     if (state == State::deferred) waited_.insert(id);
+    if (is_final(state)) ended_.insert(id);
     if (!is_final(state) || (state == State::lost && scheduler_.conditions.lists_nothing)) continue;
     require(
         !waited_.contains(id) || (state != State::rejected && (state != State::lost || latest != nullptr)),

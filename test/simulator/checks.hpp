@@ -63,6 +63,7 @@ class Checker {
   const SimulatedScheduler& scheduler_;
   /// Jobs that a command has left deferred.
   std::set<JobId> waited_;
+  std::set<JobId> ended_;
 };
 
 }  // namespace rq::simulator

@@ -101,8 +101,6 @@ class Synchroniser {
     read_records();
     ledger_.transact([&] {
       for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at]);
-      for (const SubmissionRecord* const submission : found_submissions_)
-        add_to_sent_list(site_, *submission);
       if (list_all) record_listing(ledger_, site_.name(), evidence_.now);
     });
     for (const auto& [site, finished] : finished_) {
@@ -199,7 +197,8 @@ class Synchroniser {
       submission->status = SendStatus::accepted;
       submission->base_id = seen->base_id;
       save_submission(ledger_, *submission);
-      found_submissions_.push_back(submission);
+      // Before a retry takes the job off this submission.
+      add_to_sent_list(site_, *submission);
     }
     if (job.state == State::deferred && submission != nullptr && submission->status != SendStatus::not_sent) {
       submission->status = SendStatus::not_sent;
@@ -232,7 +231,6 @@ class Synchroniser {
   Evidence evidence_;
   std::vector<JobRef> to_cancel_;
   std::vector<JobId> interrupted_updates_;
-  std::vector<const SubmissionRecord*> found_submissions_;
   /// What jobs that have ended leave in the spool.
   struct Leftovers {
     std::set<std::string> environments;

@@ -18,7 +18,8 @@ TEST_CASE("a keyed submission that is killed at any step and repeated runs once"
     }
     CHECK(jobs_in(world, State::completed) == 1);
   }
-  CHECK(kills > 4);
+  // Two commits, and either side of the call.
+  CHECK(kills >= 4);
 }
 
 TEST_CASE("a job whose answer was lost is found by its token, and not sent again", "[life]") {

@@ -19,6 +19,7 @@ for word; do
   esac
 done
 echo "A banner"
+[[ $* == *--noheader* ]] || echo "JOBID$end"
 while IFS= read -r row; do
   for field in ${fields//,/ }; do
     value=
