@@ -8,11 +8,12 @@ shift
 
 mkdir /run/slurm
 install -m 666 /dev/null /run/slurm/sent
-install -m 755 /dev/stdin /run/slurm/sbatch <<'END'
+cat >/run/slurm/sbatch <<'END'
 #!/bin/sh
 echo >>/run/slurm/sent
 echo $$
 END
+chmod 755 /run/slurm/sbatch
 for command in squeue sacct scontrol; do ln -s /bin/true /run/slurm/$command; done
 on a mkdir -p .config/rq
 on a sh -c 'cat >.config/rq/profile.toml' <<'END'
@@ -35,16 +36,23 @@ calls() { on a awk '/^device/ { nfs = /nfs4/ } nfs && /^\t *[A-Z_]+: / { print $
 
 # The calls of one submission, when the other host was the last to write.
 round_trips() {
-  on a "$rq/rq-submit" "$@" >/dev/null
-  on b "$rq/rq-submit" "$@" >/dev/null
+  on a "$rq/rq-submit" "$@" &>/dev/null
+  on b "$rq/rq-submit" "$@" &>/dev/null
   calls >/run/before
-  on a "$rq/rq-submit" "$@" >/dev/null
+  on a "$rq/rq-submit" "$@" &>/dev/null
   calls | paste /run/before - | awk '
     $4 > $2 { sub(/:/, "", $1); printf "%s\"%s\": %d", seen++ ? ", " : "{", $1, $4 - $2 } END { print "}" }'
 }
 
 step_command() { round_trips -- true; }
 step_script() { round_trips job.sh; }
+
+# The same for a script, once the ledger has 20,000 jobs that have ended.
+step_history() {
+  { echo '; UnixStartTime: 1735689600' && seq -f '%g 0 0 60 1 -1 -1 1 60 -1 1 1 1 1 1 -1 -1 -1' 20000; } >/run/old.swf
+  on a "$rq/rq-usage" import /run/old.swf &>/dev/null
+  round_trips job.sh
+}
 
 # 32 submitters on each host, for a limit of 40.
 step_crowd() {

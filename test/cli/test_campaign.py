@@ -28,7 +28,8 @@ def test_a_batch_whose_keys_have_failed_points_to_again(local):
     local.run(*batch, "--wait", status=7)
     assert "--again" in local.run(*batch).stderr
     local.write("mended", "")
-    assert local.submit_all("--again", "all", "--dry-run") == [2] and local.job(2)["state"] == "failed"
+    assert [job["id"] for job in local.records("rq-submit", "--again", "all", "--dry-run")] == [2]
+    assert local.job(2)["state"] == "failed"
     assert local.submit_all("--again", "all", "--wait") == [2]
     assert "--again" not in local.run(*batch).stderr
     assert "it is completed" in local.run("rq-submit", "--again", 1).stderr
@@ -111,6 +112,10 @@ def test_a_listing_that_is_only_a_banner_ends_no_job(site):
     for _ in range(2):
         site.run("rq-watch", "--quiet", status=6)
     assert site.job(job)["state"] in ("pending", "held")
+    site.shim(site.site.status_command, 'echo Maintenance until noon; exec "$real" "$@"')
+    site.run("rq-submit", "--cancel", job)
+    site.wait(job, status=7)
+    site.run("rq-watch", "--quiet")
 
 
 def test_a_job_that_the_scheduler_took_has_its_id_printed_even_if_the_ledger_then_fails(slurm):

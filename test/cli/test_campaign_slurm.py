@@ -7,14 +7,13 @@ from own_cluster import keep_together, own_cluster
 
 pytestmark = keep_together(__name__)
 
-MOST_JOBS = 12
 SITE = '[site]\nname = "test"\npoll_interval = "0s"\ngrace = "0s"\n[queue.normal]\nmax_cores = 8\n'
 NO_ROOM = '[[limit]]\njobs = 0\nwhen = "Mon-Sun"'
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    with own_cluster(f"MaxJobCount={MOST_JOBS}") as started:
+    with own_cluster("MaxJobCount=12") as started:
         yield started
 
 
@@ -33,8 +32,8 @@ def defer_a_family(rq, **options):
 
 
 def check_that_it_waits_with_one_alert(rq, said):
-    alerts = [line for _ in range(3) for line in rq.run("rq-watch", "--quiet").stdout.splitlines()]
-    assert len(alerts) == 1 and said in alerts[0]
+    (alert,) = [event for _ in range(3) for event in rq.records("rq-watch", "--quiet")]
+    assert alert["kind"] == "job_blocked" and said in alert["message"]
     assert [job["state"] for job in rq.jobs()] == ["deferred", "deferred"]
     assert said in rq.job(1)["reason"]
 
@@ -66,8 +65,14 @@ def test_a_folder_that_is_away_only_delays_work(user):
 def test_a_full_controller_only_delays_work(user, cluster):
     cluster.forget_jobs()
     jobs = defer_a_family(user)
-    for _ in range(MOST_JOBS):
-        user.run("sbatch", "--hold", "--wrap", "true")
+
+    def is_full():
+        with user.start("sbatch", "--hold", "--wrap", "true") as sbatch:
+            complaint = sbatch.stderr.readline()
+            sbatch.kill()
+        return complaint
+
+    until(is_full, "the controller to fill", pause=0)
     check_that_it_waits_with_one_alert(user, "temporarily")
     cluster.forget_jobs()
     check_that_it_runs_once(user, jobs)
@@ -90,8 +95,8 @@ def test_a_plain_pass_sends_a_job_as_its_own_profile_says(user):
         [site]
         name = "test"
         account = "proj2"
-        prologue = "export FROM=b"
         [queue.normal]
+        prologue = "export FROM=b"
         [defaults]
         cores = 4
         mem = "6G"

@@ -226,7 +226,8 @@ Sender::Outcome Sender::call_scheduler(const SubmitGroup& group) {
     if (site_.now() > group.record.deadline) throw Error("its reservation ran out");
     site_.spool().change([&] {
       os::make_folders(submission.folder);
-      if (!script.empty()) os::write_file(script_copy(submission), script);
+      // Nothing reads the folder yet, so the script needs no draft.
+      if (!script.empty()) os::append_to_file(script_copy(submission), script);
     });
   } catch (const Error& error) {
     const bool is_temporary = error.status() == Exit::failure || error.status() == Exit::unreachable;

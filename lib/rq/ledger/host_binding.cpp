@@ -51,7 +51,7 @@ HostBinding bind_to_host(const Path& ledger, bool claim) {
             marker.string())};
   }
   if (locking.reach == os::Locking::Reach::none) return {.stand_in_lock = open_stand_in_lock(ledger)};
-  return {};
+  return {.is_on_nfs = locking.is_nfs};
 }
 
 }  // namespace rq

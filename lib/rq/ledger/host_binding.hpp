@@ -12,6 +12,7 @@ struct HostBinding {
   std::string refusal;
   /// Open where the file system has no locks at all: a file on this host to lock instead.
   os::Descriptor stand_in_lock;
+  bool is_on_nfs = false;
 };
 
 /// With `claim`, a ledger that needs a host and has none gets this one.

@@ -12,7 +12,6 @@
 #include <sqlite3.h>
 
 #include "rq/base/error.hpp"
-#include "rq/ledger/host_binding.hpp"
 #include "rq/os/identity.hpp"
 
 namespace rq {
@@ -86,17 +85,31 @@ std::unique_ptr<Ledger> Ledger::scratch() { return std::make_unique<Ledger>("", 
 
 void Ledger::open(const Migrations& migrations) {
   if (connection_ != nullptr) return;
+  open_and_keep_lock(migrations);
+  if (lock_ && is_writable()) execute("PRAGMA user_version");
+}
+
+// Taking a lock costs ten round trips on NFS. So a writer does all its opening under one, which it gives up
+// at the end of the next statement or transaction.
+void Ledger::open_and_keep_lock(const Migrations& migrations) {
   try {
+    // A journal that stays saves each commit two changes to the folder. An empty one saves NFS reading it.
+    std::string_view journal_mode = "PERSIST";
     if (path_.empty()) {
       connect("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
       execute("PRAGMA journal_mode = MEMORY");
     } else if (!is_writable() && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) {
       connect(":memory:", SQLITE_OPEN_READWRITE);
     } else {
-      open_file();
+      if (is_writable() && !os::file_exists(path_)) create_private(path_);
+      HostBinding binding = bind_to_host(path_, is_writable());
+      if (binding.is_on_nfs) journal_mode = "TRUNCATE";
+      open_file(std::move(binding));
     }
-    migrate(migrations);
-    if (!is_writable()) execute("PRAGMA query_only = ON");
+    intend_to_write();
+    if (is_writable()) execute("PRAGMA locking_mode = EXCLUSIVE");
+    migrate(migrations, journal_mode);
+    execute(is_writable() ? "PRAGMA locking_mode = NORMAL" : "PRAGMA query_only = ON");
   } catch (...) {
     disconnect();
     throw;
@@ -123,9 +136,7 @@ void Ledger::disconnect() {
   lock_.reset();
 }
 
-void Ledger::open_file() {
-  if (is_writable()) create_private(path_);
-  HostBinding binding = bind_to_host(path_, is_writable());
+void Ledger::open_file(HostBinding binding) {
   if (is_writable() && !binding.refusal.empty()) throw Error(binding.refusal);
   // A reader needs write access to roll back what a killed writer left. On a foreign host it cannot tell that
   // from a writer at work.
@@ -141,7 +152,7 @@ void Ledger::open_file() {
   lock_.emplace(connection_, path_, std::move(file), lock_patience);
 }
 
-void Ledger::migrate(const Migrations& migrations) {
+void Ledger::migrate(const Migrations& migrations, std::string_view journal_mode) {
   const auto latest = static_cast<Count>(migrations.size());
   const auto read_version = [&] {
     Query row = query(
@@ -161,10 +172,11 @@ void Ledger::migrate(const Migrations& migrations) {
     return version;
   };
   const Count found = read_version();
-  // Somebody may have switched it to WAL, which is unsafe across hosts. A journal that stays saves each
-  // commit two changes to the folder.
+  // Somebody may have switched it to WAL, which is unsafe across hosts.
   if (is_writable() && !path_.empty()) {
-    execute("PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 262144; PRAGMA synchronous = FULL");
+    execute(
+        fmt::format("PRAGMA journal_mode = {}; PRAGMA journal_size_limit = 262144; PRAGMA synchronous = FULL",
+                    journal_mode));
   }
   if (found == latest) return;
 
@@ -213,7 +225,7 @@ void Ledger::back_up(const Path& target) {
 }
 
 void Ledger::transact(const std::function<void()>& work) {
-  open();
+  if (connection_ == nullptr) open_and_keep_lock(released_migrations());
   if (sqlite3_get_autocommit(connection_) == 0) return work();
   intend_to_write();
   try {

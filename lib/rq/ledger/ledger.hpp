@@ -13,6 +13,7 @@
 #include "rq/base/bytes.hpp"
 #include "rq/base/calendar.hpp"
 #include "rq/ledger/file_lock.hpp"
+#include "rq/ledger/host_binding.hpp"
 #include "rq/model/reason.hpp"
 #include "rq/model/resources.hpp"
 #include "rq/model/state.hpp"
@@ -185,8 +186,9 @@ class Ledger {
 
   void connect(const std::string& name, int flags, const char* file_system = nullptr);
   void disconnect();
-  void open_file();
-  void migrate(const Migrations& migrations);
+  void open_and_keep_lock(const Migrations& migrations);
+  void open_file(HostBinding binding);
+  void migrate(const Migrations& migrations, std::string_view journal_mode);
   void copy_into(sqlite3* target);
   void execute(const std::string& sql);
   sqlite3_stmt* statement_for(const std::string& sql);

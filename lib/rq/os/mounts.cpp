@@ -59,6 +59,7 @@ Locking locking_at(const Path& path, std::string_view mount_table) {
     if (!wanted.starts_with(point) || point.size() < longest) continue;
     longest = point.size();
     locking = locking_of(dash[1], fmt::format("{},{}", fields[5], dash[3]));
+    locking.is_nfs = dash[1].starts_with("nfs");
   }
   return locking;
 }

@@ -13,6 +13,7 @@ struct Locking {
   Reach reach = Reach::all_hosts;
   /// The file system and option that limit it: "nfs with nolock".
   std::string cause;
+  bool is_nfs = false;
 };
 
 /// How far POSIX locks on an absolute path reach, going by a text in the form of /proc/self/mountinfo.

@@ -180,7 +180,15 @@ class HtCondor final : public Scheduler {
   }
 
   std::string queue_listing(const std::string& constraint, const Projection& projection) const {
-    return commands_.output(projected({"condor_q", "-allusers", "-constraint", constraint}, projection));
+    std::string listing =
+        commands_.output(projected({"condor_q", "-allusers", "-constraint", constraint}, projection));
+    // A site's wrapper may print a banner before an empty list, or in place of the list. A heading tells
+    // which.
+    if (!trim(listing).empty() && !contains(listing, "\t") &&
+        !contains(commands_.output({"condor_q", "-constraint", "false", "-af:th", "ClusterId", "ProcId"}),
+                  "\t"))
+      throw UnreachableError("condor_q printed no list of jobs, only " + in_quotes(trim(listing)));
+    return listing;
   }
 
   std::vector<Observation> queued(const std::string& constraint) const {
