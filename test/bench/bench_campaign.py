@@ -1,13 +1,16 @@
-"""What grows with a campaign, each at one and ten times the size.
+"""What grows with a campaign, each at one and ten times the size, and what a submission costs on NFS.
 
 No test cluster holds that many jobs, so Slurm's commands are stand-ins that take every job and list none.
 """
 
+import json
 import random
+import subprocess
 import time
 
-from harness import SMALL
+from harness import SMALL, SOURCE
 from measure import in_turns, once, report
+from sites.base import cluster_folder
 
 SITE = """
     [site]
@@ -79,7 +82,7 @@ def bench_a_budget_over_a_busy_month(rq):
             for number in range(jobs):
                 log.write(f"{number + 1} {number * 29 * 86400 // jobs} 0 {dice.randint(1, 7200)} 2 -1 -1 2 7200 -1 1 "
                           f"1 1 {number % 50} {number % 4} -1 -1 -1\n")
-        rq.run("rq-usage", "import", "--user", 1, "month.swf")
+        rq.run("rq-usage", "import", "--site", "bench", "--user", 1, "month.swf")
         plain = [rq.bin / "rq-submit", *SMALL]
         first = once(rq, *plain, "--profile", budget, "--", "true").seconds
         without, under = in_turns(rq, [[*plain, "--", "true"], [*plain, "--profile", budget, "--", "true"]], runs=100)
@@ -99,3 +102,12 @@ def bench_inodes_of_deferred_scripts(rq):
             inodes.append(len(list(rq.ledger.parent.rglob("*"))))
     report("inodes for 1,000 unlike scripts, deferred one by one", f"{inodes[1]}, for 100 {inodes[0]}", "no growth",
            inodes[0] == inodes[1])
+
+
+def bench_round_trips_on_nfs(programs):
+    steps = {"command": "a command", "script": "a script", "history": "a script, after 20,000 jobs"}
+    guest = subprocess.check_output([SOURCE / "test/cluster/nfs.sh", "run", cluster_folder("nfs"),
+                                     SOURCE / "test/cli/on_nfs.sh", programs / "rq", *steps], text=True)
+    for what, line in zip(steps.values(), guest.splitlines(), strict=True):
+        calls = json.loads(line)
+        report(f"NFS round trips to submit {what}", f"{sum(calls.values())}: {calls}", "70", sum(calls.values()) <= 70)

@@ -110,7 +110,7 @@ class History {
     }
     if (dice_.one_in(3))
       limits += fmt::format("[[limit]]\ncore_hours = 1e6\nperiod = \"{}\"\n",
-                            dice_.pick<std::string>({"20m", "3h", "day"}));
+                            dice_.pick<std::string>({"20m", "2h", "day"}));
     const bool has_bad_directive = !every_queue && dice_.one_in(4);
     const bool has_big = every_queue || !dice_.one_in(3);
     const std::string site_keys = dice_.one_in(5) ? "submit_rate = \"1/s\"" : "";

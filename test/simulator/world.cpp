@@ -205,6 +205,18 @@ void World::restore_backup_after(const std::function<void()>& work) {
   copy(backup.get(), connection_);
 }
 
+Count World::ledger_steps(const std::function<void()>& work) {
+  Count steps = 0;
+  const auto count = [](void* total) {
+    ++*static_cast<Count*>(total);
+    return 0;
+  };
+  sqlite3_progress_handler(connection_, 1, count, &steps);
+  work();
+  sqlite3_progress_handler(connection_, 0, nullptr, nullptr);
+  return steps;
+}
+
 Count World::events(const std::string& kind) const {
   return ledger().value<Count>("SELECT count(*) FROM event WHERE kind = ?", kind).value();
 }

@@ -48,6 +48,8 @@ class World {
 
   /// Does `work`, and then puts the ledger back as it was before.
   void restore_backup_after(const std::function<void()>& work);
+  /// How many instructions SQLite runs for `work`: a measure of its cost that no clock disturbs.
+  Count ledger_steps(const std::function<void()>& work);
   Count events(const std::string& kind) const;
 
   /// Lets time pass with no command running.

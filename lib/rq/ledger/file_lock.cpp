@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <random>
 
@@ -20,6 +21,7 @@ constexpr off_t reserved_byte = pending_byte + 1;
 constexpr off_t first_shared_byte = pending_byte + 2;
 constexpr off_t end_of_lock_bytes = pending_byte + 512;
 
+constexpr std::size_t head_length = std::size_t{256} * 1024;
 constexpr Milliseconds longest_nap = 2s;
 
 struct flock lock_bytes(short type, off_t first, off_t end = end_of_lock_bytes) {
@@ -35,6 +37,7 @@ struct FileLock::State : sqlite3_io_methods {
   Milliseconds patience{};
   short held = F_UNLCK;
   bool writes_next = false;
+  bool has_been_locked = false;
 
   os::Stopwatch waited;
   os::Stopwatch unchanged_for;
@@ -45,11 +48,19 @@ struct FileLock::State : sqlite3_io_methods {
     return *static_cast<State*>(const_cast<sqlite3_io_methods*>(opened->pMethods));
   }
 
+  // The schema and the roots of the tables are there, and NFS would fetch each page by itself. Advice to read
+  // ahead would not do: after a lock, the first real read drops all that is cached.
+  void fetch_head() const {
+    const auto head = std::make_unique_for_overwrite<std::array<char, head_length>>();
+    std::ignore = pread(file.get(), head->data(), head->size(), 0);
+  }
+
   int take(short type) {
     struct flock bytes = lock_bytes(type, type == F_RDLCK ? first_shared_byte : pending_byte);
     if (fcntl(file.get(), F_SETLK, &bytes) != 0)
       return errno == EAGAIN || errno == EACCES || errno == EINTR ? SQLITE_BUSY : SQLITE_IOERR_LOCK;
     held = type;
+    if (!std::exchange(has_been_locked, true)) fetch_head();
     return SQLITE_OK;
   }
 

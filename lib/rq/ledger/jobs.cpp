@@ -246,8 +246,9 @@ std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site) {
 }
 
 std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site) {
+  // Without the plus, SQLite puts the state into the other condition, which then no longer matches the index.
   return read_jobs(ledger.query(
-      select_jobs(fmt::format("WHERE {} AND state = 'submitting' ORDER BY id", is_tracked_at_site), "NULL"),
+      select_jobs(fmt::format("WHERE {} AND +state = 'submitting' ORDER BY id", is_tracked_at_site), "NULL"),
       site));
 }
 

@@ -9,8 +9,8 @@
 namespace rq {
 namespace {
 
-/// A rolling period's total is written again once its start has moved by this much.
-constexpr Seconds least_move = 1min;
+/// Moving a rolling period's start reads a day of attempts, so it moves in this many steps of its length.
+constexpr Count steps_in_a_period = 10'000;
 
 constexpr std::string_view attempt_amounts =
     "a.cores, a.gpus, a.hourly_charge, a.queue, job.class, job.account, job.user";
@@ -105,18 +105,20 @@ Spending spending_since(Ledger& ledger, const std::string& site, const std::stri
       row.read(id, kept_since);
     // Early in a new period, adding it up is less work than taking the old one off.
     const bool starts_anew = !id || since - kept_since > now - since;
+    const bool moves =
+        since < kept_since || (!starts_anew && since - kept_since > (now - since) / steps_in_a_period);
     if (starts_anew) {
       add_ended(ledger, site, {since, distant_future}, 1, spending);
     } else {
       spending = stored_total(ledger, *id);
       const auto [first, last] = std::minmax(since, kept_since);
-      if (first != last) add_ended(ledger, site, {first, last}, since > kept_since ? -1 : 1, spending);
+      if (moves) add_ended(ledger, site, {first, last}, since > kept_since ? -1 : 1, spending);
     }
     // Sums of charges leave rounding noise where all has been taken off again.
     std::erase_if(spending, [](const auto& entry) {
       return entry.second.cores < 0.5 && entry.second.gpus < 0.5 && entry.second.charge < 1e-3;
     });
-    if (ledger.is_writable() && (starts_anew || since - kept_since >= least_move)) {
+    if (ledger.is_writable() && (starts_anew || moves)) {
       ledger.run("DELETE FROM spending WHERE period = ?", id);
       ledger.run("REPLACE INTO spending_period VALUES (?, ?, ?, ?)", id, site, period, since);
       add_to_total(ledger, ledger.last_row_id(), spending);

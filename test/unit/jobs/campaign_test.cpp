@@ -53,6 +53,28 @@ TEST_CASE("a pass does not look behind the first job of a line that cannot move"
   CHECK(world.events("job_blocked") == 0);
 }
 
+TEST_CASE("neither an idle pass nor a submission costs more with ten times the backlog", "[campaign]") {
+  const auto cost_behind = [](Count backlog) {
+    World world("[queue.a]\n[[limit]]\njobs = 1\n[[limit]]\ncore_hours = 1e6\nperiod = 'month'");
+    world.scheduler().conditions.drained = {"a"};
+    world.submit(many(backlog, deferred(request_for("backlog"))));
+    world.submit(many(backlog, after("1", request_for("children"))));
+    world.pass();
+    world.wait(20s);
+    SubmitRequest keyed = deferred(request_for("keyed"));
+    keyed.options.key = "k";
+    Count steps = 0;
+    world.run([&](const Site& site) {
+      steps = world.ledger_steps([&] {
+        run_pass(site, PassScope::everything, {});
+        submit(site, keyed, {});
+      });
+    });
+    return steps;
+  };
+  CHECK(cost_behind(500) < cost_behind(50) + 100);
+}
+
 TEST_CASE("a job that is too large for what a budget has left lets smaller ones pass", "[campaign]") {
   World world("[queue.a]\n[[limit]]\ncore_hours = 1\nperiod = 'year'");
   world.behaviour_of = [](const Job&) { return Behaviour{.duration = 20min}; };
