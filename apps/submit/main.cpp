@@ -113,7 +113,7 @@ void take_what_to_run(SubmitRequest& request, const Flags::Parsed& parsed) {
 
 Exit run(Program& program) {
   Flags flags(
-      "rq-submit", "Submit jobs to the queue that fits them, or update or cancel them.",
+      "rq-submit", "Submit jobs to the queue that fits them, and update, cancel or repeat them.",
       "rq-submit REQUEST SCRIPT [ARG..]\nrq-submit REQUEST -- COMMAND [ARG..]\nrq-submit --batch "
       "FILE [SCRIPT]\nrq-submit REQUEST --each SHEET -- COMMAND [ARG..]\nrq-submit --again SELECTOR [SIZE]\n"
       "rq-submit --update SELECTOR [SIZE] [--queue NAME]\nrq-submit --cancel SELECTOR");

@@ -32,7 +32,8 @@ def stand_in_for_slurm(rq, more=""):
 
 
 def jobs_in(rq, ledger, state):
-    return len(rq.run("rq-usage", "jobs", "--ledger", ledger, "-P", "--noheader", "-o", "id", f"state={state}").stdout.split())
+    listing = rq.run("rq-usage", "jobs", "--ledger", ledger, "-P", "--noheader", "-o", "id", f"state={state}")
+    return len(listing.stdout.split())
 
 
 def bench_an_idle_pass(rq):

@@ -32,6 +32,7 @@ jobs = 40
 END
 on a sh -c 'printf "#!/bin/sh\ntrue\n" >job.sh'
 
+# shellcheck disable=SC2016  # these are fields of awk
 calls() { on a awk '/^device/ { nfs = /nfs4/ } nfs && /^\t *[A-Z_]+: / { print $1, $2 }' /proc/self/mountstats; }
 
 # The calls of one submission, when the other host was the last to write.

@@ -49,7 +49,7 @@ def test_a_retry_keeps_the_log_of_the_attempt_before(local):
 
 def test_priority_orders_deferred_jobs(local):
     local.use_site(NO_ROOM)
-    rows = "priority,command\n" + "".join(f"{rank},echo {name} >>order\n" for rank, name in zip(["", -1, 3, ""], "abcd"))
+    rows = "priority,command\n,echo a >>order\n-1,echo b >>order\n3,echo c >>order\n,echo d >>order\n"
     local.submit_all("--defer", "--batch", "-", stdin=rows)
     local.submit("--defer", "--priority", 5, "--", "sh", "-c", "echo e >>order")
     assert local.submit_all("--update", 4, "--priority", 4) == [4]

@@ -16,7 +16,7 @@ def test_a_three_stage_pipeline_is_three_commands(site):
     site.write("samples.csv", SHEET)
     each = ["--time", "5m", "--each", "samples.csv"]
     commands = [
-        [*each, "--mem", "200M", "--key", "align-{sample}", "--name", "{reads}", "-o", "{sample}.log", "--",
+        [*each, "--mem", "200M", "--key", "align-{sample}", "--name", "{reads}", "-o", "logs/{sample}", "--",
          "sh", "-c", "echo {Batch No}; head -c 2M /dev/zero >{sample}.bam"],
         [*each, "--class", "sort", "--key", "sort-{sample}", "--after", "key=align-{sample}", "--input",
          "{sample}.bam", "--", "cp", "{sample}.bam", "{sample}.sorted"],
@@ -24,7 +24,7 @@ def test_a_three_stage_pipeline_is_three_commands(site):
     assert [site.submit_all(*command) for command in commands] == [[1, 2], [3, 4], [5]]
     jobs = site.wait(1, 2, 3, 4, 5)
     assert [job["name"] for job in jobs[:2]] == ["a.fq", "b.fq"]
-    assert [site.read("s1.log"), site.read("s2.log")] == ["007\n", "1e3\n"]
+    assert [site.read("logs/s1"), site.read("logs/s2")] == ["007\n", "1e3\n"]
     assert [job["input_bytes"] for job in jobs[2:4]] == [2 * M] * 2 and jobs[2]["mem_bytes"] >= 300 * M
     assert (site.home / "all").stat().st_size == 4 * M
     assert [site.submit_all(*command) for command in commands] == [[1, 2], [3, 4], [5]]
@@ -39,7 +39,8 @@ def test_a_three_stage_pipeline_is_three_commands(site):
 def test_a_value_is_text_wherever_it_stands(local, command):
     sheet = io.StringIO()
     csv.writer(sheet).writerows([("n", "value"), *enumerate(ODD)])
-    local.submit_all("--each", "-", "--key", "{value}", "-o", "{n}.out", "--wait", "--", *command, stdin=sheet.getvalue())
+    local.submit_all("--each", "-", "--key", "{value}", "-o", "{n}.out", "--wait", "--", *command,
+                     stdin=sheet.getvalue())
     assert [local.read(f"{n}.out") for n in range(len(ODD))] == ODD == [job["key"] for job in local.jobs()]
     assert not (local.home / "ran").exists()
 

@@ -41,7 +41,8 @@ void Checker::check_queued(const Task& task, Growth growth) const {
           "job {} was planned from another profile than its own", task.job.id);
   for (const Task& other : scheduler_.tasks) {
     // One that the controller dropped before it started cannot be told from one that never arrived.
-    const bool may_follow = hit_a_limit(other) || other.forgotten || (promises.again.contains(other.job.id) && !other.is_live());
+    const bool may_follow =
+        hit_a_limit(other) || other.forgotten || (promises.again.contains(other.job.id) && !other.is_live());
     require(&other == &task || other.job.id != task.job.id || may_follow, "job {} was sent twice",
             task.job.id);
     if (!other.is_live() || other.job.id == 0) continue;

@@ -66,7 +66,8 @@ TEST_CASE("neither an idle pass nor a submission costs more with ten times the b
     Count steps = 0;
     world.run([&](const Site& site) {
       steps = world.ledger_steps([&] {
-        run_pass(site, PassScope::everything, {});
+        // A sample of the cluster counts the deferred jobs, though from an index alone.
+        run_pass(site, PassScope::jobs, {});
         submit(site, keyed, {});
       });
     });

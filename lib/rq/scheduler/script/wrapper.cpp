@@ -201,6 +201,8 @@ std::string output_by_task(const TaskList& tasks) {
 std::string job_function(const WrapperPlan& plan, bool redirects) {
   std::string text = "_rq_job() {\n";
   if (redirects) {
+    // As Slurm does from 23.02. Otherwise the job would fail with nowhere to say why.
+    text += "  [[ $_rq_output != ?*/* ]] || mkdir -p -- \"${_rq_output%/*}\"\n";
     text += fmt::format(
         "  [[ -z $_rq_output ]] || exec {}\"$_rq_output\" 2>&1 || _rq_fail \"cannot write $_rq_output\"\n",
         plan.appends ? ">>" : ">");
