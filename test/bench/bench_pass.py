@@ -43,7 +43,7 @@ TIMED = 'began=$EPOCHREALTIME; trap \'echo "$began $EPOCHREALTIME" >>~/spent\' E
 def list_jobs(rq, running):
     """Writes what squeue is to print, with @ for its separator. The first jobs are running."""
     now = int(time.time())
-    rows = rq.sql("SELECT job_id, cores, mem_bytes >> 20, partition, name, token, submitted FROM job"
+    rows = rq.sql("SELECT job_id, cores, mem_bytes >> 20, partition, job.name, token, submitted FROM job"
                   " JOIN submission ON submission.id = submission ORDER BY job.id")
     lines = []
     for at, (job_id, cores, mem, partition, name, token, submitted) in enumerate(rows):

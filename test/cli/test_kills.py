@@ -9,11 +9,12 @@ from contextlib import closing
 
 import pytest
 
-from harness import until
+from harness import SOURCE, until
 
 KILLS = {"local": int(os.environ.get("RQ_KILLS", 60)), "slurm": int(os.environ.get("RQ_SLURM_KILLS", 20))}
 KILLS_A_ROUND = 50
 LIMIT = 40
+UPGRADE = ["rq-submit", "--ledger", "new.db", "--cancel", "name=none"]
 REPORT = "echo {} $RQ_ID $RQ_CORES ${{SLURM_CPUS_PER_TASK-$RQ_CORES}} >>runs"
 
 
@@ -26,6 +27,7 @@ class Campaign:
         self.landed = Counter()
         self.lengths = {}
         self.keys = 0
+        self.old_jobs = 0
         self.hold = []
 
     def key(self):
@@ -49,11 +51,16 @@ class Campaign:
         return ["rq-watch", "--quiet"]
 
     def migration(self):
-        """From nothing to the first format. The unit tests kill steps between formats."""
+        """Upgrades a ledger of format 1, or creates one."""
         for old in self.rq.home.glob("new.db*"):
             if old.is_file():
                 old.unlink()
-        return ["rq-submit", "--ledger", "new.db", "--cancel", "all"]
+        self.old_jobs = 0
+        if self.dice.random() < 0.7:
+            with closing(sqlite3.connect(self.rq.write("new.db", ""))) as ledger:
+                ledger.executescript((SOURCE / "test/ledgers/v1.sql").read_text())
+                (self.old_jobs,) = ledger.execute("SELECT count(*) FROM jobs").fetchone()
+        return UPGRADE
 
     def request(self):
         return ["--class", "victim", "--mem", "100M", "--time", "5m", "--queue", "large", *self.hold]
@@ -72,9 +79,10 @@ class Campaign:
         else:
             self.lengths[step.__name__] = time.monotonic() - began
         if step == self.migration:
-            self.rq.run("rq-submit", "--ledger", "new.db", "--cancel", "all")
+            self.rq.run(*UPGRADE)
             with closing(sqlite3.connect(self.rq.home / "new.db")) as ledger:
                 assert ledger.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+                assert ledger.execute("SELECT count(*) FROM jobs").fetchone()[0] == self.old_jobs
 
     def is_settled(self):
         self.rq.run("rq-watch", "--quiet", status=None)
