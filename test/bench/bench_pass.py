@@ -52,7 +52,7 @@ def list_jobs(rq, running):
             else ("PENDING", "Priority", "N/A", "N/A", "0:00", ""))
         fields = [job_id, 10**6 + at, state, reason, submitted, submitted, start, end, used, "4:00:00", cores,
                   cores, 1, f"cpu={cores},mem={mem}M,node=1,billing={cores}", "N/A", "N/A", "N/A", 0, 0, host,
-                  "me", "project", partition, name, f"rq:{token}"]
+                  "me", "project", partition, name, f"rq:{token}", "/spool/script"]
         lines.append("".join(f"{field}@" for field in fields) + "\n")
     rq.write("queue", "".join(lines))
 
