@@ -74,8 +74,8 @@ def test_a_command_too_long_to_run_is_refused(local):
     assert local.jobs() == []
 
 
-def test_no_gpus_per_task_beside_gpus_per_node_counts_the_nodes(slurm):
-    slurm.write("job.sh", "#!/bin/sh\n#SBATCH --gpus-per-task=0 --gpus-per-node=2 -t 5\ntrue")
+def test_no_gpus_per_task_leaves_those_per_node(slurm):
+    slurm.write("job.sh", "#!/bin/sh\n#SBATCH --gpus-per-task=0 --gpus-per-node=2 -n 2 -t 5\ntrue")
     assert slurm.match("job.sh")["gpus"] == 2
 
 

@@ -14,7 +14,8 @@ void place_tasks(const Size& size, Grant& grant) {
   layout = {.tasks = size.tasks,
             .tasks_per_node = size.tasks_per_node,
             .cores_per_task = size.cores_per_task,
-            .gpus_per_task = size.gpus_per_task,
+            // None for each task leaves the node's own GPUs to be counted.
+            .gpus_per_task = size.gpus_per_task > 0 ? size.gpus_per_task : std::nullopt,
             .min_nodes = size.min_nodes};
   grant.nodes = size.nodes.value_or(1);
   if (!size.tasks) return;

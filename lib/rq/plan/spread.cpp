@@ -14,7 +14,7 @@ void spread_tasks(Grant& grant, const Queue& queue) {
   if (grant.mem_per_core && queue.mem.max) {
     room = std::min(room, queue.mem.max->count() / (*grant.mem_per_core * cores_each).count());
   }
-  if (grant.layout.gpus_per_task > 0 && queue.gpus.max)
+  if (grant.layout.gpus_per_task && queue.gpus.max)
     room = std::min(room, *queue.gpus.max / *grant.layout.gpus_per_task);
   grant.nodes = ceil_div(tasks, std::max<Count>(room, 1));
   const Count on_a_node = tasks_on_a_node(grant);
