@@ -1,5 +1,7 @@
 #include "rq/jobs/spec.hpp"
 
+#include <stdexcept>
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -133,17 +135,22 @@ struct FromJson {
     if (const auto found = object.find(key); found != object.end()) read(*found, value);
   }
 
+  // The library would cast a float of any size.
+  static std::int64_t integer(const Json& json) {
+    if (!json.is_number_integer()) throw std::domain_error("a whole number is something else");
+    return json.get<std::int64_t>();
+  }
   static void read(const Json& json, std::string& text) {
     if (json.is_string()) {
       text = json.get<std::string>();
     } else {
-      for (const unsigned char byte : json.get<std::vector<unsigned char>>()) text += static_cast<char>(byte);
+      for (const Json& byte : json.get_ref<const Json::array_t&>()) text += static_cast<char>(integer(byte));
     }
   }
   static void read(const Json& json, bool& truth) { truth = json.get<bool>(); }
   template <typename T>
   static void read(const Json& json, std::optional<T>& amount) {
-    amount = T{json.get<std::int64_t>()};
+    amount = T{integer(json)};
   }
   static void read(const Json& json, Strings& items) {
     for (const Json& item : json) read(item, items.emplace_back());
@@ -168,7 +175,7 @@ JobSpec decode_spec(const std::string& text) {
     const Json object = Json::parse(text);
     spec_fields(spec, FromJson{object});
     return spec;
-  } catch (const Json::exception& error) {
+  } catch (const std::exception& error) {
     throw InputError(fmt::format("its request is damaged in the ledger ({}); cancel it, and submit it again",
                                  printable(error.what())));
   }

@@ -66,7 +66,7 @@ TEST_CASE("a damaged row or a class's bad directive stops neither later jobs nor
   odd.options.request.job_class = "odd";
   world.submit(odd);
   world.submit(many(2, deferred(request_for("plain"))));
-  world.ledger().run("UPDATE job SET recipe = '{' WHERE id = 2");
+  world.ledger().run("UPDATE job SET recipe = ? WHERE id = 2", GENERATE("{", R"({"umask": 4e58})"));
   world.write_profile(
       "[queue.a]\n[class.odd]\ndirectives = ['bad']\n"
       "[pool.p]\ncommand = 'work'\ndemand = 'ask'\ndirectory = '/'\ncores = 1\ntime = '10m'");
