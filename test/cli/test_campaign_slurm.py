@@ -73,6 +73,8 @@ def test_a_full_controller_only_delays_work(user, cluster):
         return complaint
 
     until(is_full, "the controller to fill", pause=0)
+    # A full controller is often a slow one.
+    user.shim("sbatch", 'sleep 1.5; exec "$real" "$@"')
     check_that_it_waits_with_one_alert(user, "temporarily")
     cluster.forget_jobs()
     check_that_it_runs_once(user, jobs)

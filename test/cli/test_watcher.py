@@ -80,7 +80,7 @@ def test_a_watchers_job_has_a_successor_that_outlives_it(slurm):
 
 
 def test_a_watchers_job_hands_over_before_its_time_limit(local):
-    local.use_site(ONE_AT_A_TIME + '\n[class.rq-watch]\ntime = "8s"', 'watcher = "job"')
+    local.use_site(ONE_AT_A_TIME + '\n[class.rq-watch]\ntime = "24s"', 'watcher = "job"')
     local.submit_all("--count", 2, "--defer", *GATED)
     places = set()
 

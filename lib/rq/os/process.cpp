@@ -50,18 +50,21 @@ void collect(pid_t child, std::array<pollfd, 2> streams, const Command& command,
   };
   int status = 0;
   auto nap = 20us;
+  Milliseconds last_silence{};
   while (waitpid(child, &status, WNOHANG) != child) {
     const bool stops = !command.stop_on.empty() && contains(result.err, command.stop_on);
     if (watch.elapsed() >= command.deadline || flooded() || stops) {
       result.end = stops ? End::stopped : flooded() ? End::flooded : End::timed_out;
       result.status = static_cast<int>(command.deadline.count());
       kill(-child, SIGKILL);
+      result.stop_delay = watch.elapsed() - last_silence;
       // A child stuck on a dead file server cannot die; do not hang with it.
       for (int tries = 0; tries < 200 && waitpid(child, &status, WNOHANG) == 0; ++tries) sleep_for(5ms);
       return;
     }
     if (streams[0].fd >= 0 || streams[1].fd >= 0) {
-      read_some(streams, result, 20ms);
+      const Milliseconds began = watch.elapsed();
+      if (!read_some(streams, result, 20ms)) last_silence = began;
     } else {
       usleep(static_cast<useconds_t>(nap.count()));
       nap = std::min(nap * 2, 20'000us);

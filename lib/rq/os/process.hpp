@@ -32,6 +32,8 @@ struct CommandResult {
   std::string out;
   std::string err;
   std::string program;
+  /// For End::stopped: it went on for at most so long after it had printed the words.
+  Milliseconds stop_delay{};
 
   bool started() const { return end != End::not_started; }
   bool exited() const { return end == End::exited; }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
@@ -156,10 +155,9 @@ class Slurm : public Scheduler {
 
  private:
   SubmitAnswer call_sbatch(const Invocation& invocation) const {
-    const os::Stopwatch call;
     const os::CommandResult result = commands_.send(invocation);
     // sbatch sleeps for a second before it tries again, so until then it has certainly made no job.
-    const bool found_it_full = result.end == os::CommandResult::End::stopped && call.elapsed() < 1s;
+    const bool found_it_full = result.end == os::CommandResult::End::stopped && result.stop_delay < 1s;
     // sbatch has copied the script, which may be in the user's own folder.
     for (const auto& [path, script] : invocation.files) os::remove_tree(path);
     if (!found_it_full) return read_sbatch_answer(result);
