@@ -419,8 +419,8 @@ Bytes total_size(const Strings& inputs, const Path& folder) {
 void measure_if_there(Request& request, const Strings& inputs, const Path& folder) {
   try {
     if (!inputs.empty()) request.input = total_size(inputs, folder);
-  } catch (
-      const InputError&) {  // NOLINT(bugprone-empty-catch): a pass measures it when its parents have ended
+  } catch (const InputError&) {
+    return;  // A pass measures it when its parents have ended.
   }
 }
 

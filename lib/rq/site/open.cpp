@@ -74,7 +74,7 @@ void add_discovered(Profile& profile, Profile found) {
 std::string unwritten_name(const Site::Parts& parts, Reach reach, Writes writes) {
   const std::string& kind = parts.backend->name;
   const SiteSettings& settings = parts.profile->site;
-  const std::string usual = settings.name.empty() ? kind : settings.name;
+  std::string usual = settings.name.empty() ? kind : settings.name;
   Strings known;
   for (const SiteRecord& site : sites_in(*parts.ledger)) {
     if (site.scheduler == kind) known.push_back(site.name);
