@@ -33,6 +33,10 @@ def bench_summaries(rq):
             report(f"summary of {span} by {keys}, a million jobs",
                    f"{cost.seconds * 1000:.0f} ms and {cost.megabytes:.0f} MB",
                    f"{seconds * 1000:.0f} ms, 100 MB", cost.seconds <= seconds and cost.megabytes < 100)
+    month, year = (once(rq, "rq-usage", "jobs", "-P", span) for span in ("--period=2025-06", "--since=all"))
+    report("listing a million jobs", f"{year.seconds:.1f} s and {year.megabytes:.0f} MB, beside "
+           f"{month.megabytes:.0f} MB for a month of them", "twice the month's memory",
+           year.megabytes <= 2 * month.megabytes)
 
 
 def bench_friction(rq):

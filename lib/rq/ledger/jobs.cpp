@@ -4,7 +4,6 @@
 #include <array>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "rq/base/error.hpp"
 #include "rq/ledger/selection.hpp"
@@ -154,19 +153,6 @@ void attempt_columns(AnyAttempt& attempt, Use use) {
   use(run.started, run.ended, attempt.seen, run.elapsed, run.cores, run.gpus, attempt.hourly_charge, run.cpu,
       attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit,
       run.peak_mem, attempt.submission, attempt.task_index);
-}
-
-std::map<JobId, std::vector<Attempt>> attempts_by_job(Ledger& ledger, const std::vector<Job>& jobs) {
-  std::vector<JobId> ids(jobs.size());
-  std::ranges::transform(jobs, ids.begin(), &Job::id);
-  std::map<JobId, std::vector<Attempt>> attempts;
-  Query rows = ledger.query(fmt::format("SELECT job, {} FROM attempt WHERE job IN ({}) ORDER BY job, number",
-                                        attempt_column_list, fmt::join(ids, ",")));
-  while (rows.next()) {
-    Attempt& attempt = attempts[rows.get<JobId>()].emplace_back();
-    attempt_columns(attempt, [&](auto&... fields) { rows.read(fields...); });
-  }
-  return attempts;
 }
 
 Query select_with(Ledger& ledger, const std::string& sql, const Selector& selector) {
@@ -320,14 +306,14 @@ void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
                                       "NULL");
   for (JobId after = 0;;) {
     std::vector<Job> page;
-    std::map<JobId, std::vector<Attempt>> attempts;
+    std::vector<std::vector<Attempt>> attempts;
     ledger.transact([&] {
       Query rows = select_with(ledger, sql, selector);
       rows.bind(after, range.until, range.since, jobs_per_page);
       page = read_jobs(std::move(rows));
-      attempts = attempts_by_job(ledger, page);
+      for (const Job& job : page) attempts.push_back(attempts_of(ledger, job.id));
     });
-    for (const Job& job : page) visit(job, attempts[job.id]);
+    for (std::size_t at = 0; at < page.size(); ++at) visit(page[at], attempts[at]);
     if (std::ssize(page) < jobs_per_page) return;
     after = page.back().id;
   }
