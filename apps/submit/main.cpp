@@ -3,7 +3,7 @@
 #include "rq/jobs/bundle.hpp"
 #include "rq/jobs/cancel.hpp"
 #include "rq/jobs/submit.hpp"
-#include "rq/jobs/update.hpp"
+#include "rq/jobs/update/update.hpp"
 #include "rq/jobs/waiting/again.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/scratch.hpp"

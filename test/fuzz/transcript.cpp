@@ -5,7 +5,7 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
-#include "rq/scheduler/slurm/framing.hpp"
+#include "rq/scheduler/slurm/status/framing.hpp"
 #include "targets.hpp"
 
 namespace rq {

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "rq/jobs/update.hpp"
+#include "rq/jobs/update/update.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/site/dry_run.hpp"
 #include "simulator/world.hpp"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "rq/jobs/submit.hpp"
-#include "rq/jobs/update.hpp"
+#include "rq/jobs/update/update.hpp"
 #include "rq/watch/pass.hpp"
 #include "simulator/checks.hpp"
 

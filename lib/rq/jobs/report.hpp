@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/jobs/match.hpp"
-#include "rq/jobs/outgoing.hpp"
-#include "rq/jobs/update.hpp"
+#include "rq/jobs/update/update.hpp"
 #include "rq/table/columns.hpp"
 
 namespace rq {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rq/jobs/outgoing.hpp"
+#include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/site/profile_sites.hpp"

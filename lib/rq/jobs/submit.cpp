@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "rq/jobs/directives.hpp"
-#include "rq/jobs/dispatcher.hpp"
+#include "rq/jobs/dispatch/dispatcher.hpp"
 #include "rq/jobs/output_pattern.hpp"
 #include "rq/jobs/rows/row_keys.hpp"
 #include "rq/jobs/waiting/parents.hpp"

@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
+#include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/jobs/options.hpp"
-#include "rq/jobs/outgoing.hpp"
 #include "rq/site/site.hpp"
 #include "rq/table/progress.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "rq/jobs/outgoing.hpp"
+#include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/pools/plan.hpp"
 #include "rq/site/site.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "rq/jobs/cancel.hpp"
 #include "rq/jobs/commitments.hpp"
-#include "rq/jobs/dispatcher.hpp"
+#include "rq/jobs/dispatch/dispatcher.hpp"
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/sites.hpp"

@@ -4,7 +4,7 @@
 #include "rq/import/adopt.hpp"
 #include "rq/jobs/sweep.hpp"
 #include "rq/jobs/sync.hpp"
-#include "rq/jobs/update.hpp"
+#include "rq/jobs/update/stale.hpp"
 #include "rq/jobs/waiting/release.hpp"
 #include "rq/ledger/sites.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "rq/alerts/heartbeat.hpp"
 #include "rq/jobs/commitments.hpp"
-#include "rq/jobs/update.hpp"
+#include "rq/jobs/update/stale.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/lines.hpp"
 #include "rq/ledger/sites.hpp"

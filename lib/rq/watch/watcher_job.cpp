@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "rq/alerts/store.hpp"
-#include "rq/jobs/submit_group.hpp"
+#include "rq/jobs/dispatch/submit_group.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/plan/shape.hpp"
 #include "rq/scheduler/common/identity.hpp"

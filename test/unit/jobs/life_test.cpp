@@ -1,5 +1,5 @@
 #include "jobs/simulation.hpp"
-#include "rq/jobs/update.hpp"
+#include "rq/jobs/update/update.hpp"
 #include "rq/site/dry_run.hpp"
 
 namespace rq::simulator {

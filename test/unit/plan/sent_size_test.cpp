@@ -1,5 +1,5 @@
 // What a job is counted as, beside what rq says of it to the scheduler.
-#include "rq/jobs/outgoing.hpp"
+#include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/plan/shape.hpp"
 #include "support/test.hpp"

@@ -2,7 +2,7 @@
 
 #include "rq/base/shell.hpp"
 #include "rq/scheduler/registry.hpp"
-#include "rq/scheduler/slurm/inventory.hpp"
+#include "rq/scheduler/slurm/discovery/inventory.hpp"
 #include "support/test.hpp"
 
 namespace rq::slurm {

@@ -1,4 +1,4 @@
-#include "rq/scheduler/slurm/dump.hpp"
+#include "rq/scheduler/slurm/status/dump.hpp"
 
 #include <algorithm>
 #include <map>

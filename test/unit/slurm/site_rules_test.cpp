@@ -5,7 +5,7 @@
 #include "rq/plan/planner.hpp"
 #include "rq/plan/shape.hpp"
 #include "rq/profile/toml_text.hpp"
-#include "rq/scheduler/slurm/inventory.hpp"
+#include "rq/scheduler/slurm/discovery/inventory.hpp"
 #include "support/test.hpp"
 
 namespace rq::slurm {

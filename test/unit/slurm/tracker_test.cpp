@@ -2,7 +2,7 @@
 #include <map>
 
 #include "rq/scheduler/registry.hpp"
-#include "rq/scheduler/slurm/listing.hpp"
+#include "rq/scheduler/slurm/status/listing.hpp"
 #include "support/test.hpp"
 
 namespace rq::slurm {

@@ -3,7 +3,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "rq/jobs/outgoing.hpp"
+#include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/jobs/rows/batch.hpp"
 
 namespace rq {

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "rq/jobs/cancel.hpp"
-#include "rq/jobs/dispatcher.hpp"
+#include "rq/jobs/dispatch/dispatcher.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/jobs/waiting/gates.hpp"
 #include "rq/ledger/history.hpp"

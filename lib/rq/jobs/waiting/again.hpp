@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "rq/jobs/outgoing.hpp"
-#include "rq/jobs/update.hpp"
+#include "rq/jobs/dispatch/outgoing.hpp"
+#include "rq/jobs/update/update.hpp"
 
 namespace rq {
 

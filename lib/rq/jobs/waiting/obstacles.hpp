@@ -7,7 +7,7 @@
 #include <string>
 
 #include "rq/base/fingerprint.hpp"
-#include "rq/jobs/outgoing.hpp"
+#include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/site/site.hpp"
 
 namespace rq {

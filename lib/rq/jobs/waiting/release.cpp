@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "rq/jobs/dispatcher.hpp"
+#include "rq/jobs/dispatch/dispatcher.hpp"
 #include "rq/jobs/waiting/gates.hpp"
 #include "rq/jobs/waiting/obstacles.hpp"
 #include "rq/jobs/waiting/sent_list.hpp"

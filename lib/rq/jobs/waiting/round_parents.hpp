@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "rq/jobs/outgoing.hpp"
+#include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/jobs/waiting/parents.hpp"
 
 namespace rq {

@@ -1,0 +1,70 @@
+#include "rq/jobs/dispatch/outgoing.hpp"
+
+#include "rq/plan/shape.hpp"
+
+namespace rq {
+
+Exit OutgoingJob::exit_status() const {
+  if (decision == Decision::full) return Exit::full;
+  if (decision == Decision::no_fit) return Exit::no_fit;
+  if (decision != Decision::send || sent == SendStatus::accepted) return Exit::done;
+  return sent == SendStatus::refused ? Exit::refused : Exit::unreachable;
+}
+
+void OutgoingJob::note_unsent(std::string why, SendStatus status) {
+  sent = status;
+  reasons = {std::move(why)};
+  if (job.state == State::deferred) decision = Decision::deferred;
+  if (job.state == State::cancelled) decision = Decision::cancelled;
+}
+
+Count priority_of(const ResolvedRequest& resolved) {
+  return resolved.request->priority.value_or(resolved.value(&Layer::priority).value_or(0));
+}
+
+void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement) {
+  const Request& request = *resolved.request;
+  const Grant& asked = resolved.requested;
+  job.job_class = request.job_class;
+  job.user = request.user;
+  job.input = request.input;
+  job.requested = {
+      .nodes = asked.nodes, .cores = asked.cores, .mem = asked.mem, .gpus = asked.gpus, .time = asked.time};
+  job.origins = resolved.origins;
+  job.priority = priority_of(resolved);
+  if (placement.queue == nullptr) return;
+  job.grant = placement.grant;
+  job.footprint = placement.footprint;
+  job.queue = placement.queue->name;
+  job.partition = placement.partition();
+  job.account = placement.account;
+  job.qos = placement.qos;
+}
+
+JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,
+                      const JobSpec& spec) {
+  JobSetting setting{.grant = grant};
+  // A whole node is counted with all its memory, but the job may use only what was asked for.
+  if (queue != nullptr && takes_whole_nodes(grant, *queue) && !resolved.all_mem && !spec.request.fills_nodes)
+    setting.grant.mem = grant.mem ? std::min(grant.mem, resolved.padded.mem) : resolved.padded.mem;
+  // It pays for the other threads of its cores, and asked not to run on them.
+  if (queue != nullptr && spec.request.script.one_thread_per_core)
+    setting.grant.cores = ceil_div(grant.cores, queue->threads_per_core);
+  setting.variables = job_variables(resolved, setting.grant);
+  for (const auto& [name, value] : spec.variables) setting.variables[name] = value;
+  Strings prologues;
+  if (queue != nullptr && !queue->prologue.empty()) prologues.push_back(queue->prologue);
+  for (const Layer* layer : resolved.layers) {
+    if (!layer->prologue.empty()) prologues.push_back(layer->prologue);
+  }
+  setting.prologue = join(prologues, "\n");
+  return setting;
+}
+
+Strings written_directives(const ResolvedRequest& resolved, const Queue& queue) {
+  Strings directives = queue.directives;
+  for (std::string& directive : resolved.list(&Layer::directives)) directives.push_back(std::move(directive));
+  return directives;
+}
+
+}  // namespace rq

@@ -1,0 +1,404 @@
+#include "rq/jobs/update/update.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "rq/jobs/cancel.hpp"
+#include "rq/jobs/commitments.hpp"
+#include "rq/jobs/dispatch/outgoing.hpp"
+#include "rq/jobs/reconcile.hpp"
+#include "rq/jobs/setting_publisher.hpp"
+#include "rq/jobs/sync.hpp"
+#include "rq/jobs/update/placement.hpp"
+#include "rq/ledger/history.hpp"
+#include "rq/ledger/jobs.hpp"
+#include "rq/ledger/submissions.hpp"
+#include "rq/os/clock.hpp"
+#include "rq/plan/fit.hpp"
+#include "rq/plan/open_choices.hpp"
+#include "rq/plan/shape.hpp"
+#include "rq/scheduler/common/identity.hpp"
+#include "rq/site/check.hpp"
+#include "rq/site/profile_sites.hpp"
+#include "rq/sizing/advisor.hpp"
+
+namespace rq {
+namespace {
+
+using UpdateKind = UpdateOutcome::Kind;
+
+constexpr const char* not_listed = "the scheduler no longer lists it";
+
+// A job that another tool submitted asked for what it has.
+JobSpec spec_of(const Job& job) {
+  if (!job.encoded_spec.empty()) return decode_spec(job.encoded_spec);
+  const Grant grant = job.grant.value_or(Grant{});
+  return {.request = {.flags = {.nodes = grant.nodes,
+                                .cores = grant.cores,
+                                .mem = grant.mem,
+                                .gpus = grant.gpus,
+                                .time = grant.time},
+                      .job_class = job.job_class,
+                      .account = job.account,
+                      .user = job.user,
+                      .without_margin = true}};
+}
+
+Strings values_given_by_user(const Origins& origins) {
+  Strings kept;
+  for (const auto& [name, origin] : {std::pair{"cores", origins.cores},
+                                     {"memory", origins.mem},
+                                     {"GPUs", origins.gpus},
+                                     {"time", origins.time}}) {
+    if (origin == Origin::flag) kept.push_back(fmt::format("{} (by flag)", name));
+    if (origin == Origin::script) kept.push_back(fmt::format("{} (in the script)", name));
+  }
+  return kept;
+}
+
+// A whole node's size would hide a change of the cores or memory that are asked for within it.
+Grant as_requested(const Job& job, const Queue& queue) {
+  Grant grant = *job.grant;
+  if (!takes_whole_nodes(grant, queue) || job.source != JobSource::rq) return grant;
+  grant.cores = job.requested.cores.value_or(grant.cores);
+  grant.gpus = job.requested.gpus.value_or(grant.gpus);
+  if (job.requested.mem) grant.mem = job.requested.mem;
+  return grant;
+}
+
+// What a job gives up is not free until the scheduler has agreed, so no other job of this update may take it.
+void count_change(LimitBook& book, const Labels& labels, const Job& before, const Job& after) {
+  const Amounts reserved = amounts_of(larger_of(before.footprint, after.footprint));
+  book.commit(labels, amounts_of(before.footprint), -1);
+  book.commit(labels, reserved);
+  if (after.account == before.account && after.qos == before.qos)
+    return book.commit_move(labels, after.queue, reserved);
+  book.commit({after.queue, after.job_class, after.account, after.user, nullptr, after.qos}, reserved);
+}
+
+class Updater {
+ public:
+  Updater(const Site& site, const UpdateRequest& amendment, const std::set<JobId>& unlisted)
+      : site_(site),
+        ledger_(site.ledger()),
+        profile_(site.profile()),
+        amendment_(amendment),
+        unlisted_(unlisted),
+        advisor_(site),
+        publisher_(site) {}
+
+  std::vector<UpdateOutcome> run(const Selector& selector) {
+    ledger_.transact([&] {
+      now_ = site_.now();
+      LimitBook book = current_book(site_, now_);
+      for (Job& job : live_jobs(ledger_, selector)) {
+        UpdateOutcome& outcome = outcomes_.emplace_back(UpdateOutcome{.before = job, .after = job});
+        plan(outcome, book);
+      }
+    });
+    // A job that starts in between must not be told of more than it has.
+    for (const Pending& pending : pending_) {
+      const UpdateOutcome& outcome = outcomes_[pending.outcome];
+      if (outcome.after.grant->mem < outcome.before.grant->mem)
+        publisher_.add(outcome.after, pending.setting);
+    }
+    publisher_.publish();
+    if (!pending_.empty()) change_and_read_back();
+    return std::move(outcomes_);
+  }
+
+ private:
+  struct Pending {
+    std::size_t outcome = 0;
+    JobSetting setting;
+    Change change;
+    JobRef ref;
+  };
+
+  void plan(UpdateOutcome& outcome, LimitBook& book) {
+    const Job& before = outcome.before;
+    const bool deferred = before.state == State::deferred;
+    if ((!deferred && !is_waiting(before.state)) || before.cancel_requested ||
+        before.update_deadline >= now_ || (!deferred && !before.grant)) {
+      outcome.kind = UpdateKind::left_alone;
+      return;
+    }
+    if (unlisted_.contains(before.id)) {
+      outcome.kind = UpdateKind::unknown;
+      outcome.reasons = {not_listed};
+      return;
+    }
+    JobSpec spec;
+    const Strings listed = queues_using(profile_, contains(before.partition, ",") ? before.partition : "");
+    const Labels old_labels{before.queue, before.job_class, before.account, before.user, &listed, before.qos};
+    ResolvedRequest resolved;
+    Placement placement;
+    if (amendment_.takes_profile) outcome.after.profile = site_.profile_file();
+    try {
+      spec = spec_of(before);
+      amend(spec.request, amendment_);
+      if (deferred && spec.lacks_input()) return amend_unsized(outcome, spec);
+      resolved = resolve(profile_, spec.request, &advisor_);
+      book.replace(old_labels, deferred ? nullptr : &before.footprint);
+      placement = deferred ? place(profile_, resolved, LimitBook(profile_))
+                           : place_waiting(site_, before, spec.request, resolved, book);
+    } catch (const InputError& error) {
+      placement.reasons = {error.what()};
+    }
+    outcome.reasons = placement.reasons;
+    if (placement.status == Placed::no_fit || (placement.status == Placed::full && !deferred)) {
+      outcome.kind = placement.status == Placed::full ? UpdateKind::full : UpdateKind::no_fit;
+      return;
+    }
+    if (amendment_.size == Size{} && !before.encoded_spec.empty())
+      outcome.kept = values_given_by_user(resolved.origins);
+    if (!deferred) keep_site_defaults(placement, resolved, before);
+    Job& after = outcome.after;
+    apply_plan(after, resolved, placement);
+    if (after.account.empty()) after.account = before.account;
+    if (!before.encoded_spec.empty()) after.encoded_spec = encode(spec);
+    // A whole node is counted alike whatever is asked of it.
+    const bool asks_otherwise =
+        takes_whole_nodes(*after.grant, *placement.queue) && after.requested != before.requested;
+    const bool resized = after.grant != before.grant || after.queue != before.queue ||
+                         after.partition != before.partition || asks_otherwise;
+    const bool reordered = deferred && (after.priority != before.priority || after.profile != before.profile);
+    outcome.kind = resized || reordered ? UpdateKind::changed : UpdateKind::unchanged;
+    if (resized && !deferred) count_change(book, old_labels, before, after);
+    store(outcome, resolved, placement, spec);
+  }
+
+  // It is planned when its parents have written its input.
+  void amend_unsized(UpdateOutcome& outcome, const JobSpec& spec) {
+    Job& after = outcome.after;
+    after.encoded_spec = encode(spec);
+    after.priority = spec.request.priority.value_or(after.priority);
+    if (after == outcome.before) return;
+    outcome.kind = UpdateKind::changed;
+    add_change(ledger_, after.id, now_, "request changed before its input was there");
+    save_job(ledger_, after);
+  }
+
+  void store(UpdateOutcome& outcome, const ResolvedRequest& resolved, const Placement& placement,
+             const JobSpec& spec) {
+    const Job& before = outcome.before;
+    Job& after = outcome.after;
+    if (!after.job_class.empty() && !after.encoded_spec.empty()) {
+      after.revision = record_revision(ledger_, after.site, after.job_class,
+                                       class_definition(profile_, after.job_class), now_);
+    }
+    JobSetting setting = setting_of(resolved, placement.queue, placement.grant, spec);
+    if (before.state == State::deferred || outcome.kind == UpdateKind::unchanged) {
+      // The class's env may have changed even so.
+      if (after.revision != before.revision) publisher_.add(after, setting);
+      if (outcome.kind == UpdateKind::changed)
+        add_change(ledger_, after.id, now_, describe_change(before, after));
+      if (after == before) return;
+      if (after.line != unmeasured_line) after.line = unsorted_line;
+      save_job(ledger_, after);
+      return;
+    }
+    Job reserved = before;
+    reserved.footprint = larger_of(before.footprint, after.footprint);
+    reserved.update_deadline = now_ + 4 * profile_.site.command_timeout;
+    reserved.update_queue = after.queue;
+    save_job(ledger_, reserved);
+
+    Strings directives =
+        profile_directives(site_.scheduler(), written_directives(resolved, *placement.queue)).options;
+    directives.insert(directives.end(), spec.directives.begin(), spec.directives.end());
+    const auto submission = before.submission ? find_submission(ledger_, *before.submission) : std::nullopt;
+    pending_.push_back(
+        {outcomes_.size() - 1, std::move(setting),
+         Change{as_requested(before, *placement.queue), as_requested(after, *placement.queue),
+                before.partition, after.partition, after.account != before.account ? after.account : "",
+                after.qos != before.qos ? after.qos : "", std::move(directives),
+                size_to_send(profile_, resolved, *placement.queue)},
+         ref_of(before, submission ? &*submission : nullptr)});
+  }
+
+  // Jobs with the same change share one call.
+  std::string send_changes() {
+    std::vector<std::pair<const Change*, std::vector<JobRef>>> calls;
+    for (const Pending& pending : pending_) {
+      const auto found =
+          std::ranges::find_if(calls, [&](const auto& call) { return *call.first == pending.change; });
+      (found != calls.end() ? *found : calls.emplace_back(&pending.change, std::vector<JobRef>{}))
+          .second.push_back(pending.ref);
+    }
+    Strings complaints;
+    for (const auto& [change, jobs] : calls) {
+      try {
+        complaints.push_back(site_.scheduler().update(jobs, *change));
+      } catch (const UnsupportedError& error) {
+        complaints.emplace_back(error.what());
+      }
+    }
+    std::erase(complaints, "");
+    return complaints.empty() ? "" : std::string(split_once(trim(complaints.front()), '\n').first);
+  }
+
+  void change_and_read_back() {
+    StatusQuery query;
+    for (const Pending& pending : pending_) query.jobs.push_back(pending.ref);
+    std::string complaint;
+    Status status;
+    try {
+      complaint = send_changes();
+      status = site_.scheduler().observe(query);
+    } catch (const UnreachableError& error) {
+      complaint = error.what();
+    }
+    const auto sightings = match_observations(query.jobs, status);
+    std::vector<JobId> not_as_asked;
+    ledger_.transact([&] {
+      for (std::size_t at = 0; at < pending_.size(); ++at) {
+        UpdateOutcome& outcome = outcomes_[pending_[at].outcome];
+        settle(outcome, sightings[at], complaint);
+        if (outcome.kind == UpdateKind::changed) {
+          publisher_.add(outcome.after, pending_[at].setting);
+        } else {
+          not_as_asked.push_back(outcome.after.id);
+        }
+      }
+      publisher_.publish();
+    });
+    publish_current_settings(site_, not_as_asked);
+  }
+
+  void settle(UpdateOutcome& outcome, const Observation* seen, const std::string& complaint) {
+    const Job wanted = outcome.after;
+    Job& job = outcome.after = find_job(ledger_, wanted.id).value();
+    if (seen == nullptr) {
+      outcome.kind = UpdateKind::unknown;
+      outcome.reasons = {complaint.empty() ? not_listed : complaint};
+      job.update_deadline = now_ - 1s;
+    } else if (holds(*seen, wanted, outcome.before, complaint.empty())) {
+      job.requested = wanted.requested;
+      job.origins = wanted.origins;
+      job.grant = wanted.grant;
+      job.footprint = wanted.footprint;
+      job.queue = wanted.queue;
+      job.partition = wanted.partition;
+      job.account = wanted.account;
+      job.qos = wanted.qos;
+      job.revision = wanted.revision;
+      job.profile = wanted.profile;
+      job.encoded_spec = wanted.encoded_spec;
+      // The planned footprint stands: the grant alone cannot tell that of unlike parts.
+      job.update_deadline.reset();
+      take_held_size(job, *seen, profile_);
+    } else {
+      const bool started = !is_waiting(seen->state);
+      outcome.kind = started ? UpdateKind::left_alone : UpdateKind::refused;
+      if (!started)
+        outcome.reasons = {complaint.empty() ? "the scheduler took the request and did not apply it"
+                                             : complaint};
+      take_held_size(job, *seen, profile_);
+    }
+    if (job.grant != outcome.before.grant || job.queue != outcome.before.queue) {
+      add_change(ledger_, job.id, now_, describe_change(outcome.before, job));
+    }
+    save_job(ledger_, job);
+  }
+
+  // Only what was to change is compared: the scheduler may well add cores for more memory.
+  bool holds(const Observation& seen, const Job& wanted, const Job& before, bool no_complaint) const {
+    const Grant& to = *wanted.grant;
+    const Grant& from = *before.grant;
+    const auto agrees = [&](const auto& held, const auto& now, const auto& was, auto slack) {
+      if (now == was) return true;
+      const auto target = std::optional{now};
+      return !held || !target ? no_complaint : *held >= *target && *held <= *target + slack;
+    };
+    const Queue* const queue = profile_.find_queue(wanted.queue);
+    const bool per_node = !to.layout.free_nodes && !to.exclusive && (queue == nullptr || !queue->whole_node);
+    return (wanted.partition == before.partition || wanted.partition.empty() ||
+            seen.partition == wanted.partition || (no_complaint && site_.scheduler().traits().routes_jobs)) &&
+           agrees(seen.held.time, to.time, from.time, 59s) &&
+           (!per_node ? no_complaint
+                      : agrees(seen.held.mem, to.mem, from.mem, MiB * to.cores) &&
+                            agrees(seen.held.cores, to.cores, from.cores, 0) &&
+                            agrees(seen.held.gpus, to.gpus, from.gpus, 0) &&
+                            agrees(seen.held.nodes, to.nodes, from.nodes, 0));
+  }
+
+  const Site& site_;
+  Ledger& ledger_;
+  const Profile& profile_;
+  const UpdateRequest& amendment_;
+  const std::set<JobId>& unlisted_;
+  LedgerAdvisor advisor_;
+  SettingPublisher publisher_;
+  Instant now_;
+  std::vector<UpdateOutcome> outcomes_;
+  std::vector<Pending> pending_;
+};
+
+}  // namespace
+
+std::vector<UpdateOutcome> update_by_profile(const Site& site, const Selector& selector,
+                                             const UpdateRequest& amendment,
+                                             const std::set<JobId>& unlisted) {
+  ProfileSites sites(site);
+  std::vector<UpdateOutcome> outcomes;
+  std::map<const Site*, std::vector<JobId>> ids_by_site;
+  for (const Job& job : live_jobs(site.ledger(), selector)) {
+    const std::string& profile = amendment.takes_profile ? site.profile_file() : job.profile;
+    if (std::string fault = sites.fault(profile); !fault.empty()) {
+      outcomes.push_back({UpdateKind::no_fit, job, job, {std::move(fault)}});
+    } else {
+      ids_by_site[&sites.of(profile)].push_back(job.id);
+    }
+  }
+  if (ids_by_site.empty()) check_queue_names(site.profile(), {.queues = amendment.queues});
+  for (const auto& [own, ids] : ids_by_site) check_queue_names(own->profile(), {.queues = amendment.queues});
+  for (const auto& [own, ids] : ids_by_site) {
+    std::ranges::move(Updater(*own, amendment, unlisted).run({ids, selector.terms}),
+                      std::back_inserter(outcomes));
+  }
+  std::ranges::sort(outcomes, {}, [](const UpdateOutcome& outcome) { return outcome.before.id; });
+  return outcomes;
+}
+
+void amend(Request& request, const UpdateRequest& amendment) {
+  overlay(request.flags, amendment.size);
+  if (states_mem(amendment.size) || amendment.size.auto_mem) request.least_mem.reset();
+  if (amendment.size.time || amendment.size.auto_time) request.least_time.reset();
+  if (!amendment.queues.empty()) request.queues = amendment.queues;
+  if (amendment.priority) request.priority = amendment.priority;
+}
+
+Exit UpdateOutcome::exit_status() const {
+  switch (kind) {
+    case Kind::full: return Exit::full;
+    case Kind::no_fit: return Exit::no_fit;
+    case Kind::refused: return Exit::refused;
+    case Kind::unknown: return Exit::unreachable;
+    default: return Exit::done;
+  }
+}
+
+std::string describe_change(const Job& before, const Job& after) {
+  const auto state = [](const Job& job) {
+    return job.grant ? fmt::format("queue {}, {}", job.queue, describe(*job.grant))
+                     : std::string("not placed");
+  };
+  const bool reordered = before.priority != after.priority;
+  return state(before) + " -> " + state(after) +
+         (reordered ? fmt::format(", priority {}", after.priority) : "");
+}
+
+std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selector,
+                                       const UpdateRequest& amendment) {
+  require_scheduler(site);
+  std::vector<Job> jobs = live_jobs(site.ledger(), selector);
+  require_own_site(site, jobs);
+  // The ledger may be minutes old, and an id may have passed to another job.
+  std::erase_if(jobs, [](const Job& job) { return job.state == State::running; });
+  const SyncReport synced = look_up_jobs(site, std::move(jobs));
+  return update_by_profile(site, selector, amendment, synced.unlisted);
+}
+
+}  // namespace rq
