@@ -36,10 +36,8 @@ Run better_run(const Run& known, const Run& seen) {
                               : is_over(known);
   Run run = keep_known ? known : seen;
   const Run& other = keep_known ? seen : known;
-  const auto fill = [&](auto... members) {
-    ((run.*members = run.*members ? run.*members : other.*members), ...);
-  };
-  fill(&Run::cores, &Run::gpus, &Run::nodes, &Run::mem, &Run::cpu, &Run::peak_mem, &Run::exit_code);
+  run.fill_gaps_from(other);
+  if (!run.exit_code) run.exit_code = other.exit_code;
   // Only a record with steps can tell a memory kill from another failure.
   if (run.state == State::failed && other.state == State::out_of_memory) run.state = other.state;
   if (run.state == State::running) run.ended.reset();
@@ -92,6 +90,7 @@ bool goes_further(const Job& job, const std::vector<Run>& known, const Observati
 
 void combine_with_known(const Job& job, std::vector<Run> known, Observation& seen) {
   const bool further = goes_further(job, known, seen);
+  const bool is_final_word = is_final(seen.state) && seen.last_end() >= job.ended;
   seen.runs = joined_runs(std::move(known), seen.runs);
   if (further) return;
   const bool memory_kill =
@@ -101,6 +100,7 @@ void combine_with_known(const Job& job, std::vector<Run> known, Observation& see
   seen.ended = job.ended;
   seen.settled = job.settled;
   if (job.eligible) seen.eligible.reset();
+  if (!job.account.empty() && !is_final_word) seen.account.clear();
   if (!job.partition.empty()) seen.partition.clear();
   if (job.grant && job.grant->time) seen.held.time.reset();
   if (job.grant) seen.held = {.time = seen.held.time};
@@ -124,9 +124,10 @@ std::string queue_of_record(const Profile& profile, const std::string& partition
 }
 
 void fill_labels(Job& job, const Observation& seen, const Profile& profile) {
-  if (job.name.empty()) {
-    job.name = seen.name;
-    job.job_class = class_from_name(seen.name);
+  // A job that was imported without its comment has only the class of its name.
+  if (job.job_class == class_from_name(job.name) && (job.name.empty() || !seen.comment.empty())) {
+    if (job.name.empty()) job.name = seen.name;
+    job.job_class = class_from_labels(job.name, seen.comment);
   }
   if (job.user.empty()) job.user = seen.user;
   if (job.partition.empty() && (job.queue.empty() || !seen.partition.empty())) {

@@ -24,6 +24,27 @@ double charge_for(const Job& job, const Profile& profile, Count cores, std::opti
   return hourly_charge(queue != nullptr ? queue->charge : ChargeRates{}, cores, mem, gpus);
 }
 
+// Rates that a profile states bind. Those that discovery found are today's, and another tool's job may be
+// old.
+double charge_for_run(const Job& job, const Profile& profile, const Run& run) {
+  const Queue* const queue = profile.find_queue(job.queue);
+  const bool has_rates = queue != nullptr && queue->charge != ChargeRates{} &&
+                         (!queue->discovered || job.source == JobSource::rq);
+  if (run.billing && !has_rates) return static_cast<double>(*run.billing);
+  return charge_for(job, profile, run.cores.value_or(0), run.mem, run.gpus.value_or(0));
+}
+
+// Whether each of the run's nodes gave it as many cores: rq asked for that, or they had no more.
+bool has_like_nodes(const Job& job, const Profile& profile, const Run& run) {
+  if (job.source == JobSource::rq && job.grant && !job.grant->layout.free_nodes &&
+      (job.grant->layout.tasks_per_node || !job.grant->layout.tasks)) {
+    return true;
+  }
+  const Queue* const queue = profile.find_queue(job.queue);
+  return queue != nullptr && queue->cores.max &&
+         run.cores == capped_product(*queue->cores.max, run.nodes.value_or(1));
+}
+
 void set_footprint(Job& job, const Profile& profile, Footprint footprint) {
   footprint.charge = charge_for(job, profile, footprint.cores, footprint.mem, footprint.gpus);
   job.footprint = footprint;
@@ -115,18 +136,13 @@ class Runs {
     const Attempt& before = found != known_.end() ? *found : fresh;
     Attempt attempt = before;
     Run& run = attempt.run = observed;
-    const auto keep = [&](auto member) {
-      if (!(run.*member)) run.*member = before.run.*member;
-    };
-    keep(&Run::cores);
-    keep(&Run::gpus);
-    keep(&Run::nodes);
-    keep(&Run::mem);
-    keep(&Run::cpu);
-    keep(&Run::peak_mem);
+    run.fill_gaps_from(before.run);
+    if (const auto even = std::exchange(run.even_node_peak_mem, {});
+        even && has_like_nodes(job_, profile, run))
+      run.node_peak_mem = even;
     if (&before == &fresh || run.cores != before.run.cores || run.gpus != before.run.gpus ||
-        run.mem != before.run.mem) {
-      attempt.hourly_charge = charge_for(job_, profile, run.cores.value_or(0), run.mem, run.gpus.value_or(0));
+        run.mem != before.run.mem || run.billing != before.run.billing) {
+      attempt.hourly_charge = charge_for_run(job_, profile, run);
     }
     attempt.seen = run.ended.value_or(std::max(now, run.started));
     // A run that just goes on needs no write: its elapsed time follows from the clock.
@@ -147,9 +163,13 @@ class Runs {
 
 void apply_sighting(Job& job, Runs& runs, const Evidence& evidence, const Profile& profile) {
   const Observation& seen = *evidence.seen;
-  if (!job.update_deadline || *job.update_deadline < evidence.now) take_held_size(job, seen, profile);
+  const bool is_updating = job.update_deadline >= evidence.now;
+  if (!is_updating) take_held_size(job, seen, profile);
   if (job.job_id.empty()) job.job_id = seen.job_id;
-  if (job.account.empty()) job.account = seen.account;
+  // Slurm writes accounts in lower case, while limits go by the user's spelling.
+  if (!seen.account.empty() && !equal_ignoring_case(job.account, seen.account) &&
+      (!is_updating || job.account.empty()))
+    job.account = seen.account;
   if (seen.eligible) job.eligible = seen.eligible;
   runs.take_observed(seen);
   runs.take_recorded(evidence.records, !seen.runs.empty());

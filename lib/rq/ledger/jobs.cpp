@@ -145,14 +145,17 @@ std::optional<Job> only_job(Query rows) {
 
 constexpr std::string_view attempt_column_list =
     "started, ended, seen, elapsed_s, cores, gpus, hourly_charge, cpu_ms, queue, state, interrupted, "
-    "exit_code, nodes, mem_bytes, time_s, peak_mem_bytes, submission, task_index";
+    "exit_code, nodes, mem_bytes, time_s, peak_mem_bytes, submission, task_index, node_peak_mem_bytes, "
+    "gpu_ms, "
+    "peak_gpu_mem_bytes, billing, start_number";
 
 template <typename AnyAttempt, typename Use>
 void attempt_columns(AnyAttempt& attempt, Use use) {
   auto& run = attempt.run;
   use(run.started, run.ended, attempt.seen, run.elapsed, run.cores, run.gpus, attempt.hourly_charge, run.cpu,
       attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit,
-      run.peak_mem, attempt.submission, attempt.task_index);
+      run.peak_mem, attempt.submission, attempt.task_index, run.node_peak_mem, run.gpu_time, run.peak_gpu_mem,
+      run.billing, run.start_number);
 }
 
 Query select_with(Ledger& ledger, const std::string& sql, const Selector& selector) {
@@ -335,9 +338,9 @@ void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attemp
 }
 
 void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
-  static const std::string sql = fmt::format(
-      "INSERT OR FAIL INTO attempt (number, job, {}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-      attempt_column_list);
+  static const std::string sql =
+      fmt::format("INSERT OR FAIL INTO attempt (number, job, {}) VALUES (?,?,{})", attempt_column_list,
+                  join(Strings(split(attempt_column_list, ',').size(), "?"), ","));
   Count number = 0;
   for (const Attempt& attempt : attempts) {
     attempt_columns(attempt, [&](const auto&... fields) { ledger.run(sql, ++number, job, fields...); });

@@ -57,7 +57,7 @@ std::string_view without_run_number(std::string_view word) {
 std::string_view without_workflow_parts(std::string_view name) {
   if (name.starts_with("nf-")) return name.substr(0, name.find('('));
   if (name.starts_with("snakejob.")) return name.substr(0, name.find('.', name.find('.') + 1));
-  if (name.starts_with("rule_")) return name.substr(0, name.find("_wildcards_"));
+  if (name.starts_with("rule_")) return name.substr(0, name.find("_wildcards_", 5));
   return name;
 }
 
@@ -91,6 +91,12 @@ std::string class_from_name(std::string_view name) {
   if (!result.empty()) return result;
   // Snakemake's Slurm executor names all jobs of a run by one UUID.
   return starts_with_uuid(name) ? "uuid" : std::string(name);
+}
+
+std::string class_from_labels(std::string_view name, std::string_view comment) {
+  constexpr std::string_view rule_mark = "rule_";
+  if (!comment.starts_with(rule_mark) || comment == rule_mark) return class_from_name(name);
+  return std::string(without_workflow_parts(comment).substr(rule_mark.size()));
 }
 
 }  // namespace rq

@@ -27,11 +27,34 @@ struct Run {
   std::optional<Count> gpus;
   std::optional<Count> nodes;
   std::optional<Bytes> mem;
+  /// What the scheduler itself charges for an hour.
+  std::optional<Count> billing;
+  /// Which start of the job this was by the scheduler's count, if it was not the first.
+  std::optional<Count> start_number;
 
   std::optional<Milliseconds> cpu;
   /// Of all tasks together, never of the largest alone.
   std::optional<Bytes> peak_mem;
+  /// The most that one node may have had, where that is known to be less than `peak_mem`.
+  std::optional<Bytes> node_peak_mem;
+  /// The same, if each node had as many tasks. Only a scheduler's word has it, and no attempt.
+  std::optional<Bytes> even_node_peak_mem;
+  /// For how long its GPUs were busy, added up over them.
+  std::optional<Milliseconds> gpu_time;
+  /// Of the task that had most.
+  std::optional<Bytes> peak_gpu_mem;
 
+  std::optional<Bytes> peak_on_a_node() const { return node_peak_mem ? node_peak_mem : peak_mem; }
+  /// Takes what only the other record of the same run knows.
+  void fill_gaps_from(const Run& other) {
+    const auto fill = [&](auto... members) {
+      ((this->*members = this->*members ? this->*members : other.*members), ...);
+    };
+    // A node's peak only makes sense beside the total that it came with.
+    if (!peak_mem || peak_mem == other.peak_mem) fill(&Run::node_peak_mem, &Run::even_node_peak_mem);
+    fill(&Run::cores, &Run::gpus, &Run::nodes, &Run::mem, &Run::billing, &Run::start_number, &Run::cpu,
+         &Run::peak_mem, &Run::gpu_time, &Run::peak_gpu_mem);
+  }
   bool operator==(const Run&) const = default;
 };
 

@@ -143,6 +143,8 @@ struct Observation {
   std::string reason;
 
   std::string name;
+  /// Some workflow managers say here what a job is for, and not in its name.
+  std::string comment;
   std::string user;
   std::string account;
   std::string partition;

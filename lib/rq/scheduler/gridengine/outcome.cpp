@@ -114,6 +114,7 @@ Observation observe_records(const std::vector<Record>& records, const Dialect& d
   read_labels(job, last.name, last.account);
   job.state = state_after(last, job.held);
   Usage parallel_tasks;
+  Count starts = 0;
   for (const Record& record : records) {
     if (record.is_parallel_task) {
       const Usage usage = usage_of(record);
@@ -122,9 +123,11 @@ Observation observe_records(const std::vector<Record>& records, const Dialect& d
           std::min(max_bytes, parallel_tasks.peak_mem.value_or(Bytes{}) + usage.peak_mem.value_or(Bytes{}));
     } else if (record.started) {
       job.runs.push_back(run_of(record, request_of(record, dialect), std::exchange(parallel_tasks, {})));
+      if (++starts > 1) job.runs.back().start_number = starts;
     } else if (is_requeue(record)) {
       // The attempt ran, but its times were not kept.
       job.all_runs = false;
+      ++starts;
     }
   }
   if (job.runs.empty()) job.ended = last.ended ? last.ended : last.submitted;

@@ -47,8 +47,14 @@ Record record_of(const LogEntry& entry) {
 }
 
 std::optional<Observation> logged_job(const Record& record) {
-  const bool torque = record.has("owner") || record.has("total_execution_slots");
+  const bool torque = record.has("owner") || record.has("total_execution_slots") ||
+                      (record.has("Resource_List.nodes") && !record.has("Resource_List.ncpus"));
   return observation_of(record, {.product = torque ? Product::torque : Product::pbs});
+}
+
+// The run time comes last. A job whose node never reported has no usage at all.
+bool has_part_of_usage(std::string_view fields) {
+  return contains(fields, "resources_used.") && !contains(fields, "resources_used.walltime=");
 }
 
 class LogReader {
@@ -104,8 +110,8 @@ class LogReader {
     Record record = record_of(entry);
     if (job.deleted) record.add("substate", "91");
     auto seen = record.has("end") && record.has("Exit_status") ? logged_job(record) : std::nullopt;
-    // Usage comes last, so a line that was cut short lacks it.
-    if (!seen || (seen->state == State::completed && !record.has("resources_used.walltime"))) {
+    // A line that was cut within the usage would give too little of it.
+    if (!seen || (seen->state == State::completed && has_part_of_usage(entry.fields))) {
       sink_.bad_row(line, fmt::format("the end record of job {} is incomplete", printable(entry.id)));
       return;
     }

@@ -288,10 +288,13 @@ std::optional<Observation> observation_of(const Record& job, const JobDialect& d
   const bool ended = contains("FXC", letter);
   // A task that has not run shows its array's start and exit status, but no host.
   const auto started = job.instant({"stime", "start_time", "start"});
-  if (started && (active || (ended && (job.has("exec_host") || job.has("resources_used.walltime"))))) {
-    seen.runs.push_back(run_of(job, *started, totals, dialect.product));
-  }
+  const bool has_run = job.has("exec_host") || job.has("resources_used.walltime") || job.has("start") ||
+                       (!id->index && exit_status_of(job) >= 0);
   const auto run_count = job.count(dialect.product == Product::pbs ? "run_count" : "start_count");
+  if (started && (active || (ended && has_run))) {
+    seen.runs.push_back(run_of(job, *started, totals, dialect.product));
+    if (run_count > 1) seen.runs.back().start_number = run_count;
+  }
   seen.all_runs = run_count.value_or(0) <= std::ssize(seen.runs);
 
   if (ended)

@@ -139,6 +139,7 @@ Tres to_tres(std::string_view list) {
     if (key == "cpu") tres.cores = to_count(value);
     if (key == "node") tres.nodes = to_count(value);
     if (key == "mem") tres.mem = to_bytes(value, MiB);
+    if (key == "billing") tres.billing = to_count(value);
     if (key == "gres/gpu") tres.gpus = to_count(value);
     if (key.starts_with("gres/gpu:")) typed_gpus += to_count(value).value_or(0);
     list = rest;

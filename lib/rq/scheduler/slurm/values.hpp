@@ -33,6 +33,7 @@ struct Tres {
   std::optional<Count> nodes;
   std::optional<Count> gpus;
   std::optional<Bytes> mem;
+  std::optional<Count> billing;
 };
 Tres to_tres(std::string_view list);
 

@@ -142,7 +142,8 @@ void JobAssembler::finish() {
 std::string accounting_fields(bool with_command_line) {
   return std::string(
              "JobID,State,ExitCode,Reason,Submit,Eligible,Start,End,ElapsedRaw,Timelimit,AllocCPUS,AllocTRES,"
-             "ReqTRES,NTasks,TotalCPU,TRESUsageInTot,MaxRSS,User,Account,Partition,JobName,Comment") +
+             "ReqTRES,NTasks,TotalCPU,TRESUsageInTot,TRESUsageInMax,MaxRSS,User,Account,Partition,JobName,"
+             "Comment") +
          (with_command_line ? ",SubmitLine" : "");
 }
 

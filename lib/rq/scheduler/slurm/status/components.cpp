@@ -23,7 +23,15 @@ void add_run(Run& run, const Run& part) {
   add_up(run.mem, part.mem);
   add_known(run.gpus, part.gpus);
   add_known(run.cpu, part.cpu);
+  add_known(run.billing, part.billing);
+  // Components may share a node.
+  auto on_a_node = run.peak_on_a_node();
+  add_known(on_a_node, part.peak_on_a_node());
   add_known(run.peak_mem, part.peak_mem);
+  run.node_peak_mem = on_a_node < run.peak_mem ? on_a_node : std::nullopt;
+  run.even_node_peak_mem.reset();
+  add_known(run.gpu_time, part.gpu_time);
+  run.peak_gpu_mem = std::max(run.peak_gpu_mem, part.peak_gpu_mem);
 }
 
 // The script runs in the first component, whose state and times are therefore the job's.

@@ -66,7 +66,8 @@ std::optional<Run> listed_run(const ListedRow& row, const Tres& tres, const JobS
           .cores = tres.cores ? tres.cores : to_count(row.cores),
           .gpus = tres.gpus,
           .nodes = tres.nodes ? tres.nodes : to_count(row.nodes),
-          .mem = tres.mem};
+          .mem = tres.mem,
+          .billing = tres.billing};
   if (is_final(state.state)) {
     run.ended = to_epoch_instant(row.ended).value_or(*started + elapsed);
     run.exit_code = listed_exit(row).exit_code(state.state);
@@ -100,6 +101,7 @@ ListedJob listed_job(const ListedRow& row) {
                   .state = state.state,
                   .reason = listed_reason(row, state),
                   .name = std::string(row.name),
+                  .comment = text_or_empty(row.comment),
                   .user = std::string(row.user),
                   .account = text_or_empty(row.account),
                   .partition = std::string(row.partition),
@@ -121,6 +123,7 @@ ListedJob listed_job(const ListedRow& row) {
     job.held.total_mem = tres.mem;
   }
   if (run) {
+    if (restarts > 0) run->start_number = restarts + 1;
     job.runs.push_back(*run);
   } else if (is_final(job.state)) {
     job.ended = to_epoch_instant(row.ended);

@@ -25,7 +25,8 @@ constexpr auto column_names = std::to_array<std::pair<std::string_view, Column>>
     {"ReqCPUS", Column::requested_cores}, {"ReqNodes", Column::requested_nodes},
     {"ReqMem", Column::requested_mem}, {"NTasks", Column::tasks}, {"TotalCPU", Column::cpu},
     {"UserCPU", Column::user_cpu}, {"SystemCPU", Column::system_cpu}, {"TRESUsageInTot", Column::usage},
-    {"MaxRSS", Column::largest_rss}, {"AveRSS", Column::mean_rss},
+    {"MaxRSS", Column::largest_rss}, {"AveRSS", Column::mean_rss}, {"TRESUsageInAve", Column::mean_usage},
+    {"TRESUsageInMax", Column::largest_usage}, {"Restarts", Column::restarts},
 });
 // clang-format on
 
@@ -88,11 +89,12 @@ std::optional<Bytes> requested_memory(const AccountingRow& row, std::optional<Co
 }
 
 Milliseconds cpu_used(const AccountingRow& row) {
-  if (const auto total = cell(row, Column::cpu, to_cpu_time)) return *total;
-  if (const auto user = cell(row, Column::user_cpu, to_cpu_time)) {
-    return *user + cell(row, Column::system_cpu, to_cpu_time).value_or(0ms);
-  }
-  return to_cpu_time(tres_value(row[Column::usage], "cpu")).value_or(0ms);
+  auto counted = cell(row, Column::cpu, to_cpu_time);
+  if (const auto user = counted ? std::nullopt : cell(row, Column::user_cpu, to_cpu_time))
+    counted = *user + cell(row, Column::system_cpu, to_cpu_time).value_or(0ms);
+  const Milliseconds sampled = to_cpu_time(tres_value(row[Column::usage], "cpu")).value_or(0ms);
+  // The first is finer, but on some versions it misses the tasks and is next to nothing.
+  return counted && sampled <= 2 * *counted + 1s ? *counted : sampled;
 }
 
 JobState recorded_state(const AccountingRow& row) {
@@ -170,7 +172,9 @@ Run recorded_run(const AccountingRow& row, const JobState& state, const Recorded
           .cores = given.cores,
           .gpus = given.gpus,
           .nodes = given.nodes,
-          .mem = given.mem};
+          .mem = given.mem,
+          .billing = given.billing};
+  if (const auto restarts = to_count(row[Column::restarts]); restarts > 0) run.start_number = *restarts + 1;
   if (!run.cores && run.elapsed > 0s) {
     const auto billed =
         either(cell(row, Column::core_seconds, to_raw_seconds), cell(row, Column::core_time, to_span));
@@ -185,16 +189,59 @@ Run recorded_run(const AccountingRow& row, const JobState& state, const Recorded
   return run;
 }
 
-// The sum of the peaks of a step's tasks: 0 if it was not measured, nothing if only one task's is known.
-std::optional<Bytes> step_peak(const AccountingRow& row, bool is_script) {
+std::optional<Bytes> step_peak(const AccountingRow& row, const Step& step) {
   if (const auto total = to_rss(tres_value(row[Column::usage], "mem"))) return total;
-  const Bytes largest = cell(row, Column::largest_rss, to_rss).value_or(Bytes{});
-  if (largest == Bytes{} || is_script) return largest;
-  const auto tasks = cell(row, Column::tasks, to_count);
-  const auto mean = cell(row, Column::mean_rss, to_rss);
-  if (tasks == 1 || (!tasks && (mean == largest || allocation(row).cores == 1))) return largest;
-  if (tasks && mean) return std::clamp(*mean * *tasks, largest, max_bytes);
+  const Bytes largest = step.task_peak;
+  if (largest == Bytes{} || step.is_script) return largest;
+  const auto mean =
+      either(cell(row, Column::mean_rss, to_rss), to_rss(tres_value(row[Column::mean_usage], "mem")));
+  if (step.tasks == 1 || (!step.tasks && (mean == largest || allocation(row).cores == 1))) return largest;
+  if (step.tasks && mean) return std::clamp(*mean * *step.tasks, largest, max_bytes);
   return std::nullopt;
+}
+
+// A task's gpuutil is the sum over its GPUs.
+void read_gpu_use(const AccountingRow& row, Step& step) {
+  const auto tasks = step.is_script ? 1 : step.tasks;
+  const auto percent = [&](Column column) { return to_count(tres_value(row[column], "gres/gpuutil")); };
+  const auto mem = [&](Column column) { return to_rss(tres_value(row[column], "gres/gpumem")); };
+  step.gpu_percent = percent(Column::usage);
+  if (const auto each = either(percent(Column::mean_usage), percent(Column::largest_usage));
+      each && !step.gpu_percent)
+    step.gpu_percent = capped_product(*each, tasks.value_or(1));
+  step.gpu_peak = mem(Column::largest_usage);
+  if (!step.gpu_peak && tasks == 1) step.gpu_peak = either(mem(Column::usage), mem(Column::mean_usage));
+}
+
+Step recorded_step(const AccountingRow& row, std::string_view name, InstantReader& instants) {
+  Step step{.is_script = !name.empty() && !is_digit(name.front()), .cpu = cpu_used(row)};
+  step.task_peak =
+      either(cell(row, Column::largest_rss, to_rss), to_rss(tres_value(row[Column::largest_usage], "mem")))
+          .value_or(Bytes{});
+  if (!step.is_script) {
+    step.started = cell(row, Column::started, instants);
+    step.ended = cell(row, Column::ended, instants);
+    step.elapsed = either(to_raw_seconds(row[Column::elapsed_seconds]), to_span(row[Column::elapsed]));
+    if (!step.elapsed && step.started && step.ended >= step.started)
+      step.elapsed = *step.ended - *step.started;
+    if (!step.ended && step.started && step.elapsed) step.ended = *step.started + *step.elapsed;
+    step.nodes = either(to_count(tres_value(row[Column::allocated], "node")), to_count(row[Column::nodes]));
+    step.tasks = cell(row, Column::tasks, to_count);
+  }
+  step.peak = step_peak(row, step);
+  read_gpu_use(row, step);
+  // The step that only holds the allocation shows zeros even where nothing else is measured.
+  if (name == "extern" && step.gpu_percent == 0) step.gpu_percent.reset();
+  if (name == "extern" && step.gpu_peak == Bytes{}) step.gpu_peak.reset();
+  return step;
+}
+
+// Their types are named like 1g.10gb.
+bool names_gpu_slices(std::string_view tres) {
+  const std::size_t typed = tres.find("gres/gpu:");
+  if (typed == std::string_view::npos) return false;
+  const auto [cores, mem] = split_once(split_once(tres.substr(typed), '=').first, '.');
+  return cores.ends_with('g') && contains(mem, "gb");
 }
 
 }  // namespace
@@ -229,6 +276,7 @@ JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
   job_.shows_token = would_show_token(row[Column::command_line]);
   job_.state = state.state;
   job_.name = row[Column::name];
+  job_.comment = row[Column::comment];
   job_.user = row[Column::user];
   job_.account = row[Column::account];
   job_.partition = row[Column::partition];
@@ -244,6 +292,7 @@ JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
 
   const Tres given = allocation(row);
   job_.held = recorded_request(row, given);
+  has_gpu_slices_ = given.gpus && names_gpu_slices(row[Column::allocated]);
   const RecordedTimes times = recorded_times(row, instants, job_.submitted);
   if (held_resources(row, state, times)) {
     job_.runs.push_back(recorded_run(row, state, times, given));
@@ -256,39 +305,13 @@ JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
 
 void JobRecord::add_step(const AccountingRow& row, InstantReader& instants) {
   const std::string_view step = split_once(row.id(), '.').second;
-  const bool is_script = !step.empty() && !is_digit(step.front());
   const State state = recorded_state(row).state;
   const ExitStatus step_exit = cell(row, Column::exit_code, to_exit_status).value_or(ExitStatus{});
-  const auto peak = step_peak(row, is_script);
-  step_cpu_ = std::min<Milliseconds>(step_cpu_ + cpu_used(row), max_duration * 100);
+  usage_.add(recorded_step(row, step, instants));
   step_running_ |= state == State::running;
   // Where Slurm enforces memory by polling, all that shows of it is a step that root cancelled.
   step_out_of_memory_ |= state == State::out_of_memory || row[Column::state] == "CANCELLED by 0";
   if (step == "batch") script_exit_ = step_exit;
-  if (!peak) {
-    peak_unknown_ = true;
-  } else if (is_script) {
-    script_peak_ = std::max(script_peak_, *peak);
-  } else if (*peak > Bytes{}) {
-    steps_.push_back({cell(row, Column::started, instants), cell(row, Column::ended, instants), *peak});
-  }
-}
-
-// Steps that ran side by side add up; those that ran in turn do not.
-Bytes JobRecord::peak_of_steps() const {
-  Bytes peak = script_peak_;
-  std::vector<std::pair<Instant, std::int64_t>> changes;
-  for (const StepMemory& step : steps_) {
-    peak = std::max(peak, step.peak);
-    if (steps_.size() == 1 || !step.started || step.ended <= step.started) continue;
-    const std::int64_t kilobytes = std::min(step.peak, TiB * 4096).in(KiB);
-    changes.emplace_back(*step.started, kilobytes);
-    changes.emplace_back(*step.ended, -kilobytes);
-  }
-  std::ranges::sort(changes);
-  std::int64_t held = 0;
-  for (const auto& [instant, change] : changes) peak = std::max(peak, KiB * (held += change));
-  return std::min(peak, max_bytes);
 }
 
 bool JobRecord::was_killed_for_memory(const Run& run) const {
@@ -302,8 +325,9 @@ Observation JobRecord::finish() && {
   job_.settled = is_final(job_.state) && !step_running_ && !is_stub_;
   if (job_.runs.empty() || !job_.runs.back().ended) return std::move(job_);
   Run& run = job_.runs.back();
-  if (!run.cpu && step_cpu_ > 0ms) run.cpu = step_cpu_;
-  if (const Bytes peak = peak_of_steps(); peak > Bytes{} && !peak_unknown_) run.peak_mem = peak;
+  usage_.apply_to(run);
+  if (has_gpu_slices_ && run.gpu_time == 0ms) run.gpu_time.reset();
+  if (has_gpu_slices_ && run.peak_gpu_mem == Bytes{}) run.peak_gpu_mem.reset();
   if (was_killed_for_memory(run)) job_.state = run.state = State::out_of_memory;
   run.exit_code = either(exit_.exit_code(run.state), script_exit_.exit_code(run.state));
   return std::move(job_);

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
+#include "rq/scheduler/slurm/status/step_usage.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 #include "rq/scheduler/types.hpp"
 
@@ -17,7 +17,7 @@ enum class Column {
   id, raw_id, state, exit_code, reason, name, user, account, partition, comment, command_line, hosts,
   submitted, eligible, started, ended, elapsed, elapsed_seconds, suspended, time_limit, time_limit_minutes,
   allocated, cores, nodes, gres, core_time, core_seconds, requested, requested_cores, requested_nodes, requested_mem,
-  tasks, cpu, user_cpu, system_cpu, usage, largest_rss, mean_rss,
+  tasks, cpu, user_cpu, system_cpu, usage, mean_usage, largest_usage, largest_rss, mean_rss, restarts,
   unused,
 };
 // clang-format on
@@ -59,23 +59,14 @@ class JobRecord {
   Observation finish() &&;
 
  private:
-  struct StepMemory {
-    std::optional<Instant> started;
-    std::optional<Instant> ended;
-    Bytes peak;
-  };
-
-  Bytes peak_of_steps() const;
   bool was_killed_for_memory(const Run& run) const;
 
   Observation job_;
   ExitStatus exit_;
   ExitStatus script_exit_;
-  Milliseconds step_cpu_{};
-  /// Of the steps that last as long as the job, such as its script.
-  Bytes script_peak_;
-  std::vector<StepMemory> steps_;
-  bool peak_unknown_ = false;
+  StepUsage usage_;
+  /// Slurm cannot measure a slice of a GPU, and shows zeros for it.
+  bool has_gpu_slices_ = false;
   bool step_running_ = false;
   bool is_stub_ = false;
   bool step_out_of_memory_ = false;
