@@ -88,6 +88,22 @@ def test_a_kill_is_a_lower_bound_and_no_measurement(roomy):
     assert auto(roomy) == size(found) and found["mem_bytes"] > 2000 * M and found["time_s"] > 3 * 3600
 
 
+def test_a_success_at_the_limit_is_no_reason_to_grow_even_with_a_margin(roomy):
+    roomy.use_site('[margin]\nmem = "10%"')
+    remember(roomy, *runs(6, mem=2048, peak=2047))
+    assert auto(roomy)[0] == sizing(roomy)["mem_bytes"] == 2 * G
+    assert "6 peaked at the limit" in sizing(roomy)["rule"]
+
+
+def test_auto_takes_the_most_that_fits(local):
+    local.site.profile = '[queue.all]\nmax_mem = "1G"\nmax_time = "12h"\n'
+    local.use_site()
+    remember(local, *runs(6, hours=17, limit=24))
+    assert auto(local) == (G, 12 * 3600)
+    explained = local.run("rq-match", "--class", "align", "--time", "auto", "--explain").stdout
+    assert "to 12h, the most that fits" in explained
+
+
 def test_other_peoples_jobs_teach_nothing(roomy):
     remember(roomy, *runs(6), *runs(user="colleague", peak=7000), *runs(user="colleague", name="theirs"))
     assert sizing(roomy)["samples"] == sizing(roomy, "--replay")["scored"] + 5 == 6

@@ -45,14 +45,13 @@ std::string enlarge(const Site& site, LedgerAdvisor& advisor, const Job& job, co
   const ClassLearners& history = advisor.learners(job.job_class);
   if (job.state == State::timeout) {
     const Seconds had = last.time_limit.value_or(last.run.elapsed);
-    const Seconds wanted = std::max(size_after_kill(had, history.time.usual_largest()), had + had / 2);
+    const Seconds wanted = size_after_kill(had, history.time.usual_largest());
     if (!grow(profile, advisor, request, &Request::least_time, &Queue::time, had, wanted)) return "";
     return fmt::format("time {} -> {}", format_duration(had), format_duration(*request.least_time));
   }
-  const Bytes had = job.grant && job.grant->mem ? *job.grant->mem : last.run.peak_mem.value_or(Bytes{});
-  // Retries are few, so each one is a real step.
-  const Bytes wanted = std::max(size_after_kill(had, history.mem.usual_largest()),
-                                Bytes{had.count() + had.count() / 2}.rounded_up_to(MiB));
+  const Bytes had =
+      job.grant && job.grant->mem ? *job.grant->mem : last.run.peak_on_a_node().value_or(Bytes{});
+  const Bytes wanted = size_after_kill(had, history.mem.usual_largest());
   if (had == Bytes{} || !grow(profile, advisor, request, &Request::least_mem, &Queue::mem, had, wanted))
     return "";
   return fmt::format("memory {} -> {}", format_bytes(had), format_bytes(*request.least_mem));

@@ -5,148 +5,12 @@
 #include <fmt/format.h>
 
 #include "rq/plan/decided.hpp"
+#include "rq/plan/evaluation.hpp"
 #include "rq/plan/layout.hpp"
+#include "rq/plan/nearest_fit.hpp"
 
 namespace rq {
 namespace {
-
-// Works out the layers' values under what the user stated: GPUs, then cores, then memory.
-class Evaluation {
- public:
-  Evaluation(const Profile& profile, const ResolvedRequest& resolved)
-      : profile_(profile), resolved_(resolved) {
-    const Request& request = *resolved.request;
-    size = request.script;
-    overlay(size, request.flags);
-    const auto origin = [&](auto states) {
-      return states(request.flags) ? Origin::flag : states(request.script) ? Origin::script : Origin::none;
-    };
-    // Several tasks say how many cores there are, even without a count for each.
-    origins.cores =
-        origin([](const Size& s) { return states_cores(s) || s.tasks > 1 || s.tasks_per_node > 1; });
-    origins.mem = origin(states_mem);
-    origins.gpus = origin(states_gpus);
-    origins.nodes = origin([](const Size& s) { return s.nodes.has_value(); });
-    origins.time = origin([](const Size& s) { return s.time || s.all_time; });
-    if (request.input) variables.input = static_cast<double>(request.input->count());
-  }
-
-  /// With `strict` off, a value that needs the unknown input size is left out.
-  void run(bool strict) {
-    strict_ = strict;
-    if (!resolved_.has_unlike_parts()) fill_all_but_time();
-    fill(Computed::time, size.time, origins.time);
-  }
-
-  /// Whether the topmost layer that speaks of the value says "auto".
-  bool learns(Computed value, bool Layer::* learn) const {
-    for (std::size_t count = resolved_.layers.size(); count > 0 && count >= top_of(value); --count) {
-      if (resolved_.layers[count - 1]->*learn) return true;
-    }
-    return false;
-  }
-
-  Size size;
-  Origins origins;
-  Variables variables;
-
- private:
-  void fill_all_but_time() {
-    if (size.gpu_type.empty()) size.gpu_type = resolved_.text(&Layer::gpu_type);
-    size.exclusive = size.exclusive || resolved_.value(&Layer::exclusive).value_or(false);
-    fill_count(Computed::nodes, size.nodes, origins.nodes);
-    if (Origin unused = Origin::none; origins.cores == Origin::none && !size.tasks) {
-      fill_count(Computed::tasks, size.tasks, unused);
-    }
-    fill_count(Computed::gpus, size.gpus, origins.gpus);
-    if (!states_gpus(size) && !resolved_.request->flags.gpu_type.empty()) size.total_gpus = 1;
-    variables.gpus =
-        static_cast<double>(size.gpus.value_or(size.total_gpus.value_or(size.gpus_per_task.value_or(0))));
-    if (top_of(Computed::cores_per_task) > top_of(Computed::cores) || size.tasks > 1) {
-      fill_count(Computed::cores_per_task, size.cores_per_task, origins.cores);
-    } else {
-      fill_count(Computed::cores, size.cores, origins.cores);
-    }
-    const Grant so_far = per_node(size);
-    variables.gpus = static_cast<double>(so_far.gpus);
-    variables.cores = static_cast<double>(so_far.cores);
-    fill_mem(so_far);
-    if (Origin unused = Origin::none; !size.disk) fill(Computed::disk, size.disk, unused);
-  }
-
-  // How many layers there are up to the topmost that sets the value, among the first `below`.
-  std::size_t top_of(Computed value, std::size_t below = SIZE_MAX) const {
-    std::size_t count = std::min(below, resolved_.layers.size());
-    while (count > 0 && !(*resolved_.layers[count - 1])[value]) --count;
-    return count;
-  }
-
-  std::optional<double> evaluate(Computed value, std::size_t count) const {
-    const Expression& expression = *(*resolved_.layers[count - 1])[value];
-    Variables seen = variables;
-    const auto from_below = [&](std::optional<double> built_in) {
-      const std::size_t lower = top_of(value, count - 1);
-      return lower > 0 ? evaluate(value, lower) : built_in;
-    };
-    if (value == Computed::gpus && expression.uses(Variable::gpus)) seen.gpus = from_below(0);
-    if (value == Computed::cores && expression.uses(Variable::cores)) seen.cores = from_below(1);
-    if (value == Computed::mem && expression.uses(Variable::mem)) seen.mem = from_below(std::nullopt);
-    const auto result = expression.evaluate(seen);
-    if (!result && strict_) {
-      const bool lacks_input = expression.uses(Variable::input) && !seen.input;
-      throw InputError(fmt::format("{} needs {}", quote(value, expression),
-                                   lacks_input
-                                       ? "the size of the input; give --input PATH or --input-size SIZE"
-                                       : "a memory size, and nothing sets one; give --mem"));
-    }
-    return result;
-  }
-
-  std::string quote(Computed value, const Expression& expression) const {
-    return fmt::format("{} = \"{}\" for class {}", key_of(value).name, printable(expression.text()),
-                       in_quotes(resolved_.request->job_class));
-  }
-
-  template <typename T>
-  void fill(Computed value, std::optional<T>& target, Origin& origin, double most = 1e18) {
-    const std::size_t count = origin == Origin::none ? top_of(value) : 0;
-    const auto result = count > 0 ? evaluate(value, count) : std::nullopt;
-    if (!result) return;
-    if (*result < 0 || *result > most) {
-      throw InputError(fmt::format("{} gives {}, which is out of range",
-                                   quote(value, *(*resolved_.layers[count - 1])[value]), *result));
-    }
-    // To a scheduler, zero memory or time would mean all there is.
-    target = T{std::max<std::int64_t>(round_up(*result), value == Computed::gpus ? 0 : 1)};
-    origin = resolved_.layers[count - 1] == &profile_.defaults ? Origin::defaults : Origin::job_class;
-  }
-
-  void fill_count(Computed value, std::optional<Count>& target, Origin& origin) {
-    fill(value, target, origin, max_count);
-  }
-
-  void fill_mem(const Grant& so_far) {
-    if (top_of(Computed::mem_per_core) > top_of(Computed::mem)) {
-      fill(Computed::mem_per_core, size.mem_per_core, origins.mem);
-    } else if (origins.mem == Origin::none) {
-      fill(Computed::mem, size.mem, origins.mem);
-      // Memory that follows the cores must still do so when the tasks are spread over several nodes.
-      if (size.mem && so_far.layout.free_nodes &&
-          (*resolved_.layers[top_of(Computed::mem) - 1])[Computed::mem]->uses(Variable::cores)) {
-        size.mem_per_core = Bytes{ceil_div(size.mem->count(), so_far.cores)};
-        size.mem.reset();
-      }
-    }
-    const auto mem = size.mem_per_core  ? *size.mem_per_core * so_far.cores
-                     : size.mem_per_gpu ? *size.mem_per_gpu * so_far.gpus
-                                        : size.mem;
-    if (mem) variables.mem = static_cast<double>(mem->count());
-  }
-
-  const Profile& profile_;
-  const ResolvedRequest& resolved_;
-  bool strict_ = true;
-};
 
 std::string place_of(const Source& source) { return fmt::format("{}:{}", source.file, source.line); }
 
@@ -166,11 +30,12 @@ void gather_layers(const Profile& profile, ResolvedRequest& resolved, Strings* s
   resolved.layers.reserve(4);
   resolved.layers.push_back(&profile.defaults);
   const std::string& name = resolved.request->job_class;
-  if (name.empty()) return;
   const auto classes = profile.classes.matching(name);
-  if (steps != nullptr && classes.empty())
+  if (steps != nullptr && classes.empty() && !name.empty())
     steps->push_back("no class of the profile matches " + in_quotes(name));
   for (const JobClass* job_class : classes) {
+    // A job with no class matches "*" and is under its rules, but takes its values from [defaults].
+    if (name.empty()) break;
     resolved.layers.push_back(&job_class->layer);
     if (steps == nullptr) continue;
     steps->push_back(fmt::format("class \"{}\" ({}): {}", job_class->glob.pattern(),
@@ -197,7 +62,9 @@ void gather_layers(const Profile& profile, ResolvedRequest& resolved, Strings* s
   }
 }
 
-void apply_history(Evaluation& values, const Request& request, Advisor* advisor, Strings* steps) {
+// Gives the learned memory's ceiling, if it has one.
+std::optional<Bytes> apply_history(Evaluation& values, const Request& request, Advisor* advisor,
+                                   Strings* steps) {
   Size& size = values.size;
   const auto wanted = [&](bool by_flag, Origin origin, Computed value, bool Layer::* learn) {
     return by_flag || (origin < Origin::script && values.learns(value, learn));
@@ -209,6 +76,7 @@ void apply_history(Evaluation& values, const Request& request, Advisor* advisor,
                      : fmt::format("{} auto: falls back to the configured value: {}", name, advice.basis));
   };
   const std::string no_history = "there is no history yet";
+  std::optional<Bytes> mem_ceiling;
   if (!size.total_cores && wanted(size.auto_mem, values.origins.mem, Computed::mem, &Layer::auto_mem)) {
     const auto advice = advisor != nullptr ? advisor->mem(request.job_class, request.input)
                                            : Advisor::Advice<Bytes>{.basis = no_history};
@@ -216,6 +84,7 @@ void apply_history(Evaluation& values, const Request& request, Advisor* advisor,
     if (advice.value) {
       overlay(size, {.mem = advice.value});
       values.origins.mem = Origin::learned;
+      mem_ceiling = advice.ceiling;
     }
   }
   if (wanted(size.auto_time, values.origins.time, Computed::time, &Layer::auto_time)) {
@@ -227,6 +96,7 @@ void apply_history(Evaluation& values, const Request& request, Advisor* advisor,
       values.origins.time = Origin::learned;
     }
   }
+  return mem_ceiling;
 }
 
 void apply_retry(ResolvedRequest& resolved) {
@@ -311,7 +181,7 @@ ResolvedRequest resolve(const Profile& profile, const Request& request, Advisor*
   check_resizable(request);
   Evaluation values(profile, resolved);
   values.run(resolved.refusal.empty());
-  apply_history(values, request, advisor, steps);
+  const std::optional<Bytes> mem_ceiling = apply_history(values, request, advisor, steps);
   resolved.requested = per_node(values.size);
   resolved.all_mem = values.size.all_mem;
   resolved.all_time = values.size.all_time;
@@ -319,11 +189,14 @@ ResolvedRequest resolve(const Profile& profile, const Request& request, Advisor*
   Margin margin = request.without_margin ? Margin{} : profile.margin;
   if (resolved.has_unlike_parts()) margin.mem = Margin{}.mem;
   resolved.padded = with_margin(resolved.requested, margin);
+  if (mem_ceiling) resolved.padded.mem = std::min(resolved.padded.mem, mem_ceiling);
   apply_retry(resolved);
   resolved.decided = decided_by_rq(resolved, values.size);
   check_gpus_are_clear(resolved, values.size);
   leave_to_scheduler(profile, resolved);
   if (steps != nullptr) explain_request(resolved, *steps);
+  fit_learned_sizes(profile, resolved);
+  if (steps != nullptr) steps->insert(steps->end(), resolved.notes.begin(), resolved.notes.end());
   return resolved;
 }
 

@@ -20,6 +20,8 @@ class Advisor {
   struct Advice {
     std::optional<T> value;
     std::string basis;
+    /// Set if the value rests on jobs that succeeded at their limit: the margin must not take it past this.
+    std::optional<T> ceiling;
   };
 
   virtual ~Advisor() = default;
@@ -47,6 +49,8 @@ struct ResolvedRequest {
   std::vector<const Layer*> layers;
   /// A rule's `fail`.
   std::string refusal;
+  /// How learned sizes were changed so that the job fits a queue.
+  Strings notes;
 
   /// See Size::total_cores.
   bool has_unlike_parts() const { return request->script.total_cores.has_value(); }

@@ -18,7 +18,8 @@ Advisor::Advice<Amount> advise(const Learner<Amount>& learner, std::optional<Byt
   if (!found.amount) return answers[input] = {.basis = found.rule};
   return answers[input] = {found.amount,
                            fmt::format("the history of {} ({}; about {:.1f}% may need more)",
-                                       counted(found.samples, "job"), found.rule, found.failure_rate * 100)};
+                                       counted(found.samples, "job"), found.rule, found.failure_rate * 100),
+                           found.ceiling};
 }
 
 }  // namespace
@@ -27,15 +28,14 @@ ClassLearners::ClassLearners(const SizingSettings& settings) : mem(settings), ti
 
 void ClassLearners::add(const PastAttempt& past) {
   const Run& run = past.run;
-  const auto on_a_node = [&](std::optional<Bytes> total) {
-    return Bytes{ceil_div(total.value_or(Bytes{}).count(), std::max<Count>(run.nodes.value_or(1), 1))};
-  };
+  const std::optional<Bytes> limit = past.node_limit();
+  const Bytes peak = past.node_peak().value_or(Bytes{});
   if (run.state == State::out_of_memory) {
-    mem.add({past.input, on_a_node(run.mem ? run.mem : run.peak_mem), run.elapsed, true});
+    mem.add({past.input, limit.value_or(peak), run.elapsed, true});
   } else if (run.state == State::timeout) {
     time.add({past.input, past.time_limit.value_or(run.elapsed), run.elapsed, true});
   } else if (run.state == State::completed) {
-    mem.add({past.input, on_a_node(run.peak_mem), run.elapsed});
+    mem.add({past.input, peak, run.elapsed, false, limit});
     time.add({past.input, std::max(run.elapsed, 1s), run.elapsed});
   }
 }
@@ -43,11 +43,9 @@ void ClassLearners::add(const PastAttempt& past) {
 LedgerAdvisor::ClassAdvice& LedgerAdvisor::advice_for(const std::string& job_class) {
   if (const auto known = by_class_.find(job_class); known != by_class_.end()) return known->second;
   if (by_class_.size() >= max_remembered_answers) by_class_.clear();
-  ClassAdvice learned{.learners = ClassLearners(site_.profile().sizing)};
-  if (site_.history().exists()) {
-    const std::string& site_name = site_.name();
-    // More than the window, since not every attempt measures both memory and time.
-    for (const PastAttempt& past : class_history(site_.history(), site_name, job_class, 2 * sizing_window)) {
+  ClassAdvice learned{.learners = ClassLearners(settings_)};
+  if (ledger_.exists()) {
+    for (const PastAttempt& past : class_history(ledger_, site_, job_class)) {
       learned.learners.add(past);
     }
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "rq/plan/resolve.hpp"
 #include "rq/site/site.hpp"
@@ -12,7 +13,7 @@
 
 namespace rq {
 
-/// What a class's own ended attempts teach.
+/// What a class's ended attempts teach. A report takes them from a LedgerAdvisor, and so agrees with `auto`.
 struct ClassLearners {
   MemoryLearner mem;
   TimeLearner time;
@@ -25,10 +26,15 @@ struct ClassLearners {
 /// Learns each class once, when it is first asked about.
 class LedgerAdvisor : public Advisor {
  public:
-  explicit LedgerAdvisor(const Site& site) : site_(site) {}
+  explicit LedgerAdvisor(const Site& site)
+      : LedgerAdvisor(site.history(), site.name(), site.profile().sizing) {}
+  /// For a report, which may have no scheduler. `site` is the name under which the ledger keeps the jobs.
+  LedgerAdvisor(Ledger& ledger, std::string site, const SizingSettings& settings)
+      : ledger_(ledger), site_(std::move(site)), settings_(settings) {}
 
   Advice<Bytes> mem(const std::string& job_class, std::optional<Bytes> input) override;
   Advice<Seconds> time(const std::string& job_class, std::optional<Bytes> input) override;
+  /// The result lasts until another class is asked about.
   const ClassLearners& learners(const std::string& job_class) { return advice_for(job_class).learners; }
 
  private:
@@ -40,7 +46,9 @@ class LedgerAdvisor : public Advisor {
   };
   ClassAdvice& advice_for(const std::string& job_class);
 
-  const Site& site_;
+  Ledger& ledger_;
+  std::string site_;
+  SizingSettings settings_;
   std::map<std::string, ClassAdvice> by_class_;
 };
 

@@ -10,6 +10,10 @@ namespace rq::sizing {
 namespace {
 
 constexpr double outlier_ratio = 1.5;
+// A retry gets this multiple of the largest need seen. Retries are few, so each is also a real step.
+constexpr double retry_headroom = 1.1;
+constexpr double least_retry_step = 1.5;
+constexpr double blind_retry_step = 2;
 // At a failure_cost of 1: a kill costs this part of the job's size, on top of the waste...
 constexpr double kill_penalty = 0.5;
 // ...and no size is chosen that more than this part of the scenarios exceed.
@@ -22,7 +26,7 @@ constexpr std::array margins{0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.07, 
 
 // The memory that a killed job goes on to hold, plus the penalty.
 double kill_cost(const Scenarios& scenarios, double size, const CostFactors& factors) {
-  return std::max(retry_headroom * std::min(factors.largest_seen, scenarios.back().need), size) +
+  return retry_size(size, std::min(factors.largest_seen, scenarios.back().need)) +
          kill_penalty * factors.failure_cost * size;
 }
 
@@ -77,13 +81,37 @@ double tame_outliers(Scenarios& scenarios) {
     longest = std::max(longest, past.runtime);
   }
   for (Scenario& past : scenarios) past.runtime = std::min(past.runtime, runner_up);
-  const double next = scenarios[scenarios.size() - 2].need;
-  if (!is_outlier(scenarios.back().need, next)) return 0;
-  scenarios.back().need = next;
+  const Scenario& next = scenarios[scenarios.size() - 2];
+  if (!is_outlier(scenarios.back().need, next.need)) return 0;
+  scenarios.back().need = next.need;
+  scenarios.back().ceiling = next.ceiling;
   return scenarios.back().weight;
 }
 
+// Takes back the part of the margin that only upper bounds ask for.
+void hold_to_ceilings(Choice& choice, const Scenarios& scenarios) {
+  double measured = 0;
+  double ceiling = 0;
+  for (const Scenario& past : scenarios) {
+    if (past.need > choice.size) break;
+    if (past.ceiling) {
+      ceiling = std::max(ceiling, *past.ceiling);
+    } else {
+      measured = past.need * (1 + choice.margin);
+    }
+  }
+  if (measured >= choice.size) return;
+  choice.size = std::min(choice.size, std::max(measured, ceiling));
+  if (ceiling > measured) choice.ceiling = ceiling;
+}
+
 }  // namespace
+
+double retry_size(double killed_at, double usual_largest) {
+  const double above_all = retry_headroom * usual_largest;
+  return above_all > killed_at ? std::max(above_all, least_retry_step * killed_at)
+                               : blind_retry_step * killed_at;
+}
 
 bool is_outlier(double largest, double next) { return largest > outlier_ratio * next; }
 
@@ -112,6 +140,7 @@ Choice cheapest_size(Scenarios scenarios, const CostFactors& factors) {
     lowest = cost;
     best = {size, margin, std::min(failure_rate, 1.0), outlier_weight > 0};
   }
+  hold_to_ceilings(best, scenarios);
   return best;
 }
 

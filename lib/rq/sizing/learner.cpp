@@ -14,6 +14,8 @@ namespace rq {
 namespace {
 
 constexpr double least_memory_scatter = 0.001;
+// The kernel frees page cache in batches and the scheduler samples, so a full job may read a little off.
+constexpr double at_limit_tolerance = 0.02;
 // Run times vary with the node and its load. Spare time is not charged, while a time-out loses a whole run.
 constexpr double least_time_scatter = 0.1;
 constexpr double time_failure_weight = 20;
@@ -36,23 +38,34 @@ Amount whole_steps(double size) {
 }
 
 template <typename Amount>
-Amount next_size(Amount killed_at, Amount largest) {
-  const auto above_all = whole_steps<Amount>(sizing::retry_headroom * static_cast<double>(largest.count()));
-  return above_all > killed_at ? above_all : whole_steps<Amount>(2 * static_cast<double>(killed_at.count()));
+Amount next_size(Amount killed_at, Amount usual_largest) {
+  return whole_steps<Amount>(
+      sizing::retry_size(static_cast<double>(killed_at.count()), static_cast<double>(usual_largest.count())));
 }
+
+bool is_upper_bound(const SizingSample<Bytes>& sample) {
+  return !sample.killed && sample.limit && peaked_at_limit(sample.value, *sample.limit);
+}
+
+bool is_upper_bound(const SizingSample<Seconds>& /*sample*/) { return false; }
 
 std::string too_few_samples(Count samples) {
   return fmt::format("too few samples ({} of {})", samples, min_sizing_samples);
 }
 
-std::string rule_in_words(const sizing::InputEffect& effect, const sizing::Choice& choice, Count kills) {
+std::string rule_in_words(const sizing::InputEffect& effect, const sizing::Choice& choice, Count kills,
+                          Count at_limit) {
   std::string rule = effect.neighbours ? "jobs of similar input size" : "recent jobs";
   if (effect.extrapolated) {
     rule += ", extrapolated to an unusually large input";
   } else if (effect.trend) {
     rule += ", scaled by input size";
   }
-  rule += fmt::format(", plus {:.3g}%", choice.margin * 100);
+  if (choice.ceiling) {
+    rule += fmt::format("; {} peaked at the limit, which is an upper bound and no reason to grow", at_limit);
+  } else {
+    rule += fmt::format(", plus {:.3g}%", choice.margin * 100);
+  }
   if (choice.outlier_ignored) rule += "; 1 outlier set aside";
   if (kills > 0) rule += fmt::format("; allows for {}", counted(kills, "kill"));
   return rule;
@@ -61,6 +74,10 @@ std::string rule_in_words(const sizing::InputEffect& effect, const sizing::Choic
 double as_number(Bytes input) { return static_cast<double>(std::max(input, Bytes{}).count()); }
 
 }  // namespace
+
+bool peaked_at_limit(Bytes peak, Bytes limit) {
+  return limit > Bytes{} && std::abs(as_number(peak) / as_number(limit) - 1) <= at_limit_tolerance;
+}
 
 template <typename Amount>
 void Learner<Amount>::add(const SizingSample<Amount>& sample) {
@@ -74,8 +91,9 @@ Recommendation<Amount> Learner<Amount>::recommend(std::optional<Bytes> input) co
   constexpr bool is_memory = std::is_same_v<Amount, Bytes>;
   const Count kills = std::ranges::count_if(samples_, &SizingSample<Amount>::killed);
   const Count measured = std::ssize(samples_) - kills;
+  const Count at_limit = std::ranges::count_if(samples_, [](const auto& one) { return is_upper_bound(one); });
   if (measured < min_sizing_samples)
-    return {.samples = measured, .kills = kills, .rule = too_few_samples(measured)};
+    return {.samples = measured, .kills = kills, .rule = too_few_samples(measured), .at_limit = at_limit};
 
   sizing::Scenarios scenarios;
   scenarios.reserve(samples_.size());
@@ -84,6 +102,10 @@ Recommendation<Amount> Learner<Amount>::recommend(std::optional<Bytes> input) co
                          .need = static_cast<double>(sample.value.count()),
                          .runtime = is_memory ? std::clamp(sample.runtime.count(), 1.0, 1e10) : 1,
                          .killed = sample.killed});
+    if (!is_upper_bound(sample)) continue;
+    sizing::Scenario& bounded = scenarios.back();
+    bounded.ceiling = static_cast<double>(sample.limit->count());
+    bounded.need = std::min(bounded.need, *bounded.ceiling);
   }
   sizing::guess_needs_of_killed(scenarios);
   sizing::weigh_by_age(scenarios);
@@ -96,8 +118,13 @@ Recommendation<Amount> Learner<Amount>::recommend(std::optional<Bytes> input) co
   const sizing::Choice choice = sizing::cheapest_size(std::move(scenarios), factors);
   // However alike a few samples are, they cannot show that failures are rare.
   const double failure_rate = std::max(choice.failure_rate, 0.5 / static_cast<double>(measured + 1));
-  return {whole_steps<Amount>(choice.size), measured, kills, rule_in_words(effect, choice, kills),
-          failure_rate};
+  return {whole_steps<Amount>(choice.size),
+          measured,
+          kills,
+          rule_in_words(effect, choice, kills, at_limit),
+          failure_rate,
+          at_limit,
+          choice.ceiling ? std::optional{whole_steps<Amount>(*choice.ceiling)} : std::nullopt};
 }
 
 template <typename Amount>
@@ -105,6 +132,7 @@ Amount Learner<Amount>::usual_largest() const {
   Amount largest{};
   Amount next{};
   for (const auto& sample : samples_) {
+    if (sample.killed) continue;
     next = std::max(next, std::min(largest, sample.value));
     largest = std::max(largest, sample.value);
   }
@@ -116,8 +144,10 @@ Amount Learner<Amount>::usual_largest() const {
 template class Learner<Bytes>;
 template class Learner<Seconds>;
 
-Bytes size_after_kill(Bytes killed_at, Bytes largest_peak) { return next_size(killed_at, largest_peak); }
-Seconds size_after_kill(Seconds killed_at, Seconds longest_run) { return next_size(killed_at, longest_run); }
+Bytes size_after_kill(Bytes killed_at, Bytes usual_largest) { return next_size(killed_at, usual_largest); }
+Seconds size_after_kill(Seconds killed_at, Seconds usual_largest) {
+  return next_size(killed_at, usual_largest);
+}
 
 Recommendation<Count> recommend_cores(std::span<const CoreSample> samples) {
   std::vector<Count> needs;

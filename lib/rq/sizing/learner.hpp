@@ -21,6 +21,11 @@ inline constexpr std::size_t sizing_window = 256;
 /// With fewer measurements there is no recommendation. Kills do not count towards it.
 inline constexpr Count min_sizing_samples = 5;
 
+/// Whether a job that succeeded used about all the memory that it had. Such a peak may be page cache, which
+/// fills any limit, so it only shows that the job needs no more. A peak well over the limit is a
+/// measurement, from a site that does not enforce limits.
+bool peaked_at_limit(Bytes peak, Bytes limit);
+
 /// One attempt. Leave out those that were cancelled, or failed for another reason, or were not measured.
 template <typename Amount>
 struct SizingSample {
@@ -31,6 +36,8 @@ struct SizingSample {
   std::chrono::duration<double> runtime{};
   /// Killed at its limit for this resource: it needed more than `value`, by an unknown amount.
   bool killed = false;
+  /// The memory that a job which was not killed had been given. Not used in sizing time.
+  std::optional<Amount> limit;
 };
 
 template <typename Amount>
@@ -44,6 +51,10 @@ struct Recommendation {
   std::string rule;
   /// The estimated chance, from 0 to 1, that a job needs more than `amount`.
   double failure_rate = 0;
+  /// How many of `samples` peaked at their limit.
+  Count at_limit = 0;
+  /// Set if `amount` rests on those: a limit at which jobs succeeded, and no less than `amount`.
+  std::optional<Amount> ceiling;
 };
 
 /// Use one for each class and resource, as MemoryLearner or TimeLearner.
@@ -56,7 +67,7 @@ class Learner {
   void add(const SizingSample<Amount>& sample);
   /// Without an input size, it is for a job like any of those seen.
   Recommendation<Amount> recommend(std::optional<Bytes> input = std::nullopt) const;
-  /// The largest value seen, short of a lone outlier, or zero: what to give size_after_kill() for a real job.
+  /// The largest measurement, short of a lone outlier, or zero: what to give size_after_kill().
   Amount usual_largest() const;
 
  private:
@@ -69,10 +80,10 @@ using TimeLearner = Learner<Seconds>;
 extern template class Learner<Bytes>;
 extern template class Learner<Seconds>;
 
-/// The next size to try: a tenth over the largest earlier peak (zero if none) where that is more than the
-/// job had, else twice what it had. Whole MiB or whole minutes.
-Bytes size_after_kill(Bytes killed_at, Bytes largest_peak);
-Seconds size_after_kill(Seconds killed_at, Seconds longest_run);
+/// The least that a retry gets: a tenth over `usual_largest`, and at least half as much again as the job had.
+/// A job that already had that tenth gets twice as much. Whole MiB or whole minutes.
+Bytes size_after_kill(Bytes killed_at, Bytes usual_largest);
+Seconds size_after_kill(Seconds killed_at, Seconds usual_largest);
 
 /// One completed job, with both figures per node.
 struct CoreSample {

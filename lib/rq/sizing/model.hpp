@@ -8,8 +8,8 @@
 
 namespace rq::sizing {
 
-/// A retry gets this multiple of the largest need seen.
-inline constexpr double retry_headroom = 1.1;
+/// The one rule for a retry, for real jobs, the replay and the expected cost alike.
+double retry_size(double killed_at, double usual_largest);
 
 struct Scenario {
   std::optional<double> input;
@@ -17,6 +17,9 @@ struct Scenario {
   double runtime = 1;
   bool killed = false;
   double weight = 1;
+  /// The limit of a job that succeeded at it. Its need is then only an upper bound, and gets no margin past
+  /// this.
+  std::optional<double> ceiling;
 };
 
 using Scenarios = std::vector<Scenario>;
@@ -49,6 +52,8 @@ struct Choice {
   double margin = 0;
   double failure_rate = 0;
   bool outlier_ignored = false;
+  /// Set if `size` rests on a scenario with a ceiling.
+  std::optional<double> ceiling;
 };
 
 /// Whether the largest value is too far above the next to say anything about other jobs.

@@ -8,18 +8,22 @@ namespace {
 struct AttemptsOutcome {
   Count failures = 0;
   double wasted_gb_hours = 0;
+  /// The size that was enough.
+  Bytes last_size;
 };
 
-AttemptsOutcome run_until_it_fits(Bytes size, const ReplayRow& row, Bytes largest_peak) {
+template <typename NextSize>
+AttemptsOutcome run_until_it_fits(Bytes size, const ReplayRow& row, NextSize after_kill) {
   const Bytes peak = std::min(row.peak, max_bytes);
   AttemptsOutcome outcome;
   double wasted = 0;
-  for (size = size.rounded_up_to(MiB); size < peak; size = size_after_kill(size, largest_peak)) {
+  for (size = size.rounded_up_to(MiB); size < peak; size = after_kill(size)) {
     ++outcome.failures;
     wasted += static_cast<double>(size.count());
   }
   wasted += static_cast<double>((size - peak).count());
   outcome.wasted_gb_hours = wasted / 1e9 * std::max(row.runtime.count(), 1.0) / 3600;
+  outcome.last_size = size;
   return outcome;
 }
 
@@ -42,21 +46,30 @@ void SizingReplay::add(const ReplayRow& row) {
   auto found = classes_.find(row.job_class);
   if (found == classes_.end())
     found = classes_.emplace(row.job_class, ClassState{MemoryLearner{settings_}}).first;
-  auto& [learner, largest_peak, score] = found->second;
+  MemoryLearner& learner = found->second.learner;
+  ReplayScore& score = found->second.score;
 
+  std::optional<Bytes> limit = row.request;
   if (const auto advice = learner.recommend(row.input); advice.amount) {
-    const auto learned = run_until_it_fits(*advice.amount, row, largest_peak);
+    const auto least_for_retry = [usual = learner.usual_largest()](Bytes had) {
+      return size_after_kill(had, usual);
+    };
+    // A real retry is planned anew, when the kill is already in its class's history.
+    const auto learned = run_until_it_fits(*advice.amount, row, [&](Bytes had) {
+      learner.add({.input = row.input, .value = had, .runtime = row.runtime, .killed = true});
+      return std::max(least_for_retry(had), learner.recommend(row.input).amount.value_or(Bytes{}));
+    });
+    limit = learned.last_size;
     score += {1, learned.failures, learned.wasted_gb_hours, advice.failure_rate};
     if (row.request > Bytes{}) {
-      const auto recorded = run_until_it_fits(*row.request, row, largest_peak);
+      const auto recorded = run_until_it_fits(*row.request, row, least_for_retry);
       score += {.with_request = 1,
                 .request_failures = recorded.failures,
                 .request_wasted_gb_hours = recorded.wasted_gb_hours,
                 .saved_gb_hours = recorded.wasted_gb_hours - learned.wasted_gb_hours};
     }
   }
-  learner.add({.input = row.input, .value = row.peak, .runtime = row.runtime});
-  largest_peak = std::max(largest_peak, row.peak);
+  learner.add({.input = row.input, .value = row.peak, .runtime = row.runtime, .limit = limit});
 }
 
 ReplayScore SizingReplay::total() const {

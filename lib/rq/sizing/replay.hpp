@@ -52,7 +52,6 @@ class SizingReplay {
  private:
   struct ClassState {
     MemoryLearner learner;
-    Bytes largest_peak;
     ReplayScore score;
   };
 

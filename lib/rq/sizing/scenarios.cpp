@@ -85,7 +85,13 @@ bool follow_trend(std::span<Scenario> by_input, double input) {
   const double left =
       mean_deviation(each(by_input, [&](const Scenario& past) { return std::log(moved(past)); }));
   if (left > trend_gain * mean_deviation(each(by_input, log_need))) return false;
-  for (Scenario& past : by_input) past.need = moved(past);
+  // Peaks at the limit echo the sizes that were given, so only an input beyond all of theirs lifts a ceiling.
+  const double most_lift = std::max(1.0, trend->at(input) / trend->at(input_of(by_input.back())));
+  for (Scenario& past : by_input) {
+    const double need = moved(past);
+    if (past.ceiling) *past.ceiling *= std::min(need / past.need, most_lift);
+    past.need = need;
+  }
   return true;
 }
 
@@ -150,17 +156,21 @@ double least_need_out_of_reach(std::span<const Scenario> by_input, double input)
 
 void guess_needs_of_killed(Scenarios& scenarios) {
   if (std::ranges::none_of(scenarios, &Scenario::killed)) return;
-  std::vector<double> measured;
-  for (const Scenario& past : scenarios) {
-    if (!past.killed) measured.push_back(past.need);
-  }
-  std::ranges::sort(measured);
+  Scenarios measured = scenarios;
+  std::erase_if(measured, std::mem_fn(&Scenario::killed));
+  std::ranges::sort(measured, {}, &Scenario::need);
   for (Scenario& past : scenarios) {
     if (!past.killed) continue;
     // One larger measurement may be an outlier; the lower median of two or more is not.
-    const auto above = std::ranges::upper_bound(measured, past.need);
+    const auto above = std::ranges::upper_bound(measured, past.need, {}, &Scenario::need);
     const auto larger = measured.end() - above;
-    past.need = larger >= 2 ? above[(larger - 1) / 2] : past.need * need_over_limit;
+    if (larger < 2) {
+      past.need *= need_over_limit;
+      continue;
+    }
+    const Scenario& median = above[(larger - 1) / 2];
+    past.need = median.need;
+    past.ceiling = median.ceiling;
   }
 }
 
@@ -185,7 +195,10 @@ InputEffect adapt_to_input(Scenarios& scenarios, double input) {
     effect.neighbours = favour_neighbours(scenarios, input);
   }
   if (const double growth = least_need / need_at_top(scenarios); growth > 1) {
-    for (Scenario& past : scenarios) past.need *= growth;
+    for (Scenario& past : scenarios) {
+      past.need *= growth;
+      if (past.ceiling) *past.ceiling *= growth;
+    }
   }
   return effect;
 }

@@ -7,6 +7,33 @@
 #include "rq/ledger/selection.hpp"
 
 namespace rq {
+namespace {
+
+constexpr std::string_view past_attempt_columns =
+    "input_bytes, a.started, a.ended, a.elapsed_s, a.state, a.cores, a.nodes, a.mem_bytes, a.cpu_ms,"
+    " a.peak_mem_bytes, a.node_peak_mem_bytes, a.time_s, source = 'rq' AND mem_per_core_bytes IS NULL";
+
+PastAttempt read_past_attempt(Query& rows) {
+  PastAttempt past;
+  Run& run = past.run;
+  rows.read(past.input, run.started, run.ended, run.elapsed, run.state, run.cores, run.nodes, run.mem,
+            run.cpu, run.peak_mem, run.node_peak_mem, past.time_limit, past.has_like_limits);
+  return past;
+}
+
+}  // namespace
+
+std::optional<Bytes> PastAttempt::node_limit() const {
+  if (!run.mem) return std::nullopt;
+  return Bytes{ceil_div(run.mem->count(), std::max<Count>(run.nodes.value_or(1), 1))};
+}
+
+std::optional<Bytes> PastAttempt::node_peak() const {
+  if (run.nodes.value_or(1) <= 1 || !run.mem || !run.peak_mem) return run.peak_on_a_node();
+  // On several nodes the figure may be a sum, and `auto` would multiply a limit that page cache fills.
+  const bool limit_holds = has_like_limits || peaked_at_limit(*run.peak_mem, *run.mem);
+  return limit_holds ? std::min(run.peak_on_a_node(), node_limit()) : run.peak_on_a_node();
+}
 
 std::vector<SiteClass> own_classes(Ledger& ledger, const Selector& selector, TimeRange range) {
   Query rows = ledger.query(
@@ -25,19 +52,18 @@ std::vector<SiteClass> own_classes(Ledger& ledger, const Selector& selector, Tim
 std::vector<MeasuredPeak> measured_peaks(Ledger& ledger, const SiteClass& job_class, const Selector& selector,
                                          TimeRange range) {
   Query rows = ledger.query(
-      fmt::format("SELECT a.started, input_bytes, (a.mem_bytes + {0} - 1) / {0},"
-                  " (a.peak_mem_bytes + {0} - 1) / {0}, a.elapsed_s"
+      fmt::format("SELECT {0}"
                   " FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = job.id"
                   " WHERE class = ? AND site = ? AND source != 'others' AND a.state = 'completed'"
                   " AND a.peak_mem_bytes > 0 AND +a.ended >= {1} AND +a.ended < {2} AND {3}",
-                  "max(coalesce(a.nodes, 1), 1)", to_epoch(range.since), to_epoch(range.until),
-                  selector_sql(selector)),
+                  past_attempt_columns, to_epoch(range.since), to_epoch(range.until), selector_sql(selector)),
       job_class.name, job_class.site);
   bind_selector(rows, selector);
   std::vector<MeasuredPeak> peaks;
   while (rows.next()) {
-    MeasuredPeak& found = peaks.emplace_back();
-    rows.read(found.started, found.input, found.granted, found.peak, found.elapsed);
+    const PastAttempt past = read_past_attempt(rows);
+    peaks.push_back({past.run.started, past.input, past.node_limit(), past.node_peak().value_or(Bytes{}),
+                     past.run.elapsed});
   }
   std::ranges::stable_sort(peaks, {}, &MeasuredPeak::started);
   return peaks;
@@ -47,19 +73,13 @@ std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, 
                                        Count most) {
   std::vector<PastAttempt> history;
   Query rows = ledger.query(
-      "SELECT input_bytes, a.started, a.ended, a.elapsed_s, a.state, a.cores, a.nodes, a.mem_bytes, a.cpu_ms,"
-      " a.peak_mem_bytes, a.time_s FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = "
-      "job.id"
-      " WHERE class = ? AND site = ? AND source != 'others' AND a.state IN ('completed', 'out_of_memory', "
-      "'timeout')"
-      " ORDER BY job.submitted DESC, job.id DESC, a.number DESC LIMIT ?",
+      fmt::format("SELECT {} FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = job.id"
+                  " WHERE class = ? AND site = ? AND source != 'others'"
+                  " AND a.state IN ('completed', 'out_of_memory', 'timeout')"
+                  " ORDER BY job.submitted DESC, job.id DESC, a.number DESC LIMIT ?",
+                  past_attempt_columns),
       job_class, site, most);
-  while (rows.next()) {
-    PastAttempt& past = history.emplace_back();
-    Run& run = past.run;
-    rows.read(past.input, run.started, run.ended, run.elapsed, run.state, run.cores, run.nodes, run.mem,
-              run.cpu, run.peak_mem, past.time_limit);
-  }
+  while (rows.next()) history.push_back(read_past_attempt(rows));
   std::ranges::reverse(history);
   std::ranges::stable_sort(history, {}, [](const PastAttempt& past) { return past.run.started; });
   return history;

@@ -8,6 +8,7 @@
 #include "rq/ledger/ledger.hpp"
 #include "rq/model/run.hpp"
 #include "rq/model/selector.hpp"
+#include "rq/sizing/learner.hpp"
 
 namespace rq {
 
@@ -37,10 +38,17 @@ struct PastAttempt {
   std::optional<Bytes> input;
   Run run;
   std::optional<Seconds> time_limit;
+  /// rq asked for the same memory on each of its nodes.
+  bool has_like_limits = false;
+
+  std::optional<Bytes> node_limit() const;
+  /// The most memory that one node may have had.
+  std::optional<Bytes> node_peak() const;
 };
 
-/// The latest attempts of a class that completed or were killed at a limit, oldest first.
+/// The latest attempts of a class that completed or were killed at a limit, oldest first. By default
+/// they are more than a learner keeps, since not every attempt measures both memory and time.
 std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, const std::string& job_class,
-                                       Count most);
+                                       Count most = 2 * sizing_window);
 
 }  // namespace rq

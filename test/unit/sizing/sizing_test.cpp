@@ -5,6 +5,7 @@
 #include "rq/input/records.hpp"
 #include "rq/sizing/learner.hpp"
 #include "rq/sizing/replay.hpp"
+#include "rq/sizing/store.hpp"
 #include "support/test.hpp"
 
 namespace rq::test {
@@ -91,6 +92,51 @@ TEST_CASE("sizes follow the input, also far beyond those seen", "[sizing]") {
   CHECK(mib_for(alike, GiB) < 1150);
 }
 
+TEST_CASE("only a peak near the limit is at the limit", "[sizing]") {
+  CHECK(peaked_at_limit(GiB, GiB));
+  CHECK(peaked_at_limit(MiB * 1015, GiB));
+  CHECK(peaked_at_limit(MiB * 1026, GiB));
+  CHECK(!peaked_at_limit(MiB * 900, GiB));
+  CHECK(!peaked_at_limit(MiB * 1200, GiB));
+  CHECK(!peaked_at_limit(GiB, Bytes{}));
+}
+
+TEST_CASE("jobs that fill any limit with page cache never raise it", "[sizing]") {
+  const double failure_cost = GENERATE(1, 10);
+  const bool with_inputs = GENERATE(false, true);
+  MemoryLearner learner({failure_cost});
+  // Neither an early kill nor one much larger job may pass an upper bound off as a measurement.
+  learner.add({.value = GiB, .runtime = 1h, .killed = true});
+  learner.add({.value = GiB * 30, .runtime = 1h, .limit = GiB * 30});
+  for (int job = 0; job < 60; ++job) {
+    const Count gib = 1 + job % 5;
+    const auto input = with_inputs ? std::optional{GiB * gib} : std::nullopt;
+    const Bytes configured = GiB * (with_inputs ? 3 + gib : 8);
+    const Bytes limit = job < 5 ? configured : learner.recommend(input).amount.value();
+    REQUIRE(limit <= GiB * 8);
+    learner.add({input, limit - MiB * (job % 3 * 20), 1h, false, limit});
+  }
+  const auto advice = learner.recommend();
+  CHECK(advice.at_limit == 61);
+  CHECK(advice.ceiling >= advice.amount);
+  CHECK_THAT(advice.rule, mentions("61 peaked at the limit, which is an upper bound"));
+
+  for (int kill = 0; kill < 4; ++kill) learner.add({.value = GiB * 8, .runtime = 1h, .killed = true});
+  CHECK(mib_for(learner) > 8192);
+}
+
+TEST_CASE("a peak is never shared out among nodes, but a node had no more than its limit", "[sizing]") {
+  PastAttempt past{.run = {.nodes = 4, .mem = GiB * 256, .peak_mem = GiB * 100}};
+  CHECK(past.node_limit() == GiB * 64);
+  CHECK(past.node_peak() == GiB * 100);
+  past.has_like_limits = true;
+  CHECK(past.node_peak() == GiB * 64);
+  past.run.node_peak_mem = GiB * 30;
+  CHECK(past.node_peak() == GiB * 30);
+  const PastAttempt full{.run = {.nodes = 4, .mem = GiB * 256, .peak_mem = GiB * 255}};
+  CHECK(full.node_peak() == GiB * 64);
+}
+
 TEST_CASE("a learner rebuilt from the window agrees with one that saw everything", "[sizing]") {
   std::mt19937 random(1);
   MemoryLearner whole;
@@ -126,7 +172,8 @@ TEST_CASE("time gets whole minutes and more headroom than memory", "[sizing]") {
   CHECK((time >= 68min && time <= 95min && time % 1min == 0s));
 }
 
-TEST_CASE("a retry goes past the largest peak, or doubles", "[sizing]") {
+TEST_CASE("a retry goes past the largest peak by a real step, or doubles", "[sizing]") {
+  CHECK(size_after_kill(MiB * 1000, MiB * 1000) == MiB * 1500);
   CHECK(size_after_kill(MiB * 500, MiB * 1000) == MiB * 1100);
   CHECK(size_after_kill(MiB * 1100, MiB * 1000) == MiB * 2200);
   CHECK(size_after_kill(GiB, Bytes{}) == GiB * 2);
@@ -156,6 +203,29 @@ TEST_CASE("the replay charges each killed attempt and the slack of the one that 
   CHECK(replay.total().scored == 1);
   CHECK(score.request_failures == 2);
   CHECK(score.request_wasted_gb_hours == Approx((500 + 1100 + 200) * 1.048576e-3));
+}
+
+TEST_CASE("the replay retries as a real job does, and learns from its kills", "[sizing]") {
+  SizingReplay replay;
+  MemoryLearner learner;
+  for (int job = 0; job < 5; ++job) {
+    replay.add({.peak = MiB * 1000, .runtime = 1h});
+    learner.add({.value = MiB * 1000, .runtime = 1h});
+  }
+  const Bytes first = learner.recommend().amount.value();
+  const Bytes second = size_after_kill(first, learner.usual_largest());
+  replay.add({.peak = MiB * 1400, .runtime = 1h});
+  const auto gb = [](Bytes size) { return static_cast<double>(size.count()) / 1e9; };
+  const double wasted = gb(first + second - MiB * 1400);
+  CHECK(replay.total().failures == 1);
+  CHECK(replay.total().wasted_gb_hours == Approx(wasted));
+
+  learner.add({.value = first, .runtime = 1h, .killed = true});
+  learner.add({.value = MiB * 1400, .runtime = 1h, .limit = second});
+  const double expected = replay.total().expected_failures + learner.recommend().failure_rate;
+  replay.add({.peak = MiB * 1000, .runtime = 1h});
+  CHECK(replay.total().expected_failures == Approx(expected));
+  CHECK(replay.total().wasted_gb_hours == Approx(wasted + gb(*learner.recommend().amount - MiB * 1000)));
 }
 
 // The largest trace takes too long without optimisation; the command's own test covers all six.
