@@ -26,9 +26,10 @@ Exit import_sources(ReportInput& input, const Strings& files, const ImportOption
 }  // namespace
 
 Exit run_import(Program& program) {
-  Flags flags("rq-usage import", "Bring in jobs from the scheduler's history, or from its dumps and logs.",
+  Flags flags("rq-usage import",
+              "Bring in jobs from the scheduler's history, dumps, logs, workflow traces or another ledger.",
               "rq-usage import [--since WHEN] [--account NAME] [--all-users]\n"
-              "rq-usage import [--site NAME] [--user NAME] FILE..");
+              "rq-usage import [--site NAME] [--user NAME] [--class NAME] FILE..");
   ImportOptions options;
   RangeFlags range;
   flags.add("--account", "NAME", "Only this account's jobs", options.account);
@@ -36,6 +37,7 @@ Exit run_import(Program& program) {
                    options.all_users);
   flags.add("--site", "NAME", "The cluster that the files are from, if it is not this one", options.site);
   flags.add("--user", "NAME", "Your name in the files, if it is not your login name", options.user);
+  flags.add("--class", "NAME", "The class of every task in a Nextflow or Snakemake file", options.job_class);
   add_range_flags(flags, range);
   const Flags::Parsed parsed = program.parse(flags);
   Strings files = parsed.words;
@@ -44,6 +46,9 @@ Exit run_import(Program& program) {
   if (files.empty() && (!options.site.empty() || !options.user.empty())) {
     throw InputError("--site and --user are for files; for other people's jobs here, use --all-users");
   }
+
+  if (files.empty() && !options.job_class.empty())
+    throw InputError("--class is for a workflow manager's files");
 
   ReportInput input(program, Writes::ledger);
   Console& console = program.console();

@@ -9,8 +9,9 @@ namespace {
 
 const std::map<std::string, Exit (*)(Program&)>& forms() {
   static const std::map<std::string, Exit (*)(Program&)> all{
-      {"summary", run_summary}, {"jobs", run_jobs},   {"budgets", run_budgets}, {"backup", run_backup},
-      {"import", run_import},   {"waste", run_waste}, {"sizing", run_sizing},   {"friction", run_friction}};
+      {"summary", run_summary}, {"jobs", run_jobs},         {"budgets", run_budgets},
+      {"backup", run_backup},   {"import", run_import},     {"waste", run_waste},
+      {"sizing", run_sizing},   {"friction", run_friction}, {"prune", run_prune}};
   return all;
 }
 

@@ -53,6 +53,7 @@ Exit run_summary(Program& program);
 Exit run_jobs(Program& program);
 Exit run_budgets(Program& program);
 Exit run_backup(Program& program);
+Exit run_prune(Program& program);
 Exit run_import(Program& program);
 Exit run_waste(Program& program);
 Exit run_sizing(Program& program);

@@ -15,22 +15,25 @@ bool names_a_trace(const std::string& word) {
   return !contains(word, "=") || os::file_exists(word);
 }
 
-ReplayReport replay_words(const ReportInput& input, const Flags::Parsed& parsed, const RangeFlags& range) {
+ReplayReport replay_words(const ReportInput& input, const Flags::Parsed& parsed, const RangeFlags& range,
+                          const std::string& job_class) {
   if (parsed.words.empty() || !names_a_trace(parsed.words.front())) {
+    if (!job_class.empty())
+      throw InputError("--class is for files; to choose your own jobs, write class=NAME");
     return replay_history(input.ledger(), input.profile().sizing, input.scope_of(parsed, range),
                           start_progress);
   }
-  if (parsed.words.size() > 1 || range.given()) {
-    throw InputError("--replay takes one file, and replays it whole: give no selector and no range with it");
+  if (!std::ranges::all_of(parsed.words, names_a_trace) || range.given()) {
+    throw InputError("--replay replays its files whole: give no selector and no range with them");
   }
-  return replay_trace(parsed.words.front(), input.profile().sizing, start_progress);
+  return replay_traces(parsed.words, job_class, input.profile().sizing, start_progress);
 }
 
 void print_replay(Program& program, const ReplayReport& report, bool by_class) {
   Console& console = program.console();
   if (report.unmeasured > 0)
-    console.note(
-        fmt::format("{}: left out {} without a peak", report.title, counted(report.unmeasured, "row")));
+    console.note(fmt::format("{}: left out {} without a peak of a completed task", report.title,
+                             counted(report.unmeasured, "row")));
   ReplayScore total;
   for (const auto& [name, score] : report.classes) total += score;
   if (total.scored == 0) {
@@ -82,7 +85,7 @@ void print_class_tables(ReportInput& input, std::vector<ClassSizing> classes, Co
 Exit run_sizing(Program& program) {
   Flags flags("rq-usage sizing", "Recommend memory, time and cores for each class, from its history.",
               "rq-usage sizing [--toml] [--input-size SIZE] [SELECTOR]\n"
-              "rq-usage sizing --replay [FILE.csv | SELECTOR] [--by class]");
+              "rq-usage sizing --replay [FILE.. | SELECTOR] [--by class]");
   bool toml = false;
   bool replay = false;
   bool by_class = false;
@@ -96,15 +99,19 @@ Exit run_sizing(Program& program) {
     if (key != "class") throw InputError("sizing goes only by class, not by " + in_quotes(key));
     by_class = true;
   });
+  std::string job_class;
+  flags.add("--class", "NAME", "With --replay, the class of every row in the files", job_class);
   add_range_flags(flags, range);
   const Flags::Parsed parsed = program.parse(flags);
   flags.exclude("--toml", {"--replay", "--json", "--csv", "--parsable", "--columns"});
   flags.exclude("--replay", {"--input-size"});
+  if (!replay && !job_class.empty())
+    throw InputError("--class is for --replay; to choose a class, write class=NAME");
   program.offer_columns(replay ? replay_columns(by_class).list() : sizing_columns().list());
 
   ReportInput input(program);
   if (replay) {
-    print_replay(program, replay_words(input, parsed, range), by_class);
+    print_replay(program, replay_words(input, parsed, range, job_class), by_class);
     return Exit::done;
   }
   const Scope scope = input.scope_of(parsed, range);

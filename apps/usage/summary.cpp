@@ -11,7 +11,7 @@ Exit run_summary(Program& program) {
   Flags flags("rq-usage", "Report from the ledger: what was used, what was wasted, and who had to wait.",
               "rq-usage [summary] [--by KEY,..] [SELECTOR]\nrq-usage [--html FILE] [--mail] [SELECTOR]\n"
               "rq-usage jobs | waste | sizing | friction [SELECTOR]\n"
-              "rq-usage budgets | import [FILE..] | backup FILE\nEach form has its own --help.");
+              "rq-usage budgets | import [FILE..] | backup FILE | prune\nEach form has its own --help.");
   Strings keys;
   RangeFlags range;
   flags.add("--by", "KEY,..", "queue, account, user, class, name, state, pool, site, day, week or month",

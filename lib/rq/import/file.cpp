@@ -68,7 +68,8 @@ const Backend* backend_of_dump(TextReader& file) {
   throw InputError(
       file.name() +
       " is not a kind of file that rq can import: sacct -P output with its header, a scheduler's "
-      "accounting log or an SWF log; see rq-usage-import(1)");
+      "accounting log, an SWF log, a Nextflow trace, a Snakemake benchmark or a ledger; see "
+      "rq-usage-import(1)");
 }
 
 std::string site_of_log(const SwfReader& log) {
@@ -81,26 +82,35 @@ std::string site_of_log(const SwfReader& log) {
   return "swf-" + join(split_words(to_alphanumeric(lower_case(title), ' ')), "-");
 }
 
-void read_log(SwfReader& log, const HistorySink& sink) {
-  while (true) {
-    std::optional<SwfJob> job;
+void read_past_bad_rows(const TextReader& file, const std::function<bool()>& take_row,
+                        const std::function<void(std::size_t, const std::string&)>& bad_row) {
+  for (bool more = true; more;) {
     try {
-      job = log.next();
-      if (!job) return;
+      more = take_row();
     } catch (const InputError& error) {
+      // A row's error is "FILE:LINE: why". Any other is about the whole file.
       const std::string_view message = error.what();
-      const std::string place = log.where() + ": ";
-      if (!message.starts_with(place)) throw;
-      sink.bad_row(log.text().line_number(), std::string(message.substr(place.size())));
-      continue;
+      const std::string place = file.name() + ":";
+      const auto [line, why] =
+          split_once(message.starts_with(place) ? message.substr(place.size()) : "", ':');
+      if (!all_digits(line)) throw;
+      bad_row(static_cast<std::size_t>(to_integer(line).value_or(0)), std::string(trim(why)));
     }
-    if (job->is_partial()) continue;
+  }
+}
+
+void read_log(SwfReader& log, const HistorySink& sink) {
+  const auto take_row = [&] {
+    const std::optional<SwfJob> job = log.next();
+    if (!job || job->is_partial()) return job.has_value();
     if (job->number && job->submitted) {
       sink.job(observation_in_log(*job));
     } else {
       sink.bad_row(log.text().line_number(), "it has no job number or no submit time");
     }
-  }
+    return true;
+  };
+  read_past_bad_rows(log.text(), take_row, sink.bad_row);
 }
 
 }  // namespace rq

@@ -2,6 +2,8 @@
 
 #include "rq/import/merge.hpp"
 #include "rq/import/store.hpp"
+#include "rq/import/traces.hpp"
+#include "rq/ledger/daily_totals.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/scheduler/common/identity.hpp"
@@ -18,9 +20,9 @@ bool was_made_within(const Observation& seen, TimeRange span) {
 
 }  // namespace
 
-void Importer::add(Observation&& seen) {
+void Importer::add(Observation&& seen, WorkflowFacts facts) {
   if (seen.job_id.empty()) return;
-  held_back_.push_back(std::move(seen));
+  held_back_.emplace_back(std::move(seen), std::move(facts));
   if (held_back_.size() >= records_per_transaction) flush();
 }
 
@@ -30,7 +32,11 @@ void Importer::flush() {
   ledger_.enlarge_cache();
   ledger_.transact([&] {
     has_submissions_ = has_submissions(ledger_);
-    for (Observation& seen : held_back_) write(std::move(seen));
+    is_pruned_ = has_daily_totals(ledger_);
+    for (auto& [seen, facts] : held_back_) {
+      facts_ = std::move(facts);
+      write(std::move(seen));
+    }
   });
   held_back_.clear();
 }
@@ -38,6 +44,7 @@ void Importer::flush() {
 void Importer::write(Observation&& seen) {
   if (const auto submission = own_submission(seen)) return write_submitted(*submission, std::move(seen));
   for (const Job& job : find_jobs_by_scheduler_id(ledger_, target_.site, seen.job_id)) {
+    if (is_made_up_id(seen.job_id)) return relabel(job);
     // Had the record had this job's token, it would have been found above.
     if (job.source == JobSource::rq && token_decides(seen)) continue;
     if (is_shifted_record_of(job, seen)) return count(job, Effect::known);
@@ -88,6 +95,12 @@ void Importer::insert(Observation&& seen) {
   if (job.user.empty()) job.user = target_.own_user;
   std::vector<Attempt> attempts;
   merge_record(job, attempts, std::move(seen), profile_, tracked_at(job));
+  apply_facts(job);
+  if (is_pruned_ && job.settled && is_in_daily_totals(ledger_, job, attempts)) {
+    ++tally_.known;
+    ++tally_.pruned;
+    return;
+  }
   insert_job(ledger_, job);
   insert_attempts(ledger_, job.id, attempts);
   count(job, Effect::added);
@@ -105,10 +118,22 @@ void Importer::complete(const Job& before, Observation&& seen) {
   auto attempts = attempts_before;
   const auto tracked = job.settled && is_final(seen.state) ? std::nullopt : tracked_at(job);
   merge_record(job, attempts, std::move(seen), profile_, tracked);
+  apply_facts(job);
   if (job == before && attempts == attempts_before) return count(job, Effect::known);
   save_job(ledger_, job);
   if (attempts != attempts_before) save_attempts(ledger_, job.id, attempts);
   count(job, Effect::updated);
+}
+
+void Importer::relabel(const Job& before) {
+  Job job = before;
+  apply_facts(job);
+  count(job, job != before && save_job(ledger_, job) ? Effect::updated : Effect::known);
+}
+
+void Importer::apply_facts(Job& job) const {
+  if (job.source != JobSource::rq && !facts_.job_class.empty()) job.job_class = facts_.job_class;
+  if (!job.input) job.input = facts_.input;
 }
 
 bool Importer::is_own(const Observation& seen) const {

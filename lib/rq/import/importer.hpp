@@ -32,6 +32,14 @@ struct ImportTally {
   Count known = 0;
   /// Of all these, other people's.
   Count others = 0;
+  /// Of the known ones, those that were left out because their days are pruned.
+  Count pruned = 0;
+};
+
+/// What a workflow manager knows of a job, and no scheduler does.
+struct WorkflowFacts {
+  std::string job_class;
+  std::optional<Bytes> input;
 };
 
 /// Writes in short transactions, so other commands get their turn and an interruption loses little.
@@ -41,7 +49,7 @@ class Importer {
   Importer(Ledger& ledger, const Profile& profile, ImportTarget target, const os::Clock& clock)
       : ledger_(ledger), clock_(clock), profile_(profile), target_(std::move(target)) {}
 
-  void add(Observation&& seen);
+  void add(Observation&& seen, WorkflowFacts facts = {});
   /// Writes what add() has held back.
   void flush();
   const ImportTally& tally() const { return tally_; }
@@ -54,6 +62,8 @@ class Importer {
   void write_submitted(SubmissionId submission, Observation&& seen);
   void insert(Observation&& seen);
   void complete(const Job& before, Observation&& seen);
+  void relabel(const Job& before);
+  void apply_facts(Job& job) const;
   bool is_own(const Observation& seen) const;
   std::optional<Instant> tracked_at(const Job& job) const;
   void count(const Job& job, Effect effect);
@@ -62,9 +72,12 @@ class Importer {
   const os::Clock& clock_;
   const Profile& profile_;
   ImportTarget target_;
-  std::vector<Observation> held_back_;
+  std::vector<std::pair<Observation, WorkflowFacts>> held_back_;
+  /// Of the record that is being written.
+  WorkflowFacts facts_;
   Instant now_;
   bool has_submissions_ = false;
+  bool is_pruned_ = false;
   ImportTally tally_;
   /// By ledger id.
   std::vector<Effect> effects_;

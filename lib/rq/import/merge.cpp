@@ -22,6 +22,8 @@ bool is_over(const Run& run) { return run.state != State::running && run.state !
 bool is_same_run(const Run& known, const Run& seen) {
   const Seconds apart = std::chrono::abs(known.started - seen.started);
   if (apart == 0s || (apart <= 2s && (!is_over(known) || !is_over(seen)))) return true;
+  // A manager only sees a job end when it next asks.
+  if (known.is_traced != seen.is_traced && apart <= clock_slack) return true;
   // Some give a start to the minute only.
   const auto [earlier, later] = std::minmax(known.started, seen.started);
   if (earlier == std::chrono::floor<std::chrono::minutes>(later)) return true;
@@ -31,9 +33,10 @@ bool is_same_run(const Run& known, const Run& seen) {
 Run better_run(const Run& known, const Run& seen) {
   // A run that was only taken for requeued, because a later one appeared, may have gone on after it was seen.
   const bool may_be_short = known.state == State::pending && is_over(seen);
-  const bool keep_known = may_be_short || (!is_over(known) && seen.state == State::running)
-                              ? seen.elapsed < known.elapsed
-                              : is_over(known);
+  bool keep_known = may_be_short || (!is_over(known) && seen.state == State::running)
+                        ? seen.elapsed < known.elapsed
+                        : is_over(known);
+  if (known.is_traced != seen.is_traced && is_over(known) && is_over(seen)) keep_known = seen.is_traced;
   Run run = keep_known ? known : seen;
   const Run& other = keep_known ? seen : known;
   run.fill_gaps_from(other);
@@ -79,6 +82,8 @@ bool goes_further(const Job& job, const std::vector<Run>& known, const Observati
       !seen.runs.empty() && (known.empty() || (seen.runs.back().started > known.back().started &&
                                                !is_same_run(known.back(), seen.runs.back())));
   if (has_later_run) return true;
+  if (!known.empty() && known.back().is_traced && !seen.runs.empty() && !seen.runs.back().is_traced)
+    return is_final(seen.state);
   if (has_outcome(job.state))
     return seen.submitted > job.submitted && seen.submitted >= job.ended && !is_final(seen.state);
   if (known.empty()) return true;

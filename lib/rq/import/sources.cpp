@@ -7,6 +7,8 @@
 #include "rq/base/error.hpp"
 #include "rq/import/file.hpp"
 #include "rq/import/importer.hpp"
+#include "rq/import/ledger/copier.hpp"
+#include "rq/import/traces.hpp"
 #include "rq/jobs/waiting/sent_list.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/os/identity.hpp"
@@ -18,6 +20,20 @@ namespace {
 constexpr Count bad_rows_shown = 20;
 constexpr Seconds usual_slice = 7 * one_day;
 constexpr Count most_short_slices = 1000;
+
+void report_source(const ImportedSource& source, const ImportTarget& target, const ImportListener& listener) {
+  if (!target.live && source.others > 0 && source.others == source.added + source.updated + source.known) {
+    listener.note(
+        fmt::format("{}: no job is of the user {}, so none counts for sizing; if some are yours, "
+                    "import it again with --user NAME",
+                    source.source, in_quotes(target.own_user)));
+  }
+  if (source.pruned > 0) {
+    listener.note(fmt::format("{}: left out {} from days that are pruned, whose totals the ledger has",
+                              source.source, counted(source.pruned, "job")));
+  }
+  listener.imported(source);
+}
 
 // Takes one source's records into the ledger, and tells the listener what came of them.
 class SourceImport {
@@ -37,6 +53,16 @@ class SourceImport {
                 [this, fraction = std::move(fraction)](Observation&& seen) {
                   if (++records_ % 256 == 0) show_progress(fraction());
                   if (is_wanted(seen)) importer_.add(std::move(seen));
+                },
+            .bad_row = [this](std::size_t line, const std::string& why) { report_bad_row(line, why); }};
+  }
+
+  TaskSink task_sink(const TextReader& file) {
+    return {.job =
+                [this, &file](Observation&& seen, WorkflowFacts facts) {
+                  if (++records_ % 256 == 0) show_progress(file.progress());
+                  if (!options_.job_class.empty()) facts.job_class = options_.job_class;
+                  if (is_wanted(seen)) importer_.add(std::move(seen), std::move(facts));
                 },
             .bad_row = [this](std::size_t line, const std::string& why) { report_bad_row(line, why); }};
   }
@@ -76,16 +102,9 @@ class SourceImport {
   void finish() {
     importer_.flush();
     progress_ = nullptr;
-    const ImportTally& tally = importer_.tally();
     if (bad_rows_ > bad_rows_shown)
       listener_.note(fmt::format("{}: and {}", source_, counted(bad_rows_ - bad_rows_shown, "more bad row")));
-    if (!target_.live && tally.others > 0 && tally.others == tally.added + tally.updated + tally.known) {
-      listener_.note(
-          fmt::format("{}: no job is of the user {}, so none counts for sizing; if some are yours, "
-                      "import it again with --user NAME",
-                      source_, in_quotes(target_.own_user)));
-    }
-    listener_.imported({tally, source_, target_.site, bad_rows_});
+    report_source({importer_.tally(), source_, target_.site, bad_rows_}, target_, listener_);
   }
 
   const ImportOptions& options_;
@@ -125,10 +144,26 @@ void read_in_slices(const Site& site, const ImportOptions& options, SourceImport
 }
 
 // This site's name, or the best guess where its scheduler does not answer.
-std::string site_for_dump(const Site& site, const Backend& format) {
+std::string site_for_dump(const Site& site, const std::string& scheduler) {
   if (site.outage().empty() || !site.profile().site.name.empty()) return site.name();
   const auto known = known_sites(site.ledger());
-  return known.empty() ? format.name : known.front().name;
+  if (!known.empty()) return known.front().name;
+  return scheduler.empty() ? site.name() : scheduler;
+}
+
+bool import_ledger_file(const Path& path, Ledger& ledger, const ImportTarget& target,
+                        const ImportOptions& options, const ImportListener& listener) {
+  const LedgerCopy copy =
+      copy_ledger(path, ledger, {target.site, target.own_user, options.account, options.range},
+                  listener.start_stage("importing " + printable(path.string())));
+  if (copy.unfinished > 0) {
+    listener.note(
+        fmt::format("{}: {} had not ended, and will not be sent or followed from this ledger; a later import "
+                    "completes them",
+                    path.string(), counted(copy.unfinished, "job")));
+  }
+  report_source({copy.tally, path.string(), join(copy.sites, ",")}, target, listener);
+  return true;
 }
 
 }  // namespace
@@ -160,20 +195,29 @@ bool import_file(const std::string& path, Ledger& ledger, const std::function<co
                  const ImportOptions& options, const ImportListener& listener) {
   const Profile elsewhere;
   ImportTarget target{options.site, options.user.empty() ? os::login_name() : options.user};
+  if (is_database(path, ledger)) return import_ledger_file(path, ledger, target, options, listener);
   TextReader file = TextReader::open(path);
-  const Backend* const format = backend_of_dump(file);
-  if (format == nullptr) {
+  const std::string name = file.name();
+  // Snakemake's extended benchmarks have enough of sacct's column names to pass for a dump.
+  const auto kind = kind_of_trace(file.peek());
+  const bool is_trace = kind && kind != TraceKind::plain;
+  const Backend* const format = is_trace ? nullptr : backend_of_dump(file);
+  if (!is_trace && format == nullptr) {
     SwfReader log(std::move(file));
     if (target.site.empty()) target.site = site_of_log(log);
-    SourceImport source(ledger, elsewhere, target, log.text().name(), options, listener);
+    SourceImport source(ledger, elsewhere, target, name, options, listener);
     return source.take([&] { read_log(log, source.sink([&] { return log.text().progress(); })); });
   }
   const Site& site = this_site();
-  const std::string here = site_for_dump(site, *format);
+  const std::string here = site_for_dump(site, is_trace ? site.profile().site.scheduler : format->name);
   if (target.site.empty()) target.site = here;
-  SourceImport source(ledger, target.site == here ? site.profile() : elsewhere, target, file.name(), options,
+  SourceImport source(ledger, target.site == here ? site.profile() : elsewhere, target, name, options,
                       listener);
-  return source.take([&] { format->read_dump(file, source.sink([&] { return file.progress(); })); });
+  if (!is_trace)
+    return source.take([&] { format->read_dump(file, source.sink([&] { return file.progress(); })); });
+  const auto trace = read_trace(std::move(file), *kind);
+  const Instant written = std::min(os::modified_at(path).value_or(site.now()), site.now());
+  return source.take([&] { read_tasks(*trace, written, source.task_sink(trace->text())); });
 }
 
 Columns<ImportedSource> import_columns() {

@@ -18,6 +18,8 @@ struct ImportOptions {
   /// For files: the site that their jobs ran at, and the user's name there.
   std::string site;
   std::string user;
+  /// For a workflow manager's files: the class of every task.
+  std::string job_class;
 };
 
 /// What came of one file, or of the scheduler.
@@ -39,7 +41,8 @@ struct ImportListener {
 /// A bad row is noted, and the rest is still imported. True if every row was good.
 bool import_from_scheduler(const Site& site, const ImportOptions& options, const ImportListener& listener);
 
-/// The same for a file. `this_site` is called only for a scheduler's dump. Throws InputError.
+/// The same for a file. `this_site` is called only for one that does not name its own site. Throws
+/// InputError.
 bool import_file(const std::string& path, Ledger& ledger, const std::function<const Site&()>& this_site,
                  const ImportOptions& options, const ImportListener& listener);
 

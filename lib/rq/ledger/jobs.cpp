@@ -147,7 +147,7 @@ constexpr std::string_view attempt_column_list =
     "started, ended, seen, elapsed_s, cores, gpus, hourly_charge, cpu_ms, queue, state, interrupted, "
     "exit_code, nodes, mem_bytes, time_s, peak_mem_bytes, submission, task_index, node_peak_mem_bytes, "
     "gpu_ms, "
-    "peak_gpu_mem_bytes, billing, start_number";
+    "peak_gpu_mem_bytes, billing, start_number, traced";
 
 template <typename AnyAttempt, typename Use>
 void attempt_columns(AnyAttempt& attempt, Use use) {
@@ -155,7 +155,7 @@ void attempt_columns(AnyAttempt& attempt, Use use) {
   use(run.started, run.ended, attempt.seen, run.elapsed, run.cores, run.gpus, attempt.hourly_charge, run.cpu,
       attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit,
       run.peak_mem, attempt.submission, attempt.task_index, run.node_peak_mem, run.gpu_time, run.peak_gpu_mem,
-      run.billing, run.start_number);
+      run.billing, run.start_number, run.is_traced);
 }
 
 Query select_with(Ledger& ledger, const std::string& sql, const Selector& selector) {
@@ -202,6 +202,12 @@ bool save_acceptance(Ledger& ledger, Job& job) {
     return false;
   ++job.version;
   return true;
+}
+
+void delete_job(Ledger& ledger, JobId id) {
+  static const Strings statements{"DELETE FROM attempt WHERE job = ?", "DELETE FROM job_change WHERE job = ?",
+                                  "DELETE FROM copied_job WHERE job = ?", "DELETE FROM job WHERE id = ?"};
+  for (const std::string& sql : statements) ledger.run(sql, id);
 }
 
 JobId next_job_id(Ledger& ledger) {
@@ -259,6 +265,10 @@ std::vector<Job> jobs_at_gate(Ledger& ledger, const std::string& gate, State sta
   static const std::string sql =
       select_jobs("INDEXED BY job_at_gate WHERE gate = ? AND state = ? ORDER BY id");
   return read_jobs(ledger.query(sql, gate, state));
+}
+
+std::vector<Job> jobs_after(Ledger& ledger, JobId after, Count most) {
+  return read_jobs(ledger.query(select_jobs("WHERE id > ? ORDER BY id LIMIT ?", "NULL"), after, most), most);
 }
 
 std::vector<Job> selected_jobs(Ledger& ledger, const Selector& selector) {

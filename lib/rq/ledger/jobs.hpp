@@ -18,6 +18,8 @@ void insert_job(Ledger& ledger, Job& job);
 bool save_job(Ledger& ledger, Job& job);
 /// The same for a job of which only the state and the scheduler's id have changed.
 bool save_acceptance(Ledger& ledger, Job& job);
+/// With its attempts and changes. Running totals for budgets are left to the caller.
+void delete_job(Ledger& ledger, JobId id);
 /// The id that the next job will get.
 JobId next_job_id(Ledger& ledger);
 
@@ -39,6 +41,8 @@ std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site);
 std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site);
 std::vector<Job> jobs_at_gate(Ledger& ledger, const std::string& gate, State state);
 
+/// The next jobs by id, without their specs.
+std::vector<Job> jobs_after(Ledger& ledger, JobId after, Count most);
 /// Oldest first.
 std::vector<Job> selected_jobs(Ledger& ledger, const Selector& selector);
 /// The selected jobs that have not ended, oldest first.

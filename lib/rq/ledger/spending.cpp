@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/ledger/daily_totals.hpp"
 #include "rq/model/apportion.hpp"
 
 namespace rq {
@@ -42,16 +43,24 @@ void add_ended(Ledger& ledger, const std::string& site, TimeRange range, double 
         site, range.since, range.until);
     while (rows.next()) add_row(spending, rows, range, sign);
   }
+  scan_daily_totals(ledger, {}, range, [&](const DailyTotal& total) {
+    if (total.site != site || total.source == "others") return;
+    const double share = sign * total.share_in(range);
+    Spent& spent = spending[{total.queue, total.job_class, total.account, total.user}];
+    spent.cores += share * total.core_seconds;
+    spent.gpus += share * total.gpu_seconds;
+    spent.charge += share * total.charge_seconds;
+  });
 }
 
-void add_running(Ledger& ledger, const std::string& site, Instant since, Instant now, Spending& spending) {
+void add_running(Ledger& ledger, const std::string& site, TimeRange range, Instant now, Spending& spending) {
   Query rows = ledger.query(
       fmt::format(
           "SELECT a.started, max(?2, a.seen), a.elapsed_s + max(?2 - a.seen, 0), {} FROM attempt a"
           " CROSS JOIN job ON job.id = a.job WHERE site = ?1 AND source != 'others' AND a.ended IS NULL",
           attempt_amounts),
       site, now);
-  while (rows.next()) add_row(spending, rows, {since, distant_future}, 1);
+  while (rows.next()) add_row(spending, rows, range, 1);
 }
 
 void add_to_total(Ledger& ledger, std::int64_t period, const Spending& spending) {
@@ -123,9 +132,23 @@ Spending spending_since(Ledger& ledger, const std::string& site, const std::stri
       ledger.run("REPLACE INTO spending_period VALUES (?, ?, ?, ?)", id, site, period, since);
       add_to_total(ledger, ledger.last_row_id(), spending);
     }
-    add_running(ledger, site, since, now, spending);
+    add_running(ledger, site, {since, distant_future}, now, spending);
   });
   return spending;
+}
+
+Spending spending_within(Ledger& ledger, const std::string& site, TimeRange range, Instant now) {
+  Spending spending;
+  ledger.transact([&] {
+    add_ended(ledger, site, range, 1, spending);
+    add_running(ledger, site, range, now, spending);
+  });
+  return spending;
+}
+
+void forget_spending(Ledger& ledger, Instant before) {
+  ledger.run("DELETE FROM spending WHERE period IN (SELECT id FROM spending_period WHERE since < ?)", before);
+  ledger.run("DELETE FROM spending_period WHERE since < ?", before);
 }
 
 void add_spending(Ledger& ledger, JobId job) { count_job(ledger, job, 1); }

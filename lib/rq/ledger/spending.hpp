@@ -27,6 +27,12 @@ using Spending = std::map<std::array<std::string, 4>, Spent>;
 Spending spending_since(Ledger& ledger, const std::string& site, const std::string& period, Instant since,
                         Instant now);
 
+/// The same for any range, added up afresh.
+Spending spending_within(Ledger& ledger, const std::string& site, TimeRange range, Instant now);
+
+/// Drops the running totals that start before then. They are made again when they are next needed.
+void forget_spending(Ledger& ledger, Instant before);
+
 /// Adds the job's ended attempts to the running totals.
 void add_spending(Ledger& ledger, JobId job);
 /// Keeps the totals true while `change` alters the job's labels or attempts.

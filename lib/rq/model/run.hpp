@@ -19,6 +19,8 @@ struct Run {
   State state = State::running;
   /// It was stopped through no fault of its own: pre-empted, or its node failed.
   bool interrupted = false;
+  /// It is known only from a workflow manager's file, whose times are rough.
+  bool is_traced = false;
   /// The job's own exit status, or 128 plus the signal that killed it.
   std::optional<int> exit_code;
 

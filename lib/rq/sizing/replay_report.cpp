@@ -1,76 +1,15 @@
 #include "rq/sizing/replay_report.hpp"
 
+#include <unordered_set>
+
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
-#include "rq/input/records.hpp"
 #include "rq/sizing/store.hpp"
+#include "rq/traces/trace.hpp"
 
 namespace rq {
 namespace {
-
-class TraceReader {
- public:
-  explicit TraceReader(const std::string& path)
-      : records_(TextReader::open(path), fields(), RecordReader::UnknownColumns::ignore) {}
-
-  const TextReader& text() const { return records_.text(); }
-
-  /// A task that was not measured has a peak of zero.
-  std::optional<ReplayRow> next() {
-    if (!records_.next()) return std::nullopt;
-    const Bytes peak = size(peak_bytes).value_or(Bytes{});
-    if (peak == Bytes{}) return ReplayRow{};
-    return ReplayRow{required(job_class), size(input_bytes), size(requested_bytes), peak, runtime()};
-  }
-
- private:
-  enum Field : std::size_t { job_class, input_bytes, requested_bytes, peak_bytes, runtime_s };
-
-  static std::vector<RecordField> fields() {
-    using enum RecordField::Kind;
-    return {{"class"},
-            {"input_bytes", quantity, {"input_size"}},
-            {"requested_bytes", quantity, {"requested_mem_bytes"}},
-            {"peak_bytes", quantity, {"peak_mem_bytes"}},
-            {"runtime_s", quantity, {"elapsed_s"}}};
-  }
-
-  [[noreturn]] void reject(Field field, std::string_view expected) const {
-    throw InputError(fmt::format("{}: {} is {}; write {}", records_.where(), fields().at(field).name,
-                                 in_quotes(records_[field].text), expected));
-  }
-
-  std::string_view required(Field field) const {
-    if (!records_[field].text.empty()) return records_[field].text;
-    throw InputError(fmt::format("{}: {} is missing; a trace needs class, peak_bytes and runtime_s",
-                                 records_.where(), fields().at(field).name));
-  }
-
-  std::optional<Bytes> size(Field field) const {
-    const std::string_view text = records_[field].text;
-    if (text.empty() || text == "-" || equal_ignoring_case(text, "NA")) return std::nullopt;
-    if (const auto bytes = to_bytes(text, Bytes{1})) return bytes;
-    const auto number = to_real(text);
-    if (!number || *number < 0 || *number > static_cast<double>(max_bytes.count())) {
-      reject(field, "a number of bytes, or a size such as 4G");
-    }
-    return Bytes{round_up(*number)};
-  }
-
-  std::chrono::duration<double> runtime() const {
-    const std::string_view text = required(runtime_s);
-    if (const auto seconds = to_real(trim(text.substr(0, text.size() - (text.ends_with('s') ? 1 : 0))))) {
-      const std::chrono::duration<double> runtime{*seconds};
-      if (runtime >= 0s && runtime <= max_duration) return runtime;
-    } else if (const auto duration = to_duration(text)) {
-      return *duration;
-    }
-    reject(runtime_s, "a number of seconds, or a duration such as 1h30m");
-  }
-
-  RecordReader records_;
-};
 
 Cell per_scored_task(const ReplayScore& score, double failures) {
   return score.scored > 0 ? Cell(failures / static_cast<double>(score.scored)) : Cell();
@@ -82,23 +21,37 @@ Cell if_requested(const ReplayScore& score, const Cell& cell) {
 
 }  // namespace
 
-ReplayReport replay_trace(const std::string& path, const SizingSettings& settings,
-                          const ProgressStarter& start_stage) {
+ReplayReport replay_traces(const Strings& paths, const std::string& job_class, const SizingSettings& settings,
+                           const ProgressStarter& start_stage) {
   SizingReplay replay(settings);
-  TraceReader trace(path);
+  ReplayReport report;
   Count rows = 0;
-  Count unmeasured = 0;
+  std::unordered_set<std::int64_t> seen;
   const ProgressCallback progress = start_stage("replaying");
-  while (const auto row = trace.next()) {
-    replay.add(*row);
-    if (row->peak == Bytes{}) ++unmeasured;
-    progress(++rows, trace.text().progress());
+  for (const std::string& path : paths) {
+    TextReader text = TextReader::open(path);
+    const TraceKind kind = kind_of_trace(text.peek()).value_or(TraceKind::plain);
+    const auto trace = read_trace(std::move(text), kind);
+    report.title = paths.size() == 1 ? trace->text().name() : counted(std::ssize(paths), "file");
+    while (const auto task = trace->next()) {
+      if (kind == TraceKind::nextflow && !seen.insert(task->fingerprint).second) continue;
+      // A task that failed may have needed more than it got to.
+      if (task->peak && task->state == State::completed) {
+        replay.add({job_class.empty() ? task->job_class : job_class, task->input, task->mem, *task->peak,
+                    task->runtime});
+      } else {
+        ++report.unmeasured;
+      }
+      progress(++rows, trace->text().progress());
+    }
   }
-  const std::string& name = trace.text().name();
-  if (rows == unmeasured) {
-    throw InputError(name + " has no row with a peak; a trace needs class, peak_bytes and runtime_s");
+  if (rows == report.unmeasured) {
+    throw InputError(report.title +
+                     " has no row with a peak; a trace needs class, peak_bytes and runtime_s, "
+                     "Nextflow's needs peak_rss, and Snakemake's max_rss");
   }
-  return {name, replay.by_class(), unmeasured};
+  report.classes = replay.by_class();
+  return report;
 }
 
 ReplayReport replay_history(Ledger& ledger, const SizingSettings& settings, const Scope& scope,

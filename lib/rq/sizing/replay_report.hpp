@@ -17,16 +17,16 @@ struct ReplayReport {
   /// The file's name, or the range in words.
   std::string title;
   std::map<std::string, ReplayScore> classes;
-  /// Rows of a trace that were left out for having no peak.
+  /// Rows of a trace that were left out for having failed, or having no peak.
   Count unmeasured = 0;
 };
 
 using ClassScore = std::pair<const std::string, ReplayScore>;
 
-/// Reads CSV, TSV or JSON Lines. Throws InputError for a bad
+/// In the order given. `job_class`, unless it is empty, is that of every row. Throws InputError for a bad
 /// row, since a score over part of a trace would pass for that of the whole.
-ReplayReport replay_trace(const std::string& path, const SizingSettings& settings,
-                          const ProgressStarter& start_stage);
+ReplayReport replay_traces(const Strings& paths, const std::string& job_class, const SizingSettings& settings,
+                           const ProgressStarter& start_stage);
 ReplayReport replay_history(Ledger& ledger, const SizingSettings& settings, const Scope& scope,
                             const ProgressStarter& start_stage);
 

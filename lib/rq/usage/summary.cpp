@@ -9,6 +9,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/base/match.hpp"
+#include "rq/ledger/daily_totals.hpp"
 #include "rq/ledger/usage.hpp"
 #include "rq/model/apportion.hpp"
 #include "rq/usage/store.hpp"
@@ -57,21 +58,28 @@ class UsageTotals {
   const Strings& labels() const { return labels_; }
 
   void add(const UsageRow& row) {
-    // One that ends as the range begins has no part in it, unless it took no time at all.
-    if (row.ended <= range_.since && row.started < range_.since) return;
-    TimeRange piece{std::max(row.started, range_.since)};
-    do {
-      piece.until = range_.until;
-      key_.clear();
-      auto label = row.labels.begin();
-      for (std::optional<PeriodCache>& periods : periods_) {
-        const PeriodCache::Entry* const period = periods ? &periods->around(piece.since) : nullptr;
-        if (period != nullptr) piece.until = std::min(piece.until, period->range.until);
-        key_.append(period != nullptr ? period->label : *label++).push_back('\0');
-      }
-      add_piece(group_of_key(), row, piece);
-      piece.since = piece.until;
-    } while (piece.since < std::min(row.ended, range_.until));
+    for_each_piece(
+        row.started, row.ended, row.labels,
+        [&](Group& group, TimeRange piece, Instant /*group_since*/) { add_piece(group, row, piece); });
+  }
+
+  void add(const DailyTotal& total) {
+    std::vector<std::string_view> values;
+    for (const std::string& label : labels_) values.push_back(total.label(label));
+    const auto before = has(labels_, "queue") ? total.in_queue_before : total.seen_before;
+    for_each_piece(
+        total.started, total.ended, values, [&](Group& group, TimeRange piece, Instant group_since) {
+          const double share = total.share_in(piece);
+          group.core_seconds += share * total.core_seconds;
+          group.gpu_seconds += share * total.gpu_seconds;
+          group.charge_seconds += share * total.charge_seconds;
+          group.cpu_ms += share * total.cpu_ms.value_or(0);
+          group.has_cpu = group.has_cpu || total.cpu_ms;
+          // Jobs that had a part on an earlier day of this group are counted there.
+          if (!before ||
+              (*before < total.day && calendar_period(*before, CalendarUnit::day).until <= group_since))
+            group.jobs += total.jobs;
+        });
   }
 
   std::vector<UsageTotal> totals() const {
@@ -98,6 +106,31 @@ class UsageTotals {
     double charge_seconds = 0;
     bool has_cpu = false;
   };
+
+  // Cuts the use at the bounds of the range and of calendar periods. `take` also gets when the group begins.
+  template <typename Take>
+  void for_each_piece(Instant started, Instant ended, const std::vector<std::string_view>& values,
+                      Take take) {
+    // One that ends as the range begins has no part in it, unless it took no time at all.
+    if (ended <= range_.since && started < range_.since) return;
+    TimeRange piece{std::max(started, range_.since)};
+    do {
+      piece.until = range_.until;
+      Instant group_since = range_.since;
+      key_.clear();
+      auto label = values.begin();
+      for (std::optional<PeriodCache>& periods : periods_) {
+        const PeriodCache::Entry* const period = periods ? &periods->around(piece.since) : nullptr;
+        if (period != nullptr) {
+          piece.until = std::min(piece.until, period->range.until);
+          group_since = std::max(group_since, period->range.since);
+        }
+        key_.append(period != nullptr ? period->label : *label++).push_back('\0');
+      }
+      take(group_of_key(), piece, group_since);
+      piece.since = piece.until;
+    } while (piece.since < std::min(ended, range_.until));
+  }
 
   // Neighbouring rows are mostly of one group.
   Group& group_of_key() {
@@ -149,8 +182,11 @@ Strings parse_summary_keys(std::string_view text) {
 
 std::vector<UsageTotal> summarise(Ledger& ledger, const Scope& scope, const Strings& keys) {
   UsageTotals sums(keys, scope.range, jobs_run_again(ledger));
-  scan_usage(ledger, scope.selector, scope.range, scope.now, sums.labels(),
-             [&](const UsageRow& row) { sums.add(row); });
+  ledger.transact([&] {
+    scan_usage(ledger, scope.selector, scope.range, scope.now, sums.labels(),
+               [&](const UsageRow& row) { sums.add(row); });
+    scan_daily_totals(ledger, scope.selector, scope.range, [&](const DailyTotal& total) { sums.add(total); });
+  });
   return sums.totals();
 }
 
