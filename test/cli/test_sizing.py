@@ -104,6 +104,20 @@ def test_auto_takes_the_most_that_fits(local):
     assert "to 12h, the most that fits" in explained
 
 
+def test_auto_and_the_replay_take_the_same_from_the_users_other_classes(roomy):
+    small = runs(5, hours=1)
+    large = runs(5, name="assemble", mem=500_000, peak=400_000, hours=1)
+    remember(roomy, *small, *[{**job, "user": "colleague"} for job in large])
+    alone = auto(roomy)[0]
+    remember(roomy, *large, first=11)
+    assert alone < 1200 * M < auto(roomy)[0]
+
+    rows = "".join(f"{job.get('name', 'align')},,{job['mem'] * M},{job['peak'] * M},3600\n"
+                   for job in [*small, *large, small[0]])
+    replayed = sizing(roomy, "--replay", roomy.write("trace.csv", HEADER + rows))
+    assert replayed["wasted_gb_hours"] == approx((auto(roomy)[0] - small[0]["peak"] * M) / 1e9, abs=1e-4)
+
+
 def test_other_peoples_jobs_teach_nothing(roomy):
     remember(roomy, *runs(6), *runs(user="colleague", peak=7000), *runs(user="colleague", name="theirs"))
     assert sizing(roomy)["samples"] == sizing(roomy, "--replay")["scored"] + 5 == 6
@@ -159,10 +173,12 @@ def test_a_bad_trace_gives_no_score(rq, text, complaint):
     assert complaint in result.stderr and result.stdout == ""
 
 
-def test_real_traces_waste_at_most_071_of_tovar_with_under_5_percent_failing(rq):
+def test_real_traces_waste_at_most_062_of_tovar_with_under_15_per_thousand_failing(rq):
     scores = {name: sizing(rq, "--replay", shared(f"traces/memory/{name}.csv.gz")) for name in TRACES}
     assert [score["scored"] for score in scores.values()] == [scored for scored, _ in TRACES.values()]
     ratios = [scores[name]["wasted_gb_hours"] / tovar for name, (_, tovar) in TRACES.items()]
-    assert math.prod(ratios) ** (1 / len(ratios)) <= 0.71
-    assert sum(s["failures"] for s in scores.values()) < 0.05 * sum(s["scored"] for s in scores.values())
+    assert math.prod(ratios) ** (1 / len(ratios)) <= 0.62
+    failures = sum(s["failures"] for s in scores.values())
+    assert failures < 0.015 * sum(s["scored"] for s in scores.values())
+    assert sum(s["expected_failure_rate"] * s["scored"] for s in scores.values()) == approx(failures, rel=0.25)
     assert scores["atacseq"]["request_wasted_gb_hours"] == approx(170.84, abs=0.005)

@@ -31,7 +31,7 @@ void ClassLearners::add(const PastAttempt& past) {
   const std::optional<Bytes> limit = past.node_limit();
   const Bytes peak = past.node_peak().value_or(Bytes{});
   if (run.state == State::out_of_memory) {
-    mem.add({past.input, limit.value_or(peak), run.elapsed, true});
+    mem.add({past.input, limit.value_or(peak), run.elapsed, true, {}, past.measured_later});
   } else if (run.state == State::timeout) {
     time.add({past.input, past.time_limit.value_or(run.elapsed), run.elapsed, true});
   } else if (run.state == State::completed) {
@@ -48,6 +48,8 @@ LedgerAdvisor::ClassAdvice& LedgerAdvisor::advice_for(const std::string& job_cla
     for (const PastAttempt& past : class_history(ledger_, site_, job_class)) {
       learned.learners.add(past);
     }
+    if (!workload_) workload_ = recent_workload(ledger_, site_);
+    learned.learners.mem.set_typical_job(workload_->typical_job());
   }
   return by_class_.emplace(job_class, std::move(learned)).first->second;
 }

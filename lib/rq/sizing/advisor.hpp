@@ -49,6 +49,7 @@ class LedgerAdvisor : public Advisor {
   Ledger& ledger_;
   std::string site_;
   SizingSettings settings_;
+  std::optional<Workload> workload_;
   std::map<std::string, ClassAdvice> by_class_;
 };
 

@@ -13,15 +13,28 @@
 namespace rq {
 namespace {
 
-constexpr double least_memory_scatter = 0.001;
 // The kernel frees page cache in batches and the scheduler samples, so a full job may read a little off.
 constexpr double at_limit_tolerance = 0.02;
-// Run times vary with the node and its load. Spare time is not charged, while a time-out loses a whole run.
-constexpr double least_time_scatter = 0.1;
-constexpr double time_failure_weight = 20;
 constexpr double largest_failure_cost = 1e6;
 // An average hides a job's serial phases, so cores are only cut to where they would be this busy.
 constexpr double core_target_load = 0.85;
+
+// These were fitted to traces, as rq-sizing(7) describes.
+sizing::CostFactors factors_for_memory(double failure_cost) {
+  return {.kill_penalty = 0.2 * failure_cost * std::sqrt(failure_cost),
+          .most_failures = 0.2,
+          .blur = 0.6,
+          .least_scatter = 0.001,
+          .surprise = 0.15};
+}
+
+// Run times vary with the node and its load. Spare time is not charged, while a time-out loses a whole run.
+sizing::CostFactors factors_for_time(double failure_cost) {
+  return {.kill_penalty = 10 * failure_cost,
+          .most_failures = 0.2 / (1 + 20 * failure_cost),
+          .blur = 0.9,
+          .least_scatter = 0.1};
+}
 
 template <typename Amount>
 Amount whole_steps(double size) {
@@ -64,7 +77,7 @@ std::string rule_in_words(const sizing::InputEffect& effect, const sizing::Choic
   if (choice.ceiling) {
     rule += fmt::format("; {} peaked at the limit, which is an upper bound and no reason to grow", at_limit);
   } else {
-    rule += fmt::format(", plus {:.3g}%", choice.margin * 100);
+    rule += fmt::format(", plus {:.4g}%", choice.margin * 100);
   }
   if (choice.outlier_ignored) rule += "; 1 outlier set aside";
   if (kills > 0) rule += fmt::format("; allows for {}", counted(kills, "kill"));
@@ -72,6 +85,19 @@ std::string rule_in_words(const sizing::InputEffect& effect, const sizing::Choic
 }
 
 double as_number(Bytes input) { return static_cast<double>(std::max(input, Bytes{}).count()); }
+
+template <typename Amount>
+sizing::Scenario scenario_of(const SizingSample<Amount>& sample) {
+  sizing::Scenario past{.input = sample.input ? std::optional{as_number(*sample.input)} : std::nullopt,
+                        .need = static_cast<double>(sample.value.count()),
+                        .killed = sample.killed};
+  if constexpr (std::is_same_v<Amount, Bytes>) past.runtime = std::clamp(sample.runtime.count(), 1.0, 1e10);
+  if (is_upper_bound(sample)) {
+    past.ceiling = static_cast<double>(sample.limit->count());
+    past.need = std::min(past.need, *past.ceiling);
+  }
+  return past;
+}
 
 }  // namespace
 
@@ -95,29 +121,27 @@ Recommendation<Amount> Learner<Amount>::recommend(std::optional<Bytes> input) co
   if (measured < min_sizing_samples)
     return {.samples = measured, .kills = kills, .rule = too_few_samples(measured), .at_limit = at_limit};
 
+  const double failure_cost = std::clamp(settings_.failure_cost, 0.0, largest_failure_cost);
+  sizing::CostFactors factors = is_memory ? factors_for_memory(failure_cost) : factors_for_time(failure_cost);
+  factors.largest_seen = static_cast<double>(usual_largest().count());
+  if (typical_job_) factors.typical_job = typical_job_->byte_seconds;
   sizing::Scenarios scenarios;
   scenarios.reserve(samples_.size());
   for (const auto& sample : samples_) {
-    scenarios.push_back({.input = sample.input ? std::optional{as_number(*sample.input)} : std::nullopt,
-                         .need = static_cast<double>(sample.value.count()),
-                         .runtime = is_memory ? std::clamp(sample.runtime.count(), 1.0, 1e10) : 1,
-                         .killed = sample.killed});
-    if (!is_upper_bound(sample)) continue;
-    sizing::Scenario& bounded = scenarios.back();
-    bounded.ceiling = static_cast<double>(sample.limit->count());
-    bounded.need = std::min(bounded.need, *bounded.ceiling);
+    if (!sample.measured_later) scenarios.push_back(scenario_of(sample));
+    if (sample.limit)
+      factors.largest_limit = std::max(factors.largest_limit, static_cast<double>(sample.limit->count()));
   }
   sizing::guess_needs_of_killed(scenarios);
-  sizing::weigh_by_age(scenarios);
+  const auto latest = samples_.end() - std::min(std::ssize(samples_), sizing::burst_attempts);
+  sizing::weigh_by_age(
+      scenarios,
+      std::ranges::count_if(latest, samples_.end(), &SizingSample<Amount>::killed) >= sizing::burst_kills);
   const auto effect = input ? sizing::adapt_to_input(scenarios, as_number(*input)) : sizing::InputEffect{};
-  const double failure_cost = std::clamp(settings_.failure_cost, 0.0, largest_failure_cost);
-  const auto largest = static_cast<double>(usual_largest().count());
-  const auto factors =
-      is_memory ? sizing::CostFactors{failure_cost, least_memory_scatter, largest}
-                : sizing::CostFactors{failure_cost * time_failure_weight, least_time_scatter, largest};
   const sizing::Choice choice = sizing::cheapest_size(std::move(scenarios), factors);
-  // However alike a few samples are, they cannot show that failures are rare.
-  const double failure_rate = std::max(choice.failure_rate, 0.5 / static_cast<double>(measured + 1));
+  // However alike a few run times are, they cannot show that time-outs are rare.
+  const double least_rate = is_memory ? 0 : 0.5 / static_cast<double>(measured + 1);
+  const double failure_rate = std::max(choice.failure_rate, least_rate);
   return {whole_steps<Amount>(choice.size),
           measured,
           kills,

@@ -12,11 +12,12 @@
 #include "rq/base/duration.hpp"
 #include "rq/base/number.hpp"
 #include "rq/profile/profile.hpp"
+#include "rq/sizing/workload.hpp"
 
 namespace rq {
 
-/// An answer depends on this many latest samples and nothing else, so a learner that is rebuilt from that
-/// many ledger rows agrees exactly with one that saw them all.
+/// An answer depends on this many latest samples of a class and no older ones, so a learner that is rebuilt
+/// from that many ledger rows agrees exactly with one that saw them all.
 inline constexpr std::size_t sizing_window = 256;
 /// With fewer measurements there is no recommendation. Kills do not count towards it.
 inline constexpr Count min_sizing_samples = 5;
@@ -38,6 +39,8 @@ struct SizingSample {
   bool killed = false;
   /// The memory that a job which was not killed had been given. Not used in sizing time.
   std::optional<Amount> limit;
+  /// Of a kill: a later attempt of the same job measured the need, so it is counted and needs no guess.
+  bool measured_later = false;
 };
 
 template <typename Amount>
@@ -65,6 +68,8 @@ class Learner {
 
   /// Oldest first. A value that is not positive is no measurement, and is ignored.
   void add(const SizingSample<Amount>& sample);
+  /// For memory: the penalty for a kill is in proportion to this job. Without one, it is the class's own.
+  void set_typical_job(std::optional<MemoryTime> job) { typical_job_ = job; }
   /// Without an input size, it is for a job like any of those seen.
   Recommendation<Amount> recommend(std::optional<Bytes> input = std::nullopt) const;
   /// The largest measurement, short of a lone outlier, or zero: what to give size_after_kill().
@@ -72,6 +77,7 @@ class Learner {
 
  private:
   SizingSettings settings_;
+  std::optional<MemoryTime> typical_job_;
   std::deque<SizingSample<Amount>> samples_;
 };
 

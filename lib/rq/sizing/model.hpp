@@ -3,6 +3,7 @@
 // the size with the lowest expected cost over those scenarios.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <vector>
 
@@ -33,17 +34,32 @@ struct InputEffect {
 
 /// Replaces the limit of each killed job by a guess at its need.
 void guess_needs_of_killed(Scenarios& scenarios);
+/// So many kills among so many latest attempts mean that the class has changed, and older jobs say little.
+inline constexpr std::ptrdiff_t burst_kills = 3;
+inline constexpr std::ptrdiff_t burst_attempts = 10;
 /// Takes scenarios oldest first.
-void weigh_by_age(Scenarios& scenarios);
+void weigh_by_age(Scenarios& scenarios, bool class_has_changed);
 /// Makes them scenarios for a job with this input. May reorder them.
 InputEffect adapt_to_input(Scenarios& scenarios, double input);
 
 struct CostFactors {
-  double failure_cost = 1;
+  /// What a kill costs on top of the waste, in typical jobs.
+  double kill_penalty = 0;
+  /// No size is chosen that more than this part of the scenarios exceed.
+  double most_failures = 0;
+  /// Each scenario is blurred by this part of the scatter around the chosen need, less as samples add up.
+  double blur = 0;
   /// The least relative scatter to expect, however alike the samples are.
   double least_scatter = 0;
+  /// Over the number of samples, the chance that the next job is unlike them all.
+  double surprise = 0;
+
+  /// Need times run time. Without it, the class itself is taken as typical.
+  std::optional<double> typical_job;
   /// What a retry would be sized from.
   double largest_seen = 0;
+  /// The most that a job of the class was given. A wide margin stays within it.
+  double largest_limit = 0;
 };
 
 struct Choice {

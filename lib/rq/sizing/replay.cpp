@@ -49,15 +49,21 @@ void SizingReplay::add(const ReplayRow& row) {
   MemoryLearner& learner = found->second.learner;
   ReplayScore& score = found->second.score;
 
+  learner.set_typical_job(workload_.typical_job());
   std::optional<Bytes> limit = row.request;
   if (const auto advice = learner.recommend(row.input); advice.amount) {
     const auto least_for_retry = [usual = learner.usual_largest()](Bytes had) {
       return size_after_kill(had, usual);
     };
-    // A real retry is planned anew, when the kill is already in its class's history.
+    // A real retry is planned anew, with the kill in its class's history and the need not yet measured.
+    std::optional<MemoryLearner> meanwhile;
     const auto learned = run_until_it_fits(*advice.amount, row, [&](Bytes had) {
-      learner.add({.input = row.input, .value = had, .runtime = row.runtime, .killed = true});
-      return std::max(least_for_retry(had), learner.recommend(row.input).amount.value_or(Bytes{}));
+      if (!meanwhile) meanwhile = learner;
+      SizingSample<Bytes> kill{.input = row.input, .value = had, .runtime = row.runtime, .killed = true};
+      meanwhile->add(kill);
+      kill.measured_later = true;
+      learner.add(kill);
+      return std::max(least_for_retry(had), meanwhile->recommend(row.input).amount.value_or(Bytes{}));
     });
     limit = learned.last_size;
     score += {1, learned.failures, learned.wasted_gb_hours, advice.failure_rate};
@@ -70,6 +76,7 @@ void SizingReplay::add(const ReplayRow& row) {
     }
   }
   learner.add({.input = row.input, .value = row.peak, .runtime = row.runtime, .limit = limit});
+  workload_.add(row.peak, row.runtime);
 }
 
 ReplayScore SizingReplay::total() const {

@@ -42,8 +42,9 @@ class SizingReplay {
  public:
   explicit SizingReplay(SizingSettings settings = {}) : settings_(settings) {}
 
-  /// Sizes the row from its class's earlier rows, scores that, then learns from it. A class's first five
-  /// rows are not scored. A row whose peak is not positive was not measured, and is ignored.
+  /// Give it the rows of all classes in the order in which they ran. It sizes the row from earlier ones,
+  /// scores that, then learns from it. A class's first five rows are not scored. A row whose peak is not
+  /// positive was not measured, and is ignored.
   void add(const ReplayRow& row);
 
   ReplayScore total() const;
@@ -56,6 +57,7 @@ class SizingReplay {
   };
 
   SizingSettings settings_;
+  Workload workload_;
   std::map<std::string, ClassState, std::less<>> classes_;
 };
 

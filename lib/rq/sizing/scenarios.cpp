@@ -14,9 +14,6 @@ namespace {
 constexpr double need_over_limit = 1.25;
 // Neighbourhoods in age are this much wider than in input size, since they lie to one side.
 constexpr double age_reach = 8;
-// So many kills among so many latest jobs mean that the class has changed, and older jobs say little.
-constexpr std::ptrdiff_t burst_kills = 3;
-constexpr std::size_t burst_jobs = 10;
 // A trend is used if it leaves at most this part of the scatter.
 constexpr double trend_gain = 0.7;
 // The neighbourhood never has fewer jobs, and grows with this power of the unexplained part.
@@ -174,11 +171,9 @@ void guess_needs_of_killed(Scenarios& scenarios) {
   }
 }
 
-void weigh_by_age(Scenarios& scenarios) {
+void weigh_by_age(Scenarios& scenarios, bool class_has_changed) {
   double radius = fewest_neighbours + age_reach * neighbourhood(scenarios);
-  const auto latest = std::span(scenarios).last(std::min(scenarios.size(), burst_jobs));
-  if (std::ranges::count_if(latest, &Scenario::killed) >= burst_kills)
-    radius = std::min<double>(radius, burst_jobs);
+  if (class_has_changed) radius = std::min<double>(radius, burst_attempts);
   auto age = static_cast<double>(scenarios.size());
   for (Scenario& past : scenarios) past.weight = likeness(--age, radius);
 }

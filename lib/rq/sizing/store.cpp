@@ -13,11 +13,13 @@ constexpr std::string_view past_attempt_columns =
     "input_bytes, a.started, a.ended, a.elapsed_s, a.state, a.cores, a.nodes, a.mem_bytes, a.cpu_ms,"
     " a.peak_mem_bytes, a.node_peak_mem_bytes, a.time_s, source = 'rq' AND mem_per_core_bytes IS NULL";
 
-PastAttempt read_past_attempt(Query& rows) {
+// `more` gets the columns that follow those.
+template <typename... More>
+PastAttempt read_past_attempt(Query& rows, More&... more) {
   PastAttempt past;
   Run& run = past.run;
   rows.read(past.input, run.started, run.ended, run.elapsed, run.state, run.cores, run.nodes, run.mem,
-            run.cpu, run.peak_mem, run.node_peak_mem, past.time_limit, past.has_like_limits);
+            run.cpu, run.peak_mem, run.node_peak_mem, past.time_limit, past.has_like_limits, more...);
   return past;
 }
 
@@ -73,16 +75,48 @@ std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, 
                                        Count most) {
   std::vector<PastAttempt> history;
   Query rows = ledger.query(
-      fmt::format("SELECT {} FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = job.id"
-                  " WHERE class = ? AND site = ? AND source != 'others'"
-                  " AND a.state IN ('completed', 'out_of_memory', 'timeout')"
-                  " ORDER BY job.submitted DESC, job.id DESC, a.number DESC LIMIT ?",
-                  past_attempt_columns),
+      fmt::format(
+          "SELECT {}, job.id FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = job.id"
+          " WHERE class = ? AND site = ? AND source != 'others'"
+          " AND a.state IN ('completed', 'out_of_memory', 'timeout')"
+          " ORDER BY job.submitted DESC, job.id DESC, a.number DESC LIMIT ?",
+          past_attempt_columns),
       job_class, site, most);
-  while (rows.next()) history.push_back(read_past_attempt(rows));
+  JobId completed_job = 0;
+  std::optional<Bytes> its_peak;
+  while (rows.next()) {
+    JobId job = 0;
+    PastAttempt& past = history.emplace_back(read_past_attempt(rows, job));
+    if (past.run.state == State::completed) {
+      completed_job = job;
+      its_peak = past.node_peak();
+    } else {
+      // A lower peak means that sampling missed what the job was killed for.
+      past.measured_later = job == completed_job && its_peak > past.node_limit();
+    }
+  }
   std::ranges::reverse(history);
   std::ranges::stable_sort(history, {}, [](const PastAttempt& past) { return past.run.started; });
   return history;
+}
+
+Workload recent_workload(Ledger& ledger, const std::string& site) {
+  // The limit comes before the conditions, so that the search never goes further back. All that it finds
+  // fit the window, so their order does not matter.
+  Query rows = ledger.query(
+      "SELECT coalesce(node_peak_mem_bytes, peak_mem_bytes), elapsed_s"
+      " FROM (SELECT job, number FROM attempt INDEXED BY attempt_by_end"
+      " WHERE ended IS NOT NULL ORDER BY ended DESC LIMIT ?) latest"
+      " CROSS JOIN attempt a USING (job, number) CROSS JOIN job ON job.id = a.job"
+      " WHERE a.state = 'completed' AND peak_mem_bytes > 0"
+      " AND site = ? AND class IS NOT NULL AND source != 'others'",
+      Count{workload_window}, site);
+  Workload workload;
+  while (rows.next()) {
+    const auto peak = rows.get<Bytes>();
+    workload.add(peak, rows.get<Seconds>());
+  }
+  return workload;
 }
 
 }  // namespace rq

@@ -40,6 +40,8 @@ struct PastAttempt {
   std::optional<Seconds> time_limit;
   /// rq asked for the same memory on each of its nodes.
   bool has_like_limits = false;
+  /// A later attempt of the job completed with a peak over this one's limit.
+  bool measured_later = false;
 
   std::optional<Bytes> node_limit() const;
   /// The most memory that one node may have had.
@@ -50,5 +52,8 @@ struct PastAttempt {
 /// they are more than a learner keeps, since not every attempt measures both memory and time.
 std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, const std::string& job_class,
                                        Count most = 2 * sizing_window);
+
+/// The user's own jobs, of any class, among the latest attempts that ended.
+Workload recent_workload(Ledger& ledger, const std::string& site);
 
 }  // namespace rq

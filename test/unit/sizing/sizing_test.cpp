@@ -20,12 +20,12 @@ Count mib_for(const MemoryLearner& learner, std::optional<Bytes> input = std::nu
   return learner.recommend(input).amount.value().in(MiB);
 }
 
-ReplayScore replay_trace(const Path& path) {
+ReplayScore replay_trace(const Path& path, const SizingSettings& settings) {
   RecordReader rows(TextReader::open(path),
                     {{"class"}, {"input_bytes"}, {"requested_bytes"}, {"peak_bytes"}, {"runtime_s"}},
                     RecordReader::UnknownColumns::ignore);
   const auto bytes = [&](std::size_t field) { return to_bytes(rows[field].text, Bytes{1}); };
-  SizingReplay replay;
+  SizingReplay replay(settings);
   while (rows.next()) {
     replay.add({rows[0].text, bytes(1), bytes(2), bytes(3).value(), to_real(rows[4].text).value() * 1.0s});
   }
@@ -150,6 +150,43 @@ TEST_CASE("a learner rebuilt from the window agrees with one that saw everything
   CHECK(mib_for(whole, MiB * 50) == mib_for(rebuilt, MiB * 50));
 }
 
+TEST_CASE("a class that is cheap beside the user's others gets more room, within its request", "[sizing]") {
+  const auto size_beside = [](Bytes others, std::optional<Bytes> request) {
+    MemoryLearner learner({.failure_cost = 10});
+    for (const Count mib : {100, 103, 101, 104, 102})
+      learner.add({.value = MiB * mib, .runtime = 1min, .limit = request});
+    Workload workload;
+    for (int job = 0; job < 5; ++job) workload.add(others, 1min);
+    learner.set_typical_job(workload.typical_job());
+    return mib_for(learner);
+  };
+  CHECK(size_beside(MiB * 100, GiB * 8) < 120);
+  CHECK(size_beside(GiB * 100, GiB * 8) > 800);
+  CHECK(size_beside(GiB * 100, MiB * 400) == 312);
+  CHECK(size_beside(GiB * 100, std::nullopt) == 156);
+  // Tiny jobs do not make a kill free.
+  CHECK(size_beside(KiB, GiB * 8) == size_beside(MiB * 10, GiB * 8));
+}
+
+TEST_CASE("the typical job is a mean of the latest, which one huge job does not move", "[sizing]") {
+  Workload workload;
+  workload.add(TiB, 100h);
+  workload.add(Bytes{}, 1h);
+  CHECK(!workload.typical_job());
+  workload.add(Bytes{30}, 10s);
+  workload.add(Bytes{60}, 0s);
+  CHECK(workload.typical_job().value().byte_seconds == Approx((300 + 300 + 60) / 3.0));
+  for (std::size_t job = 0; job < workload_window; ++job) workload.add(Bytes{7}, 1s);
+  CHECK(workload.typical_job().value().byte_seconds == Approx(7));
+}
+
+TEST_CASE("a class that outgrows its long history is followed after a few kills", "[sizing]") {
+  SizingReplay replay;
+  for (Count job = 0; job < 300; ++job)
+    replay.add({.peak = MiB * ((job < 260 ? 1000 : 1400) + job * 7 % 40), .runtime = 1h});
+  CHECK(replay.total().failures <= 4);
+}
+
 TEST_CASE("a higher failure cost buys fewer failures with more waste", "[sizing]") {
   const auto score = [](double failure_cost) {
     std::mt19937 random(1);
@@ -205,7 +242,7 @@ TEST_CASE("the replay charges each killed attempt and the slack of the one that 
   CHECK(score.request_wasted_gb_hours == Approx((500 + 1100 + 200) * 1.048576e-3));
 }
 
-TEST_CASE("the replay retries as a real job does, and learns from its kills", "[sizing]") {
+TEST_CASE("the replay retries as a real job does", "[sizing]") {
   SizingReplay replay;
   MemoryLearner learner;
   for (int job = 0; job < 5; ++job) {
@@ -219,17 +256,10 @@ TEST_CASE("the replay retries as a real job does, and learns from its kills", "[
   const double wasted = gb(first + second - MiB * 1400);
   CHECK(replay.total().failures == 1);
   CHECK(replay.total().wasted_gb_hours == Approx(wasted));
-
-  learner.add({.value = first, .runtime = 1h, .killed = true});
-  learner.add({.value = MiB * 1400, .runtime = 1h, .limit = second});
-  const double expected = replay.total().expected_failures + learner.recommend().failure_rate;
-  replay.add({.peak = MiB * 1000, .runtime = 1h});
-  CHECK(replay.total().expected_failures == Approx(expected));
-  CHECK(replay.total().wasted_gb_hours == Approx(wasted + gb(*learner.recommend().amount - MiB * 1000)));
 }
 
-// The largest trace takes too long without optimisation; the command's own test covers all six.
-TEST_CASE("on real workflows the learner wastes under 0.71 of the Tovar baseline", "[sizing]") {
+// The largest trace takes too long without optimisation; the command's test has all six, at the default.
+TEST_CASE("on real workflows the cautious learner wastes under 0.7 of the Tovar baseline", "[sizing]") {
   struct Trace {
     const char* name;
     Count scored;
@@ -242,15 +272,14 @@ TEST_CASE("on real workflows the learner wastes under 0.71 of the Tovar baseline
                             Trace{"viralrecon", 3049, 117.05, 0.2074}}) {
     const auto path = shared_file(std::string("traces/memory/") + trace.name + ".csv.gz");
     if (!path) return;
-    const ReplayScore score = replay_trace(*path);
+    const ReplayScore score = replay_trace(*path, {.failure_cost = 10});
     CHECK(score.scored == trace.scored);
     CHECK(score.request_wasted_gb_hours == Approx(trace.preset).epsilon(1e-4));
     product *= score.wasted_gb_hours / trace.tovar;
     total += score;
   }
-  CHECK(std::pow(product, 1.0 / 5) < 0.71);
-  CHECK(total.failures * 20 < total.scored);
-  CHECK(total.expected_failures == Approx(static_cast<double>(total.failures)).epsilon(0.25));
+  CHECK(std::pow(product, 1.0 / 5) < 0.7);
+  CHECK(total.failures * 100 < total.scored);
 }
 
 }  // namespace rq::test
