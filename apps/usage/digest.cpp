@@ -10,7 +10,6 @@
 #include "rq/alerts/mail_message.hpp"
 #include "rq/base/error.hpp"
 #include "rq/os/files.hpp"
-#include "rq/usage/digest.hpp"
 
 namespace rq::cli {
 namespace {
@@ -47,9 +46,13 @@ void write_page(const Path& file, const std::string& page) {
 void deliver_digest(ReportInput& input, const Scope& scope, const DigestOptions& options, Console& console) {
   const Notify& notify = input.profile().notify;
   if (!options.file.empty()) refuse_own_files(input, options.file);
-  std::vector<BudgetForecast> budgets = gather_budgets(input, scope.now);
-  const Digest digest = gather_digest(input.ledger(), input.profile(), scope, std::move(budgets),
-                                      gather_friction(input, scope));
+  std::vector<BudgetForecast> budgets;
+  if (!options.omitted.contains(Section::budgets)) budgets = gather_budgets(input, scope.now, scope.range);
+  FrictionReport friction;
+  if (!options.omitted.contains(Section::friction)) friction = gather_friction(input, scope);
+  AdviceSource advice = input.advice();
+  const Digest digest =
+      gather_digest(advice, scope, options.omitted, std::move(budgets), std::move(friction));
   const std::string page = digest_page(digest);
   const auto mail = [&] {
     if (options.mail) send_mail(notify, {digest_headline(digest), digest_text(digest), page});

@@ -17,6 +17,7 @@ Exit run_jobs(Program& program) {
   program.offer_columns(job_list_columns());
   const ReportInput input(program);
   const Scope scope = input.scope_of(parsed, range);
+  input.note_gaps(scope, PrunedJobs::missing);
   const bool for_people = has_heading(program.output()) && program.output().columns.empty();
   const std::size_t named = scope.selector.ids.size();
   const bool in_detail = for_people && named > 0 && named <= most_jobs_in_detail;
@@ -32,12 +33,12 @@ Exit run_jobs(Program& program) {
   return Exit::done;
 }
 
-std::vector<BudgetForecast> gather_budgets(ReportInput& input, Instant now) {
+std::vector<BudgetForecast> gather_budgets(ReportInput& input, Instant now, TimeRange range) {
   const Profile& written = input.profile();
   if (!has_budgets(written)) return {};
   const Site& site = input.open_site();
   if (written.site.name.empty() || written.queues.empty()) require_scheduler(site);
-  return forecast_budgets(site, now);
+  return budgets_at_end_of(site, range, now);
 }
 
 void print_budgets(Program& program, const std::vector<BudgetForecast>& budgets) {

@@ -25,12 +25,23 @@ const Site& ReportInput::open_site() {
   return site_.emplace(std::move(parts));
 }
 
+AdviceSource ReportInput::advice() {
+  return {ledger(), profile_, [this](const std::string& name) {
+            const Site& site = open_site();
+            return site.outage().empty() && site.name() == name ? &site.profile() : nullptr;
+          }};
+}
+
 Scope ReportInput::scope_of(const Flags::Parsed& parsed, const RangeFlags& range) const {
   Scope scope = make_scope(parsed.words.empty() ? Selector{} : read_selector(parsed.words), range, os::now());
   if (!scope.selector.ids.empty()) selected_ids(ledger(), {.ids = scope.selector.ids});
   if (const std::string warning = staleness_warning(ledger(), scope.now); !warning.empty())
     options_.note(warning);
   return scope;
+}
+
+void ReportInput::note_gaps(const Scope& scope, PrunedJobs pruned) const {
+  for (const std::string& gap : gaps_in(ledger(), scope, pruned)) options_.note(gap);
 }
 
 void print_heading(Program& program, const std::string& heading) {

@@ -9,7 +9,9 @@
 #include "common/program.hpp"
 #include "rq/friction/report.hpp"
 #include "rq/ledger/scope.hpp"
+#include "rq/sizing/class_advice.hpp"
 #include "rq/usage/budgets.hpp"
+#include "rq/usage/gaps.hpp"
 
 namespace rq::cli {
 
@@ -26,8 +28,13 @@ class ReportInput {
   /// The first call finds the scheduler, and asks for its queues if the profile has none.
   const Site& open_site();
 
+  /// It refers to this object.
+  AdviceSource advice();
+
   /// The scope of a report whose words are a selector, with a warning if the ledger is old.
   Scope scope_of(const Flags::Parsed& parsed, const RangeFlags& range) const;
+  /// Says on standard error what the figures leave out.
+  void note_gaps(const Scope& scope, PrunedJobs pruned) const;
 
  private:
   SiteOptions options_;
@@ -43,7 +50,7 @@ inline bool has_heading(const OutputOptions& output) {
 void print_heading(Program& program, const std::string& heading);
 
 /// They refer to the profile of `input`'s site.
-std::vector<BudgetForecast> gather_budgets(ReportInput& input, Instant now);
+std::vector<BudgetForecast> gather_budgets(ReportInput& input, Instant now, TimeRange range = {});
 void print_budgets(Program& program, const std::vector<BudgetForecast>& budgets);
 
 /// Asks the scheduler's accounting, unless the options name another source.

@@ -115,7 +115,8 @@ Exit run_sizing(Program& program) {
     return Exit::done;
   }
   const Scope scope = input.scope_of(parsed, range);
-  std::vector<ClassSizing> classes = size_classes(input.ledger(), input.profile().sizing, scope, input_size);
+  AdviceSource advice = input.advice();
+  std::vector<ClassSizing> classes = size_classes(advice, scope, input_size);
   if (toml) {
     print_class_tables(input, std::move(classes), program.console());
   } else {

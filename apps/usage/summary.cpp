@@ -9,7 +9,8 @@ namespace rq::cli {
 
 Exit run_summary(Program& program) {
   Flags flags("rq-usage", "Report from the ledger: what was used, what was wasted, and who had to wait.",
-              "rq-usage [summary] [--by KEY,..] [SELECTOR]\nrq-usage [--html FILE] [--mail] [SELECTOR]\n"
+              "rq-usage [summary] [--by KEY,..] [SELECTOR]\nrq-usage [--html FILE] [--mail] [--omit "
+              "SECTION,..] [SELECTOR]\n"
               "rq-usage jobs | waste | sizing | friction [SELECTOR]\n"
               "rq-usage budgets | import [FILE..] | backup FILE | prune\nEach form has its own --help.");
   Strings keys;
@@ -20,11 +21,15 @@ Exit run_summary(Program& program) {
   flags.add("--html", "FILE", "Write a page with usage, budgets, waste and friction; - prints it",
             digest.file);
   flags.add_switch("--mail", "Send that page, and the same in plain text, to notify.email", digest.mail);
+  flags.add("--omit", "SECTION,..", "Leave out of both: usage, users, accounts, budgets, waste or friction",
+            [&](const std::string& text) { digest.omitted.merge(parse_sections(text)); });
   add_range_flags(flags, range);
   const Flags::Parsed parsed = program.parse(flags);
   for (const char* const flag : {"--html", "--mail"}) {
     flags.exclude(flag, {"--by", "--json", "--csv", "--parsable", "--columns"});
   }
+  if (flags.given("--omit") && !digest.mail && digest.file.empty())
+    throw InputError("--omit is for --html and --mail");
   program.offer_columns(summary_columns(keys));
 
   ReportInput input(program);
@@ -33,6 +38,7 @@ Exit run_summary(Program& program) {
     deliver_digest(input, scope, digest, program.console());
     return Exit::done;
   }
+  input.note_gaps(scope, has(keys, "name") ? PrunedJobs::missing : PrunedJobs::counted);
   const OutputOptions& output = program.output();
   const std::vector<UsageTotal> totals = summarise(input.ledger(), scope, keys);
   double core_hours = 0;

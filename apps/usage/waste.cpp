@@ -1,15 +1,18 @@
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include <fmt/format.h>
 
-#include "rq/usage/waste_report.hpp"
+#include "rq/table/plain_text.hpp"
+#include "rq/usage/waste/report.hpp"
 #include "usage/reports.hpp"
 
 namespace rq::cli {
 namespace {
 
 constexpr Count screenful_of_waste = 20;
+constexpr std::size_t terminal_line = 80;
 
 struct WasteOptions {
   /// Without keys, each job has a row.
@@ -19,49 +22,60 @@ struct WasteOptions {
   std::optional<Count> top;
 };
 
-// The full names would push the fix off the screen.
-void shorten_headings(Columns<WasteGroup>& columns) {
+// Fits the figures into a terminal's width, with each fix on a line of its own.
+void lay_out_for_people(Columns<WasteGroup>& columns, const Waste& total) {
+  columns["fix"].below = true;
+  const bool has_gpus = total.gpu.unused().has_value();
+  const bool has_rates =
+      std::abs(total.wasted_charge.value_or(0) - total.wasted_core_hours.value_or(0)) >= 0.005;
+  columns["gpu_efficiency"].in_text = has_gpus;
+  columns["wasted_charge"].in_text = has_rates;
+  // The bar belongs with what the rows are ranked by.
+  columns["wasted_charge"].bar = has_rates;
+  columns["wasted_core_hours"].bar = !has_rates;
+  columns["idle_core_hours"].in_text = !has_gpus && !has_rates;
   for (Column& column : columns) {
     column.name = replace_all(replace_all(column.name, "_efficiency", ""), "_core_hours", "");
-    column.name = replace_all(column.name, "_gb_hours", "_gb_h");
+    column.name = replace_all(replace_all(column.name, "_gb_hours", "_gb_h"), "wasted_charge", "charge");
   }
 }
 
 void print_waste_heading(Program& program, const Scope& scope, const Waste& total, Count rows, Count shown) {
   Console& console = program.console();
-  print_heading(
-      program, fmt::format("Waste, {}: {}", scope.title, rows == 0 ? "no job ended" : describe_waste(total)));
+  const std::string heading =
+      fmt::format("Waste, {}: {}", scope.title, rows == 0 ? "no job ended" : describe_waste(total));
+  print_heading(program, std::string(trim(wrap_words(heading, terminal_line, ""))));
   if (rows == 0 && scope.range != TimeRange{}) console.print_line("--since all looks further back.");
   if (shown < rows)
     console.print_line(fmt::format("The worst {} of {}; --top all shows the rest.", shown, rows));
 }
 
-void print_waste(Program& program, const ReportInput& input, const Scope& scope,
-                 const WasteOptions& options) {
+void print_waste(Program& program, ReportInput& input, const Scope& scope, const WasteOptions& options) {
   const bool for_people = has_heading(program.output());
-  Columns<WasteGroup> columns = waste_columns(options.keys);
-  if (for_people && program.output().columns.empty()) shorten_headings(columns);
-  Table table(columns, program.output(), program.console());
   const Count top = options.top.value_or(for_people && scope.selector.ids.empty() ? screenful_of_waste : 0);
+  std::optional<Table<WasteGroup>> table;
   const auto begin = [&](const Waste& total, Count rows) {
     const Count shown = top == 0 ? rows : std::min(top, rows);
+    Columns<WasteGroup> columns = waste_columns(options.keys);
+    if (for_people && program.output().columns.empty()) lay_out_for_people(columns, total);
     if (for_people) print_waste_heading(program, scope, total, rows, shown);
+    table.emplace(columns, program.output(), program.console());
     return static_cast<std::size_t>(shown);
   };
 
+  AdviceSource advice = input.advice();
   if (options.keys.empty()) {
     const RankedJobs ranked = rank_jobs(input.ledger(), input.profile(), scope, options.order);
     const auto worst = std::span(ranked.ids).first(begin(ranked.total, std::ssize(ranked.ids)));
-    visit_waste_of_jobs(input.ledger(), input.profile(), worst, scope.range,
-                        [&](const WasteGroup& job) { table.add(job); });
+    visit_waste_of_jobs(advice, worst, scope.range, [&](const WasteGroup& job) { table->add(job); });
   } else {
-    const auto groups = waste_by(input.ledger(), input.profile(), scope, options.keys, options.order);
+    const auto groups = waste_by(advice, scope, options.keys, options.order);
     Waste total;
     for (const WasteGroup& group : groups) total += group.waste;
     for (const WasteGroup& group : std::span(groups).first(begin(total, std::ssize(groups))))
-      table.add(group);
+      table->add(group);
   }
-  table.finish();
+  table->finish();
 }
 
 }  // namespace
@@ -75,15 +89,17 @@ Exit run_waste(Program& program) {
             [&](const std::string& text) {
               options.keys = parse_waste_keys(join(options.keys, ",") + "," + text);
             });
-  flags.add("--sort", "WHAT", "wasted (the default), idle, mem or failed",
+  flags.add("--sort", "WHAT", "wasted (the default), idle, mem, failed or gpu",
             [&](const std::string& text) { options.order = parse_waste_order(text); });
   flags.add("--top", "N", "Only the worst N, or all; 20 in aligned text",
             [&](const std::string& text) { options.top = text == "all" ? 0 : parse_count(text, 1); });
   add_range_flags(flags, range);
   const Flags::Parsed parsed = program.parse(flags);
   program.offer_columns(waste_columns(options.keys));
-  const ReportInput input(program);
-  print_waste(program, input, input.scope_of(parsed, range), options);
+  ReportInput input(program);
+  const Scope scope = input.scope_of(parsed, range);
+  input.note_gaps(scope, PrunedJobs::missing);
+  print_waste(program, input, scope, options);
   return Exit::done;
 }
 

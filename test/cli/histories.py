@@ -24,21 +24,24 @@ def stamp(instant):
 
 
 def job_rows(number, name="align", cores=1, mem=1024, hours=1, limit=2, busy=None, peak=None, state="COMPLETED",
-             queue="normal", asked=None, nodes=1, tasks=1, user=ME, start=None, wait=0):
+             queue="normal", asked=None, nodes=1, tasks=1, user=ME, start=None, wait=0,
+             account="lab", gpus=0, gpu_busy=None, billing=None):
     """A job and its step. Sizes are total MiB, `busy` is in cores, and None was not measured."""
     seconds = round(hours * HOUR)
     start = start or int(time.time()) - 10 * DAY + number
-    job = dict(JobID=number, JobIDRaw=number, JobName=name, User=user, Account="lab", Partition=queue,
+    job = dict(JobID=number, JobIDRaw=number, JobName=name, User=user, Account=account, Partition=queue,
                State=state, ExitCode="3:0" if state == "FAILED" else "0:0", Submit=stamp(start - wait),
                Start=stamp(start), End=stamp(start + seconds), Elapsed=clock(seconds),
                Timelimit=clock(limit * HOUR) if limit else "UNLIMITED", ReqCPUS=asked or cores, AllocCPUS=cores,
                NNodes=nodes, ReqMem=f"{mem}M", AllocTRES=f"cpu={cores},mem={mem}M,node={nodes}",
                TotalCPU=clock(busy * seconds) if busy else "")
+    job["AllocTRES"] += f",gres/gpu={gpus}" * bool(gpus) + f",billing={billing}" * bool(billing)
     if not peak:
         return [job]
     step = f"{number}.{'batch' if tasks == 1 else 0}"
+    usage = f"mem={peak}M" + ("" if gpu_busy is None else f",gres/gpumem=3G,gres/gpuutil={round(gpu_busy * 100)}")
     return [job, dict(job, JobID=step, JobIDRaw=step, JobName="step", User="", Partition="", Timelimit="",
-                      ReqMem="", NTasks=tasks, MaxRSS=f"{peak * 1024 // tasks}K", TRESUsageInTot=f"mem={peak}M")]
+                      ReqMem="", NTasks=tasks, MaxRSS=f"{peak * 1024 // tasks}K", TRESUsageInTot=usage)]
 
 
 def table(rows, fields=FIELDS):

@@ -1,4 +1,4 @@
-"""The small inputs in ../shared/cases that are about what rq sends. None needs a cluster."""
+"""The small inputs in ../shared/cases. None needs a cluster."""
 
 import subprocess
 
@@ -8,7 +8,9 @@ from harness import shared
 
 CASES = """array-brackets bsub-refusal-status-0 clusters-own-name exclusive-inflated hetjob hidden-partition
     lsf-limit-added lsf-nnodes mail-type-repeated mem-zero-inflated nodes-only-one-rank ntasks-per-gpu partition-list
-    pbs-default-chunk pbs-exclhost-inflated sacct-down-status-0 sge-shell-ignored torque-mppwidth""".split()
+    pbs-default-chunk pbs-exclhost-inflated sacct-down-status-0 sge-shell-ignored torque-mppwidth
+    multi-node-peak-averaged nextflow-trace pbs-end-without-usage snakemake-benchmark snakemake-one-class
+    threads-advice-noop totalcpu-zero-in-steps""".split()
 
 
 @pytest.mark.parametrize("case", CASES)

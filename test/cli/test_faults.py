@@ -1,5 +1,6 @@
 """A scheduler, a disk or a ledger that misbehaves. Shims put faults in front of real Slurm's commands."""
 
+import csv
 import os
 import resource
 import shutil
@@ -217,6 +218,11 @@ def test_a_job_across_a_change_of_the_clocks_keeps_its_hour(rq, start, end):
     assert (job["ended"] - job["started"], job["core_hours"]) == (3600, 2)
 
 
+def without_advice(report):
+    """The words of a fix are for people, and may improve."""
+    return [row[:-1] for row in csv.reader(report.splitlines())] if report.split("\n")[0].endswith(",fix") else report
+
+
 @pytest.mark.parametrize("dump", sorted((SOURCE / "test/ledgers").glob("v*.sql")), ids=lambda path: path.stem)
 def test_a_ledger_of_each_released_format_opens_whole(rq, dump):
     """Beside each dump are the profile that it was written with and the reports that it gave then."""
@@ -229,7 +235,7 @@ def test_a_ledger_of_each_released_format_opens_whole(rq, dump):
     def check():
         for line in dump.with_suffix(".expected").read_text().split("$ ")[1:]:
             command, expected = line.split("\n", 1)
-            assert rq.run("sh", "-c", command).stdout == expected
+            assert without_advice(rq.run("sh", "-c", command).stdout) == without_advice(expected)
 
     check()
     rq.run("rq-submit", "--cancel", "name=nothing")

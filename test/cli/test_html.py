@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 import pytest
 
 from harness import shared
-from histories import DAY, HOUR, on_terminal, remember
+from histories import DAY, HOUR, ME, on_terminal, remember
 
 MARCH = calendar.timegm((2025, 3, 1, 0, 0, 0))
 TAGS = set("html head meta style title body div h1 h2 p b span code table tr th td details summary "
@@ -125,3 +125,20 @@ def test_days_have_bars_in_a_terminal(local):
     remember(local, dict(start=noon, cores=12), dict(start=noon + DAY, cores=6))
     lines = on_terminal(local, "rq-usage", "--by", "day").splitlines()
     assert [line.count("█") for line in lines[-2:]] == [12, 6]
+
+
+def test_a_leaders_page_names_its_people_its_month_and_that_months_budget(mailing):
+    budgets = "".join(f'[[limit]]\naccount = "{name}"\ncore_hours = 100\nperiod = "month"\n' for name in ("lab", "zoo"))
+    mailing.write(".config/rq/profile.toml", mailing.read(".config/rq/profile.toml").split("[[limit]]")[0] + budgets)
+    remember(mailing, dict(start=MARCH, cores=30), dict(start=MARCH + DAY, cores=90, user="<ana>"), dict(cores=77))
+    shown = page(mailing, "--period", "2025-03", "account=lab", "--mail").text
+    assert all(row in shown for row in ("<ana>|1|90|75%|", "lab|2|120|100%|")) and "zoo" not in shown
+    mail, text, _ = received(mailing)
+    for fact in ("Cluster usage, March 2025", f"jobs of <ana> and {ME}", "30 of 100 spent", "ended with 70 left"):
+        assert fact in shown and fact in " ".join(text.split())
+    assert "March 2025" in mail["Subject"]
+
+    shown = page(mailing, "--period", "2025-03", "--omit", "friction,Users", "--mail").text
+    for part in (shown, received(mailing)[1]):
+        assert "Friction" not in part and "<ana>" not in part and "jobs of 2 users" in part and "Budgets" in part
+    assert "friction" in mailing.run("rq-usage", "--html", "-", "--omit", "fricton", status=2).stderr

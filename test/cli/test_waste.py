@@ -24,8 +24,7 @@ def test_a_job_gets_its_figures_and_the_flags_that_fix_it(local):
     remember(local, dict(cores=8, mem=16384, hours=2, limit=20, busy=2, peak=4096))
     (job,) = waste(local)
     assert figures(job) == approx([0.25, 0.25, 0.1, 12, 24])
-    assert job["fix"] == ("kept 2.0 of 8 cores busy: --cores 2; peaked at 4G of 16G: --mem 5G; "
-                          "took 2h of 20h: --time 3h")
+    assert job["fix"] == "kept 2.0 of 8 cores busy: --cores 2; also --mem 5G --time 3h"
 
 
 def test_groups_weigh_by_resource_hours_and_count_only_what_was_measured(local):

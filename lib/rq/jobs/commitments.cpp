@@ -1,7 +1,6 @@
 #include "rq/jobs/commitments.hpp"
 
 #include "rq/friction/sampling.hpp"
-#include "rq/ledger/spending.hpp"
 #include "rq/plan/open_choices.hpp"
 #include "rq/plan/rank.hpp"
 
@@ -21,18 +20,16 @@ void count_holding(LimitBook& book, const Profile& profile, const Holding& held)
   if (!held.update_queue.empty()) book.commit_move(labels, held.update_queue, amounts);
 }
 
-void count_spending(const Site& site, LimitBook& book, const Limit& budget, Instant now) {
-  const Period& period = *budget.period;
-  for (const auto& [labels, spent] :
-       spending_since(site.history(), site.name(), period.text, period.around(now).since, now)) {
+}  // namespace
+
+void count_spending(LimitBook& book, const Limit& budget, const Spending& spending) {
+  for (const auto& [labels, spent] : spending) {
     const double seconds = budget.measure == Measure::core_hours  ? spent.cores
                            : budget.measure == Measure::gpu_hours ? spent.gpus
                                                                   : spent.charge;
     book.spend(budget, {labels[0], labels[1], labels[2], labels[3]}, seconds / 3600);
   }
 }
-
-}  // namespace
 
 LimitBook empty_book(const Site& site, Instant now) {
   const Profile& profile = site.profile();
@@ -52,7 +49,9 @@ void count_commitments(const Site& site, LimitBook& book, Instant now) {
       if (is_committed(held.state)) count_holding(book, profile, held);
     }
     for (const Limit& limit : profile.limits) {
-      if (limit.period) count_spending(site, book, limit, now);
+      if (!limit.period) continue;
+      const Instant since = limit.period->around(now).since;
+      count_spending(book, limit, spending_since(site.history(), site_name, limit.period->text, since, now));
     }
   });
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "rq/jobs/waiting/turns.hpp"
+#include "rq/ledger/spending.hpp"
 #include "rq/ledger/usage.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/site/site.hpp"
@@ -12,6 +13,9 @@ namespace rq {
 
 /// A book for this moment, with nothing counted yet.
 LimitBook empty_book(const Site& site, Instant now);
+
+/// Counts against the budget what it covers of the spending.
+void count_spending(LimitBook& book, const Limit& budget, const Spending& spending);
 
 /// Counts afresh what the site's jobs hold and what each budget has spent.
 void count_commitments(const Site& site, LimitBook& book, Instant now);

@@ -6,69 +6,72 @@
 #include <fmt/format.h>
 
 #include "rq/profile/toml_text.hpp"
-#include "rq/sizing/advisor.hpp"
+#include "rq/usage/waste/report.hpp"
 
 namespace rq {
 namespace {
 
 Count node_count(const Run& run) { return std::max<Count>(run.nodes.value_or(1), 1); }
 
-std::vector<CoreSample> core_samples(std::span<const PastAttempt> history) {
-  std::vector<CoreSample> samples;
-  for (const PastAttempt& past : history) {
-    const Run& run = past.run;
-    if (run.state != State::completed || !run.cpu || !run.cores) continue;
-    samples.push_back({std::chrono::duration<double>(*run.cpu) / static_cast<double>(node_count(run)),
-                       run.elapsed, ceil_div(*run.cores, node_count(run))});
-  }
-  return samples;
-}
-
 // A job that the size would have killed is charged for that run and for its retries.
-double memory_saved(const Run& run, Bytes granted, Bytes peak, Bytes size, Bytes usual_largest) {
+double memory_saved(const Run& run, Bytes node_peak, Bytes size, Bytes usual_largest) {
   auto held = static_cast<double>(size.count());
-  while (size < Bytes{ceil_div(std::min(peak, max_bytes).count(), node_count(run))}) {
+  while (size < std::min(node_peak, max_bytes)) {
     size = size_after_kill(size, usual_largest);
     held += static_cast<double>(size.count());
   }
-  const double saved = static_cast<double>(granted.count()) - held * static_cast<double>(node_count(run));
+  const double saved =
+      static_cast<double>(run.mem.value_or(Bytes{}).count()) - held * static_cast<double>(node_count(run));
   return saved / static_cast<double>(GiB.count()) * to_hours(run.elapsed);
 }
 
-void add_savings(ClassSizing& sizing, const MemoryLearner& learner, std::span<const PastAttempt> history) {
+// Accounting counts every thread of a core that a job was given, and asking for fewer would not free those.
+bool asks_for_no_more(Ledger& ledger, const SiteClass& job_class, Count cores) {
+  const auto asked = ledger.value<Count>(
+      "SELECT requested_cores FROM job INDEXED BY job_own_by_class WHERE class = ? AND site = ? AND source "
+      "!= 'others'"
+      " ORDER BY submitted DESC LIMIT 1",
+      job_class.name, job_class.site);
+  return asked && *asked <= cores;
+}
+
+void add_savings(ClassSizing& sizing, AdviceSource& source, std::span<const PastAttempt> history) {
+  if (!sizing.mem.amount && !sizing.cores.amount) return;
+  const bool keeps_cores =
+      sizing.cores.amount && asks_for_no_more(source.ledger(), sizing.job_class, *sizing.cores.amount);
+  const MemoryLearner& learner = source.learners(sizing.job_class).mem;
   const Bytes usual_largest = learner.usual_largest();
   const std::optional<Bytes> size = learner.recommend().amount;
   for (const PastAttempt& past : history.last(std::min(history.size(), sizing_window))) {
     const Run& run = past.run;
     if (run.state != State::completed) continue;
-    if (size && run.mem && run.peak_mem) {
+    if (const auto peak = past.node_peak(); size && run.mem && peak) {
       const Bytes its_size = past.input ? learner.recommend(past.input).amount.value_or(*size) : *size;
+      // A peak at the limit may be cache, and is no reason to think that the job would have been killed.
+      const bool is_bound = peaked_at_limit(*peak, past.node_limit().value_or(Bytes{}));
       sizing.saved_gb_hours = sizing.saved_gb_hours.value_or(0) +
-                              memory_saved(run, *run.mem, *run.peak_mem, its_size, usual_largest);
+                              memory_saved(run, is_bound ? its_size : *peak, its_size, usual_largest);
     }
     if (sizing.cores.amount && run.cores) {
       const Count spare =
-          std::max<Count>(*run.cores - capped_product(*sizing.cores.amount, node_count(run)), 0);
+          keeps_cores
+              ? 0
+              : std::max<Count>(*run.cores - capped_product(*sizing.cores.amount, node_count(run)), 0);
       sizing.saved_core_hours =
           sizing.saved_core_hours.value_or(0) + static_cast<double>(spare) * to_hours(run.elapsed);
     }
   }
 }
 
-ClassSizing size_class(Ledger& ledger, const SizingSettings& settings, const SiteClass& job_class,
-                       std::optional<Bytes> input) {
-  const std::vector<PastAttempt> history =
-      class_history(ledger, job_class.site, job_class.name, 2 * sizing_window);
-  ClassLearners learners(settings);
-  for (const PastAttempt& past : history) learners.add(past);
-  ClassSizing sizing{job_class, learners.mem.recommend(input), learners.time.recommend(input),
-                     recommend_cores(core_samples(history))};
+ClassSizing size_class(AdviceSource& source, const SiteClass& job_class, std::optional<Bytes> input) {
+  ClassSizing sizing{input ? source.for_input(job_class, input) : source.of(job_class), job_class};
+  const std::vector<PastAttempt> history = class_history(source.ledger(), job_class.site, job_class.name);
   if (history.empty()) return sizing;
-  const Run& latest = history.back().run;
-  if (latest.mem) sizing.current_mem = Bytes{ceil_div(latest.mem->count(), node_count(latest))};
-  if (latest.cores) sizing.current_cores = ceil_div(*latest.cores, node_count(latest));
-  sizing.current_time = history.back().time_limit;
-  add_savings(sizing, learners.mem, history);
+  const RunShape latest = RunShape::of(history.back());
+  sizing.current_mem = latest.mem;
+  if (history.back().run.cores) sizing.current_cores = latest.cores;
+  sizing.current_time = latest.time;
+  add_savings(sizing, source, history);
   return sizing;
 }
 
@@ -94,22 +97,34 @@ std::string pattern_for_only(std::string_view name) {
   return pattern;
 }
 
+// A constant would stop following the jobs, so memory and time are offered as "auto".
 template <typename Amount, typename Spell>
-std::string sizing_line(std::string_view key, const Recommendation<Amount>& advice, Spell spell) {
+std::string sizing_line(std::string_view key, const Recommendation<Amount>& advice, SizedBy present,
+                        Spell spell) {
   if (!advice.amount) return toml_comment(fmt::format("{}: {}", key, advice.rule));
+  const std::string amount = spell(*advice.amount);
   std::string basis = fmt::format("{}: {}", counted(advice.samples, "job"), advice.rule);
   if (advice.failure_rate > 0)
     basis += fmt::format("; about {:.1f}% may need more", advice.failure_rate * 100);
-  return fmt::format("{:<16} {}", fmt::format("{} = {}", key, spell(*advice.amount)), toml_comment(basis));
+  if (present == SizedBy::formula)
+    return toml_comment(
+        fmt::format("{}: keep the profile's formula; history gives {}, from {}", key, amount, basis));
+  constexpr bool can_learn = !std::is_same_v<Amount, Count>;
+  return fmt::format("{:<16} {}", fmt::format("{} = {}", key, can_learn ? R"("auto")" : amount),
+                     toml_comment(can_learn ? fmt::format("now {}, from {}", amount, basis) : basis));
 }
 
 }  // namespace
 
-std::vector<ClassSizing> size_classes(Ledger& ledger, const SizingSettings& settings, const Scope& scope,
-                                      std::optional<Bytes> input) {
+std::vector<ClassSizing> size_classes(AdviceSource& source, const Scope& scope, std::optional<Bytes> input) {
+  std::map<Strings, std::string> fixes;
+  const Scope own{scope.selector.where("source", {"rq", "imported"}), scope.range, scope.title, scope.now};
+  for (WasteGroup& group : waste_by(source, own, {"site", "class"}, WasteOrder::wasted))
+    fixes.emplace(std::move(group.keys), std::move(group.fix));
   std::vector<ClassSizing> classes;
-  for (const SiteClass& job_class : own_classes(ledger, scope.selector, scope.range)) {
-    classes.push_back(size_class(ledger, settings, job_class, input));
+  for (const SiteClass& job_class : own_classes(source.ledger(), scope.selector, scope.range)) {
+    classes.push_back(size_class(source, job_class, input));
+    classes.back().fix = fixes[{job_class.site, job_class.name}];
   }
   std::ranges::stable_sort(classes, std::greater{}, [](const ClassSizing& one) {
     return std::pair{one.saved_gb_hours, one.saved_core_hours};
@@ -154,7 +169,10 @@ Columns<ClassSizing> sizing_columns() {
           {"cores_samples", count, "Completed runs whose CPU time was measured",
            [](const ClassSizing& row) -> Cell { return row.cores.samples; }, false},
           {"cores_rule", text, "How the cores were chosen, or why they were not",
-           [](const ClassSizing& row) -> Cell { return row.cores.rule; }, false}};
+           [](const ClassSizing& row) -> Cell { return row.cores.rule; }, false},
+          {"at_limit", count, "Samples that peaked at their limit, perhaps only with file cache",
+           [](const ClassSizing& row) -> Cell { return row.mem.at_limit; }, false},
+          {"fix", text, "What to change, as rq-usage waste says it", &ClassSizing::fix, false}};
 }
 
 bool spans_sites(const std::vector<ClassSizing>& classes) {
@@ -175,9 +193,10 @@ std::string class_table(const ClassSizing& sizing, const Profile& profile) {
                                      present->source.file, present->source.line));
   }
   return text + fmt::format("[class.{}]\n", toml_string(pattern)) +
-         sizing_line("cores", sizing.cores, [](Count cores) { return cores; }) +
-         sizing_line("mem", sizing.mem, [](Bytes mem) { return toml_string(format_bytes(mem)); }) +
-         sizing_line("time", sizing.time, [](Seconds time) { return toml_string(format_duration(time)); });
+         sizing_line("cores", sizing.cores, sizing.cores_by,
+                     [](Count cores) { return std::to_string(cores); }) +
+         sizing_line("mem", sizing.mem, sizing.mem_by, format_bytes) +
+         sizing_line("time", sizing.time, sizing.time_by, format_duration);
 }
 
 }  // namespace rq

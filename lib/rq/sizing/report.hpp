@@ -7,18 +7,13 @@
 
 #include "rq/ledger/scope.hpp"
 #include "rq/profile/profile.hpp"
-#include "rq/sizing/learner.hpp"
-#include "rq/sizing/store.hpp"
+#include "rq/sizing/class_advice.hpp"
 #include "rq/table/columns.hpp"
 
 namespace rq {
 
-/// Amounts are per node, and before the profile's margin.
-struct ClassSizing {
+struct ClassSizing : ClassAdvice {
   SiteClass job_class;
-  Recommendation<Bytes> mem;
-  Recommendation<Seconds> time;
-  Recommendation<Count> cores;
   /// What its latest run was given.
   std::optional<Bytes> current_mem;
   std::optional<Seconds> current_time;
@@ -26,11 +21,12 @@ struct ClassSizing {
   /// What its recent jobs would have held less, had they been sized from this history.
   std::optional<double> saved_gb_hours;
   std::optional<double> saved_core_hours;
+  /// As in the report of waste.
+  std::string fix;
 };
 
 /// The scope chooses the classes. Each is then sized from its latest runs, as a submission would be.
-std::vector<ClassSizing> size_classes(Ledger& ledger, const SizingSettings& settings, const Scope& scope,
-                                      std::optional<Bytes> input);
+std::vector<ClassSizing> size_classes(AdviceSource& source, const Scope& scope, std::optional<Bytes> input);
 
 Columns<ClassSizing> sizing_columns();
 

@@ -105,14 +105,20 @@ class AlignedWriter final : public RowWriter {
     if (rows_ > 0 && std::exchange(header_, false)) print_header();
     std::string_view rest = held_text_;
     for (std::size_t row = 0; row < rows_; ++row) {
+      std::string below;
       for (const AlignedColumn& aligned : columns_) {
         const auto [text, after] = split_once(rest, '\n');
         const bool is_status = aligned.column.kind == ColumnKind::status;
+        rest = after;
+        if (aligned.column.below) {
+          below.append("    ").append(text).push_back('\n');
+          continue;
+        }
         append_cell(aligned, text, is_status ? style_of_status(text) : Style::plain);
         if (aligned.has_bar) append_bar(aligned, aligned.amounts[row]);
-        rest = after;
       }
       print_row();
+      if (!below.empty()) console_.print(below);
     }
     rows_ = 0;
     held_text_.clear();
@@ -136,6 +142,7 @@ class AlignedWriter final : public RowWriter {
 
   void print_header() {
     for (const AlignedColumn& aligned : columns_) {
+      if (aligned.column.below) continue;
       append_cell(aligned, aligned.heading, Style::bold);
       if (aligned.has_bar) append_bar(aligned, 0);
     }

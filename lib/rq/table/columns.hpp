@@ -96,6 +96,8 @@ struct Column {
   bool in_text = true;
   /// On a terminal, a bar beside the number: against 1 for a ratio, else against the column's largest value.
   bool bar = false;
+  /// Aligned text puts it on an indented line under its row, with no heading.
+  bool below = false;
 };
 
 Column& column_named(std::vector<Column>& columns, std::string_view name);

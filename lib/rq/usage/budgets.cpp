@@ -6,9 +6,7 @@
 
 namespace rq {
 
-bool has_budgets(const Profile& profile) {
-  return std::ranges::any_of(profile.limits, is_budget, &Limit::measure);
-}
+namespace {
 
 std::vector<BudgetForecast> forecast_budgets(const Site& site, Instant now) {
   std::vector<BudgetForecast> forecasts;
@@ -29,6 +27,33 @@ std::vector<BudgetForecast> forecast_budgets(const Site& site, Instant now) {
     }
   }
   return forecasts;
+}
+
+}  // namespace
+
+bool has_budgets(const Profile& profile) {
+  return std::ranges::any_of(profile.limits, is_budget, &Limit::measure);
+}
+
+std::vector<BudgetForecast> budgets_at_end_of(const Site& site, TimeRange range, Instant now) {
+  const std::vector<BudgetForecast> current = forecast_budgets(site, now);
+  std::vector<BudgetForecast> found;
+  for (const Limit& limit : site.profile().limits) {
+    if (!limit.period) continue;
+    const TimeRange period = limit.period->around(std::min(range.until - 1s, now));
+    if (period.until > now) {
+      std::ranges::copy_if(current, std::back_inserter(found),
+                           [&](const BudgetForecast& one) { return one.use.limit == &limit; });
+      continue;
+    }
+    LimitBook book(site.profile());
+    count_spending(book, limit, spending_within(site.history(), site.name(), period, now));
+    for (const LimitUse& use : book.uses()) {
+      const double days = to_hours(period.until - period.since) / 24;
+      if (use.limit == &limit) found.push_back({use, period, use.spent / days, std::nullopt, true});
+    }
+  }
+  return found;
 }
 
 Columns<BudgetForecast> budget_columns(const char* never) {

@@ -16,10 +16,28 @@ void add_usage(ListedJob& row, const Attempt& attempt, Instant now) {
   row.elapsed = row.elapsed.value_or(0s) + time;
   if (run.cpu) row.cpu = row.cpu.value_or(0ms) + *run.cpu;
   row.peak_mem = std::max(row.peak_mem, run.peak_mem);
+  row.peak_gpu_mem = std::max(row.peak_gpu_mem, run.peak_gpu_mem);
   row.core_hours = row.core_hours && run.cores ? std::optional{*row.core_hours + to_hours(time * *run.cores)}
                                                : std::nullopt;
   row.gpu_hours += to_hours(time * run.gpus.value_or(0));
   row.charge += to_hours(time) * attempt.hourly_charge;
+}
+
+// The scheduler counts the starts of each submission anew.
+Count uncounted_runs(const ListedJob& row) {
+  Count total = 0;
+  Count known = 0;
+  Count missed = 0;
+  const Attempt* before = nullptr;
+  for (const Attempt& attempt : row.attempts) {
+    if (before != nullptr && before->submission != attempt.submission) {
+      total += std::exchange(missed, 0);
+      known = 0;
+    }
+    missed = std::max(missed, attempt.run.start_number.value_or(0) - ++known);
+    before = &attempt;
+  }
+  return total + missed;
 }
 
 std::string describe_attempt(const Attempt& attempt, std::size_t number, Instant now) {
@@ -57,51 +75,55 @@ std::optional<Count> revision_number(const ListedJob& row) {
 
 Columns<ListedJob> job_list_columns() {
   using enum ColumnKind;
-  return {{"id", count, "The ledger's id", of_job<&Job::id>},
-          {"job_id", text, "The scheduler's id", of_job<&Job::job_id>},
-          {"key", text, "From --key", of_job<&Job::key>, false},
-          {"site", text, "The site's name", of_job<&Job::site>, false},
-          {"source", text, "rq, imported, or others for somebody else's job",
-           [](const ListedJob& row) -> Cell { return name_of(row.job.source); }, false},
-          {"user", text, "The login name, or the label from --user", of_job<&Job::user>, false},
-          {"account", text, "The account charged", of_job<&Job::account>, false},
-          {"name", text, "The job's name", of_job<&Job::name>},
-          {"class", text, "The job's class", of_job<&Job::job_class>, false},
-          {"queue", text, "The queue of its latest attempt", of_job<&Job::queue>},
-          {"pool", text, "The pool that it is a pilot of", of_job<&Job::pool>, false},
-          {"state", status, "Its state", [](const ListedJob& row) -> Cell { return name_of(row.job.state); }},
-          {"reason", text, "Why it waits, or why it ended so",
-           [](const ListedJob& row) -> Cell { return describe(row.job.reason); }, false},
-          {"exit_code", count, "Its exit status, or 128 plus the signal", of_job<&Job::exit_code>, false},
-          {"attempts", count, "How often it has started", of_job<&Job::attempts>, false},
-          {"cores", count, "Granted cores per node", of_grant<&Grant::cores>},
-          {"mem_bytes", bytes, "Granted memory per node", of_grant<&Grant::mem>},
-          {"gpus", count, "Granted GPUs per node", of_grant<&Grant::gpus>, false},
-          {"nodes", count, "Granted nodes", of_grant<&Grant::nodes>, false},
-          {"time_s", duration, "Granted time limit", of_grant<&Grant::time>},
-          {"requested_cores", count, "Before margin and shaping", of_request<&Size::cores>, false},
-          {"requested_mem_bytes", bytes, "Before margin and shaping", of_request<&Size::mem>, false},
-          {"requested_gpus", count, "Before margin and shaping", of_request<&Size::gpus>, false},
-          {"requested_nodes", count, "Before margin and shaping", of_request<&Size::nodes>, false},
-          {"requested_time_s", duration, "Before margin and shaping", of_request<&Size::time>, false},
-          {"cores_origin", text, "flag, script, class or defaults",
-           [](const ListedJob& row) -> Cell { return name_of(row.job.origins.cores); }, false},
-          {"mem_origin", text, "flag, script, class, defaults, learned or retry",
-           [](const ListedJob& row) -> Cell { return name_of(row.job.origins.mem); }, false},
-          {"time_origin", text, "flag, script, class, defaults, learned or retry",
-           [](const ListedJob& row) -> Cell { return name_of(row.job.origins.time); }, false},
-          {"input_bytes", bytes, "The size of its input", of_job<&Job::input>, false},
-          {"revision", count, "The revision of its class that sized it", revision_number, false},
-          {"submitted", instant, "When it was asked for", of_job<&Job::submitted>, false},
-          {"started", instant, "When its latest attempt started", of_job<&Job::started>},
-          {"ended", instant, "When it ended", of_job<&Job::ended>, false},
-          {"elapsed_s", duration, "Run time of all attempts", &ListedJob::elapsed},
-          {"cpu_s", duration, "CPU time of all attempts", &ListedJob::cpu, false},
-          {"peak_mem_bytes", bytes, "Peak memory of all its tasks together", &ListedJob::peak_mem},
-          {"core_hours", real, "Cores held times hours, over all attempts", &ListedJob::core_hours},
-          {"gpu_hours", real, "GPUs held times hours", &ListedJob::gpu_hours, false},
-          {"charge", real, "By its queue's rates", &ListedJob::charge, false},
-          {"changes", text, "Updates, retries and cancellations, oldest first", dated_changes, false}};
+  return {
+      {"id", count, "The ledger's id", of_job<&Job::id>},
+      {"job_id", text, "The scheduler's id", of_job<&Job::job_id>},
+      {"key", text, "From --key", of_job<&Job::key>, false},
+      {"site", text, "The site's name", of_job<&Job::site>, false},
+      {"source", text, "rq, imported, or others for somebody else's job",
+       [](const ListedJob& row) -> Cell { return name_of(row.job.source); }, false},
+      {"user", text, "The login name, or the label from --user", of_job<&Job::user>, false},
+      {"account", text, "The account charged", of_job<&Job::account>, false},
+      {"name", text, "The job's name", of_job<&Job::name>},
+      {"class", text, "The job's class", of_job<&Job::job_class>, false},
+      {"queue", text, "The queue of its latest attempt", of_job<&Job::queue>},
+      {"pool", text, "The pool that it is a pilot of", of_job<&Job::pool>, false},
+      {"state", status, "Its state", [](const ListedJob& row) -> Cell { return name_of(row.job.state); }},
+      {"reason", text, "Why it waits, or why it ended so",
+       [](const ListedJob& row) -> Cell { return describe(row.job.reason); }, false},
+      {"exit_code", count, "Its exit status, or 128 plus the signal", of_job<&Job::exit_code>, false},
+      {"attempts", count, "How often it has started", of_job<&Job::attempts>, false},
+      {"cores", count, "Granted cores per node", of_grant<&Grant::cores>},
+      {"mem_bytes", bytes, "Granted memory per node", of_grant<&Grant::mem>},
+      {"gpus", count, "Granted GPUs per node", of_grant<&Grant::gpus>, false},
+      {"nodes", count, "Granted nodes", of_grant<&Grant::nodes>, false},
+      {"time_s", duration, "Granted time limit", of_grant<&Grant::time>},
+      {"requested_cores", count, "Before margin and shaping", of_request<&Size::cores>, false},
+      {"requested_mem_bytes", bytes, "Before margin and shaping", of_request<&Size::mem>, false},
+      {"requested_gpus", count, "Before margin and shaping", of_request<&Size::gpus>, false},
+      {"requested_nodes", count, "Before margin and shaping", of_request<&Size::nodes>, false},
+      {"requested_time_s", duration, "Before margin and shaping", of_request<&Size::time>, false},
+      {"cores_origin", text, "flag, script, class or defaults",
+       [](const ListedJob& row) -> Cell { return name_of(row.job.origins.cores); }, false},
+      {"mem_origin", text, "flag, script, class, defaults, learned or retry",
+       [](const ListedJob& row) -> Cell { return name_of(row.job.origins.mem); }, false},
+      {"time_origin", text, "flag, script, class, defaults, learned or retry",
+       [](const ListedJob& row) -> Cell { return name_of(row.job.origins.time); }, false},
+      {"input_bytes", bytes, "The size of its input", of_job<&Job::input>, false},
+      {"revision", count, "The revision of its class that sized it", revision_number, false},
+      {"submitted", instant, "When it was asked for", of_job<&Job::submitted>, false},
+      {"started", instant, "When its latest attempt started", of_job<&Job::started>},
+      {"ended", instant, "When it ended", of_job<&Job::ended>, false},
+      {"elapsed_s", duration, "Run time of all attempts", &ListedJob::elapsed},
+      {"cpu_s", duration, "CPU time of all attempts", &ListedJob::cpu, false},
+      {"peak_mem_bytes", bytes, "Peak memory of all its tasks together", &ListedJob::peak_mem},
+      {"core_hours", real, "Cores held times hours, over all attempts", &ListedJob::core_hours},
+      {"gpu_hours", real, "GPUs held times hours", &ListedJob::gpu_hours, false},
+      {"charge", real, "By its queue's rates", &ListedJob::charge, false},
+      {"changes", text, "Updates, retries and cancellations, oldest first", dated_changes, false},
+      {"peak_gpu_mem_bytes", bytes, "The most GPU memory that one task had", &ListedJob::peak_gpu_mem, false},
+      {"uncounted_runs", count, "Starts that the scheduler counted and rq did not see", uncounted_runs,
+       false}};
 }
 
 void list_jobs(Ledger& ledger, const Scope& scope, const std::function<void(const ListedJob&)>& visit) {
@@ -127,6 +149,8 @@ std::string story_of(const ListedJob& row, Instant now) {
     lines.push_back(fmt::format("  sized by revision {} of class {}, from {}", revision->number,
                                 printable(job.job_class), format_instant(revision->created)));
   }
+  if (const Count missed = uncounted_runs(row); missed > 0)
+    lines.push_back(fmt::format("  not counted: {} that rq did not see", counted(missed, "earlier run")));
   for (const JobChange& step : steps)
     lines.push_back(fmt::format("  {}  {}", format_instant(step.time), printable(step.what)));
   return join(lines, "\n");

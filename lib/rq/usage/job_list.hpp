@@ -20,6 +20,7 @@ struct ListedJob {
   std::optional<Seconds> elapsed;
   std::optional<Milliseconds> cpu;
   std::optional<Bytes> peak_mem;
+  std::optional<Bytes> peak_gpu_mem;
   std::optional<double> core_hours = 0;
   double gpu_hours = 0;
   double charge = 0;

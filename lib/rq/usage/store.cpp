@@ -11,10 +11,15 @@ namespace {
 
 std::string waste_row_columns(const Strings& labels) {
   std::string columns =
-      "job.id, a.ended, a.elapsed_s, a.state, a.interrupted, a.exit_code, a.cores, a.nodes, a.mem_bytes,"
-      " a.cpu_ms, a.peak_mem_bytes, a.time_s, a.queue,"
+      "job.id, a.started, a.ended, a.elapsed_s, a.state, a.interrupted, a.exit_code, a.cores, a.nodes, "
+      "a.mem_bytes,"
+      " a.cpu_ms, a.peak_mem_bytes, a.node_peak_mem_bytes, a.gpus, a.gpu_ms, a.peak_gpu_mem_bytes, a.time_s,"
+      " a.hourly_charge, a.queue,"
       " coalesce(tasks * coalesce(cores_per_task, 1), requested_cores * coalesce(requested_nodes, 1)),"
-      " CASE source WHEN 'rq' THEN total_cores END, coalesce(tasks, 1), exclusive";
+      " CASE source WHEN 'rq' THEN total_cores END, coalesce(tasks, 1), exclusive, a.number = 1,"
+      " retries_left > 0 OR 'retry' IN (mem_origin, time_origin), mem_origin = 'learned', time_origin = "
+      "'learned',"
+      " pool NOT NULL, source != 'others', mem_per_core_bytes IS NULL";
   for (const std::string& label : labels) {
     columns += label == "queue" ? ", coalesce(a.queue, job.queue)" : ", job." + label;
   }
@@ -35,13 +40,16 @@ void visit_waste_rows(Query& rows, const Profile& profile, std::span<std::string
   Run& run = attempt.run;
   std::string_view queue_name;
   while (rows.next()) {
-    rows.read(job, run.ended, run.elapsed, run.state, run.interrupted, run.exit_code, run.cores, run.nodes,
-              run.mem, run.cpu, run.peak_mem, attempt.time_limit, queue_name, attempt.requested_cores,
-              attempt.planned_cores, attempt.tasks, attempt.whole_nodes);
+    rows.read(job, run.started, run.ended, run.elapsed, run.state, run.interrupted, run.exit_code, run.cores,
+              run.nodes, run.mem, run.cpu, run.peak_mem, run.node_peak_mem, run.gpus, run.gpu_time,
+              run.peak_gpu_mem, attempt.time_limit, attempt.hourly_charge, queue_name,
+              attempt.requested_cores, attempt.planned_cores, attempt.tasks, attempt.whole_nodes,
+              attempt.is_first, attempt.may_retry, attempt.learned_mem, attempt.learned_time,
+              attempt.is_pilot, attempt.is_own, attempt.has_like_limits);
     for (std::string_view& label : labels) rows.read(label);
-    const Queue* const queue = queue_or_partition(profile, queue_name);
+    attempt.has_like_limits &= attempt.planned_cores.has_value();
+    const Queue* const queue = attempt.queue = queue_or_partition(profile, queue_name);
     attempt.whole_nodes |= queue != nullptr && (queue->whole_node || queue->exclusive);
-    attempt.mem_per_core = queue != nullptr ? queue->mem_per_core : std::nullopt;
     visit(job, attempt, labels);
   }
 }
@@ -77,6 +85,20 @@ void scan_ended_of(Ledger& ledger, const Profile& profile, std::span<const JobId
       visit_waste_rows(rows, profile, values, visit);
     }
   });
+}
+
+Count jobs_with_uncounted_runs(Ledger& ledger, const Selector& selector, TimeRange range) {
+  Query row = ledger.query(
+      "SELECT count(DISTINCT a.job) FROM attempt a INDEXED BY attempt_restarted CROSS JOIN job ON job.id = "
+      "a.job"
+      " WHERE a.start_number NOT NULL AND job.submitted < ? AND ifnull(job.ended >= ?, 1) AND a.start_number "
+      ">"
+      " (SELECT count(*) FROM attempt WHERE job = a.job AND number <= a.number AND submission IS "
+      "a.submission) AND " +
+          selector_sql(selector),
+      range.until, range.since);
+  bind_selector(row, selector);
+  return row.next() ? row.get<Count>() : 0;
 }
 
 std::vector<JobId> jobs_run_again(Ledger& ledger) {

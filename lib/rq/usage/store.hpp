@@ -9,7 +9,7 @@
 #include "rq/ledger/ledger.hpp"
 #include "rq/model/selector.hpp"
 #include "rq/profile/profile.hpp"
-#include "rq/usage/waste.hpp"
+#include "rq/usage/waste/waste.hpp"
 
 namespace rq {
 
@@ -26,6 +26,9 @@ void scan_ended(Ledger& ledger, const Profile& profile, const Selector& selector
 /// no end.
 void scan_ended_of(Ledger& ledger, const Profile& profile, std::span<const JobId> jobs, TimeRange range,
                    const Strings& labels, const WasteVisitor& visit);
+
+/// Those that the scheduler started more often than the ledger has attempts for.
+Count jobs_with_uncounted_runs(Ledger& ledger, const Selector& selector, TimeRange range);
 
 /// The jobs that have had more than one attempt, ascending.
 std::vector<JobId> jobs_run_again(Ledger& ledger);

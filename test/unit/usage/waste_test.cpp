@@ -1,4 +1,4 @@
-#include "rq/usage/waste.hpp"
+#include "rq/usage/waste/waste.hpp"
 
 #include "support/test.hpp"
 

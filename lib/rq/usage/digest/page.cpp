@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "rq/table/html.hpp"
-#include "rq/usage/digest.hpp"
-#include "rq/usage/digest_words.hpp"
+#include "rq/usage/digest/digest.hpp"
+#include "rq/usage/digest/words.hpp"
 
 namespace rq {
 namespace {
@@ -88,6 +88,7 @@ Markup key_figures(const Digest& digest) {
   if (total.gpu_hours > 0) tiles += tile(figure(total.gpu_hours), "GPU-hours");
   tiles += tile(figure(static_cast<double>(total.jobs)), total.jobs == 1 ? "job" : "jobs");
   if (const auto used = digest.waste.cpu.efficiency()) tiles += tile(words::percent(used), "CPU efficiency");
+  if (const auto used = digest.waste.gpu.efficiency()) tiles += tile(words::percent(used), "GPU efficiency");
   if (const auto used = digest.waste.mem.efficiency())
     tiles += tile(words::percent(used), "memory efficiency");
   return element("div", {{"class", "card wide"}},
@@ -139,14 +140,35 @@ Markup usage_card(const Digest& digest) {
                               timeline_table(digest));
 }
 
+Markup totals_card(const Digest& digest, const std::string& heading, const std::vector<UsageTotal>& totals) {
+  const UsageTotal& all = digest.total;
+  const bool has_gpus = all.gpu_hours > 0;
+  const bool has_rates = figure(all.charge) != figure(all.core_hours);
+  Markup rows;
+  for (const UsageTotal& total : totals) {
+    std::vector<Markup> cells{words::name_or_none(total), figure(static_cast<double>(total.jobs)),
+                              figure(total.core_hours)};
+    if (has_gpus) cells.emplace_back(figure(total.gpu_hours));
+    if (has_rates) cells.emplace_back(figure(total.charge));
+    cells.emplace_back(all.charge > 0 ? words::percent(total.charge / all.charge) : "\u2013");
+    rows += element("tr", page_cells("td", cells));
+  }
+  std::vector<Markup> headings{heading, "Jobs", "Core-hours"};
+  if (has_gpus) headings.emplace_back("GPU-hours");
+  if (has_rates) headings.emplace_back("Charge");
+  headings.emplace_back(has_rates ? "Share of charge" : "Share");
+  return totals.empty() ? Markup{} : page_card("By " + lower_case(heading), page_table(headings, rows));
+}
+
 Markup budgets_card(const Digest& digest) {
   Markup content = digest.budgets.empty() ? quiet_line(words::no_budgets) : Markup{};
+  if (digest.has_others && !digest.budgets.empty()) content = quiet_line(words::budgets_are_own);
   for (const BudgetForecast& budget : digest.budgets) {
     const LimitUse& use = budget.use;
     const double allowed = use.limit->allowed;
-    const bool alarming = budget.runs_out.has_value();
+    const bool alarming = budget.runs_out || use.spent >= allowed;
     content += element(
-        "p", element("b", use.limit->title(use.user)) + ": " + words::budget_use(budget) + ". " +
+        "p", element("b", words::budget_title(budget)) + ": " + words::budget_use(budget) + ". " +
                  element("span", {{"class", alarming ? "alarm" : "quiet"}}, words::budget_forecast(budget)));
     content += svg::meter(allowed > 0 ? use.spent / allowed : 1, allowed > 0 ? use.committed / allowed : 0,
                           alarming, words::budget_use(budget));
@@ -170,21 +192,26 @@ Markup waste_card(const Digest& digest) {
   const auto known = [](std::optional<double> value, const std::function<std::string(double)>& show) {
     return value ? show(*value) : "\u2013";
   };
+  const bool has_gpus = digest.waste.gpu.unused().has_value();
   Markup rows;
   for (const WasteGroup& group : digest.worst) {
     const Waste& waste = group.waste;
-    rows += element(
-        "tr", {{"class", "joined"}},
-        page_cells("td", {element("b", words::class_of(group)), figure(static_cast<double>(group.jobs)),
-                          known(waste.cpu.efficiency(), words::percent),
-                          known(waste.mem.efficiency(), words::percent),
-                          known(waste.time.efficiency(), words::percent),
-                          known(waste.wasted_core_hours, figure), known(waste.mem.unused(), figure)}));
-    rows += element("tr", element("td", {{"colspan", 7}, {"class", "fix"}}, with_flags_marked(group.fix)));
+    std::vector<Markup> cells{element("b", words::class_of(group)),
+                              figure(static_cast<double>(group.jobs)),
+                              known(waste.cpu.efficiency(), words::percent),
+                              known(waste.mem.efficiency(), words::percent),
+                              known(waste.time.efficiency(), words::percent),
+                              known(waste.wasted_core_hours, figure),
+                              known(waste.mem.unused(), figure)};
+    if (has_gpus) cells.emplace_back(known(waste.gpu.unused(), figure));
+    rows += element("tr", {{"class", "joined"}}, page_cells("td", cells));
+    rows += element("tr", element("td", {{"colspan", has_gpus ? "8" : "7"}, {"class", "fix"}},
+                                  with_flags_marked(group.fix)));
   }
-  const Markup table = page_table(
-      {"Class", "Jobs", "CPU used", "Memory used", "Time used", "Wasted core-hours", "Unused GB-hours"},
-      rows);
+  std::vector<Markup> headings{
+      "Class", "Jobs", "CPU used", "Memory used", "Time used", "Wasted core-hours", "Unused GB-hours"};
+  if (has_gpus) headings.emplace_back("Idle GPU-hours");
+  const Markup table = page_table(headings, rows);
   return page_card("Worst waste",
                    quiet_line(words::waste(digest)) + (digest.worst.empty() ? Markup{} : table));
 }
@@ -200,11 +227,20 @@ Markup friction_card(const Digest& digest) {
 }  // namespace
 
 std::string digest_page(const Digest& digest) {
-  const std::string about = (digest.subject.empty() ? "" : digest.subject + " \u00b7 ") + digest.scope.title;
   const std::string made = replace_all(format_instant(digest.scope.now).substr(0, 16), "T", " at ");
-  const Markup page = element("h1", "Cluster usage") + quiet_line(about) + key_figures(digest) +
-                      usage_card(digest) + budgets_card(digest) + waste_card(digest) + friction_card(digest) +
-                      quiet_line("Made by rq-usage on " + made + ".");
+  const std::string whose = words::whose_jobs(digest);
+  Markup page =
+      element("h1", "Cluster usage, " + words::period(digest.scope.range, digest.scope.title)) +
+      quiet_line(digest.subject + (digest.subject.empty() || whose.empty() ? "" : " \u00b7 ") + whose) +
+      key_figures(digest);
+  if (digest.shows(Section::usage)) page += usage_card(digest);
+  if (digest.shows(Section::users)) page += totals_card(digest, "User", digest.users);
+  if (digest.shows(Section::accounts)) page += totals_card(digest, "Account", digest.accounts);
+  if (digest.shows(Section::budgets)) page += budgets_card(digest);
+  if (digest.shows(Section::waste)) page += waste_card(digest);
+  if (digest.shows(Section::friction)) page += friction_card(digest);
+  if (!digest.gaps.empty()) page += quiet_line(words::gaps(digest));
+  page += quiet_line("Made by rq-usage on " + made + ".");
   return page_head + element("title", digest_headline(digest)).source() + "\n</head>\n" +
          element("body", element("div", {{"class", "page"}}, page)).source() + "\n</html>\n";
 }

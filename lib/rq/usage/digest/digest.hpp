@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,7 @@
 #include "rq/table/svg.hpp"
 #include "rq/usage/budgets.hpp"
 #include "rq/usage/summary.hpp"
-#include "rq/usage/waste_report.hpp"
+#include "rq/usage/waste/report.hpp"
 
 namespace rq {
 
@@ -20,12 +21,24 @@ struct QueueUsage {
   double previous_core_hours = 0;
 };
 
+enum class Section { usage, users, accounts, budgets, waste, friction };
+
+/// "friction,waste". Throws InputError.
+std::set<Section> parse_sections(std::string_view text);
+
 /// Its budgets refer to the site's profile.
 struct Digest {
   Scope scope;
+  std::set<Section> omitted;
   /// The sites of its jobs and the selector, in words; may be empty.
   std::string subject;
   UsageTotal total;
+  /// Busiest first.
+  std::vector<UsageTotal> users;
+  std::vector<UsageTotal> accounts;
+  /// Some jobs are other people's, which no budget counts.
+  bool has_others = false;
+  Strings gaps;
   /// A range that is open at its start has no previous period.
   std::optional<TimeRange> previous_range;
   double previous_core_hours = 0;
@@ -44,9 +57,11 @@ struct Digest {
   /// By class.
   std::vector<WasteGroup> worst;
   FrictionReport friction;
+
+  bool shows(Section section) const { return !omitted.contains(section); }
 };
 
-Digest gather_digest(Ledger& ledger, const Profile& profile, const Scope& scope,
+Digest gather_digest(AdviceSource& source, const Scope& scope, std::set<Section> omitted,
                      std::vector<BudgetForecast> budgets, FrictionReport friction);
 
 /// The self-contained HTML page.

@@ -1,7 +1,9 @@
-#include "rq/usage/digest.hpp"
+#include "rq/usage/digest/digest.hpp"
 
 #include <algorithm>
 #include <map>
+
+#include "rq/usage/gaps.hpp"
 
 namespace rq {
 namespace {
@@ -99,9 +101,9 @@ void add_timeline(Digest& digest, Ledger& ledger) {
     bars[at].comparison = hours[labels[at]];
 }
 
-// The worst for cores, and the worst for memory even if it kept its cores busy.
-void add_worst_waste(Digest& digest, Ledger& ledger, const Profile& profile) {
-  std::vector<WasteGroup> groups = waste_by(ledger, profile, digest.scope, {"class"}, WasteOrder::wasted);
+// The worst by charge, and the worst for memory even if it kept its cores busy.
+void add_worst_waste(Digest& digest, AdviceSource& source) {
+  std::vector<WasteGroup> groups = waste_by(source, digest.scope, {"class"}, WasteOrder::wasted);
   for (const WasteGroup& group : groups) digest.waste += group.waste;
   if (groups.size() > most_digest_classes) {
     const auto last = groups.begin() + most_digest_classes - 1;
@@ -122,18 +124,58 @@ std::string describe_subject(Ledger& ledger, const Scope& scope) {
   return join(parts, ", ");
 }
 
+std::vector<UsageTotal> busiest_by(Ledger& ledger, const Scope& scope, const std::string& key) {
+  std::vector<UsageTotal> totals = summarise(ledger, scope, {key});
+  std::ranges::stable_sort(totals, std::greater{},
+                           [](const UsageTotal& total) { return std::pair{total.charge, total.core_hours}; });
+  return totals;
+}
+
+// A page about one account or user has no use for the budgets of another.
+bool is_about_other_jobs(const BudgetForecast& budget, const Selector& selector) {
+  const Limit& limit = *budget.use.limit;
+  const auto excludes = [&](std::string_view key, const std::optional<Glob>& covered) {
+    const Selector::Term* const term = selector.term(key);
+    return covered && term != nullptr && std::ranges::all_of(term->globs, [&](const std::string& chosen) {
+             return Glob(chosen).is_literal() && !glob_matches(covered->pattern(), chosen);
+           });
+  };
+  const auto user = budget.use.user.empty() ? limit.user : std::optional{Glob(budget.use.user)};
+  return excludes("account", limit.account) || excludes("user", user);
+}
+
 }  // namespace
 
-Digest gather_digest(Ledger& ledger, const Profile& profile, const Scope& scope,
+std::set<Section> parse_sections(std::string_view text) {
+  const Strings known{"usage", "users", "accounts", "budgets", "waste", "friction"};
+  std::set<Section> sections;
+  for (const std::string& name : parse_keys(text, known, "the report has no section"))
+    sections.insert(static_cast<Section>(std::ranges::find(known, name) - known.begin()));
+  return sections;
+}
+
+Digest gather_digest(AdviceSource& source, const Scope& scope, std::set<Section> omitted,
                      std::vector<BudgetForecast> budgets, FrictionReport friction) {
+  Ledger& ledger = source.ledger();
   Digest digest{.scope = scope,
+                .omitted = std::move(omitted),
                 .subject = describe_subject(ledger, scope),
                 .total = summarise(ledger, scope, {}).front(),
+                .users = busiest_by(ledger, scope, "user"),
+                .accounts = busiest_by(ledger, scope, "account"),
                 .previous_range = period_before(scope.range, scope.now)};
+  digest.has_others =
+      summarise(ledger, {scope.selector.where("source", {"others"}), scope.range, "", scope.now}, {})
+          .front()
+          .jobs > 0;
+  digest.gaps =
+      gaps_in(ledger, scope, digest.shows(Section::waste) ? PrunedJobs::missing : PrunedJobs::counted);
   add_queues(digest, ledger);
-  add_timeline(digest, ledger);
+  if (digest.shows(Section::usage)) add_timeline(digest, ledger);
+  std::erase_if(budgets,
+                [&](const BudgetForecast& budget) { return is_about_other_jobs(budget, scope.selector); });
   digest.budgets = std::move(budgets);
-  add_worst_waste(digest, ledger, profile);
+  if (digest.shows(Section::waste)) add_worst_waste(digest, source);
   digest.friction = std::move(friction);
   return digest;
 }

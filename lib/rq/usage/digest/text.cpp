@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "rq/table/plain_text.hpp"
-#include "rq/usage/digest.hpp"
-#include "rq/usage/digest_words.hpp"
+#include "rq/usage/digest/digest.hpp"
+#include "rq/usage/digest/words.hpp"
 
 namespace rq {
 namespace {
@@ -37,6 +37,16 @@ std::string queues_as_text(const Digest& digest) {
   return text;
 }
 
+std::string totals_as_text(const std::string& key, const std::vector<UsageTotal>& totals) {
+  std::string text = totals.empty() ? "" : underlined("Core-hours by " + key);
+  for (const UsageTotal& total : totals) {
+    text += fmt::format("{:<20} {:>10}  {}{}\n", printable(words::name_or_none(total)),
+                        svg::figure(total.core_hours), counted(total.jobs, "job"),
+                        total.gpu_hours > 0 ? ", " + svg::figure(total.gpu_hours) + " GPU-hours" : "");
+  }
+  return text;
+}
+
 std::string timeline_as_text(const Digest& digest) {
   const auto hours = [](const svg::StackedBar& bar) {
     return std::reduce(bar.values.begin(), bar.values.end());
@@ -56,8 +66,9 @@ std::string timeline_as_text(const Digest& digest) {
 std::string budgets_as_text(const Digest& digest) {
   std::string text = underlined("Budgets");
   if (digest.budgets.empty()) text += wrapped(words::no_budgets);
+  if (digest.has_others && !digest.budgets.empty()) text += wrapped(words::budgets_are_own);
   for (const BudgetForecast& budget : digest.budgets) {
-    text += wrapped(budget.use.limit->title(budget.use.user));
+    text += wrapped(words::budget_title(budget));
     text += wrapped(words::budget_use(budget) + ". " + words::budget_forecast(budget), "  ");
   }
   return text;
@@ -85,16 +96,25 @@ std::string waste_as_text(const Digest& digest) {
 
 std::string digest_headline(const Digest& digest) {
   return printable(fmt::format("rq: {} core-hours, {}{}", svg::figure(digest.total.core_hours),
-                               digest.scope.title,
+                               words::period(digest.scope.range, digest.scope.title),
                                digest.subject.empty() ? "" : " (" + digest.subject + ")"));
 }
 
 std::string digest_text(const Digest& digest) {
-  return wrapped(fmt::format("Cluster usage, {}{}", digest.scope.title,
-                             digest.subject.empty() ? "" : " (" + digest.subject + ")")) +
-         "\n" + wrapped(words::usage(digest)) + queues_as_text(digest) + budgets_as_text(digest) +
-         waste_as_text(digest) + underlined("Friction") + wrapped(words::friction(digest.friction)) +
-         timeline_as_text(digest);
+  std::string text =
+      wrapped(fmt::format("Cluster usage, {}{}", words::period(digest.scope.range, digest.scope.title),
+                          digest.subject.empty() ? "" : " (" + digest.subject + ")")) +
+      "\n" +
+      wrapped(trim(
+          fmt::format("{} {} {}", words::whose_jobs(digest), words::usage(digest), words::gaps(digest))));
+  if (digest.shows(Section::usage)) text += queues_as_text(digest);
+  if (digest.shows(Section::users)) text += totals_as_text("user", digest.users);
+  if (digest.shows(Section::accounts)) text += totals_as_text("account", digest.accounts);
+  if (digest.shows(Section::budgets)) text += budgets_as_text(digest);
+  if (digest.shows(Section::waste)) text += waste_as_text(digest);
+  if (digest.shows(Section::friction))
+    text += underlined("Friction") + wrapped(words::friction(digest.friction));
+  return text + timeline_as_text(digest);
 }
 
 }  // namespace rq

@@ -1,6 +1,7 @@
-#include "rq/usage/waste_report.hpp"
+#include "rq/usage/waste/report.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 #include <utility>
@@ -12,14 +13,15 @@
 #include "rq/model/class_name.hpp"
 #include "rq/usage/store.hpp"
 #include "rq/usage/summary.hpp"
+#include "rq/usage/waste/diagnosis.hpp"
 
 namespace rq {
 namespace {
 
-constexpr std::size_t waste_jobs_per_read = 25'000;
+constexpr std::size_t waste_jobs_per_read = 10'000;
 
 /// Higher is worse, and unknown is below everything that is known.
-using Badness = std::pair<double, double>;
+using Badness = std::array<double, 3>;
 
 Badness badness(const Waste& waste, WasteOrder order) {
   const double wasted = waste.wasted_core_hours.value_or(-1);
@@ -28,30 +30,34 @@ Badness badness(const Waste& waste, WasteOrder order) {
     case WasteOrder::idle: return {waste.cpu.unused().value_or(-1), unused};
     case WasteOrder::mem: return {unused, wasted};
     case WasteOrder::failed: return {waste.failed_core_hours, wasted};
-    default: return {wasted, unused};
+    case WasteOrder::gpu: return {waste.gpu.unused().value_or(-1), wasted};
+    default: return {waste.cost().value_or(-1), wasted, unused};
   }
 }
 
 // A fix with numbers only makes sense for like jobs, so a group keeps its classes apart.
 class WasteTally {
  public:
-  void add(JobId job, const std::string& job_class, const EndedAttempt& attempt) {
+  void add(JobId job, std::string_view site, std::string_view job_class, const EndedAttempt& attempt) {
     if (std::exchange(last_job_, job) != job) ++jobs_;
-    Part& part = parts_[job_class];
+    Part& part = parts_[{std::string(job_class), std::string(site)}];
     part.waste.add(attempt);
     part.diagnosis.add(attempt);
   }
 
-  WasteGroup group(Strings keys, WasteOrder order) const {
+  WasteGroup group(Strings keys, WasteOrder order, AdviceSource& source) const {
     WasteGroup group{std::move(keys), jobs_};
     for (const auto& [name, part] : parts_) group.waste += part.waste;
     const auto worst = std::ranges::max_element(
         parts_, {}, [&](const auto& part) { return badness(part.second.waste, order); });
-    group.fix = worst->second.diagnosis.fix();
-    if (parts_.size() > 1) {
-      const std::string& name = worst->first;
-      group.fix = fmt::format("worst is {}, {}", name.empty() ? "unnamed" : in_quotes(name), group.fix);
+    const auto& [name, site] = worst->first;
+    if (parts_.begin()->first.first != parts_.rbegin()->first.first) {
+      group.fix = fmt::format("worst is {}, ", name.empty() ? "unnamed" : in_quotes(name));
+    } else if (parts_.size() > 1) {
+      group.fix = fmt::format("at {}, ", printable(site));
     }
+    group.fix += describe_fix(worst->second.diagnosis, {site, name}, false, source,
+                              fix_width - std::min(group.fix.size(), fix_width));
     return group;
   }
 
@@ -63,7 +69,8 @@ class WasteTally {
 
   JobId last_job_ = 0;
   Count jobs_ = 0;
-  std::map<std::string, Part> parts_;
+  /// By class and site.
+  std::map<std::pair<std::string, std::string>, Part> parts_;
 };
 
 const Strings& waste_job_labels() {
@@ -71,18 +78,19 @@ const Strings& waste_job_labels() {
   return labels;
 }
 
-void visit_some_jobs(Ledger& ledger, const Profile& profile, std::span<const JobId> ids, TimeRange range,
+void visit_some_jobs(AdviceSource& source, std::span<const JobId> ids, TimeRange range,
                      const std::function<void(const WasteGroup&)>& visit) {
+  constexpr std::size_t class_position = 2;
   std::vector<std::pair<WasteGroup, WasteDiagnosis>> entries;
   entries.reserve(ids.size());
   // The ledger is read fastest in the order of its ids.
   std::vector<JobId> ascending(ids.begin(), ids.end());
   std::ranges::sort(ascending);
-  scan_ended_of(ledger, profile, ascending, range, waste_job_labels(),
+  scan_ended_of(source.ledger(), source.profile(), ascending, range, concat(waste_job_labels(), {"site"}),
                 [&](JobId job, const EndedAttempt& attempt, auto labels) {
-                  if (entries.empty() || entries.back().first.job != job)
-                    entries.push_back({{.jobs = 1, .job = job}, {}});
+                  if (entries.empty() || entries.back().first.job != job) entries.emplace_back();
                   auto& [group, diagnosis] = entries.back();
+                  group.job = job;
                   group.keys.assign(labels.begin(), labels.end());
                   if (!attempt.run.ended) return;
                   group.waste.add(attempt);
@@ -90,7 +98,8 @@ void visit_some_jobs(Ledger& ledger, const Profile& profile, std::span<const Job
                 });
   for (const JobId id : ids) {
     auto& [group, diagnosis] = entries.at(std::ranges::lower_bound(ascending, id) - ascending.begin());
-    visit({std::move(group.keys), 1, group.waste, diagnosis.fix(), id});
+    group.fix = describe_fix(diagnosis, {group.keys.back(), group.keys[class_position]}, true, source);
+    visit(group);
   }
 }
 
@@ -103,29 +112,29 @@ Strings parse_waste_keys(std::string_view text) {
 }
 
 WasteOrder parse_waste_order(std::string_view text) {
-  const Strings known{"wasted", "idle", "mem", "failed"};
+  const Strings known{"wasted", "idle", "mem", "failed", "gpu"};
   const auto found = std::ranges::find(known, lower_case(text));
   if (found == known.end()) throw InputError("cannot sort by " + in_quotes(text) + suggest(text, known));
   return static_cast<WasteOrder>(found - known.begin());
 }
 
-std::vector<WasteGroup> waste_by(Ledger& ledger, const Profile& profile, const Scope& scope,
-                                 const Strings& keys, WasteOrder order) {
-  Strings labels{"class", "name"};
+std::vector<WasteGroup> waste_by(AdviceSource& source, const Scope& scope, const Strings& keys,
+                                 WasteOrder order) {
+  Strings labels{"class", "name", "site"};
   labels.insert(labels.end(), keys.begin(), keys.end());
   std::map<Strings, WasteTally> tallies;
   Strings key;
-  scan_ended(ledger, profile, scope.selector, scope.range, labels,
+  scan_ended(source.ledger(), source.profile(), scope.selector, scope.range, labels,
              [&](JobId job, const EndedAttempt& attempt, auto values) {
-               key.assign(values.begin() + 2, values.end());
+               key.assign(values.begin() + 3, values.end());
                const std::string job_class =
                    values[0].empty() ? class_from_name(values[1]) : std::string(values[0]);
-               tallies[key].add(job, job_class, attempt);
+               tallies[key].add(job, values[2], job_class, attempt);
              });
   std::vector<WasteGroup> groups;
   while (!tallies.empty()) {
     auto tally = tallies.extract(tallies.begin());
-    groups.push_back(tally.mapped().group(std::move(tally.key()), order));
+    groups.push_back(tally.mapped().group(std::move(tally.key()), order, source));
   }
   std::ranges::stable_sort(groups, std::greater{},
                            [&](const WasteGroup& g) { return badness(g.waste, order); });
@@ -164,11 +173,11 @@ RankedJobs rank_jobs(Ledger& ledger, const Profile& profile, const Scope& scope,
   return ranked;
 }
 
-void visit_waste_of_jobs(Ledger& ledger, const Profile& profile, std::span<const JobId> ids, TimeRange range,
+void visit_waste_of_jobs(AdviceSource& source, std::span<const JobId> ids, TimeRange range,
                          const std::function<void(const WasteGroup&)>& visit) {
   while (!ids.empty()) {
     const auto some = ids.first(std::min(ids.size(), waste_jobs_per_read));
-    visit_some_jobs(ledger, profile, some, range, visit);
+    visit_some_jobs(source, some, range, visit);
     ids = ids.subspan(some.size());
   }
 }
@@ -185,6 +194,7 @@ std::string describe_waste(const Waste& waste) {
           ? fmt::format("{:.2f} of {:.2f} core-hours", *waste.wasted_core_hours, waste.core_hours)
           : fmt::format("an unknown part of {:.2f} core-hours", waste.core_hours);
   if (!causes.empty()) text += " (" + join(causes, ", ") + ")";
+  if (const auto idle = waste.gpu.unused()) text += fmt::format(", {:.2f} GPU-hours", *idle);
   if (const auto unused = waste.mem.unused()) text += fmt::format(", and {:.2f} GB-hours", *unused);
   return text;
 }
@@ -224,8 +234,17 @@ Columns<WasteGroup> waste_columns(const Strings& keys) {
        false},
       {"wasted_core_hours", real, "Those of failed runs, and the idle ones of the rest",
        &Waste::wasted_core_hours, true, true}};
+  const Columns<Waste> more_figures{
+      {"gpu_efficiency", ratio, "The time that GPUs were busy over the time that they were held",
+       [](const Waste& waste) -> Cell { return waste.gpu.efficiency(); }, false},
+      {"idle_gpu_hours", real, "GPU time held less GPU time busy",
+       [](const Waste& waste) -> Cell { return waste.gpu.unused(); }, false},
+      {"peak_gpu_mem_bytes", bytes, "The most GPU memory that one task had", &Waste::peak_gpu_mem, false},
+      {"wasted_charge", real, "The charge for failed runs, and for the idle resources of the rest",
+       &Waste::wasted_charge, false}};
   return columns.append(figures, &WasteGroup::waste)
-      .append({{"fix", text, "What to change", &WasteGroup::fix}});
+      .append({{"fix", text, "What to change", &WasteGroup::fix}})
+      .append(more_figures, &WasteGroup::waste);
 }
 
 }  // namespace rq

@@ -1,25 +1,43 @@
-// What jobs held against what they used, and what to ask for next time.
+// What jobs held against what they used.
 #pragma once
 
 #include <optional>
-#include <string>
 
-#include "rq/model/run.hpp"
+#include "rq/profile/site.hpp"
+#include "rq/sizing/store.hpp"
 
 namespace rq {
 
 /// An attempt that has ended, with what is known of its request. Amounts are totals over its nodes.
-struct EndedAttempt {
-  Run run;
-  std::optional<Seconds> time_limit;
+struct EndedAttempt : PastAttempt {
   std::optional<Count> requested_cores;
   /// The cores that rq's plan gave it; empty for a job that rq did not submit.
   std::optional<Count> planned_cores;
   Count tasks = 1;
   bool whole_nodes = false;
-  /// Of its queue, where memory beyond that is paid for in cores.
-  std::optional<Bytes> mem_per_core;
+  double hourly_charge = 0;
+  /// Null if the profile does not have it.
+  const Queue* queue = nullptr;
+  /// A later attempt may have the size that a retry gave it, and not the one that was asked for.
+  bool is_first = true;
+  bool may_retry = false;
+  bool learned_mem = false;
+  bool learned_time = false;
+  bool is_pilot = false;
+  /// The job is the user's own, and so its class's history is about it.
+  bool is_own = true;
+
+  /// Where memory beyond this is paid for in cores.
+  std::optional<Bytes> mem_per_core() const { return queue != nullptr ? queue->mem_per_core : std::nullopt; }
 };
+
+/// What an hour of a run costs, by resource.
+struct ChargeParts {
+  double cores = 0;
+  double mem = 0;
+  double gpus = 0;
+};
+ChargeParts charge_parts(const EndedAttempt& attempt);
 
 /// The cores that it got beyond its request, only for their memory. Unknown if it got more for no known
 /// reason, since hardware threads and whole nodes look the same in accounting.
@@ -48,55 +66,27 @@ struct Waste {
   MeasuredUse cpu;
   MeasuredUse mem;
   MeasuredUse time;
+  /// In GPU-hours.
+  MeasuredUse gpu;
+  std::optional<Bytes> peak_gpu_mem;
   /// All that was held by attempts that failed, were killed at a limit or were interrupted.
   double failed_core_hours = 0;
   /// Those, and the idle core-hours of the other attempts.
   std::optional<double> wasted_core_hours;
   std::optional<double> memory_core_hours;
+  /// The whole charge of the former attempts, and that for the idle cores, GPUs and memory of the others.
+  std::optional<double> wasted_charge;
+  /// What idle GPUs would cost where no rate is set for them. It only serves to rank.
+  double unpriced_gpus = 0;
 
   void add(const EndedAttempt& attempt);
   Waste& operator+=(const Waste& other);
+  std::optional<double> cost() const {
+    return wasted_charge ? std::optional{*wasted_charge + unpriced_gpus} : std::nullopt;
+  }
 };
 
-/// What the attempts of one job, or of like jobs, say about their request.
-class WasteDiagnosis {
- public:
-  void add(const EndedAttempt& attempt);
-  /// In words, with the flags to use: "kept 1.0 of 8 cores busy: --cores 1".
-  std::string fix() const;
-
- private:
-  /// The largest request and need, and the attempts that were killed at a limit.
-  template <typename Amount>
-  struct Extremes {
-    Amount granted{};
-    Amount needed{};
-    Amount killed_at{};
-    Count kills = 0;
-  };
-
-  void add_completed(const EndedAttempt& attempt);
-  std::string how_many(Count count) const;
-  std::string failure_fix() const;
-  std::string cores_fix() const;
-  std::string mem_fix() const;
-  std::string time_fix() const;
-
-  Count attempts_ = 0;
-  Count failed_ = 0;
-  Count interrupted_ = 0;
-  Count cancelled_ = 0;
-  std::optional<int> exit_code_;
-  /// Only a run that completed shows what the job needs.
-  Waste completed_;
-  Extremes<Bytes> mem_;
-  Extremes<Seconds> time_;
-  Count cores_ = 0;
-  Count memory_cores_ = 0;
-  double busy_cores_ = 0;
-  bool parallel_ = false;
-  bool whole_nodes_ = false;
-  std::optional<Bytes> mem_per_core_;
-};
+/// For ranking alone, a GPU that has no rate counts as so many cores.
+inline constexpr double cores_worth_a_gpu = 16;
 
 }  // namespace rq

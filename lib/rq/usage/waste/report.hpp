@@ -9,12 +9,13 @@
 
 #include "rq/ledger/scope.hpp"
 #include "rq/profile/profile.hpp"
+#include "rq/sizing/class_advice.hpp"
 #include "rq/table/columns.hpp"
-#include "rq/usage/waste.hpp"
+#include "rq/usage/waste/waste.hpp"
 
 namespace rq {
 
-enum class WasteOrder { wasted, idle, mem, failed };
+enum class WasteOrder { wasted, idle, mem, failed, gpu };
 
 /// The jobs that share the values of some keys, or one job with its labels.
 struct WasteGroup {
@@ -32,8 +33,8 @@ Strings parse_waste_keys(std::string_view text);
 WasteOrder parse_waste_order(std::string_view text);
 
 /// Worst first, over the attempts that ended in the range.
-std::vector<WasteGroup> waste_by(Ledger& ledger, const Profile& profile, const Scope& scope,
-                                 const Strings& keys, WasteOrder order);
+std::vector<WasteGroup> waste_by(AdviceSource& source, const Scope& scope, const Strings& keys,
+                                 WasteOrder order);
 
 struct RankedJobs {
   /// Worst first. Only the ids are kept, so that a million jobs fit in little memory.
@@ -44,7 +45,7 @@ struct RankedJobs {
 RankedJobs rank_jobs(Ledger& ledger, const Profile& profile, const Scope& scope, WasteOrder order);
 
 /// In the order of `ids`. The ledger is not held during a visit.
-void visit_waste_of_jobs(Ledger& ledger, const Profile& profile, std::span<const JobId> ids, TimeRange range,
+void visit_waste_of_jobs(AdviceSource& source, std::span<const JobId> ids, TimeRange range,
                          const std::function<void(const WasteGroup&)>& visit);
 
 /// "12.00 of 16.00 core-hours wasted; ...", with what was not measured left out.
