@@ -1,6 +1,7 @@
 #include "rq/plan/limits.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include <fmt/format.h>
 
@@ -103,7 +104,9 @@ void LimitBook::commit(const Labels& job, const Amounts& amounts, double factor)
       entry.tally(labels.user).committed += amounts[entry.limit->measure] * factor;
   }
   if (const Queue* const queue = profile_->find_queue(labels.queue)) {
-    queues_[position_of(*queue)].cores += amounts[Measure::cores] * factor;
+    Amounts& committed = queues_[position_of(*queue)].committed;
+    for (const Measure measure : {Measure::cores, Measure::mem, Measure::gpus})
+      committed[measure] += amounts[measure] * factor;
   }
 }
 
@@ -122,7 +125,7 @@ void LimitBook::clear_counts() {
   for (Entry& entry : entries_) {
     for (auto& [user, tally] : entry.tallies) tally.committed = tally.spent = 0;
   }
-  for (QueueTally& queue : queues_) queue.cores = 0;
+  for (QueueTally& queue : queues_) queue.committed = {};
 }
 
 void LimitBook::spend(const Limit& budget, const Labels& labels, double amount) {
@@ -220,16 +223,18 @@ bool LimitBook::pass_allows(const Queue& queue) const {
   return !in_pass_ || queues_[position_of(queue)].sent < queue.max_per_pass.value_or(max_count);
 }
 
-double LimitBook::committed_cores(const Queue& queue) const { return queues_[position_of(queue)].cores; }
+const Amounts& LimitBook::committed_in(const Queue& queue) const {
+  return queues_[position_of(queue)].committed;
+}
 
-std::optional<double> LimitBook::core_limit(const Labels& job) const {
+Amounts LimitBook::queue_limits(const Labels& job) const {
   const Labels labels = completed(job);
-  std::optional<double> tightest;
+  Amounts tightest;
+  tightest.values.fill(std::numeric_limits<double>::infinity());
   for (const Entry& entry : entries_) {
     const Limit& limit = *entry.limit;
-    if (entry.active && limit.measure == Measure::cores && limit.queue && limit.covers(labels)) {
-      tightest = std::min(limit.allowed, tightest.value_or(limit.allowed));
-    }
+    if (entry.active && limit.queue && limit.covers(labels))
+      tightest[limit.measure] = std::min(limit.allowed, tightest[limit.measure]);
   }
   return tightest;
 }

@@ -83,9 +83,10 @@ class LimitBook {
   void count_sent(const Queue& queue);
   bool pass_allows(const Queue& queue) const;
 
-  double committed_cores(const Queue& queue) const;
-  /// The tightest limit on cores that names the queue and now applies to these labels.
-  std::optional<double> core_limit(const Labels& job) const;
+  /// Its cores, memory and GPUs.
+  const Amounts& committed_in(const Queue& queue) const;
+  /// In each measure, the tightest limit that names the queue and now applies to these labels; else infinity.
+  Amounts queue_limits(const Labels& job) const;
   /// Every limit, once for each user that it counts alone.
   std::vector<LimitUse> uses() const;
 
@@ -107,7 +108,7 @@ class LimitBook {
     Tally peek(std::string_view user) const;
   };
   struct QueueTally {
-    double cores = 0;
+    Amounts committed;
     Count sent = 0;
   };
 

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/plan/queue_load.hpp"
+
 namespace rq {
 namespace {
 
@@ -21,8 +23,8 @@ double preferred_tags(const ResolvedRequest& resolved, const Queue& queue) {
                              std::ranges::count_if(queue.require, only_required));
 }
 
-Score score(RankKey key, const Placement& candidate, const ResolvedRequest& resolved, const LimitBook& book,
-            bool all_limited) {
+Score score(RankKey key, const Placement& candidate, const ResolvedRequest& resolved,
+            const LoadScale& scale) {
   const Queue& queue = *candidate.queue;
   switch (key) {
     case RankKey::priority: return {-static_cast<double>(queue.priority)};
@@ -33,8 +35,7 @@ Score score(RankKey key, const Placement& candidate, const ResolvedRequest& reso
     case RankKey::fit: return looseness(queue);
     case RankKey::load: break;
   }
-  const double limit = all_limited ? book.core_limit(candidate.labels(*resolved.request)).value_or(1) : 1;
-  return {book.committed_cores(queue) / std::max(limit, 1.0)};
+  return scale.weigh(candidate);
 }
 
 std::string why_it_lost(RankKey key, const Queue& better) {
@@ -84,12 +85,11 @@ Placement& best_of(std::vector<Placement>& candidates, const std::vector<RankKey
     if (left.size() == 1) break;
     // A list of partitions is sent whole, so taking turns among them would only split an array.
     if (key == RankKey::load && request.queues.empty() && request.partitions.size() > 1) continue;
-    const bool all_limited =
-        key == RankKey::load && std::ranges::all_of(left, [&](const Contender& contender) {
-          return book.core_limit(contender.placement->labels(request)).has_value();
-        });
-    for (Contender& contender : left)
-      contender.score = score(key, *contender.placement, resolved, book, all_limited);
+    LoadScale scale(book, request);
+    if (key == RankKey::load) {
+      for (const Contender& contender : left) scale.add(*contender.placement);
+    }
+    for (Contender& contender : left) contender.score = score(key, *contender.placement, resolved, scale);
     const auto differs = [&](const Contender& contender) { return contender.score != left.front().score; };
     if (std::none_of(left.begin() + 1, left.end(), differs)) continue;
     const Contender leader = *std::ranges::min_element(left, {}, &Contender::score);

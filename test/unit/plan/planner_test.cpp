@@ -118,6 +118,31 @@ TEST_CASE("a grant is never above a maximum or a limit, nor below the request un
   for (const Placed status : {Placed::yes, Placed::full, Placed::no_fit}) CHECK(outcomes[status] > 500);
 }
 
+TEST_CASE("the load of a queue is that of its fullest resource", "[plan]") {
+  const auto less_loaded = [](const Footprint& in_a, const Footprint& in_b, const std::string& limits = "") {
+    const std::string node = "max_cores = 32\nmax_mem = '128G'\nmax_gpus = 4\n";
+    const Profile profile =
+        parse_profile("[queue.a]\n" + node + "[queue.b]\n" + node + limits, "profile", {}).checked();
+    LimitBook book(profile);
+    book.commit({.queue = "a"}, amounts_of(in_a));
+    book.commit({.queue = "b"}, amounts_of(in_b));
+    const Request request{.flags = {.mem = GiB}};
+    return place(profile, resolve(profile, request), book).queue->name;
+  };
+  CHECK(less_loaded({.cores = 9}, {.cores = 8}) == "b");
+  CHECK(less_loaded({.cores = 1, .mem = GiB * 100}, {.cores = 8, .mem = GiB * 8}) == "b");
+  CHECK(less_loaded({.cores = 1, .gpus = 2}, {.cores = 8}) == "b");
+  CHECK(less_loaded({.cores = 100}, {.cores = 1, .gpus = 1}) == "b");
+  CHECK(less_loaded({.cores = 8, .mem = GiB * 2}, {.cores = 8, .mem = GiB}) == "b");
+  const auto limits = [](const std::string& for_a, const std::string& for_b) {
+    return "[[limit]]\nqueue = 'a'\n" + for_a + "\n[[limit]]\nqueue = 'b'\n" + for_b;
+  };
+  CHECK(less_loaded({.cores = 8}, {.cores = 16}, limits("cores = 10", "cores = 100")) == "b");
+  CHECK(less_loaded({.gpus = 1}, {.gpus = 2}, limits("gpus = 2", "gpus = 16")) == "b");
+  CHECK(less_loaded({.mem = GiB * 8}, {.mem = GiB * 9}, limits("mem = '10G'", "mem = '1T'")) == "b");
+  CHECK(less_loaded({.cores = 8}, {.cores = 16}, limits("cores = 10", "gpus = 100")) == "a");
+}
+
 TEST_CASE("the parts of any split of a run sum to the whole", "[plan]") {
   Dice dice;
   for (int round = 0; round < 5000; ++round) {
