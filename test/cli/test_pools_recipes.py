@@ -120,7 +120,20 @@ def test_the_hyperqueue_recipe_against_a_stand_in(local):
     line = local.watch("pool")["hq"]
     assert (line["demand"], line["sent"]) == (5, 2)
     started = until(lambda: (local.home / "started").exists() and local.read("started"))
-    assert re.fullmatch(
-        r"worker start --cpus 4 --idle-timeout 300s --resource mem=sum\(4096\) --time-limit 14\d{3}s\n", started)
+    assert re.fullmatch(r"worker start --idle-timeout 300s (--cpus \[[\d,]+\] )?--detect-resources cpus,mem "
+                        r"--resource mem=sum\(4096\) --time-limit 14\d{3}s\n", started)
     local.write("jobs.json", '{"error": "no server"}')
     assert local.watch("pool")["hq"]["state"] == "demand_failed"
+
+
+def test_a_hyperqueue_worker_names_only_cpus_that_it_may_use():
+    def cpus_named(allowed):
+        words = subprocess.check_output(
+            [SOURCE / "share/pools/hyperqueue/worker"], env={**os.environ, "HQ": "echo", "RQ_CORES": "1"}, text=True,
+            preexec_fn=lambda: os.sched_setaffinity(0, allowed)).split()
+        return words[words.index("--cpus") + 1] if "--cpus" in words else None
+
+    mine = sorted(os.sched_getaffinity(0))
+    assert cpus_named(mine[-1:]) is None
+    if len(mine) > 1:
+        assert cpus_named(mine[-2:]) == f"[{mine[-2]}]"
