@@ -83,6 +83,7 @@ void spec_fields(AnySpec& spec, Visit field) {
   field("priority", request.priority);
   field("inputs", spec.inputs);
   field("key_part", spec.key_part);
+  field("files", spec.files);
 }
 
 bool is_utf8(std::string_view text) {

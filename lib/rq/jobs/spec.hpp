@@ -16,6 +16,8 @@ struct JobSpec {
   /// The script's arguments, or the whole command.
   Strings arguments;
   std::string directory;
+  /// As Submission::files.
+  Strings files;
   /// As Submission::script_folder.
   std::string script_folder;
   /// As Submission::output.

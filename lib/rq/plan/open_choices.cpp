@@ -17,7 +17,8 @@ bool can_share_a_call(const Placement& left, const Placement& right, const Profi
   const SentSize theirs = size_to_send(profile, resolved, *right.queue);
   return left.account == right.account && left.qos == right.qos &&
          left.queue->directives == right.queue->directives && left.queue->prologue == right.queue->prologue &&
-         ours.decided == theirs.decided && ours.queue_gpu_type == theirs.queue_gpu_type &&
+         left.queue->epilogue == right.queue->epilogue && ours.decided == theirs.decided &&
+         ours.queue_gpu_type == theirs.queue_gpu_type &&
          (ours.decided == resolved.decided || ours.size == theirs.size);
 }
 

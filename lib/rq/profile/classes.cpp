@@ -85,6 +85,7 @@ std::string canonical_text(const Layer& layer) {
   for (const auto& [name, value] : layer.env) parts.push_back(fmt::format("env.{} = {}", name, value));
   add("directives", join(layer.directives, " "));
   add("prologue", layer.prologue);
+  add("epilogue", layer.epilogue);
   return join(parts, ", ");
 }
 

@@ -52,6 +52,7 @@ struct Layer {
   std::map<std::string, std::string> env;
   Strings directives;
   std::string prologue;
+  std::string epilogue;
   std::optional<Count> retry;
   std::optional<Count> priority;
   std::optional<bool> refresh;
@@ -107,7 +108,7 @@ class Classes {
 /// not.
 std::string canonical_text(const Layer& layer);
 
-/// The names that an `env` value can hold in braces.
+/// The names that an `env` value or a directive can hold in braces.
 const Strings& env_placeholders();
 
 }  // namespace rq

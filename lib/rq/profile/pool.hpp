@@ -23,6 +23,8 @@ struct Pool {
   /// Shell commands.
   std::string command;
   std::string demand;
+  /// An earlier pool whose demand this one shares, in place of a command of its own.
+  std::string demand_from;
   Seconds demand_timeout = 30s;
   /// With cores, memory or `exclusive`, pilots have this fixed size.
   Size size;
@@ -31,6 +33,8 @@ struct Pool {
   std::map<std::string, std::string> env;
   std::string directory;
   std::string output;
+  /// What a pilot takes along to a node that cannot see `directory`.
+  Strings files;
 
   std::optional<Count> max_pending;
   std::optional<Count> max_allocations;
@@ -56,6 +60,7 @@ struct Pool {
   Seconds pause = 6h;
   Source source;
 
+  bool has_demand() const { return !demand.empty() || !demand_from.empty(); }
   bool has_fixed_size() const { return size.cores || size.mem || size.exclusive; }
 };
 

@@ -100,6 +100,7 @@ void read_layer(TableReader& table, Layer& layer) {
   });
   table.read("directives", layer.directives, &Setting::texts);
   table.read("prologue", layer.prologue, &Setting::text);
+  table.read("epilogue", layer.epilogue, &Setting::text);
   table.read("retry", layer.retry, &Setting::count, 0);
   table.read("priority", layer.priority, &Setting::count, -max_count);
   table.read("refresh", layer.refresh, &Setting::truth);

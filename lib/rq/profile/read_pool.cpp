@@ -28,6 +28,7 @@ void read_pool(TableReader& table, Pool& pool) {
   pool.source = table.source();
   table.read("command", pool.command, &Setting::text);
   table.read("demand", pool.demand, &Setting::text);
+  table.read("demand_from", pool.demand_from, &Setting::text);
   table.read("demand_timeout", pool.demand_timeout, &Setting::duration, 1s);
   table.read("cores", pool.size.cores, &Setting::count, 1);
   table.read("mem", pool.size.mem, &Setting::bytes);
@@ -45,6 +46,7 @@ void read_pool(TableReader& table, Pool& pool) {
   table.with("directory",
              [&](const Setting& value) { pool.directory = resolve_path(value.text(), pool.source.file); });
   table.read("output", pool.output, &Setting::text);
+  table.read("files", pool.files, &Setting::texts);
   table.read("max_pending", pool.max_pending, &Setting::count, 0);
   table.read("max_allocations", pool.max_allocations, &Setting::count, 0);
   table.read("max_per_pass", pool.max_per_pass, &Setting::count, 0);
@@ -69,6 +71,19 @@ void check_pool(const Pool& pool, const Profile& profile, std::vector<Problem>& 
   if (pool.cancel_idle && !pool.idle_timeout) complain("'cancel_idle' needs an 'idle_timeout'");
   if (pool.max_allocations && pool.min_allocations > *pool.max_allocations) {
     complain("'min_allocations' is above 'max_allocations'");
+  }
+  if (!pool.demand_from.empty()) {
+    Strings sources;
+    for (const Pool& other : profile.pools) {
+      if (other.name == pool.name) break;
+      if (!other.demand.empty()) sources.push_back(other.name);
+    }
+    if (!pool.demand.empty()) {
+      complain("give either 'demand' or 'demand_from'");
+    } else if (!has(sources, pool.demand_from)) {
+      complain(fmt::format("'demand_from' must name an earlier pool that has a 'demand', and {} is none{}",
+                           in_quotes(pool.demand_from), suggest(pool.demand_from, sources)));
+    }
   }
   for (const std::string& name : pool.queues) {
     if (!profile.queues.empty() && profile.find_queue(name) == nullptr) {

@@ -152,6 +152,7 @@ void read_queue(TableReader& table, Queue& queue) {
   table.read("qos", queue.qos, &Setting::text);
   table.read("directives", queue.directives, &Setting::texts);
   table.read("prologue", queue.prologue, &Setting::text);
+  table.read("epilogue", queue.epilogue, &Setting::text);
   table.read("max_per_pass", queue.max_per_pass, &Setting::count, 1);
   table.table("charge", [&](TableReader& rates) { read_charge(rates, queue.charge); });
 }

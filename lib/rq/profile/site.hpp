@@ -130,6 +130,7 @@ struct Queue {
   std::string qos;
   Strings directives;
   std::string prologue;
+  std::string epilogue;
   std::optional<Count> max_per_pass;
   ChargeRates charge;
   Source source;

@@ -102,6 +102,7 @@ std::string toml_table(const Queue& queue) {
   table.word("qos", queue.qos);
   table.list("directives", queue.directives);
   table.word("prologue", queue.prologue);
+  table.word("epilogue", queue.epilogue);
   table.known("max_per_pass", queue.max_per_pass);
   if (const ChargeRates& rates = queue.charge; rates != ChargeRates{}) {
     table.line("charge", fmt::format("{{ core = {}, mem_gb = {}, gpu = {}, combine = \"{}\" }}", rates.core,

@@ -31,6 +31,13 @@ struct Traits {
   Seconds poll_interval = 10s;
   /// Words that start a command once on each node of the job. Empty where there is no such launcher.
   Strings per_node_launcher;
+  /// That launcher passes on no variables, and brings back neither output nor exit status.
+  bool launcher_is_bare = false;
+  /// Globs for the variables that such a launcher sets for each node.
+  Strings node_variables;
+  /// Where compute nodes see none of the submitter's files: bash for the folder in which a job runs, and into
+  /// which Submission::folder is copied under its own name. Otherwise empty.
+  std::string sandbox;
   /// A directive that keeps a job waiting until the job whose id replaces "{}" has ended, if there is one.
   std::string after_job_directive;
 };

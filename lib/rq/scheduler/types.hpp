@@ -71,6 +71,8 @@ struct Submission {
   /// none for its size, which is all in `sent`.
   Strings directives;
   Path directory;
+  /// What the job needs beside it where it runs in a Traits::sandbox. Relative to `directory`.
+  Strings files;
   /// The job must get exactly these variables, and the scheduler's own.
   os::Environment environment;
   /// The job script: bash, without its #! line.
@@ -199,6 +201,8 @@ struct Change {
   /// As in Submission, for schedulers that need the whole request again.
   Strings directives;
   SentSize sent;
+  /// Some of `directives` follow the job's size, so they may differ although its queue is the same.
+  bool directives_follow_size = false;
 
   bool operator==(const Change&) const = default;
 };

@@ -25,6 +25,21 @@ void check_directives(const Site& site, std::vector<Problem>& problems) {
   }
 }
 
+// A site may have its own words for memory, disk, GPUs or time. Takes those out of `size`, as far as they ask
+// for no more than the job is counted as.
+void drop_restated_parts(Size& size, const Grant& grant) {
+  const auto drop_if = [](auto& part, bool within) {
+    if (within) part = {};
+  };
+  drop_if(size.mem, size.mem <= grant.mem);
+  drop_if(size.mem_per_core, size.mem_per_core.value_or(Bytes{}) * grant.cores <= grant.mem);
+  drop_if(size.disk, size.disk <= grant.disk);
+  drop_if(size.time, size.time <= grant.time);
+  drop_if(size.gpus, size.gpus <= grant.gpus);
+  drop_if(size.total_gpus, size.total_gpus <= grant.total_gpus());
+  drop_if(size.gpu_type, true);
+}
+
 }  // namespace
 
 std::vector<Problem> check_profile(const SiteOptions& options, const Path& file) {
@@ -47,8 +62,15 @@ std::vector<Problem> check_profile(const SiteOptions& options, const Path& file)
   return problems;
 }
 
-Directives profile_directives(const Scheduler& scheduler, const Strings& directives) {
-  Directives read = scheduler.read_directives(directives);
+Directives profile_directives(const Scheduler& scheduler, const Strings& written, const Placeholders& job) {
+  Directives read = scheduler.read_directives(job.fill_each(written));
+  Strings constant = written;
+  const bool has_placeholders =
+      std::erase_if(constant, [&](const std::string& text) { return job.fill(text) != text; }) > 0;
+  if (has_placeholders) {
+    profile_directives(scheduler, constant);
+    drop_restated_parts(read.size, job.grant);
+  }
   // A hint about threads is part of how a site runs jobs, and the ledger takes the billed cores once they
   // start.
   read.size.one_thread_per_core = false;
@@ -56,7 +78,7 @@ Directives profile_directives(const Scheduler& scheduler, const Strings& directi
     throw InputError(
         fmt::format("the profile's directives {} would change the job behind the planner's back; "
                     "use keys such as cores, mem, gpus, exclusive or partition instead",
-                    in_quotes(join(directives, " "))));
+                    in_quotes(join(written, " "))));
   }
   return read;
 }

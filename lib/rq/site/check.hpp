@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "rq/plan/placeholders.hpp"
 #include "rq/site/open.hpp"
 
 namespace rq {
@@ -11,8 +12,9 @@ namespace rq {
 /// contradicts.
 std::vector<Problem> check_profile(const SiteOptions& options, const Path& file);
 
-/// Reads a queue's or a class's directives. Throws InputError for one that would change the allocation
-/// unseen.
-Directives profile_directives(const Scheduler& scheduler, const Strings& directives);
+/// Fills in and reads a queue's or a class's directives. Throws InputError for one that would change the
+/// allocation unseen.
+Directives profile_directives(const Scheduler& scheduler, const Strings& written,
+                              const Placeholders& job = Placeholders::sample());
 
 }  // namespace rq

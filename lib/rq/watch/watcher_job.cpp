@@ -9,6 +9,7 @@
 #include "rq/os/identity.hpp"
 #include "rq/plan/shape.hpp"
 #include "rq/scheduler/common/identity.hpp"
+#include "rq/site/check.hpp"
 
 namespace rq {
 namespace {
@@ -49,7 +50,10 @@ void plan_watcher(const Site& site, OutgoingJob& outgoing, SubmitGroup& group) {
     apply_plan(outgoing.job, resolved, placement);
     outgoing.size_to_send = size_to_send(profile, resolved, *placement.queue);
     group.members = {{&outgoing, setting_of(resolved, placement.queue, placement.grant, outgoing.spec)}};
-    group.profile_directives = written_directives(resolved, *placement.queue);
+    const Strings written = written_directives(resolved, *placement.queue);
+    const Placeholders told = size_as_told(resolved, placement.queue, placement.grant);
+    profile_directives(site.scheduler(), written, told);
+    group.profile_directives = told.fill_each(written);
     return;
   }
   throw Error(fmt::format("the watcher's job fits no queue: {}; size it with [class.{}] in the profile",
@@ -80,6 +84,11 @@ std::optional<QueuedWatcher> queued_watcher(const Site& site) {
 
 SubmitAnswer queue_watcher(const Site& site, const std::string& after) {
   Scheduler& scheduler = site.scheduler();
+  if (!scheduler.traits().sandbox.empty()) {
+    throw UnsupportedError(
+        "a watcher's job needs the ledger, which this site's nodes cannot see; use rq-watch --detach or "
+        "cron");
+  }
   SubmitGroup group{.record = {.token = os::random_token(), .name = watcher_job_name}};
   OutgoingJob outgoing{.spec = {.arguments = watcher_command(site, "--as-job"),
                                 .directory = os::home_folder(),

@@ -36,6 +36,24 @@ TEST_CASE("a script's submit commands become the request", "[htcondor]") {
         Strings{"Request_Memory = 1500", "request_disk=2048", "+RequestCpus = 4", "rank = Mips"});
 }
 
+TEST_CASE("without a shared file system a job carries its files", "[htcondor]") {
+  const SiteSettings site{.dialect = {{"shared_filesystem", "false"}}};
+  Submission submission = plain_submission();
+  submission.directory = "/my $work";
+  submission.files = {"worker"};
+  submission.directives = {"transfer_input_files = a, b"};
+  submission.output = "my log";
+  submission.appends = true;
+  const Invocation invocation = describe_submission(submission, site);
+  for (const char* line : {"should_transfer_files = YES\n", "transfer_input_files = /spool/1, worker, a, b\n",
+                           "initialdir = /my $(DOLLAR)work\n", "output = my log.$(Cluster)\n"})
+    CHECK_THAT(invocation.input, mentions(line));
+  CHECK_FALSE(contains_any(invocation.files.begin()->second, {"/spool", "work", "my log"}));
+  submission.files = {"a,b"};
+  CHECK_THAT(error_of([&] { describe_submission(submission, site); }), mentions("'a,b'"));
+  CHECK_FALSE(contains(described(submission), "a,b"));
+}
+
 TEST_CASE("what rq could not follow is refused", "[htcondor]") {
   for (const std::string line : {"queue 0", "queue x in a b", "executable = x", "a = b \\",
                                  "universe = parallel", "include : x", "MY.RqToken = 1", "max_idle = 3"}) {

@@ -98,6 +98,50 @@ TEST_CASE("a failing prologue fails the job", "[wrapper]") {
   CHECK_THAT(result.err, mentions("the prologue failed"));
 }
 
+TEST_CASE("epilogues follow the job, and leave its exit status alone", "[wrapper]") {
+  Wrapped job;
+  job.plan.record = GENERATE(false, true);
+  const int status = GENERATE(0, 3);
+  WrappedTask& task = job.add("cat; exit " + std::to_string(status));
+  const JobSetting setting{.prologue = "scratch=/x",
+                           .epilogues = {"echo $scratch $RQ_CORES; exit 9", "echo $RQ_EXIT_STATUS"}};
+  if (GENERATE(false, true)) {
+    publish_setting(job.plan.folder, std::vector<std::int64_t>{7}, setting);
+  } else {
+    task.setting = setting;
+  }
+  const auto result = job.run({}, "input\n");
+  CHECK(result.out == "input\n/x 1\n" + std::to_string(status) + "\n");
+  CHECK_THAT(result.err, mentions("an epilogue failed with status 9"));
+  CHECK(result.exited_with(status));
+}
+
+TEST_CASE("an epilogue runs after a signal to the wrapper or to all of the job", "[wrapper]") {
+  Wrapped job;
+  job.plan.record = GENERATE(false, true);
+  const auto [script, status] = GENERATE(table<std::string, int>(
+      {{"sleep 20 & trap 'kill -KILL $!; exit 9' INT; sleep 0.1; kill -INT $RQ_WRAPPER_PID; wait", 9},
+       {"sleep 0.1; kill -TERM 0", 143}}));
+  job.add(script).setting.epilogues = {"echo after $RQ_EXIT_STATUS"};
+  const auto result = job.run();
+  CHECK(result.out == "after " + std::to_string(status) + "\n");
+  CHECK(result.exited_with(status));
+}
+
+TEST_CASE("in a sandbox a job takes its script and its updates from the copy of its folder", "[wrapper]") {
+  Wrapped job;
+  const Path script = Path("/not/here/token") / "job-script";
+  job.plan = {.folder = script.parent_path(), .needed_files = {script}};
+  job.add("").argv = {"bash", script, "/not/here/other"};
+  job.scratch.write("token/job-script", "echo $RQ_CORES $1");
+  publish_setting(job.scratch.path() / "token", std::vector<std::int64_t>{7}, {.grant = {.cores = 5}});
+  const Traits traits{.sandbox = "\"$1\""};
+  CHECK(os::run({.argv = {"bash", "-c", wrapper_body(job.plan, traits), "rq", job.scratch.path()}}).out ==
+        "5 /not/here/other\n");
+  job.plan.tasks[0].output = "logs/7.out";
+  CHECK_THAT(test::error_of([&] { wrapper_body(job.plan, traits); }), mentions("without a folder"));
+}
+
 TEST_CASE("a job waits for files that show late, but not for ever", "[wrapper]") {
   Wrapped job;
   job.plan.needed_files = {job.scratch.path() / "late"};

@@ -268,6 +268,16 @@ TEST_CASE("Torque: a flag changes its own part, in the user's spelling", "[pbs]"
   CHECK(sent_for(torque, Grant{.nodes = 2, .cores = 4, .gpus = 1, .mem = GiB * 8, .gpu_type = "k80"}) ==
         "-l nodes=2:ppn=4:gpus=1:k80 -l pmem=2gb");
   CHECK(sent_for(FakeCommands("torque", {{"memory", "pmem"}}), one) == "-l nodes=1:ppn=4 -l pmem=2gb");
+  const auto in_form = [&](const char* form, const Strings& directives = {}) {
+    return sent_for(FakeCommands("torque", {{"memory", form}}), one, concat({"-l nodes=1"}, directives))
+        .substr(17);
+  };
+  CHECK(in_form("vmem") == "-l vmem=8gb");
+  CHECK(in_form("vmem", {"-l mem=1gb,vmem=99gb"}) == "-l vmem=8gb");
+  CHECK(in_form("pvmem") == "-l pvmem=2gb");
+  CHECK(in_form("pmem+vmem") == "-l pmem=2gb -l vmem=8gb");
+  CHECK(in_form("pmem+vmem", {"-l pmem=1gb,vmem=99gb"}) == "-l pmem=2gb -l vmem=99gb");
+  CHECK(in_form("pmem+vmem", {"-l mem=1gb"}) == "-l pmem=2gb -l vmem=8gb");
   CHECK_THAT(torque.words({.name = "a-name-of-twenty-five", .qos = "high", .array = Array{{0, 2, 4, 5}, 3}}),
              mentions("-l qos=high -t 0,2,4-5%3 -N a-name-of-twent "));
 }

@@ -18,6 +18,7 @@ class FakeCommands {
              .state_folder = folder.path() / "state"})) {}
 
   Scheduler* operator->() const { return scheduler_.get(); }
+  Scheduler& operator*() const { return *scheduler_; }
 
   /// The script's calls are noted.
   void answer(const std::string& name, const std::string& script) const {

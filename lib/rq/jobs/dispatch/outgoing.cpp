@@ -41,15 +41,21 @@ void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& plac
   job.qos = placement.qos;
 }
 
+Placeholders size_as_told(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant) {
+  const Request& request = *resolved.request;
+  Placeholders told{grant, request.input};
+  // A whole node is counted with all its memory, but the job may use only what was asked for.
+  if (queue != nullptr && takes_whole_nodes(grant, *queue) && !resolved.all_mem && !request.fills_nodes)
+    told.grant.mem = grant.mem ? std::min(grant.mem, resolved.padded.mem) : resolved.padded.mem;
+  // It pays for the other threads of its cores, and asked not to run on them.
+  if (queue != nullptr && request.script.one_thread_per_core)
+    told.grant.cores = ceil_div(grant.cores, queue->threads_per_core);
+  return told;
+}
+
 JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,
                       const JobSpec& spec) {
-  JobSetting setting{.grant = grant};
-  // A whole node is counted with all its memory, but the job may use only what was asked for.
-  if (queue != nullptr && takes_whole_nodes(grant, *queue) && !resolved.all_mem && !spec.request.fills_nodes)
-    setting.grant.mem = grant.mem ? std::min(grant.mem, resolved.padded.mem) : resolved.padded.mem;
-  // It pays for the other threads of its cores, and asked not to run on them.
-  if (queue != nullptr && spec.request.script.one_thread_per_core)
-    setting.grant.cores = ceil_div(grant.cores, queue->threads_per_core);
+  JobSetting setting{.grant = size_as_told(resolved, queue, grant).grant};
   setting.variables = job_variables(resolved, setting.grant);
   for (const auto& [name, value] : spec.variables) setting.variables[name] = value;
   Strings prologues;
@@ -58,6 +64,10 @@ JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const
     if (!layer->prologue.empty()) prologues.push_back(layer->prologue);
   }
   setting.prologue = join(prologues, "\n");
+  if (queue != nullptr && !queue->epilogue.empty()) setting.epilogues.push_back(queue->epilogue);
+  for (const Layer* layer : resolved.layers) {
+    if (!layer->epilogue.empty()) setting.epilogues.insert(setting.epilogues.begin(), layer->epilogue);
+  }
   return setting;
 }
 

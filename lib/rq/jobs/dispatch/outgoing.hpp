@@ -6,6 +6,7 @@
 #include "rq/base/error.hpp"
 #include "rq/jobs/spec.hpp"
 #include "rq/model/job.hpp"
+#include "rq/plan/placeholders.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/scheduler/script/wrapper.hpp"
 
@@ -66,6 +67,9 @@ Count priority_of(const ResolvedRequest& resolved);
 
 /// Writes what was asked for and what was granted into the job.
 void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement);
+
+/// The size that a job's variables and directives speak of: what it may use of its grant.
+Placeholders size_as_told(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant);
 
 /// What the job is told when it starts.
 JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,

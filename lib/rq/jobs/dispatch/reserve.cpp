@@ -215,11 +215,13 @@ void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& reso
     outgoing.too_large = book_.reserve_turn(placement.labels(spec.request), placement.footprint);
     return defer(outgoing, {Reason::Kind::limit_full}, likeness);
   }
-  Strings directives = written_directives(resolved, *placement.queue);
+  const Strings written = written_directives(resolved, *placement.queue);
+  const Placeholders told = size_as_told(resolved, placement.queue, placement.grant);
+  Strings directives = told.fill_each(written);
   outgoing.size_to_send = size_to_send(profile, resolved, *placement.queue);
   const std::size_t group = round_->builder.group_for(outgoing, directives);
   try {
-    if (round_->builder.is_new(group)) profile_directives(site_.scheduler(), directives);
+    if (round_->builder.is_new(group)) profile_directives(site_.scheduler(), written, told);
   } catch (const InputError& error) {
     if (!outgoing.has_waited) throw;
     outgoing.job = *round_->stored;

@@ -5,7 +5,6 @@
 
 #include "rq/jobs/output_pattern.hpp"
 #include "rq/ledger/submissions.hpp"
-#include "rq/site/check.hpp"
 
 namespace rq {
 namespace {
@@ -20,8 +19,8 @@ bool travel_together(const OutgoingJob& left, const OutgoingJob& right) {
     const Job& job = outgoing.job;
     const JobSpec& spec = outgoing.spec;
     return std::tie(job.queue, job.partition, job.grant, outgoing.size_to_send, job.account, job.qos,
-                    job.bundle, job.environment, spec.directory, spec.output, spec.directives, spec.throttle,
-                    spec.array_row);
+                    job.bundle, job.environment, spec.directory, spec.files, spec.output, spec.directives,
+                    spec.throttle, spec.array_row);
   };
   return shared(left) == shared(right) && left.spec.own_output.empty() == right.spec.own_output.empty() &&
          left.spec.array_index.has_value() == right.spec.array_index.has_value();
@@ -147,7 +146,7 @@ void open_submission(const Site& site, SubmitGroup& group, bool recorded, bool a
 Submission submission_for(const Site& site, const SubmitGroup& group) {
   const Job& job = group.members.front().outgoing->job;
   const JobSpec& spec = group.members.front().outgoing->spec;
-  const Directives extra = profile_directives(site.scheduler(), group.profile_directives);
+  const Directives extra = site.scheduler().read_directives(group.profile_directives);
   const std::string output = output_for(group);
   Submission submission{
       .token = group.record.token,
@@ -160,6 +159,7 @@ Submission submission_for(const Site& site, const SubmitGroup& group) {
       .output = output.empty() ? extra.output : output,
       .directives = extra.options,
       .directory = spec.directory,
+      .files = spec.files,
       .folder = site.spool().root() / group.record.token,
       .appends = std::ranges::any_of(
           group.members, [](const SubmitGroup::Member& member) { return member.outgoing->job.attempts > 0; }),

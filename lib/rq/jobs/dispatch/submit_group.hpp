@@ -16,7 +16,7 @@ struct SubmitGroup {
   };
 
   std::vector<Member> members;
-  /// The queue's and the classes', as written.
+  /// The queue's and the classes', with their placeholders filled in.
   Strings profile_directives;
   SubmissionRecord record;
   bool is_array = false;

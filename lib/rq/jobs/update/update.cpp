@@ -10,6 +10,7 @@
 #include "rq/jobs/reconcile.hpp"
 #include "rq/jobs/setting_publisher.hpp"
 #include "rq/jobs/sync.hpp"
+#include "rq/jobs/update/change.hpp"
 #include "rq/jobs/update/placement.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
@@ -19,7 +20,6 @@
 #include "rq/plan/open_choices.hpp"
 #include "rq/plan/shape.hpp"
 #include "rq/scheduler/common/identity.hpp"
-#include "rq/site/check.hpp"
 #include "rq/site/profile_sites.hpp"
 #include "rq/sizing/advisor.hpp"
 
@@ -55,16 +55,6 @@ Strings values_given_by_user(const Origins& origins) {
     if (origin == Origin::script) kept.push_back(fmt::format("{} (in the script)", name));
   }
   return kept;
-}
-
-// A whole node's size would hide a change of the cores or memory that are asked for within it.
-Grant as_requested(const Job& job, const Queue& queue) {
-  Grant grant = *job.grant;
-  if (!takes_whole_nodes(grant, queue) || job.source != JobSource::rq) return grant;
-  grant.cores = job.requested.cores.value_or(grant.cores);
-  grant.gpus = job.requested.gpus.value_or(grant.gpus);
-  if (job.requested.mem) grant.mem = job.requested.mem;
-  return grant;
 }
 
 // What a job gives up is not free until the scheduler has agreed, so no other job of this update may take it.
@@ -165,7 +155,14 @@ class Updater {
                          after.partition != before.partition || asks_otherwise;
     const bool reordered = deferred && (after.priority != before.priority || after.profile != before.profile);
     outcome.kind = resized || reordered ? UpdateKind::changed : UpdateKind::unchanged;
-    if (resized && !deferred) count_change(book, old_labels, before, after);
+    if (resized && !deferred) {
+      if (std::string fault = directive_fault(site_, before, after, resolved, *placement.queue);
+          !fault.empty()) {
+        outcome = {UpdateKind::no_fit, before, before, {std::move(fault)}};
+        return;
+      }
+      count_change(book, old_labels, before, after);
+    }
     store(outcome, resolved, placement, spec);
   }
 
@@ -205,17 +202,10 @@ class Updater {
     reserved.update_queue = after.queue;
     save_job(ledger_, reserved);
 
-    Strings directives =
-        profile_directives(site_.scheduler(), written_directives(resolved, *placement.queue)).options;
-    directives.insert(directives.end(), spec.directives.begin(), spec.directives.end());
     const auto submission = before.submission ? find_submission(ledger_, *before.submission) : std::nullopt;
-    pending_.push_back(
-        {outcomes_.size() - 1, std::move(setting),
-         Change{as_requested(before, *placement.queue), as_requested(after, *placement.queue),
-                before.partition, after.partition, after.account != before.account ? after.account : "",
-                after.qos != before.qos ? after.qos : "", std::move(directives),
-                size_to_send(profile_, resolved, *placement.queue)},
-         ref_of(before, submission ? &*submission : nullptr)});
+    pending_.push_back({outcomes_.size() - 1, std::move(setting),
+                        change_between(site_, before, after, resolved, *placement.queue, spec),
+                        ref_of(before, submission ? &*submission : nullptr)});
   }
 
   // Jobs with the same change share one call.
@@ -255,7 +245,7 @@ class Updater {
     ledger_.transact([&] {
       for (std::size_t at = 0; at < pending_.size(); ++at) {
         UpdateOutcome& outcome = outcomes_[pending_[at].outcome];
-        settle(outcome, sightings[at], complaint);
+        settle(outcome, pending_[at].change, sightings[at], complaint);
         if (outcome.kind == UpdateKind::changed) {
           publisher_.add(outcome.after, pending_[at].setting);
         } else {
@@ -267,14 +257,15 @@ class Updater {
     publish_current_settings(site_, not_as_asked);
   }
 
-  void settle(UpdateOutcome& outcome, const Observation* seen, const std::string& complaint) {
+  void settle(UpdateOutcome& outcome, const Change& change, const Observation* seen,
+              const std::string& complaint) {
     const Job wanted = outcome.after;
     Job& job = outcome.after = find_job(ledger_, wanted.id).value();
     if (seen == nullptr) {
       outcome.kind = UpdateKind::unknown;
       outcome.reasons = {complaint.empty() ? not_listed : complaint};
       job.update_deadline = now_ - 1s;
-    } else if (holds(*seen, wanted, outcome.before, complaint.empty())) {
+    } else if (holds(*seen, wanted, outcome.before, change, complaint.empty())) {
       job.requested = wanted.requested;
       job.origins = wanted.origins;
       job.grant = wanted.grant;
@@ -304,7 +295,8 @@ class Updater {
   }
 
   // Only what was to change is compared: the scheduler may well add cores for more memory.
-  bool holds(const Observation& seen, const Job& wanted, const Job& before, bool no_complaint) const {
+  bool holds(const Observation& seen, const Job& wanted, const Job& before, const Change& change,
+             bool no_complaint) const {
     const Grant& to = *wanted.grant;
     const Grant& from = *before.grant;
     const auto agrees = [&](const auto& held, const auto& now, const auto& was, auto slack) {
@@ -320,7 +312,7 @@ class Updater {
            (!per_node ? no_complaint
                       : agrees(seen.held.mem, to.mem, from.mem, MiB * to.cores) &&
                             agrees(seen.held.cores, to.cores, from.cores, 0) &&
-                            agrees(seen.held.gpus, to.gpus, from.gpus, 0) &&
+                            agrees(seen.held.gpus, change.to.gpus, change.from.gpus, 0) &&
                             agrees(seen.held.nodes, to.nodes, from.nodes, 0));
   }
 

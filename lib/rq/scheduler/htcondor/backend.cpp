@@ -44,19 +44,25 @@ class HtCondor final : public Scheduler {
   explicit HtCondor(const SchedulerSetup& setup) : site_(setup.site), commands_(site_, {}) {}
 
   Traits traits() const override {
-    return {
-        .index_variable = std::string(index_variable), .max_array_size = 20'000, .updates_directives = true};
+    return {.index_variable = std::string(index_variable),
+            .max_array_size = 20'000,
+            .updates_directives = true,
+            .sandbox = sandbox_of(site_)};
   }
 
-  /// The history is rotated by size, which takes a busy schedd less than a day.
-  bool forgets_jobs() override { return site_.setting("run_records", "true") == "true"; }
+  /// The history is rotated by size, which takes a busy schedd less than a day. A job in a sandbox has
+  /// nowhere to leave a record.
+  bool forgets_jobs() override {
+    return site_.setting("run_records", "true") == "true" && sandbox_of(site_).empty();
+  }
 
   Discovery discover() override {
     const std::string listing = slots();
     Discovery discovery = discover_shapes(parse_ads(listing, slot_projection()), configured("ARCH"),
-                                          configured("FILESYSTEM_DOMAIN"));
+                                          sandbox_of(site_).empty() ? configured("FILESYSTEM_DOMAIN") : "");
     discovery.site_name = configured("UID_DOMAIN");
     discovery.max_array_size = to_integer(configured("MAX_JOBS_PER_SUBMISSION"));
+    if (!sandbox_of(site_).empty()) discovery.dialect["shared_filesystem"] = "false";
     const std::string limit = configured("CONCURRENCY_LIMIT_DEFAULT");
     if (to_real(limit) > 0 && limit != usual_concurrency_limit)
       discovery.dialect["concurrency_limit"] = limit;
@@ -222,7 +228,9 @@ class HtCondor final : public Scheduler {
 Backend backend() {
   return {.name = "htcondor",
           .directive_prefix = "#HTCONDOR",
-          .dialect_keys = {{"concurrency_limit", {}}, {"run_records", {"true", "false"}}},
+          .dialect_keys = {{"concurrency_limit", {}},
+                           {"run_records", {"true", "false"}},
+                           {"shared_filesystem", {"true", "false"}}},
           .is_installed =
               [](std::string_view folders) { return os::find_program("condor_submit", folders).has_value(); },
           .connect = connect_to<HtCondor>,

@@ -12,10 +12,6 @@
 namespace rq::htcondor {
 namespace {
 
-bool has_own_indices(const Submission& submission) {
-  return submission.array && submission.array->indices.back() + 1 != std::ssize(submission.array->indices);
-}
-
 /// The nearest text that a submit description carries unchanged. It has no way to write a line break, "$$(",
 /// which the schedd expands, or a backslash before a quote.
 std::string nearest_text(std::string_view text) {
@@ -29,6 +25,14 @@ std::string nearest_text(std::string_view text) {
 
 std::string without_macros(std::string_view text) { return replace_all(text, "$", "$(DOLLAR)"); }
 
+/// `path`, if a submit description can name it. Throws UnsupportedError.
+std::string transferable(const std::string& path, std::string_view separators = "") {
+  if (nearest_text(path) == path && trim(path) == path && path.find_first_of(separators) == std::string::npos)
+    return path;
+  throw UnsupportedError("HTCondor cannot transfer files by the name " + in_quotes(path) +
+                         "; use a plainer one");
+}
+
 std::string submit_string(std::string_view text) {
   return without_macros(string_literal(nearest_text(text)));
 }
@@ -39,6 +43,7 @@ struct SortedDirectives {
   Strings gpu_requirements;
   Strings removals{fmt::format("({})", held_for_fault)};
   Strings concurrency_limits;
+  Strings input_files;
   Strings others;
   bool names_error_file = false;
   /// These are left to condor_submit, because they have its macros.
@@ -46,7 +51,7 @@ struct SortedDirectives {
   bool names_directory = false;
 };
 
-SortedDirectives sort_directives(const Strings& directives) {
+SortedDirectives sort_directives(const Strings& directives, bool transfers = false) {
   SortedDirectives sorted;
   for (const std::string& directive : directives) {
     const auto [key, value] = split_command(directive);
@@ -58,6 +63,8 @@ SortedDirectives sort_directives(const Strings& directives) {
       sorted.removals.push_back("(" + value + ")");
     } else if (key == "concurrency_limits") {
       sorted.concurrency_limits.push_back(value);
+    } else if (transfers && replace_all(key, "_", "") == "transferinputfiles") {
+      if (!value.empty()) sorted.input_files.push_back(value);
     } else if (key == "output") {
       sorted.output = value;
     } else {
@@ -114,7 +121,8 @@ class Description {
       : submission_(submission),
         sent_(size_to_request(submission)),
         site_(site),
-        directives_(sort_directives(submission.directives)) {}
+        launcher_{.sandbox = sandbox_of(site)},
+        directives_(sort_directives(submission.directives, !launcher_.sandbox.empty())) {}
 
   Invocation build() {
     const Path script = submission_.folder / "job.sh";
@@ -124,9 +132,14 @@ class Description {
     }
     set("executable", without_macros(script.string()));
     set("arguments", "$(Cluster) $(Process) " + index_macro());
-    set("transfer_executable", "false");
-    set("should_transfer_files", "NO");
-    add_paths();
+    if (launcher_.sandbox.empty()) {
+      set("transfer_executable", "false");
+      set("should_transfer_files", "NO");
+      add_paths();
+    } else {
+      add_transfers();
+      add_submit_side_paths();
+    }
     for (const std::string& directive : directives_.others) {
       const auto part = size_part_of(split_command(directive).key);
       if (!part || !is_decided(*part, sent_.decided)) text_ += directive + "\n";
@@ -144,26 +157,60 @@ class Description {
 
   std::string index_macro() const { return has_own_indices(submission_) ? "$(rq_index)" : "$(Process)"; }
 
+  // HTCondor's own default is to discard the output.
+  std::string output_pattern() const {
+    return submission_.output.empty() ? "condor-%A.%a.out" : submission_.output;
+  }
+
+  void set_output(const std::string& path) {
+    set("output", path);
+    set("error", path);
+  }
+
+  std::string output_with_macros(std::string_view pattern) const {
+    const OutputFields macros{"$(Cluster).$(Process)", "$(Cluster)", index_macro(),
+                              without_macros(nearest_text(submission_.name))};
+    return expand_output(pattern, macros, without_macros);
+  }
+
+  // The folder is copied as the job starts, so it has the updates that were made while the job waited.
+  void add_transfers() {
+    set("transfer_executable", "true");
+    set("should_transfer_files", "YES");
+    Strings files;
+    for (const std::string& file : concat({submission_.folder.string()}, submission_.files))
+      files.push_back(without_macros(transferable(file, ",")));
+    set("transfer_input_files", join(concat(std::move(files), directives_.input_files), ", "));
+    // Otherwise a job that is removed, or that reaches its time limit, leaves no output.
+    set("stream_output", "true");
+    set("stream_error", "true");
+  }
+
+  // The job cannot open these paths itself, so HTCondor does it on the access point.
+  void add_submit_side_paths() {
+    if (!directives_.names_directory)
+      set("initialdir", without_macros(transferable(submission_.directory.string())));
+    if (submission_.output.empty() && !directives_.output.empty()) return set_output(directives_.output);
+    std::string pattern = output_pattern();
+    // HTCondor empties its output files, so a later attempt needs one of its own.
+    if (submission_.appends && !contains_any(replace_all(pattern, "%%", ""), {"%A", "%j"}) &&
+        !pattern.starts_with("/dev/"))
+      pattern += ".%A";
+    set_output(output_with_macros(transferable(pattern)));
+  }
+
   void add_paths() {
     const std::string directory = submission_.directory.string();
     launcher_.enter_directory = !is_plain_path(directory) && !directives_.names_directory;
     if (!directives_.names_directory)
       set("initialdir", launcher_.enter_directory ? without_macros(submission_.folder.string()) : directory);
-    if (submission_.output.empty() && !directives_.output.empty()) {
-      set("output", directives_.output);
-      set("error", directives_.output);
-      return;
-    }
-    // HTCondor's own default is to discard the output.
-    const std::string pattern = submission_.output.empty() ? "condor-%A.%a.out" : submission_.output;
+    if (submission_.output.empty() && !directives_.output.empty()) return set_output(directives_.output);
+    const std::string pattern = output_pattern();
     // HTCondor empties its output files, where the launcher adds to them.
     const bool plain = !submission_.appends && !launcher_.enter_directory && is_plain_path(pattern) &&
                        (!contains(pattern, "%x") || is_plain_path(submission_.name));
     if (plain) {
-      const OutputFields macros{"$(Cluster).$(Process)", "$(Cluster)", index_macro(), submission_.name};
-      const std::string path = expand_output(pattern, macros, without_macros);
-      set("output", path);
-      set("error", path);
+      set_output(output_with_macros(pattern));
     } else {
       const OutputFields words{R"("$1.$2")", R"("$1")", R"("$3")", shell_quote(submission_.name)};
       launcher_.output = expand_output(pattern, words, shell_quote);
@@ -243,33 +290,20 @@ class Description {
   const Submission& submission_;
   SentSize sent_;
   const SiteSettings& site_;
-  SortedDirectives directives_;
   LauncherPlan launcher_;
+  SortedDirectives directives_;
   std::string text_;
 };
 
-/// The cluster of a line such as "3.0 - 3.2".
-std::optional<std::string_view> cluster_in(std::string_view line) {
-  const auto words = split_words(line);
-  if (words.size() != 3 || words[1] != "-") return std::nullopt;
-  const auto [cluster, process] = split_once(words[0], '.');
-  if (!all_digits(cluster) || !all_digits(process) || split_once(words[2], '.').first != cluster) {
-    return std::nullopt;
-  }
-  return cluster;
-}
-
-SendStatus outcome_of_failure(std::string_view message) {
-  if (contains_any(message, {"Can't find address", "Failed to connect to"})) return SendStatus::not_sent;
-  if (contains_any(message, {"MAX_JOBS_", "SUBMIT_REQUIREMENT", "Submit requirement"}))
-    return SendStatus::refused;
-  // A commit whose answer was lost fails in the same words as one that was refused.
-  if (contains_any(message, {"Failed to commit", "imed out"}) || !contains_any(message, {"ERROR"}))
-    return SendStatus::unknown;
-  return SendStatus::refused;
-}
-
 }  // namespace
+
+bool has_own_indices(const Submission& submission) {
+  return submission.array && submission.array->indices.back() + 1 != std::ssize(submission.array->indices);
+}
+
+std::string sandbox_of(const SiteSettings& site) {
+  return site.setting("shared_filesystem", "true") == "true" ? "" : R"("$_CONDOR_SCRATCH_DIR")";
+}
 
 Invocation describe_submission(const Submission& submission, const SiteSettings& site) {
   check_supported(submission.sent.size, submission.qos);
@@ -277,34 +311,6 @@ Invocation describe_submission(const Submission& submission, const SiteSettings&
   if (submission.array && submission.array->indices.empty())
     throw InputError("an array needs at least one task");
   return Description(submission, site).build();
-}
-
-SubmitAnswer read_answer(const os::CommandResult& result, const Submission& submission) {
-  SubmitAnswer answer;
-  Strings notices;
-  for (const std::string_view line : split_lines(result.out)) {
-    if (const auto cluster = cluster_in(line)) {
-      answer.base_id = fmt::format("{}{}", *cluster, has_own_indices(submission) ? "[]" : "");
-    } else if (!trim(line).empty()) {
-      notices.emplace_back(line);
-    }
-  }
-  if (!trim(result.err).empty()) notices.emplace_back(trim(result.err));
-  answer.message = join(notices, "\n");
-  if (result.ok() && !answer.base_id.empty()) {
-    answer.status = SendStatus::accepted;
-    return answer;
-  }
-  // A site's wrapper may pass on a refusal and still exit with 0.
-  const bool names_no_job = answer.base_id.empty() && !contains(answer.message, "submitted to cluster");
-  const bool says_no = result.exited_with(1) || (result.ok() && contains(answer.message, "ERROR"));
-  answer.base_id.clear();
-  if (!result.started()) answer.status = SendStatus::not_sent;
-  if (says_no && names_no_job) answer.status = outcome_of_failure(answer.message);
-  if (answer.status != SendStatus::refused) answer.message = result.describe();
-  answer.temporary = answer.is_cap =
-      contains(answer.message, "MAX_JOBS_") && !contains(answer.message, "PER_SUBMISSION");
-  return answer;
 }
 
 Strings edits_for(const Change& change) {
@@ -338,7 +344,8 @@ Strings edits_for(const Change& change) {
   if (size.disk && to.disk != from.disk) edits.push_back(fmt::format("RequestDisk={}", size.disk->in(KiB)));
   if (size.time && to.time != from.time)
     edits.push_back(fmt::format("AllowedJobDuration={}", size.time->count()));
-  if (change.from_partition == change.to_partition && !change.to_partition.empty()) return edits;
+  const bool stays = change.from_partition == change.to_partition && !change.to_partition.empty();
+  if (stays && !change.directives_follow_size) return edits;
   for (const std::string& directive : directives.others) {
     const auto [key, value] = split_command(directive);
     if (key.starts_with('+') && !contains(value, "$") && !size_part_of(key))

@@ -13,6 +13,12 @@ inline constexpr std::string_view index_variable = "RQ_HTCONDOR_INDEX";
 /// HTCondor's own value of CONCURRENCY_LIMIT_DEFAULT.
 inline constexpr std::string_view usual_concurrency_limit = "2308032";
 
+/// It is an array whose indices are not 0, 1, 2...
+bool has_own_indices(const Submission& submission);
+
+/// For Traits::sandbox: empty unless the profile says that there is no shared file system.
+std::string sandbox_of(const SiteSettings& site);
+
 /// The description as the input, and the script as a file. Throws UnsupportedError.
 Invocation describe_submission(const Submission& submission, const SiteSettings& site);
 

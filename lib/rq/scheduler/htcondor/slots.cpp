@@ -67,7 +67,7 @@ Discovery discover_shapes(const std::vector<Ad>& slots, std::string_view archite
   if (unshared > 0) {
     discovery.notes.push_back(
         fmt::format("left out {} whose FileSystemDomain is not {}: rq's jobs need this machine's files, and "
-                    "would never start there",
+                    "would never start there without shared_filesystem = false in [site.htcondor]",
                     counted(unshared, "slot"), in_quotes(file_system)));
   }
   discovery.notes.emplace_back(shapes.empty()

@@ -24,7 +24,9 @@ class PbsServer final : public Server {
             .single_range_arrays = true,
             .routes_jobs = true,
             .poll_interval = 60s,
-            .per_node_launcher = {"pbsdsh", "--"},
+            .per_node_launcher = {commands().program("pbsdsh"), "--"},
+            .launcher_is_bare = true,
+            .node_variables = {"PBS_*", "*_VISIBLE_DEVICES"},
             .after_job_directive = "-W depend=afterany:{}"};
   }
 

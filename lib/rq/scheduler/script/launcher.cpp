@@ -59,7 +59,10 @@ std::string launcher_script(const Submission& submission, const LauncherPlan& pl
   if (!plan.output.empty()) {
     steps += fmt::format("  exec >>{}{} || exit\n", plan.output, plan.join_streams ? " 2>&1" : "");
   }
-  steps += await_files({environment_file(submission)});
+  const Path copy = "/" / submission.folder.filename() / environment_script_name;
+  const std::string environment =
+      plan.sandbox + shell_quote((plan.sandbox.empty() ? environment_file(submission) : copy).string());
+  if (plan.sandbox.empty()) steps += await_files({environment_file(submission)});
   return fmt::format(R"(#!/bin/bash
 if [[ $1 != --launched ]]; then
 {0}  . {1} || exit
@@ -67,7 +70,7 @@ if [[ $1 != --launched ]]; then
 fi
 shift
 {2})",
-                     steps, shell_quote(environment_file(submission).string()), submission.body);
+                     steps, environment, submission.body);
 }
 
 Path environment_file(const Submission& submission) { return submission.folder / environment_script_name; }

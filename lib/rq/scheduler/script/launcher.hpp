@@ -34,6 +34,8 @@ struct LauncherPlan {
   std::string output;
   /// That file takes standard error too.
   bool join_streams = true;
+  /// As Traits::sandbox.
+  std::string sandbox;
 };
 
 /// A whole script, which starts its body in the environment that `save_environment` left.

@@ -32,10 +32,36 @@ constexpr std::string_view wrapper_prologue = R"(  if [[ $_rq_prologue ]]; then
   fi
 )";
 
+// For a job with epilogues, whose wrapper stays behind. The job is polled for the reason that is given at
+// wrapper_recorder.
+constexpr std::string_view wrapper_epilogues = R"(_rq_await_job() {
+  for _rq_name in TERM INT HUP USR1 USR2 QUIT XCPU; do trap "kill -s $_rq_name $1 2>/dev/null" $_rq_name; done
+  coproc _rq_timer { trap '' TERM INT HUP USR1 USR2 QUIT XCPU; read -r; } 2>/dev/null
+  while kill -0 "$1"; do
+    read -r -t 0.1 -u "${_rq_timer[0]}"
+    (($? > 128)) || command -p sleep 1
+  done 2>/dev/null
+  wait "$1" 2>/dev/null
+  _rq_status=$?
+  for _rq_epilogue in "${_rq_epilogues[@]}"; do
+    (export RQ_EXIT_STATUS=$_rq_status; eval "$_rq_epilogue") </dev/null ||
+      printf 'rq: an epilogue failed with status %s; see epilogue in the profile\n' "$?" >&2
+  done
+  exit "$_rq_status"
+}
+)";
+
 // An exported SHELLOPTS follows the shell's options, so they are put back.
-constexpr std::string_view wrapper_exec = R"(  set -- "${_rq_command[@]}"
+constexpr std::string_view wrapper_exec = R"(_rq_exec() {
+  set -- "${_rq_command[@]}"
   eval "unset \"\${!_rq_@}\"; set +o ${SHELLOPTS//:/ +o } -o ${_rq_options//:/ -o }"
   exec -- "$@"
+}
+)";
+
+constexpr std::string_view wrapper_start = R"(  [[ $_rq_epilogues ]] || _rq_exec
+  (trap - INT QUIT; export RQ_WRAPPER_PID=$$; _rq_exec) <&0 &
+  _rq_await_job $!
 )";
 
 // The heartbeat overwrites the record's first line, and ends when the wrapper's end of its pipe closes,
@@ -101,8 +127,8 @@ std::string setting_statement(const JobSetting& setting) {
     }
     entries.push_back(fmt::format("{}={}", name, value));
   }
-  return fmt::format("_rq_variables=({}) _rq_prologue={}", shell_join(entries),
-                     shell_quote(setting.prologue));
+  return fmt::format("_rq_variables=({}) _rq_prologue={} _rq_epilogues=({})", shell_join(entries),
+                     shell_quote(setting.prologue), shell_join(setting.epilogues));
 }
 
 using TaskList = std::vector<const WrappedTask*>;
@@ -197,9 +223,15 @@ std::string output_by_task(const TaskList& tasks) {
                            [](const WrappedTask& task) { return "_rq_output=" + shell_quote(task.output); });
 }
 
+// A bash word for `text`. In a sandbox, a path into the submission's folder leads to the copy of that.
+std::string word_in_job(const std::string& text, const WrapperPlan& plan, const Traits& traits) {
+  if (traits.sandbox.empty() || Path(text).parent_path() != plan.folder) return shell_quote(text);
+  return traits.sandbox + shell_quote(("/" / plan.folder.filename() / Path(text).filename()).string());
+}
+
 // The redirection comes first, since the complaints of the prologue belong in the output of the task.
-std::string job_function(const WrapperPlan& plan, bool redirects) {
-  std::string text = "_rq_job() {\n";
+std::string job_function(const WrapperPlan& plan, const Traits& traits, bool redirects) {
+  std::string text = std::string(wrapper_exec) + "_rq_job() {\n";
   if (redirects) {
     // As Slurm does from 23.02. Otherwise the job would fail with nowhere to say why.
     text += "  [[ $_rq_output != ?*/* ]] || mkdir -p -- \"${_rq_output%/*}\"\n";
@@ -209,8 +241,8 @@ std::string job_function(const WrapperPlan& plan, bool redirects) {
   }
   text += "  export \"${_rq_variables[@]}\" || _rq_fail \"cannot set the job's variables\"\n";
   text += wrapper_prologue;
-  text += await_files(plan.needed_files);
-  return text.append(wrapper_exec) + "}\n";
+  if (traits.sandbox.empty()) text += await_files(plan.needed_files);
+  return text.append(wrapper_start) + "}\n";
 }
 
 }  // namespace
@@ -220,16 +252,28 @@ std::string wrapper_body(const WrapperPlan& plan, const Traits& traits) {
   std::string body(wrapper_opening);
   body += identity_by_task(tasks, traits.index_variable);
   body += statement_by_task(tasks, [&](const WrappedTask& task) {
-    std::string command = "_rq_command=(" + shell_join(task.argv) + ")";
+    Strings words;
+    for (const std::string& word : task.argv) words.push_back(word_in_job(word, plan, traits));
+    std::string command = "_rq_command=(" + join(words, " ") + ")";
     if (task.own_index) command += fmt::format("; export {}={}", traits.index_variable, *task.own_index);
     return command;
   });
   body += statement_by_task(tasks, [](const WrappedTask& task) { return setting_statement(task.setting); });
   const std::string redirection = output_by_task(tasks);
+  const auto leaves_sandbox = [](const WrappedTask* task) {
+    return contains(task->output, "/") && task->output != "/dev/null";
+  };
+  if (!traits.sandbox.empty() && std::ranges::any_of(tasks, leaves_sandbox)) {
+    throw UnsupportedError(
+        "without a shared file system, output that is named for each task comes back only to the working "
+        "directory; give a name without a folder, or use %j in it");
+  }
   body += redirection;
   body += fmt::format("_rq_updates={}\n[[ -r $_rq_updates ]] && . \"$_rq_updates\"\n",
-                      shell_quote((plan.folder / update_file_name).string()));
-  body += job_function(plan, !redirection.empty());
+                      word_in_job(plan.folder / update_file_name, plan, traits));
+  if (std::ranges::any_of(tasks, [](const WrappedTask* task) { return !task->setting.epilogues.empty(); }))
+    body += wrapper_epilogues;
+  body += job_function(plan, traits, !redirection.empty());
   if (!plan.record) return body + "_rq_job\n";
   return body + fmt::format(wrapper_recorder, fmt::arg("folder", shell_quote(plan.folder.string())),
                             fmt::arg("cores", traits.cores_expression),
@@ -244,7 +288,7 @@ void publish_setting(const Path& folder, std::span<const std::int64_t> ids, cons
   const Path path = folder / update_file_name;
   const std::string entry = fmt::format("case 1 in {}) {} ;; esac\n", case_patterns("RQ_ID", ascending),
                                         setting_statement(setting));
-  os::append_to_file(path, entry);
+  os::append_to_file(path, std::string(setting.epilogues.empty() ? "" : wrapper_epilogues) + entry);
 }
 
 }  // namespace rq

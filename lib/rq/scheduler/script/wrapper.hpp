@@ -18,6 +18,8 @@ struct JobSetting {
   std::map<std::string, std::string> variables;
   /// Shell commands, run in the wrapper's own shell after the variables are set.
   std::string prologue;
+  /// Shell commands, run in this order once the job has ended, each in a subshell of the prologue's shell.
+  Strings epilogues;
 
   bool operator==(const JobSetting&) const = default;
 };

@@ -9,8 +9,8 @@ namespace rq::torque {
 namespace {
 
 MemoryForm memory_form(const SiteSettings& site) {
-  if (site.setting("memory") == "mem") return MemoryForm::per_job;
-  return site.setting("memory") == "pmem" ? MemoryForm::per_core : MemoryForm::automatic;
+  const std::string form = site.setting("memory", "auto");
+  return form == "auto" ? MemoryForm{} : word_list(form, "+");
 }
 
 class TorqueServer final : public pbs::Server {
@@ -22,7 +22,9 @@ class TorqueServer final : public pbs::Server {
     return {.index_variable = "PBS_ARRAYID",
             .routes_jobs = true,
             .poll_interval = 60s,
-            .per_node_launcher = {"pbsdsh", "-u"},
+            .per_node_launcher = {commands().program("pbsdsh"), "-u"},
+            .launcher_is_bare = true,
+            .node_variables = {"PBS_*", "*_VISIBLE_DEVICES"},
             .after_job_directive = "-W depend=afterany:{}"};
   }
 
@@ -74,7 +76,8 @@ Backend backend() {
   return {
       .name = "torque",
       .directive_prefix = "#PBS",
-      .dialect_keys = {{"memory", {"auto", "mem", "pmem"}}},
+      .dialect_keys = {{"memory",
+                        {"auto", "mem", "pmem", "vmem", "pvmem", "mem+vmem", "pmem+vmem", "pmem+pvmem"}}},
       .is_installed =
           [](std::string_view folders) { return pbs::installed_product(folders) == pbs::Product::torque; },
       .connect = connect_to<TorqueServer>,

@@ -15,16 +15,19 @@ Bytes per_core(const Grant& size) {
 /// In the user's own spelling, unless the profile names a form.
 void write_memory(const Grant& size, MemoryForm form, pbs::Resources& resources) {
   if (!size.mem) return;
-  const bool only_virtual = resources.has_any({"vmem", "pvmem"}) && !resources.has_any({"mem", "pmem"});
-  const bool is_written = only_virtual || resources.has_any({"mem", "pmem", "mppmem"});
-  if (form == MemoryForm::automatic && !is_written) {
+  if (form.empty() && !resources.has_any({"mem", "pmem", "mppmem", "vmem", "pvmem"})) {
     // On Linux, mem= is enforced only for a job on one node.
-    form = size.nodes > 1 || size.mem_per_core ? MemoryForm::per_core : MemoryForm::per_job;
+    form = {size.nodes > 1 || size.mem_per_core ? "pmem" : "mem"};
   }
-  if (form != MemoryForm::automatic) {
-    resources.take(form == MemoryForm::per_core ? "mem" : "pmem");
-    resources.set(form == MemoryForm::per_core ? "pmem" : "mem", "");
+  const auto names_real_memory = [&] { return resources.has_any({"mem", "pmem"}); };
+  const bool only_virtual_written = !names_real_memory();
+  for (const char* name : {"mem", "pmem"}) {
+    if (!form.empty() && !has(form, name)) resources.take(name);
   }
+  for (const std::string& name : form) {
+    if (!resources.has(name)) resources.set(name, Bytes{});
+  }
+  const bool only_virtual = only_virtual_written || !names_real_memory();
   const Bytes per_task = per_core(size) * size.layout.cores_per_task.value_or(1);
   for (const auto& [name, amount] : {std::pair{"mem", *size.total_mem()},
                                      {"pmem", per_core(size)},
@@ -83,7 +86,7 @@ void write_beside_nodes(const SentSize& sent, const pbs::Resources& properties, 
 
 }  // namespace
 
-pbs::Resources resized_nodes(const pbs::OptionList& options, const SentSize& sent, MemoryForm form) {
+pbs::Resources resized_nodes(const pbs::OptionList& options, const SentSize& sent, const MemoryForm& form) {
   auto [resources, properties] = pbs::resources_in(options);
   const Decided& decided = sent.decided;
   const Grant& size = sent.size;

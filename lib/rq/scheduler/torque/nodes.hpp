@@ -8,11 +8,11 @@
 
 namespace rq::torque {
 
-/// Which of `mem=` and `pmem=` the site wants.
-enum class MemoryForm { automatic, per_job, per_core };
+/// The resources by which the site wants memory asked for, such as {"pmem", "vmem"}. None leaves it to rq.
+using MemoryForm = Strings;
 
 /// The user's resources, changed only where rq decided. The time is left alone. Throws InputError.
-pbs::Resources resized_nodes(const pbs::OptionList& options, const SentSize& sent, MemoryForm form);
+pbs::Resources resized_nodes(const pbs::OptionList& options, const SentSize& sent, const MemoryForm& form);
 
 /// The value for `-t`.
 std::string format_array(const Array& array);
