@@ -1,5 +1,7 @@
 #include "watch/listing.hpp"
 
+#include <algorithm>
+
 #include "rq/pools/report.hpp"
 #include "rq/table/console.hpp"
 #include "rq/watch/report.hpp"
@@ -32,6 +34,16 @@ Section action_section(const std::vector<PoolStatus>& pools, bool dry_run) {
   return section;
 }
 
+// CSV has one table with the columns of all sections, in the order in which they first appear, and scripts
+// count on their positions. A first section without records keeps the newer columns at the end.
+Section column_order(const std::vector<Section>& sections) {
+  const Strings newer{"idle_timeout_s", "idle_s", "leaves_in_s"};
+  Section order{.columns = all_columns(sections)};
+  std::ranges::stable_partition(order.columns,
+                                [&](const Column& column) { return !has(newer, column.name); });
+  return order;
+}
+
 }  // namespace
 
 std::vector<Section> pool_sections(const std::vector<PoolStatus>& pools, Instant now, bool dry_run) {
@@ -45,6 +57,7 @@ std::vector<Section> status_sections(const SiteStatus& status, bool dry_run) {
     sections.push_back(std::move(section));
   sections.push_back(process_section(status.processes));
   sections.push_back(event_section(status.events));
+  sections.insert(sections.begin(), column_order(sections));
   return sections;
 }
 

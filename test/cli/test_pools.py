@@ -231,3 +231,52 @@ def test_each_node_of_an_allocation_gets_a_worker(slurm):
     until(lambda: [path.read_text() for path in slurm.home.glob("on-*")] == ["2 w\n"] * 2)
     assert figures(tend(slurm), "sent", "running", "workers") == (0, 1, 2)
     assert figures(pilots(slurm)[0], "queue", "nodes", "mem_bytes") == ("wide", 2, G)
+
+
+@pytest.mark.parametrize("site", ["pbs", "torque"], indirect=True)
+def test_workers_under_pbsdsh_have_the_pilots_variables_output_and_status(site):
+    """On stand-ins. Like the real pbsdsh, this one passes on no variable or stream, and always exits with 0."""
+    site.shim("pbsdsh", 'shift; for n in 0 1; do env -i PBS_NODENUM=$n "$@" >/dev/null 2>&1 & done; wait')
+    use_pool(site, 'nodes = 2; time = "5m"; backoff = "1h"', "[defaults]\nprologue = 'export LOADED=yes'",
+             command='echo "$PBS_NODENUM $LOADED $WATCHERS"; exit $((PBS_NODENUM * 7))')
+    site.write("demand", "2")
+    site.run("rq-watch", "--quiet", env={"WATCHERS": "own"})
+    assert site.watch_until(pilots(site)[0]["id"], "failed")["exit_code"] == 7
+    (log,) = site.spool.glob("pilots/w-*.out")
+    assert sorted(log.read_text().splitlines()) == ["0 yes own", "1 yes own"]
+
+
+@pytest.mark.parametrize("site", ["htcondor"], indirect=True)
+def test_a_pilot_carries_its_files_where_no_file_system_is_shared(site):
+    """The real pool is on this machine, so a PreCmd takes the originals away before the job starts."""
+    site.write("pool/worker",
+               '#!/bin/bash\necho "$(cat data) $COLOUR $RQ_POOL ${PWD/#$_CONDOR_SCRATCH_DIR/sandbox}"', 0o755)
+    site.write("pool/data", "carried")
+    hide = site.write("hide", f"#!/bin/bash\nrm -r {site.home}/pool/* {site.spool}/*/environment.sh", 0o755)
+    use_pool(site, 'directory = "~/pool"; files = ["worker", "data"]; env.COLOUR = "red"; max_per_pass = 1',
+             f"[site.htcondor]\nshared_filesystem = false\n[defaults]\ndirectives = ['+PreCmd = \"{hide}\"']",
+             command="exec ./worker", demand="mkdir ~/asked 2>/dev/null && echo 1 || echo 0")
+    assert tend(site)["sent"] == 1
+    (pilot,) = site.wait(pilots(site)[0]["id"])
+    assert not (site.home / "pool/worker").exists()
+    assert [log.read_text() for log in site.spool.glob("pilots/w-*.out")] == ["carried red w sandbox\n"]
+    needs = site.run("condor_history", pilot["job_id"], "-match", 1, "-af:r", "Requirements").stdout
+    assert "HasFileTransfer" in needs and "FileSystemDomain" not in needs
+
+
+def test_a_cancelled_pilot_runs_its_epilogues_and_its_directives_have_its_size(slurm):
+    use_pool(slurm, 'cores = 2; mem = "300M"; time = "5m"; idle_timeout = "9m"; class = "pilot"', """
+        [defaults]
+        directives = ["--comment={cores}x{mem_mb}M,{other}"]
+        epilogue = "echo second $RQ_EXIT_STATUS >>log"
+        [class.pilot]
+        epilogue = "echo first >>log"
+        """, command="echo worker >log; exec sleep 600")
+    assert tend(slurm, demand=1)["sent"] == 1
+    until((slurm.home / "log").exists)
+    slurm.write("demand", "0")
+    line = until(lambda: (line := slurm.watch("allocation").get("w")) and line["idle_s"] and line, pause=1)
+    assert line["idle_timeout_s"] == 540 and line["leaves_in_s"] == line["time_left_s"]
+    assert "2x300M,{other}" in slurm.run("squeue", "-hj", line["job_id"], "-o", "%k").stdout
+    slurm.run("rq-submit", "--cancel", "pool=w")
+    until(lambda: slurm.read("log") == "worker\nfirst\nsecond 143\n")

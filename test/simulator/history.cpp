@@ -107,6 +107,11 @@ class History {
           "[pool.p]\ncommand = \"work\"\ndemand = \"demand\"\ndirectory = \"/\"\ntime = "
           "\"10m\"\nmax_allocations = {}\n",
           dice_.between(1, 9));
+      if (dice_.one_in(2)) {
+        limits +=
+            "[pool.q]\ncommand = \"work\"\ndemand_from = \"p\"\ndirectory = \"/\"\ntime = \"10m\"\n"
+            "cores = 2\nmax_allocations = 3\n";
+      }
     }
     if (dice_.one_in(3))
       limits += fmt::format("[[limit]]\ncore_hours = 1e6\nperiod = \"{}\"\n",

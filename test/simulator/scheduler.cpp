@@ -170,6 +170,17 @@ Status SimulatedScheduler::observe(const StatusQuery& query) {
   return status;
 }
 
+std::vector<LiveLoad> SimulatedScheduler::live_load(std::span<const JobRef> jobs) {
+  std::vector<LiveLoad> loads;
+  for (const JobRef& job : jobs) {
+    const Task* const task = live_task(job.job_id);
+    if (task == nullptr || !is_running(*task) || !task->behaviour.busy_for) continue;
+    const Seconds age = clock_.now() - task->record.runs.back().started;
+    loads.push_back({job.job_id, std::min(age, *task->behaviour.busy_for), task->behaviour.mem});
+  }
+  return loads;
+}
+
 void SimulatedScheduler::read_history(const HistoryQuery& /*query*/, const HistorySink& sink) {
   begin_query();
   for (const Task& task : tasks) {

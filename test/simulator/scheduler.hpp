@@ -19,6 +19,8 @@ struct Behaviour {
   Seconds duration = 1min;
   Bytes mem = MiB * 100;
   int exit_code = 0;
+  /// It keeps one core busy for so long, and then idles. Without this, its load is unknown.
+  std::optional<Seconds> busy_for;
 };
 
 /// One job, or one task of an array.
@@ -135,7 +137,7 @@ class SimulatedScheduler : public Scheduler {
   void read_history(const HistoryQuery& query, const HistorySink& sink) override;
   Topology topology() override { return conditions.topology; }
   QueueSample sample_queue() override { return conditions.queue; }
-  std::vector<LiveLoad> live_load(std::span<const JobRef> /*jobs*/) override { return {}; }
+  std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override;
 
  private:
   void step();

@@ -1,5 +1,7 @@
 #include "rq/pools/demand.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "rq/jobs/options.hpp"
@@ -10,6 +12,11 @@ namespace rq {
 namespace {
 
 constexpr std::size_t most_demand_rows = 100'000;
+
+bool may_give_gpus(std::size_t field) {
+  const std::string_view name = option_fields()[field].name;
+  return name == "class" || name.starts_with("gpu");
+}
 
 // Unlike a batch, demand may count zero, and any number of units.
 DemandRow demand_row(const RecordReader& records, const std::string& user) {
@@ -40,7 +47,9 @@ std::vector<DemandRow> read_demand(std::string text, const std::string& user) {
   if (all_digits(trim(text))) return {{{.user = user}, parse_count(trim(text))}};
   RecordReader records(TextReader::from_bytes(std::move(text), "its output"), option_columns());
   std::vector<DemandRow> rows;
+  bool tells_gpus = false;
   while (records.next()) {
+    tells_gpus = tells_gpus || std::ranges::any_of(records.present(), may_give_gpus);
     try {
       if (rows.size() == most_demand_rows)
         throw InputError("too many rows; give like ones one row and a count");
@@ -49,6 +58,7 @@ std::vector<DemandRow> read_demand(std::string text, const std::string& user) {
       throw InputError(fmt::format("{}: {}", records.where(), error.what()));
     }
   }
+  for (DemandRow& row : rows) row.tells_gpus = tells_gpus;
   return rows;
 }
 

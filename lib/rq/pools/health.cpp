@@ -48,17 +48,19 @@ double cpu_seconds_between(const CpuReading& from, const CpuReading& to) {
   return std::chrono::duration<double>(to.cpu - from.cpu).count();
 }
 
-void track_idleness(PilotLoad& load, const Pilot& pilot, const CpuReading& reading, const Pool& pool) {
+// Where a spell without load begins, now that `reading` follows `last`: at `since` still, or afresh.
+CpuReading spell_start(const std::optional<CpuReading>& since, const std::optional<CpuReading>& last,
+                       const CpuReading& reading, const Pilot& pilot, const Pool& pool) {
   const auto was_busy_since = [&](const CpuReading& from, Seconds least_span, double slack) {
     const double span = static_cast<double>(std::max(reading.time - from.time, least_span).count());
     return cpu_seconds_between(from, reading) >
            std::max(pool.idle_load * static_cast<double>(pilot.grant().nodes) * span, slack);
   };
   // The last stretch counts alone too, or work that has just begun would be lost in the average.
-  if (!load.quiet || !load.last || was_busy_since(*load.quiet, pool.idle_timeout.value_or(0s), 0) ||
-      was_busy_since(*load.last, 0s, cpu_tick_seconds)) {
-    load.quiet = reading;
-  }
+  const bool goes_on = since && last &&
+                       !was_busy_since(*since, pool.idle_timeout.value_or(least_load_window), 0) &&
+                       !was_busy_since(*last, 0s, cpu_tick_seconds);
+  return goes_on ? *since : reading;
 }
 
 }  // namespace
@@ -97,16 +99,20 @@ std::string describe_hold(const PoolHealth& health) {
                      counted(health.failures(), "failure"), health.last_failure);
 }
 
-void add_load_reading(PilotLoad& load, const Pilot& pilot, CpuReading reading, const Pool* watch_idleness) {
+void add_load_reading(PilotLoad& load, const Pilot& pilot, CpuReading reading, const Pool& pool,
+                      bool for_backstop) {
   // The time of a step that has ended may drop out of the sum.
   const bool went_back = load.last && (reading.cpu < load.last->cpu || reading.time < load.last->time);
   if (went_back) load = {.asked = load.asked, .mem = load.mem, .window = reading};
-  const CpuReading from = load.window.value_or(CpuReading{pilot.job.started.value_or(reading.time), 0ms});
+  const CpuReading start{std::min(pilot.job.started.value_or(reading.time), reading.time), 0ms};
+  const CpuReading from = load.window.value_or(start);
   const Seconds span = reading.time - from.time;
   if (span >= least_load_window || (!load.window && span > 0s))
     load.busy_cores = cpu_seconds_between(from, reading) / static_cast<double>(span.count());
   if (span >= least_load_window) load.window = reading;
-  if (watch_idleness != nullptr) track_idleness(load, pilot, reading, *watch_idleness);
+  if (for_backstop) load.quiet = spell_start(load.quiet, load.last, reading, pilot, pool);
+  const CpuReading previous = went_back ? reading : load.last.value_or(start);
+  load.idle = spell_start(load.idle.value_or(previous), previous, reading, pilot, pool);
   load.last = reading;
 }
 

@@ -29,8 +29,9 @@ void note_acceptance(PoolHealth& health);
 /// "paused until ...", or "backing off until ...", with the cause.
 std::string describe_hold(const PoolHealth& health);
 
-/// Adds a reading. With `watch_idleness`, which means that there is no demand, it also keeps `load.quiet`.
-void add_load_reading(PilotLoad& load, const Pilot& pilot, CpuReading reading, const Pool* watch_idleness);
+/// Adds a reading. With `for_backstop`, which means that there is no demand, it also keeps `load.quiet`.
+void add_load_reading(PilotLoad& load, const Pilot& pilot, CpuReading reading, const Pool& pool,
+                      bool for_backstop);
 
 /// Whether its last reading ended `idle_timeout` without demand and without load.
 bool has_idled_out(const Pilot& pilot, const Pool& pool);

@@ -13,7 +13,7 @@ namespace rq {
 namespace {
 
 std::vector<Pilot*> due_for_reading(std::span<Pilot> pilots, Instant now, Seconds interval,
-                                    bool for_idleness) {
+                                    bool for_backstop) {
   std::vector<Pilot*> due;
   for (Pilot& pilot : pilots) {
     // Cron's runs are not exactly one interval apart.
@@ -23,7 +23,7 @@ std::vector<Pilot*> due_for_reading(std::span<Pilot> pilots, Instant now, Second
   std::ranges::stable_sort(due, {}, [&](const Pilot* pilot) {
     const PilotLoad& load = pilot->load;
     // Readings that were only for show must not cost a pilot its turn with the backstop.
-    return std::pair{for_idleness && load.quiet ? load.quiet->time : distant_past, load.asked};
+    return std::pair{for_backstop && load.quiet ? load.quiet->time : distant_past, load.asked};
   });
   if (due.size() > most_load_readings) due.resize(most_load_readings);
   return due;
@@ -41,12 +41,19 @@ std::vector<JobRef> pilot_refs(Ledger& ledger, const std::vector<Pilot*>& pilots
   return refs;
 }
 
+// A pool that has left the profile has the default settings.
+const Pool& pool_of(const Site& site, const Pilot& pilot) {
+  static const Pool removed;
+  const std::vector<Pool>& pools = site.profile().pools;
+  const auto found = std::ranges::find(pools, pilot.job.pool, &Pool::name);
+  return found != pools.end() ? *found : removed;
+}
+
 }  // namespace
 
-std::string read_pilot_loads(const Site& site, std::span<Pilot> pilots, const Pool* watch_idleness) {
+std::string read_pilot_loads(const Site& site, std::span<Pilot> pilots, bool for_backstop) {
   if (pilots.empty()) return "";
-  const std::vector<Pilot*> due =
-      due_for_reading(pilots, site.now(), site.poll_interval(), watch_idleness != nullptr);
+  const std::vector<Pilot*> due = due_for_reading(pilots, site.now(), site.poll_interval(), for_backstop);
   if (due.empty()) return "";
   Ledger& ledger = site.ledger();
   const std::vector<JobRef> refs = pilot_refs(ledger, due);
@@ -65,7 +72,8 @@ std::string read_pilot_loads(const Site& site, std::span<Pilot> pilots, const Po
       if (const auto found = std::ranges::find(loads, pilot->job.job_id, &LiveLoad::job_id);
           found != loads.end()) {
         load.mem = found->mem;
-        if (found->cpu) add_load_reading(load, *pilot, {now, *found->cpu}, watch_idleness);
+        if (found->cpu)
+          add_load_reading(load, *pilot, {now, *found->cpu}, pool_of(site, *pilot), for_backstop);
       }
       save_pilot_load(ledger, pilot->job.id, load);
     }

@@ -12,9 +12,9 @@ namespace rq {
 inline constexpr std::size_t most_load_readings = 20;
 
 /// Reads and stores the load of those running pilots that have gone longest without, and at least
-/// `poll_interval`. With `watch_idleness` it also keeps track of how long each has been idle. Returns why the
-/// scheduler could not tell, if it could not.
-std::string read_pilot_loads(const Site& site, std::span<Pilot> pilots, const Pool* watch_idleness = nullptr);
+/// `poll_interval`. With `for_backstop` the readings count towards `cancel_idle`. Returns why the scheduler
+/// could not tell, if it could not.
+std::string read_pilot_loads(const Site& site, std::span<Pilot> pilots, bool for_backstop = false);
 
 /// The same over all of the site's pools, for a display that is to follow.
 void refresh_pilot_loads(const Site& site);

@@ -41,8 +41,7 @@ bool PilotRoom::suits(const PoolWork& work) const {
 Count PilotRoom::load(const PoolWork& work) {
   if (work.left == 0 || !suits(work)) return 0;
   if (nodes_.empty()) nodes_.assign(std::min(pilot_->grant().nodes, most_packed_nodes), size_);
-  const Count taken =
-      work.unit.nodes > 1 || work.unit.exclusive ? load_across_nodes(work) : load_single_nodes(work);
+  const Count taken = work.takes_nodes() ? load_across_nodes(work) : load_single_nodes(work);
   roomiest_ = {};
   for (const NodeSpace& node : nodes_) {
     roomiest_ = {std::max(roomiest_.cores, node.cores), std::max(roomiest_.gpus, node.gpus),
@@ -61,13 +60,12 @@ Count PilotRoom::load_single_nodes(const PoolWork& work) {
   return taken;
 }
 
-// Such work gets its nodes to itself.
 Count PilotRoom::load_across_nodes(const PoolWork& work) {
   const auto is_free = [&](const NodeSpace& node) { return node.cores == size_.cores; };
   const Count taken = std::min(std::ranges::count_if(nodes_, is_free) / work.unit.nodes, work.left);
   Count wanted = taken * work.unit.nodes;
   for (NodeSpace& node : nodes_) {
-    if (is_free(node) && wanted-- > 0) node = {};
+    if (is_free(node) && wanted-- > 0) node = {.disk = node.disk - work.space.disk};
   }
   return taken;
 }
@@ -87,6 +85,12 @@ double PilotRoom::utilization_by(const PoolWork& work) const {
                               static_cast<double>(std::max<Count>(pilot_->grant().nodes, 1));
   return largest_share(work.space, std::min(on_each_node, static_cast<double>(size_.copies_of(work.space))),
                        size_);
+}
+
+Bytes PilotRoom::disk_needed(const PoolWork& work) const {
+  Bytes most = work.space.disk * (work.takes_nodes() ? 1 : size_.copies_of(work.space));
+  for (const NodeSpace& node : nodes_) most = std::max(most, size_.disk - node.disk);
+  return most;
 }
 
 }  // namespace rq

@@ -31,6 +31,8 @@ class PilotRoom {
   double utilization() const;
   /// The same, were this work all that it held.
   double utilization_by(const PoolWork& work) const;
+  /// The most disk that is taken on a node, and at least what a node full of this work would take.
+  Bytes disk_needed(const PoolWork& work) const;
 
  private:
   bool suits(const PoolWork& work) const;

@@ -25,6 +25,8 @@ struct PilotLoad {
   std::optional<CpuReading> window;
   /// Since then it has had neither demand nor load.
   std::optional<CpuReading> quiet;
+  /// Since then it has had no load, whatever the demand.
+  std::optional<CpuReading> idle;
 };
 
 struct Pilot {

@@ -29,9 +29,8 @@ class PoolPlanner {
     read_demand();
     read_pilots();
     // A pilot that has started may have taken its work already, so it must not make a waiting one look spare.
-    if (pool_.min_utilization) repeat_packing(waiting_);
-    fill(waiting_, false);
-    fill(starting_, true);
+    fill(PilotStage::waiting);
+    fill(PilotStage::starting);
     choose_surplus();
     serve_all();
     keep_floor();
@@ -39,12 +38,24 @@ class PoolPlanner {
     return std::move(plan_);
   }
 
+  std::vector<Count> hold(PilotStage stage) && {
+    std::vector<Count> held(situation_.demand.size());
+    read_pilots();
+    if ((stage == PilotStage::waiting ? waiting_ : starting_).empty()) return held;
+    read_demand();
+    fill(stage);
+    for (const PoolWork& work : work_) held[work.row] = situation_.demand[work.row].count - work.left;
+    return held;
+  }
+
  private:
   void read_demand() {
     work_.reserve(situation_.demand.size());
     for (const DemandRow& row : situation_.demand) {
       plan_.demand += row.count;
-      if (row.count > 0) work_.push_back(work_for(profile_, pool_, row, situation_.has_launcher, advisor_));
+      if (row.count == 0) continue;
+      work_.push_back(work_for(profile_, pool_, row, situation_.has_launcher, advisor_));
+      work_.back().row = &row - situation_.demand.data();
     }
     sort_for_service(work_, pool_.order);
   }
@@ -88,7 +99,10 @@ class PoolPlanner {
     }
   }
 
-  void fill(std::vector<PilotRoom>& rooms, bool paid_for) {
+  void fill(PilotStage stage) {
+    const bool paid_for = stage == PilotStage::starting;
+    std::vector<PilotRoom>& rooms = paid_for ? starting_ : waiting_;
+    if (!paid_for && pool_.min_utilization) repeat_packing(rooms);
     fill_where(rooms, [](const PilotRoom& room, const PoolWork& work) { return room.was_made_for(work); });
     fill_where(rooms, [&](const PilotRoom& room, const PoolWork& work) {
       if (paid_for) return true;
@@ -148,10 +162,12 @@ class PoolPlanner {
     return std::nullopt;
   }
 
-  void send(const PoolWork& work, const Placement& placement) {
+  void send(const PoolWork& work, const Placement& placement, Bytes least_disk = {}) {
     admit(book_, placement, work.pilot);
-    plan_.send.push_back({work.pilot, placement.grant});
-    plan_.send.back().request.queues = {placement.queue->name};
+    NewPilot& pilot = plan_.send.emplace_back(NewPilot{work.pilot, placement.grant});
+    pilot.request.queues = {placement.queue->name};
+    if (least_disk > pilot.grant.disk.value_or(Bytes{}))
+      pilot.request.flags.disk = pilot.grant.disk = least_disk;
     ++staying_;
     ++allocations_;
     ++pending_;
@@ -181,9 +197,13 @@ class PoolPlanner {
     while (work.left > 0) {
       const auto placement = find_place(work);
       if (!placement) break;
-      const Pilot pilot = as_pilot(*placement, work.pilot);
+      Pilot pilot = as_pilot(*placement, work.pilot);
+      // Unless the pool fixes it, work is packed into all the disk that the queue allows, and the pilot then
+      // asks for what it needs.
+      if (!pool_.has_fixed_size() || !pool_.size.disk)
+        pilot.job.grant->disk = placement->queue->disk.max.value_or(max_bytes);
       if (PilotRoom room(pilot, position_of(placement->queue)); pack(room, work)) {
-        send(work, *placement);
+        send(work, *placement, room.disk_needed(work));
         continue;
       }
       // Another queue may have smaller nodes.
@@ -234,7 +254,7 @@ class PoolPlanner {
     } else if (plan_.demand > 0) {
       plan_.reason = "all demand is covered";
     } else {
-      plan_.reason = pool_.demand.empty() ? "no demand command" : "no demand";
+      plan_.reason = pool_.has_demand() ? "no demand" : "no demand command";
       if (pool_.min_allocations > 0)
         plan_.reason += fmt::format("; min_allocations of {} is met", pool_.min_allocations);
     }
@@ -263,6 +283,12 @@ class PoolPlanner {
 PoolPlan plan_pool(const Profile& profile, const Pool& pool, const PoolSituation& situation, LimitBook& book,
                    Advisor* advisor) {
   return PoolPlanner(profile, pool, situation, book, advisor).run();
+}
+
+std::vector<Count> units_held(const Profile& profile, const Pool& pool, const PoolSituation& situation,
+                              PilotStage stage, Advisor* advisor) {
+  LimitBook unused(profile);
+  return PoolPlanner(profile, pool, situation, unused, advisor).hold(stage);
 }
 
 bool is_starting(const Pilot& pilot, const Pool& pool, Instant now) {

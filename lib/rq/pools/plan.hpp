@@ -14,6 +14,9 @@ namespace rq {
 struct DemandRow {
   Request request;
   Count count = 1;
+  /// Its demand tells work that needs GPUs from work that does not. Otherwise a pool's GPUs are for all of
+  /// it.
+  bool tells_gpus = false;
 };
 
 struct PoolSituation {
@@ -56,6 +59,12 @@ struct PoolPlan {
 /// Counts the new pilots in `book`.
 PoolPlan plan_pool(const Profile& profile, const Pool& pool, const PoolSituation& situation, LimitBook& book,
                    Advisor* advisor = nullptr);
+
+enum class PilotStage { waiting, starting };
+
+/// For each row of the demand, how many units the pool's pilots at that stage have room for.
+std::vector<Count> units_held(const Profile& profile, const Pool& pool, const PoolSituation& situation,
+                              PilotStage stage, Advisor* advisor = nullptr);
 
 /// It runs, but so briefly that its worker may not have taken any work yet.
 bool is_starting(const Pilot& pilot, const Pool& pool, Instant now);

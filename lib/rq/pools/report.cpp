@@ -82,10 +82,9 @@ Columns<PoolStatus> pool_columns(Instant now) {
       &PoolStatus::record);
 }
 
-Cell time_left_cell(const Pilot& pilot, Instant now) {
-  const std::optional<Seconds>& limit = pilot.grant().time;
-  return limit && pilot.job.started ? Cell(std::clamp(*pilot.job.started + *limit - now, 0s, *limit))
-                                    : Cell();
+Columns<Pool> idle_timeout_column(bool in_text) {
+  return {{"idle_timeout_s", ColumnKind::duration, "How long a pool's workers stay without work",
+           &Pool::idle_timeout, in_text}};
 }
 
 }  // namespace
@@ -94,6 +93,7 @@ Section pool_section(const std::vector<PoolStatus>& pools, Instant now) {
   Columns<PoolStatus> columns = pool_columns(now);
   columns["no_fit"].in_text =
       std::ranges::any_of(pools, [](const PoolStatus& pool) { return pool.record.no_fit > 0; });
+  columns.append(idle_timeout_column(false), &PoolStatus::pool);
   SectionOf<PoolStatus> section("pool", columns);
   for (const PoolStatus& pool : pools) section.add(pool);
   return section;
@@ -115,30 +115,44 @@ Section misfit_section(const std::vector<PoolStatus>& pools) {
 
 Section allocation_section(const std::vector<PoolStatus>& pools, Instant now) {
   using enum ColumnKind;
-  SectionOf<Pilot> section(
-      "allocation",
-      {{"name", text, "", [](const Pilot& pilot) { return pilot.job.pool; }},
-       {"id", count, "A running pilot's id in the ledger", [](const Pilot& pilot) { return pilot.job.id; }},
-       {"job_id", text, "Its id in the scheduler", [](const Pilot& pilot) { return pilot.job.job_id; }},
-       {"queue", text, "", [](const Pilot& pilot) { return pilot.job.queue; }},
-       {"nodes", count, "", [](const Pilot& pilot) { return pilot.grant().nodes; }},
-       {"cores", count, "",
-        [](const Pilot& pilot) { return capped_product(pilot.grant().cores, pilot.grant().nodes); }},
-       {"busy_cores", real, "Its CPU time over wall time, lately",
-        [](const Pilot& pilot) { return pilot.load.busy_cores; }},
-       {"mem_bytes", bytes, "",
-        [](const Pilot& pilot) {
-          return pilot.grant().mem ? Cell(*pilot.grant().mem * pilot.grant().nodes) : Cell();
-        }},
-       {"used_mem_bytes", bytes, "The memory that it uses",
-        [](const Pilot& pilot) { return pilot.load.mem; }},
-       {"time_left_s", duration, "Until its time limit",
-        [now](const Pilot& pilot) { return time_left_cell(pilot, now); }},
-       {"age_s", duration, "", [now](const Pilot& pilot) {
-          return pilot.load.last ? age_cell(pilot.load.last->time, now) : Cell();
-        }}});
+  struct Allocation {
+    const Pilot* pilot;
+    const Pool* pool;
+    std::optional<Seconds> leaves_in;
+  };
+  Columns<Allocation> columns;
+  columns.append(
+      Columns<Pilot>{
+          {"name", text, "", [](const Pilot& pilot) { return pilot.job.pool; }},
+          {"id", count, "A running pilot's id in the ledger",
+           [](const Pilot& pilot) { return pilot.job.id; }},
+          {"job_id", text, "Its id in the scheduler", [](const Pilot& pilot) { return pilot.job.job_id; }},
+          {"queue", text, "", [](const Pilot& pilot) { return pilot.job.queue; }},
+          {"nodes", count, "", [](const Pilot& pilot) { return pilot.grant().nodes; }},
+          {"cores", count, "",
+           [](const Pilot& pilot) { return capped_product(pilot.grant().cores, pilot.grant().nodes); }},
+          {"busy_cores", real, "Its CPU time over wall time, lately",
+           [](const Pilot& pilot) { return pilot.load.busy_cores; }},
+          {"mem_bytes", bytes, "",
+           [](const Pilot& pilot) {
+             return pilot.grant().mem ? Cell(*pilot.grant().mem * pilot.grant().nodes) : Cell();
+           }},
+          {"used_mem_bytes", bytes, "The memory that it uses",
+           [](const Pilot& pilot) { return pilot.load.mem; }},
+          {"time_left_s", duration, "Until its time limit",
+           [now](const Pilot& pilot) { return time_left(pilot, now); }},
+          {"age_s", duration, "",
+           [now](const Pilot& pilot) {
+             return pilot.load.last ? age_cell(pilot.load.last->time, now) : Cell();
+           }},
+          {"idle_s", duration, "How long it had been without CPU load at that reading", idle_time}},
+      &Allocation::pilot);
+  columns.append(idle_timeout_column(true), &Allocation::pool);
+  columns.append({{"leaves_in_s", duration, "Until its time limit or, if it stays idle, its idle timeout",
+                   &Allocation::leaves_in}});
+  SectionOf<Allocation> section("allocation", columns);
   for (const PoolStatus& pool : pools) {
-    for (const Pilot& pilot : pool.running) section.add(pilot);
+    for (const Pilot& pilot : pool.running) section.add({&pilot, pool.pool, time_to_leave(pilot, pool, now)});
   }
   return section;
 }

@@ -48,6 +48,29 @@ void count_live_pilots(const Site& site, PoolStatus& status) {
 
 }  // namespace
 
+std::optional<Seconds> time_left(const Pilot& pilot, Instant now) {
+  const std::optional<Seconds>& limit = pilot.grant().time;
+  if (!limit || !pilot.job.started) return std::nullopt;
+  return std::clamp(*pilot.job.started + *limit - now, 0s, *limit);
+}
+
+std::optional<Seconds> idle_time(const Pilot& pilot) {
+  const PilotLoad& load = pilot.load;
+  return load.last && load.idle ? std::optional{load.last->time - load.idle->time} : std::nullopt;
+}
+
+std::optional<Seconds> time_to_leave(const Pilot& pilot, const PoolStatus& status, Instant now) {
+  const std::optional<Seconds> left = time_left(pilot, now);
+  const Pool* const pool = status.pool;
+  if (pool == nullptr || !pool->idle_timeout) return left;
+  // The backstop keeps the floor, and its clock only runs while there is no demand.
+  if (pool->cancel_idle && status.waiting + std::ssize(status.running) <= pool->min_allocations) return left;
+  if (!idle_time(pilot)) return std::nullopt;
+  const std::optional<CpuReading>& since = pool->cancel_idle ? pilot.load.quiet : pilot.load.idle;
+  if (!since || idle_time(pilot) == 0s) return left;
+  return std::clamp(since->time + *pool->idle_timeout - now, 0s, left.value_or(max_duration));
+}
+
 std::vector<PoolStatus> pool_statuses(const Site& site, const PoolsReport& tended) {
   std::vector<PoolStatus> statuses;
   Strings removed = pools_with_pilots(site.ledger(), site.name());

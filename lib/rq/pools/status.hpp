@@ -25,6 +25,13 @@ struct PoolStatus {
   Count cancelled = 0;
 };
 
+/// Until its time limit.
+std::optional<Seconds> time_left(const Pilot& pilot, Instant now);
+/// How long it had been without load at its last reading.
+std::optional<Seconds> idle_time(const Pilot& pilot);
+/// Until its time limit or, if it is idle and stays so, its idle timeout.
+std::optional<Seconds> time_to_leave(const Pilot& pilot, const PoolStatus& status, Instant now);
+
 /// The profile's pools, and then any others that have pilots. `tended` is empty when no pass was made. Pilots
 /// have the load that was stored last; see refresh_pilot_loads().
 std::vector<PoolStatus> pool_statuses(const Site& site, const PoolsReport& tended);

@@ -32,7 +32,8 @@ constexpr const char* pilot_columns =
     "requested_gpus,"
     " requested_mem_bytes, nodes, cores, gpus, gpu_type, job.mem_bytes, disk_bytes, time_s, asked, "
     "pilot.mem_bytes,"
-    " busy_cores, read, cpu_ms, window_start, window_cpu_ms, quiet_since, quiet_cpu_ms";
+    " busy_cores, read, cpu_ms, window_start, window_cpu_ms, quiet_since, quiet_cpu_ms, idle_since, "
+    "idle_cpu_ms";
 
 std::vector<Pilot> read_pilots(Query rows, std::size_t expected) {
   std::vector<Pilot> pilots;
@@ -50,6 +51,7 @@ std::vector<Pilot> read_pilots(Query rows, std::size_t expected) {
     load.last = take_cpu_reading(rows);
     load.window = take_cpu_reading(rows);
     load.quiet = take_cpu_reading(rows);
+    load.idle = take_cpu_reading(rows);
   }
   return pilots;
 }
@@ -103,9 +105,10 @@ void save_pilot_load(Ledger& ledger, JobId pilot, const PilotLoad& load) {
   ledger.run("INSERT OR IGNORE INTO pilot (job, judged) VALUES (?, 1)", pilot);
   Query update = ledger.query(
       "UPDATE pilot SET asked = ?, mem_bytes = ?, busy_cores = ?, read = ?, cpu_ms = ?, window_start = ?,"
-      " window_cpu_ms = ?, quiet_since = ?, quiet_cpu_ms = ? WHERE job = ?",
+      " window_cpu_ms = ?, quiet_since = ?, quiet_cpu_ms = ?, idle_since = ?, idle_cpu_ms = ? WHERE job = ?",
       load.asked, load.mem, load.busy_cores);
-  for (const auto& reading : {load.last, load.window, load.quiet}) bind_cpu_reading(update, reading);
+  for (const auto& reading : {load.last, load.window, load.quiet, load.idle})
+    bind_cpu_reading(update, reading);
   update.bind(pilot).next();
 }
 

@@ -1,6 +1,7 @@
 #include "rq/pools/tend.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -15,6 +16,7 @@
 #include "rq/pools/health.hpp"
 #include "rq/pools/load.hpp"
 #include "rq/pools/orders.hpp"
+#include "rq/pools/sharing.hpp"
 #include "rq/sizing/advisor.hpp"
 
 namespace rq {
@@ -26,22 +28,35 @@ class PoolLeaseLost : public Error {
   PoolLeaseLost() : Error("another rq-watch has taken the pool over") {}
 };
 
+// A demand and the pools that serve it. Its command runs once in a pass, so that they all divide the same
+// work.
+struct ServedDemand {
+  /// In file order. The first has the command.
+  std::vector<const Pool*> pools;
+  std::optional<std::vector<DemandRow>> rows;
+  std::string error;
+};
+
 // One pass over one pool.
 class PoolTender {
  public:
-  PoolTender(const Site& site, const Pool& pool, LimitBook& book, const DemandSource& demand)
+  PoolTender(const Site& site, const Pool& pool, LimitBook& book, ServedDemand& served,
+             const DemandSource& demand)
       : site_(site),
         ledger_(site.ledger()),
         site_name_(site.name()),
         pool_(pool),
         book_(book),
+        served_(served),
         demand_source_(demand),
         advisor_(site) {}
 
   /// Empty if another process is at it.
   std::optional<PoolPass> run() && {
-    const Seconds length = pool_.demand_timeout + 4 * site_.profile().site.command_timeout + 1min;
-    if (!lease_.emplace(ledger_, site_.clock(), site_.processes(), site_name_, "pool " + pool_.name, length)
+    // Pools that share a demand share a lease, or two watchers could each cover the same work.
+    const Pool& owner = *served_.pools.front();
+    const Seconds length = owner.demand_timeout + 4 * site_.profile().site.command_timeout + 1min;
+    if (!lease_.emplace(ledger_, site_.clock(), site_.processes(), site_name_, "pool " + owner.name, length)
              .held())
       return std::nullopt;
     try {
@@ -85,12 +100,28 @@ class PoolTender {
   }
 
   std::string fetch_demand() {
+    if (served_.rows) return served_.error;
+    served_.rows.emplace();
     try {
-      if (!pool_.demand.empty()) demand_ = demand_source_(pool_, site_.profile().site);
+      if (pool_.has_demand()) served_.rows = demand_source_(*served_.pools.front(), site_.profile().site);
     } catch (const Error& error) {
-      return error.what();
+      served_.error = error.what();
     }
-    return "";
+    return served_.error;
+  }
+
+  bool has_launcher() const { return !site_.scheduler().traits().per_node_launcher.empty(); }
+
+  void take_share() {
+    demand_ = *served_.rows;
+    if (served_.pools.size() == 1) return;
+    std::vector<SharingPool> sharers;
+    sharers.reserve(served_.pools.size());
+    for (const Pool* pool : served_.pools)
+      sharers.push_back({pool, live_pilots(ledger_, site_name_, pool->name)});
+    share_ = share_of(site_.profile(), pool_, sharers,
+                      {.demand = demand_, .now = site_.now(), .has_launcher = has_launcher()}, &advisor_);
+    demand_ = share_.rows;
   }
 
   void note_demand(const std::string& error) {
@@ -102,7 +133,7 @@ class PoolTender {
     record_ = {.name = pool_.name, .tended = site_.now(), .demand_error = error, .health = record_.health};
     if (!error.empty()) {
       record_.reason = "the demand command failed: " + error;
-    } else if (!pool_.demand.empty()) {
+    } else if (pool_.has_demand()) {
       record_.demand = 0;
       for (const DemandRow& row : demand_) *record_.demand += row.count;
     }
@@ -120,6 +151,7 @@ class PoolTender {
     const std::string error = fetch_demand();
     record_ = pool_record(ledger_, site_name_, pool_.name);
     save([&](PoolHealth& health) {
+      take_share();
       note_demand(error);
       if (error.empty()) {
         learn_from_pilots(health);
@@ -142,7 +174,7 @@ class PoolTender {
                             .pilots = pilots_,
                             .now = now,
                             .user = os::login_name(),
-                            .has_launcher = !site_.scheduler().traits().per_node_launcher.empty(),
+                            .has_launcher = has_launcher(),
                             .may_cancel = may_cancel};
     if (health.holds_back(now)) {
       situation.allowance = 0;
@@ -157,6 +189,10 @@ class PoolTender {
     plan_ = plan_pool(site_.profile(), pool_, situation, *planned_book_, &advisor_);
     record_.covered = plan_.covered;
     record_.no_fit = plan_.no_fit;
+    if (share_.elsewhere > 0) {
+      plan_.reason += fmt::format("; {} of the shared demand covered by {}",
+                                  counted(share_.elsewhere, "unit"), join(share_.other_pools, ", "));
+    }
     record_.reason = plan_.reason;
     for (std::string& misfit : plan_.misfits) misfit = printable(misfit);
     record_.misfits = join(plan_.misfits, "\n");
@@ -213,13 +249,16 @@ class PoolTender {
   }
 
   bool cancel_idle() {
-    if (!pool_.cancel_idle || !is_without_demand()) return false;
+    if (!pool_.idle_timeout || !is_without_demand()) return false;
+    // The status needs these readings too: one that is taken only when somebody looks cannot tell when a
+    // worker fell idle.
+    const Instant began = site_.now();
+    const std::string trouble = read_pilot_loads(site_, pilots_, pool_.cancel_idle);
+    if (!pool_.cancel_idle) return false;
     Count spare =
         std::ranges::count_if(pilots_, [](const Pilot& pilot) { return !pilot.job.cancel_requested; }) -
         std::ssize(plan_.cancel) - pool_.min_allocations;
     if (spare <= 0) return false;
-    const Instant began = site_.now();
-    const std::string trouble = read_pilot_loads(site_, pilots_, &pool_);
     if (!trouble.empty()) record_.reason += "; cancel_idle cannot read the load: " + trouble;
     std::vector<JobId> idle;
     for (const Pilot& pilot : pilots_) {
@@ -269,11 +308,14 @@ class PoolTender {
   const std::string& site_name_;
   const Pool& pool_;
   LimitBook& book_;
+  ServedDemand& served_;
   const DemandSource& demand_source_;
   LedgerAdvisor advisor_;
   std::optional<Lease> lease_;
 
-  std::vector<DemandRow> demand_;
+  DemandShare share_;
+  /// The pool's part of `served_`.
+  std::span<const DemandRow> demand_;
   std::vector<Pilot> pilots_;
   PoolPlan plan_;
   /// `book_` with the pilots of `plan_`.
@@ -289,9 +331,14 @@ PoolsReport tend_pools(const Site& site, const LimitBook& earlier, const DemandS
   const std::vector<Pool>& pools = site.profile().pools;
   if (pools.empty()) return report;
   LimitBook book = earlier;
+  const std::vector<const Pool*> owners = demand_owners(site.profile());
+  std::map<const Pool*, ServedDemand> demands;
+  for (const Pool& pool : pools) demands[owners[&pool - pools.data()]].pools.push_back(&pool);
   for (const Pool& pool : pools) {
     try {
-      if (auto pass = PoolTender(site, pool, book, demand).run()) report.pools.push_back(std::move(*pass));
+      ServedDemand& served = demands[owners[&pool - pools.data()]];
+      if (auto pass = PoolTender(site, pool, book, served, demand).run())
+        report.pools.push_back(std::move(*pass));
     } catch (const Error& error) {
       report.faults.push_back(fmt::format("pool {}: {}", pool.name, error.what()));
     }

@@ -33,20 +33,20 @@ Size pilot_size(const Size& fixed, const Grant& unit) {
           .exclusive = fixed.exclusive || unit.exclusive};
 }
 
-// Of cores and memory, one that the pool leaves open is as much as the work that fills the other needs.
-Size fixed_pilot_size(const Size& fixed, const Grant& unit) {
+// How many units fill a pilot whose pool fixes only one of cores and memory; otherwise 1.
+Count units_to_fill(const Size& fixed, const Grant& unit) {
+  if (!unit.mem || fixed.cores.has_value() == fixed.mem.has_value()) return 1;
+  const Count copies = fixed.cores ? *fixed.cores / unit.cores : fixed.mem->count() / unit.mem->count();
+  return std::clamp<Count>(copies, 1, max_count);
+}
+
+// Of cores and memory, one that the pool leaves open is what `copies` units need.
+Size fixed_pilot_size(const Size& fixed, const Grant& unit, Count copies) {
   Size size = pilot_size(fixed, unit);
   if (fixed.time) size.time = fixed.time;
   if (fixed.nodes) size.nodes = fixed.nodes;
   if (fixed.disk) size.disk = fixed.disk;
   if (fixed.gpus || !fixed.exclusive) size.gpus = fixed.gpus.value_or(0);
-  Count copies = 1;
-  if (fixed.cores) {
-    copies = *fixed.cores / unit.cores;
-  } else if (fixed.mem && unit.mem) {
-    copies = fixed.mem->count() / unit.mem->count();
-  }
-  copies = std::clamp<Count>(copies, 1, max_count);
   size.cores = fixed.cores.value_or(std::min(capped_product(unit.cores, copies), max_count));
   if (unit.mem) size.mem = std::min(*unit.mem * copies, max_bytes);
   if (fixed.mem) size.mem = fixed.mem;
@@ -80,8 +80,21 @@ Strings roomy_queues(const Profile& profile, const ResolvedRequest& unit, const 
   return names;
 }
 
-void size_pilot(PoolWork& work, const Profile& profile, const Pool& pool, const Request& request,
+// Sets the size of the work's pilot, and gives the queues that would grant it.
+Strings try_pilot_size(PoolWork& work, const Profile& profile, const Pool& pool, const ResolvedRequest& unit,
+                       Count copies, Advisor* advisor, Strings* reasons = nullptr) {
+  work.pilot.flags = pool.has_fixed_size() ? fixed_pilot_size(pool.size, work.unit, copies)
+                                           : pilot_size(pool.size, work.unit);
+  work.pilot.flags.all_mem = unit.all_mem && !work.pilot.flags.mem;
+  const ResolvedRequest pilot = resolve(profile, work.pilot, advisor);
+  work.asked = space_of(pilot.requested);
+  return roomy_queues(profile, unit, pilot, work, reasons);
+}
+
+void size_pilot(PoolWork& work, const Profile& profile, const Pool& pool, const DemandRow& row,
                 Advisor* advisor) {
+  Request request = row.request;
+  if (request.job_class.empty()) request.job_class = pool.job_class;
   const ResolvedRequest unit = resolve(profile, request, advisor);
   work.unit = unit_of_work(unit, pool);
   work.space = space_of(work.unit);
@@ -89,19 +102,32 @@ void size_pilot(PoolWork& work, const Profile& profile, const Pool& pool, const 
   if (!work.misfit.empty()) return;
   for (std::size_t at = 0; at < profile.queues.size(); ++at)
     work.allowed[at] = is_eligible(unit, profile.queues[at]);
+  if (pool.size.gpus > 0 && work.unit.gpus == 0 && row.tells_gpus) {
+    work.misfit = fmt::format("it needs no GPU, and the pool's pilots have {}", *pool.size.gpus);
+    return;
+  }
 
   work.pilot = request;
-  work.pilot.flags = (pool.has_fixed_size() ? fixed_pilot_size : pilot_size)(pool.size, work.unit);
-  work.pilot.flags.all_mem = unit.all_mem && !work.pilot.flags.mem;
   work.pilot.without_margin = true;
   work.pilot.fills_nodes = true;
   if (!pool.queues.empty()) work.pilot.queues = pool.queues;
-  const ResolvedRequest pilot = resolve(profile, work.pilot, advisor);
-  work.asked = space_of(pilot.requested);
-  Strings queues = roomy_queues(profile, unit, pilot, work, nullptr);
+  const auto queues_for = [&](Count copies, Strings* reasons = nullptr) {
+    return try_pilot_size(work, profile, pool, unit, copies, advisor, reasons);
+  };
+  Count too_many = units_to_fill(pool.size, work.unit);
+  Strings queues = queues_for(too_many);
+  if (queues.empty() && too_many > 1 && !queues_for(1).empty()) {
+    // No queue has the memory or the cores for a full pilot, so it gets the most that one has.
+    Count fitting = 1;
+    while (too_many - fitting > 1) {
+      const Count middle = (fitting + too_many) / 2;
+      (queues_for(middle).empty() ? too_many : fitting) = middle;
+    }
+    queues = queues_for(fitting);
+  }
   if (queues.empty()) {
     Strings reasons;
-    roomy_queues(profile, unit, pilot, work, &reasons);
+    queues_for(1, &reasons);
     work.misfit = reasons.empty() ? "no queue is open to both the pool and this work" : join(reasons, "; ");
   }
   work.pilot.queues = std::move(queues);
@@ -144,10 +170,8 @@ PoolWork work_for(const Profile& profile, const Pool& pool, const DemandRow& row
                 .account = row.request.account,
                 .user = row.request.user,
                 .allowed = std::vector<bool>(profile.queues.size())};
-  Request request = row.request;
-  if (request.job_class.empty()) request.job_class = pool.job_class;
   try {
-    size_pilot(work, profile, pool, request, advisor);
+    size_pilot(work, profile, pool, row, advisor);
   } catch (const InputError& error) {
     work.misfit = error.what();
   }

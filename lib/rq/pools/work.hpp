@@ -28,6 +28,8 @@ NodeSpace space_of(const Grant& grant);
 
 /// A row of demand while it is being served.
 struct PoolWork {
+  /// Its position in the demand.
+  std::size_t row = 0;
   Count left = 0;
   /// One unit, with the margin.
   Grant unit;
@@ -44,6 +46,9 @@ struct PoolWork {
   NodeSpace asked;
   /// Why there can be no such pilot.
   std::string misfit;
+
+  /// A unit gets its nodes to itself.
+  bool takes_nodes() const { return unit.nodes > 1 || unit.exclusive; }
 };
 
 PoolWork work_for(const Profile& profile, const Pool& pool, const DemandRow& row, bool has_launcher,

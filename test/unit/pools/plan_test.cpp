@@ -73,6 +73,55 @@ TEST_CASE("fixed pilots are packed, with the margin on the work alone", "[pools]
   CHECK_THAT(plan.misfits.at(0), mentions("a pilot would have only 8 cores, 8G"));
 }
 
+TEST_CASE("a pilot has disk for the work that is packed into it", "[pools]") {
+  const std::string wide = "[queue.wide]\nmax_cores = 32\nmax_mem = '64G'\n";
+  const auto disks = [&](const std::string& keys, const std::string& rows, const std::string& more = "") {
+    PoolBench bench(keys + "\nqueues = 'wide'", wide + more);
+    std::vector<Count> gigabytes;
+    for (const NewPilot& pilot : bench.pass("count,cores,mem,disk\n" + rows).send) {
+      CHECK(pilot.request.flags.disk == pilot.grant.disk);
+      gigabytes.push_back(pilot.grant.disk.value_or(Bytes{}).in(GiB));
+    }
+    return gigabytes;
+  };
+  using Sizes = std::vector<Count>;
+  CHECK(disks("cores = 32", "64,1,1G,2G") == Sizes{64, 64});
+  CHECK(disks("whole_node = true", "64,1,1G,2G") == Sizes{64, 64});
+  CHECK(disks("", "64,1,1G,2G", "whole_node = true") == Sizes{64, 64});
+  CHECK(disks("cores = 32", "1,1,1G,2G") == Sizes{64});
+  CHECK(disks("cores = 32", "30,1,1G,\n2,1,1G,100G\n32,1,1G,") == Sizes{200, 0});
+  CHECK(disks("cores = 32", "64,1,1G,2G", "max_disk = '51G'") == Sizes{50, 50, 50});
+  CHECK(disks("cores = 32\ndisk = '32G'", "64,1,1G,2G") == Sizes{32, 32, 32, 32});
+  CHECK(disks("", "2,1,1G,2G") == Sizes{2, 2});
+  CHECK(disks("whole_node = true", "1,1,1G,60G", "max_disk = '51G'").empty());
+}
+
+TEST_CASE("the part of a size that a pool leaves open is the most that a queue has", "[pools]") {
+  const PoolPlan plan = PoolBench("cores = 16").pass("count,mem\n12,5G");
+  REQUIRE(plan.send.size() == 2);
+  CHECK(plan.send[0].grant.mem == GiB * 30);
+  CHECK(PoolBench("mem = '32G'").pass("count,mem\n1,1G").send.at(0).grant.cores == 16);
+}
+
+TEST_CASE("GPU pilots are sent only for work that may need a GPU", "[pools]") {
+  const std::string keys = GENERATE("gpus = 4", "gpus = 4\ncores = 16\nmem = '32G'");
+  const std::string classes = "[class.train]\ngpus = 1\n[class.prepare]\ncores = 2";
+  for (const char* rows : {"count,gpus\n8,0", "count,gpus\n8,", "count,class\n8,prepare"}) {
+    const PoolPlan plan = PoolBench(keys, classes).pass(rows);
+    CHECK((plan.send.empty() && plan.no_fit == 8));
+    CHECK_THAT(plan.misfits.at(0), mentions("it needs no GPU"));
+  }
+  for (const char* rows : {"1", "count,cores\n1,1", "count,gpus\n1,1", "count,class\n1,train"})
+    CHECK(PoolBench(keys, classes).pass(rows).send.at(0).grant.gpus == 4);
+}
+
+TEST_CASE("work without GPUs may share a GPU pilot, but does not keep one", "[pools]") {
+  PoolBench bench("gpus = 4\ncores = 16");
+  const PoolPlan mixed = bench.pass("count,gpus\n40,0\n2,1");
+  CHECK((mixed.send.size() == 1 && mixed.covered == 16 && mixed.no_fit == 26));
+  CHECK(bench.pass("count,gpus\n40,0").cancel.size() == 1);
+}
+
 TEST_CASE("whole nodes wait for enough work, and are packed node by node", "[pools]") {
   PoolBench bench("whole_node = true\nnodes = 2\nmin_utilization = '50%'\nqueues = 'cpu'");
   CHECK_THAT(bench.pass("15").reason, mentions("min_utilization of 50%"));
@@ -114,13 +163,14 @@ TEST_CASE("a waiting pilot is kept for other work only if that is worth it", "[p
 
 TEST_CASE("a pass with unchanged demand changes nothing", "[pools]") {
   std::mt19937 random(GENERATE(range(1U, 21U)));
-  for (const char* keys :
-       {"", "order = []", "cores = 12\nmem = '20G'", "cores = 8", "whole_node = true", "nodes = 3",
-        "whole_node = true\nmin_utilization = 0.9", "cores = 16\nmem = '24G'\nmin_utilization = 0.7"}) {
-    std::string rows = "cores,mem_mb,gpus,count\n";
+  for (const char* keys : {"", "order = []", "gpus = 2\ncores = 16", "cores = 12\nmem = '20G'", "cores = 8",
+                           "whole_node = true", "nodes = 3", "whole_node = true\nmin_utilization = 0.9",
+                           "cores = 16\nmem = '24G'\nmin_utilization = 0.7"}) {
+    std::string rows = "cores,mem_mb,gpus,disk,count\n";
     for (int row = 0; row < 20; ++row) {
       rows += std::to_string(1 + random() % 9) + "," + std::to_string(500 * (1 + random() % 30)) +
-              (random() % 5 == 0 ? ",1," : ",0,") + std::to_string(random() % 7) + "\n";
+              (random() % 5 == 0 ? ",1," : ",0,") + std::to_string(1 + random() % 50) + "G," +
+              std::to_string(random() % 7) + "\n";
     }
     CAPTURE(keys, rows);
     PoolBench bench(keys);
@@ -169,7 +219,7 @@ TEST_CASE("work that has just begun ends an idle spell", "[pools]") {
                                      CpuReading{pool_noon + 11min, last_cpu}}) {
       CHECK_FALSE(has_idled_out(pilot, pool));
       pilot.load.asked = reading.time;
-      add_load_reading(pilot.load, pilot, reading, &pool);
+      add_load_reading(pilot.load, pilot, reading, pool, true);
     }
     CHECK(*pilot.load.busy_cores == Approx(static_cast<double>((last_cpu - 61s).count()) / 60'000));
     return has_idled_out(pilot, pool);

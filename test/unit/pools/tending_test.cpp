@@ -97,5 +97,40 @@ TEST_CASE_METHOD(TendedPool, "Early deaths back off, then pause the pool, and a 
   CHECK(events() == Strings{"pool_paused", "pool_resumed"});
 }
 
+TEST_CASE("The status tells how long a pilot has been idle, and when it will go", "[pools]") {
+  const bool has_backstop = GENERATE(false, true);
+  World world(std::string("[queue.a]\n[pool.w]\ncommand = 'w'\ndemand = 'd'\ntime = '2h'\n") +
+              "idle_timeout = '10m'\nstartup_time = '1d'\n" + (has_backstop ? "cancel_idle = true" : ""));
+  world.behaviour_of = [](const Job&) { return Behaviour{.duration = one_day, .busy_for = 5min}; };
+  using Times = std::pair<std::optional<Seconds>, std::optional<Seconds>>;
+  const auto idle_and_leaves = [&] {
+    Times times;
+    world.run([&](const Site& site) {
+      const PoolStatus status = pool_statuses(site, {}).at(0);
+      const Pilot& pilot = status.running.at(0);
+      times = {idle_time(pilot), time_to_leave(pilot, status, site.now())};
+    });
+    return times;
+  };
+  world.demand = "1";
+  world.pass();
+  make_passes(world, 1);
+  CHECK(idle_and_leaves() == Times{});
+  world.demand = "0";
+  make_passes(world, 2);
+  CHECK(idle_and_leaves().first == 0s);
+  CHECK(idle_and_leaves().second > 110min);
+  make_passes(world, 7);
+  const auto [idle, leaves] = idle_and_leaves();
+  CHECK((idle >= 4min && idle <= 5min));
+  CHECK(leaves == 10min - idle.value());
+
+  // Work that the worker does not take leaves it idle, but holds the backstop off.
+  world.demand = "1";
+  make_passes(world, 1);
+  CHECK(idle_and_leaves().first == idle);
+  CHECK((idle_and_leaves().second > 100min) == has_backstop);
+}
+
 }  // namespace
 }  // namespace rq::simulator
