@@ -266,3 +266,16 @@ def test_a_long_range_is_read_in_slices_that_leave_no_gap(slurm, forgetful):
 def test_a_scheduler_that_does_not_answer_is_not_an_empty_history(slurm, forgetful):
     slurm.shim("sacct", 'echo "sacct: error: Problem talking to the database" >&2; exit 1')
     assert "database" in slurm.run("rq-usage", "import", status=6).stderr
+
+
+def test_a_rerun_that_nobody_saw_is_said_until_its_record_comes(local):
+    def record(kind, start, count):
+        return (f"03/02/2026 10:00:00;{kind};55.s;user=pat ctime=1772438399 start={start} end={start + 3600} "
+                f"exec_host=n/0 Resource_List.ncpus=4 Exit_status=0 run_count={count}\n")
+
+    local.run("rq-usage", "import", "-", stdin=record("E", 1772445600, 2))
+    assert "reran 1 job without rq seeing" in local.run("rq-usage", "--since", "all").stderr
+    assert [(job["core_hours"], job["uncounted_runs"]) for job in local.jobs()] == [(4, 1)]
+    local.run("rq-usage", "import", "-", stdin=record("R", 1772438400, 1) + record("E", 1772445600, 2))
+    assert local.run("rq-usage", "--since", "all").stderr == ""
+    assert [(job["core_hours"], job["uncounted_runs"]) for job in local.jobs()] == [(8, 0)]

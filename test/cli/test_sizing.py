@@ -100,8 +100,10 @@ def test_auto_takes_the_most_that_fits(local):
     local.use_site()
     remember(local, *runs(6, hours=17, limit=24))
     assert auto(local) == (G, 12 * 3600)
-    explained = local.run("rq-match", "--class", "align", "--time", "auto", "--explain").stdout
-    assert "to 12h, the most that fits" in explained
+    for command in (["rq-match"], ["rq-submit", "--dry-run"]):
+        script = ["--", "true"] * (len(command) > 1)
+        result = local.run(*command, "--class", "align", "--time", "auto", *script)
+        assert "to 12h, the most that fits" in result.stdout + result.stderr
 
 
 def test_auto_and_the_replay_take_the_same_from_the_users_other_classes(roomy):
@@ -112,10 +114,14 @@ def test_auto_and_the_replay_take_the_same_from_the_users_other_classes(roomy):
     remember(roomy, *large, first=11)
     assert alone < 1200 * M < auto(roomy)[0]
 
+    assert {row["class"]: row["mem_bytes"] for row in roomy.records("rq-usage", "sizing")}["align"] == auto(roomy)[0]
+
     rows = "".join(f"{job.get('name', 'align')},,{job['mem'] * M},{job['peak'] * M},3600\n"
                    for job in [*small, *large, small[0]])
     replayed = sizing(roomy, "--replay", roomy.write("trace.csv", HEADER + rows))
     assert replayed["wasted_gb_hours"] == approx((auto(roomy)[0] - small[0]["peak"] * M) / 1e9, abs=1e-4)
+    remember(roomy, small[0], first=21)
+    assert sizing(roomy, "--replay") == replayed
 
 
 def test_other_peoples_jobs_teach_nothing(roomy):

@@ -176,6 +176,15 @@ def test_a_heterogeneous_job_is_one_job_with_the_core_hours_of_all_its_component
     slurm.watch_until(cancelled["id"], "cancelled")
 
 
+def test_the_ledger_follows_a_change_of_account(slurm):
+    job = slurm.submit(*SMALL, "--account", "proj1", "--directive=--hold", "--", "true")
+    job_id = slurm.job(job)["job_id"]
+    slurm.run("scontrol", "update", f"JobId={job_id}", "Account=proj2")
+    slurm.watch_until(job, lambda record: record["account"] == "proj2")
+    slurm.run("scontrol", "release", job_id)
+    assert settled(slurm, job)["account"] == "proj2"
+
+
 def test_a_script_finds_its_own_folder_through_scontrol(slurm):
     script = slurm.write("project/job.sh", """
         #!/bin/bash

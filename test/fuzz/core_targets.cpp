@@ -3,6 +3,7 @@
 
 #include "rq/base/mail_address.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/import/traces.hpp"
 #include "rq/input/swf.hpp"
 #include "rq/jobs/options.hpp"
 #include "rq/jobs/rows/batch.hpp"
@@ -158,6 +159,14 @@ bool swf(std::string_view input) {
   return jobs > 0;
 }
 
+bool trace(std::string_view input) {
+  const auto reader = read_trace(file_of(input), kind_of_trace(input).value_or(TraceKind::plain));
+  Count tasks = 0;
+  read_tasks(*reader, from_epoch(1'800'000'000),
+             {[&](Observation&&, const WorkflowFacts&) { ++tasks; }, [](std::size_t, const std::string&) {}});
+  return tasks > 0;
+}
+
 bool run_record(std::string_view input) {
   os::write_file(scratch_folder() / "run-1-1-1", input);
   return !read_run_records(scratch_folder()).empty();
@@ -198,6 +207,7 @@ Targets core_targets() {
           {"sheet", sheet},
           {"swf", swf},
           {"text", encoded_text},
+          {"trace", trace},
           {"units", units},
           {"window", window},
           {"words", words}};

@@ -59,13 +59,23 @@ ReplayReport replay_history(Ledger& ledger, const SizingSettings& settings, cons
   ReplayReport report{scope.title};
   const ProgressCallback progress = start_stage("replaying");
   Count rows = 0;
-  for (const SiteClass& job_class : own_classes(ledger, scope.selector, scope.range)) {
-    SizingReplay replay(settings);
+  const std::vector<SiteClass> classes = own_classes(ledger, scope.selector, scope.range);
+  // A class is sized beside the others of its site, so their runs go through one replay, in order.
+  std::map<std::string, std::multimap<Instant, ReplayRow>> by_site;
+  for (const SiteClass& job_class : classes) {
+    report.classes.try_emplace(job_class.name);
     for (const MeasuredPeak& past : measured_peaks(ledger, job_class, scope.selector, scope.range)) {
-      replay.add({job_class.name, past.input, past.granted, past.peak, past.elapsed});
+      by_site[job_class.site].emplace(
+          past.started, ReplayRow{job_class.name, past.input, past.granted, past.peak, past.elapsed});
+    }
+  }
+  for (const auto& [site, runs] : by_site) {
+    SizingReplay replay(settings);
+    for (const auto& [started, row] : runs) {
+      replay.add(row);
       progress(++rows, std::nullopt);
     }
-    report.classes[job_class.name] += replay.total();
+    for (const auto& [name, score] : replay.by_class()) report.classes[name] += score;
   }
   return report;
 }

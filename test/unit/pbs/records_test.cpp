@@ -62,8 +62,17 @@ TEST_CASE("PBS: folded text, wide text and JSON tell the same of a job in each s
   const Observation job = jobs_in(capture("finished-fw.txt")).at(0);
   CHECK(
       (job.job_id == "1.pbs1" && job.user == "alice" && job.account == "proj1" && job.partition == "short"));
-  CHECK(job.runs.at(0) == Run{from_epoch(1798171558), from_epoch(1798171563), 4s, State::completed, false, 0,
-                              2, 0, 1, GiB, 3s, KiB * 7480});
+  CHECK(job.runs.at(0) == Run{.started = from_epoch(1798171558),
+                              .ended = from_epoch(1798171563),
+                              .elapsed = 4s,
+                              .state = State::completed,
+                              .exit_code = 0,
+                              .cores = 2,
+                              .gpus = 0,
+                              .nodes = 1,
+                              .mem = GiB,
+                              .cpu = 3s,
+                              .peak_mem = KiB * 7480});
   CHECK(jobs_in(capture("running-fw.txt")).at(0).held ==
         Size{.nodes = 2, .cores = 4, .mem = GiB * 2, .gpus = 0, .time = 1h});
   CHECK(jobs_in(capture("qmove-after.txt")).at(0).held.mem == GiB * 128);
@@ -230,6 +239,17 @@ TEST_CASE("Torque: every form of request is read back", "[pbs]") {
   CHECK(held("Resource_List.mppwidth = 96,Resource_List.mppnodect = 4").cores == 24);
   CHECK(held("req_information.task_count.0 = 2,req_information.lprocs.0 = 4").cores == 8);
   CHECK(held("Resource_List.nodes = 1:ppn=1+1:ppn=4,Variable_List = RQ_SUBMISSION=ab") == Size{});
+}
+
+TEST_CASE("PBS: an end record without usage still has its run, and says which start that was", "[pbs]") {
+  for (const auto& [status, state] : {std::pair{"0", State::completed}, {"1", State::failed}}) {
+    const ImportedLog log(
+        std::string("03/02/2026 10:00:00;E;55.s;user=pat ctime=90 start=100 Resource_List.ncpus=4 "
+                    "end=7300 run_count=3 Exit_status=") +
+        status + "\n");
+    const Run& run = log.jobs.at(0).runs.at(0);
+    CHECK((run.state == state && run.elapsed == 2h && run.cores == 4 && !run.cpu && run.start_number == 3));
+  }
 }
 
 TEST_CASE("PBS: an accounting log gives every run, and jobs deleted while queued", "[pbs]") {

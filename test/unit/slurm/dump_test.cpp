@@ -109,4 +109,44 @@ TEST_CASE("every run of a requeued job is kept, and a job's peak is that of all 
   CHECK(read.jobs.at("5").runs.at(0).exit_code == 137);
 }
 
+TEST_CASE("a node's peak is the most that one may have had", "[slurm]") {
+  const Dumped read = dumped(
+      "JobID|State|Start|End|AllocTRES|NTasks|MaxRSS|TRESUsageInTot\n"
+      "1|COMPLETED|100|110|cpu=4,node=2|||\n"
+      "1.batch|COMPLETED|100|110|cpu=2,node=1|1|389M|mem=389M\n"
+      "2|COMPLETED|100|110|cpu=8,node=2|||\n"
+      "2.0|COMPLETED|100|110|cpu=8,node=2|8|10M|mem=80M\n"
+      "3|COMPLETED|100|110|cpu=4,node=4|||\n"
+      "3.0|COMPLETED|100|110|cpu=4,node=4|4|50M|mem=53M\n"
+      "4|COMPLETED|100|110|cpu=8,node=2|||\n"
+      "4.0|COMPLETED|100|110|cpu=4,node=1|4|10M|mem=40M\n");
+  const auto run = [&](const char* id) { return read.jobs.at(id).runs.at(0); };
+  CHECK(run("1").peak_on_a_node() == MiB * 389);
+  CHECK((run("2").peak_on_a_node() == MiB * 70 && run("2").even_node_peak_mem == MiB * 40));
+  CHECK(run("3").peak_on_a_node() == MiB * 50);
+  CHECK(run("4").peak_on_a_node() == MiB * 40);
+}
+
+TEST_CASE("GPU use is weighed by the length of each step, and unknown where Slurm cannot measure it",
+          "[slurm]") {
+  const Dumped read = dumped(
+      "JobID|State|Start|End|AllocTRES|NTasks|TRESUsageInAve|TRESUsageInMax\n"
+      "1|COMPLETED|100|200|cpu=4,gres/gpu=4|||\n"
+      "1.batch|COMPLETED|100|200|cpu=4|1|gres/gpuutil=0|gres/gpumem=0\n"
+      "1.0|COMPLETED|100|150|cpu=4|4|gres/gpuutil=80|gres/gpumem=30000M\n"
+      "2|COMPLETED|100|200|cpu=1,gres/gpu=4|||\n"
+      "2.batch|COMPLETED|100|200|cpu=1|1|gres/gpuutil=396|\n"
+      "3|COMPLETED|100|200|cpu=1,gres/gpu=1|||\n"
+      "3.batch|COMPLETED|100|200|cpu=1|1|gres/gpumem=0,gres/gpuutil=0|\n"
+      "4|COMPLETED|100|200|cpu=1,gres/gpu:1g.10gb=1,gres/gpu=1|||\n"
+      "4.batch|COMPLETED|100|200|cpu=1|1|gres/gpumem=0,gres/gpuutil=0|\n"
+      "5|COMPLETED|100|200|cpu=1,gres/gpu=1|||\n"
+      "5.extern|COMPLETED|100|200|cpu=1|1|gres/gpuutil=0|\n");
+  const auto run = [&](const char* id) { return read.jobs.at(id).runs.at(0); };
+  CHECK((run("1").gpu_time == 160s && run("1").peak_gpu_mem == MiB * 30000));
+  CHECK(run("2").gpu_time == 396s);
+  CHECK(run("3").gpu_time == 0s);
+  CHECK_FALSE((run("4").gpu_time || run("4").peak_gpu_mem || run("5").gpu_time));
+}
+
 }  // namespace rq::slurm
