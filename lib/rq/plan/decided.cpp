@@ -27,7 +27,7 @@ Decided decided_by_rq(const ResolvedRequest& resolved, const Size& size) {
                   .mem = by_rq(origins.mem) || mem_is_padded,
                   .gpus = states_gpus(flags) || (states_gpus(size) && !states_gpus(written)),
                   .gpu_type = !asked.gpu_type.empty() && asked.gpu_type != written.gpu_type,
-                  .disk = flags.disk || (size.disk && !written.disk),
+                  .disk = flags.disk || (size.disk && !written.disk) || resolved.padded.disk != asked.disk,
                   .time = by_rq(origins.time) || resolved.padded.time != asked.time,
                   .exclusive = size.exclusive && (flags.exclusive || !written.exclusive)};
   // Cores for each node, or GPUs on one, also say how the tasks are spread.

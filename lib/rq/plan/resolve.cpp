@@ -8,6 +8,7 @@
 #include "rq/plan/evaluation.hpp"
 #include "rq/plan/layout.hpp"
 #include "rq/plan/nearest_fit.hpp"
+#include "rq/plan/placeholders.hpp"
 
 namespace rq {
 namespace {
@@ -151,6 +152,10 @@ void explain_request(const ResolvedRequest& resolved, Strings& steps) {
     changes.push_back(
         fmt::format("time {} -> {}", format_duration(*asked.time), format_duration(*resolved.padded.time)));
   }
+  if (asked.disk && resolved.padded.disk != asked.disk) {
+    changes.push_back(
+        fmt::format("disk {} -> {}", format_bytes(*asked.disk), format_bytes(*resolved.padded.disk)));
+  }
   steps.push_back("margin: " + (changes.empty() ? "none" : join(changes, ", ")));
 }
 
@@ -187,7 +192,7 @@ ResolvedRequest resolve(const Profile& profile, const Request& request, Advisor*
   resolved.all_time = values.size.all_time;
   resolved.origins = values.origins;
   Margin margin = request.without_margin ? Margin{} : profile.margin;
-  if (resolved.has_unlike_parts()) margin.mem = Margin{}.mem;
+  if (resolved.has_unlike_parts()) margin = {.time = margin.time};
   resolved.padded = with_margin(resolved.requested, margin);
   if (mem_ceiling) resolved.padded.mem = std::min(resolved.padded.mem, mem_ceiling);
   apply_retry(resolved);
@@ -206,6 +211,7 @@ Seconds with_margin(Seconds time, const Margin& margin) { return pad(time, margi
 
 Grant with_margin(Grant grant, const Margin& margin) {
   if (grant.time) grant.time = with_margin(*grant.time, margin);
+  if (grant.disk && margin.pads_disk()) grant.disk = with_margin(*grant.disk, {.mem = margin.disk});
   if (!grant.mem) return grant;
   grant.mem = with_margin(*grant.mem, margin);
   if (grant.mem_per_core) {
@@ -216,30 +222,13 @@ Grant with_margin(Grant grant, const Margin& margin) {
 }
 
 std::map<std::string, std::string> job_variables(const ResolvedRequest& resolved, const Grant& grant) {
-  const auto mem_in = [&](Bytes unit) {
-    return grant.mem ? std::optional{grant.mem->count() / unit.count()} : std::nullopt;
-  };
-  const auto input = resolved.request->input;
-  // In the order of env_placeholders(). Memory rounds down, so that a heap stays inside the grant.
-  const std::vector<std::optional<std::int64_t>> values{
-      grant.cores,
-      grant.gpus,
-      grant.nodes,
-      mem_in(MiB),
-      mem_in(GiB),
-      mem_in(Bytes{1}),
-      grant.time ? std::optional{grant.time->count()} : std::nullopt,
-      input ? std::optional{input->count()} : std::nullopt};
+  const Placeholders placeholders{grant, resolved.request->input};
   std::map<std::string, std::string> variables;
   for (const Layer* layer : resolved.layers) {
-    for (const auto& [name, value] : layer->env) variables[name] = value;
-  }
-  for (std::size_t at = 0; at < values.size() && !variables.empty(); ++at) {
-    const std::string placeholder = "{" + env_placeholders().at(at) + "}";
-    std::erase_if(variables,
-                  [&](const auto& entry) { return !values[at] && contains(entry.second, placeholder); });
-    for (auto& [name, value] : variables)
-      value = replace_all(value, placeholder, std::to_string(values[at].value_or(0)));
+    for (const auto& [name, text] : layer->env) {
+      variables.erase(name);
+      if (auto value = placeholders.fill(text)) variables[name] = std::move(*value);
+    }
   }
   return variables;
 }
@@ -251,6 +240,10 @@ std::string class_definition(const Profile& profile, std::string_view job_class)
                               format_bytes(margin.mem.extra), format_bytes(margin.mem.step),
                               margin.time.fraction * 100, format_duration(margin.time.extra),
                               format_duration(margin.time.step)));
+  if (margin.pads_disk()) {
+    lines.back() += fmt::format(", disk {}% + {} by {}", margin.disk.fraction * 100,
+                                format_bytes(margin.disk.extra), format_bytes(margin.disk.step));
+  }
   for (const JobClass* match : profile.classes.matching(job_class)) {
     const std::string values = canonical_text(match->layer);
     if (!values.empty()) lines.push_back(fmt::format("class {}: {}", match->glob.pattern(), values));

@@ -74,8 +74,13 @@ std::optional<Adjustment> adjust_to(ResolvedRequest resolved, const Queue& queue
         "--time", *asked.time, allowed.time.min,
         most ? std::optional{before_margin(*most, Seconds{*most > 5min ? 60 : 1}, margin)} : std::nullopt);
   }
-  if (asked.disk) change.bound("--disk", *asked.disk, allowed.disk.min, allowed.disk.max);
-  if (change.flags.empty() || asked.cores < 1 || asked.nodes < 1 || asked.mem == Bytes{} || asked.time == 0s)
+  if (asked.disk) {
+    auto most = allowed.disk.max;
+    if (most && margin.pads_disk()) most = before_margin(*most, MiB, {.mem = margin.disk});
+    change.bound("--disk", *asked.disk, allowed.disk.min, most);
+  }
+  if (change.flags.empty() || asked.cores < 1 || asked.nodes < 1 || asked.mem == Bytes{} ||
+      asked.disk == Bytes{} || asked.time == 0s)
     return std::nullopt;
   resolved.padded = with_margin(asked, margin);
   const Grant grant = shape(resolved, queue);

@@ -21,11 +21,16 @@ struct Allowance {
   double fraction = 0;
   T extra{};
   T step{};
+
+  bool operator==(const Allowance&) const = default;
 };
 
 struct Margin {
   Allowance<Bytes> mem{.step = MiB};
   Allowance<Seconds> time{.step = 1s};
+  Allowance<Bytes> disk{.step = MiB};
+
+  bool pads_disk() const { return disk != Margin{}.disk; }
 };
 
 struct SizingSettings {

@@ -103,6 +103,8 @@ void read_site(TableReader& table, SiteSettings& site, const Dialects& dialects,
 void read_margin(TableReader& table, Margin& margin) {
   read_allowance(table, "mem", margin.mem, parse_bytes);
   table.read("mem_step", margin.mem.step, &Setting::bytes);
+  read_allowance(table, "disk", margin.disk, parse_bytes);
+  table.read("disk_step", margin.disk.step, &Setting::bytes);
   read_allowance(table, "time", margin.time, parse_duration);
   table.read("time_step", margin.time.step, &Setting::duration, 1s);
 }

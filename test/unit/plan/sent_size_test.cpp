@@ -64,6 +64,21 @@ TEST_CASE("flags, classes, the margin and a queue's own keys are rq's decisions"
   CHECK(decided("unsent = [\"gpus\"]", {.gpus = 1}) == Decided{});
 }
 
+TEST_CASE("the margin on disk is matched and sent", "[plan]") {
+  const std::string queue = "max_disk = '22G'\n";
+  const std::string margin = "[margin]\ndisk = '10%'";
+  const Request request{.script = {.disk = GiB * 10}};
+  const Planned padded(queue + margin, request);
+  CHECK((padded.sent.decided == Decided{.disk = true} && padded.sent.size.disk == GiB * 11));
+  const Planned unsent("unsent = ['disk']\n" + margin, request);
+  CHECK((unsent.sent.decided == Decided{} && unsent.placement.grant.disk == GiB * 11));
+  CHECK(Planned("[margin]\ndisk_step = '4G'", request).sent.size.disk == GiB * 12);
+  CHECK(Planned("", {.script = {.disk = KiB * 1500}}).sent.decided == Decided{});
+  CHECK_FALSE(Planned(margin, {}).placement.grant.disk);
+  CHECK_THAT(Planned(queue + margin, {.flags = {.disk = GiB * 21}}).placement.reasons.back(),
+             test::mentions("--disk 20G would fit"));
+}
+
 TEST_CASE("a job that 0.1.0 left waiting has its script's size sent by rq", "[plan]") {
   const Profile profile = parse_profile(work_queue, "profile", {}).checked();
   const Request request{
