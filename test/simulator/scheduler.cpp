@@ -77,6 +77,7 @@ std::vector<Task> SimulatedScheduler::tasks_of(const Submission& submission) con
                                                        .name = submission.name,
                                                        .account = submission.account}});
     hold(task, submission.grant, submission.partition);
+    task.record.held.gpus = submission.sent.size.gpus;
     if (submission.array) task.throttle = submission.array->throttle;
     hooks.identify(task);
   };

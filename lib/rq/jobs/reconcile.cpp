@@ -45,6 +45,12 @@ bool has_like_nodes(const Job& job, const Profile& profile, const Run& run) {
          run.cores == capped_product(*queue->cores.max, run.nodes.value_or(1));
 }
 
+// The scheduler was not asked for this job's GPUs, so it reports none. They still count.
+bool leaves_gpus_unsent(const Job& job, const Profile& profile) {
+  const Queue* const queue = profile.find_queue(job.queue);
+  return queue != nullptr && has(queue->unsent, "gpus");
+}
+
 void set_footprint(Job& job, const Profile& profile, Footprint footprint) {
   footprint.charge = charge_for(job, profile, footprint.cores, footprint.mem, footprint.gpus);
   job.footprint = footprint;
@@ -136,6 +142,7 @@ class Runs {
     const Attempt& before = found != known_.end() ? *found : fresh;
     Attempt attempt = before;
     Run& run = attempt.run = observed;
+    if (run.gpus == 0 && leaves_gpus_unsent(job_, profile)) run.gpus.reset();
     run.fill_gaps_from(before.run);
     if (const auto even = std::exchange(run.even_node_peak_mem, {});
         even && has_like_nodes(job_, profile, run))
@@ -301,7 +308,7 @@ void take_held_size(Job& job, const Observation& seen, const Profile& profile) {
   if (seen.runs.empty() && !is_whole && !grant.layout.free_nodes) {
     if (!grant.layout.has_tasks()) {
       grant.cores = held.cores.value_or(grant.cores);
-      grant.gpus = held.gpus.value_or(grant.gpus);
+      if (held.gpus > 0 || !leaves_gpus_unsent(job, profile)) grant.gpus = held.gpus.value_or(grant.gpus);
       if (!grant.layout.min_nodes) grant.nodes = held.nodes.value_or(grant.nodes);
     }
     if (held.mem > Bytes{} && held.mem != grant.mem) {

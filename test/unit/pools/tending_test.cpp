@@ -97,6 +97,22 @@ TEST_CASE_METHOD(TendedPool, "Early deaths back off, then pause the pool, and a 
   CHECK(events() == Strings{"pool_paused", "pool_resumed"});
 }
 
+TEST_CASE("GPUs that a queue is not asked for still count, and still cover their work", "[pools]") {
+  World world(
+      "[queue.a]\nmax_gpus = 4\nunsent = ['gpus']\n[[limit]]\ngpus = 2\n"
+      "[pool.w]\ncommand = 'w'\ndemand = 'd'\nstartup_time = '0s'");
+  world.behaviour_of = [](const Job&) { return Behaviour{.duration = one_day}; };
+  world.demand = "count,gpus\n3,1";
+  world.scheduler().conditions.drained = {"a"};
+  make_passes(world, 3);
+  CHECK(world.scheduler().tasks.size() == 2);
+  CHECK(world.scheduler().tasks.at(0).record.held.gpus == 0);
+  world.scheduler().conditions.drained.clear();
+  make_passes(world, 3);
+  CHECK(world.scheduler().tasks.size() == 2);
+  CHECK((world.job(1).state == State::running && world.job(1).footprint.gpus == 1));
+}
+
 TEST_CASE("The status tells how long a pilot has been idle, and when it will go", "[pools]") {
   const bool has_backstop = GENERATE(false, true);
   World world(std::string("[queue.a]\n[pool.w]\ncommand = 'w'\ndemand = 'd'\ntime = '2h'\n") +
