@@ -11,7 +11,8 @@ from histories import remember
 
 @pytest.fixture
 def short(local):
-    local.site.profile = '[queue.normal]\nmax_cores = 32\nmax_mem = "64G"\nmax_time = "12h"\nmax_gpus = 4\nmax_nodes = 4\n'
+    local.site.profile = '[queue.normal]\nmax_cores = 32\nmax_mem = "64G"\nmax_time = "12h"\n'
+    local.site.profile += "max_gpus = 4\nmax_nodes = 4\n"
     local.use_site()
     return local
 
@@ -55,6 +56,8 @@ def test_waste_and_sizing_advise_the_same(short):
     assert [placed[key] for key in ("mem_bytes", "cores", "time_s")] == [
         sized[key] for key in ("mem_bytes", "cores", "time_s")]
     assert all(flag in short.records("rq-usage", "waste", 1)[0]["fix"] for flag in flags)
+    remember(short, dict(user="ana", mem=65536, peak=9000, cores=32, busy=32, state="OUT_OF_MEMORY"), first=9)
+    assert fixes(short)["align"].startswith("others' jobs ran out of memory")
     assert max(map(len, short.run("rq-usage", "waste").stdout.splitlines())) <= 80
 
 

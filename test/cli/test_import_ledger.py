@@ -92,7 +92,7 @@ def test_a_job_that_ran_twice_counts_once_beside_an_import_from_slurm(slurm):
     ids = [row for (row,) in slurm.sql("SELECT batch_id FROM submission")]
 
     def from_slurm(ledger):
-        text = slurm.run("sacct", "-PD", "-j", ",".join(ids), "-o", "JobID,JobName,User,State,Submit,Start,End,AllocTRES")
+        text = slurm.run("sacct", "-PDj", ",".join(ids), "-oJobID,JobName,User,State,Submit,Start,End,AllocTRES")
         slurm.run("rq-usage", "import", "-", "--ledger", ledger, stdin=text.stdout)
         return [found["state"] for found in slurm.jobs("--ledger", ledger)]
 

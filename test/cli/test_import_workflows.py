@@ -28,7 +28,8 @@ def load(rq, *argv, **options):
 
 
 def test_a_trace_gives_auto_its_history(local):
-    local.write("trace.txt", trace([*map(task, range(1, 7)), task(7, "FAILED", exit=1, peak_rss="-"), task(8, "RUNNING")]))
+    unfinished = [task(7, "FAILED", exit=1, peak_rss="-"), task(8, "RUNNING")]
+    local.write("trace.txt", trace([*map(task, range(1, 7)), *unfinished]))
     assert load(local, "trace.txt") == [(7, 0, 0)]
     first, *_, failed = local.jobs()
     assert [first[key] for key in ("job_id", "class", "started", "elapsed_s", "peak_mem_bytes", "core_hours")] == [
@@ -80,7 +81,8 @@ def test_benchmarks_take_their_class_from_their_rule_folder_or_name(local):
     assert load(local, *files) == [(1, 0, 0), (1, 0, 0), (2, 0, 0), (1, 0, 0), (1, 0, 0)]
     jobs = local.jobs()
     assert [(job["class"], job["peak_mem_bytes"]) for job in jobs] == [
-        ("map", 810.25 * M), ("map", 810.25 * M), ("plot", 810.25 * M), ("plot", None), ("call", 100 * M), ("zip", 7 * M)]
+        ("map", 810.25 * M), ("map", 810.25 * M), ("plot", 810.25 * M), ("plot", None),
+        ("call", 100 * M), ("zip", 7 * M)]
     assert [jobs[4][key] for key in ("core_hours", "mem_bytes", "input_bytes")] == [1, 500 * M, 4 * M]
 
     os.utime(files[0], (START, START))

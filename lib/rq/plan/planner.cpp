@@ -132,6 +132,7 @@ Placement place_unlisted(const Profile& profile, const ResolvedRequest& resolved
 void explain_choice(Placement& placement, const ResolvedRequest& resolved) {
   const Queue& queue = *placement.queue;
   const Request& request = *resolved.request;
+  placement.reasons.insert(placement.reasons.end(), resolved.notes.begin(), resolved.notes.end());
   if (placement.grant != resolved.padded) shape(resolved, queue, &placement.reasons);
   if (queue.preemptible && request.queues.empty() && request.partitions.empty())
     placement.reasons.push_back(

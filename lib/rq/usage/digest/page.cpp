@@ -36,12 +36,13 @@ svg { display: block; margin: 6px 0; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th { font-size: 12px; font-weight: 600; }
 th, td { padding: 5px 8px; border-bottom: 1px solid #dfe4ea; }
-th:first-child, td:first-child { padding-left: 0; overflow-wrap: anywhere; }
+th:first-child, td:first-child { padding-left: 0; min-width: 7em; overflow-wrap: anywhere; }
 th:last-child, td:last-child { padding-right: 0; }
 tr:last-child td, .joined td, .figures td { border-bottom: 0; }
 .joined td { padding-bottom: 0; }
 .fix { padding-top: 1px; font-size: 13px; }
-.figures { table-layout: fixed; }
+.figures tr { display: flex; flex-wrap: wrap; gap: 4px 24px; }
+.figures td { flex: 1 0 auto; min-width: 0; padding: 0; }
 .figures b { display: block; font-size: 24px; line-height: 1.2; }
 code { font: 600 12.5px ui-monospace, Menlo, Consolas, monospace; white-space: nowrap; color: #1d62b4; }
 summary { margin-top: 6px; cursor: pointer; }

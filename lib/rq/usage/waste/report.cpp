@@ -40,7 +40,7 @@ class WasteTally {
  public:
   void add(JobId job, std::string_view site, std::string_view job_class, const EndedAttempt& attempt) {
     if (std::exchange(last_job_, job) != job) ++jobs_;
-    Part& part = parts_[{std::string(job_class), std::string(site)}];
+    Part& part = parts_[{std::string(job_class), std::string(site), attempt.is_own}];
     part.waste.add(attempt);
     part.diagnosis.add(attempt);
   }
@@ -50,18 +50,29 @@ class WasteTally {
     for (const auto& [name, part] : parts_) group.waste += part.waste;
     const auto worst = std::ranges::max_element(
         parts_, {}, [&](const auto& part) { return badness(part.second.waste, order); });
-    const auto& [name, site] = worst->first;
-    if (parts_.begin()->first.first != parts_.rbegin()->first.first) {
+    const auto& [name, site, is_own] = worst->first;
+    const auto differs = [&](std::string PartKey::* label) {
+      return std::ranges::any_of(parts_,
+                                 [&](const auto& part) { return part.first.*label != worst->first.*label; });
+    };
+    if (differs(&PartKey::job_class))
       group.fix = fmt::format("worst is {}, ", name.empty() ? "unnamed" : in_quotes(name));
-    } else if (parts_.size() > 1) {
-      group.fix = fmt::format("at {}, ", printable(site));
-    }
+    if (differs(&PartKey::site)) group.fix += fmt::format("at {}, ", printable(site));
+    if (!is_own && parts_.contains({name, site, true})) group.fix += "others' jobs ";
     group.fix += describe_fix(worst->second.diagnosis, {site, name}, false, source,
                               fix_width - std::min(group.fix.size(), fix_width));
     return group;
   }
 
  private:
+  // Only the user's own jobs of a class at one site share a history.
+  struct PartKey {
+    std::string job_class;
+    std::string site;
+    bool is_own = true;
+
+    auto operator<=>(const PartKey&) const = default;
+  };
   struct Part {
     Waste waste;
     WasteDiagnosis diagnosis;
@@ -69,8 +80,7 @@ class WasteTally {
 
   JobId last_job_ = 0;
   Count jobs_ = 0;
-  /// By class and site.
-  std::map<std::pair<std::string, std::string>, Part> parts_;
+  std::map<PartKey, Part> parts_;
 };
 
 const Strings& waste_job_labels() {
