@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "rq/jobs/spec.hpp"
+#include "rq/ledger/daily_totals.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/spending.hpp"
 #include "rq/ledger/usage.hpp"
@@ -63,6 +64,10 @@ void Checker::check_queued(const Task& task, Growth growth) const {
           "job {} passes the limit, with {} jobs", task.job.id, jobs);
 }
 
+bool Checker::is_pruned(JobId job) const {
+  return promises.prunable.contains(job) && !find_job(ledger_, job);
+}
+
 bool Checker::parent_is_done(const Dependency& dependency) const {
   const Task* const parent = latest_task(dependency.parent);
   if (dependency.needs_success) return parent != nullptr && parent->record.state == State::completed;
@@ -81,7 +86,7 @@ void Checker::check_start(const Task& task) const {
   for (const Task& other : scheduler_.tasks) {
     if (other.job.name == job.name && other.record.state == State::running) ++running;
     const bool same_key = !job.key.empty() && other.job.key == job.key && other.job.key_part == job.key_part;
-    require(!same_key || other.job.id == job.id || other.record.runs.empty(),
+    require(!same_key || other.job.id == job.id || other.record.runs.empty() || is_pruned(other.job.id),
             "jobs {} and {} both ran for the key {}", other.job.id, job.id, job.key);
   }
   if (const auto throttle = promises.throttles.find(job.name); throttle != promises.throttles.end()) {
@@ -142,6 +147,10 @@ void Checker::check_ledger() {
     require(refused.contains(id) || !rejected.defer || rejected.directory.ends_with("/work"),
             "job {} could wait, and was thrown away", id);
   }
+  std::erase_if(missing, [&](JobId id) {
+    const Task* const latest = latest_task(id);
+    return promises.prunable.contains(id) && (latest == nullptr || !latest->is_live());
+  });
   require(missing.empty(), "job {} is not in the ledger", missing.empty() ? 0 : *missing.begin());
 }
 
@@ -154,6 +163,9 @@ void Checker::check_spending(const Period& period, Instant now) const {
     difference[fmt::format("{}/{}", row.labels[0], row.labels[1])] -=
         static_cast<double>(row.cores * apportion(row.elapsed.count(), row.started, row.ended, range));
   });
+  scan_daily_totals(ledger_, {}, range, [&](const DailyTotal& total) {
+    difference[total.queue + "/" + total.account] -= total.core_seconds * total.share_in(range);
+  });
   for (const auto& [labels, seconds] : difference)
     require(std::abs(seconds) < 0.5, "the budget's total for {} is out by {} core-seconds", labels, seconds);
 }
@@ -164,6 +176,8 @@ void Checker::check_all_ended(Instant now) const {
   Count reported = 0;
   scan_usage(ledger_, Selector{}.where("source", {"rq"}), {}, now, {},
              [&](const UsageRow& row) { reported += row.elapsed.count() * row.cores; });
+  scan_daily_totals(ledger_, Selector{}.where("source", {"rq"}), {},
+                    [&](const DailyTotal& total) { reported += std::llround(total.core_seconds); });
   Count billed = 0;
   for (const Task& task : scheduler_.tasks) billed += task.job.id != 0 ? task.core_seconds() : 0;
   require(reported == billed, "rq reports {} core-seconds, and the scheduler {}", reported, billed);

@@ -33,6 +33,8 @@ struct Promises {
   std::set<JobId> cancelled;
   /// Jobs that the user has asked to run again.
   std::set<JobId> again;
+  /// Jobs that had ended when the user pruned their time.
+  std::set<JobId> prunable;
 };
 
 /// Each method throws Violation.
@@ -57,6 +59,7 @@ class Checker {
 
  private:
   const Task* latest_task(JobId job) const;
+  bool is_pruned(JobId job) const;
   bool parent_is_done(const Dependency& dependency) const;
 
   Ledger& ledger_;

@@ -134,7 +134,7 @@ class History {
 
   void draw_command() {
     // No long time passes during a call: one that outlasts command_timeout would have been ended.
-    const Count roll = world_.is_busy() ? dice_.pick<Count>({9, 15, 18, 20, 21}) : dice_.between(1, 22);
+    const Count roll = world_.is_busy() ? dice_.pick<Count>({9, 15, 18, 20, 21, 23}) : dice_.between(1, 23);
     if (roll <= 4) {
       const Seconds time{dice_.pick<Count>({1, 15, 70, 200, 700})};
       tell(format_duration(time) + " go by");
@@ -145,7 +145,12 @@ class History {
       tell(fmt::format("the next command is killed at its step {}", *world_.kill_at));
     }
     try {
-      roll <= 9 ? pass() : roll <= 15 ? submit() : roll <= 18 ? cancel() : roll <= 20 ? update() : again();
+      roll <= 9    ? pass()
+      : roll <= 15 ? submit()
+      : roll <= 18 ? cancel()
+      : roll <= 20 ? update()
+      : roll <= 22 ? again()
+                   : prune();
     } catch (const InputError& error) {
       tell(fmt::format("which is turned down: {}", error.what()));
     } catch (const UnreachableError& error) {
@@ -245,6 +250,12 @@ class History {
         world_.ledger(), Selector::parse({"state=failed,cancelled,lost,timeout,out_of_memory,rejected"})));
     tell(fmt::format("again {}", fmt::join(ids, ",")));
     if (!ids.empty()) world_.again(ids);
+  }
+
+  void prune() {
+    const Seconds age{dice_.pick<Count>({0, 60, 600})};
+    tell("prune --until " + format_duration(age));
+    world_.prune(world_.clock().now() - age);
   }
 
   // What was submitted after a backup is not in it, so only passes are made meanwhile.

@@ -7,6 +7,7 @@
 #include "rq/jobs/waiting/again.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
+#include "rq/prune/prune.hpp"
 
 namespace rq::simulator {
 namespace {
@@ -189,6 +190,14 @@ std::vector<OutgoingJob> World::again(const std::vector<JobId>& ids, const Updat
   std::vector<OutgoingJob> results;
   run([&](const Site& site) { results = run_again(site, {.ids = ids}, change); });
   return results;
+}
+
+void World::prune(Instant until) {
+  check_prune_time(*parts_.profile, until, clock_->now());
+  for (const Job& job : selected_jobs(ledger(), {})) {
+    if (job.ended && job.ended < until) promises().prunable.insert(job.id);
+  }
+  run([&](const Site& site) { drop_old_jobs(site.ledger(), until, site.now(), [](Count) {}); });
 }
 
 void World::restore_backup_after(const std::function<void()>& work) {

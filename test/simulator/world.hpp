@@ -45,6 +45,7 @@ class World {
   PassReport pass();
   void cancel(const std::vector<JobId>& ids);
   std::vector<OutgoingJob> again(const std::vector<JobId>& ids, const UpdateRequest& change = {});
+  void prune(Instant until);
 
   /// Does `work`, and then puts the ledger back as it was before.
   void restore_backup_after(const std::function<void()>& work);

@@ -65,7 +65,7 @@ void plan_retry(const Site& site, LedgerAdvisor& advisor, Job& job, const std::v
   JobSpec spec;
   std::string change;
   try {
-    spec = decode_spec(find_job(site.ledger(), job.id).value().encoded_spec);
+    spec = decode_spec(existing_job(site.ledger(), job.id).encoded_spec);
     change = enlarge(site, advisor, job, attempts.back(), spec.request);
     job.reason = {Reason::Kind::nothing_larger};
   } catch (const InputError& error) {

@@ -176,7 +176,7 @@ class Synchroniser {
     evidence.seen = seen;
     evidence.submission = submission;
     evidence.may_wait = seen == nullptr && before.state == State::submitting &&
-                        may_wait_in_ledger(find_job(ledger_, before.id).value());
+                        may_wait_in_ledger(existing_job(ledger_, before.id));
     if (const auto found = records_.find({before.submission.value_or(0), before.id});
         found != records_.end()) {
       evidence.records = found->second;

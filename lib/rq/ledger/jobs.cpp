@@ -223,6 +223,13 @@ std::optional<Job> find_job(Ledger& ledger, JobId id) {
   return only_job(ledger.query(sql, id));
 }
 
+Job existing_job(Ledger& ledger, JobId id) {
+  std::optional<Job> job = find_job(ledger, id);
+  if (!job)
+    throw Error(fmt::format("job {} ended and was pruned while this command ran; run the command again", id));
+  return std::move(*job);
+}
+
 std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key,
                                    Count part) {
   static const std::string sql = select_jobs("WHERE site = ? AND key = ? AND key_part = ?");

@@ -25,6 +25,8 @@ JobId next_job_id(Ledger& ledger);
 
 Count job_version(Ledger& ledger, JobId id);
 std::optional<Job> find_job(Ledger& ledger, JobId id);
+/// For a job that the command has read before. Throws Error if it has been pruned since.
+Job existing_job(Ledger& ledger, JobId id);
 std::optional<Job> find_job_by_key(Ledger& ledger, const std::string& site, const std::string& key,
                                    Count part);
 /// The lowest among the jobs that hold this key.

@@ -33,7 +33,7 @@ std::vector<JobRef> pilot_refs(Ledger& ledger, const std::vector<Pilot*>& pilots
   std::vector<JobRef> refs;
   ledger.transact([&] {
     for (const Pilot* pilot : pilots) {
-      const Job job = find_job(ledger, pilot->job.id).value();
+      const Job job = existing_job(ledger, pilot->job.id);
       const auto submission = job.submission ? find_submission(ledger, *job.submission) : std::nullopt;
       refs.push_back(ref_of(job, submission ? &*submission : nullptr));
     }

@@ -115,6 +115,11 @@ class PoolTender {
   void take_share() {
     demand_ = *served_.rows;
     if (served_.pools.size() == 1) return;
+    // Work that names no GPU is for a pool without them, if the demand has one.
+    if (std::ranges::any_of(served_.pools,
+                            [](const Pool* pool) { return pool->size.gpus.value_or(0) == 0; })) {
+      for (DemandRow& row : *served_.rows) row.tells_gpus = true;
+    }
     std::vector<SharingPool> sharers;
     sharers.reserve(served_.pools.size());
     for (const Pool* pool : served_.pools)

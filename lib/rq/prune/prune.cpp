@@ -27,6 +27,13 @@ Path new_backup_path(const Ledger& ledger, Instant now) {
   return path;
 }
 
+// A command that is calling the scheduler comes back to its jobs, even if they were cancelled meanwhile.
+Instant before_calls_under_way(Ledger& ledger, Instant until, Instant now) {
+  const auto first = ledger.value<Instant>(
+      "SELECT min(created) FROM submission WHERE stage IN ('reserved', 'sending') AND deadline >= ?", now);
+  return std::min(until, first.value_or(until));
+}
+
 // Gives the ids that it dropped.
 std::vector<JobId> drop_some_jobs(Ledger& ledger, Instant until, JobId after) {
   std::vector<JobId> ids;
@@ -37,7 +44,7 @@ std::vector<JobId> drop_some_jobs(Ledger& ledger, Instant until, JobId after) {
     ids.push_back(rows.get<JobId>());
   DailySums sums(until);
   for (const JobId id : ids) {
-    sums.add(find_job(ledger, id).value(), attempts_of(ledger, id));
+    sums.add(existing_job(ledger, id), attempts_of(ledger, id));
     delete_job(ledger, id);
   }
   for (const DailyTotal& total : sums.totals()) insert_daily_total(ledger, total);
@@ -88,19 +95,29 @@ PruneResult preview_prune(Ledger& ledger, Instant until) {
   return result;
 }
 
+Count drop_old_jobs(Ledger& ledger, Instant until, Instant now,
+                    const std::function<void(Count)>& on_progress) {
+  until = before_calls_under_way(ledger, until, now);
+  Count dropped = 0;
+  for (std::vector<JobId> ids{0}; !ids.empty(); dropped += std::ssize(ids)) {
+    on_progress(dropped);
+    ledger.transact([&] { ids = drop_some_jobs(ledger, until, ids.back()); });
+  }
+  ledger.transact([&] { drop_what_no_job_needs(ledger, until); });
+  return dropped;
+}
+
 PruneResult prune(Ledger& ledger, Instant until, Instant now, const ProgressStarter& start_stage) {
   PruneResult result = preview_prune(ledger, until);
-  const Count expected = std::exchange(result.dropped, 0);
+  const Count expected = result.dropped;
   if (expected == 0) return result;
   result.backup = new_backup_path(ledger, now).string();
   ledger.back_up(result.backup);
   ledger.enlarge_cache();
   const ProgressCallback progress = start_stage("pruning");
-  for (std::vector<JobId> ids{0}; !ids.empty(); result.dropped += std::ssize(ids)) {
-    progress(result.dropped, static_cast<double>(result.dropped) / static_cast<double>(expected));
-    ledger.transact([&] { ids = drop_some_jobs(ledger, until, ids.back()); });
-  }
-  ledger.transact([&] { drop_what_no_job_needs(ledger, until); });
+  result.dropped = drop_old_jobs(ledger, until, now, [&](Count dropped) {
+    progress(dropped, static_cast<double>(dropped) / static_cast<double>(expected));
+  });
   try {
     ledger.run("VACUUM");
   } catch (const Error& error) {

@@ -1,6 +1,7 @@
 // Drops old jobs from the ledger, and keeps their daily totals.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "rq/ledger/ledger.hpp"
@@ -29,8 +30,12 @@ void check_prune_time(const Profile& profile, Instant until, Instant now);
 /// What prune() would do.
 PruneResult preview_prune(Ledger& ledger, Instant until);
 
-/// Makes a backup, and then drops the jobs that ended before `until`. It works in short transactions, each of
-/// which leaves every sum as it was.
+/// Drops the jobs that ended before `until`, and counts them. It works in short transactions, each of which
+/// leaves every sum as it was. `on_progress` gets the count so far.
+Count drop_old_jobs(Ledger& ledger, Instant until, Instant now,
+                    const std::function<void(Count)>& on_progress);
+
+/// The same after a backup, and then makes the file smaller.
 PruneResult prune(Ledger& ledger, Instant until, Instant now, const ProgressStarter& start_stage);
 
 Columns<PruneResult> prune_columns();

@@ -43,6 +43,11 @@ TEST_CASE("Pools with one demand command cover it once between them", "[pools]")
   CHECK(pools.tend("0") == PilotCounts{0, 0});
 }
 
+TEST_CASE("Work that names no GPU goes to the pool without them", "[pools]") {
+  SharedPools pools("gpus = 4", "");
+  CHECK(pools.tend("cores,count\n1,3") == PilotCounts{0, 3});
+}
+
 TEST_CASE("A later pool's waiting pilots keep their place when an earlier pool has room again", "[pools]") {
   SharedPools pools("max_per_pass = 2", "");
   CHECK(pools.tend("10") == PilotCounts{2, 8});

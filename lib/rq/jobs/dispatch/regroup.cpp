@@ -11,7 +11,7 @@ namespace {
 
 // Reads the job again. If it is no longer to be sent, this says what has become of it.
 bool is_still_to_send(const Site& site, OutgoingJob& outgoing, SubmissionId submission) {
-  Job& job = outgoing.job = find_job(site.ledger(), outgoing.job.id).value();
+  Job& job = outgoing.job = existing_job(site.ledger(), outgoing.job.id);
   const bool is_ours = job.submission == submission && job.state == State::submitting;
   if (is_ours && !job.cancel_requested) return true;
   if (is_ours) {

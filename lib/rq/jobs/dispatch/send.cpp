@@ -303,7 +303,7 @@ void Sender::confirm(SubmitGroup& group, const Outcome& answer) {
       OutgoingJob& outgoing = *member.outgoing;
       Job& job = outgoing.job;
       if (!record_answer(outgoing, answer, likeness)) {
-        job = find_job(ledger, job.id).value();
+        job = existing_job(ledger, job.id);
         if (job.submission == group.record.id && job.job_id.empty())
           record_answer(outgoing, answer, likeness);
       }

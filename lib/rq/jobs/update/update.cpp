@@ -260,7 +260,7 @@ class Updater {
   void settle(UpdateOutcome& outcome, const Change& change, const Observation* seen,
               const std::string& complaint) {
     const Job wanted = outcome.after;
-    Job& job = outcome.after = find_job(ledger_, wanted.id).value();
+    Job& job = outcome.after = existing_job(ledger_, wanted.id);
     if (seen == nullptr) {
       outcome.kind = UpdateKind::unknown;
       outcome.reasons = {complaint.empty() ? not_listed : complaint};

@@ -83,7 +83,7 @@ class Repeater {
       std::erase_if(unsettled, [](const Job& job) { return job.settled; });
       look_up_jobs(site_, std::move(unsettled));
       for (Job& job : jobs) {
-        if (!job.settled) job = find_job(ledger_, job.id).value();
+        if (!job.settled) job = existing_job(ledger_, job.id);
       }
     }
     std::erase_if(jobs, [&](const Job& job) {

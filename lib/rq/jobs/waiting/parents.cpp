@@ -123,8 +123,7 @@ void ParentFinder::add_parents(Parents& parents, const Selectors& selectors, boo
     }
     for (const JobId id : selected_parents(site_, selector)) {
       // An earlier row takes the place of a job that has given the key up.
-      if (parents.keys.size() == keys_before ||
-          !row_keys_.contains(find_job(site_.history(), id).value().key))
+      if (parents.keys.size() == keys_before || !row_keys_.contains(existing_job(site_.history(), id).key))
         parents.jobs.push_back({id, needs_success});
     }
     if (parents.keys.size() == keys_before && parents.jobs.size() == jobs_before) {

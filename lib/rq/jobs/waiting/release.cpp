@@ -86,7 +86,7 @@ class Releaser {
       ledger_.transact([&] {
         for (const Turn turn :
              turns_in_line(ledger_, site_.name(), unmeasured_line, after, deferred_per_transaction))
-          jobs.push_back(find_job(ledger_, (after = turn).job).value());
+          jobs.push_back(existing_job(ledger_, (after = turn).job));
       });
       if (jobs.empty()) return;
       std::vector<Job> measured = jobs;

@@ -96,7 +96,7 @@ std::vector<MissedSending> due_sendings(const Site& site) {
 void take_up(const Site& site, const MissedSending& missed) {
   Ledger& ledger = site.ledger();
   ledger.run("DELETE FROM missed_sending WHERE job = ? AND submission = ?", missed.job, missed.submission);
-  Job job = find_job(ledger, missed.job).value();
+  Job job = existing_job(ledger, missed.job);
   if (is_final(job.state)) return;
   change_state(job, {Trigger::reserved, State::submitting});
   change_state(job, {Trigger::accepted, State::pending});
