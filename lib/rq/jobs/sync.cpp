@@ -239,6 +239,11 @@ class Synchroniser {
   std::map<const Site*, Leftovers> finished_;
 };
 
+void follow_missed_sendings(const Site& site) {
+  for (auto ids = catch_up_with_sent_list(site); !ids.empty(); ids = catch_up_with_sent_list(site))
+    look_up_jobs(site, live_jobs(site.ledger(), {.ids = ids}));
+}
+
 }  // namespace
 
 JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
@@ -273,14 +278,17 @@ SyncReport sync_site(const Site& site) {
   register_site(site);
   Ledger& ledger = site.ledger();
   const std::string& site_name = site.name();
-  catch_up_with_sent_list(site);
+  follow_missed_sendings(site);
   if (!claim_listing(ledger, site_name, site.clock().since_epoch(), site.poll_interval())) {
     settle_submissions(site);
     return {};
   }
   release_abandoned(site, unconfirmed_jobs(ledger, site_name));
   try {
-    return Synchroniser(site, tracked_jobs(ledger, site_name)).run(true);
+    SyncReport report = Synchroniser(site, tracked_jobs(ledger, site_name)).run(true);
+    // A job that was retried just now may have been sent again already.
+    if (has_missed_sendings(site)) follow_missed_sendings(site);
+    return report;
   } catch (const UnreachableError& error) {
     record_failure(ledger, site_name, site.now(), error.what());
     throw;

@@ -12,13 +12,18 @@ namespace {
 
 constexpr Count jobs_pruned_at_once = 5000;
 
-// A condition on `job`, with `until` as ?1. A job that waits, or that --again could run, needs its parents.
+// A condition on `job`, with `until` as ?1. A job that stays and has not completed may still run, by itself
+// or through --again, and so needs its parents, and they need theirs.
 constexpr std::string_view can_be_dropped =
     "settled AND ended < ?1 AND id NOT IN (SELECT job FROM pilot) AND id NOT IN (SELECT job FROM "
     "missed_sending)"
-    " AND NOT EXISTS (SELECT 1 FROM gate_parent p CROSS JOIN job child INDEXED BY job_at_gate ON child.gate "
-    "= p.gate"
-    " WHERE p.parent = job.id AND child.state != 'completed' AND (NOT child.settled OR child.ended >= ?1))";
+    " AND id NOT IN (WITH RECURSIVE needed (id) AS ("
+    "  SELECT parent FROM gate_parent WHERE gate IN (SELECT gate FROM job WHERE gate NOT NULL AND state != "
+    "'completed'"
+    "   AND (NOT settled OR ended >= ?1 OR id IN (SELECT job FROM missed_sending)))"
+    "  UNION SELECT parent FROM needed CROSS JOIN job child ON child.id = needed.id"
+    "   CROSS JOIN gate_parent p ON p.gate = child.gate WHERE child.state != 'completed') SELECT id FROM "
+    "needed)";
 
 Path new_backup_path(const Ledger& ledger, Instant now) {
   const std::string stem = fmt::format("{}.{}", ledger.path().string(), format_utc(now, "%Y%m%dT%H%M%SZ"));

@@ -133,4 +133,15 @@ TEST_CASE("a restored backup sends no job that has run since, retries included",
   CHECK((jobs_in(world, State::completed) == 6 && world.scheduler().tasks.size() == 7));
 }
 
+TEST_CASE("After a restore, a retry that went to another queue counts there at once", "[jobs]") {
+  World world("[queue.a]\nmax_mem = '1G'\n[queue.b]\nmax_mem = '8G'\n[[limit]]\nqueue = 'b'\njobs = 1");
+  world.behaviour_of = [](const Job& job) { return Behaviour{job.queue == "b" ? 9min : 5s, GiB + MiB, 0}; };
+  SubmitRequest grows = request_for("grows");
+  grows.options.retries = 1;
+  world.submit(grows);
+  world.restore_backup_after([&] { make_passes(world, 1); });
+  make_passes(world, 1);
+  CHECK((world.job(1).queue == "b" && world.job(1).state == State::running));
+}
+
 }  // namespace rq::simulator

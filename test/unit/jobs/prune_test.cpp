@@ -18,4 +18,20 @@ TEST_CASE("Pruning spares a job that was cancelled while its sender is still at 
   world.run_to_the_end();
 }
 
+TEST_CASE("Pruning keeps every ancestor of a job that could run again", "[jobs]") {
+  World world;
+  world.behaviour_of = [](const Job& job) {
+    return Behaviour{job.id == 3 ? 9min : 1s, MiB, job.id == 1 ? 1 : 0};
+  };
+  world.submit(request_for("fails"));
+  world.submit(after("1", request_for("child")));
+  SubmitRequest last = request_for("last");
+  last.options.after_any = {"2"};
+  world.submit(last);
+  make_passes(world, 4);
+  REQUIRE((world.job(2).state == State::cancelled && world.job(3).state == State::running));
+  world.prune(world.clock().now());
+  CHECK(selected_jobs(world.ledger(), {}).size() == 3);
+}
+
 }  // namespace rq::simulator

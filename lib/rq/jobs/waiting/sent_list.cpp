@@ -133,11 +133,20 @@ void add_to_sent_list(const Site& site, const SubmissionRecord& submission) {
   }
 }
 
-void catch_up_with_sent_list(const Site& site) {
+std::vector<JobId> catch_up_with_sent_list(const Site& site) {
+  std::vector<JobId> jobs;
   site.ledger().transact([&] {
     if (!is_up_to_date(site)) read_sent_list(site);
-    for (const MissedSending& missed : due_sendings(site)) take_up(site, missed);
+    for (const MissedSending& missed : due_sendings(site)) {
+      take_up(site, missed);
+      jobs.push_back(missed.job);
+    }
   });
+  return jobs;
+}
+
+bool has_missed_sendings(const Site& site) {
+  return site.ledger().value<bool>("SELECT 1 FROM missed_sending").has_value();
 }
 
 void shorten_sent_list(const Site& site) {
