@@ -69,6 +69,7 @@ def test_a_bad_row_is_named_and_the_rest_is_kept(local):
     for form in (["import"], ["sizing", "--replay"]):
         assert "trace.txt:2: peak_rss is 'lots'" in local.run("rq-usage", *form, "trace.txt", status=2).stderr
     assert len(local.jobs()) == 1
+    assert "s is '#N/A'" in local.run("rq-usage", "import", "-", stdin="s,max_rss\n#N/A,5\n", status=2).stderr
 
 
 def test_benchmarks_take_their_class_from_their_rule_folder_or_name(local):

@@ -12,6 +12,10 @@ bool is_total_label(std::string_view cell) {
   return cell == "Total" || cell == "TOTAL" || cell == "Totals" || cell == "Grand Total" || cell == "Sum";
 }
 
+bool is_spreadsheet_error(std::string_view cell) {
+  return has({"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}, cell);
+}
+
 class CsvRows final : public RowSource {
  public:
   CsvRows(Record& record, CsvHeader header, std::optional<std::string> first_line)
@@ -64,6 +68,7 @@ class CsvRows final : public RowSource {
   bool is_comment(std::string_view line) {
     line = line.substr(std::min(line.find_first_not_of(' '), line.size()));
     if (!line.starts_with('#')) return is_code_fence(line) && !contains(line, {&header_.delimiter, 1});
+    if (is_spreadsheet_error(split_once(line, header_.delimiter).first)) return false;
     const std::size_t after = line.find_first_not_of('#');
     if (after == std::string_view::npos || line[after] == ' ') return true;
     if (fields_[0] && record_.field(*fields_[0]).kind == RecordField::Kind::quantity) return true;

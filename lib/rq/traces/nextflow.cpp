@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "rq/base/fingerprint.hpp"
+#include "rq/input/row_source.hpp"
 #include "rq/traces/trace_rows.hpp"
 
 namespace rq::traces {
@@ -102,7 +103,7 @@ class NextflowTrace final : public TraceRows {
                     .state = state,
                     .queue = std::string(cell(queue))};
     // The name is "PROCESS (TAG)".
-    if (task.job_class.empty()) task.job_class = task.name.substr(0, task.name.find(" ("));
+    if (task.job_class.empty()) task.job_class = io::trim_padding(split_once(task.name, '(').first);
     if (task.job_class.empty()) reject_missing(name);
     if (task.name.empty()) task.name = task.job_class;
     if (const auto code = to_integer(cell(exit), 0, 255)) task.exit_code = static_cast<int>(*code);
