@@ -48,6 +48,16 @@ TEST_CASE("a retry that succeeded shows what the killed run needed", "[waste]") 
         "1 of 2 runs ran out of memory at 4G: --mem 6G");
 }
 
+TEST_CASE("a job that works on one of its nodes is told so, and a peak alone is no efficiency", "[waste]") {
+  EndedAttempt wide = hour_on_eight_cores(State::completed, GiB * 8, GiB * 7);
+  wide.run.nodes = 8;
+  wide.run.cpu = 1h;
+  CHECK(fix_for({wide}) == "kept 1.0 of 8 cores busy: use fewer nodes, or start work on each");
+  EndedAttempt traced;
+  traced.run = {.elapsed = 1h, .state = State::completed, .peak_mem = GiB};
+  CHECK(fix_for({traced}) == "peaked at 1G; what it asked for is not known");
+}
+
 TEST_CASE("a pilot that is cancelled or runs out of time has done nothing wrong", "[waste]") {
   for (const State state : {State::cancelled, State::timeout}) {
     EndedAttempt pilot = hour_on_eight_cores(state, GiB, MiB * 900);

@@ -183,16 +183,20 @@ class FixFinder {
     if (asked <= 1)
       return Remedy{fmt::format("computed {:.0f}% of the time", efficiency * 100),
                     "look for slow I/O or waiting", saving};
+    const std::string finding =
+        fmt::format("kept {}{:.1f} of {} cores busy", up_to(), found_.busy_cores, held);
+    if (units_for(found_.busy_cores) < shape_.nodes)
+      return Remedy{finding, "use fewer nodes, or start work on each", saving};
     const Count own = ceil_div(units_for(found_.busy_cores), shape_.nodes);
     const Count enough = std::max(advice_.cores.amount.value_or(own), is_one_job_ ? own : 1);
     const Count threads = latest_.queue != nullptr ? latest_.queue->threads_per_core : 1;
     if (enough * shape_.nodes >= asked || ceil_div(enough, threads) * threads >= shape_.cores) {
-      if (is_one_job_ || found_.completed.attempts == 1) return std::nullopt;
+      const bool some_were_busy = found_.busy_cores >= good_efficiency * static_cast<double>(asked);
+      if (is_one_job_ || !some_were_busy) return std::nullopt;
       return Remedy{fmt::format("kept {:.0f}% of the cores busy, unevenly", efficiency * 100),
                     "give the light jobs their own class", saving};
     }
-    Remedy remedy{fmt::format("kept {}{:.1f} of {} cores busy", up_to(), found_.busy_cores, held),
-                  fmt::format("--cores {}", enough), saving};
+    Remedy remedy{finding, fmt::format("--cores {}", enough), saving};
     if (latest_.whole_nodes) {
       remedy.action = "share a node, with " + remedy.action;
     } else if (latest_.tasks > 1 || shape_.nodes > 1) {
@@ -312,8 +316,9 @@ std::string describe_fix(const WasteDiagnosis& found, const SiteClass& job_class
     remedies.push_back({"memory peaked at its limit, perhaps with file cache; it needs no more"});
   if (!remedies.empty()) return in_one_line(remedies, width);
   const Waste& measured = found.completed;
-  return measured.cpu.efficiency() || measured.mem.efficiency() ? "nothing to change"
-                                                                : "CPU and memory use were not measured";
+  if (measured.cpu.efficiency() || measured.mem.efficiency()) return "nothing to change";
+  if (found.mem.needed == Bytes{}) return "CPU and memory use were not measured";
+  return fmt::format("peaked at {}; what it asked for is not known", approximate_bytes(found.mem.needed));
 }
 
 }  // namespace rq
