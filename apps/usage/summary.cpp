@@ -1,5 +1,7 @@
 #include "rq/usage/summary.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "usage/digest.hpp"
@@ -41,6 +43,7 @@ Exit run_summary(Program& program) {
   input.note_gaps(scope, has(keys, "name") ? PrunedJobs::missing : PrunedJobs::counted);
   const OutputOptions& output = program.output();
   const std::vector<UsageTotal> totals = summarise(input.ledger(), scope, keys);
+  if (std::ranges::any_of(totals, &UsageTotal::lacks_cores)) program.console().note(cores_gap);
   double core_hours = 0;
   for (const UsageTotal& total : totals) core_hours += total.core_hours;
   print_heading(program, fmt::format("Usage, {}: {:.2f} core-hours", scope.title, core_hours));

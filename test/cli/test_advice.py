@@ -57,7 +57,7 @@ def test_waste_and_sizing_advise_the_same(short):
         sized[key] for key in ("mem_bytes", "cores", "time_s")]
     assert all(flag in short.records("rq-usage", "waste", 1)[0]["fix"] for flag in flags)
     remember(short, dict(user="ana", mem=65536, peak=9000, cores=32, busy=32, state="OUT_OF_MEMORY"), first=9)
-    assert fixes(short)["align"].startswith("others' jobs ran out of memory")
+    assert fixes(short)["align"].startswith("in others' jobs, ran out of memory")
     assert max(map(len, short.run("rq-usage", "waste").stdout.splitlines())) <= 80
 
 

@@ -35,6 +35,8 @@ def test_a_trace_gives_auto_its_history(local):
     assert [first[key] for key in ("job_id", "class", "started", "elapsed_s", "peak_mem_bytes", "core_hours")] == [
         "1", "RNA:ALIGN", START + 780, 122, 1.5 * G, None]
     assert first["cpu_s"] == approx(122 * 1.805) and (failed["state"], failed["exit_code"]) == ("failed", 1)
+    assert "cores of some jobs are not known" in local.run("rq-usage").stderr
+    assert local.records("rq-usage", "waste", "--by", "class")[0]["core_hours"] is None
     (sized,) = local.records("rq-usage", "sizing")
     assert sized["samples"] == 6 and 1.5 * G <= sized["mem_bytes"] < 2 * G
 

@@ -8,6 +8,9 @@ namespace rq {
 /// Whether a report has the daily totals of pruned jobs.
 enum class PrunedJobs { counted, missing };
 
+inline constexpr const char* cores_gap =
+    "the cores of some jobs are not known, so the core-hours leave those out";
+
 /// A sentence for each gap, without its full stop.
 Strings gaps_in(Ledger& ledger, const Scope& scope, PrunedJobs pruned);
 

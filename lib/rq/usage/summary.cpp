@@ -91,7 +91,8 @@ class UsageTotals {
                      group.core_seconds / 3600,
                      group.gpu_seconds / 3600,
                      group.has_cpu ? std::optional{group.cpu_ms / 3.6e6} : std::nullopt,
-                     group.charge_seconds / 3600});
+                     group.charge_seconds / 3600,
+                     group.lacks_cores});
     }
     std::ranges::sort(all, {}, &UsageTotal::keys);
     return all;
@@ -105,6 +106,7 @@ class UsageTotals {
     double cpu_ms = 0;
     double charge_seconds = 0;
     bool has_cpu = false;
+    bool lacks_cores = false;
   };
 
   // Cuts the use at the bounds of the range and of calendar periods. `take` also gets when the group begins.
@@ -146,6 +148,7 @@ class UsageTotals {
     if (row.cpu)
       group.cpu_ms += static_cast<double>(apportion(row.cpu->count(), row.started, row.ended, piece));
     group.has_cpu = group.has_cpu || row.cpu;
+    group.lacks_cores = group.lacks_cores || (row.cores == 0 && seconds > 0);
     if (!std::ranges::binary_search(run_again_, row.job) || counted_.emplace(&group, row.job).second)
       ++group.jobs;
   }

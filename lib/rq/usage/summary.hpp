@@ -19,6 +19,8 @@ struct UsageTotal {
   /// Of the jobs whose CPU time is known.
   std::optional<double> cpu_hours;
   double charge = 0;
+  /// Some run's cores are not known, as in a workflow manager's file, and so are not in the sums.
+  bool lacks_cores = false;
 };
 
 /// A list of some of the `known` keys, in any letter case. Throws an InputError that starts with `complaint`.

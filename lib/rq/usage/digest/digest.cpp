@@ -170,6 +170,7 @@ Digest gather_digest(AdviceSource& source, const Scope& scope, std::set<Section>
           .jobs > 0;
   digest.gaps =
       gaps_in(ledger, scope, digest.shows(Section::waste) ? PrunedJobs::missing : PrunedJobs::counted);
+  if (digest.total.lacks_cores) digest.gaps.emplace_back(cores_gap);
   add_queues(digest, ledger);
   if (digest.shows(Section::usage)) add_timeline(digest, ledger);
   std::erase_if(budgets,

@@ -8,7 +8,8 @@
 
 namespace rq::words {
 
-inline constexpr const char* no_budgets = "The profile sets no budget; see [[limit]] in rq-profile(5).";
+inline constexpr const char* no_budgets =
+    "The profile sets no budget for these jobs; see [[limit]] in rq-profile(5).";
 inline constexpr const char* budgets_are_own =
     "Budgets count only the jobs of the user who made this report.";
 

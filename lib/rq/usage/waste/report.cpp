@@ -58,7 +58,7 @@ class WasteTally {
     if (differs(&PartKey::job_class))
       group.fix = fmt::format("worst is {}, ", name.empty() ? "unnamed" : in_quotes(name));
     if (differs(&PartKey::site)) group.fix += fmt::format("at {}, ", printable(site));
-    if (!is_own && parts_.contains({name, site, true})) group.fix += "others' jobs ";
+    if (!is_own && parts_.contains({name, site, true})) group.fix += "in others' jobs, ";
     group.fix += describe_fix(worst->second.diagnosis, {site, name}, false, source,
                               fix_width - std::min(group.fix.size(), fix_width));
     return group;
@@ -225,7 +225,9 @@ Columns<WasteGroup> waste_columns(const Strings& keys) {
   const Columns<Waste> figures{
       {"attempts", count, "Runs that ended in the range", &Waste::attempts, false},
       {"core_hours", real, "Cores held times hours",
-       [](const Waste& waste) -> Cell { return waste.attempts > 0 ? Cell(waste.core_hours) : Cell(); },
+       [](const Waste& waste) -> Cell {
+         return waste.attempts_with_cores > 0 ? Cell(waste.core_hours) : Cell();
+       },
        false},
       {"cpu_efficiency", ratio, "CPU time over core time",
        [](const Waste& waste) -> Cell { return waste.cpu.efficiency(); }},
@@ -238,7 +240,9 @@ Columns<WasteGroup> waste_columns(const Strings& keys) {
       {"unused_gb_hours", real, "Memory held less its peak, times hours",
        [](const Waste& waste) -> Cell { return waste.mem.unused(); }},
       {"failed_core_hours", real, "Of runs that failed, hit a limit or were interrupted",
-       [](const Waste& waste) -> Cell { return waste.attempts > 0 ? Cell(waste.failed_core_hours) : Cell(); },
+       [](const Waste& waste) -> Cell {
+         return waste.attempts_with_cores > 0 ? Cell(waste.failed_core_hours) : Cell();
+       },
        !by_job},
       {"memory_core_hours", real, "Of cores that were paid for only to get memory", &Waste::memory_core_hours,
        false},

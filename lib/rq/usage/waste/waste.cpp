@@ -76,6 +76,7 @@ void Waste::add(const EndedAttempt& attempt) {
   MeasuredUse its_cpu;
   if (run.cpu && cores > 0) its_cpu.add(cores * hours, static_cast<double>(run.cpu->count()) / 3.6e6);
   ++attempts;
+  if (run.cores) ++attempts_with_cores;
   core_hours += cores * hours;
   cpu += its_cpu;
   MeasuredUse its_mem;
@@ -91,7 +92,7 @@ void Waste::add(const EndedAttempt& attempt) {
     const double weight = std::max(cores, 1.0);
     time.add(weight * to_hours(*attempt.time_limit), weight * hours);
   }
-  const bool is_lost = came_to_nothing(attempt);
+  const bool is_lost = came_to_nothing(attempt) && run.cores;
   if (is_lost) failed_core_hours += cores * hours;
   add_if_known(wasted_core_hours, is_lost ? cores * hours : its_cpu.unused());
   const ChargeParts parts = charge_parts(attempt);
@@ -112,6 +113,7 @@ void Waste::add(const EndedAttempt& attempt) {
 
 Waste& Waste::operator+=(const Waste& other) {
   attempts += other.attempts;
+  attempts_with_cores += other.attempts_with_cores;
   core_hours += other.core_hours;
   cpu += other.cpu;
   mem += other.mem;

@@ -61,6 +61,8 @@ class MeasuredUse {
 /// The sums over the attempts of one job or of many. A figure is unknown until an attempt has measured it.
 struct Waste {
   Count attempts = 0;
+  /// Of those, the ones whose cores are known.
+  Count attempts_with_cores = 0;
   double core_hours = 0;
   /// In core-hours, in hours of 2^30 bytes, and in core-hours against those that the time limit allowed.
   MeasuredUse cpu;
