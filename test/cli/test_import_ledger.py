@@ -54,6 +54,14 @@ def test_unfinished_jobs_are_never_sent_from_here_and_a_later_import_completes_t
     assert load(local, "early.db", into=local.ledger) == load(local, "total.db", into=local.ledger) == (0, 0, 1)
 
 
+def test_a_queued_job_of_the_other_ledger_is_not_taken_over(slurm):
+    job = slurm.submit(*SMALL, "--directive=--hold", "--", "true")
+    load(slurm, slurm.ledger)
+    slurm.run("rq-watch", "--quiet", "--ledger", "total.db")
+    slurm.run("rq-submit", "--cancel", "all", "--ledger", "total.db")
+    slurm.watch_until(job, "held")
+
+
 def test_somebody_elses_ledger_is_in_reports_and_not_in_sizing(local):
     local.run("rq-usage", "import", "--user", "ana", local.write("ana.txt", dump([dict(user="ana", peak=100)])))
     result = local.run("rq-usage", "import", local.ledger, "--ledger", "total.db", "--site", "far")

@@ -149,6 +149,8 @@ class Synchroniser {
       const bool is_it = job.submission == submission.id && job.task_index == seen.index &&
                          (job.job_id.empty() || job.job_id == seen.job_id);
       if (!is_it || !job.settled || job.ended >= evidence_.now) continue;
+      // A copy from another ledger is that one's to follow.
+      if (job.source != JobSource::rq) continue;
       submissions_.emplace(submission.id, submission);
       jobs_.push_back(std::move(job));
       sightings_.push_back(&seen);

@@ -114,7 +114,7 @@ TEST_CASE("jobs that fill any limit with page cache never raise it", "[sizing]")
     const Bytes configured = GiB * (with_inputs ? 3 + gib : 8);
     const Bytes limit = job < 5 ? configured : learner.recommend(input).amount.value();
     REQUIRE(limit <= GiB * 8);
-    learner.add({input, limit - MiB * (job % 3 * 20), 1h, false, limit});
+    learner.add({input, limit - MiB * 20 * (job % 3), 1h, false, limit});
   }
   const auto advice = learner.recommend();
   CHECK(advice.at_limit == 61);

@@ -1,6 +1,7 @@
 #include "rq/import/ledger/pruned_days.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "rq/ledger/spending.hpp"
 
@@ -43,13 +44,13 @@ Count add_missing_totals(Ledger& ledger, const std::vector<DailyTotal>& totals, 
   }
   Count added = 0;
   // What an earlier import brought is most likely the older part.
-  for (auto total = totals.rbegin(); total != totals.rend(); ++total) {
-    UsageTotal& lacking = missing[{total->site, total->user, total->account, total->queue}];
-    const double core_seconds = std::min(lacking.core_hours * 3600, total->core_seconds);
-    const bool has_use = total->core_seconds > 0;
+  for (const DailyTotal& total : std::views::reverse(totals)) {
+    UsageTotal& lacking = missing[{total.site, total.user, total.account, total.queue}];
+    const double core_seconds = std::min(lacking.core_hours * 3600, total.core_seconds);
+    const bool has_use = total.core_seconds > 0;
     if (has_use ? core_seconds < least_core_seconds : lacking.jobs <= 0) continue;
-    const bool is_whole = !has_use || total->core_seconds - core_seconds < least_core_seconds;
-    DailyTotal part = part_of(*total, is_whole ? 1 : core_seconds / total->core_seconds);
+    const bool is_whole = !has_use || total.core_seconds - core_seconds < least_core_seconds;
+    DailyTotal part = part_of(total, is_whole ? 1 : core_seconds / total.core_seconds);
     // A total of jobs that came from an earlier day adds none to the count.
     if (!part.in_queue_before) {
       part.jobs = std::clamp<Count>(lacking.jobs, 0, part.jobs);

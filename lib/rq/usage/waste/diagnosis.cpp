@@ -24,8 +24,10 @@ void WasteDiagnosis::add(const EndedAttempt& attempt) {
     ++losses.runs;
     losses.charge += attempt.hourly_charge * to_hours(run.elapsed);
   };
-  if (attempt.is_pilot && (run.state == State::cancelled || run.state == State::timeout)) {
-    // That is how a pilot ends when all is well.
+  // That is how a pilot ends when all is well.
+  const bool is_pilots_end =
+      attempt.is_pilot && (run.state == State::cancelled || run.state == State::timeout);
+  if (is_pilots_end || (run.state == State::completed && !run.interrupted)) {
     add_completed(attempt);
   } else if (run.interrupted) {
     lose(interrupted);
@@ -41,8 +43,6 @@ void WasteDiagnosis::add(const EndedAttempt& attempt) {
     exit_code = failed.runs == 1 || exit_code == run.exit_code ? run.exit_code : std::nullopt;
   } else if (run.state == State::cancelled) {
     lose(cancelled);
-  } else if (run.state == State::completed) {
-    add_completed(attempt);
   }
 }
 
