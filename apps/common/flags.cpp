@@ -82,6 +82,9 @@ class Flags::Parser {
   Strings arguments;
   /// CLI11 takes the arguments from the back of this list.
   Strings unread;
+  IsLastWord stops;
+  /// As in Sorted.
+  std::string foreign;
 
  private:
   const std::string& just_read(std::size_t earlier = 0) const {
@@ -128,14 +131,58 @@ void Flags::add(const std::string& names, const std::string& value_name, const s
   add(names, value_name, help, [&target](const std::string& value) { target = value; });
 }
 
-void Flags::stop_at_first_word(const Strings& unless) {
-  CLI::App& app = parser_->app;
-  app.prefix_command();
-  for (const std::string& name : unless)
-    app.get_option(name)->each([&app](const std::string& /*true*/) { app.prefix_command(false); });
+void Flags::stop_at_first_word(IsLastWord stops) { parser_->stops = std::move(stops); }
+
+Flags::Sorted Flags::sort(const Strings& arguments, OptionReader read_option) const {
+  Sorted sorted;
+  Strings flags;
+  for (std::span<const std::string> rest = arguments; !rest.empty();) {
+    const std::string& word = rest.front();
+    const std::string name(split_once(word, '=').first);
+    // A colon stands between the parts of a heterogeneous job.
+    const bool is_flag = (word.starts_with('-') && word != "-") || word == ":";
+    const CLI::Option* const own = is_flag ? parser_->app.get_option_no_throw(name) : nullptr;
+    std::size_t length = word == "--" ? rest.size() : 1;
+    if (own != nullptr) {
+      flags.push_back(name);
+      if (own->get_expected_min() > 0 && name == word) length = std::min<std::size_t>(2, rest.size());
+      if (name == "--profile")
+        sorted.profile = name == word ? rest[length - 1] : word.substr(name.size() + 1);
+    } else if (is_flag && !has({"--", "-h", "--help", "--version"}, word)) {
+      if (sorted.foreign.empty()) sorted.foreign = name;
+      if (const TypedOption option = read_option != nullptr ? read_option(rest) : TypedOption{};
+          option.words > 0) {
+        sorted.own.push_back("--directive=" + option.directive);
+        rest = rest.subspan(option.words);
+        continue;
+      }
+    } else if (!is_flag && parser_->stops && parser_->stops(flags, word)) {
+      sorted.rest.assign(rest.begin(), rest.end());
+      break;
+    } else if (!is_flag) {
+      flags.push_back(word);
+    }
+    sorted.own.insert(sorted.own.end(), rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(length));
+    rest = rest.subspan(length);
+  }
+  return sorted;
 }
 
-Flags::Parsed Flags::parse(const Strings& arguments, Console& console) {
+Strings Flags::flags_among(const Strings& words) const {
+  Strings flags;
+  for (const std::string& word : words) {
+    std::string name(split_once(word, '=').first);
+    if (name == "--") break;
+    if (name.starts_with("--") && name != "--help" && name != "--version" &&
+        parser_->app.get_option_no_throw(name) != nullptr)
+      flags.push_back(std::move(name));
+  }
+  return flags;
+}
+
+Flags::Parsed Flags::parse(const Sorted& sorted, Console& console) {
+  const Strings& arguments = sorted.own;
+  parser_->foreign = sorted.foreign;
   CLI::App& app = parser_->app;
   const auto answer = [&console](const std::string& text) {
     console.print(text);
@@ -158,7 +205,7 @@ Flags::Parsed Flags::parse(const Strings& arguments, Console& console) {
   const Strings left = app.remaining();
   const auto is_flag = [](const std::string& word) { return word.starts_with('-') && word != "-"; };
   const auto flag = std::ranges::find_if(left, is_flag);
-  if (flag == left.end() || (app.get_prefix_command() && flag != left.begin())) return {.words = left};
+  if (flag == left.end()) return {.words = concat(left, sorted.rest)};
   if (*flag != "--") parser_->refuse_unknown(*flag);
   return {.words = Strings(left.begin(), flag), .command = Strings(flag + 1, left.end())};
 }
@@ -171,7 +218,10 @@ bool Flags::given(const std::string& name) const {
 void Flags::exclude(const std::string& name, const Strings& others) const {
   if (!given(name)) return;
   for (const std::string& other : others) {
-    if (other != name && given(other)) throw InputError(fmt::format("{} does not go with {}", name, other));
+    if (other == name || !given(other)) continue;
+    throw InputError(
+        fmt::format("{} does not go with {}", name,
+                    other == "--directive" && !parser_->foreign.empty() ? parser_->foreign : other));
   }
 }
 

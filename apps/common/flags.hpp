@@ -4,9 +4,11 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "rq/base/strings.hpp"
+#include "rq/scheduler/types.hpp"
 #include "rq/table/console.hpp"
 
 namespace rq::cli {
@@ -31,8 +33,25 @@ class Flags {
   void add(const std::string& names, const std::string& value_name, const std::string& help,
            std::string& target);
 
-  /// From the first word that is no flag on, all are `words`, unless one of these switches came first.
-  void stop_at_first_word(const Strings& unless);
+  /// From the first word that is no flag on, all are `words`, if this says so of it and what came before.
+  using IsLastWord = std::function<bool(const Strings& before, const std::string& word)>;
+  void stop_at_first_word(IsLastWord stops);
+
+  using OptionReader = TypedOption (*)(std::span<const std::string> words);
+  /// The command line, sorted by the flags that have been added so far.
+  struct Sorted {
+    /// With each of a scheduler's options as a --directive.
+    Strings own;
+    /// A script and its arguments.
+    Strings rest;
+    std::string profile;
+    /// The first flag that is not rq's.
+    std::string foreign;
+  };
+  /// Without a reader, no option is a scheduler's.
+  Sorted sort(const Strings& arguments, OptionReader read_option = nullptr) const;
+  /// Those of the words that are long flags of this command.
+  Strings flags_among(const Strings& words) const;
 
   struct Parsed {
     Strings words;
@@ -40,7 +59,7 @@ class Flags {
     std::optional<Strings> command;
   };
   /// Throws InputError or Answered.
-  Parsed parse(const Strings& arguments, Console& console);
+  Parsed parse(const Sorted& arguments, Console& console);
 
   bool given(const std::string& name) const;
   /// Throws InputError if `name` was given with any of `others`.

@@ -9,6 +9,7 @@
 #include "rq/base/match.hpp"
 #include "rq/input/text_reader.hpp"
 #include "rq/scheduler/local/backend.hpp"
+#include "rq/scheduler/registry.hpp"
 
 namespace rq::cli {
 namespace {
@@ -43,13 +44,37 @@ Flags::Parsed Program::parse(Flags& flags, bool short_columns) {
     if (!has(choices, word)) throw InputError("unknown value " + in_quotes(word) + suggest(word, choices));
     colour = static_cast<ColourChoice>(std::ranges::find(choices, word) - choices.begin());
   });
-  Flags::Parsed parsed = flags.parse(arguments_, console());
+  Flags::Sorted sorted = flags.sort(arguments_);
+  if (!sorted.foreign.empty() && !flags.flags_among({"--directive"}).empty())
+    sorted = sort_for_scheduler(flags);
+  Flags::Parsed parsed = flags.parse(sorted, console());
   flags.exclude("--json", {"--csv", "--parsable"});
   flags.exclude("--csv", {"--parsable"});
   output_.format = json ? Format::json : csv ? Format::csv : parsable ? Format::parsable : Format::text;
   output_.header = !no_header;
   if (colour != ColourChoice::automatic) console_.emplace(name_, colour);
   return parsed;
+}
+
+// The profile says which scheduler's options these are, and how they are read says where --profile is among
+// them, or whether it is the script's. So each scheduler is tried, until one leads to a profile of its own
+// kind.
+Flags::Sorted Program::sort_for_scheduler(const Flags& flags) {
+  std::exception_ptr first_fault;
+  std::map<std::string, const Backend*> by_profile;
+  for (const Backend& backend : backends()) {
+    Flags::Sorted sorted = flags.sort(arguments_, backend.read_option);
+    const auto [known, is_new] = by_profile.try_emplace(sorted.profile);
+    try {
+      const SiteOptions options{.profile = sorted.profile};
+      if (is_new) known->second = &backend_for(options, profiles_[sorted.profile] = load_profile(options));
+    } catch (const Error&) {
+      if (!first_fault) first_fault = std::current_exception();
+    }
+    if (known->second == &backend) return sorted;
+  }
+  if (first_fault) std::rethrow_exception(first_fault);
+  return flags.sort(arguments_);
 }
 
 void Program::offer_columns(const std::vector<Column>& columns) {
@@ -67,7 +92,8 @@ SiteOptions Program::site_options(Writes writes) {
 
 Site Program::open_site(Writes writes, Reach reach) {
   const SiteOptions options = site_options(writes);
-  return rq::open_site(options, reach, load_profile(options));
+  auto read = profiles_.extract(options.profile);
+  return rq::open_site(options, reach, read ? std::move(read.mapped()) : load_profile(options));
 }
 
 void Program::keep_to_files_of(const Site& site) {
@@ -117,7 +143,8 @@ void add_option_flags(Flags& flags, JobOptions& options, Strings& directives, bo
                 [&](const std::string& value) { field.apply(options, {value}); });
     }
   }
-  flags.add("--directive", "TEXT", "A directive for the scheduler, over the script's; repeatable",
+  flags.add("--directive", "TEXT",
+            "An option for the scheduler, over the script's; most can be typed as they are",
             [&](const std::string& text) { directives.push_back(text); });
 }
 
@@ -135,6 +162,10 @@ Selector read_selector(const Strings& words) { return Selector::parse(selector_w
 void refuse_words(const Flags::Parsed& parsed) {
   const Strings words = parsed.words.empty() ? parsed.command.value_or(Strings{}) : parsed.words;
   if (!words.empty()) throw InputError("unexpected argument " + in_quotes(words.front()) + "; see --help");
+}
+
+void note_no_match(Program& program) {
+  if (program.output().format == Format::text) program.console().note("no job matches");
 }
 
 }  // namespace rq::cli

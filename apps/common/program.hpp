@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -23,7 +24,8 @@ class Program {
       : name_(std::move(name)), arguments_(std::move(arguments)), console_(std::in_place, name_) {}
 
   Strings& arguments() { return arguments_; }
-  /// Adds the common flags and parses. With `short_columns`, -o selects columns.
+  /// Adds the common flags and parses. With `short_columns`, -o selects columns. A command that has
+  /// --directive takes the options of the site's scheduler too.
   Flags::Parsed parse(Flags& flags, bool short_columns = true);
   /// Answers --list-columns, if it was given, by throwing Answered.
   void offer_columns(const std::vector<Column>& columns);
@@ -41,10 +43,14 @@ class Program {
   const OutputOptions& output() const { return output_; }
 
  private:
+  Flags::Sorted sort_for_scheduler(const Flags& flags);
+
   std::string name_;
   Strings arguments_;
   std::optional<Console> console_;
   SiteOptions files_;
+  /// Those that have been read already, by --profile. One from a pipe cannot be read again.
+  std::map<std::string, Profile> profiles_;
   OutputOptions output_;
   bool list_columns_ = false;
 };
@@ -60,5 +66,8 @@ Selector read_selector(const Strings& words);
 
 /// Throws InputError if there are any.
 void refuse_words(const Flags::Parsed& parsed);
+
+/// For a listing that is empty. A script can tell that by itself, so only people are told.
+void note_no_match(Program& program);
 
 }  // namespace rq::cli

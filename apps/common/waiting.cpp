@@ -7,10 +7,10 @@
 
 namespace rq::cli {
 
-Exit await_jobs(Program& program, Site& site, const std::vector<JobId>& ids, std::optional<Seconds> timeout) {
-  const WaitResult result =
-      wait_for_jobs(site, ids, {timeout, [&] { return program.open_site(Writes::ledger, Reach::queues); }});
-  for (const Job& job : result.first_failures) program.console().note(describe_end(job));
+Exit await_jobs(Program& program, Site& site, const std::vector<JobId>& ids, WaitOptions options) {
+  options.reopen = [&] { return program.open_site(Writes::ledger, Reach::queues); };
+  const WaitResult result = wait_for_jobs(site, ids, options);
+  for (const Job& job : result.first_failures) program.console().note(describe_end(site.ledger(), job));
   if (const Count more = result.failures - std::ssize(result.first_failures); more > 0)
     program.console().note(fmt::format("and {} more; see rq-usage jobs", more));
   return result.failures > 0 ? Exit::job_failed : Exit::done;

@@ -34,7 +34,7 @@ void print_explanation(const Explanation& explanation, bool as_text, Console& co
   if (placement.status == Placed::yes) {
     lines.push_back(
         printable(fmt::format("grant: {} in queue {}", describe(placement.grant), placement.queue->name)));
-  } else if (!placement.reasons.empty() && (verdicts.empty() || placement.suggests_change)) {
+  } else if (!placement.reasons.empty() && (verdicts.empty() || !placement.suggested_flags.empty())) {
     lines.push_back(printable(fmt::format("{}: {}", name_of(placement.status), placement.reasons.back())));
   }
   if (as_text) return console.print_line(join(lines, "\n") + "\n");

@@ -31,7 +31,9 @@ Exit check(Program& program) {
 }
 
 Exit run(Program& program) {
-  Flags flags("rq-match", "Plan a job: which queue, what size, what cost, and why not the others.",
+  Flags flags("rq-match",
+              "Plan a job: which queue, what size, what cost, and why not the others.\n"
+              "It also takes the options of the site's own sbatch, qsub or bsub.",
               "rq-match REQUEST [SCRIPT] [--explain]\nrq-match --batch FILE\nrq-match --queues | --check | "
               "--discover");
   MatchRequest request;

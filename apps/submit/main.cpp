@@ -1,8 +1,16 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "changes.hpp"
 #include "common/program.hpp"
 #include "common/waiting.hpp"
 #include "rq/jobs/bundle.hpp"
 #include "rq/jobs/cancel.hpp"
+#include "rq/jobs/endings.hpp"
+#include "rq/jobs/hold.hpp"
 #include "rq/jobs/submit.hpp"
+#include "rq/jobs/sync.hpp"
 #include "rq/jobs/update/update.hpp"
 #include "rq/jobs/waiting/again.hpp"
 #include "rq/ledger/jobs.hpp"
@@ -14,20 +22,42 @@
 namespace rq::cli {
 namespace {
 
-Exit cancel(Program& program, const Site& site, const Selector& selector, bool dry_run) {
-  std::vector<Job> jobs = live_jobs(site.ledger(), selector);
+std::vector<JobId> unfinished_ids(Program& program, const Site& site, const Selector& selector) {
+  const std::vector<Job> jobs = live_jobs(site.ledger(), selector);
   require_own_site(site, jobs);
+  if (jobs.empty()) note_none_unfinished(site, selector, program.console());
   std::vector<JobId> ids;
   ids.reserve(jobs.size());
   for (const Job& job : jobs) ids.push_back(job.id);
+  return ids;
+}
+
+Exit cancel(Program& program, const Site& site, const Selector& selector, bool dry_run) {
+  const std::vector<JobId> ids = unfinished_ids(program, site, selector);
+  std::vector<Job> jobs;
   try {
-    if (!dry_run) jobs = cancel_jobs(site, ids);
+    jobs = dry_run ? live_jobs(site.ledger(), selector) : cancel_jobs(site, ids);
   } catch (const UnreachableError& error) {
     throw UnreachableError(std::string(error.what()) +
                            "\nThe cancellation is noted, and the next rq-watch carries it out");
   }
   print_cancellations(jobs, dry_run, program.output(), program.console());
   return Exit::done;
+}
+
+Exit hold_or_release(Program& program, const Site& site, const Selector& selector, bool held, bool dry_run) {
+  const std::vector<JobId> ids = unfinished_ids(program, site, selector);
+  std::vector<HoldOutcome> outcomes;
+  try {
+    outcomes = set_hold(dry_run ? dry_run_site(site) : site, ids, held);
+  } catch (const UnreachableError& error) {
+    throw UnreachableError(std::string(error.what()) +
+                           (dry_run ? "" : "\nIt is noted, and the next rq-watch carries it out"));
+  }
+  const Exit status = print_holds(outcomes, held, dry_run, program.output(), program.console());
+  const auto is_deferred = [](const HoldOutcome& outcome) { return outcome.job.state == State::deferred; };
+  if (!held && !dry_run && std::ranges::any_of(outcomes, is_deferred)) see_to_passes(site);
+  return status;
 }
 
 /// The jobs of one command, as they are printed.
@@ -100,6 +130,32 @@ Exit again(Program& program, Site site, const Selector& selector, const UpdateRe
   return dry_run ? status : wait_or_hand_over(program, site, submitted, std::ssize(jobs), status, waits);
 }
 
+// Standard output is the job's, so no id is printed there.
+Exit interact(Program& program, const Site& site, SubmitRequest request) {
+  Console& console = program.console();
+  std::optional<OutgoingJob> sent;
+  // Once the scheduler has been called, the terminal may be the job's.
+  const auto announce = [&](const OutgoingJob& outgoing) { console.note(remark_on_interactive(outgoing)); };
+  submit(
+      site, std::move(request),
+      {.dispatched = [&](std::span<const OutgoingJob> jobs) { sent = jobs.front(); }, .calling = announce});
+  if (!sent.value().has_job()) {
+    console.note(remark_on_interactive(*sent));
+    return sent->exit_status();
+  }
+  const int status = site.scheduler().attend();
+  try {
+    look_up_jobs(site, live_jobs(site.ledger(), {.ids = {sent->job.id}}));
+  } catch (const Error& error) {
+    console.note(std::string(error.what()) + "; the next rq-watch records the job's end");
+  }
+  const Job job = existing_job(site.ledger(), sent->job.id);
+  if (job.state == State::timeout || job.state == State::out_of_memory)
+    console.note(describe_end(site.ledger(), job));
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the status is the command's own
+  return static_cast<Exit>(status);
+}
+
 void take_what_to_run(SubmitRequest& request, const Flags::Parsed& parsed) {
   if (!parsed.words.empty()) {
     request.script = parsed.words.front();
@@ -108,65 +164,122 @@ void take_what_to_run(SubmitRequest& request, const Flags::Parsed& parsed) {
     request.words = parsed.command.value_or(Strings{});
   }
   // A directive such as --wrap may hold the command.
-  if (request.directives.empty()) require_something_to_run(request);
+  if (request.directives.empty() && !request.interactive) require_something_to_run(request);
 }
 
-Exit run(Program& program) {
-  Flags flags(
-      "rq-submit", "Submit jobs to the queue that fits them, and update, cancel or repeat them.",
-      "rq-submit REQUEST SCRIPT [ARG..]\nrq-submit REQUEST -- COMMAND [ARG..]\nrq-submit --batch "
-      "FILE [SCRIPT]\nrq-submit REQUEST --each SHEET -- COMMAND [ARG..]\nrq-submit --again SELECTOR [SIZE]\n"
-      "rq-submit --update SELECTOR [SIZE] [--queue NAME]\nrq-submit --cancel SELECTOR");
+struct SubmitFlags {
   SubmitRequest request;
   bool dry_run = false;
   bool updates = false;
   bool cancels = false;
   bool repeats = false;
+  bool releases = false;
   bool waits = false;
-  flags.add("--batch", "FILE", "Submit each row of a CSV, TSV or JSON Lines file; - is standard input",
-            request.batch);
-  flags.add("--each", "SHEET", "Submit a job for each row of your own table; {column} is its value",
-            request.batch);
-  flags.add_switch("--again", "Run the selected jobs that did not succeed once more", repeats);
-  flags.add_switch("--update", "Change the selected jobs that still wait", updates);
-  flags.add_switch("--cancel", "Cancel the selected jobs", cancels);
-  flags.add_switch("--dry-run", "Print what would be sent, and write nothing", dry_run);
-  add_option_flags(flags, request.options, request.directives, true);
-  flags.add_switch("--defer", "When a limit is full, wait in the ledger for rq-watch", request.defer);
-  flags.add_switch("--wait", "Return when the jobs have ended", waits);
-  flags.stop_at_first_word({"--update", "--cancel", "--again"});
-  const Flags::Parsed parsed = program.parse(flags, false);
-  flags.restrict("--update", {common_group, "Size"}, {"--queue", "--priority", "--dry-run"});
-  flags.restrict("--again", {common_group, "Size"},
-                 {"--queue", "--priority", "--dry-run", "--wait", "--defer"});
-  flags.exclude("--each", {"--batch"});
+
+  void add_to(Flags& flags) {
+    flags.add("--batch", "FILE", "Submit each row of a CSV, TSV or JSON Lines file; - is standard input",
+              request.batch);
+    flags.add("--each", "SHEET", "Submit a job for each row of your own table; {column} is its value",
+              request.batch);
+    flags.add_switch("--interactive", "Run a shell, or the command, on this terminal", request.interactive);
+    flags.add_switch("--again", "Run the selected jobs that did not succeed once more", repeats);
+    flags.add_switch("--update", "Change the selected jobs that still wait", updates);
+    flags.add_switch("--hold", "Keep the selected jobs from starting, or submit on hold", request.hold);
+    flags.add_switch("--release", "Let the selected jobs that are on hold go on", releases);
+    flags.add_switch("--cancel", "Cancel the selected jobs", cancels);
+    flags.add_switch("--dry-run", "Print what would be sent, and write nothing", dry_run);
+    add_option_flags(flags, request.options, request.directives, true);
+    flags.add_switch("--defer", "When a limit is full, wait in the ledger for rq-watch", request.defer);
+    flags.add_switch("--wait", "Return when the jobs have ended", waits);
+  }
+};
+
+bool is_script(const Strings& before, const std::string& word) {
+  const auto selects = [](const std::string& earlier) {
+    return has({"--update", "--cancel", "--again", "--release"}, earlier) || !earlier.starts_with('-') ||
+           earlier == "-";
+  };
+  return std::ranges::none_of(before, selects) &&
+         !(has(before, "--hold") && Selector::could_start_with(word));
+}
+
+void check_combination(const Flags& flags, bool holds_selected) {
+  const Strings changes{"--queue", "--priority", "--account", "--qos", "--directive", "--dry-run"};
+  flags.restrict("--update", {common_group, "Size"}, changes);
+  flags.restrict("--again", {common_group, "Size"}, concat(changes, {"--wait", "--defer"}));
   flags.restrict("--cancel", {common_group}, {"--dry-run"});
+  flags.restrict("--release", {common_group}, {"--dry-run"});
+  if (holds_selected) flags.restrict("--hold", {common_group}, {"--dry-run"});
+  flags.exclude("--interactive", {"--batch", "--each", "--hold", "--defer", "--wait", "--count", "--array",
+                                  "--key", "--output", "--retry", "--after", "--after-any", "--json", "--csv",
+                                  "--parsable", "--columns"});
+  flags.exclude("--each", {"--batch"});
   flags.exclude("--input", {"--input-size"});
+}
+
+Exit change_selected(Program& program, const Site& site, const Selector& named, const SubmitFlags& asked,
+                     bool takes_profile) {
+  const Selector selector = own_jobs(site, named);
+  const bool dry_run = asked.dry_run;
+  if (asked.cancels) return cancel(program, site, selector, dry_run);
+  if (asked.releases || asked.request.hold)
+    return hold_or_release(program, site, selector, asked.request.hold, dry_run);
+  UpdateRequest change = amendment_of(site, asked.request.options.request, asked.request.directives);
+  change.takes_profile = takes_profile;
+  if (asked.repeats) return again(program, site, selector, change, dry_run, asked.waits);
+  const std::vector<UpdateOutcome> outcomes =
+      update_jobs(dry_run ? dry_run_site(site) : site, selector, change);
+  const Exit status = print_updates(outcomes, dry_run, program.output(), program.console());
+  if (outcomes.empty()) note_none_unfinished(site, selector, program.console());
+  if (change.priority && std::ranges::any_of(outcomes, [](const UpdateOutcome& outcome) {
+        return is_waiting(outcome.before.state);
+      }))
+    program.console().note(
+        "--priority only orders deferred jobs; for one that the scheduler has, give its own option, such as "
+        "Slurm's --nice");
+  return status;
+}
+
+Exit run(Program& program) {
+  Flags flags("rq-submit",
+              "Submit jobs to the queue that fits them, and update, hold, cancel or repeat them.\n"
+              "It also takes the options of the site's own sbatch, qsub or bsub.",
+              "rq-submit REQUEST SCRIPT [ARG..]\nrq-submit REQUEST -- COMMAND [ARG..]\n"
+              "rq-submit --interactive REQUEST [-- COMMAND [ARG..]]\nrq-submit --batch FILE [SCRIPT]\n"
+              "rq-submit REQUEST --each SHEET -- COMMAND [ARG..]\nrq-submit --again SELECTOR [CHANGE]\n"
+              "rq-submit --update SELECTOR [CHANGE]\nrq-submit --hold | --release | --cancel SELECTOR");
+  SubmitFlags asked;
+  asked.add_to(flags);
+  flags.stop_at_first_word(is_script);
+  const Flags::Parsed parsed = program.parse(flags, false);
+  SubmitRequest& request = asked.request;
+  const bool has_other_work = parsed.command || !request.batch.empty() || !request.directives.empty();
+  const bool holds_selected =
+      request.hold &&
+      (parsed.words.empty() ? !has_other_work : Selector::could_start_with(parsed.words.front()));
+  check_combination(flags, holds_selected);
   check_consistent(request.options);
-  program.offer_columns(updates ? update_columns().list() : receipt_columns().list());
+  program.offer_columns(asked.updates ? update_columns().list() : receipt_columns().list());
 
   const auto open = [&] {
-    return program.open_site(dry_run ? Writes::nothing : Writes::ledger, Reach::queues);
+    return program.open_site(asked.dry_run ? Writes::nothing : Writes::ledger, Reach::queues);
   };
-  if (cancels || updates || repeats) {
+  if (asked.cancels || asked.updates || asked.repeats || asked.releases || holds_selected) {
     const Selector named = read_selector(parsed.words);
-    const Site site = open();
-    const Selector selector = own_jobs(site, named);
-    if (cancels) return cancel(program, site, selector, dry_run);
-    const Request& asked = request.options.request;
-    const UpdateRequest change{asked.flags, asked.queues, asked.priority, flags.given("--profile")};
-    if (repeats) return again(program, site, selector, change, dry_run, waits);
-    return print_updates(update_jobs(dry_run ? dry_run_site(site) : site, selector, change), dry_run,
-                         program.output(), program.console());
+    return change_selected(program, open(), named, asked, flags.given("--profile"));
   }
   request.is_sheet = flags.given("--each");
   take_what_to_run(request, parsed);
+  if (!request.script.empty()) request.late_flags = flags.flags_among(request.words);
   for (const auto& [flag, words] :
        {std::pair{"--after", &request.options.after}, {"--after-any", &request.options.after_any}}) {
     *words = selector_words(*words);
     if (flags.given(flag) && !request.is_sheet) Selector::parse(*words);
   }
-  return submit_and_print(program, open(), std::move(request), dry_run, waits);
+  request.on_terminal =
+      request.interactive && isatty(STDIN_FILENO) == 1 && program.console().is_interactive();
+  if (request.interactive && !asked.dry_run) return interact(program, open(), std::move(request));
+  return submit_and_print(program, open(), std::move(request), asked.dry_run, asked.waits);
 }
 
 }  // namespace

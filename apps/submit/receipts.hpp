@@ -5,28 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "commentary.hpp"
 #include "rq/jobs/report.hpp"
 #include "rq/table/console.hpp"
 #include "rq/table/table.hpp"
 
 namespace rq::cli {
-
-/// Says each thing once, with the number of jobs that it is true of.
-class Commentary {
- public:
-  void add(const std::string& remark, JobId id);
-  /// "job 7: REMARK", or "3 jobs: REMARK".
-  void print(Console& console) const;
-
- private:
-  struct Remark {
-    std::string text;
-    JobId first = 0;
-    Count jobs = 0;
-  };
-  std::vector<Remark> remarks_;
-  Count unlisted_ = 0;
-};
 
 class Receipts {
  public:
@@ -57,10 +41,7 @@ class Receipts {
   Exit status_ = Exit::done;
 };
 
-Exit print_updates(const std::vector<UpdateOutcome>& outcomes, bool dry_run, const OutputOptions& output,
-                   Console& console);
-
-void print_cancellations(const std::vector<Job>& jobs, bool dry_run, const OutputOptions& output,
-                         Console& console);
+/// Just before the scheduler is called, or for a job that it has not taken.
+std::string remark_on_interactive(const OutgoingJob& outgoing);
 
 }  // namespace rq::cli

@@ -24,12 +24,13 @@ Exit run_jobs(Program& program) {
   if (for_people && named == 0) print_heading(program, "Jobs, " + scope.title);
   Table table(job_list_columns(), program.output(), program.console());
   std::string stories;
-  list_jobs(input.ledger(), scope, [&](const ListedJob& job) {
+  const Count jobs = list_jobs(input.ledger(), scope, [&](const ListedJob& job) {
     table.add(job);
     if (in_detail) stories += "\n" + story_of(job, scope.now) + "\n";
   });
   table.finish();
   program.console().print(stories);
+  if (jobs == 0) note_no_match(program);
   return Exit::done;
 }
 

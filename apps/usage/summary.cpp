@@ -48,6 +48,7 @@ Exit run_summary(Program& program) {
   for (const UsageTotal& total : totals) core_hours += total.core_hours;
   print_heading(program, fmt::format("Usage, {}: {:.2f} core-hours", scope.title, core_hours));
   print_table(summary_columns(keys), totals, output, program.console());
+  if (totals.empty()) note_no_match(program);
   if (!has_heading(output) || !output.columns.empty()) return Exit::done;
   const auto budgets = gather_budgets(input, scope.now);
   if (!budgets.empty()) program.console().print_line();

@@ -60,6 +60,7 @@ void print_waste(Program& program, ReportInput& input, const Scope& scope, const
     if (for_people && program.output().columns.empty()) lay_out_for_people(columns, total);
     if (for_people) print_waste_heading(program, scope, total, rows, shown);
     table.emplace(columns, program.output(), program.console());
+    if (rows == 0) note_no_match(program);
     return static_cast<std::size_t>(shown);
   };
 

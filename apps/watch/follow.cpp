@@ -201,9 +201,10 @@ class Follower {
     if (log_) return log_->flush();
     if (done_) return;
     if (!screen_) screen_.emplace();
+    const os::TerminalSize size = screen_->size();
+    ride_out("job", [&] { view_->jobs().refresh_page(site_, size); });
     Strings faults;
     for (const auto& [topic, text] : faults_) faults.push_back(text);
-    const os::TerminalSize size = screen_->size();
     Strings frame = view_->frame(faults, size);
     if (frame != drawn_) screen_->draw(drawn_ = std::move(frame));
   }
@@ -217,7 +218,9 @@ class Follower {
     if (watched[2].revents != 0) done_ = reader_left_ = true;
     if (watched[1].revents != 0) {
       drawn_.clear();
-      if (contains(screen_->read_keys(), "q")) done_ = true;
+      const std::string keys = screen_->read_keys();
+      if (contains(keys, "q")) done_ = true;
+      view_->jobs().press(keys);
     }
     while (const auto signal = signals_.take()) obey(signal->number);
   }

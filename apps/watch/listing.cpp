@@ -57,8 +57,14 @@ std::vector<Section> status_sections(const SiteStatus& status, bool dry_run) {
     sections.push_back(std::move(section));
   sections.push_back(process_section(status.processes));
   sections.push_back(event_section(status.events));
-  sections.insert(sections.begin(), column_order(sections));
+  sections.insert(sections.begin(), {column_order(sections), class_section(status.classes)});
   return sections;
+}
+
+Section job_section(const std::vector<JobLine>& jobs, std::size_t width) {
+  SectionOf<JobLine> section("job", job_line_columns(jobs, width));
+  for (const JobLine& job : jobs) section.add(job);
+  return section;
 }
 
 Strings section_lines(const Section& section, Format format) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "rq/table/sections.hpp"
+#include "rq/watch/job_overview.hpp"
 #include "rq/watch/status.hpp"
 
 namespace rq::cli {
@@ -13,6 +14,9 @@ namespace rq::cli {
 std::vector<Section> pool_sections(const std::vector<PoolStatus>& pools, Instant now, bool dry_run = false);
 
 std::vector<Section> status_sections(const SiteStatus& status, bool dry_run);
+
+/// For aligned text only; scripts have rq-watch SELECTOR.
+Section job_section(const std::vector<JobLine>& jobs, std::size_t width);
 
 /// The lines that printing it would give, without colour and without blank ones.
 Strings section_lines(const Section& section, Format format = Format::text);

@@ -32,26 +32,28 @@ std::string framed_bar(double part, double whole, bool unicode) {
 Strings queue_lines(std::vector<QueueStatus> queues, bool unicode) {
   double all_cores = 0;
   for (const QueueStatus& queue : queues) all_cores += static_cast<double>(queue.cores);
-  // Busy queues first, since a small screen cuts the list short.
-  std::ranges::stable_partition(queues, [](const QueueStatus& queue) { return !queue.jobs.empty(); });
-  const auto waiting = [](const QueueStatus& queue) {
-    return queue.count(State::submitting) + queue.count(State::pending) + queue.count(State::held);
+  std::erase_if(queues, [](const QueueStatus& queue) { return queue.jobs.empty(); });
+  const auto pending = [](const QueueStatus& queue) {
+    return queue.count(State::submitting) + queue.count(State::pending);
   };
+  const auto held = [](const QueueStatus& queue) { return queue.count(State::held); };
   const auto share = [&](const QueueStatus& queue) {
     return framed_bar(static_cast<double>(queue.cores), all_cores, unicode);
   };
   using enum ColumnKind;
-  return table_lines<QueueStatus>(
+  Strings lines = table_lines<QueueStatus>(
       {{"queue", text, "", &QueueStatus::name},
        {"deferred", count, "", [](const QueueStatus& queue) { return queue.count(State::deferred); }},
-       {"waiting", count, "", waiting},
+       {"pending", count, "", pending},
+       {"held", count, "", held, std::ranges::any_of(queues, held)},
        {"running", count, "", [](const QueueStatus& queue) { return queue.count(State::running); }},
        {"cores", count, "", &QueueStatus::cores},
        {"share", text, "", share},
        {"mem_bytes", bytes, "", &QueueStatus::mem},
-       {"gpus", count, "", &QueueStatus::gpus},
-       {"reasons", text, "", commonest_reasons}},
+       {"gpus", count, "", &QueueStatus::gpus}},
       queues);
+  for (const std::string& wait : wait_lines(queues)) lines.push_back("  " + wait);
+  return lines;
 }
 
 Strings limit_lines(const std::vector<LimitUse>& uses, bool unicode) {
@@ -66,18 +68,6 @@ Strings limit_lines(const std::vector<LimitUse>& uses, bool unicode) {
           return describe_taken(use) + (use.active ? "" : " (does not apply now)");
         }}},
       uses);
-}
-
-// The bytes at the start of `text` that fit in this many columns.
-std::size_t fitting_length(std::string_view text, std::size_t columns) {
-  std::size_t end = 0;
-  for (std::size_t used = 0; end < text.size();) {
-    const std::size_t length = std::max<std::size_t>(utf8_length(text.substr(end)), 1);
-    used += display_width(text.substr(end, length));
-    if (used > columns) break;
-    end += length;
-  }
-  return end;
 }
 
 // The reason why a pool does not grow ends its line, and must not be cut off.
@@ -120,6 +110,8 @@ void LiveView::refresh(const Site& site, const PoolsReport& tended) {
   if (held_.size() > longest_sparkline) held_.pop_front();
   held_.back() = 0;
   for (const QueueStatus& queue : status.queues) held_.back() += queue.running_cores;
+  jobs_.refresh(site);
+  classes_ = section_lines(class_section(status.classes));
   queues_ = queue_lines(status.queues, console_.has_unicode());
   limits_ = limit_lines(status.limits, console_.has_unicode());
   pools_.clear();
@@ -151,11 +143,36 @@ std::string LiveView::sparkline(std::size_t width) const {
   return fmt::format("{} peak {}", line, peak);
 }
 
+std::string LiveView::fitted(std::string_view text, Style style, os::TerminalSize size) const {
+  return console_.styled(text.substr(0, fitting_length(text, size.columns)), style);
+}
+
 Strings LiveView::frame(const Strings& faults, os::TerminalSize size) const {
+  const bool has_keys = size.rows > 8;
+  size.rows -= has_keys ? 1 : 0;
+  Strings lines = jobs_.page().empty() ? overview(faults, size) : job_page(size);
+  lines.resize(size.rows);
+  if (has_keys) lines.push_back(fitted(jobs_.help(), Style::dim, size));
+  return lines;
+}
+
+// Of a page that is too long, the middle goes: its reason is at the top, and its latest output at the end.
+Strings LiveView::job_page(os::TerminalSize size) const {
   Strings lines;
-  const auto add = [&](std::string_view text, Style style) {
-    lines.push_back(console_.styled(text.substr(0, fitting_length(text, size.columns)), style));
-  };
+  for (const std::string& line : jobs_.page()) {
+    for (const std::string& part : folded(line, size.columns, 2))
+      lines.push_back(fitted(part, line.starts_with(' ') ? Style::plain : Style::bold, size));
+  }
+  const std::ptrdiff_t too_many = std::ssize(lines) - static_cast<std::ptrdiff_t>(size.rows);
+  const auto top = static_cast<std::ptrdiff_t>(size.rows * 2 / 3);
+  if (too_many > 0)
+    *lines.erase(lines.begin() + top, lines.begin() + top + too_many) = fitted("  ...", Style::dim, size);
+  return lines;
+}
+
+Strings LiveView::overview(const Strings& faults, os::TerminalSize size) const {
+  Strings lines;
+  const auto add = [&](std::string_view text, Style style) { lines.push_back(fitted(text, style, size)); };
   add(heading_, Style::bold);
   if (!held_.empty()) add(sparkline(size.columns), Style::plain);
   for (const std::string& fault : faults) {
@@ -163,7 +180,8 @@ Strings LiveView::frame(const Strings& faults, os::TerminalSize size) const {
   }
   for (const std::string& remark : remarks_) add(printable(remark), Style::warning);
 
-  std::vector<Strings> blocks{queues_, limits_};
+  constexpr std::size_t job_block = 1;
+  std::vector<Strings> blocks{classes_, jobs_.list(size.columns), queues_, limits_};
   for (const Strings& table : pools_) {
     Strings& block = blocks.emplace_back();
     for (const std::string& row : table) {
@@ -178,13 +196,14 @@ Strings LiveView::frame(const Strings& faults, os::TerminalSize size) const {
     const std::size_t hidden = blocks[at].size() - shares[at];
     lines.emplace_back();
     add(blocks[at].front(), Style::bold);
-    for (std::size_t row = 1; row < shares[at]; ++row) {
-      const bool says_more = hidden > 0 && row > 1 && row + 1 == shares[at];
-      says_more ? add(fmt::format("... and {} more", hidden + 1), Style::dim)
-                : add(blocks[at][row], Style::plain);
-    }
+    const bool says_more = hidden > 0 && shares[at] > 2;
+    const std::size_t rows = shares[at] - (says_more ? 2 : 1);
+    // The list of jobs scrolls with its selection.
+    const std::size_t first = at == job_block ? std::max(jobs_.selected_row(), rows) - rows + 1 : 1;
+    for (std::size_t row = first; row < first + rows; ++row)
+      add(blocks[at][row], at == job_block && row == jobs_.selected_row() ? Style::bold : Style::plain);
+    if (says_more) add(fmt::format("... and {} more", hidden + 1), Style::dim);
   }
-  lines.resize(std::min(lines.size(), size.rows));
   return lines;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "job_pane.hpp"
 #include "rq/os/terminal.hpp"
 #include "rq/pools/tend.hpp"
 #include "rq/table/console.hpp"
@@ -18,6 +19,7 @@ class LiveView {
 
   /// The next refresh starts a new point of the sparkline.
   void count_pass() { has_new_pass_ = true; }
+  JobPane& jobs() { return jobs_; }
   /// Reads the ledger. `tended` is from the latest pass.
   void refresh(const Site& site, const PoolsReport& tended);
 
@@ -26,12 +28,17 @@ class LiveView {
 
  private:
   std::string sparkline(std::size_t width) const;
+  Strings overview(const Strings& faults, os::TerminalSize size) const;
+  Strings job_page(os::TerminalSize size) const;
+  std::string fitted(std::string_view text, Style style, os::TerminalSize size) const;
 
   const Console& console_;
   std::string heading_ = "rq-watch: asking the scheduler...";
   /// Cores of running jobs, at each of the latest passes.
   std::deque<Count> held_;
   bool has_new_pass_ = false;
+  JobPane jobs_;
+  Strings classes_;
   Strings queues_;
   Strings limits_;
   std::vector<Strings> pools_;

@@ -1,6 +1,7 @@
 #include "common/program.hpp"
 #include "rq/jobs/waiting/obstacles.hpp"
 #include "rq/pools/tend.hpp"
+#include "selected.hpp"
 #include "watch/follow.hpp"
 #include "watch/listing.hpp"
 #include "watch/once.hpp"
@@ -18,6 +19,8 @@ struct WatchFlags {
   bool detaches = false;
   bool as_job = false;
   bool waits = false;
+  bool shows_log = false;
+  Count lines = 10;
   std::optional<Seconds> timeout;
   std::string supervised;
 
@@ -31,6 +34,12 @@ struct WatchFlags {
     flags.add_switch("--dry-run", "Show what a pass would do, and do nothing", pass.dry_run);
     flags.add_switch("--resume", "First end the pause of the named pools, or all pauses and back-offs",
                      resumes);
+    flags.group("Output of jobs");
+    flags.add_switch("--log",
+                     "Print the end of the selected jobs' output; with --follow, go on until they end",
+                     shows_log);
+    flags.add("--lines", "N", "How many lines of it (10)",
+              [this](const std::string& text) { lines = parse_count(text); });
     flags.group("Following");
     flags.add_switch("-f,--follow", "Keep making passes: a live view, or a log if redirected", follows);
     flags.add("--interval", "DURATION", "Between passes (poll_interval)", duration_into(following.interval));
@@ -48,7 +57,18 @@ struct WatchFlags {
   }
 };
 
-void check_combination(const Flags& flags) {
+void check_combination(const Flags& flags, bool selects) {
+  flags.restrict("--log", {},
+                 {"--log", "--lines", "--follow", "--status", "--profile", "--ledger", "--color"});
+  if (selects && !flags.given("--log")) {
+    for (const char* const flag : {"--follow", "--quiet", "--dry-run"}) {
+      if (flags.given(flag))
+        throw InputError(std::string(flag) + " takes no selector" +
+                         (flag == std::string_view("--follow") ? ", except with --log" : ""));
+    }
+  }
+  if (flags.given("--lines") && !selects && !flags.given("--log"))
+    throw InputError("--lines goes with --log or a selector");
   flags.restrict("--wait", {common_group}, {"--wait", "--timeout", "--quiet"});
   flags.restrict("--supervise", {}, {"--supervise", "--profile", "--ledger"});
   flags.restrict("--detach", {}, {"--detach", "--interval", "--quiet", "--profile", "--ledger"});
@@ -87,6 +107,8 @@ void resume(Program& program, const Strings& pools) {
 Exit run(Program& program) {
   Flags flags("rq-watch", "Bring the ledger up to date, act on it, and show where things stand.",
               "rq-watch [--quiet] [--status | --dry-run | --resume [POOL..]]\n"
+              "rq-watch SELECTOR\n"
+              "rq-watch --log SELECTOR [--follow] [--lines N]\n"
               "rq-watch --follow [--interval DURATION]\n"
               "rq-watch --detach | --as-job\n"
               "rq-watch --wait SELECTOR [--timeout DURATION]\n"
@@ -94,8 +116,15 @@ Exit run(Program& program) {
   WatchFlags asked;
   asked.add_to(flags);
   const Flags::Parsed parsed = program.parse(flags);
-  check_combination(flags);
-
+  const bool selects = !parsed.words.empty() && !parsed.command && !asked.resumes && !asked.waits &&
+                       !asked.detaches && !asked.as_job && asked.supervised.empty();
+  check_combination(flags, selects);
+  if (asked.shows_log)
+    return show_logs(program, parsed.words, asked.pass.status_only, asked.lines, asked.follows);
+  if (selects) {
+    program.offer_columns(job_list_columns());
+    return show_jobs(program, parsed.words, asked.pass.status_only, asked.lines);
+  }
   if (flags.given("--list-columns") || flags.given("--columns"))
     program.offer_columns(all_columns(status_sections({}, false)));
   if (!asked.supervised.empty()) return run_supervised(program, asked.supervised, parsed);

@@ -17,6 +17,7 @@
 namespace rq::cli {
 namespace {
 
+constexpr Count jobs_in_status = 10;
 constexpr RecentEvents events_in_status{.within = 7 * one_day, .most = 20};
 
 void note_each(Program& program, const Strings& notes) {
@@ -42,8 +43,11 @@ void show_status(Program& program, const Site& site, const PassReport& report, c
   if (command.writes() && report.pools.tended) refresh_pilot_loads(site);
   const SiteStatus status =
       site_status(site, report.pools, command.status_only ? std::optional{events_in_status} : std::nullopt);
-  print_sections(status_sections(status, !command.writes()), program.output(), console,
-                 status_heading(status));
+  std::vector<Section> sections = status_sections(status, !command.writes());
+  if (program.output().format == Format::text && program.output().columns.empty())
+    sections.insert(std::ranges::find(sections, "queue", &Section::type),
+                    job_section(notable_jobs(site, jobs_in_status), console.width()));
+  print_sections(sections, program.output(), console, status_heading(status));
   console.flush();
   if (command.writes()) mark_shown(site, status.events);
   note_events_left_out(program, status.events);
@@ -135,9 +139,23 @@ Exit watch_jobs(Program& program, const Strings& words, std::optional<Seconds> t
                                    : program.open_site(Writes::ledger, Reach::ledger);
   const std::vector<JobId> ids = awaited_jobs(site, selector, words);
   const Exit status =
-      with_alerts_on_failure(program, site, [&] { return await_jobs(program, site, ids, timeout); });
+      with_alerts_on_failure(program, site, [&] { return await_jobs(program, site, ids, {timeout}); });
   note_each(program, sound_alerts(site, {}));
   return status;
+}
+
+Site site_after_pass(Program& program, const Selector& selector, bool status_only) {
+  Site site = program.open_site(status_only ? Writes::nothing : Writes::ledger, Reach::ledger);
+  // Jobs that are named by id and have ended need no scheduler.
+  if (status_only || (!selector.ids.empty() && live_jobs(site.ledger(), {.ids = selector.ids}).empty()))
+    return site;
+  site = open_for_passes(program, Writes::ledger);
+  const PassReport report =
+      with_alerts_on_failure(program, site, [&] { return run_pass(site, PassScope::jobs); });
+  if (!report.unreachable.empty()) program.console().note(report.unreachable + "; going by the ledger alone");
+  note_each(program, report.warnings);
+  note_each(program, sound_alerts(site, report));
+  return site;
 }
 
 }  // namespace rq::cli

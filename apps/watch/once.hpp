@@ -21,4 +21,7 @@ Exit watch(Program& program, const WatchCommand& command);
 /// rq-watch --wait: waits for the jobs that the words select, and then sends the alerts that are due.
 Exit watch_jobs(Program& program, const Strings& words, std::optional<Seconds> timeout);
 
+/// The site, after a pass if the selected jobs may have changed. A silent scheduler only earns a note.
+Site site_after_pass(Program& program, const Selector& selector, bool status_only);
+
 }  // namespace rq::cli

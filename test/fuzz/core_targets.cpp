@@ -41,7 +41,7 @@ bool units(std::string_view input) {
   to_bytes(text, MiB);
   const bool size = accepts([&] {
     const Bytes bytes = parse_bytes(text);
-    approximate_bytes(bytes);
+    readable_bytes(bytes);
     require(to_bytes(format_bytes(bytes), Bytes{1}) == bytes, "a size reads back");
   });
   const bool duration = accepts([&] {

@@ -82,6 +82,7 @@ void Checker::check_start(const Task& task) const {
   const Job& job = task.job;
   if (job.id == 0) return;
   require(!promises.cancelled.contains(job.id), "job {} was cancelled, and has started since", job.id);
+  require(!promises.held.contains(job.id), "job {} is on hold, and has started", job.id);
   Count running = 0;
   for (const Task& other : scheduler_.tasks) {
     if (other.job.name == job.name && other.record.state == State::running) ++running;

@@ -31,6 +31,8 @@ struct Promises {
   std::set<JobId> printed;
   /// Jobs that were cancelled while no call for them was under way.
   std::set<JobId> cancelled;
+  /// Jobs that rq has said are on hold, and that the user has not tried to release.
+  std::set<JobId> held;
   /// Jobs that the user has asked to run again.
   std::set<JobId> again;
   /// Jobs that had ended when the user pruned their time.
@@ -44,7 +46,7 @@ class Checker {
 
   /// No job is in the scheduler twice, and no limit is passed.
   void check_queued(const Task& task, Growth growth) const;
-  /// No job or key runs twice, no throttle is passed, and neither a cancelled job nor an early child starts.
+  /// No job or key runs twice, no throttle is passed, and no cancelled or held job or early child starts.
   void check_start(const Task& task) const;
   /// No job is lost or thrown away, and the ledger's states and core-hours are the scheduler's.
   void check_ledger();

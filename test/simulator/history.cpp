@@ -134,7 +134,8 @@ class History {
 
   void draw_command() {
     // No long time passes during a call: one that outlasts command_timeout would have been ended.
-    const Count roll = world_.is_busy() ? dice_.pick<Count>({9, 15, 18, 20, 21, 23}) : dice_.between(1, 23);
+    const Count roll =
+        world_.is_busy() ? dice_.pick<Count>({9, 15, 18, 20, 21, 23, 24}) : dice_.between(1, 26);
     if (roll <= 4) {
       const Seconds time{dice_.pick<Count>({1, 15, 70, 200, 700})};
       tell(format_duration(time) + " go by");
@@ -150,7 +151,8 @@ class History {
       : roll <= 18 ? cancel()
       : roll <= 20 ? update()
       : roll <= 22 ? again()
-                   : prune();
+      : roll <= 23 ? prune()
+                   : hold_or_release();
     } catch (const InputError& error) {
       tell(fmt::format("which is turned down: {}", error.what()));
     } catch (const UnreachableError& error) {
@@ -198,6 +200,7 @@ class History {
       request.batch = world_.write_file(options.name + ".csv", rows);
     }
     request.defer = flag(2, "--defer");
+    request.hold = flag(8, "--hold");
     if (flag(5, "--key " + key)) options.key = key;
     if (flag(6, "--priority 1")) options.request.priority = 1;
     if (has_other_profile_ && flag(5, "--profile other.toml")) world_.next_profile = "other.toml";
@@ -236,12 +239,20 @@ class History {
     world_.cancel(ids);
   }
 
+  void hold_or_release() {
+    const std::vector<JobId> ids = draw_jobs(live_jobs(world_.ledger(), {}));
+    const bool held = !dice_.one_in(3);
+    tell(fmt::format("{} {}", held ? "hold" : "release", fmt::join(ids, ",")));
+    world_.set_hold(ids, held);
+  }
+
   void update() {
     const std::vector<JobId> ids = draw_jobs(live_jobs(world_.ledger(), {}));
     UpdateRequest change{.size = {.cores = dice_.between(1, 4)}};
     if (dice_.one_in(3)) change.queues = {"big"};
+    if (dice_.one_in(4)) change.options = {dice_.pick<std::string>({"nice=5", "fixed"})};
     tell(fmt::format("update {} --cores {} {}", fmt::join(ids, ","), *change.size.cores,
-                     join(change.queues, "")));
+                     join(concat(change.queues, change.options), " ")));
     if (!ids.empty()) world_.run([&](const Site& site) { update_jobs(site, {.ids = ids}, change); });
   }
 
@@ -341,6 +352,9 @@ class History {
     world_.show_work_folder(true);
     std::ranges::sort(damaged_);
     world_.cancel(damaged_);
+    std::vector<JobId> unfinished;
+    for (const Job& job : live_jobs(world_.ledger(), {})) unfinished.push_back(job.id);
+    world_.set_hold(unfinished, false);
   }
 
   std::uint64_t seed_;

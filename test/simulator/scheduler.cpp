@@ -26,7 +26,7 @@ bool is_running(const Task& task) { return task.record.state == State::running; 
 
 Instant end_of(const Task& task) { return task.record.runs.back().started + fate_of(task).after; }
 
-void hold(Task& task, const Grant& grant, const std::string& partition) {
+void give_size(Task& task, const Grant& grant, const std::string& partition) {
   task.grant = grant;
   task.record.partition = partition;
   task.record.held = {
@@ -76,8 +76,10 @@ std::vector<Task> SimulatedScheduler::tasks_of(const Submission& submission) con
                                                        .index = index,
                                                        .name = submission.name,
                                                        .account = submission.account}});
-    hold(task, submission.grant, submission.partition);
+    give_size(task, submission.grant, submission.partition);
     task.record.held.gpus = submission.sent.size.gpus;
+    task.directives = submission.directives;
+    if (has(task.directives, "hold")) task.record.state = State::held;
     if (submission.array) task.throttle = submission.array->throttle;
     hooks.identify(task);
   };
@@ -152,7 +154,7 @@ std::string SimulatedScheduler::add_foreign_job(const std::string& partition) {
                                                   .name = "foreign",
                                                   .submitted = clock_.now(),
                                                   .all_runs = true}});
-  hold(task, Grant{}, partition);
+  give_size(task, Grant{}, partition);
   return id;
 }
 
@@ -215,8 +217,20 @@ std::string SimulatedScheduler::update(std::span<const JobRef> jobs, const Chang
     const bool grows = change.to.cores > task->grant.cores;
     const bool moves =
         change.to_partition != task->record.partition && !has(task->partitions(), change.to_partition);
-    hold(*task, change.to, change.to_partition);
+    give_size(*task, change.to, change.to_partition);
+    if (!change.account.empty()) task->record.account = change.account;
+    if (!change.edited.empty()) task->directives = change.directives;
     hooks.on_queued(*task, {.cores = grows, .cores_of_partition = grows || moves});
+  }
+  step();
+  return "";
+}
+
+std::string SimulatedScheduler::set_hold(std::span<const JobRef> jobs, bool held) {
+  begin_query();
+  for (const JobRef& job : jobs) {
+    if (Task* const task = live_task(job.job_id); task != nullptr && !is_running(*task))
+      task->record.state = held ? State::held : State::pending;
   }
   step();
   return "";
@@ -263,7 +277,7 @@ void SimulatedScheduler::start_what_fits() {
   }
   for (Task& task : tasks) {
     Observation& record = task.record;
-    if (!task.is_live() || is_running(task) ||
+    if (!task.is_live() || record.state != State::pending ||
         running_by_array[record.base_id] >= task.throttle.value_or(max_count))
       continue;
     const Strings listed = task.partitions();

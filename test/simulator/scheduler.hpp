@@ -30,6 +30,7 @@ struct Task {
   /// The ledger's job as it was when it was sent. Its id is 0 for another tool's job.
   Job job;
   Grant grant;
+  Strings directives;
   std::optional<Count> throttle;
   Behaviour behaviour;
   /// The scheduler lost it while it waited, and has no record of it.
@@ -64,7 +65,8 @@ class SimulatedScheduler : public Scheduler {
 
   /// Lasting conditions, which a test sets as it likes.
   struct Conditions {
-    Traits traits{.index_variable = "INDEX", .max_array_size = 8, .poll_interval = 10s};
+    Traits traits{
+        .index_variable = "INDEX", .max_array_size = 8, .poll_interval = 10s, .hold_directive = "hold"};
     /// The most jobs that a user may have queued.
     std::optional<Count> submit_cap;
     bool down = false;
@@ -124,7 +126,7 @@ class SimulatedScheduler : public Scheduler {
   bool forgets_jobs() override { return false; }
   Discovery discover() override { return {}; }
   Directives read_script(std::string_view /*script*/) const override { return {}; }
-  /// It knows "partitions=a,b" and "chdir=FOLDER", and refuses "bad".
+  /// It knows "partitions=a,b", "chdir=FOLDER" and "hold", can change "nice=N", and refuses "bad".
   Directives read_directives(const Strings& directives) const override;
   Invocation prepare(const Submission& submission) const override {
     return {.argv = {"submit", submission.name}};
@@ -134,6 +136,13 @@ class SimulatedScheduler : public Scheduler {
   Status observe(const StatusQuery& query) override;
   void cancel(std::span<const JobRef> jobs) override;
   std::string update(std::span<const JobRef> jobs, const Change& change) override;
+  bool can_edit(const std::string& option, bool /*removes*/) const override {
+    return option.starts_with("nice=");
+  }
+  std::string set_hold(std::span<const JobRef> jobs, bool held) override;
+  JobFiles files_of(const Submission& submission) const override {
+    return {submission.directory, submission.array ? "%A_%a.out" : "%A.out"};
+  }
   void read_history(const HistoryQuery& query, const HistorySink& sink) override;
   Topology topology() override { return conditions.topology; }
   QueueSample sample_queue() override { return conditions.queue; }

@@ -153,9 +153,14 @@ std::vector<OutgoingJob> World::submit(SubmitRequest request) {
       promises().parents[name].push_back({parent, needs_success});
   }
   std::vector<OutgoingJob> results;
+  const bool is_held = request.hold;
+  const std::string own_name = name;
   const auto keep = [&](std::span<const OutgoingJob> jobs) {
     for (const OutgoingJob& outgoing : jobs) {
       if (outgoing.has_job()) promises().printed.insert(outgoing.job.id);
+      if (is_held && outgoing.has_job() && outgoing.decision != Decision::existing &&
+          outgoing.job.name == own_name && !released_.contains(outgoing.job.id))
+        promises().held.insert(outgoing.job.id);
       results.push_back(outgoing);
     }
   };
@@ -182,10 +187,26 @@ void World::cancel(const std::vector<JobId>& ids) {
   }
 }
 
+std::vector<HoldOutcome> World::set_hold(const std::vector<JobId>& ids, bool held) {
+  for (const JobId id : ids) {
+    if (!held) promises().held.erase(id);
+    if (!held) released_.insert(id);
+  }
+  std::vector<HoldOutcome> outcomes;
+  run([&](const Site& site) { outcomes = rq::set_hold(site, ids, held); });
+  for (const HoldOutcome& outcome : outcomes) {
+    using enum HoldOutcome::Kind;
+    if (held && (outcome.kind == changed || outcome.kind == unchanged))
+      promises().held.insert(outcome.job.id);
+  }
+  return outcomes;
+}
+
 std::vector<OutgoingJob> World::again(const std::vector<JobId>& ids, const UpdateRequest& change) {
   for (const JobId id : ids) {
     promises().again.insert(id);
     promises().cancelled.erase(id);
+    promises().held.erase(id);
   }
   std::vector<OutgoingJob> results;
   run([&](const Site& site) { results = run_again(site, {.ids = ids}, change); });

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "rq/jobs/hold.hpp"
 #include "rq/jobs/submit.hpp"
 #include "rq/jobs/update/update.hpp"
 #include "rq/watch/pass.hpp"
@@ -44,6 +45,7 @@ class World {
   std::vector<OutgoingJob> submit(SubmitRequest request);
   PassReport pass();
   void cancel(const std::vector<JobId>& ids);
+  std::vector<HoldOutcome> set_hold(const std::vector<JobId>& ids, bool held);
   std::vector<OutgoingJob> again(const std::vector<JobId>& ids, const UpdateRequest& change = {});
   void prune(Instant until);
 
@@ -90,6 +92,8 @@ class World {
   std::map<std::string, std::shared_ptr<const Profile>> profiles_;
   std::optional<Checker> checker_;
   std::set<JobId> on_the_way_;
+  /// Jobs that the user has tried to release, perhaps while they were being submitted.
+  std::set<JobId> released_;
 };
 
 }  // namespace rq::simulator

@@ -67,7 +67,11 @@ std::string format_bytes(Bytes bytes) {
   return fmt::format("{}{}", count, size_letters[power]);
 }
 
-std::string approximate_bytes(Bytes bytes) {
+std::string readable_bytes(Bytes bytes) {
+  std::string exact = format_bytes(bytes);
+  // People ask for 128000M and should recognise it; nobody asks for 123456K.
+  if (exact.size() <= (bytes.count() % MiB.count() == 0 ? 8 : 4)) return exact;
+
   auto value = static_cast<double>(bytes.count());
   std::size_t power = 0;
   while (value >= 1024 && power + 1 < size_letters.size()) {

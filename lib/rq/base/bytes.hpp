@@ -47,7 +47,7 @@ Bytes parse_bytes(std::string_view text);
 /// Exact, so that it parses back: "2G", "2100M".
 std::string format_bytes(Bytes bytes);
 
-/// Rounded for reading: "2.1G".
-std::string approximate_bytes(Bytes bytes);
+/// For people, in every table and message: exact where that is short, and otherwise rounded, as in "2.1G".
+std::string readable_bytes(Bytes bytes);
 
 }  // namespace rq

@@ -74,7 +74,7 @@ bool glob_matches(std::string_view pattern, std::string_view text) {
 
 std::string literal_glob(std::string_view text) {
   std::string pattern;
-  for (const char c : text) pattern += contains("*?[", {&c, 1}) ? std::string{'[', c, ']'} : std::string{c};
+  for (const char c : text) pattern += contains("*?[,", {&c, 1}) ? std::string{'[', c, ']'} : std::string{c};
   return pattern;
 }
 

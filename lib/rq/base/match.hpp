@@ -27,7 +27,7 @@ class Glob {
 
 bool glob_matches(std::string_view pattern, std::string_view text);
 
-/// The pattern that matches `text` alone.
+/// The pattern that matches `text` alone, also where a comma would make a list.
 std::string literal_glob(std::string_view text);
 
 /// The choice that `word` is most likely a slip for, if any is close.

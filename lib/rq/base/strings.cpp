@@ -128,4 +128,14 @@ std::string in_quotes(std::string_view text) {
   return fmt::format("'{}{}'", printable(text.substr(0, longest)), text.size() > longest ? "..." : "");
 }
 
+std::string one_line(std::string_view message) {
+  std::string line;
+  for (const std::string_view part : split_words(message, "\r\n")) {
+    if (trim(part).empty()) continue;
+    if (!line.empty()) line += contains(".:;,", {&line.back(), 1}) ? " " : "; ";
+    line += trim(part);
+  }
+  return line;
+}
+
 }  // namespace rq

@@ -78,6 +78,8 @@ std::size_t utf8_length(std::string_view text);
 std::string printable(std::string_view text);
 /// The same for a message of several lines, which keeps its line breaks and tabs.
 std::string printable_lines(std::string_view text);
+/// A message of several lines as one, with semicolons between them.
+std::string one_line(std::string_view message);
 /// A user's text for a message: printable, cut when long, in single quotes.
 std::string in_quotes(std::string_view text);
 

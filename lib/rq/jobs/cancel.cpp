@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "rq/jobs/bundle.hpp"
+#include "rq/jobs/id_mixups.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/history.hpp"
@@ -25,6 +26,7 @@ bool is_only_in_ledger(Ledger& ledger, const Job& job) {
 Selector own_jobs(const Site& site, const Selector& selector) {
   if (site.name() == any_site) require_scheduler(site);
   if (selector.ids.empty()) return selector.where("site", {site.name()});
+  note_scheduler_ids(site, selector.ids);
   selected_ids(site.ledger(), selector);
   return selector;
 }

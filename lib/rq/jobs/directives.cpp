@@ -22,6 +22,7 @@ void lay_over(Directives& base, const Directives& top) {
     if (!(top.*member).empty()) base.*member = top.*member;
   }
   if (!top.features.empty()) base.features = top.features;
+  if (!top.dependencies.empty()) base.dependencies = top.dependencies;
   if (!top.interpreter.empty()) base.interpreter = top.interpreter;
   base.wait = base.wait || top.wait;
   base.options.insert(base.options.end(), top.options.begin(), top.options.end());

@@ -23,4 +23,10 @@ std::optional<std::string> literal_path(std::string_view pattern) {
   return replace_all(pattern, "%%", "%");
 }
 
+std::string with_own_fields(const Job& job, const JobSpec& spec) {
+  std::string pattern = fill_field(spec.output, 'i', std::to_string(job.id));
+  if (spec.array_index) pattern = fill_field(pattern, 'a', std::to_string(*spec.array_index));
+  return fill_field(pattern, 'x', job.name);
+}
+
 }  // namespace rq

@@ -5,6 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "rq/jobs/spec.hpp"
+#include "rq/model/job.hpp"
+
 namespace rq {
 
 bool has_field(std::string_view pattern, char letter);
@@ -12,5 +15,8 @@ bool has_field(std::string_view pattern, char letter);
 std::string fill_field(std::string_view pattern, char letter, std::string_view value);
 /// The path that a pattern without fields stands for.
 std::optional<std::string> literal_path(std::string_view pattern);
+
+/// The job's output with the fields filled in that rq knows, for a pattern with %i.
+std::string with_own_fields(const Job& job, const JobSpec& spec);
 
 }  // namespace rq

@@ -4,7 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/jobs/endings.hpp"
 #include "rq/jobs/spec.hpp"
+#include "rq/ledger/events.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/model/lifecycle.hpp"
@@ -54,7 +56,7 @@ std::string enlarge(const Site& site, LedgerAdvisor& advisor, const Job& job, co
   const Bytes wanted = size_after_kill(had, history.mem.usual_largest());
   if (had == Bytes{} || !grow(profile, advisor, request, &Request::least_mem, &Queue::mem, had, wanted))
     return "";
-  return fmt::format("memory {} -> {}", format_bytes(had), format_bytes(*request.least_mem));
+  return fmt::format("memory {} -> {}", readable_bytes(had), readable_bytes(*request.least_mem));
 }
 
 }  // namespace
@@ -75,6 +77,12 @@ void plan_retry(const Site& site, LedgerAdvisor& advisor, Job& job, const std::v
 
   add_change(site.ledger(), job.id, site.now(),
              fmt::format("retry after {}: {}", name_of(job.state), change));
+  add_event(
+      site.ledger(), job.site,
+      {.time = site.now(),
+       .kind = "job_retried",
+       .subject = std::to_string(job.id),
+       .message = fmt::format("{} is retried after {}: {}", job_title(job), name_of(job.state), change)});
   spec.defer = true;
   job.encoded_spec = encode(spec);
   --job.retries_left;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "rq/base/error.hpp"
+#include "rq/ledger/jobs.hpp"
 
 namespace rq {
 namespace {
@@ -84,6 +85,8 @@ void spec_fields(AnySpec& spec, Visit field) {
   field("inputs", spec.inputs);
   field("key_part", spec.key_part);
   field("files", spec.files);
+  field("script_name", spec.script_name);
+  field("interactive", spec.interactive);
 }
 
 bool is_utf8(std::string_view text) {
@@ -188,6 +191,11 @@ std::optional<JobSpec> readable_spec(const std::string& text) {
   } catch (const InputError&) {
     return std::nullopt;
   }
+}
+
+std::optional<JobSpec> stored_spec(Ledger& ledger, const Job& job) {
+  const auto stored = job.source == JobSource::rq ? find_job(ledger, job.id) : std::nullopt;
+  return stored ? readable_spec(stored->encoded_spec) : std::nullopt;
 }
 
 }  // namespace rq

@@ -8,6 +8,9 @@
 
 namespace rq {
 
+class Ledger;
+struct Job;
+
 /// All that it takes to plan a job and send it, now or days later.
 struct JobSpec {
   Request request;
@@ -15,6 +18,8 @@ struct JobSpec {
   Strings interpreter;
   /// The script's arguments, or the whole command.
   Strings arguments;
+  /// The script as the user named it, to show them.
+  std::string script_name;
   std::string directory;
   /// As Submission::files.
   Strings files;
@@ -40,6 +45,9 @@ struct JobSpec {
   std::optional<Count> file_mode_mask;
   /// It waits in the ledger when it cannot be sent.
   bool defer = false;
+  /// As in Submission.
+  bool interactive = false;
+  bool on_terminal = false;
   /// What to measure for `request.input` once its parents have ended, since they may write it.
   Strings inputs;
   /// Job::key_part, which the job takes back if it runs again.
@@ -54,5 +62,8 @@ std::string encode(const JobSpec& spec);
 JobSpec decode_spec(const std::string& text);
 /// Nothing for a damaged one, for work on many jobs that one of them must not stop.
 std::optional<JobSpec> readable_spec(const std::string& text);
+
+/// For a job that may have been read without its spec. Nothing if it has none that can be read.
+std::optional<JobSpec> stored_spec(Ledger& ledger, const Job& job);
 
 }  // namespace rq

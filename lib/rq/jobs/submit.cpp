@@ -6,6 +6,7 @@
 
 #include "rq/jobs/directives.hpp"
 #include "rq/jobs/dispatch/dispatcher.hpp"
+#include "rq/jobs/id_mixups.hpp"
 #include "rq/jobs/output_pattern.hpp"
 #include "rq/jobs/rows/row_keys.hpp"
 #include "rq/jobs/waiting/parents.hpp"
@@ -53,6 +54,32 @@ void check_length(const Strings& command) {
   }
 }
 
+// A script that has such a flag in its text probably takes it.
+void note_late_flags(const Site& site, const Script& script, const Strings& flags) {
+  std::vector<std::string_view> code = split_lines(script.text);
+  std::erase_if(code, [](std::string_view line) { return trim(line).starts_with('#'); });
+  for (const std::string& flag : flags) {
+    if (std::ranges::any_of(code, [&](std::string_view line) { return contains(line, flag); })) continue;
+    return site.note(
+        fmt::format("{} comes after the script, so the script gets it; if it is for rq, put it before {}",
+                    flag, script.path));
+  }
+}
+
+void prepare_interactive(const Site& site, SubmitRequest& request) {
+  if (!site.scheduler().traits().runs_interactive) {
+    throw UnsupportedError(fmt::format(
+        "rq runs interactive jobs only on Slurm and local, and this site has {}; use its own command, "
+        "and rq-match to choose the queue",
+        site.backend().name));
+  }
+  if (request.options.array) throw InputError("an interactive job cannot be an array");
+  if (!request.script.empty() || !request.words.empty()) return;
+  const std::string shell = os::variable("SHELL");
+  request.words = {shell.empty() ? "/bin/bash" : shell};
+  if (request.options.name.empty()) request.options.name = "interactive";
+}
+
 class Submitter {
  public:
   Submitter(const Site& site, SubmitRequest& request, const SubmitListener& listener)
@@ -60,6 +87,8 @@ class Submitter {
     auto script = request.script.empty() ? std::nullopt : std::optional{capture_script(request.script)};
     const Directives directives = gather_directives(site, script ? &*script : nullptr, request.directives);
     add_directives(request.options, directives);
+    note_ledger_ids(site, directives.dependencies);
+    if (script) note_late_flags(site, *script, request.late_flags);
     if (request.options.name.empty() && script) request.options.name = Path(script->path).filename().string();
     summary_.waits = directives.wait;
     if (script && !directives.interpreter.empty()) script->interpreter = directives.interpreter;
@@ -67,14 +96,18 @@ class Submitter {
       request.words = {"/bin/sh", "-c", "--", directives.command};
       if (request.options.name.empty()) request.options.name = "wrap";
     }
+    if (request.interactive) prepare_interactive(site, request);
     require_something_to_run(request);
     const Path& here = here_ = working_directory();
     base_ = {.interpreter = script ? script->interpreter : Strings{},
              .arguments = request.words,
+             .script_name = script ? script->path : "",
              .directory = (directives.directory.empty() ? here : here / directives.directory).string(),
              .directives = directives.options,
              .file_mode_mask = os::file_mode_mask(),
-             .defer = request.defer};
+             .defer = request.defer,
+             .interactive = request.interactive,
+             .on_terminal = request.on_terminal};
     if (directives.asks_for_own_path && script && script->path != "-") {
       base_.script_folder = (here / script->path).lexically_normal().parent_path().string();
       if (!os::is_writable(base_.script_folder))
@@ -157,6 +190,7 @@ class Submitter {
                          .spec = base_,
                          .row = rows != nullptr ? rows->row() : 1};
     outgoing.parents = parents_->parents_of(options, outgoing.row);
+    if (request_.hold) outgoing.job.wants_hold = true;
     JobSpec& spec = outgoing.spec;
     spec.request = options.request;
     spec.retries = options.retries;
@@ -189,8 +223,9 @@ class Submitter {
     summary_.jobs = total;
     summary_.several = several;
     if (listener_.starting) listener_.starting(summary_);
-    dispatcher_.emplace(
-        site_, DispatchOptions{.bundle = &*bundle_, .on_sent = [&](Count jobs) { count_progress(jobs); }});
+    dispatcher_.emplace(site_, DispatchOptions{.bundle = &*bundle_,
+                                               .before_call = listener_.calling,
+                                               .on_sent = [&](Count jobs) { count_progress(jobs); }});
   }
 
   void count_progress(Count more) {

@@ -23,6 +23,13 @@ struct SubmitRequest {
   /// The batch is the user's own table; see rows/sheet.hpp.
   bool is_sheet = false;
   bool defer = false;
+  /// The jobs wait until they are released.
+  bool hold = false;
+  /// As in Submission. With nothing to run, the job is the user's shell.
+  bool interactive = false;
+  bool on_terminal = false;
+  /// rq's own flags among the script's arguments, which may have been meant for rq.
+  Strings late_flags;
 };
 
 /// What is to be submitted, once all of it has been read and found good.
@@ -41,6 +48,8 @@ struct SubmitListener {
   ProgressCallback sending;
   /// What became of the next jobs, in the order in which they were asked for.
   std::function<void(std::span<const OutgoingJob>)> dispatched;
+  /// As DispatchOptions::before_call.
+  std::function<void(const OutgoingJob&)> calling;
 };
 
 /// Throws InputError, and has then submitted nothing, for a request or a batch with a mistake in it.

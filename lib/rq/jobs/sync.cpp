@@ -6,6 +6,7 @@
 
 #include "rq/jobs/bundle.hpp"
 #include "rq/jobs/endings.hpp"
+#include "rq/jobs/logs/files.hpp"
 #include "rq/jobs/reconcile.hpp"
 #include "rq/jobs/retry.hpp"
 #include "rq/jobs/setting_publisher.hpp"
@@ -109,6 +110,8 @@ class Synchroniser {
     }
     publish_current_settings(site_, interrupted_updates_);
     if (!to_cancel_.empty()) site_.scheduler().cancel(to_cancel_);
+    report.complaint = pass_on_holds(to_hold_, true);
+    report.complaint += pass_on_holds(to_release_, false);
     return report;
   }
 
@@ -188,6 +191,10 @@ class Synchroniser {
     auto attempts = attempts_before;
     Job job = before;
     reconcile(job, attempts, evidence, site.profile());
+    name_files(job, attempts, seen);
+    if (seen != nullptr && job.wants_hold && is_waiting(job.state) && !job.cancel_requested)
+      (*job.wants_hold ? to_hold_ : to_release_)[job.id] = {seen->token, seen->base_id, seen->job_id,
+                                                            seen->index, job.submitted};
     if (seen != nullptr && (seen->must_be_removed || (job.cancel_requested && !is_final(job.state)))) {
       to_cancel_.push_back({seen->token, seen->base_id, seen->job_id, seen->index, job.submitted});
     }
@@ -212,6 +219,39 @@ class Synchroniser {
       finished_[&site].tokens.insert(submission->token);
   }
 
+  void name_files(const Job& job, std::vector<Attempt>& attempts, const Observation* seen) {
+    for (Attempt& attempt : attempts) {
+      if (!job.submission || attempt.submission != job.submission || !attempt.output.empty()) continue;
+      const auto [patterns, is_new] = file_patterns_.try_emplace(*job.submission);
+      if (is_new) patterns->second = submission_files(ledger_, *job.submission);
+      JobFiles files =
+          files_in_submission(ledger_, job, patterns->second,
+                              {seen != nullptr ? std::string_view(seen->task_number) : "", attempt.run.node});
+      attempt.output = std::move(files.output);
+      attempt.error = std::move(files.error);
+    }
+  }
+
+  // The scheduler is told once, whatever it answers, so that its own commands can undo what rq's have done.
+  std::string pass_on_holds(const std::map<JobId, JobRef>& jobs, bool held) {
+    if (jobs.empty()) return "";
+    std::vector<JobRef> refs;
+    Selector selector;
+    for (const auto& [id, ref] : jobs) {
+      selector.ids.push_back(id);
+      refs.push_back(ref);
+    }
+    std::string complaint = site_.scheduler().set_hold(refs, held);
+    ledger_.transact([&] {
+      for (Job& job : live_jobs(ledger_, selector)) {
+        if (job.wants_hold != held) continue;
+        job.wants_hold.reset();
+        save_job(ledger_, job);
+      }
+    });
+    return complaint;
+  }
+
   void finish(const Site& site, Job& job, State previous, const std::vector<Attempt>& attempts) {
     finished_[&site].environments.insert(job.environment);
     if (is_final(previous) && previous != State::lost) return;
@@ -232,6 +272,9 @@ class Synchroniser {
   std::map<std::pair<SubmissionId, JobId>, std::vector<RecordedRun>> records_;
   Evidence evidence_;
   std::vector<JobRef> to_cancel_;
+  std::map<JobId, JobRef> to_hold_;
+  std::map<JobId, JobRef> to_release_;
+  std::map<SubmissionId, JobFiles> file_patterns_;
   std::vector<JobId> interrupted_updates_;
   /// What jobs that have ended leave in the spool.
   struct Leftovers {

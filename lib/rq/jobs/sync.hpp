@@ -23,6 +23,8 @@ struct SyncReport {
   std::vector<Observation> untracked_jobs;
   /// Tracked jobs of which the scheduler said nothing. Their ids may be other jobs' by now.
   std::set<JobId> unlisted;
+  /// What the scheduler said against holding or releasing jobs.
+  std::string complaint;
 };
 
 /// Lists the queue if `poll_interval` allows, and otherwise only settles unanswered submissions.
@@ -31,7 +33,8 @@ SyncReport sync_site(const Site& site);
 /// Gives back what dead processes had reserved, and looks up the submissions that had no answer.
 void settle_submissions(const Site& site);
 
-/// Asks about these jobs now, whatever `poll_interval` says, and cancels those that are to be cancelled.
+/// Asks about these jobs now, whatever `poll_interval` says, and cancels, holds or releases those that are
+/// marked for it.
 SyncReport look_up_jobs(const Site& site, std::vector<Job> jobs);
 
 JobRef ref_of(const Job& job, const SubmissionRecord* submission);

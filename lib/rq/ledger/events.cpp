@@ -30,8 +30,10 @@ std::vector<Event> select_events(Ledger& ledger, std::string_view rest, const Va
 }  // namespace
 
 void add_event(Ledger& ledger, const std::string& site, const Event& event) {
-  ledger.run("INSERT INTO event (site, time, kind, subject, message, detail) VALUES (?, ?, ?, ?, ?, ?)", site,
-             event.time, event.kind, event.subject, event.message, event.detail);
+  ledger.run(
+      "INSERT INTO event (site, time, kind, subject, message, detail, mailed, piped) VALUES (?, ?, ?, ?, ?, "
+      "?, ?7, ?7)",
+      site, event.time, event.kind, event.subject, event.message, event.detail, is_routine(event));
 }
 
 std::vector<Event> events_due(Ledger& ledger, const std::string& site, Outlet outlet) {

@@ -27,6 +27,8 @@ struct Event {
 enum class Outlet { output, mail, command };
 
 void add_event(Ledger& ledger, const std::string& site, const Event& event);
+/// Such an event shows in the status and the live view, and is no alert.
+inline bool is_routine(const Event& event) { return event.kind == "job_retried"; }
 
 // Lists of events are oldest first.
 

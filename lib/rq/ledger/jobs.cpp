@@ -96,6 +96,8 @@ void job_columns(AnyJob& job, JobRowExtras& extras, Visit column) {
   column("gate", job.gate);
   column("priority", job.priority);
   column("line", job.line);
+  column("wants_hold", job.wants_hold);
+  column("sent_directives", job.sent_directives);
 }
 
 // Each column's name put into `pattern`, with commas between.
@@ -146,8 +148,7 @@ std::optional<Job> only_job(Query rows) {
 constexpr std::string_view attempt_column_list =
     "started, ended, seen, elapsed_s, cores, gpus, hourly_charge, cpu_ms, queue, state, interrupted, "
     "exit_code, nodes, mem_bytes, time_s, peak_mem_bytes, submission, task_index, node_peak_mem_bytes, "
-    "gpu_ms, "
-    "peak_gpu_mem_bytes, billing, start_number, traced";
+    "gpu_ms, peak_gpu_mem_bytes, billing, start_number, traced, node, output, error";
 
 template <typename AnyAttempt, typename Use>
 void attempt_columns(AnyAttempt& attempt, Use use) {
@@ -155,7 +156,7 @@ void attempt_columns(AnyAttempt& attempt, Use use) {
   use(run.started, run.ended, attempt.seen, run.elapsed, run.cores, run.gpus, attempt.hourly_charge, run.cpu,
       attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit,
       run.peak_mem, attempt.submission, attempt.task_index, run.node_peak_mem, run.gpu_time, run.peak_gpu_mem,
-      run.billing, run.start_number, run.is_traced);
+      run.billing, run.start_number, run.is_traced, run.node, attempt.output, attempt.error);
 }
 
 Query select_with(Ledger& ledger, const std::string& sql, const Selector& selector) {
@@ -307,6 +308,10 @@ std::vector<JobId> selected_ids(Ledger& ledger, const Selector& selector) {
                     ledger.path().string()));
   }
   return selector.terms.empty() ? std::move(known) : select(selector);
+}
+
+bool has_selected_job(Ledger& ledger, const Selector& selector) {
+  return select_with(ledger, "SELECT 1 FROM job WHERE " + selector_sql(selector), selector).next();
 }
 
 std::map<State, Count> count_by_state(Ledger& ledger, const Selector& selector) {

@@ -51,6 +51,7 @@ std::vector<Job> selected_jobs(Ledger& ledger, const Selector& selector);
 std::vector<Job> live_jobs(Ledger& ledger, const Selector& selector);
 /// The ids of the selected jobs. Throws InputError if it names an id that the ledger lacks.
 std::vector<JobId> selected_ids(Ledger& ledger, const Selector& selector);
+bool has_selected_job(Ledger& ledger, const Selector& selector);
 std::map<State, Count> count_by_state(Ledger& ledger, const Selector& selector);
 
 /// Visits the selected jobs that waited or ran in the range, oldest first, with their attempts. The ledger is

@@ -23,6 +23,7 @@ constexpr auto reason_spellings = [] {
                                         {no_fit, "rq:no_fit", "fits no queue now"},
                                         {unanswered, "rq:unanswered", "no answer from the scheduler"},
                                         {throttle_full, "rq:throttle_full"},
+                                        {on_hold, "rq:on_hold"},
                                         {site_cap, "rq:site_cap"},
                                         {blocked, "rq:blocked"},
                                         {awaits_input, "rq:awaits_input"},

@@ -41,7 +41,7 @@ std::unique_ptr<Ledger> scratch_copy(Ledger& original) {
   original.transact([&] {
     scratch->transact([&] {
       for (const char* const table :
-           {"sqlite_sequence", "site", "revision", "pool", "pilot", "due_gate", "obstacle"})
+           {"sqlite_sequence", "site", "revision", "pool", "pilot", "due_gate", "obstacle", "outlook"})
         copy_rows(*scratch, original, table, "1");
       copy_jobs(*scratch, original, "FROM job INDEXED BY job_unsettled WHERE settled = 0");
     });

@@ -88,4 +88,16 @@ std::optional<bool> submission_is_needed(Ledger& ledger, const std::string& toke
       since, token);
 }
 
+void save_submission_files(Ledger& ledger, SubmissionId id, const JobFiles& files) {
+  ledger.run("UPDATE submission SET directory = ?, output = ?, error = ? WHERE id = ?", files.directory,
+             files.output, files.error, id);
+}
+
+JobFiles submission_files(Ledger& ledger, SubmissionId id) {
+  JobFiles files;
+  Query row = ledger.query("SELECT directory, output, error FROM submission WHERE id = ?", id);
+  if (row.next()) row.read(files.directory, files.output, files.error);
+  return files;
+}
+
 }  // namespace rq

@@ -80,6 +80,9 @@ struct Job {
   Count retries_left = 0;
 
   bool cancel_requested = false;
+  /// True if it is to be held, and false if it is to be released, until the scheduler has been told. A
+  /// deferred job stays in the ledger for as long as this is true.
+  std::optional<bool> wants_hold;
   /// Set while the scheduler does not list a job that it should, with the last listing before that.
   std::optional<Instant> missing_since;
   std::optional<Instant> last_seen;
@@ -99,10 +102,22 @@ struct Job {
   /// Among deferred jobs, the highest goes first.
   Count priority = 0;
   LineId line = unsorted_line;
+  /// The directives of its queue and class that the scheduler has it with; see jobs/update/directives.hpp.
+  std::string sent_directives;
   /// Its JobSpec; see jobs/spec.hpp.
   std::string encoded_spec;
 
   bool operator==(const Job&) const = default;
+};
+
+/// Where a job runs and writes. Empty is unknown.
+struct JobFiles {
+  std::string directory;
+  std::string output;
+  /// Empty if it is the same file.
+  std::string error;
+
+  bool operator==(const JobFiles&) const = default;
 };
 
 /// One run of a job. Its `run` has the grant filled in where the scheduler did not say what it billed.
@@ -115,6 +130,9 @@ struct Attempt {
   double hourly_charge = 0;
   std::optional<SubmissionId> submission;
   std::optional<Count> task_index;
+  /// As in JobFiles, and absolute.
+  std::string output;
+  std::string error;
 
   Seconds elapsed_at(Instant now) const { return run.elapsed + (run.ended || now < seen ? 0s : now - seen); }
   bool operator==(const Attempt&) const = default;

@@ -44,7 +44,7 @@ constexpr auto transitions = [] {
   const StateSet unanswered{submitting, lost, cancelled};
   return std::to_array<Transition>({
       {Trigger::reserved, {deferred}, {submitting}},
-      {Trigger::accepted, unanswered, {pending}},
+      {Trigger::accepted, unanswered, {pending, held}},
       {Trigger::returned, {submitting, lost}, {deferred}, true},
       {Trigger::rejected, {submitting, lost}, {rejected}, true},
       {Trigger::withdrawn, unanswered | StateSet{deferred}, {cancelled}, true},
@@ -87,6 +87,7 @@ void change_state(Job& job, StateChange change) {
   job.reason = std::move(change.reason);
   job.line = unsorted_line;
   job.ended = is_final(change.to) ? std::optional{change.time} : std::nullopt;
+  if (job.ended || change.to == State::running) job.wants_hold.reset();
   if (!job.ended) {
     job.settled = false;
     job.exit_code.reset();

@@ -8,7 +8,7 @@ namespace rq {
 
 std::string describe(const Reason& reason) {
   using enum Reason::Kind;
-  const std::string& detail = reason.detail;
+  std::string detail = one_line(reason.detail);
   switch (reason.kind) {
     case quoted: break;
     case limit_full: return "a limit is full";
@@ -16,6 +16,7 @@ std::string describe(const Reason& reason) {
     case awaits_input: return "waits for other jobs to write its input";
     case no_fit: return "fits no queue now";
     case throttle_full: return "its array's throttle is full";
+    case on_hold: return "on hold";
     case site_cap: return "the site takes no more jobs for now: " + detail;
     case blocked: return "cannot be sent for now: " + detail;
     case retry: return "retry after " + detail;

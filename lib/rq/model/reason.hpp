@@ -11,12 +11,15 @@ struct Reason {
   enum class Kind {
     /// `detail` is somebody else's words, usually the scheduler's. With none, there is no reason.
     quoted,
+    /// `detail` names the limit, where that is known.
     limit_full,
     awaits_parents,
     /// The same, and its input is measured when they have ended.
     awaits_input,
+    /// `detail` has the flags with which it would fit, if there are any.
     no_fit,
     throttle_full,
+    on_hold,
     /// The scheduler takes no more of this user's jobs for now; `detail` is what it said.
     site_cap,
     /// Something that the user or the site has to mend keeps it from being sent; `detail` says what.

@@ -21,10 +21,10 @@ Origin to_origin(std::string_view name) {
 
 std::string describe(const Grant& grant) {
   Strings parts{counted(grant.cores, "core")};
-  if (grant.mem) parts.push_back(format_bytes(*grant.mem));
+  if (grant.mem) parts.push_back(readable_bytes(*grant.mem));
   if (grant.gpus > 0)
     parts.push_back(counted(grant.gpus, grant.gpu_type.empty() ? "GPU" : grant.gpu_type + " GPU"));
-  if (grant.disk) parts.push_back(format_bytes(*grant.disk) + " of disk");
+  if (grant.disk) parts.push_back(readable_bytes(*grant.disk) + " of disk");
   if (grant.nodes > 1) parts.back() += " on each of " + counted(grant.nodes, "node");
   if (grant.layout.tasks.value_or(1) > 1) parts.push_back(counted(*grant.layout.tasks, "task"));
   if (grant.exclusive) parts.emplace_back("exclusive");

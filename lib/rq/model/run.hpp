@@ -46,12 +46,16 @@ struct Run {
   /// Of the task that had most.
   std::optional<Bytes> peak_gpu_mem;
 
+  /// Where it ran: "c1", or for several "c1,c2" or "c[1-2]".
+  std::string node;
+
   std::optional<Bytes> peak_on_a_node() const { return node_peak_mem ? node_peak_mem : peak_mem; }
   /// Takes what only the other record of the same run knows.
   void fill_gaps_from(const Run& other) {
     const auto fill = [&](auto... members) {
       ((this->*members = this->*members ? this->*members : other.*members), ...);
     };
+    if (node.empty()) node = other.node;
     // A node's peak only makes sense beside the total that it came with.
     if (!peak_mem || peak_mem == other.peak_mem) fill(&Run::node_peak_mem, &Run::even_node_peak_mem);
     fill(&Run::cores, &Run::gpus, &Run::nodes, &Run::mem, &Run::billing, &Run::start_number, &Run::cpu,

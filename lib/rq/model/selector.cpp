@@ -10,13 +10,33 @@
 namespace rq {
 namespace {
 
+// The whole value comes first, since a name may have a comma in it.
+Strings listed_globs(std::string_view value) {
+  Strings globs{std::string(value)};
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= value.size(); ++at) {
+    if (at < value.size() && value[at] == '[' && value.find(']', at + 2) != std::string_view::npos) {
+      at = value.find(']', at + 2);
+    } else if (at == value.size() ? start > 0 : value[at] == ',') {
+      if (at > start) globs.emplace_back(value.substr(start, at - start));
+      start = at + 1;
+    }
+  }
+  return globs;
+}
+
+const Strings& selector_keys() {
+  static const Strings keys{"class", "queue", "pool",   "name", "account", "user",
+                            "state", "key",   "job_id", "site", "source"};
+  return keys;
+}
+
 Selector::Term parse_term(std::string_view word) {
-  const Strings keys{"class", "queue", "pool",   "name", "account", "user",
-                     "state", "key",   "job_id", "site", "source"};
+  const Strings& keys = selector_keys();
   const auto [key, value] = split_once(word, '=');
   if (!has(keys, key)) throw InputError("cannot select jobs by " + in_quotes(key) + suggest(key, keys));
   if (value.empty()) throw InputError(fmt::format("{}= has no value; is a shell variable empty?", key));
-  if (key != "state") return {std::string(key), {std::string(value)}};
+  if (key != "state") return {std::string(key), listed_globs(value)};
 
   Selector::Term term{.key = "state"};
   for (const std::string_view state : split(value, ',')) {
@@ -70,6 +90,15 @@ Selector Selector::where(std::string key, Strings globs) const {
   Selector narrower = *this;
   narrower.terms.push_back({std::move(key), std::move(globs)});
   return narrower;
+}
+
+bool Selector::could_start_with(std::string_view word) {
+  if (contains(word, "=")) return has(selector_keys(), split_once(word, '=').first);
+  return word == "all" || word.find_first_not_of("0123456789,- \t\r\n") == std::string_view::npos;
+}
+
+std::string Selector::Term::text() const {
+  return key + "=" + (key == "state" ? join(globs, ",") : globs.front());
 }
 
 }  // namespace rq

@@ -23,6 +23,7 @@ bool within(const char* name, const char* key, const std::optional<T>& value, co
             Strings* reasons) {
   if (value && bounds.max && *value > *bounds.max) {
     tell(reasons, [&] {
+      if (std::string_view(key).ends_with("gpus") && *bounds.max == T{}) return std::string("it has no GPUs");
       return fmt::format("{} {} is over max_{} {}", name, amount_text(*value), key, amount_text(*bounds.max));
     });
     return false;
@@ -151,7 +152,7 @@ bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* r
   if (!queue.enabled) return refuse("it is not enabled");
   if (is_passed_over(resolved, queue)) {
     return refuse(!request.queues.empty()       ? "another queue was asked for"
-                  : !request.partitions.empty() ? "the script asks for another partition"
+                  : !request.partitions.empty() ? "another partition was asked for"
                                                 : "the class asks for another queue");
   }
   if (queue.hidden && !names_its_queue(resolved))

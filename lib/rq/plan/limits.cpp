@@ -181,6 +181,14 @@ Room LimitBook::room_for(const Labels& job, const Footprint& footprint, Strings*
   return room;
 }
 
+const Limit* LimitBook::limit_in_the_way(const Labels& job, const Footprint& footprint) const {
+  const Labels labels = completed(job);
+  for (const Entry& entry : entries_) {
+    if (room_in(entry, labels, footprint, nullptr) != Room::free) return entry.limit;
+  }
+  return nullptr;
+}
+
 const Limit* LimitBook::limit_needing_cores(const Labels& job) const {
   const Labels labels = completed(job);
   for (const Entry& entry : entries_) {

@@ -69,6 +69,8 @@ class LimitBook {
 
   /// Whether one more job can be admitted. `reasons` gets each limit in the way.
   Room room_for(const Labels& job, const Footprint& footprint, Strings* reasons = nullptr) const;
+  /// The first that has no room for the job; null if there is none.
+  const Limit* limit_in_the_way(const Labels& job, const Footprint& footprint) const;
   /// A limit on cores, or on what they cost, that covers these labels; null if there is none.
   const Limit* limit_needing_cores(const Labels& job) const;
   /// Until the next call, room_for() answers for a job that gives this back, and always lets it shrink.

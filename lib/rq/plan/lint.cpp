@@ -133,7 +133,7 @@ void check_live_queue(const Queue& queue, const std::vector<const Queue*>& shape
   const auto billed = shapes.front()->mem_per_core;
   if (billed && queue.mem_per_core > billed) {
     complain(fmt::format("mem_per_core is {}, but the scheduler adds cores above {}",
-                         format_bytes(*queue.mem_per_core), format_bytes(*billed)));
+                         readable_bytes(*queue.mem_per_core), readable_bytes(*billed)));
   }
   Strings types;
   for (const Queue* shape : shapes)

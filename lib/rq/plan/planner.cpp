@@ -181,9 +181,10 @@ Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolve
       if (Placement sent = place_beyond_bounds(profile, resolved, book); sent.queue != nullptr) return sent;
     }
     Placement nowhere{.reasons = reasons_against(profile, resolved, book, best)};
-    std::string change = smallest_change(profile, resolved);
-    nowhere.suggests_change = !change.empty();
-    if (nowhere.suggests_change) nowhere.reasons.push_back(std::move(change));
+    if (const auto change = smallest_change(profile, resolved)) {
+      nowhere.suggested_flags = change->flags;
+      nowhere.reasons.push_back(fmt::format("{} would fit queue {}", change->flags, change->queue));
+    }
     return nowhere;
   }
 
@@ -247,7 +248,7 @@ void check_queue_names(const Profile& profile, const Request& request) {
     if (!has(known, queue.partition)) known.push_back(queue.partition);
   }
   throw Error(
-      fmt::format("the script asks for the partition {}, which no queue uses{} (--queue overrides it)",
+      fmt::format("the job asks for the partition {}, which no queue uses{} (--queue overrides it)",
                   in_quotes(join(request.partitions, ",")), suggest(request.partitions.front(), known)),
       Exit::no_fit);
 }

@@ -29,8 +29,8 @@ struct Placement {
   std::int64_t fitting_queues = 0;
   /// Why it was not placed, or what was made smaller or dearer to place it.
   Strings reasons;
-  /// The last of `reasons` is a change to the request that would make it fit.
-  bool suggests_change = false;
+  /// A change to the request that would make it fit. The last of `reasons` then says so too.
+  std::string suggested_flags;
 
   Labels labels(const Request& request) const {
     return {queue->name,

@@ -65,7 +65,7 @@ JobExtent extent_of(const Profile& profile, const ResolvedRequest& resolved, con
 
 std::string with_unit(Count count, std::string_view unit) { return counted(count, unit); }
 std::string with_unit(Bytes bytes, std::string_view what) {
-  return fmt::format("{} of {}", format_bytes(bytes), what);
+  return fmt::format("{} of {}", readable_bytes(bytes), what);
 }
 std::string with_unit(Seconds time, std::string_view /*what*/) { return format_duration(time); }
 

@@ -81,6 +81,7 @@ Placement& best_of(std::vector<Placement>& candidates, const std::vector<RankKey
   left.reserve(candidates.size());
   for (Placement& candidate : candidates) left.push_back({&candidate});
   const Request& request = *resolved.request;
+  std::vector<std::pair<const Queue*, RankKey>> losses;
   for (const RankKey key : keys) {
     if (left.size() == 1) break;
     // A list of partitions is sent whole, so taking turns among them would only split an array.
@@ -92,14 +93,16 @@ Placement& best_of(std::vector<Placement>& candidates, const std::vector<RankKey
     for (Contender& contender : left) contender.score = score(key, *contender.placement, resolved, scale);
     const auto differs = [&](const Contender& contender) { return contender.score != left.front().score; };
     if (std::none_of(left.begin() + 1, left.end(), differs)) continue;
-    const Contender leader = *std::ranges::min_element(left, {}, &Contender::score);
+    const Score best = std::ranges::min_element(left, {}, &Contender::score)->score;
     std::erase_if(left, [&](const Contender& contender) {
-      if (contender.score == leader.score) return false;
-      if (on_loss) on_loss(*contender.placement->queue, why_it_lost(key, *leader.placement->queue));
+      if (contender.score == best) return false;
+      if (on_loss) losses.emplace_back(contender.placement->queue, key);
       return true;
     });
   }
   Placement& winner = *left.front().placement;
+  // The winner had the best score for every key, so it is what each of the others lost to.
+  for (const auto& [loser, key] : losses) on_loss(*loser, why_it_lost(key, *winner.queue));
   for (; on_loss && left.size() > 1; left.pop_back())
     on_loss(*left.back().placement->queue, winner.queue->name + " comes first in the profile");
   return winner;

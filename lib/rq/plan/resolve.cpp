@@ -81,7 +81,7 @@ std::optional<Bytes> apply_history(Evaluation& values, const Request& request, A
   if (!size.total_cores && wanted(size.auto_mem, values.origins.mem, Computed::mem, &Layer::auto_mem)) {
     const auto advice = advisor != nullptr ? advisor->mem(request.job_class, request.input)
                                            : Advisor::Advice<Bytes>{.basis = no_history};
-    explain("mem", advice, format_bytes);
+    explain("mem", advice, readable_bytes);
     if (advice.value) {
       overlay(size, {.mem = advice.value});
       values.origins.mem = Origin::learned;
@@ -130,7 +130,7 @@ void explain_request(const ResolvedRequest& resolved, Strings& steps) {
   const auto from = [](Origin origin) { return origin == Origin::none ? "built in" : name_of(origin); };
   Strings parts{fmt::format("{} ({})", counted(asked.cores, "core"), from(resolved.origins.cores))};
   parts.push_back(resolved.all_mem ? "all of a node's memory"
-                  : asked.mem ? fmt::format("{} ({})", format_bytes(*asked.mem), from(resolved.origins.mem))
+                  : asked.mem ? fmt::format("{} ({})", readable_bytes(*asked.mem), from(resolved.origins.mem))
                               : "memory left to the site");
   if (asked.gpus > 0)
     parts.push_back(fmt::format("{} ({})", counted(asked.gpus, "GPU"), from(resolved.origins.gpus)));
@@ -140,13 +140,13 @@ void explain_request(const ResolvedRequest& resolved, Strings& steps) {
   parts.push_back(asked.time
                       ? fmt::format("{} ({})", format_duration(*asked.time), from(resolved.origins.time))
                       : "time left to the site");
-  if (resolved.request->input) parts.push_back("input " + approximate_bytes(*resolved.request->input));
+  if (resolved.request->input) parts.push_back("input " + readable_bytes(*resolved.request->input));
   steps.push_back("request: " + join(parts, ", "));
 
   Strings changes;
   if (asked.mem && resolved.padded.mem != asked.mem) {
     changes.push_back(
-        fmt::format("memory {} -> {}", format_bytes(*asked.mem), format_bytes(*resolved.padded.mem)));
+        fmt::format("memory {} -> {}", readable_bytes(*asked.mem), readable_bytes(*resolved.padded.mem)));
   }
   if (asked.time && resolved.padded.time != asked.time) {
     changes.push_back(
@@ -154,7 +154,7 @@ void explain_request(const ResolvedRequest& resolved, Strings& steps) {
   }
   if (asked.disk && resolved.padded.disk != asked.disk) {
     changes.push_back(
-        fmt::format("disk {} -> {}", format_bytes(*asked.disk), format_bytes(*resolved.padded.disk)));
+        fmt::format("disk {} -> {}", readable_bytes(*asked.disk), readable_bytes(*resolved.padded.disk)));
   }
   steps.push_back("margin: " + (changes.empty() ? "none" : join(changes, ", ")));
 }
@@ -237,12 +237,12 @@ std::string class_definition(const Profile& profile, std::string_view job_class)
   Strings lines{"defaults: " + canonical_text(profile.defaults)};
   const Margin& margin = profile.margin;
   lines.push_back(fmt::format("margin: mem {}% + {} by {}, time {}% + {} by {}", margin.mem.fraction * 100,
-                              format_bytes(margin.mem.extra), format_bytes(margin.mem.step),
+                              readable_bytes(margin.mem.extra), readable_bytes(margin.mem.step),
                               margin.time.fraction * 100, format_duration(margin.time.extra),
                               format_duration(margin.time.step)));
   if (margin.pads_disk()) {
     lines.back() += fmt::format(", disk {}% + {} by {}", margin.disk.fraction * 100,
-                                format_bytes(margin.disk.extra), format_bytes(margin.disk.step));
+                                readable_bytes(margin.disk.extra), readable_bytes(margin.disk.step));
   }
   for (const JobClass* match : profile.classes.matching(job_class)) {
     const std::string values = canonical_text(match->layer);

@@ -70,7 +70,7 @@ void pay_for_memory(SentSize& sent, const Queue& queue, Strings* notes) {
   tell(notes, [&] {
     return fmt::format("{} from {} to {} to pay for {} at {} a core",
                        queue.discovered ? "the scheduler raises its cores" : "cores raised", before,
-                       grant.cores, format_bytes(*grant.mem), format_bytes(*queue.mem_per_core));
+                       grant.cores, readable_bytes(*grant.mem), readable_bytes(*queue.mem_per_core));
   });
 }
 

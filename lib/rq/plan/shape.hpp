@@ -9,7 +9,7 @@
 namespace rq {
 
 inline std::string amount_text(Count count) { return std::to_string(count); }
-inline std::string amount_text(Bytes bytes) { return format_bytes(bytes); }
+inline std::string amount_text(Bytes bytes) { return readable_bytes(bytes); }
 inline std::string amount_text(Seconds duration) { return format_duration(duration); }
 
 // Formats only when somebody is listening: most plans are not explained.

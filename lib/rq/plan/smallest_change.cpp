@@ -91,16 +91,16 @@ std::optional<Adjustment> adjust_to(ResolvedRequest resolved, const Queue& queue
 
 }  // namespace
 
-std::string smallest_change(const Profile& profile, const ResolvedRequest& resolved) {
-  std::optional<Adjustment> best;
-  std::string text;
+std::optional<RequestChange> smallest_change(const Profile& profile, const ResolvedRequest& resolved) {
+  std::optional<RequestChange> best;
+  double distance = 0;
   for (const Queue& queue : profile.queues) {
     const auto change = is_eligible(resolved, queue) ? adjust_to(resolved, queue, profile) : std::nullopt;
-    if (!change || (best && best->distance <= change->distance)) continue;
-    best = change;
-    text = fmt::format("{} would fit queue {}", join(best->flags, " "), queue.name);
+    if (!change || (best && distance <= change->distance)) continue;
+    best = {join(change->flags, " "), queue.name};
+    distance = change->distance;
   }
-  return text;
+  return best;
 }
 
 }  // namespace rq

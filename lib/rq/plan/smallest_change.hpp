@@ -6,7 +6,14 @@
 
 namespace rq {
 
-/// "--mem 1904M would fit queue small", for the queue that needs the least change; empty if there is none.
-std::string smallest_change(const Profile& profile, const ResolvedRequest& resolved);
+struct RequestChange {
+  /// "--mem 1904M".
+  std::string flags;
+  /// The queue that the job would then fit.
+  std::string queue;
+};
+
+/// For the queue that needs the least change, if there is one.
+std::optional<RequestChange> smallest_change(const Profile& profile, const ResolvedRequest& resolved);
 
 }  // namespace rq

@@ -85,7 +85,7 @@ void judge_pilots(PoolHealth& health, const Pool& pool, std::span<const PilotFat
 void note_refusal(PoolHealth& health, const Pool& pool, const std::string& message,
                   const PoolMoment& moment) {
   ++health.refusals;
-  back_off(health, pool, "the scheduler refused a pilot: " + message, moment);
+  back_off(health, pool, "the scheduler refused a pilot: " + one_line(message), moment);
 }
 
 void note_acceptance(PoolHealth& health) {

@@ -89,7 +89,7 @@ const char* name_of(Measure measure) {
 }
 
 std::string format_amount(Measure measure, double amount) {
-  if (measure == Measure::mem) return approximate_bytes(Bytes{round_up(amount)});
+  if (measure == Measure::mem) return readable_bytes(Bytes{round_up(amount)});
   std::string digits = fmt::format("{:.2f}", amount);
   digits.erase(digits.find_last_not_of('0') + 1);
   if (digits.ends_with('.')) digits.pop_back();

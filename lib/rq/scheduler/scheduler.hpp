@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "rq/base/error.hpp"
 #include "rq/input/text_reader.hpp"
 #include "rq/scheduler/types.hpp"
 
@@ -40,6 +41,12 @@ struct Traits {
   std::string sandbox;
   /// A directive that keeps a job waiting until the job whose id replaces "{}" has ended, if there is one.
   std::string after_job_directive;
+  /// As an element of Directives::options, what submits a job on hold.
+  std::string hold_directive;
+  /// An update can charge a job to another account.
+  bool updates_account = true;
+  /// It can run a Submission that is `interactive`.
+  bool runs_interactive = false;
 };
 
 /// One scheduler, for the current user. Queries throw UnreachableError rather than return what cannot be
@@ -69,6 +76,10 @@ class Scheduler {
 
   /// Changes nothing anywhere.
   virtual Invocation prepare(const Submission& submission) const = 0;
+  /// Where its jobs will run and write. The files are patterns, absolute or within that folder, with %A (the
+  /// submission's number), %a (the index), %j (Observation::task_number), %J (the job's whole id), %N (the
+  /// first node) and %%. Digits after the % give a width, to fill with zeros.
+  virtual JobFiles files_of(const Submission& submission) const = 0;
   /// Sends what `prepare` made, once. Whatever goes wrong is in the answer.
   virtual SubmitAnswer submit(const Submission& submission, const Invocation& invocation) = 0;
   /// The id of one task of an array, or of the only job if there is no index.
@@ -81,6 +92,15 @@ class Scheduler {
   virtual void cancel(std::span<const JobRef> jobs) = 0;
   /// Changes waiting jobs in place and returns the scheduler's complaints. Only `observe` tells what it did.
   virtual std::string update(std::span<const JobRef> jobs, const Change& change) = 0;
+  /// Whether `update` can give a waiting job this element of Directives::options, or take it away.
+  virtual bool can_edit(const std::string& /*option*/, bool /*removes*/) const { return false; }
+  /// Holds or releases waiting jobs, and returns the scheduler's complaints.
+  virtual std::string set_hold(std::span<const JobRef> jobs, bool held) = 0;
+  /// Stays with the interactive job that this process has submitted, and gives its exit status as a shell
+  /// would.
+  virtual int attend() { throw UnsupportedError("this scheduler runs no interactive jobs"); }
+  /// The next time at which nodes of this partition are taken out of service, if that is known.
+  virtual std::optional<TimeRange> next_maintenance(const std::string& /*partition*/) { return std::nullopt; }
 
   virtual void read_history(const HistoryQuery& query, const HistorySink& sink) = 0;
   virtual Topology topology() = 0;
@@ -118,6 +138,10 @@ struct Backend {
   void (*read_dump)(TextReader& dump, const HistorySink& sink) = nullptr;
   /// The variables that point its commands at one cluster or another.
   Strings cluster_variables;
+  /// The option of its submit command with which these words start.
+  TypedOption (*read_option)(std::span<const std::string> words) = nullptr;
+  /// For an Observation::reason. Null if its reasons are plain words already.
+  WaitCause (*explain_wait)(std::string_view reason) = nullptr;
 };
 
 }  // namespace rq

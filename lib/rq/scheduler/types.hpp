@@ -42,10 +42,44 @@ struct Directives {
   bool asks_for_own_path = false;
   /// A command line for /bin/sh, which stands in for a script.
   std::string command;
+  /// The scheduler's ids of the jobs that it is to wait for.
+  Strings dependencies;
   /// What goes back to the scheduler, in the user's order and with repeats: the options behind `size` and
   /// `features`, and all that rq has no member for.
   Strings options;
   Strings warnings;
+};
+
+/// One of the submit command's own options, as it was typed on rq's command line.
+struct TypedOption {
+  /// How many words it takes, with its values; 0 if the submit command has no such option.
+  std::size_t words = 0;
+  /// For Scheduler::read_directives().
+  std::string directive;
+};
+
+/// What a scheduler's reason for a wait comes to.
+struct WaitCause {
+  enum class Kind {
+    /// It starts by itself in time. `words` is what it waits for: "free nodes".
+    ordinary,
+    /// The same, unless the job alone is over the limit that `words` names.
+    limit,
+    /// The same, unless a maintenance is what keeps the nodes from it.
+    nodes_away,
+    /// `words` names an allocation that is used up.
+    allocation,
+    /// It cannot start as it is. `words` is what it asks for: "more time than its partition allows".
+    impossible,
+    /// A job that it depends on has ended in the wrong way.
+    broken_dependency,
+    /// Only the site's staff can release it.
+    staff_hold,
+    /// `words` are the scheduler's own, and empty if it gives none.
+    untranslated,
+  };
+  Kind kind = Kind::untranslated;
+  std::string words;
 };
 
 /// One call to the scheduler: a job, or an array of like jobs.
@@ -86,6 +120,10 @@ struct Submission {
   bool appends = false;
   /// Its jobs can wait in the ledger, so the submit command need not wait for a full scheduler.
   bool may_wait = false;
+  /// The job has this process's input and output; see Scheduler::attend().
+  bool interactive = false;
+  /// That job is a shell or the like on a terminal.
+  bool on_terminal = false;
 };
 
 /// A submission as the scheduler gets it. A dry run prints this, and a real one runs it.
@@ -167,6 +205,8 @@ struct Observation {
   bool settled = false;
   /// It has failed, but stays in the scheduler's queue until the caller cancels it.
   bool must_be_removed = false;
+  /// The number that a task of an array has beside its index, where the scheduler gives it one.
+  std::string task_number;
 
   /// The end of its last run or, if it had none, its own.
   std::optional<Instant> last_end() const { return runs.empty() ? ended : runs.back().ended; }
@@ -188,7 +228,7 @@ struct Status {
   std::string warning;
 };
 
-/// A new size for waiting jobs that were all submitted alike.
+/// A new size, place or terms for waiting jobs that were all submitted alike.
 struct Change {
   /// As counted. They tell which parts change, and `sent` has the values to send for those.
   Grant from;
@@ -203,6 +243,8 @@ struct Change {
   SentSize sent;
   /// Some of `directives` follow the job's size, so they may differ although its queue is the same.
   bool directives_follow_size = false;
+  /// Options that have been added to `directives` or have left it, and that Scheduler::can_edit() allows.
+  Strings edited;
 
   bool operator==(const Change&) const = default;
 };

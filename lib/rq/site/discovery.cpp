@@ -103,12 +103,12 @@ std::string discover_profile_text(const Site& site) {
   return text;
 }
 
-Profile discovered_profile(const Site& site, bool may_cache) {
+Profile discovered_profile(const Site& site, bool may_cache, Seconds oldest) {
   const ClusterCache cache = cache_for(site);
   const Path name = cache_name(site);
   const auto entry = cache.find(name);
   auto cached = entry ? usable_profile(entry->text, cache.path_of(name)) : std::nullopt;
-  if (cached && entry->age < lifetime_of(*cached)) return std::move(*cached);
+  if (cached && entry->age < std::min(oldest, lifetime_of(*cached))) return std::move(*cached);
   std::string text;
   try {
     text = describe_live_site(site);

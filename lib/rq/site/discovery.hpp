@@ -10,6 +10,6 @@ namespace rq {
 std::string discover_profile_text(const Site& site);
 
 /// The same as a profile, from the cache while that is fresh or the scheduler does not answer.
-Profile discovered_profile(const Site& site, bool may_cache);
+Profile discovered_profile(const Site& site, bool may_cache, Seconds oldest = max_duration);
 
 }  // namespace rq

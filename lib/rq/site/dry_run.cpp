@@ -35,6 +35,7 @@ class DryRunScheduler : public StandInScheduler {
       Observation& seen = status.jobs.emplace_back(
           Observation{.token = job.token, .base_id = job.base_id, .job_id = job.job_id, .index = job.index});
       seen.state = known.back().cancel_requested ? State::cancelled : State{known.back().state};
+      if (const auto found = holds_.find(job.job_id); found != holds_.end()) seen.state = found->second;
       if (const auto found = updates_.find(job.job_id); found != updates_.end()) {
         const Grant& to = found->second.to;
         seen.partition = found->second.to_partition;
@@ -51,6 +52,11 @@ class DryRunScheduler : public StandInScheduler {
     return "";
   }
 
+  std::string set_hold(std::span<const JobRef> jobs, bool held) override {
+    for (const JobRef& job : jobs) holds_[job.job_id] = held ? State::held : State::pending;
+    return "";
+  }
+
   Topology topology() override { throw UnsupportedError("a dry run takes no samples"); }
   QueueSample sample_queue() override { throw UnsupportedError("a dry run takes no samples"); }
   std::vector<LiveLoad> live_load(std::span<const JobRef> /*jobs*/) override { return {}; }
@@ -60,6 +66,7 @@ class DryRunScheduler : public StandInScheduler {
   std::shared_ptr<Ledger> scratch_;
   std::function<void(const Invocation&)> preview_;
   std::map<std::string, Change> updates_;
+  std::map<std::string, State> holds_;
 };
 
 // `parts` has the scratch ledger already.

@@ -152,6 +152,10 @@ std::shared_ptr<Ledger> open_ledger(const SiteOptions& options, const Profile& p
                                                                    : Ledger::Access::read);
 }
 
+const Backend& backend_for(const SiteOptions& options, const Profile& profile) {
+  return find_backend(profile.site, *open_ledger(options, profile));
+}
+
 Site open_site(const SiteOptions& options, Reach reach, Profile written) {
   const auto profile = std::make_shared<Profile>(std::move(written));
   const SiteSettings& settings = profile->site;

@@ -43,6 +43,9 @@ Profile load_profile(const SiteOptions& options);
 /// Its file is not touched before the first statement.
 std::shared_ptr<Ledger> open_ledger(const SiteOptions& options, const Profile& profile);
 
+/// The kind of scheduler that opening the site would find. Throws UnreachableError.
+const Backend& backend_for(const SiteOptions& options, const Profile& profile);
+
 /// A scheduler that is missing or silent becomes the site's outage(), so that what the ledger knows can still
 /// be used. A site without a name then takes the one that the ledger met last, or else `any_site`.
 Site open_site(const SiteOptions& options, Reach reach, Profile written);

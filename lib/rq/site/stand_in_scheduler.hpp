@@ -25,6 +25,10 @@ class StandInScheduler : public Scheduler {
     return real().read_environment(environment);
   }
   Invocation prepare(const Submission& submission) const override { return real().prepare(submission); }
+  JobFiles files_of(const Submission& submission) const override { return real().files_of(submission); }
+  bool can_edit(const std::string& option, bool removes) const override {
+    return real().can_edit(option, removes);
+  }
   std::string job_id(std::string_view base_id, std::optional<Count> index) const override {
     return real().job_id(base_id, index);
   }
@@ -37,6 +41,7 @@ class StandInScheduler : public Scheduler {
   Status observe(const StatusQuery& /*query*/) override { refuse(); }
   void cancel(std::span<const JobRef> /*jobs*/) override { refuse(); }
   std::string update(std::span<const JobRef> /*jobs*/, const Change& /*change*/) override { refuse(); }
+  std::string set_hold(std::span<const JobRef> /*jobs*/, bool /*held*/) override { refuse(); }
   void read_history(const HistoryQuery& /*query*/, const HistorySink& /*sink*/) override { refuse(); }
   Topology topology() override { refuse(); }
   QueueSample sample_queue() override { refuse(); }

@@ -117,7 +117,7 @@ ClassAdvice AdviceSource::for_input(const SiteClass& job_class, std::optional<By
   });
   const RunShape latest = RunShape::of(history.back());
   if (advice.mem.amount)
-    lower_to(advice.mem, most_that_fits(job_class, latest, *advice.mem.amount), format_bytes);
+    lower_to(advice.mem, most_that_fits(job_class, latest, *advice.mem.amount), readable_bytes);
   if (advice.time.amount)
     lower_to(advice.time, most_that_fits(job_class, latest, *advice.time.amount), format_duration);
   return advice;

@@ -14,12 +14,6 @@ namespace {
 
 constexpr std::string_view unknown_mark = "-";
 
-std::string readable_bytes(Bytes bytes) {
-  const std::string exact = format_bytes(bytes);
-  // People ask for 128000M and should recognise it; nobody asks for 123456K.
-  return exact.size() <= (bytes.count() % MiB.count() == 0 ? 7 : 4) ? exact : approximate_bytes(bytes);
-}
-
 std::string readable_duration(Seconds duration) {
   const std::string exact = format_duration(duration);
   return exact.size() <= std::string_view("23h59m59s").size() ? exact : approximate_duration(duration);
@@ -55,7 +49,7 @@ std::string readable(const Cell& cell, ColumnKind kind) {
   if (const auto* text = std::get_if<std::string_view>(&cell.value())) return printable(*text);
   if (const auto* truth = std::get_if<bool>(&cell.value())) return *truth ? "yes" : "no";
   const auto* list = std::get_if<const Strings*>(&cell.value());
-  if (list != nullptr && !(*list)->empty()) return printable(join(**list, list_separator));
+  if (list != nullptr && !(*list)->empty()) return printable(one_line(join(**list, list_separator)));
   return std::string(unknown_mark);
 }
 
@@ -64,7 +58,7 @@ Style style_of_status(std::string_view status) {
     return std::ranges::find(words, status) != words.end();
   };
   if (among({"placed", "running", "completed", "ok"})) return Style::good;
-  if (among({"full", "deferred", "submitting", "pending", "aligned", "paused"})) return Style::warning;
+  if (among({"full", "deferred", "submitting", "pending", "held", "paused"})) return Style::warning;
   if (among({"no_fit", "failed", "timeout", "out_of_memory", "rejected", "lost"})) return Style::bad;
   return status == "cancelled" ? Style::dim : Style::plain;
 }

@@ -46,9 +46,9 @@ void erase_progress() {
   _exit(128 + SIGPIPE);
 }
 
-std::size_t error_terminal_width() {
+std::size_t terminal_width(int descriptor) {
   winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 std::string_view escape_of(Style style) {
@@ -94,6 +94,8 @@ void Console::print_line(std::string_view text) {
   print("\n");
 }
 
+std::size_t Console::width() const { return terminal_width(STDOUT_FILENO); }
+
 void Console::flush() {
   if (capturing_ || buffer_.empty()) return;
   if (interactive_) erase_progress();
@@ -127,7 +129,7 @@ void Progress::show(Count done, std::optional<double> fraction) {
   next_draw_ = watch_.elapsed() + 100ms;
   std::string line = fmt::format("{} {}", printable(label_), done);
   // A line that wraps could not be erased.
-  const std::size_t columns = error_terminal_width();
+  const std::size_t columns = terminal_width(STDERR_FILENO);
   const std::size_t used = display_width(line);
   if (used >= columns) return;
   constexpr std::size_t bar_width = 24;

@@ -37,6 +37,10 @@ class Console {
 
   /// Standard output is a terminal that can draw.
   bool is_terminal() const { return terminal_; }
+  /// It is a terminal of any kind, so control characters would act on it.
+  bool is_interactive() const { return interactive_; }
+  /// That of a terminal, and otherwise 80.
+  std::size_t width() const;
   /// The locale allows block characters.
   bool has_unicode() const { return unicode_; }
   std::string styled(std::string_view text, Style style) const;

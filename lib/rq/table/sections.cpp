@@ -66,6 +66,9 @@ void print_sections(const std::vector<Section>& sections, const OutputOptions& o
       if (output.header && std::exchange(follows_text, true)) console.print_line();
     }
     print(columns, {&section, 1});
+    for (const std::string& remark :
+         output.format == Format::text && output.header ? section.remarks : Strings{})
+      console.print_line("  " + remark);
   }
 }
 

@@ -20,6 +20,8 @@ struct Section {
   std::string type;
   std::vector<Column> columns;
   std::vector<Record> records;
+  /// Printable lines under its table in aligned text.
+  Strings remarks;
 
  protected:
   void add_record(const void* row, bool in_text);

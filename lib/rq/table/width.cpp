@@ -7,6 +7,8 @@
 
 #include <utf8.h>
 
+#include "rq/base/strings.hpp"
+
 namespace rq {
 namespace {
 
@@ -49,6 +51,22 @@ std::size_t display_width(std::string_view text) {
     if (!is_within(code, zero_width)) width += is_within(code, double_width) ? 2 : 1;
   }
   return width;
+}
+
+std::size_t fitting_length(std::string_view text, std::size_t columns) {
+  std::size_t end = 0;
+  for (std::size_t used = 0; end < text.size();) {
+    const std::size_t length = std::max<std::size_t>(utf8_length(text.substr(end)), 1);
+    used += display_width(text.substr(end, length));
+    if (used > columns) break;
+    end += length;
+  }
+  return end;
+}
+
+std::string cut_to_width(std::string_view text, std::size_t columns) {
+  if (display_width(text) <= columns) return std::string(text);
+  return std::string(text.substr(0, fitting_length(text, std::max<std::size_t>(columns, 2) - 2))) + "..";
 }
 
 }  // namespace rq

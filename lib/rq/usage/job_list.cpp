@@ -4,6 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/shell.hpp"
+#include "rq/jobs/logs/files.hpp"
+#include "rq/jobs/spec.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
 
@@ -43,7 +46,7 @@ Count uncounted_runs(const ListedJob& row) {
 std::string describe_attempt(const Attempt& attempt, std::size_t number, Instant now) {
   const Run& run = attempt.run;
   return fmt::format("attempt {} in queue {}: {}{}, {}, {}", number, attempt.queue,
-                     counted(run.cores.value_or(0), "core"), run.mem ? ", " + format_bytes(*run.mem) : "",
+                     counted(run.cores.value_or(0), "core"), run.mem ? ", " + readable_bytes(*run.mem) : "",
                      format_duration(attempt.elapsed_at(now)),
                      run.state == State::pending ? "requeued" : name_of(run.state));
 }
@@ -123,18 +126,52 @@ Columns<ListedJob> job_list_columns() {
       {"changes", text, "Updates, retries and cancellations, oldest first", dated_changes, false},
       {"peak_gpu_mem_bytes", bytes, "The most GPU memory that one task had", &ListedJob::peak_gpu_mem, false},
       {"uncounted_runs", count, "Starts that the scheduler counted and rq did not see", uncounted_runs,
+       false},
+      {"output", text, "The file with its output",
+       [](const ListedJob& row) -> Cell { return row.files().output; }, false},
+      {"error", text, "The file with its errors, which may be the same",
+       [](const ListedJob& row) -> Cell {
+         return row.files().error.empty() ? row.files().output : row.files().error;
+       },
+       false},
+      {"directory", text, "The folder in which it runs",
+       [](const ListedJob& row) -> Cell { return row.files().directory; }, false},
+      {"command", text, "Its script or command, with the arguments", &ListedJob::command, false},
+      {"node", text, "Where its latest attempt ran", &ListedJob::node, false},
+      {"why", text, "Why it waits or did not succeed, and what to do",
+       [](const ListedJob& row) -> Cell { return row.why().sentence; }, false},
+      {"priority", count, "Its place among deferred jobs; the highest goes first", of_job<&Job::priority>,
        false}};
 }
 
-void list_jobs(Ledger& ledger, const Scope& scope, const std::function<void(const ListedJob&)>& visit) {
-  visit_jobs(ledger, scope.selector, scope.range, [&](const Job& job, const std::vector<Attempt>& attempts) {
-    ListedJob row{ledger, job, attempts};
-    for (const Attempt& attempt : attempts) add_usage(row, attempt, scope.now);
-    visit(row);
-  });
+const JobFiles& ListedJob::files() const {
+  return known_files ? *known_files : known_files.emplace(latest_files(ledger, job, attempts));
 }
 
-std::string story_of(const ListedJob& row, Instant now) {
+const Why& ListedJob::why() const {
+  return known_why ? *known_why : known_why.emplace(explainer.why(job, attempts));
+}
+
+std::string ListedJob::command() const {
+  const auto spec = stored_spec(ledger, job);
+  if (!spec) return "";
+  if (spec->interpreter.empty()) return shell_join(spec->arguments);
+  return shell_join(concat({spec->script_name.empty() ? job.name : spec->script_name}, spec->arguments));
+}
+
+Count list_jobs(Ledger& ledger, const Scope& scope, const std::function<void(const ListedJob&)>& visit) {
+  Explainer explainer(ledger, scope.now);
+  Count jobs = 0;
+  visit_jobs(ledger, scope.selector, scope.range, [&](const Job& job, const std::vector<Attempt>& attempts) {
+    ListedJob row{ledger, job, attempts, explainer};
+    for (const Attempt& attempt : attempts) add_usage(row, attempt, scope.now);
+    visit(row);
+    ++jobs;
+  });
+  return jobs;
+}
+
+Strings history_of(const ListedJob& row, Instant now) {
   const Job& job = row.job;
   std::vector<JobChange> steps{{job.submitted, "submitted"}};
   for (JobChange& change : changes_of(row.ledger, job.id)) steps.push_back(std::move(change));
@@ -142,18 +179,23 @@ std::string story_of(const ListedJob& row, Instant now) {
     steps.push_back({row.attempts[at].run.started, describe_attempt(row.attempts[at], at + 1, now)});
   }
   std::ranges::stable_sort(steps, {}, &JobChange::time);
-  const std::string reason = describe(job.reason);
-  Strings lines{fmt::format("Job {}: {}{}", job.id, name_of(job.state),
-                            reason.empty() ? "" : " (" + printable(reason) + ")")};
+  Strings lines;
   if (const auto revision = job.revision ? find_revision(row.ledger, *job.revision) : std::nullopt) {
-    lines.push_back(fmt::format("  sized by revision {} of class {}, from {}", revision->number,
+    lines.push_back(fmt::format("sized by revision {} of class {}, from {}", revision->number,
                                 printable(job.job_class), format_instant(revision->created)));
   }
   if (const Count missed = uncounted_runs(row); missed > 0)
-    lines.push_back(fmt::format("  not counted: {} that rq did not see", counted(missed, "earlier run")));
+    lines.push_back(fmt::format("not counted: {} that rq did not see", counted(missed, "earlier run")));
   for (const JobChange& step : steps)
-    lines.push_back(fmt::format("  {}  {}", format_instant(step.time), printable(step.what)));
-  return join(lines, "\n");
+    lines.push_back(fmt::format("{}  {}", format_instant(step.time), printable(step.what)));
+  return lines;
+}
+
+std::string story_of(const ListedJob& row, Instant now) {
+  const std::string reason = describe(row.job.reason);
+  return fmt::format("Job {}: {}{}\n  {}", row.job.id, name_of(row.job.state),
+                     reason.empty() ? "" : " (" + printable(reason) + ")",
+                     join(history_of(row, now), "\n  "));
 }
 
 }  // namespace rq

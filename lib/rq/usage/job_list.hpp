@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "rq/jobs/why/why.hpp"
 #include "rq/ledger/scope.hpp"
 #include "rq/model/job.hpp"
 #include "rq/table/columns.hpp"
@@ -17,6 +18,7 @@ struct ListedJob {
   Ledger& ledger;
   const Job& job;
   const std::vector<Attempt>& attempts;
+  Explainer& explainer;
   std::optional<Seconds> elapsed;
   std::optional<Milliseconds> cpu;
   std::optional<Bytes> peak_mem;
@@ -24,12 +26,29 @@ struct ListedJob {
   std::optional<double> core_hours = 0;
   double gpu_hours = 0;
   double charge = 0;
+
+  /// These are looked up once.
+  const JobFiles& files() const;
+  const Why& why() const;
+  /// The script and its arguments, or the command, as a shell would take it.
+  std::string command() const;
+  /// Of its latest attempt.
+  std::string_view node() const {
+    return attempts.empty() ? std::string_view{} : std::string_view(attempts.back().run.node);
+  }
+
+  mutable std::optional<JobFiles> known_files;
+  mutable std::optional<Why> known_why;
 };
 
 Columns<ListedJob> job_list_columns();
-void list_jobs(Ledger& ledger, const Scope& scope, const std::function<void(const ListedJob&)>& visit);
+/// Returns how many there were.
+Count list_jobs(Ledger& ledger, const Scope& scope, const std::function<void(const ListedJob&)>& visit);
 
-/// Printable lines on its state, attempts and changes.
+/// Printable lines on its attempts and changes, oldest first.
+Strings history_of(const ListedJob& row, Instant now);
+
+/// Those, under its state.
 std::string story_of(const ListedJob& row, Instant now);
 
 }  // namespace rq

@@ -34,6 +34,7 @@ Strings sound_alerts(const Site& site, const PassReport& report) {
 
 News peek_news(const Site& site, const PassReport& report, const Strings& undelivered) {
   News news{.events = events_due(site.ledger(), site.name(), Outlet::output)};
+  std::erase_if(news.events, is_routine);
   for (const auto& [topic, faults] : faults_by_topic(site, report, undelivered))
     news.faults.insert(news.faults.end(), faults.begin(), faults.end());
   return news;
@@ -46,6 +47,7 @@ News take_news(const Site& site, const PassReport& report, const Strings& undeli
       news.faults.push_back(std::move(fault));
   }
   news.events = take_unshown_events(site.ledger(), site.name());
+  std::erase_if(news.events, is_routine);
   return news;
 }
 

@@ -6,6 +6,7 @@
 #include "rq/jobs/sync.hpp"
 #include "rq/jobs/update/stale.hpp"
 #include "rq/jobs/waiting/release.hpp"
+#include "rq/jobs/why/outlook.hpp"
 #include "rq/ledger/sites.hpp"
 
 namespace rq {
@@ -40,6 +41,7 @@ PassReport run_pass(const Site& site, PassScope scope, const DemandSource& deman
     if (site.profile().site.adopt) try_step(report, [&] { adopt_jobs(site, synced); });
     if (scope == PassScope::everything) try_step(report, [&] { sample_cluster(site); });
     try_step(report, [&] { refresh_stale_jobs(site, synced.unlisted); });
+    try_step(report, [&] { review_waits(site); });
   }
   synced.untracked_jobs = {};
   record_pass(site.ledger(), site.name(), site.now());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -47,9 +48,11 @@ std::string describe(const SchedulerOutage& outage) {
 
 Strings commonest_reasons(const QueueStatus& queue) {
   constexpr std::size_t most = 4;
+  std::map<std::string, Count> by_words;
+  for (const auto& [reason, waiting] : queue.reasons) by_words[describe(reason)] += waiting;
   std::vector<std::pair<Count, std::string>> sorted;
-  sorted.reserve(queue.reasons.size());
-  for (const auto& [reason, waiting] : queue.reasons) sorted.emplace_back(waiting, describe(reason));
+  sorted.reserve(by_words.size());
+  for (const auto& [words, waiting] : by_words) sorted.emplace_back(waiting, words);
   std::ranges::sort(sorted, [](const auto& left, const auto& right) {
     return left.first != right.first ? left.first > right.first : left.second < right.second;
   });
@@ -94,8 +97,9 @@ Section queue_section(const std::vector<QueueStatus>& queues, std::optional<Seco
         std::ranges::any_of(queues, &QueueStatus::stale_count)},
        {"age_s", duration, "Time since the scheduler was asked", [age](const QueueStatus&) { return age; },
         false},
-       {"reasons", text, "Why jobs wait", commonest_reasons}});
+       {"reasons", text, "Why jobs wait", commonest_reasons, false}});
   for (const QueueStatus& queue : queues) section.add(queue, !queue.jobs.empty());
+  section.remarks = wait_lines(queues);
   return section;
 }
 
@@ -145,6 +149,35 @@ Section event_section(const std::vector<Event>& events) {
   for (const Event& event : events)
     section.add(event, !is_about_a_job(event) || later_jobs-- <= most_job_events_in_text);
   return section;
+}
+
+Section class_section(const std::vector<ClassProgress>& classes) {
+  constexpr std::size_t most_in_text = 10;
+  using enum ColumnKind;
+  SectionOf<ClassProgress> section(
+      "class", {{"name", text, "", &ClassProgress::name},
+                {"running", count, "", &ClassProgress::running},
+                {"progress", text, "How far a class has come, in words",
+                 [](const ClassProgress& jobs) { return describe(jobs); }},
+                {"jobs", count, "The jobs of a class's latest run", &ClassProgress::total, false},
+                {"completed", count, "Those that have succeeded", &ClassProgress::completed, false},
+                {"failed", count, "Those that ended badly", &ClassProgress::failed, false},
+                {"cancelled", count, "Those that were cancelled", &ClassProgress::cancelled, false},
+                {"left_s", duration, "The time that the rest will take, at the pace so far",
+                 &ClassProgress::time_left, false}});
+  for (const ClassProgress& jobs : classes) section.add(jobs, section.records.size() < most_in_text);
+  return section;
+}
+
+Strings wait_lines(const std::vector<QueueStatus>& queues) {
+  constexpr std::size_t most_for_a_queue = 4;
+  Strings lines;
+  for (const QueueStatus& queue : queues) {
+    for (const std::string& wait :
+         std::span(queue.waits).first(std::min(queue.waits.size(), most_for_a_queue)))
+      lines.push_back(printable(queue.name.empty() ? wait : fmt::format("in {}, {}", queue.name, wait)));
+  }
+  return lines;
 }
 
 }  // namespace rq

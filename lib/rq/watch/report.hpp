@@ -29,6 +29,9 @@ std::optional<double> share_taken(const LimitUse& use);
 /// Jobs by queue and state, what they hold, and why they wait. `age` is that of the data.
 Section queue_section(const std::vector<QueueStatus>& queues, std::optional<Seconds> age);
 
+/// Why jobs wait, in words, to go under that table.
+Strings wait_lines(const std::vector<QueueStatus>& queues);
+Section class_section(const std::vector<ClassProgress>& classes);
 Section limit_section(const std::vector<LimitUse>& uses);
 
 Section process_section(const std::vector<ProcessStatus>& processes);

@@ -5,6 +5,7 @@
 #include "rq/alerts/heartbeat.hpp"
 #include "rq/jobs/commitments.hpp"
 #include "rq/jobs/update/stale.hpp"
+#include "rq/jobs/why/why.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/lines.hpp"
 #include "rq/ledger/sites.hpp"
@@ -54,7 +55,8 @@ SiteStatus site_status(const Site& site, const PoolsReport& tended, std::optiona
                     .queues = queue_statuses(site),
                     .pools = pool_statuses(site, tended),
                     .events = recent ? recent_events(ledger, site.name(), now - recent->within, recent->most)
-                                     : events_due(ledger, site.name(), Outlet::output)};
+                                     : events_due(ledger, site.name(), Outlet::output),
+                    .classes = class_progress(site)};
   if (!site.profile().limits.empty()) status.limits = current_book(site, now).uses();
   for (const Heartbeat& heartbeat : site_heartbeats(ledger, site.name())) {
     status.processes.push_back({.name = heartbeat.name,
@@ -85,6 +87,13 @@ std::vector<QueueStatus> queue_statuses(const Site& site) {
     add_holding(named(waiting.queue),
                 {.state = State::deferred, .reason = waiting.reason, .jobs = waiting.jobs});
   for (const StaleJobs& stale : stale_jobs(site)) named(stale.queue).stale[stale.job_class] += stale.waiting;
+  Explainer explainer(site.ledger(), site.now());
+  for (QueueStatus& queue : queues) {
+    std::vector<std::pair<Reason, Count>> sorted(queue.reasons.begin(), queue.reasons.end());
+    std::ranges::stable_sort(sorted, std::greater{}, &std::pair<Reason, Count>::second);
+    for (const auto& [reason, jobs] : sorted)
+      queue.waits.push_back(explainer.count_waiting(site.name(), reason, jobs));
+  }
   return queues;
 }
 

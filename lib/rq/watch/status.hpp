@@ -11,6 +11,7 @@
 #include "rq/plan/limits.hpp"
 #include "rq/pools/status.hpp"
 #include "rq/site/site.hpp"
+#include "rq/watch/progress.hpp"
 
 namespace rq {
 
@@ -26,6 +27,8 @@ struct QueueStatus {
   std::map<std::string, Count> stale;
   /// How many wait for each reason.
   std::map<Reason, Count> reasons;
+  /// The same in words for people, the commonest first.
+  Strings waits;
 
   Count count(State state) const;
   Count stale_count() const;
@@ -60,6 +63,7 @@ struct SiteStatus {
   std::vector<PoolStatus> pools;
   std::vector<ProcessStatus> processes;
   std::vector<Event> events;
+  std::vector<ClassProgress> classes;
   /// The ledger's other sites that have unfinished jobs.
   Strings other_busy_sites;
 };

@@ -54,17 +54,18 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
       throw Error(fmt::format("{} had not ended after {}", counted(unfinished(), "job"),
                               format_duration(*options.timeout)));
     }
+    if (options.meanwhile) options.meanwhile();
     // Quick at first, for short jobs; a wait of hours has no need to ask every few seconds.
     const Milliseconds pause = std::clamp<Milliseconds>(waited() / 10, 50ms, 30s);
     if (waited() < next_pass) {
-      clock->sleep_for(std::min<Milliseconds>(next_pass - waited(), 1s));
+      clock->sleep_for(std::min<Milliseconds>(next_pass - waited(), options.meanwhile ? 200ms : 1s));
       continue;
     }
     if (silent) reopen();
     const PassReport report = run_pass(site, PassScope::jobs);
     // A job that is blocked may wait until the user acts.
     for (const Event& event : events_after(site.ledger(), site.name(), last_event)) {
-      if (event.kind == "job_blocked") site.note(event.message);
+      if (event.kind == "job_blocked" || event.kind == "job_stuck") site.note(event.message);
       last_event = event.id;
     }
     // Ride out a scheduler that restarts, and give up on one that stays away.

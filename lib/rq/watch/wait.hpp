@@ -13,6 +13,8 @@ struct WaitOptions {
   std::optional<Seconds> timeout;
   /// Opens the site afresh, which is tried before each pass for as long as it has an outage().
   std::function<Site()> reopen;
+  /// Called a few times a second, if it is given.
+  std::function<void()> meanwhile;
 };
 
 struct WaitResult {

@@ -8,6 +8,8 @@
 
 namespace rq {
 
+struct OutgoingJob;
+
 struct DispatchOptions {
   /// With a bundle, jobs get this process's environment. New jobs without one cannot wait.
   const Bundle* bundle = nullptr;
@@ -17,6 +19,8 @@ struct DispatchOptions {
   std::function<void()> guard;
   /// Gets each new job, in the transaction that adds it to the ledger.
   std::function<void(const Job&)> on_added;
+  /// Gets the first job of each call, just before it.
+  std::function<void(const OutgoingJob&)> before_call;
   /// Told after each call how many jobs it was for.
   std::function<void(Count)> on_sent;
   /// Those that the pass knows of. The Dispatcher has its own otherwise, which starts empty.

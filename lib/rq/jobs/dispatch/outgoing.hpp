@@ -37,6 +37,8 @@ struct OutgoingJob {
   Count row = 1;
   /// Set once it is to be sent.
   SentSize size_to_send;
+  /// The call that it is in submits it on hold.
+  bool goes_held = false;
   /// For a new job; null if it waits for none.
   std::shared_ptr<const Parents> parents;
   /// It was in the ledger before this command or pass.

@@ -58,6 +58,7 @@ std::vector<SubmitGroup> regroup(const Site& site, SubmitGroup group, Count most
   for (SubmitGroup& part : groups) {
     const bool waits = only_first && &part != groups.data();
     if (!waits) open_submission(site, part, group.record.recorded, false);
+    if (!waits) record_files(site, part);
     for (const SubmitGroup::Member& member : part.members) {
       if (waits) wait_for_throttle(site, *member.outgoing, environment);
       save_job(site.ledger(), member.outgoing->job);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rq/jobs/endings.hpp"
+#include "rq/jobs/update/directives.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
@@ -54,6 +55,7 @@ std::vector<SubmitGroup> Reserver::reserve(const Supply& supply, bool recorded, 
     // Ids follow the rows, whichever was planned first.
     std::ranges::stable_sort(round.to_store, {}, &OutgoingJob::row);
     for (OutgoingJob* outgoing : round.to_store) store(*outgoing);
+    for (const SubmitGroup& group : groups) record_files(site_, group);
   });
   return groups;
 }
@@ -102,6 +104,11 @@ void Reserver::defer(OutgoingJob& outgoing, Reason reason, const Fingerprint& li
   job.reason = std::move(reason);
   outgoing.spec.defer = true;
   outgoing.decision = Decision::deferred;
+}
+
+void Reserver::keep_on_hold(OutgoingJob& outgoing) {
+  defer(outgoing, {Reason::Kind::on_hold}, Fingerprint::of("on hold"));
+  outgoing.reasons = {describe(outgoing.job.reason)};
 }
 
 void Reserver::set_aside(OutgoingJob& outgoing, const Fingerprint& likeness, const std::string& cause,
@@ -178,12 +185,13 @@ void Reserver::plan(OutgoingJob& outgoing) {
   }
   const bool must_follow = parents != Reason{} || spec.lacks_input();
   if (!is_new && must_follow) return follow_parents(outgoing, *parents);
+  if (!is_new && job.wants_hold == true) return keep_on_hold(outgoing);
 
   ThrottledArray* const array = round_->arrays.array_of(site_.ledger(), outgoing);
   ResolvedRequest resolved;
   Placement placement = place_job(outgoing, resolved, array);
   outgoing.reasons = std::move(placement.reasons);
-  if (is_new && options_.bundle != nullptr)
+  if (is_new && options_.bundle != nullptr && !spec.interactive)
     job.retries_left = spec.retries.value_or(resolved.value(&Layer::retry).value_or(0));
 
   // Without its input, a job's size may not be known yet.
@@ -194,7 +202,7 @@ void Reserver::plan(OutgoingJob& outgoing) {
     // A slip in the profile must not wipe out a campaign, so the job waits to be updated or cancelled.
     const Fingerprint likeness =
         Fingerprint::of("no fit", site_.profile().fingerprint.value(), job.profile, spec.request.job_class);
-    defer(outgoing, {Reason::Kind::no_fit}, likeness);
+    defer(outgoing, {Reason::Kind::no_fit, placement.suggested_flags}, likeness);
     options_.obstacles->raise_unplanned(likeness, job, "no fit",
                                         describe(job.reason) + ": " + join(outgoing.reasons, "; "));
   } else if (must_follow) {
@@ -212,8 +220,16 @@ void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& reso
   if (placement.status == Placed::full) {
     outgoing.decision = Decision::full;
     if (!spec.defer) return;
-    outgoing.too_large = book_.reserve_turn(placement.labels(spec.request), placement.footprint);
-    return defer(outgoing, {Reason::Kind::limit_full}, likeness);
+    if (outgoing.job.wants_hold == true) return keep_on_hold(outgoing);
+    const Labels labels = placement.labels(spec.request);
+    const Limit* const limit = book_.limit_in_the_way(labels, placement.footprint);
+    outgoing.too_large = book_.reserve_turn(labels, placement.footprint);
+    return defer(outgoing,
+                 {Reason::Kind::limit_full, limit == nullptr
+                                                ? ""
+                                                : fmt::format("{} ({})", limit->title(labels.user),
+                                                              format_amount(limit->measure, limit->allowed))},
+                 likeness);
   }
   const Strings written = written_directives(resolved, *placement.queue);
   const Placeholders told = size_as_told(resolved, placement.queue, placement.grant);
@@ -241,6 +257,7 @@ void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& reso
   if (array != nullptr) array->admit(*placement.queue, group);
   admit(book_, placement, spec.request);
   outgoing.line = line_for(likeness, outgoing.job.queue);
+  outgoing.job.sent_directives = directives_record(written);
   change_state(outgoing.job, {Trigger::reserved, State::submitting});
   round_->builder.add(group, {&outgoing, setting_of(resolved, placement.queue, placement.grant, spec)},
                       std::move(directives));

@@ -46,6 +46,7 @@ class Reserver {
   void admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& resolved, const Placement& placement,
                       ThrottledArray* array);
   void defer(OutgoingJob& outgoing, Reason reason, const Fingerprint& likeness);
+  void keep_on_hold(OutgoingJob& outgoing);
   void store(OutgoingJob& outgoing);
 
   const Site& site_;

@@ -141,7 +141,7 @@ void Sender::send(SubmitGroup group) {
                             error.what(), group.members.front().outgoing->job.id, answer.base_id));
   }
   if (options_.on_sent) options_.on_sent(size);
-  cancel_latecomers(group);
+  heed_late_wishes(group);
 }
 
 // In a pass the scheduler has just answered, so a call that cannot be made may be the fault of one job's
@@ -154,18 +154,19 @@ void Sender::note_silence(const Outcome& answer) {
     stopped_by_ = {{.status = SendStatus::not_sent, .message = "not tried, after: " + answer.message}};
 }
 
-// Whoever cancelled a job during the call could not find it in the scheduler yet.
-void Sender::cancel_latecomers(const SubmitGroup& group) {
-  std::vector<Job> cancelled;
+// Whoever cancelled, held or released a job during the call could not find it in the scheduler yet.
+void Sender::heed_late_wishes(const SubmitGroup& group) {
+  std::vector<Job> changed;
   for (const SubmitGroup::Member& member : group.members) {
     const Job& job = member.outgoing->job;
-    if (job.cancel_requested && !is_final(job.state)) cancelled.push_back(job);
+    if ((job.cancel_requested && !is_final(job.state)) || (job.wants_hold && is_waiting(job.state)))
+      changed.push_back(job);
   }
   try {
-    if (!cancelled.empty()) look_up_jobs(site_, std::move(cancelled));
+    if (!changed.empty()) look_up_jobs(site_, std::move(changed));
   } catch (const UnreachableError& error) {
-    site_.note(
-        fmt::format("{}; the next rq-watch cancels the jobs that were cancelled meanwhile", error.what()));
+    site_.note(fmt::format("{}; the next rq-watch sees to the jobs that were cancelled or held meanwhile",
+                           error.what()));
   }
 }
 
@@ -236,6 +237,7 @@ Sender::Outcome Sender::call_scheduler(const SubmitGroup& group) {
             true};
   }
   for (const std::string& note : invocation.notes) site_.note(note);
+  if (options_.before_call) options_.before_call(first);
   const FileModeMask mask(first.spec.file_mode_mask);
   const SubmitAnswer answer = site_.scheduler().submit(submission, invocation);
   return {answer, answer.temporary ? Shared::terms : Shared::shape};
@@ -258,10 +260,12 @@ bool Sender::record_answer(OutgoingJob& outgoing, const Outcome& answer,
   Ledger& ledger = site_.ledger();
   Job& job = outgoing.job;
   if (answer.status == SendStatus::accepted) {
-    const bool is_as_reserved = job.state == State::submitting && job.reason == Reason{};
+    const bool is_as_reserved =
+        job.state == State::submitting && job.reason == Reason{} && !outgoing.goes_held;
     // While the call hung, a pass may have learned from the job's own record how it ended.
     if (is_transition(Trigger::accepted, job.state, State::pending))
-      change_state(job, {Trigger::accepted, State::pending});
+      change_state(job, {Trigger::accepted, outgoing.goes_held ? State::held : State::pending});
+    if (outgoing.goes_held && job.wants_hold == true) job.wants_hold.reset();
     job.job_id = site_.scheduler().job_id(answer.base_id, job.task_index);
     return is_as_reserved ? save_acceptance(ledger, job) : save_job(ledger, job);
   }

@@ -54,7 +54,7 @@ class Sender {
   Reason reason_for(const Outcome& answer, const OutgoingJob& outgoing) const;
   bool may_wait(const Outcome& answer, const OutgoingJob& outgoing) const;
   void abandon(const Error& error);
-  void cancel_latecomers(const SubmitGroup& group);
+  void heed_late_wishes(const SubmitGroup& group);
 
   const Site& site_;
   const DispatchOptions& options_;

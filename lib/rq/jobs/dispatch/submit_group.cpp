@@ -23,7 +23,8 @@ bool travel_together(const OutgoingJob& left, const OutgoingJob& right) {
                     spec.throttle, spec.array_row);
   };
   return shared(left) == shared(right) && left.spec.own_output.empty() == right.spec.own_output.empty() &&
-         left.spec.array_index.has_value() == right.spec.array_index.has_value();
+         left.spec.array_index.has_value() == right.spec.array_index.has_value() &&
+         left.job.wants_hold.value_or(false) == right.job.wants_hold.value_or(false);
 }
 
 // What the names have in common, since the scheduler has one name for a whole array.
@@ -41,18 +42,10 @@ std::string common_name(const SubmitGroup& group) {
   return !name.empty() ? std::string(name) : "rq-batch";
 }
 
-// For a pattern with %i, which only rq can fill in.
-std::string with_own_fields(const OutgoingJob& outgoing) {
-  std::string pattern = fill_field(outgoing.spec.output, 'i', std::to_string(outgoing.job.id));
-  if (const auto index = outgoing.spec.array_index)
-    pattern = fill_field(pattern, 'a', std::to_string(*index));
-  return fill_field(pattern, 'x', outgoing.job.name);
-}
-
 // The file that a task opens itself, where the scheduler's one pattern cannot name each task's.
 std::string own_output_of(const OutgoingJob& outgoing, const SubmitGroup& group) {
   if (group.members.size() == 1 || !has_field(outgoing.spec.output, 'i')) return outgoing.spec.own_output;
-  return literal_path(with_own_fields(outgoing)).value();
+  return literal_path(with_own_fields(outgoing.job, outgoing.spec)).value();
 }
 
 // Tasks that shared one file would overwrite each other.
@@ -60,7 +53,7 @@ std::string output_for(const SubmitGroup& group) {
   const OutgoingJob& first = *group.members.front().outgoing;
   const JobSpec& spec = first.spec;
   if (!own_output_of(first, group).empty()) return "/dev/null";
-  if (has_field(spec.output, 'i')) return with_own_fields(first);
+  if (has_field(spec.output, 'i')) return with_own_fields(first.job, first.spec);
   const std::string patterns = replace_all(spec.output, "%%", "");
   const bool several = spec.ordinal && !spec.array_index;
   if (!several || spec.output.empty() || spec.output.starts_with("/dev/") || contains(patterns, "%j")) {
@@ -83,7 +76,7 @@ bool GroupBuilder::has_room(std::size_t position, const OutgoingJob& next,
   if (group.profile_directives != profile_directives || !travel_together(*members.back().outgoing, next))
     return false;
   // A name with both rq's id and the scheduler's needs a call of its own.
-  if (has_field(next.spec.output, 'i') && !literal_path(with_own_fields(next))) return false;
+  if (has_field(next.spec.output, 'i') && !literal_path(with_own_fields(next.job, next.spec))) return false;
   if (!next.spec.array_index)
     return std::ssize(members) < max_array_size_ && command_bytes_[position] < max_command_bytes;
   // The user's own array is the scheduler's to accept or refuse, whatever its size.
@@ -110,6 +103,7 @@ void GroupBuilder::add(std::size_t group, SubmitGroup::Member member, Strings pr
   }
   for (const std::string& argument : member.outgoing->spec.arguments)
     command_bytes_[group] += argument.size();
+  member.outgoing->goes_held = member.outgoing->job.wants_hold.value_or(false);
   groups_[group].members.push_back(std::move(member));
 }
 
@@ -143,7 +137,9 @@ void open_submission(const Site& site, SubmitGroup& group, bool recorded, bool a
   for (const SubmitGroup::Member& member : group.members) member.outgoing->job.submission = group.record.id;
 }
 
-Submission submission_for(const Site& site, const SubmitGroup& group) {
+namespace {
+
+Submission submission_without_body(const Site& site, const SubmitGroup& group) {
   const Job& job = group.members.front().outgoing->job;
   const JobSpec& spec = group.members.front().outgoing->spec;
   const Directives extra = site.scheduler().read_directives(group.profile_directives);
@@ -163,15 +159,40 @@ Submission submission_for(const Site& site, const SubmitGroup& group) {
       .folder = site.spool().root() / group.record.token,
       .appends = std::ranges::any_of(
           group.members, [](const SubmitGroup::Member& member) { return member.outgoing->job.attempts > 0; }),
-      .may_wait = spec.defer || !job.pool.empty()};
+      .may_wait = spec.defer || !job.pool.empty(),
+      .interactive = spec.interactive,
+      .on_terminal = spec.on_terminal};
   if (os::is_writable(spec.script_folder)) submission.script_folder = spec.script_folder;
   submission.directives.insert(submission.directives.end(), spec.directives.begin(), spec.directives.end());
   if (group.is_array) submission.array = Array{.throttle = spec.throttle};
+  for (const SubmitGroup::Member& member : group.members) {
+    if (group.is_array) submission.array->indices.push_back(*member.outgoing->job.task_index);
+  }
+  if (group.members.front().outgoing->goes_held)
+    submission.directives.push_back(site.scheduler().traits().hold_directive);
+  return submission;
+}
 
-  WrapperPlan wrapper{
-      .folder = submission.folder, .record = group.record.recorded, .appends = submission.appends};
+}  // namespace
+
+void record_files(const Site& site, const SubmitGroup& group) {
+  try {
+    const Submission submission = submission_without_body(site, group);
+    save_submission_files(
+        site.ledger(), group.record.id,
+        submission.interactive ? JobFiles{submission.directory} : site.scheduler().files_of(submission));
+  } catch (
+      const InputError&) {  // NOLINT(bugprone-empty-catch): the call meets the same fault, and reports it
+  }
+}
+
+Submission submission_for(const Site& site, const SubmitGroup& group) {
+  Submission submission = submission_without_body(site, group);
+
+  WrapperPlan wrapper{.folder = submission.folder,
+                      .record = group.record.recorded && !submission.interactive,
+                      .appends = submission.appends};
   for (const auto& [outgoing, setting] : group.members) {
-    if (group.is_array) submission.array->indices.push_back(*outgoing->job.task_index);
     Strings argv = outgoing->spec.interpreter;
     if (!argv.empty()) {
       wrapper.needed_files = {script_copy(submission)};

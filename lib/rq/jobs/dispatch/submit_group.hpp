@@ -57,6 +57,9 @@ class GroupBuilder {
 /// leave run records. `at_once`: the call follows the commit directly, which saves the usual job a commit.
 void open_submission(const Site& site, SubmitGroup& group, bool recorded, bool at_once);
 
+/// Notes where the group's jobs will write, once they have their ids.
+void record_files(const Site& site, const SubmitGroup& group);
+
 /// Where a submission's jobs find their script.
 inline Path script_copy(const Submission& submission) { return submission.folder / "job-script"; }
 

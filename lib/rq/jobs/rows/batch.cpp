@@ -11,6 +11,16 @@
 namespace rq {
 namespace {
 
+// Such columns differ only in their unit.
+bool state_one_amount(std::string_view left, std::string_view right) {
+  const auto amount_of = [](std::string_view column) {
+    if (column == "mem_bytes" || column == "mem_mb") return std::string_view("mem");
+    if (column == "input_bytes") return std::string_view("input_size");
+    return column == "time_s" ? "time" : column;
+  };
+  return amount_of(left) == amount_of(right);
+}
+
 // In a cell, whatever is neither an id nor a term is a key.
 Strings with_bare_keys(const Strings& words) {
   Strings terms;
@@ -91,6 +101,25 @@ void BatchReader::read_row() {
   complete_labels(current_);
 }
 
+void BatchReader::apply_cell(std::size_t position) {
+  const Request& request = current_.request;
+  const auto amounts = [&] {
+    const Size& size = request.flags;
+    return std::pair{std::tuple{size.mem, size.auto_mem, size.all_mem, size.time, size.auto_time},
+                     request.input};
+  };
+  const std::vector<OptionField>& fields = option_fields();
+  const auto before = amounts();
+  fields[position].apply(current_, records_[position]);
+  if (amounts() == before) return;
+  for (const std::size_t earlier : records_.present()) {
+    if (earlier == position) break;
+    if (!records_[earlier].empty() && state_one_amount(fields[earlier].name, fields[position].name))
+      throw InputError(
+          fmt::format("it disagrees with the column {}; keep one of the two", fields[earlier].name));
+  }
+}
+
 void BatchReader::read_batch_row() {
   // What a row says replaces the flags' value, where a second flag would add to it.
   current_ = defaults_;
@@ -110,7 +139,7 @@ void BatchReader::read_batch_row() {
   try {
     for (const std::size_t at : records_.present()) {
       column = fields[at].name;
-      if (!records_[at].empty()) fields[at].apply(current_, records_[at]);
+      if (!records_[at].empty()) apply_cell(at);
     }
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", column, error.what()));

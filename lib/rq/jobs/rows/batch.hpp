@@ -40,6 +40,7 @@ class BatchReader {
  private:
   void read_row();
   void read_batch_row();
+  void apply_cell(std::size_t position);
 
   std::optional<Sheet> sheet_;
   RecordReader records_;

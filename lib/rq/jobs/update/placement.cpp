@@ -28,8 +28,11 @@ Placement place_waiting(const Site& site, const Job& job, const Request& request
     return placement;
   };
   // A list of partitions may shrink, but never gains one that the job is not counted in meanwhile.
-  if (request.queues.empty() && contains(job.partition, ","))
-    return place_among({}, word_list(job.partition, ","));
+  Strings listed = word_list(job.partition, ",");
+  const bool is_list = listed.size() > 1;
+  if (!request.partitions.empty())
+    std::erase_if(listed, [&](const std::string& name) { return !has(request.partitions, name); });
+  if (request.queues.empty() && is_list && !listed.empty()) return place_among({}, std::move(listed));
   if (current != nullptr && is_eligible(resolved, *current)) {
     if (Placement stay = place_among({current->name}); stay.status == Placed::yes) return stay;
   }

@@ -11,6 +11,7 @@
 #include "rq/jobs/setting_publisher.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/jobs/update/change.hpp"
+#include "rq/jobs/update/directives.hpp"
 #include "rq/jobs/update/placement.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
@@ -20,6 +21,7 @@
 #include "rq/plan/open_choices.hpp"
 #include "rq/plan/shape.hpp"
 #include "rq/scheduler/common/identity.hpp"
+#include "rq/site/check.hpp"
 #include "rq/site/profile_sites.hpp"
 #include "rq/sizing/advisor.hpp"
 
@@ -104,6 +106,8 @@ class Updater {
     JobSetting setting;
     Change change;
     JobRef ref;
+    /// What the scheduler said against the call that it was in.
+    std::string complaint;
   };
 
   void plan(UpdateOutcome& outcome, LimitBook& book) {
@@ -127,7 +131,19 @@ class Updater {
     if (amendment_.takes_profile) outcome.after.profile = site_.profile_file();
     try {
       spec = spec_of(before);
-      amend(spec.request, amendment_);
+      UpdateRequest possible = amendment_;
+      if (!deferred) {
+        DirectiveEdits own = own_edits(site_.scheduler(), spec, amendment_.options);
+        outcome.edited = possible.options = std::move(own.possible);
+        outcome.impossible = std::move(own.impossible);
+        if (!site_.scheduler().traits().updates_account && !std::exchange(possible.account, "").empty())
+          outcome.impossible.emplace_back("the account");
+      } else if (std::ranges::any_of(possible.options, [&](const std::string& option) {
+                   return !has(spec.directives, option);
+                 })) {
+        outcome.edited = possible.options;
+      }
+      amend(spec, possible);
       if (deferred && spec.lacks_input()) return amend_unsized(outcome, spec);
       resolved = resolve(profile_, spec.request, &advisor_);
       book.replace(old_labels, deferred ? nullptr : &before.footprint);
@@ -146,14 +162,26 @@ class Updater {
     if (!deferred) keep_site_defaults(placement, resolved, before);
     Job& after = outcome.after;
     apply_plan(after, resolved, placement);
+    bool is_current = true;
+    try {
+      is_current = deferred || take_terms(outcome, resolved, *placement.queue, spec);
+    } catch (const InputError& error) {
+      outcome = {UpdateKind::no_fit, before, before, {error.what()}};
+      return;
+    }
     if (after.account.empty()) after.account = before.account;
+    if (is_current && !after.job_class.empty() && !after.encoded_spec.empty())
+      after.revision = current_revision(after);
     if (!before.encoded_spec.empty()) after.encoded_spec = encode(spec);
     // A whole node is counted alike whatever is asked of it.
     const bool asks_otherwise =
         takes_whole_nodes(*after.grant, *placement.queue) && after.requested != before.requested;
     const bool resized = after.grant != before.grant || after.queue != before.queue ||
-                         after.partition != before.partition || asks_otherwise;
+                         after.partition != before.partition || asks_otherwise ||
+                         after.account != before.account || after.qos != before.qos ||
+                         !outcome.edited.empty();
     const bool reordered = deferred && (after.priority != before.priority || after.profile != before.profile);
+
     outcome.kind = resized || reordered ? UpdateKind::changed : UpdateKind::unchanged;
     if (resized && !deferred) {
       if (std::string fault = directive_fault(site_, before, after, resolved, *placement.queue);
@@ -164,6 +192,50 @@ class Updater {
       count_change(book, old_labels, before, after);
     }
     store(outcome, resolved, placement, spec);
+    if (outcome.impossible.empty()) return;
+    outcome.reasons.push_back(
+        fmt::format("{} cannot be changed on {} while a job waits; cancel it and submit it again",
+                    join(outcome.impossible, ", "), site_.backend().name));
+    if (outcome.kind == UpdateKind::unchanged) outcome.kind = UpdateKind::refused;
+  }
+
+  std::int64_t current_revision(const Job& job) {
+    return record_revision(ledger_, job.site, job.job_class, class_definition(profile_, job.job_class), now_);
+  }
+
+  // Settles the account, QOS and profile directives of a job that the scheduler holds. False if its class
+  // asks for one that it cannot be given, so that it stays stale.
+  bool take_terms(UpdateOutcome& outcome, const ResolvedRequest& resolved, const Queue& queue,
+                  const JobSpec& spec) {
+    const Job& before = outcome.before;
+    Job& after = outcome.after;
+    const Strings written = written_directives(resolved, queue);
+    const Directives extra =
+        profile_directives(site_.scheduler(), written, size_as_told(resolved, &queue, *after.grant));
+    // The site may have replaced what the job was sent with, and a new size is no reason to undo that.
+    const bool has_cause = after.queue != before.queue || after.profile != before.profile ||
+                           (before.revision && before.revision != current_revision(before));
+    const auto settle_term = [&](std::string Job::* term, const std::string& asked,
+                                 const std::string& directed) {
+      if ((after.*term).empty()) after.*term = directed;
+      if ((after.*term).empty() || equal_ignoring_case(after.*term, before.*term) ||
+          (asked.empty() && !has_cause))
+        after.*term = before.*term;
+    };
+    settle_term(&Job::account, amendment_.account, extra.account);
+    settle_term(&Job::qos, amendment_.qos, extra.qos);
+    DirectiveEdits edits = profile_edits(site_, before, after, resolved, queue, spec);
+    if (after.account != before.account && !site_.scheduler().traits().updates_account) {
+      after.account = before.account;
+      edits.impossible.emplace_back("the account");
+    }
+    if (!edits.impossible.empty()) {
+      outcome.impossible = concat(std::move(outcome.impossible), edits.impossible);
+      return false;
+    }
+    outcome.edited = concat(std::move(edits.possible), outcome.edited);
+    if (!after.sent_directives.empty()) after.sent_directives = directives_record(written);
+    return true;
   }
 
   // It is planned when its parents have written its input.
@@ -181,16 +253,11 @@ class Updater {
              const JobSpec& spec) {
     const Job& before = outcome.before;
     Job& after = outcome.after;
-    if (!after.job_class.empty() && !after.encoded_spec.empty()) {
-      after.revision = record_revision(ledger_, after.site, after.job_class,
-                                       class_definition(profile_, after.job_class), now_);
-    }
     JobSetting setting = setting_of(resolved, placement.queue, placement.grant, spec);
     if (before.state == State::deferred || outcome.kind == UpdateKind::unchanged) {
       // The class's env may have changed even so.
       if (after.revision != before.revision) publisher_.add(after, setting);
-      if (outcome.kind == UpdateKind::changed)
-        add_change(ledger_, after.id, now_, describe_change(before, after));
+      if (outcome.kind == UpdateKind::changed) add_change(ledger_, after.id, now_, describe_change(outcome));
       if (after == before) return;
       if (after.line != unmeasured_line) after.line = unsorted_line;
       save_job(ledger_, after);
@@ -203,49 +270,50 @@ class Updater {
     save_job(ledger_, reserved);
 
     const auto submission = before.submission ? find_submission(ledger_, *before.submission) : std::nullopt;
-    pending_.push_back({outcomes_.size() - 1, std::move(setting),
-                        change_between(site_, before, after, resolved, *placement.queue, spec),
+    Change change = change_between(site_, before, after, resolved, *placement.queue, spec);
+    change.edited = outcome.edited;
+    pending_.push_back({outcomes_.size() - 1, std::move(setting), std::move(change),
                         ref_of(before, submission ? &*submission : nullptr)});
   }
 
   // Jobs with the same change share one call.
-  std::string send_changes() {
-    std::vector<std::pair<const Change*, std::vector<JobRef>>> calls;
-    for (const Pending& pending : pending_) {
-      const auto found =
-          std::ranges::find_if(calls, [&](const auto& call) { return *call.first == pending.change; });
-      (found != calls.end() ? *found : calls.emplace_back(&pending.change, std::vector<JobRef>{}))
-          .second.push_back(pending.ref);
+  void send_changes() {
+    std::vector<std::vector<Pending*>> calls;
+    for (Pending& pending : pending_) {
+      const auto found = std::ranges::find_if(
+          calls, [&](const auto& call) { return call.front()->change == pending.change; });
+      (found != calls.end() ? *found : calls.emplace_back()).push_back(&pending);
     }
-    Strings complaints;
-    for (const auto& [change, jobs] : calls) {
+    for (const std::vector<Pending*>& call : calls) {
+      std::vector<JobRef> jobs;
+      jobs.reserve(call.size());
+      for (const Pending* pending : call) jobs.push_back(pending->ref);
+      std::string complaint;
       try {
-        complaints.push_back(site_.scheduler().update(jobs, *change));
+        complaint = site_.scheduler().update(jobs, call.front()->change);
       } catch (const UnsupportedError& error) {
-        complaints.emplace_back(error.what());
+        complaint = error.what();
       }
+      for (Pending* pending : call) pending->complaint = split_once(trim(complaint), '\n').first;
     }
-    std::erase(complaints, "");
-    return complaints.empty() ? "" : std::string(split_once(trim(complaints.front()), '\n').first);
   }
 
   void change_and_read_back() {
     StatusQuery query;
     for (const Pending& pending : pending_) query.jobs.push_back(pending.ref);
-    std::string complaint;
     Status status;
     try {
-      complaint = send_changes();
+      send_changes();
       status = site_.scheduler().observe(query);
     } catch (const UnreachableError& error) {
-      complaint = error.what();
+      for (Pending& pending : pending_) pending.complaint = error.what();
     }
     const auto sightings = match_observations(query.jobs, status);
     std::vector<JobId> not_as_asked;
     ledger_.transact([&] {
       for (std::size_t at = 0; at < pending_.size(); ++at) {
         UpdateOutcome& outcome = outcomes_[pending_[at].outcome];
-        settle(outcome, pending_[at].change, sightings[at], complaint);
+        settle(outcome, pending_[at].change, sightings[at], pending_[at].complaint);
         if (outcome.kind == UpdateKind::changed) {
           publisher_.add(outcome.after, pending_[at].setting);
         } else {
@@ -277,6 +345,8 @@ class Updater {
       job.revision = wanted.revision;
       job.profile = wanted.profile;
       job.encoded_spec = wanted.encoded_spec;
+      job.priority = wanted.priority;
+      job.sent_directives = wanted.sent_directives;
       // The planned footprint stands: the grant alone cannot tell that of unlike parts.
       job.update_deadline.reset();
       take_held_size(job, *seen, profile_);
@@ -288,9 +358,10 @@ class Updater {
                                              : complaint};
       take_held_size(job, *seen, profile_);
     }
-    if (job.grant != outcome.before.grant || job.queue != outcome.before.queue) {
-      add_change(ledger_, job.id, now_, describe_change(outcome.before, job));
-    }
+    if (outcome.kind != UpdateKind::changed) outcome.edited.clear();
+    if (outcome.kind == UpdateKind::changed || job.grant != outcome.before.grant ||
+        job.queue != outcome.before.queue)
+      add_change(ledger_, job.id, now_, describe_change(outcome));
     save_job(ledger_, job);
   }
 
@@ -306,6 +377,11 @@ class Updater {
     };
     const Queue* const queue = profile_.find_queue(wanted.queue);
     const bool per_node = !to.layout.free_nodes && !to.exclusive && (queue == nullptr || !queue->whole_node);
+    // No listing shows a QOS or a directive, so the scheduler's silence has to do.
+    if (!no_complaint && (!change.qos.empty() || !change.edited.empty())) return false;
+    if (!change.account.empty() &&
+        (seen.account.empty() ? !no_complaint : !equal_ignoring_case(seen.account, change.account)))
+      return false;
     return (wanted.partition == before.partition || wanted.partition.empty() ||
             seen.partition == wanted.partition || (no_complaint && site_.scheduler().traits().routes_jobs)) &&
            agrees(seen.held.time, to.time, from.time, 59s) &&
@@ -354,32 +430,31 @@ std::vector<UpdateOutcome> update_by_profile(const Site& site, const Selector& s
   return outcomes;
 }
 
-void amend(Request& request, const UpdateRequest& amendment) {
-  overlay(request.flags, amendment.size);
-  if (states_mem(amendment.size) || amendment.size.auto_mem) request.least_mem.reset();
-  if (amendment.size.time || amendment.size.auto_time) request.least_time.reset();
-  if (!amendment.queues.empty()) request.queues = amendment.queues;
-  if (amendment.priority) request.priority = amendment.priority;
-}
-
 Exit UpdateOutcome::exit_status() const {
   switch (kind) {
     case Kind::full: return Exit::full;
     case Kind::no_fit: return Exit::no_fit;
     case Kind::refused: return Exit::refused;
     case Kind::unknown: return Exit::unreachable;
-    default: return Exit::done;
+    default: return impossible.empty() ? Exit::done : Exit::refused;
   }
 }
 
-std::string describe_change(const Job& before, const Job& after) {
+std::string describe_change(const UpdateOutcome& outcome) {
+  const Job& before = outcome.before;
+  const Job& after = outcome.after;
   const auto state = [](const Job& job) {
     return job.grant ? fmt::format("queue {}, {}", job.queue, describe(*job.grant))
                      : std::string("not placed");
   };
-  const bool reordered = before.priority != after.priority;
-  return state(before) + " -> " + state(after) +
-         (reordered ? fmt::format(", priority {}", after.priority) : "");
+  Strings parts;
+  if (before.priority != after.priority) parts.push_back(fmt::format("priority {}", after.priority));
+  if (before.account != after.account) parts.push_back("account " + after.account);
+  if (before.qos != after.qos) parts.push_back("QOS " + after.qos);
+  if (!outcome.edited.empty()) parts.push_back("directives " + join(outcome.edited, " "));
+  if (parts.empty() || state(before) != state(after))
+    parts.insert(parts.begin(), state(before) + " -> " + state(after));
+  return join(parts, ", ");
 }
 
 std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selector,

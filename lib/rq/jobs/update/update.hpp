@@ -6,22 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "rq/jobs/spec.hpp"
+#include "rq/jobs/update/amendment.hpp"
 #include "rq/model/selector.hpp"
 #include "rq/plan/request.hpp"
 #include "rq/site/site.hpp"
 
 namespace rq {
-
-/// With nothing in it, the jobs are planned again from today's profile and history.
-struct UpdateRequest {
-  Size size;
-  Strings queues;
-  std::optional<Count> priority;
-  /// The jobs are planned from this command's profile from now on, and not from their own.
-  bool takes_profile = false;
-};
-
-void amend(Request& request, const UpdateRequest& amendment);
 
 struct UpdateOutcome {
   enum class Kind {
@@ -43,6 +34,10 @@ struct UpdateOutcome {
   Strings reasons;
   /// The values that stay as the user gave them, by flag or in the script.
   Strings kept;
+  /// What was asked for, or is in the profile, and the scheduler cannot give a waiting job.
+  Strings impossible;
+  /// The directives that it has been given.
+  Strings edited;
 
   Exit exit_status() const;
 };
@@ -57,6 +52,6 @@ std::vector<UpdateOutcome> update_by_profile(const Site& site, const Selector& s
                                              const UpdateRequest& amendment, const std::set<JobId>& unlisted);
 
 /// "queue a, 1 core, 4G -> queue b, 1 core, 6G".
-std::string describe_change(const Job& before, const Job& after);
+std::string describe_change(const UpdateOutcome& outcome);
 
 }  // namespace rq

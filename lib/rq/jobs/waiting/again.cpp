@@ -111,8 +111,9 @@ class Repeater {
     if (std::string fault = sites_.fault(job.profile); !fault.empty()) return {std::move(fault)};
     const Site& site = sites_.of(job.profile);
     JobSpec& spec = outgoing.spec = decode_spec(job.encoded_spec);
+    if (spec.interactive) return {"it was interactive; use --interactive again"};
     if (!spec.interpreter.empty()) saved_script(site, job);
-    amend(spec.request, amendment_);
+    amend(spec, amendment_);
     job.retries_left = spec.retries.value_or(job.retries_left);
     // Its parents may write its input anew.
     if (!spec.inputs.empty()) spec.request.input.reset();

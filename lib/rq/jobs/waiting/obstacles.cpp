@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/jobs/endings.hpp"
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/selection.hpp"
 
@@ -138,8 +139,7 @@ void Obstacles::record(const std::string& name, Obstacle met, const Job& job, co
               {.time = now,
                .kind = "job_blocked",
                .subject = std::to_string(job.id),
-               .message = fmt::format("job {} ({}) goes on waiting, with any like it: {}", job.id,
-                                      printable(job.name), alert)});
+               .message = fmt::format("{} goes on waiting, with any like it: {}", job_title(job), alert)});
   }
   if (before == nullptr || now >= before->next_try || before->reason != met.reason ||
       before->cap != met.cap) {

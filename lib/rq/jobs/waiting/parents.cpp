@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/jobs/id_mixups.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/selection.hpp"
 
@@ -71,7 +72,10 @@ std::vector<JobId> latest_run(const std::vector<ParentCandidate>& matches) {
 }
 
 std::vector<JobId> selected_parents(const Site& site, const Selector& selector) {
-  if (!selector.ids.empty()) return selected_ids(site.history(), selector);
+  if (!selector.ids.empty()) {
+    note_scheduler_ids(site, selector.ids);
+    return selected_ids(site.history(), selector);
+  }
   const std::vector<ParentCandidate> matches = candidates_for(
       site.history(), selector.term("site") != nullptr ? selector : selector.where("site", {site.name()}));
   return selector.term("key") != nullptr ? key_holders(matches) : latest_run(matches);
@@ -104,6 +108,17 @@ void ParentFinder::add_row_key(const std::string& key) {
   });
 }
 
+void ParentFinder::add_row_parents(Parents& parents, const Glob& glob, const Selectors& selectors,
+                                   bool needs_success) {
+  if (!glob.is_literal()) key_patterns_.emplace_back(glob, selectors);
+  for (auto key = row_keys_.lower_bound(std::string(glob.prefix()));
+       key != row_keys_.end() &&
+       (glob.is_literal() ? *key == glob.pattern() : key->starts_with(glob.prefix()));
+       ++key) {
+    if (glob.matches(*key)) parents.keys.push_back({*key, needs_success});
+  }
+}
+
 void ParentFinder::add_parents(Parents& parents, const Selectors& selectors, bool needs_success) {
   const Strings& words = needs_success ? selectors.first : selectors.second;
   if (words.empty()) return;
@@ -112,14 +127,8 @@ void ParentFinder::add_parents(Parents& parents, const Selectors& selectors, boo
     const std::size_t jobs_before = parents.jobs.size();
     if (const Selector::Term* const term = selector.term("key");
         term != nullptr && selector.terms.size() == 1 && selectors != of_flags_) {
-      const Glob glob(term->globs.front());
-      if (!glob.is_literal()) key_patterns_.emplace_back(glob, selectors);
-      for (auto key = row_keys_.lower_bound(std::string(glob.prefix()));
-           key != row_keys_.end() &&
-           (glob.is_literal() ? *key == glob.pattern() : key->starts_with(glob.prefix()));
-           ++key) {
-        if (*key == glob.pattern() || glob.matches(*key)) parents.keys.push_back({*key, needs_success});
-      }
+      for (const std::string& pattern : term->globs)
+        add_row_parents(parents, Glob(pattern), selectors, needs_success);
     }
     for (const JobId id : selected_parents(site_, selector)) {
       // An earlier row takes the place of a job that has given the key up.

@@ -42,6 +42,7 @@ class ParentFinder {
   using Selectors = std::pair<Strings, Strings>;
 
   void add_parents(Parents& parents, const Selectors& selectors, bool needs_success);
+  void add_row_parents(Parents& parents, const Glob& glob, const Selectors& selectors, bool needs_success);
 
   const Site& site_;
   std::string bundle_;

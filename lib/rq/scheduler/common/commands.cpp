@@ -43,17 +43,30 @@ std::string SchedulerCommands::output(Strings argv) const {
   return std::move(result.out);
 }
 
-os::CommandResult SchedulerCommands::send(const Invocation& invocation) const {
+os::CommandResult SchedulerCommands::change(Strings argv) const {
+  argv.at(0) = program(argv.at(0));
+  os::Environment environment = query_environment_;
+  environment.erase("TZ");
+  if (const std::string zone = os::variable("TZ"); !zone.empty()) environment.set("TZ", zone);
+  return os::run(
+      {.argv = std::move(argv), .environment = std::move(environment), .deadline = site_.command_timeout});
+}
+
+os::Environment SchedulerCommands::set_up(const Invocation& invocation) const {
+  for (const auto& [path, bytes] : invocation.files) {
+    os::write_file(path, bytes);
+    if (bytes.starts_with("#!")) std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+  }
   os::Environment environment = invocation.environment;
   for (const auto& [name, value] : site_.env) environment.set(name, value);
+  return environment;
+}
+
+os::CommandResult SchedulerCommands::send(const Invocation& invocation) const {
   try {
-    for (const auto& [path, bytes] : invocation.files) {
-      os::write_file(path, bytes);
-      if (bytes.starts_with("#!")) std::filesystem::permissions(path, std::filesystem::perms::owner_all);
-    }
     return os::run({.argv = invocation.argv,
                     .input = invocation.input,
-                    .environment = std::move(environment),
+                    .environment = set_up(invocation),
                     .directory = invocation.directory,
                     .deadline = site_.command_timeout,
                     .stop_on = invocation.stop_on});

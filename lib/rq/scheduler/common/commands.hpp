@@ -21,11 +21,16 @@ class SchedulerCommands {
 
   /// Runs a query, an update or a cancellation. The first word is the command's bare name.
   os::CommandResult query(Strings argv, std::string input = "") const;
+  /// The same in the user's time zone, for an update that may name a time of day.
+  os::CommandResult change(Strings argv) const;
   /// The output of a query that must exit with 0; else throws UnreachableError.
   std::string output(Strings argv) const;
-  /// Writes the invocation's files and runs it, in its own environment with the site's `env` added.
+  /// Sets the invocation up and runs it.
   os::CommandResult send(const Invocation& invocation) const;
 
+  /// The invocation's environment with the site's `env` added, after writing its files. Throws
+  /// std::runtime_error.
+  os::Environment set_up(const Invocation& invocation) const;
   /// The error for a query whose answer cannot be used.
   [[noreturn]] static void fail(const os::CommandResult& result);
 

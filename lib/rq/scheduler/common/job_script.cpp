@@ -9,6 +9,11 @@
 namespace rq {
 namespace {
 
+// Not shell_quote, whose $'' form split_shell_words does not undo.
+std::string directive_word(const std::string& text) {
+  return shell_quote(text) == text ? text : "'" + replace_all(text, "'", "'\\''") + "'";
+}
+
 /// One bash word for an output pattern, which names the file only once the job has its number.
 std::string output_word(const Submission& submission, const JobExpressions& job) {
   const std::string number = '"' + job.number + '"';
@@ -20,11 +25,7 @@ std::string output_word(const Submission& submission, const JobExpressions& job)
 
 }  // namespace
 
-std::string SubmitOption::text() const {
-  if (value.empty()) return flag;
-  // Not shell_quote, whose $'' form split_shell_words does not undo.
-  return flag + " " + (shell_quote(value) == value ? value : "'" + replace_all(value, "'", "'\\''") + "'");
-}
+std::string SubmitOption::text() const { return value.empty() ? flag : flag + " " + directive_word(value); }
 
 void SubmitOption::refuse(std::string_view why) const {
   throw InputError(fmt::format("{}{}: {}", line > 0 ? fmt::format("line {}: ", line) : "",
@@ -95,6 +96,13 @@ std::string enter_and_redirect(const Submission& submission, const JobExpression
   const bool shared = submission.array && !contains_any(submission.output, {"%a", "%j"});
   if (!shared && !submission.appends) text += fmt::format(": >{} || exit 1\n", file);
   return text + fmt::format("exec >>{}{} || exit 1\n", file, keep_errors ? "" : " 2>&1");
+}
+
+TypedOption typed_option(std::span<const std::string> words, std::size_t count) {
+  Strings quoted;
+  for (const std::string& word : words.first(std::min(count, words.size())))
+    quoted.push_back(directive_word(word));
+  return {quoted.size(), join(quoted, " ")};
 }
 
 }  // namespace rq

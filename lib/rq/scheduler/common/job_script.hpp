@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -61,5 +62,8 @@ struct JobExpressions {
 /// Bash that enters the submission's directory and, if it names an output, sends standard output there, with
 /// standard error unless `keep_errors`. It ends the job if either fails.
 std::string enter_and_redirect(const Submission& submission, const JobExpressions& job, bool keep_errors);
+
+/// The first `count` words as one directive that split_shell_words() reads.
+TypedOption typed_option(std::span<const std::string> words, std::size_t count);
 
 }  // namespace rq

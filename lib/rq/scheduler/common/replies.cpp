@@ -43,4 +43,13 @@ std::optional<Seconds> reported_clock(std::string_view text) {
   return Seconds{total};
 }
 
+Strings job_numbers_in(std::string_view dependency) {
+  Strings numbers;
+  for (const std::string_view word : split_words(dependency, ":,?=()&|! '\"")) {
+    const std::string_view number = word.substr(0, word.find_first_of("._+[@"));
+    if (all_digits(number)) numbers.emplace_back(number);
+  }
+  return numbers;
+}
+
 }  // namespace rq

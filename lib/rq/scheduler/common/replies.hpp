@@ -35,4 +35,7 @@ std::optional<Count> reported_count(std::string_view text);
 /// Seconds from "[[[days:]hours:]minutes:]seconds[.fraction]", with any number of digits in each part.
 std::optional<Seconds> reported_clock(std::string_view text);
 
+/// The numbers of the jobs that a dependency such as "afterok:12:13_4+5" or "done(12) && 13" names.
+Strings job_numbers_in(std::string_view dependency);
+
 }  // namespace rq

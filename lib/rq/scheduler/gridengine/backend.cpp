@@ -35,7 +35,8 @@ class GridEngine final : public Scheduler {
             .max_array_size = 75'000,
             .single_range_arrays = true,
             .updates_directives = true,
-            .after_job_directive = "-hold_jid {}"};
+            .after_job_directive = "-hold_jid {}",
+            .hold_directive = "-h"};
   }
 
   bool forgets_jobs() override {
@@ -73,6 +74,8 @@ class GridEngine final : public Scheduler {
     return invocation;
   }
 
+  JobFiles files_of(const Submission& submission) const override { return job_files(submission, dialect_); }
+
   SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
     try {
       save_environment(submission, scheduler_variables(submission.directives));
@@ -109,25 +112,20 @@ class GridEngine final : public Scheduler {
     return status;
   }
 
-  void cancel(std::span<const JobRef> jobs) override {
-    const auto details = details_of(jobs);
-    std::map<std::string, std::set<Count>> tasks;
-    Strings ids;
-    for (const JobRef& job : jobs) {
-      const auto found = details.find(number_of(job));
-      if (found == details.end() || !describes(found->second, job)) continue;
-      if (job.index) {
-        tasks[found->first].insert(*job.index);
-      } else {
-        ids.push_back(found->first);
-      }
+  void cancel(std::span<const JobRef> jobs) override { remove(confirmed_ids(jobs)); }
+
+  std::string set_hold(std::span<const JobRef> jobs, bool held) override {
+    Strings complaints;
+    for (Strings& argv : commands_for_ids({held ? "qhold" : "qrls"}, confirmed_ids(jobs))) {
+      const os::CommandResult result = client_.commands().query(std::move(argv));
+      if (!result.ok()) complaints.push_back(complaint_in(result));
     }
-    for (const auto& [number, indices] : tasks) {
-      for (const IndexRange& range : index_ranges(std::vector(indices.begin(), indices.end()))) {
-        ids.push_back(fmt::format("{}.{}-{}:{}", number, range.first, range.last, range.step));
-      }
-    }
-    remove(ids);
+    return join(complaints, "\n");
+  }
+
+  bool can_edit(const std::string& option, bool removes) const override {
+    return !removes && has({"-a", "-ar", "-hold_jid", "-js", "-l", "-m", "-M", "-p", "-r", "-R"},
+                           split_once(option, ' ').first);
   }
 
   std::string update(std::span<const JobRef> jobs, const Change& change) override {
@@ -145,7 +143,7 @@ class GridEngine final : public Scheduler {
     for (const auto& [options, numbers] : numbers_by_options) {
       for (const std::string& list : id_lists(numbers)) {
         const os::CommandResult result =
-            client_.commands().query(concat(concat({"qalter"}, options), {list}));
+            client_.commands().change(concat(concat({"qalter"}, options), {list}));
         if (!result.ok()) complaints.push_back(complaint_in(result));
       }
     }
@@ -249,6 +247,28 @@ class GridEngine final : public Scheduler {
       if (all_digits(number_of(job))) numbers.insert(number_of(job));
     }
     return client_.details(numbers);
+  }
+
+  /// Of the jobs that are still the ones that the ledger means, with tasks in ranges.
+  Strings confirmed_ids(std::span<const JobRef> jobs) const {
+    const auto details = details_of(jobs);
+    std::map<std::string, std::set<Count>> tasks;
+    Strings ids;
+    for (const JobRef& job : jobs) {
+      const auto found = details.find(number_of(job));
+      if (found == details.end() || !describes(found->second, job)) continue;
+      if (job.index) {
+        tasks[found->first].insert(*job.index);
+      } else {
+        ids.push_back(found->first);
+      }
+    }
+    for (const auto& [number, indices] : tasks) {
+      for (const IndexRange& range : index_ranges(std::vector(indices.begin(), indices.end()))) {
+        ids.push_back(fmt::format("{}.{}-{}:{}", number, range.first, range.last, range.step));
+      }
+    }
+    return ids;
   }
 
   /// The listing shows neither tokens nor errors, so the details of some jobs are asked for too. rq's own
@@ -385,7 +405,8 @@ Backend backend() {
           .connect = connect_to<GridEngine>,
           .recognises_dump = is_accounting_file,
           .read_dump = read_accounting_dump,
-          .cluster_variables = {"SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT"}};
+          .cluster_variables = {"SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT"},
+          .read_option = read_typed_option};
 }
 
 }  // namespace rq::gridengine

@@ -12,6 +12,7 @@
 #include "rq/os/environment.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/job_script.hpp"
+#include "rq/scheduler/common/replies.hpp"
 
 namespace rq::gridengine {
 namespace {
@@ -117,6 +118,7 @@ class OptionReader {
     const std::string& option = words[0];
     const std::string& value = words.back();
     const bool is_request = option == "-l" || option == "-q";
+    if (option == "-hold_jid") found_.dependencies = job_numbers_in(value);
     if (option == "-hard" || option == "-soft") {
       soft_ = option == "-soft";
     } else if (option == "-scope") {
@@ -286,6 +288,15 @@ Directives parse_option_file(const Path& file, const Dialect& dialect) {
   OptionReader reader(dialect);
   reader.read_file(file);
   return reader.finish();
+}
+
+TypedOption read_typed_option(std::span<const std::string> words) {
+  const std::string& word = words.front();
+  if (word.size() < 2 || word[1] == '-') return {};
+  // On a command line, the script may follow where a directive would have ended.
+  if (word == "-binding")
+    return typed_option(words, words.size() > 1 && has({"env", "pe", "set"}, words[1]) ? 3 : 2);
+  return typed_option(words, 1 + value_count(words));
 }
 
 }  // namespace rq::gridengine

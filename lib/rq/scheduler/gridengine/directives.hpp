@@ -14,4 +14,7 @@ Directives parse_directives(const Strings& directives, const Dialect& dialect);
 /// A file of default options, such as sge_request.
 Directives parse_option_file(const Path& file, const Dialect& dialect);
 
+/// For Backend::read_option.
+TypedOption read_typed_option(std::span<const std::string> words);
+
 }  // namespace rq::gridengine

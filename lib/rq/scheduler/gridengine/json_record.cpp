@@ -69,6 +69,7 @@ Record parse_json_record(std::string_view line) {
           .index = task > 0 ? std::optional{task} : std::nullopt,
           .is_parallel_task = !fields.label("pe_taskid").empty() || !fields.label("pe_task_id").empty(),
           .queue = fields.text("qname"),
+          .host = fields.text("hostname"),
           .owner = fields.text("owner"),
           .name = fields.text("job_name"),
           .account = fields.text("account"),

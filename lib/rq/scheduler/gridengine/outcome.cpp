@@ -90,7 +90,8 @@ Run run_of(const Record& record, const Size& request, const Usage& parallel_task
           .state = state_after(record, request),
           .interrupted = is_requeue(record) && record.exit_status != 99,
           .cores = record.slots,
-          .cpu = own.cpu + parallel_tasks.cpu};
+          .cpu = own.cpu + parallel_tasks.cpu,
+          .node = record.host};
   if (request.gpus > 0) run.gpus = request.gpus;
   run.mem = request.mem;
   if (record.exit_status <= 255) run.exit_code = static_cast<int>(record.exit_status);

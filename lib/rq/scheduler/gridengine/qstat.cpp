@@ -43,6 +43,7 @@ QueueEntry entry_from(const pugi::xml_node& job) {
     throw UnreachableError("qstat listed a job without its number or its state");
   }
   Strings queues;
+  entry.host = split_once(entry.queue, '@').second;
   if (!entry.queue.empty()) queues.emplace_back(queue_named_in(entry.queue));
   for (const pugi::xml_node& request : job.children("hard_req_queue")) {
     const std::string_view queue = queue_named_in(request.child_value());
@@ -133,8 +134,10 @@ std::vector<Observation> observe_entry(const QueueEntry& entry, const JobDetails
   if (entry.is_waiting()) {
     job.state = entry.is_in_error() || contains(entry.state, "h") ? State::held : State::pending;
   } else if (entry.started) {
-    job.runs = {
-        {.started = *entry.started, .elapsed = std::max(0s, now - *entry.started), .cores = entry.slots}};
+    job.runs = {{.started = *entry.started,
+                 .elapsed = std::max(0s, now - *entry.started),
+                 .cores = entry.slots,
+                 .node = entry.host}};
   }
   std::vector<Observation> jobs(std::max<std::size_t>(1, entry.tasks.size()), job);
   for (std::size_t at = 0; at < jobs.size(); ++at) {

@@ -16,6 +16,7 @@ namespace {
 /// Columns of the accounting file, from 0.
 enum Column : std::size_t {
   queue_column = 0,
+  host_column = 1,
   owner_column = 3,
   name_column = 4,
   number_column = 5,
@@ -57,6 +58,7 @@ Record record_from(const Fields& fields) {
           .index = task > 0 ? std::optional{task} : std::nullopt,
           .is_parallel_task = fields[parallel_task_column] != "NONE",
           .queue = std::string(fields[queue_column]),
+          .host = std::string(fields[host_column]),
           .owner = std::string(fields[owner_column]),
           .name = std::string(fields[name_column]),
           .account = std::string(fields[account_column]),
@@ -150,14 +152,28 @@ bool is_accounting_file(std::string_view start) {
 }
 
 void parse_qacct(std::string_view text, const RecordSink& sink) {
-  static const std::map<std::string_view, Column> columns{
-      {"qname", queue_column},         {"owner", owner_column},        {"jobname", name_column},
-      {"jobnumber", number_column},    {"account", account_column},    {"qsub_time", submitted_column},
-      {"start_time", started_column},  {"end_time", ended_column},     {"failed", failed_column},
-      {"exit_status", exit_column},    {"ru_wallclock", wall_column},  {"ru_utime", user_cpu_column},
-      {"ru_stime", system_cpu_column}, {"ru_maxrss", resident_column}, {"project", project_column},
-      {"slots", slots_column},         {"taskid", task_column},        {"cpu", cpu_column},
-      {"category", request_column},    {"maxvmem", virtual_column},    {"pe_taskid", parallel_task_column}};
+  static const std::map<std::string_view, Column> columns{{"qname", queue_column},
+                                                          {"hostname", host_column},
+                                                          {"owner", owner_column},
+                                                          {"jobname", name_column},
+                                                          {"jobnumber", number_column},
+                                                          {"account", account_column},
+                                                          {"qsub_time", submitted_column},
+                                                          {"start_time", started_column},
+                                                          {"end_time", ended_column},
+                                                          {"failed", failed_column},
+                                                          {"exit_status", exit_column},
+                                                          {"ru_wallclock", wall_column},
+                                                          {"ru_utime", user_cpu_column},
+                                                          {"ru_stime", system_cpu_column},
+                                                          {"ru_maxrss", resident_column},
+                                                          {"project", project_column},
+                                                          {"slots", slots_column},
+                                                          {"taskid", task_column},
+                                                          {"cpu", cpu_column},
+                                                          {"category", request_column},
+                                                          {"maxvmem", virtual_column},
+                                                          {"pe_taskid", parallel_task_column}};
   Strings values;
   const auto finish = [&] {
     try {

@@ -16,6 +16,7 @@ struct Record {
   std::optional<Count> index;
   bool is_parallel_task = false;
   std::string queue;
+  std::string host;
   std::string owner;
   std::string name;
   std::string account;

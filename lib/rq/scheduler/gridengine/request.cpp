@@ -4,6 +4,8 @@
 
 #include "rq/base/error.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/os/identity.hpp"
+#include "rq/scheduler/common/job_files.hpp"
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/gridengine/resizing.hpp"
 #include "rq/scheduler/script/launcher.hpp"
@@ -29,14 +31,23 @@ void add_placement(Strings& argv, const std::string& queue, const std::string& p
   if (!project.empty()) add_options(argv, {"-P", project});
 }
 
+// The token goes into the name where the user's own -A has taken its place.
+bool has_token_in_name(const Submission& submission, const Dialect& dialect) {
+  return dialect.token_in_name || !values_of(submission.directives, "-A").empty();
+}
+
+bool joins_streams(const Strings& directives) {
+  const Strings joins = values_of(directives, "-j");
+  return joins.empty() ? values_of(directives, "-e").empty() : lower_case(joins.back()).starts_with('y');
+}
+
 /// Grid Engine splits a path at commas and colons, and expands variables in it.
 LauncherPlan add_paths(Strings& argv, const Submission& submission, const std::string& name) {
   LauncherPlan plan{.enter_directory = !is_plain_path(submission.directory.string())};
-  const Strings joins = values_of(submission.directives, "-j");
-  plan.join_streams = joins.empty() ? values_of(submission.directives, "-e").empty()
-                                    : lower_case(joins.back()).starts_with('y');
+  plan.join_streams = joins_streams(submission.directives);
   add_options(argv, {"-wd", plan.enter_directory ? "/" : submission.directory.string()});
-  if (joins.empty()) add_options(argv, {"-j", plan.join_streams ? "y" : "n"});
+  if (values_of(submission.directives, "-j").empty())
+    add_options(argv, {"-j", plan.join_streams ? "y" : "n"});
 
   const bool is_array = submission.array.has_value();
   std::string pattern = submission.output;
@@ -104,8 +115,8 @@ Invocation qsub_invocation(const Submission& submission, const Dialect& dialect,
   }
   const std::string name = allowed_name(submission.name);
   const std::string tag = token_tag(submission.token);
-  const bool account_taken = dialect.token_in_name || !values_of(submission.directives, "-A").empty();
-  add_options(argv, account_taken ? Strings{"-N", name + "." + tag} : Strings{"-N", name, "-A", tag});
+  add_options(argv, has_token_in_name(submission, dialect) ? Strings{"-N", name + "." + tag}
+                                                           : Strings{"-N", name, "-A", tag});
   const LauncherPlan plan = add_paths(argv, submission, name);
   add_placement(argv, queue_list(submission.directives, submission.partition), submission.account,
                 submission.qos);
@@ -115,6 +126,33 @@ Invocation qsub_invocation(const Submission& submission, const Dialect& dialect,
     add_options(argv, {"-l", list});
   if (submission.array) add_array(argv, *submission.array);
   return {.argv = std::move(argv), .input = launcher_script(submission, plan)};
+}
+
+JobFiles job_files(const Submission& submission, const Dialect& dialect) {
+  const std::string name = allowed_name(submission.name);
+  const std::string known_as =
+      has_token_in_name(submission, dialect) ? name + "." + token_tag(submission.token) : name;
+  const FieldRules rules{.task = "%A.%a", .no_index = "undefined"};
+  // A stream, 'o' or 'e', by Grid Engine's own rules.
+  const auto file = [&](char stream, std::string pattern) {
+    const Strings given = values_of(submission.directives, std::string{'-', stream});
+    if (pattern.empty() && !given.empty()) {
+      pattern = literal_pattern(given.back().substr(given.back().rfind(':') + 1));
+      if (pattern.starts_with("~/")) pattern.replace(0, 1, "$HOME");
+      const std::map<std::string, std::string> variables{
+          {"$JOB_ID", "%A"},           {"$TASK_ID", submission.array ? "%a" : "undefined"},
+          {"$JOB_NAME", known_as},     {"$HOSTNAME", "%N"},
+          {"$USER", os::login_name()}, {"$HOME", literal_pattern(os::home_folder().string())}};
+      for (const auto& [variable, field] : variables) pattern = replace_all(pattern, variable, field);
+    }
+    return in_folder_if_one(pattern, submission.directory,
+                            fmt::format("{}.{}%A{}", known_as, stream, submission.array ? ".%a" : ""));
+  };
+  const bool launcher_names_it = submission.output.empty() && !is_plain_path(submission.directory.string());
+  return {.directory = submission.directory,
+          .output = file(
+              'o', files_pattern(launcher_names_it ? "%x.o%j" : submission.output, submission, name, rules)),
+          .error = joins_streams(submission.directives) ? "" : file('e', "")};
 }
 
 Strings scheduler_variables(const Strings& directives) {
@@ -160,19 +198,30 @@ Strings qalter_options(const Change& change, const Resources& current, const Dia
   const SentSize& sent = change.sent;
   const bool new_slots = from.cores != to.cores || from.nodes != to.nodes || from.layout != to.layout;
   Resources resources = current;
-  if (asks_for_host_size(sent, change.directives)) {
-    if (moves || !from.exclusive || from.nodes != to.nodes) {
-      throw UnsupportedError(
-          "Grid Engine is asked for whole hosts by their size, which only a submission sets; cancel the job "
-          "and submit it again");
-    }
-    // It already has all that a host has.
-    if (from.time == to.time || !to.time) return {};
-    resources["h_rt"] = std::to_string(to.time->count());
-    return {"-l", format_resources(resources)};
+  const bool is_whole_host = asks_for_host_size(sent, change.directives);
+  if (is_whole_host && (moves || !from.exclusive || from.nodes != to.nodes)) {
+    throw UnsupportedError(
+        "Grid Engine is asked for whole hosts by their size, which only a submission sets; cancel the job "
+        "and submit it again");
   }
   Strings options;
-  if (moves || new_slots || from.time != to.time || from.mem != to.mem || from.gpus != to.gpus) {
+  bool new_resources = false;
+  for (const std::string& option : change.edited) {
+    new_resources = new_resources || option.starts_with("-l ");
+    if (!option.starts_with("-l ")) add_options(options, split_shell_words(option));
+  }
+  if (is_whole_host) {
+    // It already has all that a host has.
+    if (from.time != to.time && to.time) resources["h_rt"] = std::to_string(to.time->count());
+    if (new_resources)
+      throw UnsupportedError(
+          "the resources of a job that takes whole hosts cannot be changed; cancel it and submit it again");
+    if (resources != current) add_options(options, {"-l", format_resources(resources)});
+    add_placement(options, "", change.account, change.qos);
+    return options;
+  }
+  if (moves || new_resources || new_slots || from.time != to.time || from.mem != to.mem ||
+      from.gpus != to.gpus) {
     // -l replaces the whole list. What the site added stays, unless it may have been for the old queue.
     std::erase_if(resources, [&](const auto& entry) {
       return is_gpu_resource(entry.first, dialect) ||
@@ -180,7 +229,7 @@ Strings qalter_options(const Change& change, const Resources& current, const Dia
     });
     for (const std::string& list : resource_lists(change.directives, sent, dialect))
       add_resources(resources, list);
-    options = {"-l", resources.empty() ? "NONE" : format_resources(resources)};
+    add_options(options, {"-l", resources.empty() ? "NONE" : format_resources(resources)});
   }
   add_placement(options, moves ? queue_list(change.directives, change.to_partition) : "", change.account,
                 change.qos);

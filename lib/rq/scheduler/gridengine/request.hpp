@@ -13,6 +13,9 @@ namespace rq::gridengine {
 Invocation qsub_invocation(const Submission& submission, const Dialect& dialect,
                            const std::string& environment);
 
+/// For Scheduler::files_of().
+JobFiles job_files(const Submission& submission, const Dialect& dialect);
+
 /// Globs for the variables that Grid Engine sets in the job, those of `-v NAME=VALUE` among them.
 Strings scheduler_variables(const Strings& directives);
 

@@ -47,7 +47,9 @@ class HtCondor final : public Scheduler {
     return {.index_variable = std::string(index_variable),
             .max_array_size = 20'000,
             .updates_directives = true,
-            .sandbox = sandbox_of(site_)};
+            .sandbox = sandbox_of(site_),
+            .hold_directive = "hold = true",
+            .updates_account = false};
   }
 
   /// The history is rotated by size, which takes a busy schedd less than a day. A job in a sandbox has
@@ -81,6 +83,8 @@ class HtCondor final : public Scheduler {
     invocation.directory = submission.directory;
     return invocation;
   }
+
+  JobFiles files_of(const Submission& submission) const override { return job_files(submission, site_); }
 
   SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
     try {
@@ -132,6 +136,22 @@ class HtCondor final : public Scheduler {
                    mine_and(fmt::format("(JobStatus == 1 || JobStatus == 5) && ({})", constraint))};
       const os::CommandResult result = commands_.query(concat(std::move(argv), edits));
       if (!result.ok()) complaints.push_back(result.describe());
+    }
+    return join(complaints, "\n");
+  }
+
+  bool can_edit(const std::string& option, bool removes) const override {
+    return is_editable(option, removes);
+  }
+
+  std::string set_hold(std::span<const JobRef> jobs, bool held) override {
+    Strings complaints;
+    for (const std::string& constraint : job_constraints(jobs)) {
+      const std::string chosen = mine_and(fmt::format("JobStatus == {} && ({})", held ? 1 : 5, constraint));
+      const os::CommandResult result =
+          commands_.query({held ? "condor_hold" : "condor_release", "-constraint", chosen});
+      // Finding no such job is a failure too.
+      if (!result.ok() && !queued(chosen).empty()) complaints.push_back(result.describe());
     }
     return join(complaints, "\n");
   }
@@ -234,7 +254,8 @@ Backend backend() {
           .is_installed =
               [](std::string_view folders) { return os::find_program("condor_submit", folders).has_value(); },
           .connect = connect_to<HtCondor>,
-          .cluster_variables = {"CONDOR_CONFIG"}};
+          .cluster_variables = {"CONDOR_CONFIG"},
+          .read_option = read_typed_option};
 }
 
 }  // namespace rq::htcondor

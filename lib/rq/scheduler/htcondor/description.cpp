@@ -4,6 +4,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/common/job_files.hpp"
 #include "rq/scheduler/htcondor/ads.hpp"
 #include "rq/scheduler/htcondor/directives.hpp"
 #include "rq/scheduler/htcondor/jobs.hpp"
@@ -115,6 +116,15 @@ bool is_decided(SizePart part, const Decided& decided) {
   return false;
 }
 
+// HTCondor's own default is to discard the output.
+std::string output_pattern(const Submission& submission, bool in_sandbox) {
+  if (submission.output.empty()) return "condor-%A.%a.out";
+  // HTCondor empties its output files, and in a sandbox the launcher cannot add to them.
+  const bool needs_new_file = in_sandbox && submission.appends && !submission.output.starts_with("/dev/") &&
+                              !contains_any(replace_all(submission.output, "%%", ""), {"%A", "%j"});
+  return needs_new_file ? submission.output + ".%A" : submission.output;
+}
+
 class Description {
  public:
   Description(const Submission& submission, const SiteSettings& site)
@@ -157,11 +167,6 @@ class Description {
 
   std::string index_macro() const { return has_own_indices(submission_) ? "$(rq_index)" : "$(Process)"; }
 
-  // HTCondor's own default is to discard the output.
-  std::string output_pattern() const {
-    return submission_.output.empty() ? "condor-%A.%a.out" : submission_.output;
-  }
-
   void set_output(const std::string& path) {
     set("output", path);
     set("error", path);
@@ -191,12 +196,7 @@ class Description {
     if (!directives_.names_directory)
       set("initialdir", without_macros(transferable(submission_.directory.string())));
     if (submission_.output.empty() && !directives_.output.empty()) return set_output(directives_.output);
-    std::string pattern = output_pattern();
-    // HTCondor empties its output files, so a later attempt needs one of its own.
-    if (submission_.appends && !contains_any(replace_all(pattern, "%%", ""), {"%A", "%j"}) &&
-        !pattern.starts_with("/dev/"))
-      pattern += ".%A";
-    set_output(output_with_macros(transferable(pattern)));
+    set_output(output_with_macros(transferable(output_pattern(submission_, true))));
   }
 
   void add_paths() {
@@ -205,7 +205,7 @@ class Description {
     if (!directives_.names_directory)
       set("initialdir", launcher_.enter_directory ? without_macros(submission_.folder.string()) : directory);
     if (submission_.output.empty() && !directives_.output.empty()) return set_output(directives_.output);
-    const std::string pattern = output_pattern();
+    const std::string pattern = output_pattern(submission_, false);
     // HTCondor empties its output files, where the launcher adds to them.
     const bool plain = !submission_.appends && !launcher_.enter_directory && is_plain_path(pattern) &&
                        (!contains(pattern, "%x") || is_plain_path(submission_.name));
@@ -345,13 +345,37 @@ Strings edits_for(const Change& change) {
   if (size.time && to.time != from.time)
     edits.push_back(fmt::format("AllowedJobDuration={}", size.time->count()));
   const bool stays = change.from_partition == change.to_partition && !change.to_partition.empty();
-  if (stays && !change.directives_follow_size) return edits;
+  if (stays && !change.directives_follow_size && change.edited.empty()) return edits;
   for (const std::string& directive : directives.others) {
     const auto [key, value] = split_command(directive);
     if (key.starts_with('+') && !contains(value, "$") && !size_part_of(key))
       edits.push_back(key.substr(1) + "=" + value);
+    if (key == "priority" && has(change.edited, directive)) edits.push_back("JobPrio=" + value);
   }
   return edits;
+}
+
+bool is_editable(const std::string& directive, bool removes) {
+  const auto [key, value] = split_command(directive);
+  return key == "requirements" ||
+         (!removes && !contains(value, "$") && (key.starts_with('+') || key == "priority"));
+}
+
+JobFiles job_files(const Submission& submission, const SiteSettings& site) {
+  const SortedDirectives directives = sort_directives(submission.directives);
+  // Paths with macros of their own are known only to condor_submit.
+  if (directives.names_directory) return {};
+  JobFiles files{.directory = submission.directory};
+  if (submission.output.empty() && !directives.output.empty()) return files;
+  const FieldRules rules{.task = has_own_indices(submission) ? "%A.%j" : "%A.%a", .job = "%A.0"};
+  files.output = files_pattern(output_pattern(submission, !sandbox_of(site).empty()), submission,
+                               submission.name, rules);
+  for (const std::string& directive : directives.others) {
+    const auto [key, value] = split_command(directive);
+    if (key == "error")
+      files.error = files_pattern(pattern_for_macros(value).value_or(""), submission, "", rules);
+  }
+  return files;
 }
 
 }  // namespace rq::htcondor

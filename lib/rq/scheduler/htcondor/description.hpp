@@ -27,4 +27,8 @@ SubmitAnswer read_answer(const os::CommandResult& result, const Submission& subm
 /// "Attribute=expression" for each part of the change. Throws UnsupportedError.
 Strings edits_for(const Change& change);
 
+/// For Scheduler::can_edit() and Scheduler::files_of().
+bool is_editable(const std::string& directive, bool removes);
+JobFiles job_files(const Submission& submission, const SiteSettings& site);
+
 }  // namespace rq::htcondor

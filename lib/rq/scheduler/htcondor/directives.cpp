@@ -105,21 +105,6 @@ class DirectiveReader {
     found_.options.push_back(std::move(option));
   }
 
-  /// Nothing if the path has a macro that only condor_submit can expand.
-  static std::optional<std::string> output_pattern(std::string_view path) {
-    static const std::map<std::string, std::string> fields{
-        {"cluster", "%A"}, {"clusterid", "%A"}, {"process", "%a"}, {"procid", "%a"}, {"dollar", "$"}};
-    std::string pattern;
-    for (std::size_t at = path.find('$'); at != std::string_view::npos; at = path.find('$')) {
-      const auto [macro, rest] = split_once(path.substr(at + 1), ')');
-      const auto field = macro.starts_with('(') ? fields.find(lower_case(macro.substr(1))) : fields.end();
-      if (field == fields.end()) return std::nullopt;
-      pattern += replace_all(path.substr(0, at), "%", "%%") + field->second;
-      path = rest;
-    }
-    return pattern + replace_all(path, "%", "%%");
-  }
-
   bool read_placement(const SubmitCommand& command) {
     std::string_view value = command.value;
     if (value.size() > 1 && value.starts_with('"') && value.ends_with('"'))
@@ -129,7 +114,7 @@ class DirectiveReader {
     } else if (command.key == "accounting_group") {
       found_.account = value;
     } else if (command.key == "output") {
-      const auto pattern = output_pattern(value);
+      const auto pattern = pattern_for_macros(value);
       found_.output = pattern.value_or("");
       return pattern.has_value();
     } else if (has({"initialdir", "initial_dir"}, command.key) && !contains(value, "$(")) {
@@ -236,6 +221,26 @@ Directives parse_directives(const Strings& directives) {
   DirectiveReader reader;
   for (const std::string& directive : directives) reader.read(directive);
   return reader.finish();
+}
+
+TypedOption read_typed_option(std::span<const std::string> words) {
+  if (words.size() < 2) return {};
+  if (words[0] == "-a" || words[0] == "-append") return {2, words[1]};
+  return words[0] == "-batch-name" ? TypedOption{2, "batch_name = " + words[1]} : TypedOption{};
+}
+
+std::optional<std::string> pattern_for_macros(std::string_view path) {
+  static const std::map<std::string, std::string> fields{
+      {"cluster", "%A"}, {"clusterid", "%A"}, {"process", "%a"}, {"procid", "%a"}, {"dollar", "$"}};
+  std::string pattern;
+  for (std::size_t at = path.find('$'); at != std::string_view::npos; at = path.find('$')) {
+    const auto [macro, rest] = split_once(path.substr(at + 1), ')');
+    const auto field = macro.starts_with('(') ? fields.find(lower_case(macro.substr(1))) : fields.end();
+    if (field == fields.end()) return std::nullopt;
+    pattern += replace_all(path.substr(0, at), "%", "%%") + field->second;
+    path = rest;
+  }
+  return pattern + replace_all(path, "%", "%%");
 }
 
 }  // namespace rq::htcondor

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -29,5 +30,11 @@ Strings variables_set_by(const Strings& directives);
 /// The #HTCONDOR and #CONDOR lines before the first command.
 Directives parse_script(std::string_view script);
 Directives parse_directives(const Strings& directives);
+
+/// For Backend::read_option: condor_submit's -append and -batch-name.
+TypedOption read_typed_option(std::span<const std::string> words);
+
+/// A path in the form of Submission::output; nothing if it has a macro that only condor_submit can expand.
+std::optional<std::string> pattern_for_macros(std::string_view path);
 
 }  // namespace rq::htcondor

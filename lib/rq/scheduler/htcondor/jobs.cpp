@@ -124,6 +124,8 @@ std::vector<Run> runs_of(const Ad& ad, State state, Instant now) {
   last.elapsed -= std::min(last.elapsed, Seconds{ad.number("CumulativeSuspensionTime").value_or(0)});
   if (ad.number("JobStatus") == completed) last.exit_code = exit_code_of(ad);
   last.cpu = cpu_time(ad, "Remote");
+  const std::string_view slot = ad.text(live ? "RemoteHost" : "LastRemoteHost");
+  last.node = slot.substr(slot.rfind('@') + 1);
   last.peak_mem = ad.size("ResidentSetSize_RAW", KiB);
   // A slot that turns the job away leaves a start date and a time, but is no start.
   const bool started_once = is_final(state) && ad.number("NumJobStarts") == 1;
@@ -157,6 +159,7 @@ Observation identify(const Ad& ad) {
                   .index = ad.number("RqIndex")};
   if (job.token.empty() && (*process > 0 || ad.number("TotalSubmitProcs") > 1)) job.index = process;
   job.job_id = task_id(job.base_id, job.index.value_or(*process));
+  job.task_number = std::to_string(*process);
   return job;
 }
 
@@ -171,7 +174,8 @@ const Projection& job_projection() {
           "RemoteWallClockTime LastRemoteWallClockTime CumulativeSlotTime CumulativeSuspensionTime "
           "RemoteUserCpu RemoteSysCpu CumulativeRemoteUserCpu CumulativeRemoteSysCpu ResidentSetSize_RAW "
           "ExitBySignal ExitCode ExitSignal HoldReasonCode LastHoldReasonCode"),
-      word_list("JobBatchName Cmd AcctGroup RqQueue HoldReason LastHoldReason RemoveReason")};
+      word_list("JobBatchName Cmd AcctGroup RqQueue HoldReason LastHoldReason RemoveReason RemoteHost "
+                "LastRemoteHost")};
   return projection;
 }
 

@@ -1,5 +1,7 @@
 #include "rq/scheduler/local/backend.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
@@ -9,6 +11,7 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
+#include "rq/scheduler/common/job_files.hpp"
 #include "rq/scheduler/local/observation.hpp"
 #include "rq/scheduler/local/process_tree.hpp"
 #include "rq/scheduler/local/runner.hpp"
@@ -20,6 +23,7 @@ namespace rq::local {
 namespace {
 
 constexpr Count local_array_size = 100'000;
+constexpr const char* hold_option = "--hold";
 
 // Only for reading directives, which runs no command.
 std::unique_ptr<Scheduler> slurm_reader() { return backend_named("slurm").connect({.read_only = true}); }
@@ -28,7 +32,13 @@ Directives without_cluster_parts(Directives directives) {
   directives.partitions.clear();
   directives.account.clear();
   directives.qos.clear();
-  directives.options.clear();
+  for (const std::string& option : directives.options) {
+    if (has({"--begin", "--chdir", "--dependency", "--error", "--export", "--input", "--signal"},
+            split_once(option, '=').first))
+      directives.warnings.push_back(in_quotes(option) + " is ignored, since there is no scheduler");
+  }
+  directives.dependencies.clear();
+  std::erase_if(directives.options, [](const std::string& option) { return option != hold_option; });
   return directives;
 }
 
@@ -42,7 +52,10 @@ class LocalScheduler final : public Scheduler {
   Traits traits() const override {
     return {.index_variable = std::string(index_variable),
             .max_array_size = local_array_size,
-            .poll_interval = 0s};
+            .poll_interval = 0s,
+            .hold_directive = hold_option,
+            .updates_account = false,
+            .runs_interactive = true};
   }
 
   bool forgets_jobs() override { return false; }
@@ -74,12 +87,19 @@ class LocalScheduler final : public Scheduler {
         .directory = std::filesystem::absolute(submission.directory.empty() ? "." : submission.directory)};
   }
 
+  JobFiles files_of(const Submission& submission) const override {
+    return {.directory = submission.directory,
+            .output = files_pattern(submission.output.empty() ? usual_output : submission.output, submission,
+                                    replace_all(submission.name, "/", "_"), {"%A_%a"})};
+  }
+
   SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
     SubmitAnswer answer{.status = SendStatus::refused};
     try {
       StoredSubmission stored = submission_of(submission, invocation);
       for (const auto& [path, text] : invocation.files) os::write_file(path, text, os::Durability::on_disk);
       store_.add(stored, invocation.environment);
+      if (submission.interactive) attended_ = stored;
       // From here on it is a job, and the next look at it repeats whatever fails.
       answer = {.status = SendStatus::accepted, .base_id = std::to_string(stored.id)};
       store_.post(stored);
@@ -139,6 +159,23 @@ class LocalScheduler final : public Scheduler {
     return join(complaints, "\n");
   }
 
+  std::string set_hold(std::span<const JobRef> jobs, bool held) override {
+    const Selection selection(store_, jobs);
+    for (const auto& [id, chosen] : selection.submissions()) {
+      for (const Count index : chosen.indices) store_.task(chosen.stored, index).set_hold(held);
+      store_.post(chosen.stored);
+    }
+    if (!store_.inbox().empty()) wake_runner(store_);
+    return "";
+  }
+
+  int attend() override {
+    const int status = attend_task(store_, attended_.value());
+    store_.post(*attended_);
+    wake_holder(store_.runner_lock());
+    return status;
+  }
+
   void read_history(const HistoryQuery& query, const HistorySink& sink) override {
     for (const Count id : store_.all_ids()) {
       const auto stored = store_.submission(id);
@@ -196,14 +233,21 @@ class LocalScheduler final : public Scheduler {
             .directory = invocation.directory,
             .output = submission.output,
             .umask = os::file_mode_mask(),
-            .appends = submission.appends};
+            .appends = submission.appends,
+            .held = has(submission.directives, hold_option),
+            .attendant = submission.interactive ? std::optional{getpid()} : std::nullopt};
   }
 
   Observation observe_task(const StoredSubmission& stored, Count index) const {
     const TaskFiles files = store_.task(stored, index);
     const auto progress = read_only_ ? files.progress(stored) : checked_progress(store_, stored, index);
-    return progress ? observe_progress(stored, index, *progress, os::now())
-                    : observe_waiting(stored, index, files.allocation(stored));
+    if (progress) return observe_progress(stored, index, *progress, os::now());
+    Observation seen = observe_waiting(stored, index, files.allocation(stored));
+    if (files.is_held(stored)) {
+      seen.state = State::held;
+      seen.reason.clear();
+    }
+    return seen;
   }
 
   void observe_submission(const Selection::Chosen& chosen, std::vector<Observation>& seen) const {
@@ -233,9 +277,7 @@ class LocalScheduler final : public Scheduler {
   // True if it was still waiting.
   bool cancel_task(const StoredSubmission& stored, Count index) const {
     const TaskFiles files = store_.task(stored, index);
-    const TaskProgress cancelled{
-        .state = State::cancelled, .noted = os::now(), .allocation = files.allocation(stored)};
-    if (!files.progress(stored) && files.claim(cancelled, os::Durability::cached)) return true;
+    if (files.withdraw(stored)) return true;
     const auto progress = checked_progress(store_, stored, index);
     if (progress && is_final(progress->state)) return false;
     files.request_cancel();
@@ -250,7 +292,8 @@ class LocalScheduler final : public Scheduler {
     for (const Count index : stored.tasks.indices) {
       const Observation seen = observe_task(stored, index);
       if (is_final(seen.state)) continue;
-      Activity activity = open_places-- > 0 ? Activity::waiting_for_resources : Activity::waiting_otherwise;
+      Activity activity = seen.state != State::held && open_places-- > 0 ? Activity::waiting_for_resources
+                                                                         : Activity::waiting_otherwise;
       if (seen.state == State::running) activity = Activity::running;
       sample.jobs.push_back(
           {.mine = true, .activity = activity, .partition = seen.partition, .cores_each = *seen.held.cores});
@@ -260,6 +303,7 @@ class LocalScheduler final : public Scheduler {
   SiteSettings site_;
   Store store_;
   bool read_only_;
+  std::optional<StoredSubmission> attended_;
 };
 
 }  // namespace
@@ -269,7 +313,16 @@ Backend backend() {
           .directive_prefix = "#SBATCH",
           .dialect_keys = {{.name = "cores"}, {.name = "mem"}, {.name = "kill_delay"}},
           .is_installed = [](std::string_view /*folders*/) { return true; },
-          .connect = connect_to<LocalScheduler>};
+          .connect = connect_to<LocalScheduler>,
+          .read_option =
+              [](std::span<const std::string> words) { return backend_named("slurm").read_option(words); },
+          .explain_wait =
+              [](std::string_view reason) {
+                constexpr std::string_view start = "waiting for ";
+                return reason.starts_with(start)
+                           ? WaitCause{WaitCause::Kind::ordinary, std::string(reason.substr(start.size()))}
+                           : WaitCause{.words = std::string(reason)};
+              }};
 }
 
 }  // namespace rq::local

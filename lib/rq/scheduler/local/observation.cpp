@@ -56,7 +56,8 @@ Observation observe_progress(const StoredSubmission& stored, Count index, const 
           .cores = progress.allocation.cores,
           .gpus = progress.allocation.gpus,
           .nodes = 1,
-          .mem = progress.allocation.mem};
+          .mem = progress.allocation.mem,
+          .node = stored.host};
   if (seen.settled) {
     run.ended = progress.noted;
     run.exit_code = progress.exit_code;

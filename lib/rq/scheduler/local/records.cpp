@@ -75,7 +75,7 @@ std::string StoredSubmission::job_id(Count index) const {
 std::string StoredSubmission::output_of(Count index) const {
   const OutputFields fields{job_id(index), std::to_string(id), std::to_string(index),
                             replace_all(name, "/", "_")};
-  return expand_output(output.empty() ? "rq-%j.out" : output, fields);
+  return expand_output(output.empty() ? usual_output : output, fields);
 }
 
 std::string encode(const Allocation& allocation) {
@@ -121,6 +121,8 @@ std::string encode(const StoredSubmission& stored) {
   fields.put("output", stored.output);
   fields.put("umask", stored.umask);
   if (stored.appends) fields.put("appends", "yes");
+  if (stored.held) fields.put("held", "yes");
+  fields.put("attendant", stored.attendant);
   return fields.text() + encode(stored.allocation);
 }
 
@@ -143,7 +145,9 @@ std::optional<StoredSubmission> decode_submission(std::string_view text) {
       .directory = fields.text("directory"),
       .output = fields.text("output"),
       .umask = fields.number<mode_t>("umask", 0777).value_or(077),
-      .appends = !fields.text("appends").empty()};
+      .appends = !fields.text("appends").empty(),
+      .held = fields.has("held"),
+      .attendant = fields.number<pid_t>("attendant", max_count)};
   for (int at = 0; fields.has(fmt::format("argv{}", at)); ++at) {
     stored.argv.push_back(fields.text(fmt::format("argv{}", at)));
   }

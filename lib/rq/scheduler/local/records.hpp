@@ -11,6 +11,8 @@
 
 namespace rq::local {
 
+inline constexpr const char* usual_output = "rq-%j.out";
+
 /// What one task holds while it runs.
 struct Allocation {
   std::string partition;
@@ -44,6 +46,10 @@ struct StoredSubmission {
   std::string output;
   mode_t umask = 0;
   bool appends = false;
+  /// Its tasks wait until they are released.
+  bool held = false;
+  /// For an interactive job: the process that shepherds it, once the runner has given it its turn.
+  std::optional<pid_t> attendant;
 
   std::string job_id(Count index) const;
   /// The output path with its % patterns expanded.

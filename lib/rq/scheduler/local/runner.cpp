@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <deque>
 #include <map>
 
@@ -45,7 +46,10 @@ class Runner {
       }
       review_running();
       start_waiting();
-      if (queue_.empty()) return true;
+      // A release posts the submission again, which starts another runner.
+      if (running_.empty() &&
+          std::ranges::all_of(queue_, [](const auto& entry) { return entry.second.waiting.empty(); }))
+        return true;
     }
     return false;
   }
@@ -55,6 +59,7 @@ class Runner {
     StoredSubmission stored;
     std::deque<Count> waiting;
     Count running = 0;
+    Count held = 0;
   };
   struct Running {
     /// 0 if it is not, or no longer, a child of this runner.
@@ -79,6 +84,7 @@ class Runner {
     }
     Queued& queued = queue_.at(id);
     queued.waiting.clear();
+    queued.held = 0;
     for (const Count index : queued.stored.tasks.indices) {
       if (running_.contains({id, index})) continue;
       const auto progress = checked_progress(store_, queued.stored, index);
@@ -93,7 +99,7 @@ class Runner {
   }
 
   void finish_if_done(const Queued& queued) {
-    if (queued.running > 0 || !queued.waiting.empty()) return;
+    if (queued.running > 0 || queued.held > 0 || !queued.waiting.empty()) return;
     const Count id = queued.stored.id;
     store_.finish(id);
     queue_.erase(id);
@@ -109,7 +115,10 @@ class Runner {
     if (running.shepherd != 0 && waitpid(running.shepherd, nullptr, WNOHANG) == 0) return false;
     running.shepherd = 0;
     Queued& queued = queue_.at(key.first);
+    if (queued.stored.attendant && kill(*queued.stored.attendant, 0) != 0)
+      store_.task(queued.stored, key.second).withdraw(queued.stored);
     const auto progress = checked_progress(store_, queued.stored, key.second);
+    if (!progress && queued.stored.attendant) return false;
     if (progress && !is_final(progress->state)) return false;
     if (progress) os::remove_tree(store_.runner_error_file());
     if (!progress && store_.task(queued.stored, key.second).is_deleted()) {
@@ -142,11 +151,22 @@ class Runner {
     for (auto& [id, queued] : queue_) {
       while (!queued.waiting.empty() && queued.running < queued.stored.tasks.throttle.value_or(max_count)) {
         const Count index = queued.waiting.front();
-        const Allocation allocation = store_.task(queued.stored, index).allocation(queued.stored);
+        const TaskFiles files = store_.task(queued.stored, index);
+        if (files.is_held(queued.stored)) {
+          queued.waiting.pop_front();
+          ++queued.held;
+          continue;
+        }
+        const Allocation allocation = files.allocation(queued.stored);
         if (!has_room(allocation, queued.stored.machine)) return;
-        const pid_t shepherd = fork();
-        if (shepherd < 0) return;
-        if (shepherd == 0) become_shepherd(queued.stored, index);
+        pid_t shepherd = 0;
+        if (queued.stored.attendant) {
+          files.give_turn();
+        } else {
+          shepherd = fork();
+          if (shepherd < 0) return;
+          if (shepherd == 0) become_shepherd(queued.stored, index);
+        }
         running_[{id, index}] = {shepherd, allocation};
         queued.waiting.pop_front();
         ++queued.running;

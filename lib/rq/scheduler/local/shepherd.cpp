@@ -63,6 +63,18 @@ class Shepherd {
     conclude();
   }
 
+  /// For an interactive job, in the process that submitted it.
+  int attend() {
+    while (!files_.has_turn() && !files_.progress(stored_) && !files_.is_deleted()) {
+      const int signal = signals_.wait(50ms);
+      if (signal != SIGINT && signal != SIGTERM && signal != SIGHUP) continue;
+      files_.withdraw(stored_);
+      return 128 + signal;
+    }
+    if (files_.has_turn()) run();
+    return progress_.exit_code.value_or(1);
+  }
+
  private:
   struct Outcome {
     State state;
@@ -100,7 +112,7 @@ class Shepherd {
           fmt::format("cannot enter its directory {}: {}", stored_.directory.string(), os::last_error()));
     }
     const os::Environment environment = job_environment();
-    const os::Descriptor output = open_output();
+    const os::Descriptor output = stored_.attendant ? os::Descriptor() : open_output();
     os::Pipe until_exec;
     clock_ = {};
     leader_ = fork();
@@ -113,10 +125,12 @@ class Shepherd {
       }
       return;
     }
-    // Its own group, so that `kill 0` spares the shepherd.
-    setpgid(0, 0);
-    dup2(output.get(), STDOUT_FILENO);
-    dup2(output.get(), STDERR_FILENO);
+    if (!stored_.attendant) {
+      // Its own group, so that `kill 0` spares the shepherd.
+      setpgid(0, 0);
+      dup2(output.get(), STDOUT_FILENO);
+      dup2(output.get(), STDERR_FILENO);
+    }
     os::reset_signals();
     execve(stored_.argv.front().c_str(), os::exec_pointers(stored_.argv).data(),
            os::exec_pointers(environment.entries()).data());
@@ -169,12 +183,16 @@ class Shepherd {
     if (files_.cancel_requested() || files_.is_deleted()) return Outcome{State::cancelled, ""};
     if (over_memory(tree)) {
       return Outcome{State::out_of_memory,
-                     fmt::format("it used {}, over its limit of {}", approximate_bytes(tree.resident),
-                                 format_bytes(*limits.mem))};
+                     fmt::format("it used {}, over its limit of {}", readable_bytes(tree.resident),
+                                 readable_bytes(*limits.mem))};
     }
     if (limits.time && clock_.elapsed() >= *limits.time) {
       return Outcome{State::timeout, "it reached its time limit of " + format_duration(*limits.time)};
     }
+    // Ctrl-C is the interactive job's own to act on.
+    if (stored_.attendant)
+      return signal == SIGTERM || signal == SIGHUP ? std::optional{Outcome{State::cancelled, ""}}
+                                                   : std::nullopt;
     if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP) {
       return Outcome{State::failed, "its shepherd was told to stop, as at a shutdown", true};
     }
@@ -188,6 +206,8 @@ class Shepherd {
       tree.send(SIGKILL);
     } else if (since >= 0ms && !std::exchange(terminated_, true)) {
       tree.send(SIGTERM);
+      // An interactive shell ignores TERM.
+      if (stored_.attendant) tree.send(SIGHUP);
       tree.send(SIGCONT);
     }
     return since < stored_.kill_delay + kill_patience;
@@ -264,6 +284,12 @@ void shepherd_task(const Store& store, const StoredSubmission& stored, Count ind
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   setsid();
   Shepherd(store, stored, index).run();
+}
+
+int attend_task(const Store& store, const StoredSubmission& stored) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::signal(SIGQUIT, SIG_IGN);
+  return Shepherd(store, stored, 0).attend();
 }
 
 std::optional<TaskProgress> checked_progress(const Store& store, const StoredSubmission& stored,

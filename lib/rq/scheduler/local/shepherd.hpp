@@ -13,6 +13,9 @@ inline constexpr std::string_view index_variable = "SLURM_ARRAY_TASK_ID";
 /// nothing if the task no longer waits.
 void shepherd_task(const Store& store, const StoredSubmission& stored, Count index);
 
+/// Waits for an interactive job's turn, shepherds it on this process's terminal, and gives its exit status.
+int attend_task(const Store& store, const StoredSubmission& stored);
+
 /// The task's progress. If it is of this host and its shepherd has died, this first ends what is left of it.
 std::optional<TaskProgress> checked_progress(const Store& store, const StoredSubmission& stored, Count index);
 

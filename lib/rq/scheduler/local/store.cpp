@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 
 namespace rq::local {
@@ -77,9 +78,28 @@ void TaskFiles::record(const TaskProgress& progress) const {
   place_file(file("state"), encode(progress), IfPresent::replace, os::Durability::on_disk);
 }
 
+bool TaskFiles::withdraw(const StoredSubmission& stored) const {
+  return !progress(stored) &&
+         claim({.state = State::cancelled, .noted = os::now(), .allocation = allocation(stored)},
+               os::Durability::cached);
+}
+
 void TaskFiles::request_cancel() const { touch(file("cancel")); }
 
 bool TaskFiles::cancel_requested() const { return os::file_exists(file("cancel")); }
+
+void TaskFiles::set_hold(bool held) const {
+  place_file(file("hold"), held ? "yes" : "no", IfPresent::replace, os::Durability::on_disk);
+}
+
+bool TaskFiles::is_held(const StoredSubmission& stored) const {
+  const auto text = os::read_file(file("hold"));
+  return text ? text == "yes" : stored.held;
+}
+
+void TaskFiles::give_turn() const { touch(file("turn")); }
+
+bool TaskFiles::has_turn() const { return os::file_exists(file("turn")); }
 
 Count Store::last_id() const {
   const auto noted = to_integer(trim(os::read_file(root_ / "last-id").value_or("")));

@@ -6,6 +6,8 @@
 //   jobs/ID/INDEX.size     an updated Allocation
 //   jobs/ID/INDEX.state    its TaskProgress; whoever creates this, shepherd or canceller, has the task
 //   jobs/ID/INDEX.cancel   tells the shepherd to stop it
+//   jobs/ID/INDEX.hold     "yes" or "no", over what the submission says
+//   jobs/ID/INDEX.turn     tells the attendant of an interactive job to start it
 //   hosts/HOST/inbox/ID    a submission for the runner to read, or to read again
 //   hosts/HOST/active/ID   a submission that the runner has taken and not finished
 //   hosts/HOST/lock        held by the runner
@@ -41,9 +43,15 @@ class TaskFiles {
   /// Writes its first progress; false if it no longer waits.
   bool claim(const TaskProgress& progress, os::Durability durability) const;
   void record(const TaskProgress& progress) const;
+  /// Cancels it if it still waits, and says whether it did.
+  bool withdraw(const StoredSubmission& stored) const;
 
   void request_cancel() const;
   bool cancel_requested() const;
+  void set_hold(bool held) const;
+  bool is_held(const StoredSubmission& stored) const;
+  void give_turn() const;
+  bool has_turn() const;
 
  private:
   Path file(std::string_view kind) const;

@@ -85,7 +85,8 @@ class LsfCluster final : public Scheduler {
         // LSB_MCPU_HOSTS alternates hosts and their slots.
         .per_node_launcher = {"/bin/bash", "-c",
                               R"sh(exec blaunch -z "$(printf '%s %.0s' $LSB_MCPU_HOSTS)" "$@")sh", "blaunch"},
-        .after_job_directive = "-w 'ended({})'"};
+        .after_job_directive = "-w 'ended({})'",
+        .hold_directive = "-H"};
   }
 
   bool forgets_jobs() override { return true; }
@@ -113,6 +114,8 @@ class LsfCluster final : public Scheduler {
   Invocation prepare(const Submission& submission) const override {
     return bsub_invocation(commands_.program("bsub"), submission, dialect_);
   }
+
+  JobFiles files_of(const Submission& submission) const override { return job_files(submission); }
 
   SubmitAnswer submit(const Submission& /*submission*/, const Invocation& invocation) override {
     return read_bsub_answer(commands_.send(invocation));
@@ -155,6 +158,19 @@ class LsfCluster final : public Scheduler {
       std::string words = complaint_of(concat(command, {id}));
       if (!words.empty() && !has(complaints, words)) complaints.push_back(std::move(words));
     }
+    return join(complaints, "\n");
+  }
+
+  bool can_edit(const std::string& option, bool /*removes*/) const override {
+    return has({"-b", "-g", "-G", "-Lp", "-m", "-R", "-sla", "-sp", "-t", "-u", "-U", "-w"},
+               split_once(option, ' ').first);
+  }
+
+  std::string set_hold(std::span<const JobRef> jobs, bool held) override {
+    Strings complaints;
+    for (Strings& argv : commands_for_ids({held ? "bstop" : "bresume"}, id_arguments(jobs)))
+      complaints.push_back(complaint_of(std::move(argv)));
+    std::erase(complaints, "");
     return join(complaints, "\n");
   }
 
@@ -209,7 +225,7 @@ class LsfCluster final : public Scheduler {
 
   /// Empty if the command succeeded. Throws UnreachableError.
   std::string complaint_of(Strings argv) const {
-    const os::CommandResult result = commands_.query(std::move(argv));
+    const os::CommandResult result = commands_.change(std::move(argv));
     if (master_is_away(result)) SchedulerCommands::fail(result);
     if (result.ok()) return "";
     return trim(result.err).empty() ? result.describe() : std::string(trim(result.err));
@@ -270,7 +286,8 @@ Backend backend() {
                 return os::find_program("bsub", folders) && os::find_program("bqueues", folders);
               },
           .connect = connect_to<LsfCluster>,
-          .cluster_variables = {"LSF_ENVDIR"}};
+          .cluster_variables = {"LSF_ENVDIR"},
+          .read_option = read_typed_option};
 }
 
 }  // namespace rq::lsf

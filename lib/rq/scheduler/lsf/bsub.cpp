@@ -3,12 +3,17 @@
 #include <fmt/format.h>
 
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/common/job_files.hpp"
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/lsf/resizing.hpp"
 #include "rq/scheduler/script/await_files.hpp"
 
 namespace rq::lsf {
 namespace {
+
+const char* usual_output(const Submission& submission) {
+  return submission.array ? "lsf-%J_%I.out" : "lsf-%J.out";
+}
 
 std::string job_name(const Submission& submission) {
   std::string name = plain_job_name(submission.name, 200);
@@ -44,7 +49,7 @@ Invocation bsub_invocation(const std::string& program, const Submission& submiss
     set("-o", "/dev/null");
   } else if (!uses("-o") && !uses("-oo")) {
     // Otherwise every job's output is mailed.
-    set("-o", submission.array ? "lsf-%J_%I.out" : "lsf-%J.out");
+    set("-o", usual_output(submission));
   }
 
   Invocation invocation{
@@ -73,6 +78,25 @@ Invocation bsub_invocation(const std::string& program, const Submission& submiss
   invocation.environment.set("LSB_NTRIES", "1");
   invocation.environment.set("PWD", submission.directory.string());
   return invocation;
+}
+
+JobFiles job_files(const Submission& submission) {
+  const Options options = read_options(split_directives(submission.directives));
+  // Only LSF knows what a -cwd with a pattern comes to.
+  if (last_use(options, "-cwd") != nullptr) return {};
+  const auto file = [&](const std::string& flag, std::string_view path, std::string_view in_folder) {
+    for (const SubmitOption& option : options)
+      path = option.flag == flag || option.flag == flag + "o" ? option.value : path;
+    const std::string pattern =
+        replace_all(replace_all(literal_pattern(path), "%%J", "%A"), "%%I", submission.array ? "%a" : "0");
+    return path.empty() ? "" : in_folder_if_one(pattern, submission.directory, in_folder);
+  };
+  return {.directory = submission.directory,
+          .output = submission.output.empty()
+                        ? file("-o", usual_output(submission), "%A.out")
+                        : files_pattern(submission.output, submission, replace_all(submission.name, "/", "_"),
+                                        {"%A_%a"}),
+          .error = file("-e", "", "%A.err")};
 }
 
 SubmitAnswer read_bsub_answer(const os::CommandResult& result) {

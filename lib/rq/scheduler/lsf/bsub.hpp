@@ -15,6 +15,9 @@ inline constexpr std::string_view token_label = "rq:";
 /// Throws UnsupportedError.
 Invocation bsub_invocation(const std::string& program, const Submission& submission, const Dialect& dialect);
 
+/// For Scheduler::files_of().
+JobFiles job_files(const Submission& submission);
+
 SubmitAnswer read_bsub_answer(const os::CommandResult& result);
 
 /// Digits, and not zero, which to bkill means every job.

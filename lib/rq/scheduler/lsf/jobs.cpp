@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/job_files.hpp"
 #include "rq/scheduler/common/json_listing.hpp"
 #include "rq/scheduler/common/observations.hpp"
 #include "rq/scheduler/common/replies.hpp"
@@ -102,6 +103,7 @@ Run run_of(const Row& job, Instant started, const Observation& seen, Instant now
   Run run{.started = started, .state = seen.state, .cores = slots_of(job)};
   run.nodes = reported_count(job.text("NEXEC_HOST"));
   if (run.nodes == 0) run.nodes.reset();
+  run.node = host_names(job.text("EXEC_HOST"));
   run.peak_mem = memory_of(job.text("MAX_MEM"));
   const auto cpu = span_of(job.text("CPU_USED"));
   if (cpu && (run.peak_mem || *cpu > 0s)) run.cpu = cpu;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/lsf/counting.hpp"
 
 namespace rq::lsf {
@@ -33,9 +34,11 @@ void read_name(const SubmitOption& option, Directives& directives) {
 /// False for an option that goes back to bsub.
 bool absorb_option(const SubmitOption& option, Directives& directives) {
   const std::string& flag = option.flag;
-  if (flag.starts_with("-I")) option.refuse("rq does not run interactive jobs");
+  if (flag.starts_with("-I"))
+    option.refuse("rq runs interactive jobs only on Slurm and local; use bsub -Is itself");
   if (flag == "-pack") option.refuse("rq could not follow the jobs in that file; list them for --batch");
   if (flag == "-h" || flag == "-V") option.refuse("with this, bsub submits nothing");
+  if (flag == "-w") directives.dependencies = job_numbers_in(option.value);
   if (flag == "-J") {
     read_name(option, directives);
   } else if (flag == "-q") {
@@ -111,6 +114,12 @@ Directives directives_of(const Options& options, const Dialect& dialect) {
     if (!absorb_option(option, directives)) directives.options.push_back(option.text());
   }
   return directives;
+}
+
+TypedOption read_typed_option(std::span<const std::string> words) {
+  const std::string& word = words.front();
+  if (word.size() < 2 || !is_letter(word[1])) return {};
+  return typed_option(words, !has_joined_value(word) && takes_value(word) ? 2 : 1);
 }
 
 }  // namespace rq::lsf

@@ -27,4 +27,7 @@ NamedValues gpu_settings(const Options& options);
 /// Throws InputError.
 Directives directives_of(const Options& options, const Dialect& dialect);
 
+/// For Backend::read_option.
+TypedOption read_typed_option(std::span<const std::string> words);
+
 }  // namespace rq::lsf

@@ -1,6 +1,7 @@
 #include "rq/scheduler/lsf/resizing.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -194,6 +195,11 @@ Strings bmod_arguments(const Change& change, const Dialect& dialect) {
   if (new_gpus || (moves && !change.sent.queue_gpu_type.empty()))
     send("-gpu", to.gpus == 0 && !gpus_in_rusage ? Strings{"-gpun"} : Strings{});
   if (from.exclusive != to.exclusive) words.emplace_back(to.exclusive ? "-x" : "-xn");
+  std::set<std::string> edited;
+  for (const std::string& option : change.edited) edited.emplace(split_once(option, ' ').first);
+  for (const std::string& flag : edited) {
+    if (!has(words, flag)) send(flag, {flag + "n"});
+  }
   if (!change.account.empty()) words.insert(words.end(), {"-P", change.account});
   if (moves) words.insert(words.end(), {"-q", replace_all(change.to_partition, ",", " ")});
   return words;

@@ -27,7 +27,8 @@ class PbsServer final : public Server {
             .per_node_launcher = {commands().program("pbsdsh"), "--"},
             .launcher_is_bare = true,
             .node_variables = {"PBS_*", "*_VISIBLE_DEVICES"},
-            .after_job_directive = "-W depend=afterany:{}"};
+            .after_job_directive = "-W depend=afterany:{}",
+            .hold_directive = "-h"};
   }
 
   /// A routing queue gives an id even to a job that none of its destinations takes, and then discards it.
@@ -145,7 +146,10 @@ Backend backend() {
           .connect = connect_to<PbsServer>,
           .recognises_dump = is_accounting_log,
           .read_dump = read_accounting_log,
-          .cluster_variables = cluster_variables()};
+          .cluster_variables = cluster_variables(),
+          .read_option =
+              [](std::span<const std::string> words) { return read_typed_option(words, Product::pbs); },
+          .explain_wait = explain_wait};
 }
 
 }  // namespace rq::pbs

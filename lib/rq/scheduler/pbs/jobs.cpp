@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/scheduler/common/job_files.hpp"
 #include "rq/scheduler/common/observations.hpp"
 #include "rq/scheduler/common/replies.hpp"
 
@@ -169,7 +170,8 @@ Run run_of(const Record& job, Instant started, const Totals& totals, Product pro
           .cores = totals.cores,
           .gpus = totals.gpus,
           .nodes = totals.nodes,
-          .mem = totals.mem};
+          .mem = totals.mem,
+          .node = host_names(job.text("exec_host"))};
   if (product == Product::torque && job.has("exec_host")) {
     // A job that asked with ncpus= or mppwidth= is listed with one slot.
     const bool by_ncpus = !job.has("Resource_List.nodes") || job.has("Resource_List.mppwidth");
@@ -332,6 +334,20 @@ QueueSample sample_of(const std::vector<Record>& jobs, const JobDialect& dialect
                            .cores_each = cores.value_or(1)});
   });
   return sample;
+}
+
+WaitCause explain_wait(std::string_view comment) {
+  using enum WaitCause::Kind;
+  const std::string detail(trim(split_once(comment, ':').second));
+  if (comment.starts_with("Can Never Run"))
+    return {impossible, fmt::format("what its queue cannot give ({})", detail)};
+  if (comment.starts_with("depends on")) return {ordinary, "the jobs named in -W depend"};
+  if (contains_any(comment, {"dedicated time", "reservation"}))
+    return {nodes_away, "the end of a reservation or a maintenance"};
+  if (contains_any(comment, {"Insufficient amount of resource", "Not enough", "No available resources"}))
+    return {ordinary, "free cores, memory or GPUs"};
+  if (contains(comment, "top job")) return {ordinary, "jobs that are ahead in the queue"};
+  return {.words = comment.starts_with("Not Running") ? detail : std::string(comment)};
 }
 
 }  // namespace rq::pbs

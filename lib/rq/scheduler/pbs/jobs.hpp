@@ -47,4 +47,7 @@ std::vector<Observation> observations_of(const std::vector<Record>& jobs, const 
 
 QueueSample sample_of(const std::vector<Record>& jobs, const JobDialect& dialect, std::string_view user);
 
+/// For Backend::explain_wait.
+WaitCause explain_wait(std::string_view comment);
+
 }  // namespace rq::pbs

@@ -28,10 +28,15 @@ void add_option(const SubmitOption& option, OptionList& options) {
   }
 }
 
+std::string_view switch_letters(Product product) { return product == Product::pbs ? "fGhIVXz" : "EfhInVxXz"; }
+
+std::string_view valued_letters(Product product) {
+  return product == Product::pbs ? "aAcCejJklmMNopPqrRSuvW" : "aAbcCdDeFijkKlLmMNopPqrStTuvwW";
+}
+
 void read_line(const DirectiveLine& line, Product product, OptionList& options) {
-  const std::string_view switches = product == Product::pbs ? "fGhIVXz" : "EfhInVxXz";
-  const std::string_view valued =
-      product == Product::pbs ? "aAcCejJklmMNopPqrRSuvW" : "aAbcCdDeFijkKlLmMNopPqrStTuvwW";
+  const std::string_view switches = switch_letters(product);
+  const std::string_view valued = valued_letters(product);
   for (std::size_t at = 0; at < line.words.size(); ++at) {
     const std::string& word = line.words[at];
     const SubmitOption whole{word, "", line.line};
@@ -79,10 +84,11 @@ bool names_another_user(std::string_view list) {
 bool absorb_option(const SubmitOption& option, Directives& directives) {
   const std::string& flag = option.flag;
   const auto [attribute, setting] = split_once(option.value, '=');
-  if (flag == "-I") option.refuse("rq does not run interactive jobs");
+  if (flag == "-I") option.refuse("rq runs interactive jobs only on Slurm and local; use qsub -I itself");
   if (flag == "-u" && names_another_user(option.value))
     option.refuse("rq cannot follow a job that runs as another user");
   if (flag == "-F") option.refuse("give the script's arguments after its name on rq's command line");
+  if (flag == "-W" && attribute == "depend") directives.dependencies = job_numbers_in(setting);
   if (flag == "-J" || flag == "-t") {
     directives.array = option.array(option.value);
   } else if (flag == "-N") {
@@ -182,6 +188,15 @@ void read_common_options(const OptionList& options, Product product, Directives&
     }
   }
   if (throttle) directives.array->throttle = throttle;
+}
+
+TypedOption read_typed_option(std::span<const std::string> words, Product product) {
+  const std::string& word = words.front();
+  const std::size_t valued = word.find_first_not_of(switch_letters(product), 1);
+  if (!word.starts_with('-') ||
+      (valued < word.size() && !contains(valued_letters(product), word.substr(valued, 1))))
+    return {};
+  return typed_option(words, valued == word.size() - 1 ? 2 : 1);
 }
 
 }  // namespace rq::pbs

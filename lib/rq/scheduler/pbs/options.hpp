@@ -38,4 +38,7 @@ ResourceRequest resources_in(const OptionList& options);
 /// Everything but the size, apart from its time. Throws InputError.
 void read_common_options(const OptionList& options, Product product, Directives& directives);
 
+/// For Backend::read_option.
+TypedOption read_typed_option(std::span<const std::string> words, Product product);
+
 }  // namespace rq::pbs

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/common/job_files.hpp"
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/pbs/jobs.hpp"
 #include "rq/scheduler/script/await_files.hpp"
@@ -93,6 +94,30 @@ bool is_refusal(const os::CommandResult& result, Product product) {
          (product == Product::pbs && names_an_objection(result.err));
 }
 
+std::string sent_name(const Submission& submission, Product product) {
+  return plain_job_name(submission.name, product == Product::pbs ? 230 : 15);
+}
+
+bool has_own_errors(const OptionList& options) {
+  return has_option(options, "-e") && last_value(options, "-j").size() < 2;
+}
+
+/// Where the server puts one stream, 'o' or 'e', by that option or by default.
+std::string delivered_file(char stream, const Submission& submission, const OptionList& options,
+                           Product product) {
+  const bool is_pbs = product == Product::pbs;
+  std::string_view path = last_value(options, std::string{'-', stream});
+  if (contains(path, ":")) path = split_once(path, ':').second;
+  const std::string task = !submission.array ? "" : is_pbs ? ".%a" : "-%a";
+  std::string usual = fmt::format("{}.{}%A{}", sent_name(submission, product), stream, task);
+  if (path.empty()) return usual;
+  if (is_pbs) usual = stream == 'o' ? "%J.OU" : "%J.ER";
+  const std::string named = is_pbs ? replace_all(literal_pattern(path), "^array_index^", "%a")
+                                   : replace_all(literal_pattern(path), "$PBS_JOBID", "%J");
+  const std::string file = in_folder_if_one(named, submission.directory, usual);
+  return file == named && !is_pbs ? file + task : file;
+}
+
 /// qsub takes only the last `-v`, so they are joined into one.
 std::string joined_variables(const OptionList& options, const std::string& token) {
   Resources variables;
@@ -119,14 +144,14 @@ Invocation qsub_invocation(Strings command, const Submission& submission, const 
   };
   if (submission.sent.decided.exclusive && product == Product::torque && !has_option(options, "-n"))
     chosen.push_back({"-n"});
-  set("-N", plain_job_name(submission.name, product == Product::pbs ? 230 : 15));
+  set("-N", sent_name(submission, product));
   set("-q", submission.partition);
   set("-A", submission.account);
   set("-S", "/bin/bash");
   if (!has_option(options, "-m") && !has_option(options, "-M")) set("-m", "n");
   if (submission.array && product == Product::pbs) set("-r", "y");
   // qsub has no patterns for file names, so the job opens its own output.
-  const bool keep_errors = has_option(options, "-e") && last_value(options, "-j").size() < 2;
+  const bool keep_errors = has_own_errors(options);
   if (!submission.output.empty()) {
     set("-o", "/dev/null");
     if (!keep_errors) set("-e", "/dev/null");
@@ -168,6 +193,18 @@ SubmitAnswer read_qsub_answer(const os::CommandResult& result, Product product) 
           .message = words.substr(0, words.find("\nusage:")),
           .temporary = contains_any(words, {"would exceed", "Maximum number of jobs", "not enabled"}),
           .is_cap = contains_any(words, {"would exceed", "Maximum number of jobs"})};
+}
+
+JobFiles job_files(const Submission& submission, const OptionList& options, Product product) {
+  const std::string_view joined = last_value(options, "-j");
+  const bool by_rq = !submission.output.empty();
+  return {.directory = submission.directory,
+          .output = by_rq ? files_pattern(submission.output, submission,
+                                          replace_all(submission.name, "/", "_"), {"%A_%a"})
+                          : delivered_file(joined == "eo" ? 'e' : 'o', submission, options, product),
+          .error = (by_rq ? has_own_errors(options) : joined.size() < 2)
+                       ? delivered_file('e', submission, options, product)
+                       : ""};
 }
 
 }  // namespace rq::pbs

@@ -12,6 +12,9 @@ namespace rq::pbs {
 Invocation qsub_invocation(Strings command, const Submission& submission, const OptionList& options,
                            Product product);
 
+/// For Scheduler::files_of().
+JobFiles job_files(const Submission& submission, const OptionList& options, Product product);
+
 SubmitAnswer read_qsub_answer(const os::CommandResult& result, Product product);
 
 }  // namespace rq::pbs

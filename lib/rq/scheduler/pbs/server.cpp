@@ -165,6 +165,11 @@ Invocation Server::prepare(const Submission& submission) const {
   return qsub_invocation(std::move(command), submission, options, dialect_.product);
 }
 
+JobFiles Server::files_of(const Submission& submission) const {
+  return job_files(submission, read_options(split_directives(submission.directives), dialect_.product),
+                   dialect_.product);
+}
+
 SubmitAnswer Server::submit(const Submission& /*submission*/, const Invocation& invocation) {
   return read_qsub_answer(commands_.send(invocation), dialect_.product);
 }
@@ -218,7 +223,7 @@ Status Server::observe(const StatusQuery& query) {
 std::string Server::run_on(const Strings& command, const Strings& ids) const {
   Strings complaints;
   for (Strings& argv : commands_for_ids(command, ids)) {
-    const os::CommandResult result = commands_.query(std::move(argv));
+    const os::CommandResult result = commands_.change(std::move(argv));
     if (server_is_away(result)) SchedulerCommands::fail(result);
     if (!result.ok())
       complaints.push_back(trim(result.err).empty() ? result.describe() : std::string(trim(result.err)));

@@ -27,11 +27,14 @@ class Server : public Scheduler {
   Directives read_script(std::string_view script) const override;
   Directives read_directives(const Strings& directives) const override;
   Invocation prepare(const Submission& submission) const override;
+  JobFiles files_of(const Submission& submission) const override;
   SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override;
   std::string job_id(std::string_view base_id, std::optional<Count> index) const override;
   Status observe(const StatusQuery& query) override;
   void cancel(std::span<const JobRef> jobs) override;
   std::string update(std::span<const JobRef> jobs, const Change& change) override;
+  bool can_edit(const std::string& option, bool removes) const override;
+  std::string set_hold(std::span<const JobRef> jobs, bool held) override;
   void read_history(const HistoryQuery& query, const HistorySink& sink) override;
   Topology topology() override;
   QueueSample sample_queue() override;

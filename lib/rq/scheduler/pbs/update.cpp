@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/shell.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/pbs/routes.hpp"
 #include "rq/scheduler/pbs/server.hpp"
@@ -129,6 +130,8 @@ std::string Server::update(std::span<const JobRef> jobs, const Change& change) {
   const Strings ids = alterable_ids(jobs, complaints);
   if (ids.empty()) return join(complaints, "\n");
   if (!change.account.empty()) complaints.push_back(run_on({"qalter", "-A", change.account}, ids));
+  for (const std::string& option : change.edited)
+    complaints.push_back(run_on(concat({"qalter"}, split_shell_words(option)), ids));
   if (const Record* const route = routing_queue(settings(), change.to_partition)) {
     complaints.push_back(alter_along_route(change, *route, ids));
   } else if (!change.to_partition.empty() && change.to_partition != change.from_partition) {
@@ -136,6 +139,20 @@ std::string Server::update(std::span<const JobRef> jobs, const Change& change) {
   } else {
     complaints.push_back(alter(changed_resources(change, change.sent), ids));
   }
+  std::erase(complaints, "");
+  return join(complaints, "\n");
+}
+
+// qalter has no way to unset an attribute.
+bool Server::can_edit(const std::string& option, bool removes) const {
+  return !removes &&
+         has({"-a", "-c", "-l", "-m", "-M", "-p", "-r", "-R", "-W"}, split_once(option, ' ').first);
+}
+
+std::string Server::set_hold(std::span<const JobRef> jobs, bool held) {
+  Strings complaints;
+  const Strings ids = alterable_ids(jobs, complaints);
+  complaints.push_back(run_on({held ? "qhold" : "qrls"}, ids));
   std::erase(complaints, "");
   return join(complaints, "\n");
 }

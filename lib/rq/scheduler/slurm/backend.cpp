@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/os/foreground.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
@@ -10,10 +11,13 @@
 #include "rq/scheduler/slurm/directives.hpp"
 #include "rq/scheduler/slurm/discovery/inventory.hpp"
 #include "rq/scheduler/slurm/discovery/survey.hpp"
+#include "rq/scheduler/slurm/files.hpp"
+#include "rq/scheduler/slurm/options.hpp"
 #include "rq/scheduler/slurm/requests.hpp"
 #include "rq/scheduler/slurm/status/dump.hpp"
 #include "rq/scheduler/slurm/status/framing.hpp"
 #include "rq/scheduler/slurm/status/tracker.hpp"
+#include "rq/scheduler/slurm/status/waiting.hpp"
 #include "rq/scheduler/slurm/update.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 
@@ -47,7 +51,9 @@ class Slurm : public Scheduler {
             .cores_expression = std::string(billed_cores_expression),
             .per_node_launcher = {commands_.program("srun"), "--ntasks-per-node=1", "--export=ALL",
                                   "--kill-on-bad-exit=0", "--wait=0"},
-            .after_job_directive = "--dependency=afterany:{}"};
+            .after_job_directive = "--dependency=afterany:{}",
+            .hold_directive = "--hold",
+            .runs_interactive = true};
   }
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }
@@ -65,10 +71,15 @@ class Slurm : public Scheduler {
   }
 
   Invocation prepare(const Submission& submission) const override {
+    if (submission.interactive)
+      return srun_invocation(commands_.program("srun"), submission, memory_style(), token_place_);
     return sbatch_invocation(commands_.program("sbatch"), submission, memory_style(), token_place_);
   }
 
+  JobFiles files_of(const Submission& submission) const override { return job_files(submission); }
+
   SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
+    if (submission.interactive) return start_srun(submission, invocation);
     SubmitAnswer answer = call_sbatch(invocation);
     const bool may_move_token =
         token_place_ == TokenPlace::comment && setup_.site.setting("token_in").empty();
@@ -104,15 +115,34 @@ class Slurm : public Scheduler {
   std::string update(std::span<const JobRef> jobs, const Change& change) override {
     const Strings fields = update_fields(change, memory_style());
     if (fields.empty()) return "";
-    Strings complaints;
-    for (const std::string& ids : id_lists(id_expressions(tracker_.confirmed(jobs, is_waiting)))) {
-      const os::CommandResult result =
-          commands_.query(concat({"scontrol", "update", "JobId=" + ids}, fields));
-      if (!result.started()) SchedulerCommands::fail(result);
-      const std::string said(trim(result.err));
-      if (!said.empty() || !result.ok()) complaints.push_back(said.empty() ? result.describe() : said);
+    return control_waiting(
+        jobs, [&](const std::string& ids) { return concat({"scontrol", "update", "JobId=" + ids}, fields); });
+  }
+
+  bool can_edit(const std::string& option, bool removes) const override {
+    return is_editable(option, removes);
+  }
+
+  // A plain hold by somebody who is also an operator would be one that only staff can lift.
+  std::string set_hold(std::span<const JobRef> jobs, bool held) override {
+    return control_waiting(
+        jobs, [&](const std::string& ids) { return Strings{"scontrol", held ? "uhold" : "release", ids}; });
+  }
+
+  int attend() override {
+    std::optional<int> status;
+    while (!(status = srun_.value().wait(1min))) {
     }
-    return join(complaints, "\n");
+    srun_.reset();
+    return *status;
+  }
+
+  std::optional<TimeRange> next_maintenance(const std::string& partition) override {
+    const std::string reservations = commands_.output({"scontrol", "--oneliner", "show", "reservation"});
+    if (!contains(reservations, "MAINT")) return std::nullopt;
+    const std::string nodes =
+        commands_.output({"sinfo", "--noheader", "--Node", "--format=%N", "--partition=" + partition});
+    return first_maintenance(reservations, word_list(nodes), os::now());
   }
 
   void read_history(const HistoryQuery& query, const HistorySink& sink) override {
@@ -154,6 +184,44 @@ class Slurm : public Scheduler {
   }
 
  private:
+  // Runs the command for each list of the jobs that still wait, and gives Slurm's complaints.
+  std::string control_waiting(std::span<const JobRef> jobs,
+                              const std::function<Strings(const std::string&)>& command_for) {
+    Strings complaints;
+    for (const std::string& ids : id_lists(id_expressions(tracker_.confirmed(jobs, is_waiting)))) {
+      const os::CommandResult result = commands_.change(command_for(ids));
+      if (!result.started()) SchedulerCommands::fail(result);
+      const std::string said(trim(result.err));
+      if (!said.empty() || !result.ok()) complaints.push_back(said.empty() ? result.describe() : said);
+    }
+    return join(complaints, "\n");
+  }
+
+  // srun talks only to the user, so the job's id is found by its token.
+  SubmitAnswer start_srun(const Submission& submission, const Invocation& invocation) {
+    try {
+      srun_.emplace(invocation.argv, commands_.set_up(invocation), invocation.directory);
+    } catch (const std::runtime_error& error) {
+      return {.status = SendStatus::not_sent, .message = error.what()};
+    }
+    try {
+      for (const os::Stopwatch waited; waited.elapsed() < setup_.site.command_timeout;) {
+        const auto status = srun_->wait(100ms + waited.elapsed());
+        for (const ListedJob& listed : tracker_.list({})) {
+          if (listed.job.token == submission.token)
+            return {.status = SendStatus::accepted, .base_id = listed.job.base_id};
+        }
+        if (status == 0) break;
+        if (status)
+          return {.status = SendStatus::refused,
+                  .message = fmt::format("srun exited with status {}", *status)};
+      }
+    } catch (const UnreachableError& error) {
+      return {.message = error.what()};
+    }
+    return {.message = "squeue does not list the job of srun"};
+  }
+
   SubmitAnswer call_sbatch(const Invocation& invocation) const {
     const os::CommandResult result = commands_.send(invocation);
     // sbatch sleeps for a second before it tries again, so until then it has certainly made no job.
@@ -182,6 +250,7 @@ class Slurm : public Scheduler {
   SchedulerSetup setup_;
   SchedulerCommands commands_;
   Tracker tracker_;
+  std::optional<os::Foreground> srun_;
   TokenPlace token_place_ =
       setup_.site.setting("token_in") == "script" ? TokenPlace::script : TokenPlace::comment;
 };
@@ -199,7 +268,9 @@ Backend backend() {
           .connect = connect_to<Slurm>,
           .recognises_dump = recognises_dump,
           .read_dump = read_dump,
-          .cluster_variables = cluster_variables()};
+          .cluster_variables = cluster_variables(),
+          .read_option = read_typed_option,
+          .explain_wait = explain_wait};
 }
 
 }  // namespace rq::slurm

@@ -8,6 +8,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/base/shell.hpp"
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/slurm/counting.hpp"
 #include "rq/scheduler/slurm/options.hpp"
 
@@ -122,6 +123,7 @@ class OptionInterpreter {
                     [&](const std::string& word) { return Option::from_word(word).name == option.name; });
     }
     if (option.name == "constraint") result_.features = needed_features(option.value.value_or(""));
+    if (option.name == "dependency") result_.dependencies = job_numbers_in(option.value.value_or(""));
     result_.options.push_back(option.word());
   }
 

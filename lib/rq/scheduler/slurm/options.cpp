@@ -217,4 +217,25 @@ std::vector<Option> parse_options(std::span<const DirectiveWord> words) {
   return OptionParser(words).parse();
 }
 
+TypedOption read_typed_option(std::span<const std::string> words) {
+  std::vector<DirectiveWord> taken;
+  Strings quoted;
+  // An option has at most one word after it.
+  for (const std::string& word : words.first(std::min<std::size_t>(words.size(), 2))) {
+    taken.push_back({word});
+    const bool is_plain = !word.empty() && all_alphanumeric(word, "-_=:,./%@+");
+    quoted.push_back(is_plain ? word
+                              : '"' + replace_all(replace_all(word, "\\", "\\\\"), "\"", "\\\"") + '"');
+    try {
+      const std::string name = parse_options(taken).back().name;
+      return name == next_component || option_named(name) != nullptr
+                 ? TypedOption{quoted.size(), join(quoted, " ")}
+                 : TypedOption{};
+    } catch (const InputError& error) {
+      if (!contains(error.what(), "needs a value")) return {};
+    }
+  }
+  return {1, quoted.front()};
+}
+
 }  // namespace rq::slurm

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "rq/scheduler/types.hpp"
+
 namespace rq::slurm {
 
 struct OptionSpec {
@@ -57,5 +59,8 @@ inline constexpr std::string_view next_component = ":";
 /// Reads words as getopt does. Unknown long options are kept, since plug-ins add their own. Throws
 /// InputError.
 std::vector<Option> parse_options(std::span<const DirectiveWord> words);
+
+/// For Backend::read_option. An option that rq does not know is more likely a slip than a plug-in's.
+TypedOption read_typed_option(std::span<const std::string> words);
 
 }  // namespace rq::slurm

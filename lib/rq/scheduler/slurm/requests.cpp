@@ -8,6 +8,7 @@
 
 #include "rq/base/shell.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
+#include "rq/scheduler/script/await_files.hpp"
 #include "rq/scheduler/slurm/options.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 
@@ -111,31 +112,67 @@ SendStatus failure_outcome(const os::CommandResult& result) {
   return bad_option || said_no ? refused : unknown;
 }
 
+void add_option(Strings& argv, std::string_view option, const std::string& value) {
+  if (!value.empty()) argv.push_back(fmt::format("--{}={}", option, value));
+}
+
+// What sbatch and srun are both told.
+Strings job_command(std::string program, JobArguments& arguments, const Submission& submission,
+                    TokenPlace token_place, const Strings& fixed) {
+  Strings argv{std::move(program)};
+  if (token_place == TokenPlace::comment) {
+    // The token comes first, where no user's text can pose as it in the command line that accounting keeps.
+    const std::string own = arguments.value_of("comment").value_or("");
+    argv.push_back(
+        fmt::format("--comment={}{}{}{}", token_mark, submission.token, own.empty() ? "" : " ", own));
+    std::erase_if(arguments.options, [](const Option& option) { return option.name == "comment"; });
+  }
+  argv = concat(std::move(argv), fixed);
+  add_option(argv, "job-name", submission.name);
+  add_option(argv, "partition", submission.partition);
+  add_option(argv, "account", submission.account);
+  add_option(argv, "qos", submission.qos);
+  for (const Option& option : arguments.options) argv.push_back(option.word());
+  return argv;
+}
+
 }  // namespace
+
+Invocation srun_invocation(std::string program, const Submission& submission, MemoryStyle style,
+                           TokenPlace token_place) {
+  JobArguments arguments = job_arguments(submission.directives, submission.sent, style);
+  // A queue's directives are written for sbatch, and srun lacks these.
+  std::erase_if(arguments.options, [](const Option& option) {
+    return has({"batch", "export-file", "get-user-env", "kill-on-invalid-dep", "no-requeue", "requeue",
+                "wait-all-nodes"},
+               option.name);
+  });
+  if (!arguments.later_components.empty())
+    throw UnsupportedError("an interactive job cannot be heterogeneous");
+  const Path file = submission.folder / fmt::format("{}{}", token_mark, submission.token);
+  Strings argv = job_command(std::move(program), arguments, submission, token_place,
+                             submission.on_terminal ? Strings{"--pty"} : Strings{});
+  // Slurm shows only the first word as the job's command, which may have to carry the token.
+  if (token_place == TokenPlace::comment)
+    argv = concat(std::move(argv), {"/bin/bash", "-c", await_files({file}) + R"(exec /bin/bash "$0")"});
+  Invocation invocation{.argv = concat(std::move(argv), {file.string()}),
+                        .files = {{file, "#!/bin/bash\n" + submission.body}},
+                        .environment = submission.environment,
+                        .directory = submission.directory};
+  forget_enclosing_job(invocation.environment);
+  return invocation;
+}
 
 Invocation sbatch_invocation(std::string program, const Submission& submission, MemoryStyle style,
                              TokenPlace token_place) {
   JobArguments arguments = job_arguments(submission.directives, submission.sent, style);
   const std::string mark = fmt::format("{}{}", token_mark, submission.token);
-  Strings argv{std::move(program)};
-  if (token_place == TokenPlace::comment) {
-    // The token comes first, where no user's text can pose as it in the command line that accounting keeps.
-    const std::string own = arguments.value_of("comment").value_or("");
-    argv.push_back(fmt::format("--comment={}{}{}", mark, own.empty() ? "" : " ", own));
-    std::erase_if(arguments.options, [](const Option& option) { return option.name == "comment"; });
-  }
-  argv.insert(argv.end(), {"--parsable", "--ignore-pbs"});
-  const auto add = [&](std::string_view option, const std::string& value) {
-    if (!value.empty()) argv.push_back(fmt::format("--{}={}", option, value));
-  };
-  add("job-name", submission.name);
-  add("partition", submission.partition);
-  add("account", submission.account);
-  add("qos", submission.qos);
-  for (const Option& option : arguments.options) argv.push_back(option.word());
-  if (submission.array) add("array", array_expression(*submission.array));
-  add("output", output_pattern(submission));
-  if (submission.appends && !arguments.value_of("open-mode")) add("open-mode", "append");
+  Strings argv =
+      job_command(std::move(program), arguments, submission, token_place, {"--parsable", "--ignore-pbs"});
+
+  if (submission.array) add_option(argv, "array", array_expression(*submission.array));
+  add_option(argv, "output", output_pattern(submission));
+  if (submission.appends && !arguments.value_of("open-mode")) add_option(argv, "open-mode", "append");
 
   Invocation invocation{.argv = concat(argv, arguments.later_components),
                         .environment = submission.environment,

@@ -18,6 +18,10 @@ enum class TokenPlace {
 
 Invocation sbatch_invocation(std::string program, const Submission& submission, MemoryStyle style,
                              TokenPlace token_place = TokenPlace::comment);
+/// The same for an interactive job.
+Invocation srun_invocation(std::string program, const Submission& submission, MemoryStyle style,
+                           TokenPlace token_place);
+
 SubmitAnswer read_sbatch_answer(const os::CommandResult& result);
 
 /// Whether a site that checks comments may have refused the job for the token in its comment.

@@ -1,6 +1,7 @@
 #include "rq/scheduler/slurm/update.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -29,6 +30,51 @@ void add_node_fields(const Grant& from, const Grant& to, Strings& fields) {
   if (nodes_change || from.layout.tasks != layout.tasks) {
     const Count tasks = layout.tasks.value_or(capped_product(to.nodes, layout.tasks_per_node.value_or(1)));
     fields.push_back(fmt::format("NumTasks={}", tasks));
+  }
+}
+
+// What scontrol calls an option of sbatch.
+struct EditableOption {
+  std::string_view name;
+  std::string_view field;
+  /// The value without the option; nothing if it cannot be taken back.
+  std::optional<std::string_view> unset;
+  /// The value of the option alone.
+  std::string_view bare;
+};
+
+const EditableOption* editable_option(std::string_view name) {
+  static constexpr auto options = std::to_array<EditableOption>({
+      {"begin", "StartTime", "now"},
+      {"constraint", "Features", ""},
+      {"deadline", "Deadline"},
+      {"dependency", "Dependency", ""},
+      {"exclude", "ExcNodeList", ""},
+      {"licenses", "Licenses", ""},
+      {"mail-type", "MailType", "NONE"},
+      {"mail-user", "MailUser"},
+      {"nice", "Nice", "0", "100"},
+      {"no-requeue", "Requeue", std::nullopt, "0"},
+      {"nodelist", "ReqNodeList", ""},
+      {"prefer", "Prefer", ""},
+      {"requeue", "Requeue", std::nullopt, "1"},
+      {"reservation", "ReservationName", ""},
+      {"wckey", "WCKey"},
+  });
+  const auto* const found = std::ranges::find(options, name, &EditableOption::name);
+  return found != options.end() ? found : nullptr;
+}
+
+// Each takes the value that a submission would now have, from whichever source.
+void add_edited_fields(const Change& change, const JobArguments& arguments, Strings& fields) {
+  for (const std::string& directive : change.edited) {
+    const EditableOption& option = *editable_option(Option::from_word(directive).name);
+    const bool is_given = std::ranges::count(arguments.options, option.name, &Option::name) > 0;
+    const std::string field =
+        fmt::format("{}={}", option.field,
+                    is_given ? arguments.value_of(option.name).value_or(std::string(option.bare))
+                             : std::string(option.unset.value_or("")));
+    if (!has(fields, field)) fields.push_back(field);
   }
 }
 
@@ -62,10 +108,11 @@ Strings update_fields(const Change& change, MemoryStyle style) {
   Strings fields;
   if (moves) {
     fields.push_back("Partition=" + change.to_partition);
-    if (!change.account.empty()) fields.push_back("Account=" + change.account);
-    if (!change.qos.empty()) fields.push_back("QOS=" + change.qos);
     if (const auto features = arguments.value_of("constraint")) fields.push_back("Features=" + *features);
   }
+  if (!change.account.empty()) fields.push_back("Account=" + change.account);
+  if (!change.qos.empty()) fields.push_back("QOS=" + change.qos);
+  add_edited_fields(change, arguments, fields);
   if (to.time && (moves || to.time != from.time)) fields.push_back("TimeLimit=" + time_limit(*to.time));
   if (!arguments.later_components.empty()) return fields;
   if (decided.any_layout()) add_node_fields(from, to, fields);
@@ -82,6 +129,11 @@ Strings update_fields(const Change& change, MemoryStyle style) {
   if (to.disk != from.disk && (decided.disk || !to.disk))
     fields.push_back(fmt::format("MinTmpDiskNode={}", to.disk.value_or(Bytes{}).in(MiB)));
   return fields;
+}
+
+bool is_editable(const std::string& directive, bool removes) {
+  const EditableOption* const option = editable_option(Option::from_word(directive).name);
+  return option != nullptr && (!removes || option->unset);
 }
 
 }  // namespace rq::slurm

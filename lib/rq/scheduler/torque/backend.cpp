@@ -25,7 +25,8 @@ class TorqueServer final : public pbs::Server {
             .per_node_launcher = {commands().program("pbsdsh"), "-u"},
             .launcher_is_bare = true,
             .node_variables = {"PBS_*", "*_VISIBLE_DEVICES"},
-            .after_job_directive = "-W depend=afterany:{}"};
+            .after_job_directive = "-W depend=afterany:{}",
+            .hold_directive = "-h"};
   }
 
   /// Finished jobs stay for minutes at most sites, and a queue can shorten what the server says.
@@ -83,7 +84,10 @@ Backend backend() {
       .connect = connect_to<TorqueServer>,
       .recognises_dump = pbs::is_accounting_log,
       .read_dump = pbs::read_accounting_log,
-      .cluster_variables = pbs::cluster_variables()};
+      .cluster_variables = pbs::cluster_variables(),
+      .read_option =
+          [](std::span<const std::string> words) { return read_typed_option(words, pbs::Product::torque); },
+      .explain_wait = pbs::explain_wait};
 }
 
 }  // namespace rq::torque

@@ -119,8 +119,7 @@ std::string describe_subject(Ledger& ledger, const Scope& scope) {
   Strings parts;
   for (const UsageTotal& total : summarise(ledger, scope, {"site"})) parts.push_back(total.keys[0]);
   if (!scope.selector.ids.empty()) parts.push_back(counted(std::ssize(scope.selector.ids), "chosen job"));
-  for (const Selector::Term& term : scope.selector.terms)
-    parts.push_back(term.key + "=" + join(term.globs, ","));
+  for (const Selector::Term& term : scope.selector.terms) parts.push_back(term.text());
   return join(parts, ", ");
 }
 

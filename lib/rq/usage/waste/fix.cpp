@@ -39,7 +39,7 @@ struct MemoryTerms {
   static Bytes readable(Bytes size) { return size > GiB * 20 ? size.rounded_up_to(GiB) : size; }
   static bool is_worth_cutting(Bytes from, Bytes to) { return to + least_mem_worth_saving <= from; }
   static constexpr auto exact = format_bytes;
-  static constexpr auto about = approximate_bytes;
+  static constexpr auto about = readable_bytes;
   static Bytes padded(Bytes size, const Margin& margin) { return with_margin(size, margin); }
 };
 
@@ -262,8 +262,8 @@ class FixFinder {
     if (!is_poor(found_.completed.mem, good_efficiency)) return std::nullopt;
     std::string action = cut<MemoryTerms>(mem);
     if (action.empty()) return std::nullopt;
-    return Remedy{fmt::format("peaked at {} of {}", approximate_bytes(mem.seen.needed),
-                              approximate_bytes(mem.asked.value_or(Bytes{}))),
+    return Remedy{fmt::format("peaked at {} of {}", readable_bytes(mem.seen.needed),
+                              readable_bytes(mem.asked.value_or(Bytes{}))),
                   std::move(action), found_.idle.mem};
   }
 
@@ -318,7 +318,7 @@ std::string describe_fix(const WasteDiagnosis& found, const SiteClass& job_class
   const Waste& measured = found.completed;
   if (measured.cpu.efficiency() || measured.mem.efficiency()) return "nothing to change";
   if (found.mem.needed == Bytes{}) return "CPU and memory use were not measured";
-  return fmt::format("peaked at {}; what it asked for is not known", approximate_bytes(found.mem.needed));
+  return fmt::format("peaked at {}; what it asked for is not known", readable_bytes(found.mem.needed));
 }
 
 }  // namespace rq

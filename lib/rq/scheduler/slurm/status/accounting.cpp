@@ -143,7 +143,7 @@ std::string accounting_fields(bool with_command_line) {
   return std::string(
              "JobID,State,ExitCode,Reason,Submit,Eligible,Start,End,ElapsedRaw,Timelimit,AllocCPUS,AllocTRES,"
              "ReqTRES,NTasks,TotalCPU,TRESUsageInTot,TRESUsageInMax,MaxRSS,User,Account,Partition,JobName,"
-             "Comment") +
+             "Comment,JobIDRaw,NodeList") +
          (with_command_line ? ",SubmitLine" : "");
 }
 

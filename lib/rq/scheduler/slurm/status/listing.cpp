@@ -67,7 +67,8 @@ std::optional<Run> listed_run(const ListedRow& row, const Tres& tres, const JobS
           .gpus = tres.gpus,
           .nodes = tres.nodes ? tres.nodes : to_count(row.nodes),
           .mem = tres.mem,
-          .billing = tres.billing};
+          .billing = tres.billing,
+          .node = text_or_empty(row.hosts)};
   if (is_final(state.state)) {
     run.ended = to_epoch_instant(row.ended).value_or(*started + elapsed);
     run.exit_code = listed_exit(row).exit_code(state.state);
@@ -109,6 +110,7 @@ ListedJob listed_job(const ListedRow& row) {
                   .eligible = to_epoch_instant(row.eligible),
                   .all_runs = restarts == 0};
   if (job.token.empty()) job.token = token_in_script_path(row.command);
+  if (job.index && !is_waiting(job.state)) job.task_number = row.raw_id;
   auto run = listed_run(row, tres, state);
   // While the last run of a requeued job is cleared away, the times are already those of the next.
   if (restarts > 0 && row.state == "COMPLETING" &&

@@ -174,6 +174,7 @@ Run recorded_run(const AccountingRow& row, const JobState& state, const Recorded
           .nodes = given.nodes,
           .mem = given.mem,
           .billing = given.billing};
+  if (!row[Column::hosts].starts_with("None")) run.node = text_or_empty(row[Column::hosts]);
   if (const auto restarts = to_count(row[Column::restarts]); restarts > 0) run.start_number = *restarts + 1;
   if (!run.cores && run.elapsed > 0s) {
     const auto billed =
@@ -271,6 +272,7 @@ JobRecord::JobRecord(const AccountingRow& row, InstantReader& instants)
   job_.base_id = base_id;
   job_.job_id = row.id();
   job_.index = to_count(index);
+  if (job_.index) job_.task_number = row[Column::raw_id];
   job_.token = token_in_command(row[Column::command_line]);
   if (job_.token.empty()) job_.token = token_in_comment(row[Column::comment]);
   job_.shows_token = would_show_token(row[Column::command_line]);

@@ -1,0 +1,74 @@
+#include "rq/jobs/hold.hpp"
+
+#include <set>
+
+#include "rq/jobs/sync.hpp"
+#include "rq/ledger/history.hpp"
+#include "rq/ledger/jobs.hpp"
+
+namespace rq {
+namespace {
+
+bool is_on_hold(const Job& job) { return job.wants_hold.value_or(job.state == State::held); }
+
+void note_wish(Job& job, bool held) {
+  job.wants_hold = held;
+  if (job.state != State::deferred) return;
+  if (!held) job.wants_hold.reset();
+  // One that waits for its parents or its input stays in that line, and meets the hold when it leaves it.
+  using enum Reason::Kind;
+  const Reason::Kind waiting = job.reason.kind;
+  if (held ? waiting == awaits_parents || waiting == awaits_input || job.line == unmeasured_line
+           : waiting != on_hold)
+    return;
+  job.reason = held ? Reason{on_hold} : Reason{};
+  job.line = unsorted_line;
+}
+
+HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool has_complaint) {
+  using enum HoldOutcome::Kind;
+  if (job.state == State::running || is_final(job.state)) return left_alone;
+  if (job.state != State::deferred) {
+    if (job.wants_hold) return noted;
+    // A held job that also waits for something else may be listed with that reason.
+    if (held ? job.state != State::held && has_complaint : job.state == State::held) return refused;
+  }
+  return was_so ? unchanged : changed;
+}
+
+}  // namespace
+
+std::vector<HoldOutcome> set_hold(const Site& site, const std::vector<JobId>& ids, bool held) {
+  if (ids.empty()) return {};
+  Ledger& ledger = site.ledger();
+  const Selector selector{.ids = ids};
+  std::set<JobId> as_asked;
+  ledger.transact([&] {
+    for (Job& job : live_jobs(ledger, selector)) {
+      if (is_on_hold(job) == held) as_asked.insert(job.id);
+      note_wish(job, held);
+      save_job(ledger, job);
+    }
+  });
+  // The first look-up checks that the ids are still ours and tells the scheduler; the second reads the
+  // result.
+  const std::string complaint = look_up_jobs(site, live_jobs(ledger, selector)).complaint;
+  std::vector<Job> told = live_jobs(ledger, selector);
+  for (const Job& job : told) {
+    // The ledger had not heard of a hold that the job was submitted with, or that was made outside rq.
+    if (is_waiting(job.state) && (job.state == State::held) != held) as_asked.erase(job.id);
+  }
+  look_up_jobs(site, std::move(told));
+  std::vector<HoldOutcome> outcomes;
+  ledger.transact([&] {
+    for (Job& job : selected_jobs(ledger, selector)) {
+      const HoldOutcome::Kind kind = judge_hold(job, held, as_asked.contains(job.id), !complaint.empty());
+      if (kind == HoldOutcome::Kind::changed)
+        add_change(ledger, job.id, site.now(), held ? "held" : "released");
+      outcomes.push_back({kind, std::move(job), kind == HoldOutcome::Kind::refused ? complaint : ""});
+    }
+  });
+  return outcomes;
+}
+
+}  // namespace rq

@@ -1,0 +1,180 @@
+#include "rq/watch/job_overview.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "rq/jobs/logs/reading.hpp"
+#include "rq/ledger/lines.hpp"
+#include "rq/ledger/selection.hpp"
+#include "rq/table/plain_text.hpp"
+#include "rq/table/width.hpp"
+#include "rq/watch/progress.hpp"
+
+namespace rq {
+namespace {
+
+// The latest failure is the most interesting, and of waiting jobs the oldest.
+void keep_first(std::vector<JobLine>& lines, Count most) {
+  std::ranges::sort(lines, {}, [](const JobLine& line) {
+    return std::pair{line.why.standing, is_final(line.state) ? -line.id : line.id};
+  });
+  lines.resize(std::min<std::size_t>(lines.size(), most));
+}
+
+class JobSheet {
+ public:
+  explicit JobSheet(std::size_t width) : width_(width) {}
+
+  /// Paths and commands stay whole, so that they can be copied.
+  void add(std::string_view label, std::string_view text) {
+    if (!text.empty()) lines.push_back(fmt::format("  {:9}{}", label, printable(text)));
+  }
+
+  void add_prose(std::string_view label, std::string_view text) {
+    constexpr std::size_t indent = 11;
+    // A command that ends the text gets a line to itself.
+    const std::size_t command = std::min(text.rfind(": rq-submit "), text.size());
+    const std::string wrapped =
+        wrap_words(text.substr(0, command + 1), std::max(width_, 2 * indent) - indent);
+    for (const std::string_view line : split_lines(wrapped)) add(std::exchange(label, ""), line);
+    add("", text.substr(std::min(command + 2, text.size())));
+  }
+
+  Strings lines;
+
+ private:
+  std::size_t width_;
+};
+
+void add_facts(JobSheet& sheet, const ListedJob& row) {
+  const Job& job = row.job;
+  const JobFiles& files = row.files();
+  sheet.add_prose("why", row.why().sentence);
+  sheet.add("ids", fmt::format("{} in the ledger{}", job.id,
+                               job.job_id.empty() ? "" : ", " + job.job_id + " at the scheduler"));
+  sheet.add("key", job.key);
+  sheet.add("class", job.job_class);
+  if (job.grant)
+    sheet.add("size", describe(*job.grant) + (job.queue.empty() ? "" : ", in queue " + job.queue));
+  sheet.add("account", job.account + (job.qos.empty() ? "" : ", with QOS " + job.qos));
+  sheet.add("node", row.node());
+  sheet.add("folder", files.directory);
+  sheet.add("command", row.command());
+  sheet.add("output", files.output);
+  sheet.add("error", files.error);
+  Strings earlier;
+  for (const Attempt& attempt : row.attempts) {
+    for (const std::string& path : log_paths({"", attempt.output, attempt.error})) {
+      if (path != files.output && path != files.error && !has(earlier, path)) earlier.push_back(path);
+    }
+  }
+  for (const std::string& path : earlier) sheet.add("earlier", path);
+}
+
+}  // namespace
+
+std::vector<JobLine> job_lines(Ledger& ledger, const Scope& scope, Count most) {
+  std::vector<JobLine> lines;
+  list_jobs(ledger, scope, [&](const ListedJob& row) {
+    const Job& job = row.job;
+    lines.push_back(
+        {job.id, job.job_id, job.key.empty() ? job.name : job.key, job.state, row.elapsed, row.why()});
+    if (std::ssize(lines) > 2 * most) keep_first(lines, most);
+  });
+  keep_first(lines, most);
+  return lines;
+}
+
+std::vector<JobLine> notable_jobs(const Site& site, Count most) {
+  Ledger& ledger = site.ledger();
+  const Instant since = site.now() - recently;
+  constexpr std::string_view is_own = "job.source != 'others' AND job.pool IS NULL";
+  Selector chosen;
+  const auto take = [&](Query rows) {
+    while (rows.next()) rows.read(chosen.ids.emplace_back());
+  };
+  ledger.transact([&] {
+    // The first few with each state and reason stand for the rest.
+    std::map<std::string, Count> alike;
+    Query tracked = ledger.query(fmt::format("SELECT id, state || ifnull(reason, '') || ifnull((SELECT never "
+                                             "FROM outlook WHERE outlook.job = job.id), '')"
+                                             " FROM job WHERE {} AND ended IS NULL AND {}",
+                                             is_tracked_at_site, is_own),
+                                 site.name());
+    while (tracked.next()) {
+      const auto id = tracked.get<JobId>();
+      if (alike[tracked.get<std::string>()]++ < most) chosen.ids.push_back(id);
+    }
+    for (const LineId line : line_ids(ledger, site.name())) {
+      for (const Turn& turn : turns_in_line(ledger, site.name(), line, {}, most))
+        chosen.ids.push_back(turn.job);
+    }
+    take(ledger.query(fmt::format("SELECT job.id FROM attempt a INDEXED BY attempt_by_end CROSS JOIN job ON "
+                                  "job.id = a.job WHERE a.ended >= ?2 AND site = ?1 AND {}"
+                                  " AND job.ended NOT NULL AND job.state != 'completed' AND NOT "
+                                  "cancel_requested ORDER BY a.ended DESC LIMIT ?3",
+                                  is_own),
+                      site.name(), since, most));
+    take(ledger.query(
+        fmt::format("SELECT id FROM job INDEXED BY job_never_run WHERE attempts = 0 AND submitted >= ?2 AND "
+                    "site = ?1 AND {}"
+                    " AND state IN ('failed', 'rejected', 'lost') ORDER BY submitted DESC LIMIT ?3",
+                    is_own),
+        site.name(), since, most));
+  });
+  if (chosen.ids.empty()) return {};
+  std::vector<JobLine> lines = job_lines(ledger, {.selector = chosen, .now = site.now()}, most);
+  std::erase_if(lines, [](const JobLine& line) { return line.why.standing == Standing::over; });
+  return lines;
+}
+
+Columns<JobLine> job_line_columns(const std::vector<JobLine>& lines, std::size_t width) {
+  const std::size_t label_width = std::max<std::size_t>(width / 5, 8);
+  const auto widest = [&](std::string_view heading, const auto& text_of) {
+    std::size_t most = heading.size();
+    for (const JobLine& line : lines) most = std::max(most, display_width(text_of(line)));
+    return most + 2;
+  };
+  const auto label = [label_width](const JobLine& line) {
+    return cut_to_width(printable(line.label), label_width);
+  };
+  const auto elapsed = [](const JobLine& line) {
+    return line.elapsed ? approximate_duration(*line.elapsed) : "";
+  };
+  const std::size_t taken =
+      widest("job", [](const JobLine& line) { return std::to_string(line.id); }) +
+      widest("job_id", [](const JobLine& line) { return line.job_id; }) + widest("name", label) +
+      widest("state", [](const JobLine& line) { return name_of(line.state); }) + widest("time", elapsed);
+  const std::size_t why_width = std::max(width, taken + 12) - taken;
+  using enum ColumnKind;
+  return {{"job", count, "", &JobLine::id},
+          {"job_id", text, "", &JobLine::job_id},
+          {"name", text, "", label},
+          {"state", status, "", [](const JobLine& line) { return name_of(line.state); }},
+          {"time", text, "", elapsed},
+          {"why", text, "",
+           [why_width](const JobLine& line) { return cut_to_width(printable(line.why.brief), why_width); }}};
+}
+
+Strings job_details(Ledger& ledger, JobId id, Instant now, std::size_t width, Count log_lines) {
+  JobSheet sheet(width);
+  list_jobs(ledger, {.selector = {.ids = {id}}, .now = now}, [&](const ListedJob& row) {
+    sheet.lines.push_back(
+        printable(fmt::format("Job {} ({}): {}", id, row.job.name, name_of(row.job.state))));
+    add_facts(sheet, row);
+    std::string_view label = "history";
+    for (const std::string& line : history_of(row, now)) sheet.add(std::exchange(label, ""), line);
+    if (row.attempts.empty()) return;
+    const Strings paths = log_paths({"", row.attempts.back().output, row.attempts.back().error});
+    for (const std::string& path : paths) {
+      sheet.lines.push_back(printable(fmt::format("The end of {}:", Path(path).filename().string())));
+      for (const std::string& line : last_log_lines(path, std::max<Count>(log_lines / std::ssize(paths), 1)))
+        sheet.lines.push_back("  " + line);
+    }
+  });
+  return std::move(sheet.lines);
+}
+
+}  // namespace rq
