@@ -150,7 +150,10 @@ Flags::Sorted Flags::sort(const Strings& arguments, OptionReader read_option) co
         sorted.profile = name == word ? rest[length - 1] : word.substr(name.size() + 1);
     } else if (is_flag && !has({"--", "-h", "--help", "--version"}, word)) {
       if (sorted.foreign.empty()) sorted.foreign = name;
-      if (const TypedOption option = read_option != nullptr ? read_option(rest) : TypedOption{};
+      // To sbatch, -output would be a file named "utput".
+      const bool lacks_a_dash = parser_->app.get_option_no_throw("-" + name) != nullptr;
+      if (const TypedOption option =
+              read_option != nullptr && !lacks_a_dash ? read_option(rest) : TypedOption{};
           option.words > 0) {
         sorted.own.push_back("--directive=" + option.directive);
         rest = rest.subspan(option.words);

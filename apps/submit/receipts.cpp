@@ -14,6 +14,7 @@ std::string remark_on_sending(const OutgoingJob& outgoing, bool alone, bool dry_
   if (outgoing.sent == SendStatus::accepted) {
     std::string text = fmt::format("{} to queue {}: {}", dry_run ? "would go" : "submitted", job.queue,
                                    describe(*job.grant));
+    if (outgoing.goes_held) text += ", on hold";
     if (!outgoing.reasons.empty()) text += " (" + join(outgoing.reasons, "; ") + ")";
     return alone && !dry_run ? text + "; the scheduler's id is " + job.job_id : text;
   }

@@ -51,8 +51,10 @@ std::vector<Section> pool_sections(const std::vector<PoolStatus>& pools, Instant
           allocation_section(pools, now)};
 }
 
-std::vector<Section> status_sections(const SiteStatus& status, bool dry_run) {
-  std::vector<Section> sections{queue_section(status.queues, status.age), limit_section(status.limits)};
+std::vector<Section> status_sections(const SiteStatus& status, bool dry_run,
+                                     std::optional<std::size_t> width) {
+  std::vector<Section> sections{queue_section(status.queues, status.age),
+                                limit_section(status.limits, width)};
   for (Section& section : pool_sections(status.pools, status.time, dry_run))
     sections.push_back(std::move(section));
   sections.push_back(process_section(status.processes));

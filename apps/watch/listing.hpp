@@ -13,7 +13,9 @@ namespace rq::cli {
 /// pilots.
 std::vector<Section> pool_sections(const std::vector<PoolStatus>& pools, Instant now, bool dry_run = false);
 
-std::vector<Section> status_sections(const SiteStatus& status, bool dry_run);
+/// `width` is that of aligned text.
+std::vector<Section> status_sections(const SiteStatus& status, bool dry_run,
+                                     std::optional<std::size_t> width = std::nullopt);
 
 /// For aligned text only; scripts have rq-watch SELECTOR.
 Section job_section(const std::vector<JobLine>& jobs, std::size_t width);

@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t live_bar_width = 12;
 constexpr std::size_t longest_sparkline = 400;
+/// The place of the list of jobs among the blocks of the screen.
+constexpr std::size_t job_block = 1;
 constexpr RecentEvents live_events{.within = one_day, .most = 10};
 
 template <typename Row>
@@ -56,10 +58,10 @@ Strings queue_lines(std::vector<QueueStatus> queues, bool unicode) {
   return lines;
 }
 
-Strings limit_lines(const std::vector<LimitUse>& uses, bool unicode) {
+Strings limit_lines(const std::vector<LimitUse>& uses, bool unicode, std::size_t width) {
   using enum ColumnKind;
   return table_lines<LimitUse>(
-      {{"limit", text, "", [](const LimitUse& use) { return use.limit->title(use.user); }},
+      {{"limit", text, "", [&](const LimitUse& use) { return short_title(use, width, 40); }},
        {"used", ratio, "", share_taken},
        {"share", text, "",
         [&](const LimitUse& use) { return framed_bar(use.used(), use.limit->allowed, unicode); }},
@@ -84,14 +86,15 @@ Strings folded(std::string_view text, std::size_t columns, std::size_t most_line
   return lines;
 }
 
-// Each block gets a row in turn, so that a long one cannot push the others off the screen.
+// Each block gets a row in turn, so that a long one cannot push the others off the screen. The jobs get two.
 std::vector<std::size_t> share_rows(const std::vector<Strings>& blocks, std::size_t rows) {
   std::vector<std::size_t> shares(blocks.size());
   for (bool grew = true; std::exchange(grew, false);) {
     for (std::size_t at = 0; at < blocks.size(); ++at) {
       // A block starts with a blank line, its header and a row.
-      const std::size_t more = shares[at] == 0 ? 2 : 1;
-      const std::size_t cost = shares[at] == 0 ? 3 : 1;
+      const bool gets_two = at == job_block && shares[at] + 2 <= blocks[at].size() && rows >= 2;
+      const std::size_t more = shares[at] == 0 || gets_two ? 2 : 1;
+      const std::size_t cost = shares[at] == 0 ? 3 : more;
       if (shares[at] + more > blocks[at].size() || cost > rows) continue;
       shares[at] += more;
       rows -= cost;
@@ -113,7 +116,7 @@ void LiveView::refresh(const Site& site, const PoolsReport& tended) {
   jobs_.refresh(site);
   classes_ = section_lines(class_section(status.classes));
   queues_ = queue_lines(status.queues, console_.has_unicode());
-  limits_ = limit_lines(status.limits, console_.has_unicode());
+  limits_ = limit_lines(status.limits, console_.has_unicode(), console_.width());
   pools_.clear();
   for (const Section& section : pool_sections(status.pools, status.time))
     pools_.push_back(section_lines(section));
@@ -180,7 +183,6 @@ Strings LiveView::overview(const Strings& faults, os::TerminalSize size) const {
   }
   for (const std::string& remark : remarks_) add(printable(remark), Style::warning);
 
-  constexpr std::size_t job_block = 1;
   std::vector<Strings> blocks{classes_, jobs_.list(size.columns), queues_, limits_};
   for (const Strings& table : pools_) {
     Strings& block = blocks.emplace_back();

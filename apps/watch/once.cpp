@@ -43,8 +43,10 @@ void show_status(Program& program, const Site& site, const PassReport& report, c
   if (command.writes() && report.pools.tended) refresh_pilot_loads(site);
   const SiteStatus status =
       site_status(site, report.pools, command.status_only ? std::optional{events_in_status} : std::nullopt);
-  std::vector<Section> sections = status_sections(status, !command.writes());
-  if (program.output().format == Format::text && program.output().columns.empty())
+  const bool for_people = program.output().format == Format::text && program.output().columns.empty();
+  std::vector<Section> sections =
+      status_sections(status, !command.writes(), for_people ? std::optional{console.width()} : std::nullopt);
+  if (for_people)
     sections.insert(std::ranges::find(sections, "queue", &Section::type),
                     job_section(notable_jobs(site, jobs_in_status), console.width()));
   print_sections(sections, program.output(), console, status_heading(status));

@@ -50,7 +50,7 @@ def test_waste_and_sizing_advise_the_same(short):
     remember(short, *[dict(cores=2, mem=65536, limit=12, busy=0.9, peak=1000 + 10 * n) for n in range(8)])
     (sized,) = short.records("rq-usage", "sizing")
     fix = fixes(short)["align"]
-    assert fix == sized["fix"] and fix.startswith("peaked at 1G of 64G: --mem")
+    assert fix == sized["fix"] and fix.startswith("peaked at 1070M of 64G: --mem")
     flags = re.findall(r"--\w+ \w+", fix)
     placed = short.match(*" ".join(flags).split())
     assert [placed[key] for key in ("mem_bytes", "cores", "time_s")] == [

@@ -92,7 +92,8 @@ def test_a_second_process_leaves_a_delivery_alone_and_the_first_takes_its_news(l
     local.write("go", "")
     assert first.wait() == 0
     assert [call["message"] for call in alerts(local)] == [
-        "job 1 (one) ended: failed, exit status 1", "job 2 (two) ended: failed, exit status 1"]
+        f"job {job} ({name}) ended: failed, exit status 1; its log is {local.home}/rq-{job}.out"
+        for job, name in [(1, "one"), (2, "two")]]
 
 
 def test_failures_are_gathered_until_other_news_goes_out(local):

@@ -144,7 +144,7 @@ def test_the_view_has_bars_events_and_faults_and_fits_after_a_resize(local, term
     assert re.search(r"50% +\[█{6} {6}\] +4 of 8", screen) and "odd\\x1b[2Jname" in screen
     for columns, rows in [(3, 2), (30, 8)]:
         terminal.tmux("resize-window", "-x", columns, "-y", rows)
-    assert "LIMIT" in terminal.shows(r"\Atest: 1 unfinished job; the sc\n(.*\n){6}.+\n\Z")
+    assert "CLASS" in terminal.shows(r"\Atest: 1 unfinished job; the sc\n(.*\n){6}.+\n\Z")
     terminal.tmux("resize-window", "-x", 120, "-y", 30)
     good = local.read(".config/rq/profile.toml")
     local.profile(good + "\nbroken")
@@ -172,3 +172,34 @@ def test_the_terminal_is_restored_however_it_stops(local, terminal):
     terminal.type("kill %%; while jobs | grep -q rq-watch; do sleep .1; jobs; done; echo all' 'gone")
     terminal.shows("all gone")
     assert local.watch("event") == {}
+
+
+def test_keys_select_a_job_and_open_its_reason_and_log_at_80_columns(local, terminal):
+    local.wait(local.submit("--key", "bad", "--", "sh", "-c", r"printf 'last\033[2Jwords\n'; exit 3"), status=7)
+    local.submit("--hold", "--key", "later", "--", "true")
+    terminal.tmux("resize-window", "-x", 80, "-y", 24)
+    terminal.type(" ".join(FOLLOW))
+    screen = terminal.shows(r"> +1 +1 +bad +failed +\ds +exit status 3\n +2 +2 +later +held")
+    assert "large" not in screen and "WAITING" not in screen
+    terminal.tmux("send-keys", "Enter")
+    assert "last\\x1b[2Jwords" in terminal.shows("It failed with exit status 3")
+    terminal.tmux("send-keys", "Down")
+    terminal.shows("--release 2")
+    terminal.tmux("send-keys", "Escape")
+    terminal.shows(r"> +2 +2 +later")
+    terminal.tmux("send-keys", "q")
+    assert terminal.is_restored()
+    terminal.type("rq-watch --log 1")
+    terminal.shows(r"rq-watch --log 1\nlast\\x1b\[2Jwords\n")
+
+
+def test_an_interactive_shell_has_the_terminal_and_outlives_ctrl_c(local, terminal):
+    terminal.type("rq-submit --interactive --cores 2; echo status $?")
+    terminal.shows("starts on this terminal")
+    terminal.type("echo inside $RQ_CORES; sleep 600")
+    terminal.shows("inside 2")
+    terminal.tmux("send-keys", "C-c")
+    terminal.shows(r"\^C")
+    terminal.type("exit 9")
+    terminal.shows("status 9")
+    assert [local.job(1)[key] for key in ("name", "exit_code")] == ["interactive", 9]

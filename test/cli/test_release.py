@@ -124,7 +124,7 @@ def test_status_words_the_old_reasons(old):
     for sentence, jobs in WAITING.items():
         assert f"'{sentence}'" in (RELEASE / "ledger.sql").read_text()
         assert f"{jobs} {sentence}" in reasons
-        assert sentence in text
+        assert f"{jobs} wait" in text
 
 
 def test_a_new_job_does_not_overtake_the_old_deferred_ones(old):

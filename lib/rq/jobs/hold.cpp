@@ -25,9 +25,11 @@ void note_wish(Job& job, bool held) {
   job.line = unsorted_line;
 }
 
-HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool has_complaint) {
+// `was_so`: it needed no change. `was_told`: it still waited when the scheduler was called.
+HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool was_told, bool has_complaint) {
   using enum HoldOutcome::Kind;
-  if (job.state == State::running || is_final(job.state)) return left_alone;
+  if (job.state == State::running || is_final(job.state))
+    return !held && was_told && !was_so ? changed : left_alone;
   if (job.state != State::deferred) {
     if (job.wants_hold) return noted;
     // A held job that also waits for something else may be listed with that reason.
@@ -53,16 +55,20 @@ std::vector<HoldOutcome> set_hold(const Site& site, const std::vector<JobId>& id
   // The first look-up checks that the ids are still ours and tells the scheduler; the second reads the
   // result.
   const std::string complaint = look_up_jobs(site, live_jobs(ledger, selector)).complaint;
-  std::vector<Job> told = live_jobs(ledger, selector);
-  for (const Job& job : told) {
+  std::vector<Job> unfinished = live_jobs(ledger, selector);
+  std::set<JobId> told;
+  for (const Job& job : unfinished) {
+    if (!is_waiting(job.state)) continue;
+    told.insert(job.id);
     // The ledger had not heard of a hold that the job was submitted with, or that was made outside rq.
-    if (is_waiting(job.state) && (job.state == State::held) != held) as_asked.erase(job.id);
+    if ((job.state == State::held) != held) as_asked.erase(job.id);
   }
-  look_up_jobs(site, std::move(told));
+  look_up_jobs(site, std::move(unfinished));
   std::vector<HoldOutcome> outcomes;
   ledger.transact([&] {
     for (Job& job : selected_jobs(ledger, selector)) {
-      const HoldOutcome::Kind kind = judge_hold(job, held, as_asked.contains(job.id), !complaint.empty());
+      const HoldOutcome::Kind kind =
+          judge_hold(job, held, as_asked.contains(job.id), told.contains(job.id), !complaint.empty());
       if (kind == HoldOutcome::Kind::changed)
         add_change(ledger, job.id, site.now(), held ? "held" : "released");
       outcomes.push_back({kind, std::move(job), kind == HoldOutcome::Kind::refused ? complaint : ""});

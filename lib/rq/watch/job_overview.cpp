@@ -97,6 +97,7 @@ std::vector<JobLine> notable_jobs(const Site& site, Count most) {
   };
   ledger.transact([&] {
     // The first few with each state and reason stand for the rest.
+    const Count most_alike = most / 4 + 1;
     std::map<std::string, Count> alike;
     Query tracked = ledger.query(fmt::format("SELECT id, state || ifnull(reason, '') || ifnull((SELECT never "
                                              "FROM outlook WHERE outlook.job = job.id), '')"
@@ -105,10 +106,10 @@ std::vector<JobLine> notable_jobs(const Site& site, Count most) {
                                  site.name());
     while (tracked.next()) {
       const auto id = tracked.get<JobId>();
-      if (alike[tracked.get<std::string>()]++ < most) chosen.ids.push_back(id);
+      if (alike[tracked.get<std::string>()]++ < most_alike) chosen.ids.push_back(id);
     }
     for (const LineId line : line_ids(ledger, site.name())) {
-      for (const Turn& turn : turns_in_line(ledger, site.name(), line, {}, most))
+      for (const Turn& turn : turns_in_line(ledger, site.name(), line, {}, most_alike))
         chosen.ids.push_back(turn.job);
     }
     take(ledger.query(fmt::format("SELECT job.id FROM attempt a INDEXED BY attempt_by_end CROSS JOIN job ON "

@@ -8,6 +8,7 @@
 
 #include "rq/alerts/heartbeat.hpp"
 #include "rq/alerts/wording.hpp"
+#include "rq/table/width.hpp"
 
 namespace rq {
 
@@ -103,13 +104,21 @@ Section queue_section(const std::vector<QueueStatus>& queues, std::optional<Seco
   return section;
 }
 
-Section limit_section(const std::vector<LimitUse>& uses) {
+std::string short_title(const LimitUse& use, std::size_t width, std::size_t other_columns) {
+  return cut_to_width(printable(use.limit->title(use.user)),
+                      std::max(width, 2 * other_columns) - other_columns);
+}
+
+Section limit_section(const std::vector<LimitUse>& uses, std::optional<std::size_t> width) {
   static constexpr auto amount = [](const LimitUse& use, double value) {
     return is_budget(use.limit->measure) ? Cell(value) : Cell(round_up(value));
   };
   using enum ColumnKind;
   SectionOf<LimitUse> section(
-      "limit", {{"name", text, "", [](const LimitUse& use) { return use.limit->title(use.user); }},
+      "limit", {{"name", text, "",
+                 [width](const LimitUse& use) {
+                   return width ? short_title(use, *width, 34) : use.limit->title(use.user);
+                 }},
                 {"measure", text, "What a limit counts",
                  [](const LimitUse& use) { return name_of(use.limit->measure); }, false},
                 {"user", text, "Whom a limit counts, if each user is counted alone", &LimitUse::user, false},

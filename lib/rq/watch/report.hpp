@@ -32,7 +32,10 @@ Section queue_section(const std::vector<QueueStatus>& queues, std::optional<Seco
 /// Why jobs wait, in words, to go under that table.
 Strings wait_lines(const std::vector<QueueStatus>& queues);
 Section class_section(const std::vector<ClassProgress>& classes);
-Section limit_section(const std::vector<LimitUse>& uses);
+/// With a `width`, long names are cut so that a row fits in it.
+Section limit_section(const std::vector<LimitUse>& uses, std::optional<std::size_t> width = std::nullopt);
+/// The name of the limit, in what `width` leaves beside `other_columns`.
+std::string short_title(const LimitUse& use, std::size_t width, std::size_t other_columns);
 
 Section process_section(const std::vector<ProcessStatus>& processes);
 

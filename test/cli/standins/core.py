@@ -121,6 +121,12 @@ class Cluster:
             signal_group(job["pid"], signal.SIGTERM)
 
 
+def set_hold(jobs, held):
+    for job in jobs:
+        if job["state"] in ("queued", "held"):
+            job["state"] = "held" if held else "queued"
+
+
 def signal_group(pid, number):
     try:
         os.killpg(pid, number)

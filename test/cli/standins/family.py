@@ -3,7 +3,7 @@
 import os
 import sys
 
-from .core import QUEUES, USER, Refusal, elapsed, over_limits, own_environment, parse_indices
+from .core import QUEUES, USER, Refusal, elapsed, over_limits, own_environment, parse_indices, set_hold
 
 SERVER = "pbs1"
 LIMIT = "Job violates queue and/or server resource limits"
@@ -84,7 +84,8 @@ def submit(cluster, options, resources, array, index_variable, amounts):
                        "PBS_JOBID": job_id(job), "PBS_JOBNAME": name, "NCPUS": str(job["cores"])}
         if indices:
             environment[index_variable] = str(job["index"])
-        tail = f"{job['number']}.{job['index']}" if indices else job["number"]
+        mark = "." if index_variable == "PBS_ARRAY_INDEX" else "-"
+        tail = f"{job['number']}{mark}{job['index']}" if indices else job["number"]
         out, err = (os.path.abspath(options.get(stream, f"{name}.{stream}{tail}")) for stream in "oe")
         return {"environment": environment, "output": [out, out if options.get("j") == "oe" else err]}
 
@@ -110,6 +111,14 @@ def each_id(cluster, command, ids, act):
             print(f"{command}: {refusal} {text}", file=sys.stderr)
             status = refusal.status
     return status
+
+
+def qhold(cluster, words):
+    return each_id(cluster, "qhold", words, lambda _, jobs: set_hold(jobs, True))
+
+
+def qrls(cluster, words):
+    return each_id(cluster, "qrls", words, lambda _, jobs: set_hold(jobs, False))
 
 
 def reshape(jobs, amounts, queue=None, resources=(), account=None):

@@ -7,7 +7,7 @@ import sys
 import time
 
 from .core import (HOST_CORES, HOST_GPUS, HOST_MEM, HOSTS, QUEUES, USER, Refusal, elapsed, over_limits,
-                   own_environment, parse_indices)
+                   own_environment, parse_indices, set_hold)
 
 SWITCHES = {"-a", "-json", "-l", "-x", "-xn", "-gpun", "-Rn", "-H", "-B", "-N", "-r", "-rn"}
 REASONS = {"cancelled": "TERM_OWNER: job killed by owner",
@@ -99,6 +99,7 @@ def record(job):
             "nreq_slot": options.get("-n", "1").split(",")[0], "max_req_proc": job["cores"],
             "nalloc_slot": job["cores"] if started else "",
             "nexec_host": job["nodes"] if started else "",
+            "exec_host": f"{job['cores']}*{HOSTS[0]}" if started else "",
             "run_time": f"{elapsed(job) if started else 0} second(s)",
             "cpu_used": f"{job.get('cpu', 0):.1f} second(s)", "mem": "",
             "max_mem": f"{job['peak_kb'] >> 10} Mbytes" if "peak_kb" in job else "",
@@ -136,6 +137,16 @@ def bkill(cluster, words):
                   file=sys.stderr)
             status = 255
     return status
+
+
+def bstop(cluster, words):
+    for text in words:
+        set_hold(named(cluster, text), True)
+
+
+def bresume(cluster, words):
+    for text in words:
+        set_hold(named(cluster, text), False)
 
 
 def bmod(cluster, words):
@@ -219,4 +230,4 @@ def lsid(cluster, words):
 
 
 COMMANDS = {command.__name__: command
-            for command in (bsub, bjobs, bkill, bmod, bacct, bqueues, bhosts, lshosts, bparams, lsid)}
+            for command in (bsub, bjobs, bkill, bstop, bresume, bmod, bacct, bqueues, bhosts, lshosts, bparams, lsid)}

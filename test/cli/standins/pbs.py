@@ -120,7 +120,7 @@ def whole_only(text, jobs):
 
 
 def qalter(cluster, words):
-    options, resources, ids = read_options(words, "lA")
+    options, resources, ids = read_options(words, "lAp")
     return each_id(cluster, "qalter", ids, lambda text, jobs: family.reshape(
         whole_only(text, jobs), amounts, resources=resources, account=options.get("A")))
 
@@ -136,4 +136,5 @@ def pbsnodes(cluster, words):
     print(json.dumps({"pbs_server": family.SERVER, "nodes": nodes}, indent="\t"))
 
 
-COMMANDS = {command.__name__: command for command in (qsub, qstat, qselect, qdel, qalter, qmove, pbsnodes)}
+COMMANDS = {command.__name__: command
+            for command in (family.qhold, family.qrls, qsub, qstat, qselect, qdel, qalter, qmove, pbsnodes)}

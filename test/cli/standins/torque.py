@@ -92,7 +92,7 @@ def qdel(cluster, words):
 
 
 def qalter(cluster, words):
-    options, resources, ids = read_options(words, "lA")
+    options, resources, ids = read_options(words, "lAp")
     return each_id(cluster, "qalter", ids, lambda _, jobs: family.reshape(
         jobs, amounts, resources=resources, account=options.get("A")))
 
@@ -107,4 +107,5 @@ def pbsnodes(cluster, words):
     print(f"<Data>{''.join(element('Node', {'name': host, **node}) for host in HOSTS)}</Data>")
 
 
-COMMANDS = {command.__name__: command for command in (qsub, qstat, qselect, qdel, qalter, qmove, pbsnodes)}
+COMMANDS = {command.__name__: command
+            for command in (family.qhold, family.qrls, qsub, qstat, qselect, qdel, qalter, qmove, pbsnodes)}

@@ -72,7 +72,8 @@ TEST_CASE("PBS: folded text, wide text and JSON tell the same of a job in each s
                               .nodes = 1,
                               .mem = GiB,
                               .cpu = 3s,
-                              .peak_mem = KiB * 7480});
+                              .peak_mem = KiB * 7480,
+                              .node = "pbs1"});
   CHECK(jobs_in(capture("running-fw.txt")).at(0).held ==
         Size{.nodes = 2, .cores = 4, .mem = GiB * 2, .gpus = 0, .time = 1h});
   CHECK(jobs_in(capture("qmove-after.txt")).at(0).held.mem == GiB * 128);

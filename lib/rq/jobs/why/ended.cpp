@@ -54,7 +54,8 @@ Why why_run_failed(const Job& job, const Attempt& last) {
             fmt::format("It reached its time limit of {}, and was ended{}.{}{}", limit, status,
                         peak_words(run), next_step(job, "--time"))};
   }
-  const std::string reason = describe(job.reason);
+  // Beside an exit status, a scheduler's words only repeat that the job failed.
+  const std::string reason = run.exit_code && !run.interrupted ? "" : describe(job.reason);
   return {Standing::failed, run.exit_code ? exit_words(*run.exit_code) : reason,
           fmt::format("It {}{} after {}{}.{}{}", run.interrupted ? "was interrupted" : "failed", status,
                       after, reason.empty() ? "" : " (" + reason + ")", peak_words(run), next_step(job))};

@@ -45,6 +45,10 @@ Request request_as_held(const Job& job) {
           .without_margin = true};
 }
 
+std::string terms_of(const Job& job) {
+  return join(Strings{job.partition, job.account, job.qos, job.grant ? describe(*job.grant) : ""}, "/");
+}
+
 ResolvedRequest resolve_strictly(const Profile& profile, const Request& request) {
   ResolvedRequest resolved = resolve(profile, request);
   resolved.scheduler_has_last_word = false;
@@ -63,9 +67,7 @@ class WaitReviewer {
     std::vector<std::pair<Job, const Outlook*>> reviewed;
     for (const std::string& reason : lasting_reasons()) {
       for (Job& job : unreviewed_jobs(reason)) {
-        const std::string likeness =
-            join(Strings{reason, job.partition, job.account, job.qos, job.grant ? describe(*job.grant) : ""},
-                 "\n");
+        const std::string likeness = reason + terms_of(job);
         if (!outlooks_.contains(likeness)) outlooks_[likeness] = look_into(job);
         reviewed.emplace_back(std::move(job), &outlooks_[likeness]);
       }
@@ -192,8 +194,8 @@ class WaitReviewer {
     ledger_.run("REPLACE INTO outlook VALUES (?, ?, ?, ?, ?, ?, ?, ?)", job.id, job.version,
                 now_ + outlook_lifetime, outlook.never, outlook.rule, outlook.fix,
                 maintenance(&TimeRange::since), maintenance(&TimeRange::until));
-    // The tasks of an array share one event.
-    const std::string name = fmt::format("stuck:{}:{}", job.submission.value_or(-job.id), job.reason.detail);
+    // The tasks of an array share one event, also if the scheduler changes its mind about the reason.
+    const std::string name = fmt::format("stuck:{}:{}", job.submission.value_or(-job.id), terms_of(job));
     if (!outlook.never || !post_notice(ledger_, site_.name(), {name, now_, now_ + 30 * one_day})) return;
     add_event(ledger_, site_.name(),
               {.time = now_,

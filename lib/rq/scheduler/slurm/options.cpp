@@ -227,8 +227,11 @@ TypedOption read_typed_option(std::span<const std::string> words) {
     quoted.push_back(is_plain ? word
                               : '"' + replace_all(replace_all(word, "\\", "\\\\"), "\"", "\\\"") + '"');
     try {
-      const std::string name = parse_options(taken).back().name;
-      return name == next_component || option_named(name) != nullptr
+      const auto makes_a_job = [](const Option& option) {
+        return option.name == next_component ||
+               (option_named(option.name) != nullptr && option.name != "help");
+      };
+      return std::ranges::all_of(parse_options(taken), makes_a_job)
                  ? TypedOption{quoted.size(), join(quoted, " ")}
                  : TypedOption{};
     } catch (const InputError& error) {

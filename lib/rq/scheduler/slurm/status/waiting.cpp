@@ -81,14 +81,15 @@ WaitCause explain_limit(std::string_view reason) {
   const char* const scope = contains(name, "peruser")  ? " for each user"
                             : contains(name, "peracc") ? " for each account"
                                                        : "";
-  return {what == "jobs" ? ordinary : limit, fmt::format("{}'s limit on {}{}{}", owner, what,
-                                                         contains(name, "run") ? " times time" : "", scope)};
+  return {what == "jobs" ? ordinary : limit,
+          fmt::format("{}'s limit on {}{}", owner,
+                      contains(name, "run") ? "the remaining hours of running jobs" : what, scope)};
 }
 
 }  // namespace
 
 WaitCause explain_wait(std::string_view reason) {
-  if (reason.empty()) return {WaitCause::Kind::ordinary, "Slurm's next round of scheduling"};
+  if (reason.empty()) return {WaitCause::Kind::ordinary, "its turn"};
   for (const KnownReason& known : known_reasons) {
     if (reason.starts_with(known.start)) return {known.kind, std::string(known.words)};
   }

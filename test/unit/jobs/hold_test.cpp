@@ -1,0 +1,67 @@
+#include "jobs/simulation.hpp"
+
+namespace rq::simulator {
+namespace {
+
+TEST_CASE("a job that is held during its own call never starts, and its sender tells the scheduler",
+          "[hold]") {
+  World world;
+  world.meanwhile = [&world, done = false]() mutable {
+    if (!std::exchange(done, true)) CHECK(world.set_hold({1}, true).at(0).kind == HoldOutcome::Kind::noted);
+  };
+  world.submit(request_for("one"));
+  make_passes(world, 3);
+  CHECK((world.job(1).state == State::held && world.job(1).attempts == 0));
+  world.set_hold({1}, false);
+  world.run_to_the_end();
+}
+
+TEST_CASE("a hold that met an outage is made by the next pass, and only once", "[hold]") {
+  World world;
+  world.scheduler().conditions.drained = {"a"};
+  world.submit(request_for("one"));
+  world.scheduler().conditions.down = true;
+  CHECK_THROWS_AS(world.set_hold({1}, true), UnreachableError);
+  world.scheduler().conditions.down = false;
+  make_passes(world, 2);
+  CHECK(world.job(1).state == State::held);
+  // As with the scheduler's own command.
+  world.scheduler().tasks.at(0).record.state = State::pending;
+  make_passes(world, 2);
+  CHECK(world.job(1).state == State::pending);
+}
+
+TEST_CASE("a child on hold stays when its parent succeeds, and goes when its parent fails", "[hold]") {
+  const int status = GENERATE(0, 1);
+  World world;
+  world.behaviour_of = [status](const Job&) { return Behaviour{.exit_code = status}; };
+  world.submit(request_for("parent"));
+  world.submit(after("1", request_for("child")));
+  world.set_hold({2}, true);
+  make_passes(world, 4);
+  CHECK(world.job(2).state == (status == 0 ? State::deferred : State::cancelled));
+  world.set_hold({2}, false);
+  world.run_to_the_end();
+  CHECK(world.job(2).attempts == (status == 0 ? 1 : 0));
+}
+
+TEST_CASE("jobs on hold keep no room from others, and cost a pass nothing each", "[hold]") {
+  const auto cost_with = [](Count held) {
+    World world("[queue.a]\n[[limit]]\njobs = 1");
+    world.submit(request_for("first"));
+    SubmitRequest request = deferred(many(held, request_for("held")));
+    request.hold = true;
+    world.submit(request);
+    const JobId later = world.submit(deferred(request_for("later"))).at(0).job.id;
+    make_passes(world, 4);
+    CHECK(world.job(later).state == State::completed);
+    Count steps = 0;
+    world.run(
+        [&](const Site& site) { steps = world.ledger_steps([&] { run_pass(site, PassScope::jobs); }); });
+    return steps;
+  };
+  CHECK(cost_with(400) < cost_with(4) * 3 / 2);
+}
+
+}  // namespace
+}  // namespace rq::simulator
