@@ -3,7 +3,7 @@ project(rq VERSION 0.1.0 DESCRIPTION "Plan, submit, watch and report jobs on a s
 
 option(RQ_TESTS "Build the unit tests" OFF)
 option(RQ_STATIC "Link statically where the static libraries exist" ON)
-option(RQ_UNITY "Compile each folder as one unit: quicker from nothing, slower after an edit" OFF)
+option(RQ_UNITY "Compile whole folders as one unit: quicker from nothing, slower after an edit" OFF)
 option(RQ_WERROR "Treat compiler warnings as errors" OFF)
 option(RQ_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(RQ_FUZZ "Link the fuzz targets with libFuzzer, which needs clang, RQ_TESTS and RQ_SANITIZE" OFF)
@@ -43,13 +43,24 @@ if(RQ_FUZZ)
   add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
-# Adds the sources below the current folder to TARGET. Library headers dominate both compiling and linting,
-# and RQ_UNITY reads them once for each folder, with the folders below it.
+# Library headers dominate both compiling and linting, and RQ_UNITY reads them once for each of these groups.
+# Any other folder is a group by itself.
+set(RQ_UNITY_core base os input table model profile plan ledger site)
+set(RQ_UNITY_running jobs watch alerts pools)
+set(RQ_UNITY_reports usage sizing friction import traces prune)
+
+# Adds the sources below the current folder to TARGET.
 function(rq_add_sources target pattern)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${pattern})
   foreach(source IN LISTS sources)
     string(REGEX MATCH "^(rq/)?[^/]+" folder ${source})
     string(MAKE_C_IDENTIFIER ${folder} group)
+    string(REPLACE "rq/" "" folder ${folder})
+    foreach(shared core running reports)
+      if(folder IN_LIST RQ_UNITY_${shared} AND target STREQUAL "rq")
+        set(group ${shared})
+      endif()
+    endforeach()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   target_sources(${target} PRIVATE ${sources})

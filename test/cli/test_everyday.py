@@ -90,7 +90,8 @@ def test_a_failure_says_how_and_where_and_what_next(local):
 
 def test_a_log_is_followed_from_before_the_job_starts(local):
     local.write("log", "an earlier job's\n")
-    job = local.submit("--hold", "-o", "log", "--", "sh", "-c", "echo one; until [ -e go ]; do sleep .1; done; echo two")
+    script = "echo one; until [ -e go ]; do sleep .1; done; echo two"
+    job = local.submit("--hold", "-o", "log", "--", "sh", "-c", script)
     with open(local.home / "seen", "w") as seen:
         follower = local.start("rq-watch", "--log", job, "--follow", stdout=seen)
     assert "has not started; its output will be" in follower.stderr.readline()
@@ -102,7 +103,8 @@ def test_a_log_is_followed_from_before_the_job_starts(local):
 
 def test_the_status_has_progress_and_the_troubled_jobs_first(local):
     local.submit("--hold", "--class", "trim", "--", "true")
-    local.wait(*local.submit_all("--class", "trim", "--count", 3, "--", "sh", "-c", "exit $((RQ_INDEX == 2))"), status=7)
+    trims = local.submit_all("--class", "trim", "--count", 3, "--", "sh", "-c", "exit $((RQ_INDEX == 2))")
+    local.wait(*trims, status=7)
     lines = local.run("rq-watch").stdout.splitlines()
     assert "trim         0  2 of 4 done, 1 failed" in lines
     listed = lines[next(at for at, line in enumerate(lines) if line.startswith("JOB")) + 1:][:2]
@@ -114,7 +116,8 @@ def test_the_status_has_progress_and_the_troubled_jobs_first(local):
 def test_an_interactive_command_has_our_streams_and_is_counted(site):
     site.use_site("[[limit]]\ncores = 2")
     inside = 'read line; echo "$line $RQ_CORES"; rq-match --cores 1 >/dev/null 2>&1; exit $?'
-    done = site.run("rq-submit", "--interactive", "-c", 2, "--time", "5m", "--", "sh", "-c", inside, stdin="hi\n", status=4)
+    done = site.run("rq-submit", "--interactive", "-c", 2, "--time", "5m", "--", "sh", "-c", inside,
+                    stdin="hi\n", status=4)
     assert done.stdout == "hi 2\n"
     (record,) = site.wait(1, status=7)
     assert (record["exit_code"], record["cores"], record["attempts"], record["output"]) == (4, 2, 1, None)

@@ -108,7 +108,8 @@ def test_terms_and_directives_change_in_place_and_what_cannot_is_named(user):
 def test_a_class_stays_stale_until_slurm_has_its_account_and_directives(user):
     def edit(keys):
         user.profile(PROFILE, f"[class.x]\n{keys}")
-        return user.run("rq-submit", "--update", "class=x", status=None).returncode, user.watch("queue")["normal"]["stale"]
+        status = user.run("rq-submit", "--update", "class=x", status=None).returncode
+        return status, user.watch("queue")["normal"]["stale"]
 
     user.profile(PROFILE, "[class.x]\ndirectives = ['--exclude=c2']")
     job = user.submit("--hold", "--class", "x", "--", "true")

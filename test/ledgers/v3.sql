@@ -9,7 +9,7 @@ CREATE TABLE site (
   last_error TEXT,
   submit_slot_ms INTEGER
 , passed INTEGER);
-INSERT INTO site VALUES('old','local',NULL,1798575461,NULL,NULL,NULL,1798575457);
+INSERT INTO site VALUES('old','local',NULL,1798589918,NULL,NULL,NULL,1798589914);
 CREATE TABLE submission (
   id INTEGER PRIMARY KEY,
   site TEXT NOT NULL,
@@ -21,11 +21,11 @@ CREATE TABLE submission (
   owner TEXT NOT NULL,
   recorded INTEGER NOT NULL,
   message TEXT
-, name TEXT);
-INSERT INTO submission VALUES(1,'old','beeb3fa0cee23240','accepted','1',1798575457,1798575518,'gone',0,NULL,'sleep');
-INSERT INTO submission VALUES(2,'old','f0289db141588d55','accepted','2',1798575457,1798575518,'gone',0,NULL,'naïve ''name''');
-INSERT INTO submission VALUES(3,'old','3e208ef2d658ae06','accepted','3',1798575458,1798575519,'gone',0,NULL,'false');
-INSERT INTO submission VALUES(4,'old','eed31167396d7fc1','accepted','4',1798575459,1798575520,'gone',0,NULL,'naïve ''name''');
+, name TEXT, directory TEXT, output TEXT, error TEXT);
+INSERT INTO submission VALUES(1,'old','aa01b7071a911c70','accepted','1',1798589914,1798589975,'gone',0,NULL,'sleep','/','/dev/null',NULL);
+INSERT INTO submission VALUES(2,'old','bec1e22ec7cfc7db','accepted','2',1798589914,1798589975,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL);
+INSERT INTO submission VALUES(3,'old','9a88b8f261ac16e7','accepted','3',1798589915,1798589976,'gone',0,NULL,'false','/','/dev/null',NULL);
+INSERT INTO submission VALUES(4,'old','6721ad7b02c77571','accepted','4',1798589916,1798589977,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL);
 CREATE TABLE job (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   version INTEGER NOT NULL,
@@ -101,15 +101,15 @@ CREATE TABLE job (
   -- The folder of its script and environment, and all that is needed to plan and send it again.
   bundle TEXT,
   recipe TEXT
-, profile TEXT, script INTEGER, environment TEXT, gate TEXT, priority INTEGER NOT NULL DEFAULT 0, line INTEGER NOT NULL DEFAULT 0);
-INSERT INTO job VALUES(1,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798575457,1798575457,1798575457,1798575458,1,0,NULL,'1_0',1,0,'small',NULL,'first',0,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'6f8da031d6763c4b','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":0,"ordinal":0,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0);
-INSERT INTO job VALUES(2,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798575457,1798575457,1798575457,1798575458,1,0,NULL,'1_1',1,1,'small',NULL,'first',1,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'6f8da031d6763c4b','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":1,"ordinal":1,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0);
-INSERT INTO job VALUES(3,9,'old','rq','completed',1,'small',NULL,'me',NULL,'naïve ''name''',NULL,1798575457,1798575459,1798575459,1798575461,2,0,NULL,'4',4,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,1,NULL,NULL,NULL,NULL,'retry',1,0,1,NULL,60,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,60,1.0,NULL,NULL,'a4ab31378f2b07d7','{"arguments":["sleep","2"],"defer":true,"directory":"/","flags":{"time":1},"least_time":60,"output":"/dev/null","retries":1,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/687e0390325869b3',NULL,0,0);
-INSERT INTO job VALUES(4,4,'old','rq','failed',1,'small',NULL,'me',NULL,'false',NULL,1798575457,1798575458,1798575458,1798575458,1,1,NULL,'3',3,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,1.0,NULL,NULL,'4053a02099e88d69','{"arguments":["false"],"defer":true,"directory":"/","flags":{"time":300},"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/687e0390325869b3','4053a02099e88d69.0',0,0);
-INSERT INTO job VALUES(5,0,'old','rq','deferred',0,'large',NULL,'me','align-later','true',NULL,1798575461,NULL,NULL,NULL,0,NULL,'rq:limit_full',NULL,NULL,NULL,'large',NULL,NULL,NULL,2147483648,2,0,0,NULL,NULL,1,3221225472,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,3382706176,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,3382706176,300,2.0,NULL,NULL,'b2e3a0d1a0ed2aee','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":2147483648,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/687e0390325869b3',NULL,0,7491456544188018854);
-INSERT INTO job VALUES(6,1,'old','rq','cancelled',1,'small',NULL,'me','align-later','true',NULL,1798575461,NULL,NULL,1798575461,0,NULL,NULL,NULL,NULL,NULL,'small',NULL,NULL,NULL,1048576,2,0,1,NULL,NULL,1,106954752,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,113246208,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,113246208,300,1.0,NULL,NULL,'445bd9ce699dad4a','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":1048576,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/687e0390325869b3',NULL,0,0);
-INSERT INTO job VALUES(7,0,'old','others','timeout',1,'gpu','lab','other','train','train',NULL,1770019200,NULL,1770022800,1770026400,1,NULL,NULL,'8',NULL,NULL,'gpu',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,2,NULL,1,1,3600,NULL,NULL,NULL,NULL,NULL,2,1,1,NULL,3600,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,2,1,NULL,3600,2.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0);
-INSERT INTO job VALUES(8,0,'old','imported','completed',1,'large','lab','me','sort','sort_001',NULL,1769889600,NULL,1769900400,1769911200,2,0,NULL,'7',NULL,NULL,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,4,8589934592,NULL,1,28800,NULL,NULL,NULL,NULL,NULL,4,0,1,8589934592,28800,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,4,0,8589934592,28800,8.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0);
+, profile TEXT, script INTEGER, environment TEXT, gate TEXT, priority INTEGER NOT NULL DEFAULT 0, line INTEGER NOT NULL DEFAULT 0, wants_hold INTEGER, sent_directives TEXT);
+INSERT INTO job VALUES(1,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798589914,1798589914,1798589914,1798589915,1,0,NULL,'1_0',1,0,'small',NULL,'first',0,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'9cb09d857302b3c7','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":0,"ordinal":0,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,'');
+INSERT INTO job VALUES(2,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798589914,1798589914,1798589914,1798589915,1,0,NULL,'1_1',1,1,'small',NULL,'first',1,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'9cb09d857302b3c7','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":1,"ordinal":1,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,'');
+INSERT INTO job VALUES(3,9,'old','rq','completed',1,'small',NULL,'me',NULL,'naïve ''name''',NULL,1798589914,1798589916,1798589916,1798589918,2,0,NULL,'4',4,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,1,NULL,NULL,NULL,NULL,'retry',1,0,1,NULL,60,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,60,1.0,NULL,NULL,'28643b26077d78e9','{"arguments":["sleep","2"],"defer":true,"directory":"/","flags":{"time":1},"least_time":60,"output":"/dev/null","retries":1,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/7a061e02fb113477',NULL,0,0,NULL,'');
+INSERT INTO job VALUES(4,4,'old','rq','failed',1,'small',NULL,'me',NULL,'false',NULL,1798589914,1798589915,1798589915,1798589915,1,1,NULL,'3',3,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,1.0,NULL,NULL,'c0adb4977448e30b','{"arguments":["false"],"defer":true,"directory":"/","flags":{"time":300},"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/7a061e02fb113477','c0adb4977448e30b.0',0,0,NULL,'');
+INSERT INTO job VALUES(5,0,'old','rq','deferred',0,'large',NULL,'me','align-later','true',NULL,1798589918,NULL,NULL,NULL,0,NULL,'rq:limit_full jobs of class align-later (Mon-Sun) (0)',NULL,NULL,NULL,'large',NULL,NULL,NULL,2147483648,2,0,0,NULL,NULL,1,3221225472,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,3382706176,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,3382706176,300,2.0,NULL,NULL,'d7c27f87e08b49b0','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":2147483648,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/7a061e02fb113477',NULL,0,4676619739547876036,NULL,NULL);
+INSERT INTO job VALUES(6,1,'old','rq','cancelled',1,'small',NULL,'me','align-later','true',NULL,1798589918,NULL,NULL,1798589918,0,NULL,NULL,NULL,NULL,NULL,'small',NULL,NULL,NULL,1048576,2,0,1,NULL,NULL,1,106954752,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,113246208,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,113246208,300,1.0,NULL,NULL,'7b649ceb6ede700b','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":1048576,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/7a061e02fb113477',NULL,0,0,NULL,NULL);
+INSERT INTO job VALUES(7,0,'old','others','timeout',1,'gpu','lab','other','train','train',NULL,1770019200,NULL,1770022800,1770026400,1,NULL,NULL,'8',NULL,NULL,'gpu',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,2,NULL,1,1,3600,NULL,NULL,NULL,NULL,NULL,2,1,1,NULL,3600,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,2,1,NULL,3600,2.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL);
+INSERT INTO job VALUES(8,0,'old','imported','completed',1,'large','lab','me','sort','sort_001',NULL,1769889600,NULL,1769900400,1769911200,2,0,NULL,'7',NULL,NULL,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,4,8589934592,NULL,1,28800,NULL,NULL,NULL,NULL,NULL,4,0,1,8589934592,28800,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,4,0,8589934592,28800,8.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL);
 CREATE TABLE attempt (
   job INTEGER NOT NULL,
   number INTEGER NOT NULL,
@@ -130,17 +130,17 @@ CREATE TABLE attempt (
   time_s INTEGER,
   peak_mem_bytes INTEGER,
   submission INTEGER,
-  task_index INTEGER, node_peak_mem_bytes INTEGER, gpu_ms INTEGER, peak_gpu_mem_bytes INTEGER, billing INTEGER, start_number INTEGER, traced INTEGER NOT NULL DEFAULT 0,
+  task_index INTEGER, node_peak_mem_bytes INTEGER, gpu_ms INTEGER, peak_gpu_mem_bytes INTEGER, billing INTEGER, start_number INTEGER, traced INTEGER NOT NULL DEFAULT 0, node TEXT, output TEXT, error TEXT,
   PRIMARY KEY (job, number)
 ) WITHOUT ROWID;
-INSERT INTO attempt VALUES(1,1,1798575457,1798575458,1798575458,1,1,0,1.0,4,'small','completed',0,0,1,132120576,300,3137536,1,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO attempt VALUES(2,1,1798575457,1798575458,1798575458,1,1,0,1.0,3,'small','completed',0,0,1,132120576,300,3121152,1,1,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO attempt VALUES(3,1,1798575458,1798575459,1798575459,1,1,0,1.0,4,'small','timeout',0,143,1,NULL,1,3248128,2,NULL,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO attempt VALUES(3,2,1798575459,1798575461,1798575461,2,1,0,1.0,3,'small','completed',0,0,1,NULL,60,3072000,4,NULL,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO attempt VALUES(4,1,1798575458,1798575458,1798575458,0,1,0,1.0,4,'small','failed',0,1,1,NULL,300,3149824,3,NULL,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO attempt VALUES(7,1,1770022800,1770026400,1770026400,3600,2,1,2.0,NULL,'gpu','timeout',0,NULL,1,NULL,3600,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO attempt VALUES(8,1,1769893200,1769896800,1769896800,3600,4,0,8.0,NULL,'large','pending',0,NULL,1,8589934592,28800,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO attempt VALUES(8,2,1769900400,1769911200,1769911200,10800,4,0,8.0,21600000,'large','completed',0,0,1,8589934592,28800,2147483648,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO attempt VALUES(1,1,1798589914,1798589915,1798589915,1,1,0,1.0,6,'small','completed',0,0,1,132120576,300,3260416,1,0,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(2,1,1798589914,1798589915,1798589915,1,1,0,1.0,4,'small','completed',0,0,1,132120576,300,3235840,1,1,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(3,1,1798589915,1798589916,1798589916,1,1,0,1.0,5,'small','timeout',0,143,1,NULL,1,3108864,2,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(3,2,1798589916,1798589918,1798589918,2,1,0,1.0,5,'small','completed',0,0,1,NULL,60,3055616,4,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(4,1,1798589915,1798589915,1798589915,0,1,0,1.0,4,'small','failed',0,1,1,NULL,300,3129344,3,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(7,1,1770022800,1770026400,1770026400,3600,2,1,2.0,NULL,'gpu','timeout',0,NULL,1,NULL,3600,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL);
+INSERT INTO attempt VALUES(8,1,1769893200,1769896800,1769896800,3600,4,0,8.0,NULL,'large','pending',0,NULL,1,8589934592,28800,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL);
+INSERT INTO attempt VALUES(8,2,1769900400,1769911200,1769911200,10800,4,0,8.0,21600000,'large','completed',0,0,1,8589934592,28800,2147483648,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL);
 CREATE TABLE revision (
   id INTEGER PRIMARY KEY,
   site TEXT NOT NULL,
@@ -150,15 +150,15 @@ CREATE TABLE revision (
   definition TEXT NOT NULL,
   UNIQUE (site, class, number)
 );
-INSERT INTO revision VALUES(1,'old','align',1,1798575457,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
-INSERT INTO revision VALUES(2,'old','align-later',1,1798575461,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
+INSERT INTO revision VALUES(1,'old','align',1,1798589914,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
+INSERT INTO revision VALUES(2,'old','align-later',1,1798589918,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
 CREATE TABLE job_change (
   job INTEGER NOT NULL,
   time INTEGER NOT NULL,
   what TEXT NOT NULL
 );
-INSERT INTO job_change VALUES(3,1798575459,'retry after timeout: time 1s -> 1m');
-INSERT INTO job_change VALUES(6,1798575461,'cancellation asked for');
+INSERT INTO job_change VALUES(3,1798589916,'retry after timeout: time 1s -> 1m');
+INSERT INTO job_change VALUES(6,1798589918,'cancellation asked for');
 CREATE TABLE lease (
   site TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -180,7 +180,8 @@ CREATE TABLE event (
   mailed INTEGER NOT NULL DEFAULT 0,
   piped INTEGER NOT NULL DEFAULT 0
 );
-INSERT INTO event VALUES(1,'old',1798575458,'job_failed','4','job 4 (false) ended: failed, exit status 1',NULL,1,0,0);
+INSERT INTO event VALUES(1,'old',1798589915,'job_failed','4','job 4 (false) ended: failed, exit status 1',NULL,1,0,0);
+INSERT INTO event VALUES(2,'old',1798589916,'job_retried','3','job 3 (naïve ''name'') is retried after timeout: time 1s -> 1m',NULL,1,1,1);
 CREATE TABLE notice (
   site TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -218,7 +219,7 @@ CREATE TABLE pool (
   paused INTEGER NOT NULL,
   PRIMARY KEY (site, name)
 ) WITHOUT ROWID;
-INSERT INTO pool VALUES('old','workers',1798575461,NULL,0,0,NULL,'no demand command',NULL,0,0,0,NULL,NULL,0);
+INSERT INTO pool VALUES('old','workers',1798589918,NULL,0,0,NULL,'no demand command',NULL,0,0,0,NULL,NULL,0);
 CREATE TABLE pilot (
   job INTEGER PRIMARY KEY,
   demand_when_sent INTEGER,
@@ -240,7 +241,7 @@ CREATE TABLE survey (
   surveyed INTEGER,
   others_hidden INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
-INSERT INTO survey VALUES('old',1798575461,1798575461,0);
+INSERT INTO survey VALUES('old',1798589918,1798589918,0);
 CREATE TABLE node_pool (
   site TEXT NOT NULL,
   pool INTEGER NOT NULL,
@@ -263,7 +264,7 @@ CREATE TABLE queue_sample (
   my_held_back_cores INTEGER,
   PRIMARY KEY (site, time, partition)
 ) WITHOUT ROWID;
-INSERT INTO queue_sample VALUES('old',1798575461,'',300,2,0,0,0,0,0,1);
+INSERT INTO queue_sample VALUES('old',1798589918,'',300,2,0,0,0,0,0,1);
 CREATE TABLE spending_period (
   id INTEGER PRIMARY KEY,
   site TEXT NOT NULL,
@@ -291,7 +292,7 @@ CREATE TABLE gate_parent (
   needs_success INTEGER NOT NULL,
   PRIMARY KEY (gate, parent)
 ) WITHOUT ROWID;
-INSERT INTO gate_parent VALUES('4053a02099e88d69.0',1,1);
+INSERT INTO gate_parent VALUES('c0adb4977448e30b.0',1,1);
 CREATE TABLE due_gate (gate TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE bundle_folder (name TEXT NOT NULL, job INTEGER NOT NULL, PRIMARY KEY (name, job)) WITHOUT ROWID;
 CREATE TABLE script (id INTEGER PRIMARY KEY AUTOINCREMENT, fingerprint INTEGER NOT NULL, text TEXT NOT NULL);
@@ -308,7 +309,7 @@ CREATE TABLE obstacle (
   PRIMARY KEY (site, name)
 ) WITHOUT ROWID;
 CREATE TABLE last_sent (token TEXT);
-INSERT INTO last_sent VALUES('eed31167396d7fc1');
+INSERT INTO last_sent VALUES('6721ad7b02c77571');
 CREATE TABLE missed_sending (
   job INTEGER NOT NULL,
   submission INTEGER NOT NULL,
@@ -340,9 +341,19 @@ CREATE TABLE daily_total (
   charge_s REAL NOT NULL,
   cpu_ms REAL
 );
+CREATE TABLE outlook (
+  job INTEGER PRIMARY KEY,
+  version INTEGER NOT NULL,
+  expires INTEGER NOT NULL,
+  never INTEGER NOT NULL,
+  rule TEXT,
+  fix TEXT,
+  maintenance_start INTEGER,
+  maintenance_end INTEGER
+);
 DELETE FROM sqlite_sequence;
 INSERT INTO sqlite_sequence VALUES('job',8);
-INSERT INTO sqlite_sequence VALUES('event',1);
+INSERT INTO sqlite_sequence VALUES('event',2);
 CREATE INDEX job_of_submission ON job (submission) WHERE submission IS NOT NULL;
 CREATE INDEX job_by_scheduler_id ON job (job_id) WHERE job_id IS NOT NULL;
 CREATE INDEX job_own_by_class ON job (class, site, submitted) WHERE class IS NOT NULL AND source != 'others';
@@ -398,7 +409,8 @@ CREATE VIEW attempts AS
 SELECT job AS id, number AS attempt, task_index, queue, state, exit_code, started, ended,
        elapsed_s + CASE WHEN ended IS NULL THEN max(strftime('%s', 'now') - seen, 0) ELSE 0 END AS elapsed_s,
        cores AS total_cores, gpus AS total_gpus, mem_bytes AS total_mem_bytes, nodes, time_s, hourly_charge,
-       cpu_ms / 1000.0 AS cpu_s, peak_mem_bytes, gpu_ms / 1000.0 AS gpu_s, peak_gpu_mem_bytes
+       cpu_ms / 1000.0 AS cpu_s, peak_mem_bytes, gpu_ms / 1000.0 AS gpu_s, peak_gpu_mem_bytes,
+       node, output, coalesce(error, output) AS error
 FROM attempt;
 COMMIT;
 PRAGMA application_id = 1920027719; PRAGMA user_version = 3;

@@ -27,8 +27,8 @@ std::string alert_summary(const std::vector<Event>& events) {
 }
 
 std::string shortened_subject(std::string text) {
-// A path is for the body.
-text.erase(std::min(text.rfind("; its log"), text.size()));
+  // A path is for the body.
+  text.erase(std::min(text.rfind("; its log"), text.size()));
   constexpr std::size_t longest = 150;
   if (text.size() <= longest) return text;
   std::size_t end = longest;

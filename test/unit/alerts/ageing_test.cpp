@@ -68,7 +68,8 @@ TEST_CASE_METHOD(AlertedWorld, "Turning alerts on sends no old news, and old eve
   fail_a_job("just_now");
   world.write_profile(hook);
   watch();
-  CHECK(heard("message") == Strings{"job 3 (just_now) ended: failed, exit status 1; its log is " + (std::filesystem::current_path() / "3.out").string()});
+  CHECK(heard("message") == Strings{"job 3 (just_now) ended: failed, exit status 1; its log is " +
+                                    (std::filesystem::current_path() / "3.out").string()});
   Strings kept;
   for (const Event& event : events_after(world.ledger(), "test", 0)) kept.push_back(event.subject);
   CHECK(kept == Strings{"2", "3"});
