@@ -59,7 +59,7 @@ class Flags {
     std::optional<Strings> command;
   };
   /// Throws InputError or Answered.
-  Parsed parse(const Sorted& arguments, Console& console);
+  Parsed parse(const Sorted& sorted, Console& console);
 
   bool given(const std::string& name) const;
   /// Throws InputError if `name` was given with any of `others`.

@@ -118,12 +118,12 @@ std::vector<JobLine> notable_jobs(const Site& site, Count most) {
                                   "cancel_requested ORDER BY a.ended DESC LIMIT ?3",
                                   is_own),
                       site.name(), since, most));
-    take(ledger.query(
-        fmt::format("SELECT id FROM job INDEXED BY job_never_run WHERE attempts = 0 AND submitted >= ?2 AND "
-                    "site = ?1 AND {}"
-                    " AND state IN ('failed', 'rejected', 'lost') ORDER BY submitted DESC LIMIT ?3",
-                    is_own),
-        site.name(), since, most));
+    take(ledger.query(fmt::format("SELECT id FROM job INDEXED BY job_ended_unrun WHERE site = ?1 AND "
+                                  "attempts = 0 AND ended NOT NULL"
+                                  " AND ended >= ?2 AND {} AND state IN ('failed', 'rejected', 'lost') ORDER "
+                                  "BY ended DESC LIMIT ?3",
+                                  is_own),
+                      site.name(), since, most));
   });
   if (chosen.ids.empty()) return {};
   std::vector<JobLine> lines = job_lines(ledger, {.selector = chosen, .now = site.now()}, most);

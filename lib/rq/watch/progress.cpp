@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/ledger/selection.hpp"
 #include "rq/model/class_name.hpp"
 
 namespace rq {
@@ -56,7 +57,8 @@ class RunCounter {
 
   std::vector<ClassProgress> count() && {
     ledger_.transact([&] {
-      add_unfinished();
+      add_deferred();
+      add_those_in_the_scheduler();
       add_those_that_ran();
       add_those_that_never_ran();
     });
@@ -83,23 +85,39 @@ class RunCounter {
     return last_label_;
   }
 
-  void add_unfinished() {
-    Query rows = ledger_.query(fmt::format("SELECT class, name, state, submitted, started FROM job INDEXED "
-                                           "BY job_unsettled WHERE {} AND settled = 0 AND ended IS NULL",
-                                           is_users_work),
+  RunTally& run_of_unfinished(Query& row) {
+    RunTally& run = runs_[label_of(row)];
+    run.began = std::min(run.began, row.get<Instant>());
+    run.earliest = run.began - recently;
+    reach_ = std::min(reach_, run.began - longest_gap);
+    return run;
+  }
+
+  void add_deferred() {
+    Query rows = ledger_.query(
+        "SELECT class, name, min(submitted), count(*) FROM job INDEXED BY job_deferred_by_class"
+        " WHERE site = ?1 AND state = 'deferred' AND pool IS NULL GROUP BY class, name",
+        site_);
+    while (rows.next()) {
+      RunTally& run = run_of_unfinished(rows);
+      run.progress.waiting += rows.get<Count>();
+    }
+  }
+
+  void add_those_in_the_scheduler() {
+    Query rows = ledger_.query(fmt::format("SELECT class, name, submitted, state, started FROM job INDEXED "
+                                           "BY job_unsettled WHERE {} AND {} AND ended IS NULL",
+                                           is_tracked_at_site, is_users_work),
                                site_);
     while (rows.next()) {
-      RunTally& run = runs_[label_of(rows)];
+      RunTally& run = run_of_unfinished(rows);
       const bool runs = rows.get<State>() == State::running;
-      run.began = std::min(run.began, rows.get<Instant>());
-      run.earliest = run.began - recently;
       ++(runs ? run.progress.running : run.progress.waiting);
       if (const auto started = rows.get<std::optional<Instant>>(); runs && started) {
         run.running_times.push_back(now_ - *started);
         run.first_start = std::min(run.first_start, *started);
       }
     }
-    for (const auto& [name, run] : runs_) reach_ = std::min(reach_, run.began - longest_gap);
   }
 
   // Null for a job of an earlier run.
@@ -139,8 +157,8 @@ class RunCounter {
 
   void add_those_that_never_ran() {
     Query rows = ledger_.query(fmt::format("SELECT class, name, submitted, ended, state FROM job INDEXED BY "
-                                           "job_never_run WHERE {} AND attempts = 0 AND submitted >= ?2"
-                                           " AND ended NOT NULL ORDER BY submitted DESC",
+                                           "job_ended_unrun WHERE {} AND attempts = 0 AND ended >= ?2"
+                                           " AND ended NOT NULL ORDER BY ended DESC",
                                            is_users_work),
                                site_, reach_);
     while (rows.next()) {

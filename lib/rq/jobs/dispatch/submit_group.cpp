@@ -181,8 +181,7 @@ void record_files(const Site& site, const SubmitGroup& group) {
     save_submission_files(
         site.ledger(), group.record.id,
         submission.interactive ? JobFiles{submission.directory} : site.scheduler().files_of(submission));
-  } catch (
-      const InputError&) {  // NOLINT(bugprone-empty-catch): the call meets the same fault, and reports it
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the call meets this too, and reports it
   }
 }
 

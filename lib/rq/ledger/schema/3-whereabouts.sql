@@ -26,6 +26,10 @@ CREATE TABLE outlook (
   maintenance_end INTEGER
 );
 
+-- The status counts jobs by class, and must not read the row of every deferred one.
+CREATE INDEX job_deferred_by_class ON job (site, class, name, submitted) WHERE state = 'deferred' AND pool IS NULL;
+CREATE INDEX job_ended_unrun ON job (site, ended) WHERE attempts = 0 AND ended NOT NULL;
+
 DROP VIEW attempts;
 CREATE VIEW attempts AS
 SELECT job AS id, number AS attempt, task_index, queue, state, exit_code, started, ended,
