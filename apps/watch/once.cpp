@@ -44,8 +44,10 @@ void show_status(Program& program, const Site& site, const PassReport& report, c
   const SiteStatus status =
       site_status(site, report.pools, command.status_only ? std::optional{events_in_status} : std::nullopt);
   const bool for_people = program.output().format == Format::text && program.output().columns.empty();
+  // A file or a mail has room for a limit's whole name.
+  const bool must_fit = for_people && console.is_interactive();
   std::vector<Section> sections =
-      status_sections(status, !command.writes(), for_people ? std::optional{console.width()} : std::nullopt);
+      status_sections(status, !command.writes(), must_fit ? std::optional{console.width()} : std::nullopt);
   if (for_people)
     sections.insert(std::ranges::find(sections, "queue", &Section::type),
                     job_section(notable_jobs(site, jobs_in_status), console.width()));

@@ -55,7 +55,8 @@ def held_by_slurm(user, job, field):
 
 def test_a_number_that_is_the_other_kind_of_id_is_pointed_out(user):
     assert user.job(user.submit("--hold", "--name", "first", "--", "true"))["job_id"] == "3"
-    assert "use --after 1" in user.run("rq-submit", "-H", "-d", "afterok:1", "--", "true").stderr
+    # Whether Slurm takes a dependency on a job that it does not know differs by release.
+    assert "use --after 1" in user.run("rq-submit", "-H", "-d", "afterok:1", "--", "true", status=None).stderr
     for flag in (["--cancel", 3], ["--after", 3, "--", "true"]):
         assert "id of job 1 (first); to select that, write job_id=3" in user.run("rq-submit", *flag, status=2).stderr
     assert "--after" not in user.run("rq-submit", "-H", "--dependency=afterok:3", "--", "true").stderr

@@ -52,6 +52,9 @@ Reason reason_from_stored(std::string_view stored) {
     if (code == spelling.code) return {spelling.kind, std::string(detail)};
     if (stored == spelling.old_sentence) return {spelling.kind};
   }
+  // 0.1.0 wrote this one as a sentence with the cause in it.
+  if (const std::string_view start = "retry after "; stored.starts_with(start))
+    return {Reason::Kind::retry, std::string(stored.substr(start.size()))};
   return Reason::quoting(std::string(stored));
 }
 
