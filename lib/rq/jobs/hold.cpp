@@ -30,6 +30,8 @@ HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool was_to
   using enum HoldOutcome::Kind;
   if (job.state == State::running || is_final(job.state))
     return !held && was_told && !was_so ? changed : left_alone;
+  // It was running when it was asked about, and has been retried since.
+  if (job.state == State::deferred && held && job.wants_hold != true) return left_alone;
   if (job.state != State::deferred) {
     if (job.wants_hold) return noted;
     // A held job that also waits for something else may be listed with that reason.

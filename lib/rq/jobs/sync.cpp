@@ -214,7 +214,7 @@ class Synchroniser {
       save_submission(ledger_, *submission);
     }
     if (before.update_deadline && !job.update_deadline) interrupted_updates_.push_back(job.id);
-    if (is_final(job.state)) finish(site, job, before.state, attempts);
+    if (is_final(job.state)) finish(site, job, before, attempts);
     if (submission != nullptr && (job.settled || !job.submission))
       finished_[&site].tokens.insert(submission->token);
   }
@@ -252,11 +252,14 @@ class Synchroniser {
     return complaint;
   }
 
-  void finish(const Site& site, Job& job, State previous, const std::vector<Attempt>& attempts) {
+  void finish(const Site& site, Job& job, const Job& before, const std::vector<Attempt>& attempts) {
+    const State previous = before.state;
     finished_[&site].environments.insert(job.environment);
     if (is_final(previous) && previous != State::lost) return;
     if (job.retries_left > 0) {
       plan_retry(site, advisor_, job, attempts);
+      // A hold that came too late for the last attempt is in time for this one.
+      if (job.state == State::deferred && before.wants_hold == true) job.wants_hold = true;
       save_job(ledger_, job);
     }
     if (job.state != previous) report_end(ledger_, job, evidence_.now);

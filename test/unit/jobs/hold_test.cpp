@@ -31,6 +31,21 @@ TEST_CASE("a hold that met an outage is made by the next pass, and only once", "
   CHECK(world.job(1).state == State::pending);
 }
 
+TEST_CASE("a hold on a job that has just timed out holds its retry", "[hold]") {
+  World world;
+  world.behaviour_of = [](const Job&) { return Behaviour{.duration = 11min}; };
+  SubmitRequest request = request_for("slow");
+  request.options.retries = 1;
+  world.submit(request);
+  world.wait(20min);
+  CHECK(world.set_hold({1}, true).at(0).kind == HoldOutcome::Kind::changed);
+  make_passes(world, 2);
+  CHECK((world.job(1).state == State::deferred && world.job(1).reason.kind == Reason::Kind::on_hold));
+  world.set_hold({1}, false);
+  world.run_to_the_end();
+  CHECK(world.job(1).state == State::completed);
+}
+
 TEST_CASE("a child on hold stays when its parent succeeds, and goes when its parent fails", "[hold]") {
   const int status = GENERATE(0, 1);
   World world;
