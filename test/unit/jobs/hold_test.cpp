@@ -46,6 +46,32 @@ TEST_CASE("a hold on a job that has just timed out holds its retry", "[hold]") {
   CHECK(world.job(1).state == State::completed);
 }
 
+TEST_CASE("a child on hold is still on hold when its parent is run again", "[hold]") {
+  World world;
+  world.behaviour_of = [](const Job& job) { return Behaviour{.exit_code = job.attempts == 0 ? 1 : 0}; };
+  world.submit(request_for("parent"));
+  world.submit(after("1", request_for("child")));
+  world.set_hold({2}, true);
+  make_passes(world, 3);
+  world.again({1});
+  make_passes(world, 4);
+  CHECK((world.job(1).state == State::completed && world.job(2).reason.kind == Reason::Kind::on_hold));
+}
+
+TEST_CASE("a restored backup counts the first attempts of an array of which one task had been found",
+          "[hold]") {
+  World world;
+  world.behaviour_of = [](const Job&) { return Behaviour{.duration = 11min}; };
+  world.scheduler().conditions.submit_faults = {SubmitFault::answer_lost};
+  SubmitRequest request = array_of("1-2");
+  request.options.retries = 1;
+  world.submit(request);
+  world.set_hold({1}, false);
+  world.restore_backup_after([&] { make_passes(world, 12); });
+  world.run_to_the_end();
+  CHECK((world.job(2).attempts == 2 && world.job(2).state == State::completed));
+}
+
 TEST_CASE("a child on hold stays when its parent succeeds, and goes when its parent fails", "[hold]") {
   const int status = GENERATE(0, 1);
   World world;

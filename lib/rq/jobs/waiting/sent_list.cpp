@@ -84,7 +84,10 @@ std::vector<MissedSending> due_sendings(const Site& site) {
   std::vector<MissedSending> due;
   Query rows = site.ledger().query(
       "SELECT m.job, min(m.submission), m.task_index FROM missed_sending m CROSS JOIN job ON job.id = m.job"
-      " WHERE site = ? AND (state IN ('deferred', 'submitting') OR settled) GROUP BY m.job",
+      " WHERE site = ? AND (state = 'deferred' OR settled OR state = 'submitting' AND NOT EXISTS (SELECT 1 "
+      "FROM submission s"
+      " WHERE s.id = job.submission AND batch_id NOT NULL AND s.id NOT IN (SELECT submission FROM "
+      "missed_sending WHERE job = m.job))) GROUP BY m.job",
       site.name());
   while (rows.next()) {
     MissedSending& missed = due.emplace_back();
