@@ -1,4 +1,5 @@
 // usage: rq-simulate [HISTORIES [FIRST_SEED]]
+//        rq-simulate --waits LOG LOG
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/files.hpp"
 #include "simulator/history.hpp"
+#include "simulator/waits.hpp"
 
 namespace rq::simulator {
 namespace {
@@ -65,11 +67,16 @@ int simulate(Count histories, Count first_seed) {
 }  // namespace rq::simulator
 
 int main(int argc, char** argv) try {
+  if (argc == 4 && std::string_view(argv[1]) == "--waits") {
+    fmt::print("{}", rq::simulator::compare_waits(argv[2], argv[3]));
+    return 0;
+  }
   // rq syncs its spool, which in memory costs nothing.
   if (access("/dev/shm", W_OK) == 0) setenv("TMPDIR", "/dev/shm", 0);
   return rq::simulator::simulate(argc > 1 ? rq::parse_count(argv[1], 1) : rq::simulator::usual_histories,
                                  argc > 2 ? rq::parse_count(argv[2]) : 1);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "rq-simulate: %s\nusage: rq-simulate [HISTORIES [FIRST_SEED]]\n", error.what());
+  std::fprintf(stderr, "rq-simulate: %s\nusage: rq-simulate [HISTORIES [FIRST_SEED]] | --waits LOG LOG\n",
+               error.what());
   return 2;
 }

@@ -41,16 +41,27 @@ void print_explanation(const Explanation& explanation, bool as_text, Console& co
   for (const std::string& line : lines) console.note(line);
 }
 
+Columns<LiveQueue> room_columns() {
+  Columns<LiveQueue> columns{
+      {"queue", ColumnKind::text, "", [](const LiveQueue& row) -> Cell { return row.queue->name; }},
+      {"fits_now", ColumnKind::count, "", &LiveQueue::fits_now, true, true}};
+  columns.append(free_columns());
+  columns["free_cores"].bar = columns["waiting"].bar = false;
+  return columns;
+}
+
 }  // namespace
 
 Exit print_match(Program& program, const Site& site, MatchRequest request, bool explain) {
   Console& console = program.console();
   const bool as_text = program.output().format == Format::text;
   const bool is_batch = !request.batch.empty();
+  const Columns<PlacementRow> columns =
+      request.live ? live_placement_columns(is_batch) : placement_columns(is_batch);
   // Made at the first row, so that a request with a mistake prints no header.
   std::optional<Table<PlacementRow>> table;
   const auto rows = [&]() -> Table<PlacementRow>& {
-    return table ? *table : table.emplace(placement_columns(is_batch), program.output(), console);
+    return table ? *table : table.emplace(columns, program.output(), console);
   };
   std::optional<Progress> progress(std::in_place, "reading");
   Strings reasons;
@@ -65,11 +76,18 @@ Exit print_match(Program& program, const Site& site, MatchRequest request, bool 
       .before_waiting = [&] { console.flush(); }};
   if (explain)
     listener.explained = [&](const Explanation& steps) { print_explanation(steps, as_text, console); };
+  std::vector<LiveQueue> live_queues;
+  if (as_text && program.output().columns.empty())
+    listener.seen_live = [&](std::vector<LiveQueue> queues) { live_queues = std::move(queues); };
   // Whoever asks for the count expects a record to stand for several jobs.
   request.merge_alike = as_text || has(word_list(lower_case(program.output().columns), ", "), "count");
   const Exit status = match(site, std::move(request), listener);
   progress.reset();
   rows().finish();
+  if (!live_queues.empty()) {
+    console.print_line();
+    print_table(room_columns(), live_queues, program.output(), console);
+  }
   for (const std::string& reason : reasons) console.note(reason);
   return status;
 }

@@ -5,6 +5,7 @@
 #include "common/program.hpp"
 #include "match/answers.hpp"
 #include "rq/jobs/report.hpp"
+#include "rq/jobs/start/cluster_view.hpp"
 #include "rq/site/check.hpp"
 #include "rq/site/discovery.hpp"
 
@@ -15,6 +16,23 @@ void list_queues(Program& program, const Profile& profile) {
   Columns<Queue> columns = queue_columns();
   columns["enabled"].in_text = !std::ranges::all_of(profile.queues, &Queue::enabled);
   print_table(columns, profile.queues, program.output(), program.console());
+}
+
+// Aligned text leaves out most of the bounds, to have room for what is free.
+Columns<LiveQueue> live_queue_columns() {
+  Columns<LiveQueue> columns = Columns<LiveQueue>().append(queue_columns(), &LiveQueue::queue);
+  for (Column& column : columns) column.in_text = column.name == "queue" || column.name == "max_time_s";
+  return columns.append(free_columns());
+}
+
+Exit list_live_queues(Program& program, const Site& site) {
+  ClusterView view(site);
+  LimitBook book(site.profile());
+  view.look();
+  view.enter_into(book);
+  print_table(live_queue_columns(), live_queues(site.profile(), book), program.output(), program.console());
+  if (!book.cluster) throw UnreachableError("there is no snapshot of the cluster: " + view.failure());
+  return Exit::done;
 }
 
 Exit check(Program& program) {
@@ -34,7 +52,8 @@ Exit run(Program& program) {
   Flags flags("rq-match",
               "Plan a job: which queue, what size, what cost, and why not the others.\n"
               "It also takes the options of the site's own sbatch, qsub or bsub.",
-              "rq-match REQUEST [SCRIPT] [--explain]\nrq-match --batch FILE\nrq-match --queues | --check | "
+              "rq-match REQUEST [SCRIPT] [--explain] [--live]\nrq-match --batch FILE\nrq-match --queues "
+              "[--live] | --check | "
               "--discover");
   MatchRequest request;
   bool explain = false;
@@ -45,13 +64,17 @@ Exit run(Program& program) {
   flags.add("--batch", "FILE", "Plan each row of a CSV, TSV or JSON Lines file; - is standard input",
             request.batch);
   flags.add_switch("--queues", "List the queues", queues);
+  flags.add_switch("--live", "Also show what is free now, and what would start at once", request.live);
   flags.add_switch("--check", "Report all of the profile's mistakes", checks);
   flags.add_switch("--discover", "Print a profile of the live scheduler", discovers);
   add_option_flags(flags, request.options, request.directives, false);
   const Flags::Parsed parsed = program.parse(flags);
-  for (const char* mode : {"--queues", "--check", "--discover"}) flags.restrict(mode, {common_group}, {});
+  flags.restrict("--queues", {common_group}, {"--live"});
+  for (const char* mode : {"--check", "--discover"}) flags.restrict(mode, {common_group}, {});
   flags.exclude("--input", {"--input-size"});
-  program.offer_columns(queues ? queue_columns().list() : placement_columns(true).list());
+  program.offer_columns(queues
+                            ? (request.live ? live_queue_columns().list() : queue_columns().list())
+                            : (request.live ? live_placement_columns(true) : placement_columns(true)).list());
   if (queues || checks || discovers) refuse_words(parsed);
 
   if (checks) return check(program);
@@ -62,6 +85,7 @@ Exit run(Program& program) {
   const Site site = program.open_site(Writes::cache, discovers ? Reach::scheduler : Reach::queues);
   // A profile's own queues can be listed without a scheduler.
   if (!queues || site.profile().queues.empty()) require_scheduler(site);
+  if (queues && request.live) return list_live_queues(program, site);
   if (queues) list_queues(program, site.profile());
   if (discovers) program.console().print(discover_profile_text(site));
   if (queues || discovers) return Exit::done;

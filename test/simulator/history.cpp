@@ -9,35 +9,13 @@
 #include "rq/jobs/update/update.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/site/dry_run.hpp"
+#include "simulator/dice.hpp"
 #include "simulator/world.hpp"
 
 namespace rq::simulator {
 namespace {
 
 constexpr std::uint64_t steps_in_a_history = 30;
-
-// SplitMix64. Unlike the standard distributions, it draws the same numbers with every compiler.
-class Dice {
- public:
-  Dice(std::uint64_t seed, std::uint64_t stream) : state_(seed * 1'000'003 + stream) {}
-
-  Count between(Count least, Count most) { return least + static_cast<Count>(next() % (most - least + 1)); }
-  bool one_in(Count chances) { return between(1, chances) == 1; }
-  template <typename T>
-  T pick(const std::vector<T>& choices) {
-    return choices[between(0, std::ssize(choices) - 1)];
-  }
-
- private:
-  std::uint64_t next() {
-    std::uint64_t mixed = state_ += 0x9E3779B97F4A7C15;
-    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9;
-    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB;
-    return mixed ^ (mixed >> 31);
-  }
-
-  std::uint64_t state_;
-};
 
 class History {
  public:
@@ -72,9 +50,13 @@ class History {
     traits.single_range_arrays = dice_.one_in(3);
     traits.first_index = dice_.between(0, 1);
     traits.min_array_size = dice_.between(1, 2);
+    traits.takes_partition_lists = dice_.one_in(2);
+    ranks_by_start_ = dice_.one_in(2);
     if (dice_.one_in(3)) conditions().submit_cap = dice_.between(2, 7);
-    tell(fmt::format("site: submit cap {}, arrays from {} of at least {}{}",
-                     conditions().submit_cap.value_or(0), traits.first_index, traits.min_array_size,
+    tell(fmt::format("site: {}{}submit cap {}, arrays from {} of at least {}{}",
+                     ranks_by_start_ ? "ranked by start, " : "",
+                     traits.takes_partition_lists ? "takes lists, " : "", conditions().submit_cap.value_or(0),
+                     traits.first_index, traits.min_array_size,
                      traits.single_range_arrays ? " in one range" : ""));
     draw_profile(true);
     world_.show_work_folder(true);
@@ -118,17 +100,20 @@ class History {
                             dice_.pick<std::string>({"20m", "2h", "day"}));
     const bool has_bad_directive = !every_queue && dice_.one_in(4);
     const bool has_big = every_queue || !dice_.one_in(3);
-    const std::string site_keys = dice_.one_in(5) ? "submit_rate = \"1/s\"" : "";
+    const std::string rank = ranks_by_start_ ? "rank = ['priority', 'charge', 'start', 'fit', 'load']\n" : "";
+    const std::string site_keys = rank + (dice_.one_in(5) ? "submit_rate = \"1/s\"" : "");
+    if (ranks_by_start_) limits += "[class.mobile]\nrefresh = true\n";
     const std::string tables = fmt::format(
-        "[queue.a]\nmax_mem = \"1G\"\n[queue.b]\nmax_mem = \"1G\"\n{}{}"
+        "[queue.a]\nmax_mem = \"1G\"\n{}[queue.b]\nmax_mem = \"1G\"\n{}{}"
         "[queue.big]\nmax_mem = \"8G\"\npriority = -1\nenabled = {}\n{}",
+        ranks_by_start_ && dice_.one_in(2) ? "default = true\n" : "",
         dice_.one_in(4) ? "max_per_pass = 2\n" : "", has_bad_directive ? "directives = ['bad']\n" : "",
         has_big, limits);
     world_.write_profile(tables, site_keys);
     has_other_profile_ = every_queue || !dice_.one_in(4);
-    world_.write_other_profile("other.toml", has_other_profile_ ? tables : "", "account = 'other'");
-    tell(fmt::format("profile: {}{}{}{} {}", site_keys, has_big ? "" : " no big queue",
-                     has_bad_directive ? " bad directive" : "",
+    world_.write_other_profile("other.toml", has_other_profile_ ? tables : "", rank + "account = 'other'");
+    tell(fmt::format("profile: {}{}{}{} {}", replace_all(site_keys, "\n", " "),
+                     has_big ? "" : " no big queue", has_bad_directive ? " bad directive" : "",
                      has_other_profile_ ? "" : " other.toml is gone", replace_all(limits, "\n", " ")));
   }
 
@@ -206,6 +191,7 @@ class History {
     if (has_other_profile_ && flag(5, "--profile other.toml")) world_.next_profile = "other.toml";
     if (flag(3, "--retry 2")) options.retries = 2;
     if (flag(5, "--queue " + queue)) options.request.queues = {queue};
+    if (ranks_by_start_ && flag(2, "--class mobile")) options.request.job_class = "mobile";
     if (const JobId next = next_job_id(world_.ledger()); next > 1) {
       const std::string parent = std::to_string(dice_.between(std::max<JobId>(next - 8, 1), next - 1));
       if (flag(5, "--after " + parent)) {
@@ -251,7 +237,9 @@ class History {
     UpdateRequest change{.size = {.cores = dice_.between(1, 4)}};
     if (dice_.one_in(3)) change.queues = {"big"};
     if (dice_.one_in(4)) change.options = {dice_.pick<std::string>({"nice=5", "fixed"})};
-    tell(fmt::format("update {} --cores {} {}", fmt::join(ids, ","), *change.size.cores,
+    if (dice_.one_in(3)) change = {};
+    tell(fmt::format("update {} {} {}", fmt::join(ids, ","),
+                     change.size.cores ? fmt::format("--cores {}", *change.size.cores) : "",
                      join(concat(change.queues, change.options), " ")));
     if (!ids.empty()) world_.run([&](const Site& site) { update_jobs(site, {.ids = ids}, change); });
   }
@@ -311,7 +299,7 @@ class History {
       conditions().submit_faults.push_back(fault);
       tell(what);
     };
-    switch (conditions().down && dice_.one_in(2) ? 0 : dice_.between(0, 15)) {
+    switch (conditions().down && dice_.one_in(2) ? 0 : dice_.between(0, 18)) {
       case 0: return toggle(conditions().down, "an outage");
       case 1: return toggle(conditions().accounting_down, "an outage of accounting");
       case 2: return toggle(conditions().refuses_updates, "a ban on updates");
@@ -332,6 +320,13 @@ class History {
         return world_.show_work_folder(!folder_is_away_);
       case 12: return damage_a_row();
       case 13: return restore();
+      case 14: return toggle(conditions().refuses_lists, "a ban on lists of partitions");
+      case 15:
+      case 16: {
+        const std::string queue = draw_queue();
+        const Count cores = conditions().partitions[queue] = dice_.pick<Count>({0, 5, 8});
+        return tell(fmt::format("other people use {} cores of queue {}", cores, queue));
+      }
       default:
         for (Task& task : scheduler.tasks) {
           if (task.record.state != State::running || dice_.one_in(2)) continue;
@@ -363,6 +358,7 @@ class History {
   std::string name_;
   Count nested_ = 0;
   bool slow_calls_ = false;
+  bool ranks_by_start_ = false;
   bool has_other_profile_ = true;
   bool folder_is_away_ = false;
   std::vector<JobId> damaged_;

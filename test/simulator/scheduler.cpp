@@ -109,7 +109,8 @@ SubmitAnswer SimulatedScheduler::decide(std::vector<Task> arrivals) {
     conditions.submit_faults.pop_front();
   }
   if (fault == SubmitFault::request_lost) return {.message = "timed out"};
-  if (fault == SubmitFault::refused) {
+  if (fault == SubmitFault::refused ||
+      (conditions.refuses_lists && arrivals.front().partitions().size() > 1)) {
     for (const Task& task : arrivals) hooks.on_refused(task);
     return {.status = SendStatus::refused, .message = "invalid account"};
   }
@@ -171,6 +172,26 @@ Status SimulatedScheduler::observe(const StatusQuery& query) {
       status.jobs.push_back(task.record);
   }
   return status;
+}
+
+ClusterSnapshot SimulatedScheduler::snapshot() {
+  begin_query();
+  --calls;
+  ++snapshots;
+  ClusterSnapshot seen;
+  std::map<std::string, Count> busy_cores = conditions.partitions;
+  for (const Task& task : tasks) {
+    if (!task.is_live() || task.record.state == State::held) continue;
+    if (is_running(task)) busy_cores[task.record.partition] += task.grant.cores;
+    ClusterSnapshot::append(is_running(task) ? seen.running : seen.waiting,
+                            {need_of_held(task.record.held, task.record.partition)});
+  }
+  for (const auto& [partition, busy] : busy_cores) {
+    seen.nodes.push_back({{.partitions = {partition}, .size = {cores_per_partition}, .counts_mem = false},
+                          !conditions.drained.contains(partition),
+                          {cores_per_partition - busy}});
+  }
+  return seen;
 }
 
 std::vector<LiveLoad> SimulatedScheduler::live_load(std::span<const JobRef> jobs) {
@@ -266,7 +287,7 @@ void SimulatedScheduler::lose_state() {
 }
 
 void SimulatedScheduler::start_what_fits() {
-  std::map<std::string, Count> busy_cores;
+  std::map<std::string, Count> busy_cores = conditions.partitions;
   std::map<std::string, Count> running_by_array;
   const auto count = [&](const Task& task) {
     busy_cores[task.record.partition] += task.grant.cores;

@@ -80,6 +80,9 @@ class SimulatedScheduler : public Scheduler {
     std::set<std::string> drained;
     /// These refuse jobs for now.
     std::set<std::string> closed;
+    /// Each has one node, on which other people use this many cores.
+    std::map<std::string, Count> partitions{{"a", 0}, {"b", 0}, {"big", 0}};
+    bool refuses_lists = false;
     /// For the next submissions, in turn.
     std::deque<SubmitFault> submit_faults;
     /// What samples see. The tasks are not in it.
@@ -121,6 +124,8 @@ class SimulatedScheduler : public Scheduler {
   std::deque<Task> tasks;
   Count calls = 0;
   Count refusals = 0;
+  /// These are not among `calls`.
+  Count snapshots = 0;
 
   Traits traits() const override { return conditions.traits; }
   bool forgets_jobs() override { return false; }
@@ -146,6 +151,7 @@ class SimulatedScheduler : public Scheduler {
   void read_history(const HistoryQuery& query, const HistorySink& sink) override;
   Topology topology() override { return conditions.topology; }
   QueueSample sample_queue() override { return conditions.queue; }
+  ClusterSnapshot snapshot() override;
   std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override;
 
  private:

@@ -53,6 +53,7 @@ World::World(const std::string& tables, const std::string& site_keys)
              .clock = clock_,
              .processes = processes_,
              .note = [this](const std::string& text) { notes.push_back(text); },
+             .snapshots = std::make_shared<Snapshots>([this](const Site&) { return scheduler_->snapshot(); }),
              .profile_file = "profile.toml",
              .with_profile =
                  [this](Site::Parts parts, const std::string& file) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rq/jobs/options.hpp"
+#include "rq/jobs/start/live_report.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/site/site.hpp"
 #include "rq/table/progress.hpp"
@@ -21,6 +22,8 @@ struct MatchRequest {
   std::string batch;
   /// Jobs in a row with the same answer share one PlacementRow.
   bool merge_alike = false;
+  /// Also say how many such jobs would start now.
+  bool live = false;
 };
 
 /// Where one job, or several like ones, would go. It refers to values that last while it is being handed
@@ -35,6 +38,9 @@ struct PlacementRow {
   std::string_view queue;
   const Grant* grant = nullptr;
   std::optional<double> charge;
+  /// Only for MatchRequest::live. The second has "QUEUE=N" for each queue that the job fits.
+  std::optional<Count> fits_now;
+  Strings fits_by_queue;
 
   void set_grant(std::string_view queue_name, const Grant& granted, double hourly_charge) {
     queue = queue_name;
@@ -55,6 +61,8 @@ struct MatchListener {
   std::function<void(const PlacementRow&)> placed;
   std::function<void(const Explanation&)> explained;
   ProgressCallback reading;
+  /// For MatchRequest::live without a batch: the queues that the job fits.
+  std::function<void(std::vector<LiveQueue>)> seen_live;
   /// The batch is a pipe with nothing in it yet, so its writer may be waiting for the answers so far.
   std::function<void()> before_waiting;
 };

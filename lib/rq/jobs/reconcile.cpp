@@ -168,6 +168,17 @@ class Runs {
   std::vector<Run> runs_;
 };
 
+// Estimates drift with every pass, which must not rewrite every waiting job.
+void take_expected_start(Job& job, const Observation& seen, Instant now) {
+  // Slurm puts a job that it cannot plan a year ahead.
+  const auto expected = seen.state == State::pending && seen.expected_start < now + 300 * one_day
+                            ? seen.expected_start
+                            : std::nullopt;
+  if (!expected || !job.expected_start ||
+      std::chrono::abs(*expected - *job.expected_start) > std::max<Seconds>((*expected - now) / 20, 1min))
+    job.expected_start = expected;
+}
+
 void apply_sighting(Job& job, Runs& runs, const Evidence& evidence, const Profile& profile) {
   const Observation& seen = *evidence.seen;
   const bool is_updating = job.update_deadline >= evidence.now;
@@ -178,6 +189,7 @@ void apply_sighting(Job& job, Runs& runs, const Evidence& evidence, const Profil
       (!is_updating || job.account.empty()))
     job.account = seen.account;
   if (seen.eligible) job.eligible = seen.eligible;
+  take_expected_start(job, seen, evidence.now);
   runs.take_observed(seen);
   runs.take_recorded(evidence.records, !seen.runs.empty());
   runs.close_open(job.last_seen ? job.last_seen : evidence.previous_listing, seen.state);

@@ -47,6 +47,14 @@ Columns<PlacementRow> placement_columns(bool batch) {
                           [](const Row& row) -> Cell { return *row.reasons; }, batch}});
 }
 
+Columns<PlacementRow> live_placement_columns(bool batch) {
+  using enum ColumnKind;
+  return placement_columns(batch).append(
+      {{"fits_now", count, "How many such jobs would start there at once", &PlacementRow::fits_now},
+       {"fits_by_queue", text, "The same as QUEUE=N, for each queue that the job fits",
+        &PlacementRow::fits_by_queue, false}});
+}
+
 Columns<Queue> queue_columns() {
   using enum ColumnKind;
   return {

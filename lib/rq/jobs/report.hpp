@@ -11,6 +11,8 @@
 namespace rq {
 
 Columns<PlacementRow> placement_columns(bool batch);
+/// Those, and what would start now.
+Columns<PlacementRow> live_placement_columns(bool batch);
 Columns<Queue> queue_columns();
 
 /// What is said of a job that was submitted or cancelled. It refers to the job.

@@ -242,6 +242,7 @@ class Submitter {
       if (options.array) {
         spec.ordinal = spec.array_index = options.array->indices[job];
         spec.throttle = options.array->throttle;
+        outgoing.copies = std::min(options.jobs(), spec.throttle.value_or(max_count));
         if (spec.throttle && !request_.batch.empty()) spec.array_row = row;
       } else if (options.count || !request_.batch.empty()) {
         spec.ordinal = options.count ? job : row - 1;

@@ -98,6 +98,7 @@ void job_columns(AnyJob& job, JobRowExtras& extras, Visit column) {
   column("line", job.line);
   column("wants_hold", job.wants_hold);
   column("sent_directives", job.sent_directives);
+  column("expected_start", job.expected_start);
 }
 
 // Each column's name put into `pattern`, with commas between.

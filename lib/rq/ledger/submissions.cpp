@@ -100,4 +100,15 @@ JobFiles submission_files(Ledger& ledger, SubmissionId id) {
   return files;
 }
 
+SubmissionId last_sent_submission(Ledger& ledger, Instant now) {
+  // Calls that are still to be made are among the latest.
+  return ledger
+      .value<SubmissionId>(
+          "SELECT coalesce(min(CASE WHEN stage IN ('reserved', 'sending') AND deadline >= ? THEN id - 1 "
+          "END), max(id))"
+          " FROM (SELECT id, stage, deadline FROM submission ORDER BY id DESC LIMIT 2000)",
+          now)
+      .value_or(0);
+}
+
 }  // namespace rq

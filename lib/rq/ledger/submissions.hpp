@@ -26,4 +26,7 @@ std::optional<bool> submission_is_needed(Ledger& ledger, const std::string& toke
 void save_submission_files(Ledger& ledger, SubmissionId id, const JobFiles& files);
 JobFiles submission_files(Ledger& ledger, SubmissionId id);
 
+/// The highest id up to which every call to the scheduler has been made, or never will be.
+SubmissionId last_sent_submission(Ledger& ledger, Instant now);
+
 }  // namespace rq

@@ -73,6 +73,8 @@ struct Job {
 
   Instant submitted;
   std::optional<Instant> eligible;
+  /// The scheduler's estimate, while the job is pending.
+  std::optional<Instant> expected_start;
   /// Of the latest attempt.
   std::optional<Instant> started;
   std::optional<Instant> ended;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rq/model/footprint.hpp"
+#include "rq/plan/live_cluster.hpp"
 #include "rq/plan/resolve.hpp"
 #include "rq/profile/profile.hpp"
 
@@ -91,6 +92,9 @@ class LimitBook {
   Amounts queue_limits(const Labels& job) const;
   /// Every limit, once for each user that it counts alone.
   std::vector<LimitUse> uses() const;
+
+  /// Empty without a snapshot. Jobs that are admitted take their room in it too.
+  std::optional<LiveCluster> cluster;
 
  private:
   struct Tally {

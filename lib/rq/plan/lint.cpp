@@ -68,7 +68,7 @@ bool always_outranks(const Queue& rival, const Queue& queue, const std::vector<R
     }
     if (key == RankKey::fit && looseness(rival) != looseness(queue))
       return looseness(rival) < looseness(queue);
-    if (key == RankKey::load) return false;
+    if (key == RankKey::load || (key == RankKey::start && rival.partition != queue.partition)) return false;
   }
   return &rival < &queue;
 }

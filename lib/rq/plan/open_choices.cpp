@@ -9,19 +9,6 @@
 namespace rq {
 namespace {
 
-// One call to the scheduler has one size, account, QOS and set of directives.
-bool can_share_a_call(const Placement& left, const Placement& right, const Profile& profile,
-                      const ResolvedRequest& resolved) {
-  if (left.queue->discovered) return true;
-  const SentSize ours = size_to_send(profile, resolved, *left.queue);
-  const SentSize theirs = size_to_send(profile, resolved, *right.queue);
-  return left.account == right.account && left.qos == right.qos &&
-         left.queue->directives == right.queue->directives && left.queue->prologue == right.queue->prologue &&
-         left.queue->epilogue == right.queue->epilogue && ours.decided == theirs.decided &&
-         ours.queue_gpu_type == theirs.queue_gpu_type &&
-         (ours.decided == resolved.decided || ours.size == theirs.size);
-}
-
 // Why the job may not wait in this partition too; null if it may, and `most` then covers it.
 const char* admit_partition(const std::string& partition, const Placement& chosen, Footprint& most,
                             const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book) {
@@ -30,7 +17,8 @@ const char* admit_partition(const std::string& partition, const Placement& chose
   for (const Queue& queue : profile.queues) {
     if (queue.partition != partition) continue;
     const Placement other = place_in(queue, profile, resolved, book);
-    if (other.status == Placed::yes && can_share_a_call(chosen, other, profile, resolved)) {
+    if (other.status == Placed::yes &&
+        (chosen.queue->discovered || can_share_a_call(chosen, other, profile, resolved))) {
       most = larger_of(most, other.footprint);
       return nullptr;
     }
@@ -39,35 +27,6 @@ const char* admit_partition(const std::string& partition, const Placement& chose
           other.status == Placed::yes ? "its queue would need another request" : "a limit has no room there";
   }
   return objection;
-}
-
-void keep_partition_list(Placement& placement, const Profile& profile, const ResolvedRequest& resolved,
-                         const LimitBook& book) {
-  const Request& request = *resolved.request;
-  Placement widened = placement;
-  Strings kept;
-  for (const std::string& partition : request.partitions) {
-    const char* const objection =
-        partition == placement.queue->partition
-            ? nullptr
-            : admit_partition(partition, placement, widened.footprint, profile, resolved, book);
-    if (objection == nullptr) {
-      kept.push_back(partition);
-    } else {
-      widened.reasons.push_back(fmt::format("left out the partition {}: {}", partition, objection));
-    }
-  }
-  if (kept.size() > 1) {
-    widened.listed_partitions = join(kept, ",");
-    widened.listed_queues = queues_using(profile, widened.listed_partitions);
-  }
-  if (book.room_for(widened.labels(request), widened.footprint) == Room::free) {
-    placement = std::move(widened);
-  } else {
-    placement.reasons.push_back(
-        fmt::format("sent to the partition {} alone: a limit has no room for all of {}",
-                    placement.queue->partition, join(kept, ",")));
-  }
 }
 
 // Discovery gives a partition a queue for each shape of node, and nothing holds the job to one of them.
@@ -89,11 +48,51 @@ void count_largest_node(Placement& placement, const Profile& profile, const Reso
 
 }  // namespace
 
+bool can_share_a_call(const Placement& left, const Placement& right, const Profile& profile,
+                      const ResolvedRequest& resolved) {
+  const SentSize ours = size_to_send(profile, resolved, *left.queue);
+  const SentSize theirs = size_to_send(profile, resolved, *right.queue);
+  return left.account == right.account && left.qos == right.qos &&
+         left.queue->directives == right.queue->directives && left.queue->prologue == right.queue->prologue &&
+         left.queue->epilogue == right.queue->epilogue && ours.decided == theirs.decided &&
+         ours.queue_gpu_type == theirs.queue_gpu_type &&
+         (ours.decided == resolved.decided || ours.size == theirs.size);
+}
+
+void widen_to_list(Placement& placement, const Strings& partitions, const Profile& profile,
+                   const ResolvedRequest& resolved, const LimitBook& book) {
+  const Request& request = *resolved.request;
+  Placement widened = placement;
+  Strings kept;
+  for (const std::string& partition : partitions) {
+    const char* const objection =
+        partition == placement.queue->partition
+            ? nullptr
+            : admit_partition(partition, placement, widened.footprint, profile, resolved, book);
+    if (objection == nullptr) {
+      kept.push_back(partition);
+    } else {
+      widened.reasons.push_back(fmt::format("left out the partition {}: {}", partition, objection));
+    }
+  }
+  if (kept.size() > 1) {
+    widened.listed_partitions = join(kept, ",");
+    widened.listed_queues = queues_using(profile, widened.listed_partitions);
+    if (widened.need) widened.need->partitions = kept;
+  }
+  if (book.room_for(widened.labels(request), widened.footprint) == Room::free) {
+    placement = std::move(widened);
+  } else {
+    placement.reasons.push_back(
+        fmt::format("sent to the partition {} alone: a limit has no room for all of {}",
+                    placement.queue->partition, join(kept, ",")));
+  }
+}
+
 void count_open_choices(Placement& placement, const Profile& profile, const ResolvedRequest& resolved,
                         const LimitBook& book) {
   const Request& request = *resolved.request;
-  if (request.queues.empty() && request.partitions.size() > 1)
-    keep_partition_list(placement, profile, resolved, book);
+  if (has_own_list(request)) widen_to_list(placement, request.partitions, profile, resolved, book);
   if (placement.queue->discovered &&
       (resolved.all_mem || takes_whole_nodes(placement.grant, *placement.queue)))
     count_largest_node(placement, profile, resolved, book);

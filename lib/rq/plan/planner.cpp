@@ -11,6 +11,7 @@
 #include "rq/plan/rank.hpp"
 #include "rq/plan/shape.hpp"
 #include "rq/plan/smallest_change.hpp"
+#include "rq/plan/start.hpp"
 
 namespace rq {
 namespace {
@@ -49,6 +50,8 @@ Placement try_queue(const Profile& profile, const ResolvedRequest& resolved, con
     room = Room::full;
   }
   placement.status = room == Room::free ? Placed::yes : room == Room::full ? Placed::full : Placed::no_fit;
+  if (book.cluster && placement.status == Placed::yes)
+    placement.need = need_of(placement, resolved, *book.cluster);
   return placement;
 }
 
@@ -193,9 +196,18 @@ Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolve
     verdict.outcome = QueueVerdict::Outcome::lost;
     verdict.detail = why + ": " + verdict.detail;
   };
-  Placement winner =
-      std::move(best_of(candidates, profile.site.rank, resolved, book,
-                        verdicts != nullptr && best == Placed::yes ? LossListener(record_loss) : nullptr));
+  const Ranking ranking =
+      rank(candidates, profile.site.rank, resolved, book,
+           verdicts != nullptr && best == Placed::yes ? LossListener(record_loss) : nullptr);
+  Placement winner = best == Placed::yes && has_choice(candidates, profile, resolved)
+                         ? choose_by_start(ranking, candidates, profile, resolved, book)
+                         : std::move(*ranking.winner);
+  if (verdicts != nullptr) {
+    for (QueueVerdict& verdict : *verdicts) {
+      if (has(winner.listed_queues, verdict.queue->name) && verdict.outcome == QueueVerdict::Outcome::lost)
+        verdict = judge(profile, resolved, book, *verdict.queue);
+    }
+  }
   winner.fitting_queues = fitting.value();
   if (best == Placed::full) {
     winner.reasons = reasons_against(profile, resolved, book, best);
@@ -229,9 +241,24 @@ Placement place_in(const Queue& queue, const Profile& profile, const ResolvedReq
   return placement;
 }
 
+Placement place_beside(const Placement& first, const Profile& profile, const ResolvedRequest& resolved,
+                       const LimitBook& book) {
+  Placement placement = place_in(*first.queue, profile, resolved, book);
+  if (placement.status != Placed::yes) return placement;
+  if (!first.listed_partitions.empty())
+    widen_to_list(placement, word_list(first.listed_partitions, ","), profile, resolved, book);
+  count_open_choices(placement, profile, resolved, book);
+  if (placement.listed_partitions != first.listed_partitions) return {};
+  placement.reasons = first.reasons;
+  placement.fitting_queues = first.fitting_queues;
+  placement.fallback = first.fallback;
+  return placement;
+}
+
 void admit(LimitBook& book, const Placement& placement, const Request& request) {
   book.commit(placement.labels(request), amounts_of(placement.footprint));
   book.count_sent(*placement.queue);
+  if (book.cluster && placement.need) book.cluster->vacancies.add({*placement.need});
 }
 
 void check_queue_names(const Profile& profile, const Request& request) {

@@ -31,6 +31,13 @@ struct Placement {
   Strings reasons;
   /// A change to the request that would make it fit. The last of `reasons` then says so too.
   std::string suggested_flags;
+  /// The rank has `start` and the job could go to several places, so a snapshot is worth taking.
+  bool has_choice = false;
+  /// Set if a snapshot took the job elsewhere than to this queue alone. The same call can go there instead,
+  /// within all limits.
+  const Queue* fallback = nullptr;
+  /// Only with a snapshot.
+  std::optional<NodeNeed> need;
 
   Labels labels(const Request& request) const {
     return {queue->name,
@@ -61,6 +68,10 @@ Placement place(const Profile& profile, const ResolvedRequest& resolved, const L
 /// The same for one queue alone. It gives no reasons against it.
 Placement place_in(const Queue& queue, const Profile& profile, const ResolvedRequest& resolved,
                    const LimitBook& book);
+
+/// Where `first` went, for a later task of its array.
+Placement place_beside(const Placement& first, const Profile& profile, const ResolvedRequest& resolved,
+                       const LimitBook& book);
 
 /// Counts a placed job in the book, for the jobs that are planned after it.
 void admit(LimitBook& book, const Placement& placement, const Request& request);

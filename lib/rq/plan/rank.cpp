@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <span>
 
 #include <fmt/format.h>
 
 #include "rq/plan/queue_load.hpp"
+#include "rq/plan/start.hpp"
 
 namespace rq {
 namespace {
@@ -23,27 +25,136 @@ double preferred_tags(const ResolvedRequest& resolved, const Queue& queue) {
                              std::ranges::count_if(queue.require, only_required));
 }
 
-Score score(RankKey key, const Placement& candidate, const ResolvedRequest& resolved,
-            const LoadScale& scale) {
-  const Queue& queue = *candidate.queue;
-  switch (key) {
-    case RankKey::priority: return {-static_cast<double>(queue.priority)};
-    case RankKey::prefer: return {-preferred_tags(resolved, queue)};
-    case RankKey::default_queue: return {queue.is_default ? 0.0 : 1.0};
-    // As a float, so that rates which differ only by rounding tie.
-    case RankKey::charge: return {static_cast<float>(candidate.footprint.charge)};
-    case RankKey::fit: return looseness(queue);
-    case RankKey::load: break;
+// Narrows the candidates down, key by key.
+class Contest {
+ public:
+  Contest(std::vector<Placement>& candidates, const ResolvedRequest& resolved, const LimitBook& book)
+      : resolved_(resolved), book_(book) {
+    left_.reserve(candidates.size());
+    for (Placement& candidate : candidates) left_.push_back({&candidate});
   }
-  return scale.weigh(candidate);
-}
 
-std::string why_it_lost(RankKey key, const Queue& better) {
-  constexpr std::array phrases{"has a higher priority", "has more of the preferred tags",
-                               "is the default queue",  "has a lower charge",
-                               "has a tighter fit",     "has a lower load"};
-  return fmt::format("{} {}", better.name, phrases.at(static_cast<std::size_t>(key)));
-}
+  Ranking run(std::span<const RankKey> keys, const LossListener& on_loss) && {
+    Ranking ranking;
+    keeps_losses_ = on_loss != nullptr;
+    for (std::size_t at = 0; at < keys.size() && left_.size() > 1; ++at) {
+      const std::span<const RankKey> later = keys.subspan(at + 1);
+      switch (keys[at]) {
+        case RankKey::priority:
+          keep_best("has a higher priority",
+                    [](const Placement& each) { return Score{-static_cast<double>(each.queue->priority)}; });
+          break;
+        case RankKey::prefer:
+          keep_best("has more of the preferred tags",
+                    [&](const Placement& each) { return Score{-preferred_tags(resolved_, *each.queue)}; });
+          break;
+        case RankKey::default_queue: keep_default(); break;
+        case RankKey::charge: keep_cheapest(std::ranges::count(later, RankKey::start) > 0); break;
+        case RankKey::fit:
+          keep_best("has a tighter fit", [](const Placement& each) { return looseness(*each.queue); });
+          break;
+        case RankKey::load: keep_least_loaded(); break;
+        case RankKey::start:
+          if (knows_a_start()) keep_soonest(keys.subspan(at), ranking);
+          keep_default();
+          if (std::exchange(has_spared_default_, false)) keep_cheapest(false);
+          break;
+      }
+    }
+    ranking.winner = left_.front().placement;
+    if (ranking.usual == nullptr) ranking.usual = ranking.winner;
+    // The winner had the best score for every key, so it is what each of the others lost to.
+    const std::string& name = ranking.winner->queue->name;
+    for (const auto& [loser, why] : losses_) on_loss(*loser, fmt::format("{} {}", name, why));
+    for (; on_loss && left_.size() > 1; left_.pop_back())
+      on_loss(*left_.back().placement->queue, name + " comes first in the profile");
+    return ranking;
+  }
+
+ private:
+  // A placement is too large to move about for each key.
+  struct Contender {
+    Placement* placement;
+    Score score;
+  };
+
+  template <typename Scorer>
+  void keep_best(const char* why, Scorer score_of) {
+    for (Contender& contender : left_) contender.score = score_of(*contender.placement);
+    const Score best = std::ranges::min_element(left_, {}, &Contender::score)->score;
+    std::erase_if(left_, [&](const Contender& contender) {
+      if (contender.score == best) return false;
+      if (keeps_losses_) losses_.emplace_back(contender.placement->queue, why);
+      return true;
+    });
+  }
+
+  void keep_default() {
+    keep_best("is the default queue",
+              [](const Placement& each) { return Score{each.queue->is_default ? 0.0 : 1.0}; });
+  }
+
+  // Without a written profile, a job must not wait in a cheaper queue while the default one could start it.
+  void keep_cheapest(bool start_follows) {
+    double affordable = 0;
+    for (const Contender& contender : left_) {
+      const Placement& each = *contender.placement;
+      if (!start_follows || !each.queue->discovered || !each.queue->is_default) continue;
+      affordable = has_spared_default_ ? std::min(affordable, each.footprint.charge) : each.footprint.charge;
+      has_spared_default_ = true;
+    }
+    // As a float, so that rates which differ only by rounding tie.
+    keep_best("has a lower charge", [&](const Placement& each) {
+      return Score{static_cast<float>(std::max(each.footprint.charge, affordable))};
+    });
+  }
+
+  void keep_least_loaded() {
+    // Taking turns among the partitions of a list would only split an array.
+    if (has_own_list(*resolved_.request)) return;
+    LoadScale scale(book_, *resolved_.request);
+    for (const Contender& contender : left_) scale.add(*contender.placement);
+    keep_best("has a lower load", [&](const Placement& each) { return scale.weigh(each); });
+  }
+
+  bool knows_a_start() const {
+    return sees_cluster_ && book_.cluster && !has_own_list(*resolved_.request) &&
+           std::ranges::any_of(
+               left_, [&](const Contender& each) { return fits_now(*each.placement, book_, 1).has_value(); });
+  }
+
+  // `keys` start with `start` itself. A job leaves its usual queue only for one that is known to be better.
+  void keep_soonest(std::span<const RankKey> keys, Ranking& ranking) {
+    Contest blind = *this;
+    blind.sees_cluster_ = false;
+    blind.losses_.clear();
+    const Placement& usual = *std::move(blind).run(keys, nullptr).winner;
+    if (!fits_now(usual, book_, 1)) return;
+    ranking.usual = &usual;
+    keep_best("gives it more time or memory",
+              [&](const Placement& each) { return Score{gives_as_much(each, usual) ? 0.0 : 1.0}; });
+    keep_best("has nodes that the snapshot shows",
+              [&](const Placement& each) { return Score{fits_now(each, book_, 1) ? 0.0 : 1.0}; });
+    for (const Contender& contender : left_) ranking.equals.push_back(contender.placement);
+    const Count copies = resolved_.copies;
+    keep_best("can start it now", [&](const Placement& each) {
+      return Score{-static_cast<double>(fits_now(each, book_, copies).value_or(0))};
+    });
+    if (fits_now(*left_.front().placement, book_, copies) == copies) return;
+    keep_best("has a shorter line", [&](const Placement& each) {
+      return Score{static_cast<float>(book_.cluster->vacancies.line(each.need.value()))};
+    });
+  }
+
+  const ResolvedRequest& resolved_;
+  const LimitBook& book_;
+  std::vector<Contender> left_;
+  std::vector<std::pair<const Queue*, const char*>> losses_;
+  bool keeps_losses_ = false;
+  bool sees_cluster_ = true;
+  /// `charge` has let all through that cost no more than the default queue.
+  bool has_spared_default_ = false;
+};
 
 }  // namespace
 
@@ -69,43 +180,10 @@ bool load_can_decide(const Profile& profile) {
   });
 }
 
-Placement& best_of(std::vector<Placement>& candidates, const std::vector<RankKey>& keys,
-                   const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss) {
-  if (candidates.size() == 1) return candidates.front();
-  // A placement is too large to move about for each key.
-  struct Contender {
-    Placement* placement;
-    Score score;
-  };
-  std::vector<Contender> left;
-  left.reserve(candidates.size());
-  for (Placement& candidate : candidates) left.push_back({&candidate});
-  const Request& request = *resolved.request;
-  std::vector<std::pair<const Queue*, RankKey>> losses;
-  for (const RankKey key : keys) {
-    if (left.size() == 1) break;
-    // A list of partitions is sent whole, so taking turns among them would only split an array.
-    if (key == RankKey::load && request.queues.empty() && request.partitions.size() > 1) continue;
-    LoadScale scale(book, request);
-    if (key == RankKey::load) {
-      for (const Contender& contender : left) scale.add(*contender.placement);
-    }
-    for (Contender& contender : left) contender.score = score(key, *contender.placement, resolved, scale);
-    const auto differs = [&](const Contender& contender) { return contender.score != left.front().score; };
-    if (std::none_of(left.begin() + 1, left.end(), differs)) continue;
-    const Score best = std::ranges::min_element(left, {}, &Contender::score)->score;
-    std::erase_if(left, [&](const Contender& contender) {
-      if (contender.score == best) return false;
-      if (on_loss) losses.emplace_back(contender.placement->queue, key);
-      return true;
-    });
-  }
-  Placement& winner = *left.front().placement;
-  // The winner had the best score for every key, so it is what each of the others lost to.
-  for (const auto& [loser, key] : losses) on_loss(*loser, why_it_lost(key, *winner.queue));
-  for (; on_loss && left.size() > 1; left.pop_back())
-    on_loss(*left.back().placement->queue, winner.queue->name + " comes first in the profile");
-  return winner;
+Ranking rank(std::vector<Placement>& candidates, const std::vector<RankKey>& keys,
+             const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss) {
+  if (candidates.size() == 1) return {candidates.data(), candidates.data()};
+  return Contest(candidates, resolved, book).run(keys, on_loss);
 }
 
 }  // namespace rq

@@ -11,9 +11,18 @@ namespace rq {
 
 using LossListener = std::function<void(const Queue& loser, const std::string& why)>;
 
+/// It points at the candidates.
+struct Ranking {
+  Placement* winner = nullptr;
+  /// The winner if there were no snapshot.
+  const Placement* usual = nullptr;
+  /// Those that `start` had a snapshot to choose among, in file order.
+  std::vector<const Placement*> equals;
+};
+
 /// The best by each key in turn, then the first in the file.
-Placement& best_of(std::vector<Placement>& candidates, const std::vector<RankKey>& keys,
-                   const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss);
+Ranking rank(std::vector<Placement>& candidates, const std::vector<RankKey>& keys,
+             const ResolvedRequest& resolved, const LimitBook& book, const LossListener& on_loss);
 
 /// Whether two queues can tie until `load` is compared. If not, planning without limits needs no ledger.
 bool load_can_decide(const Profile& profile);

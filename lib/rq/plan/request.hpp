@@ -45,6 +45,11 @@ struct Request {
   bool operator==(const Request&) const = default;
 };
 
+/// The user has listed several partitions, and the list is sent whole.
+inline bool has_own_list(const Request& request) {
+  return request.queues.empty() && request.partitions.size() > 1;
+}
+
 bool states_cores(const Size& size);
 bool states_mem(const Size& size);
 bool states_gpus(const Size& size);

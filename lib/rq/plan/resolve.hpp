@@ -52,6 +52,13 @@ struct ResolvedRequest {
   /// How learned sizes were changed so that the job fits a queue.
   Strings notes;
 
+  /// For the rank key `start`: how many such jobs have to go to the same place, as the tasks of an array do.
+  Count copies = 1;
+  /// Its options name nodes or a reservation, of which a snapshot says nothing.
+  bool picks_nodes = false;
+  /// rq may leave the choice among equal queues to the scheduler.
+  bool may_be_listed = false;
+
   /// See Size::total_cores.
   bool has_unlike_parts() const { return request->script.total_cores.has_value(); }
   /// The topmost layer's value for a key.

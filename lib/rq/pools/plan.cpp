@@ -164,6 +164,7 @@ class PoolPlanner {
 
   void send(const PoolWork& work, const Placement& placement, Bytes least_disk = {}) {
     admit(book_, placement, work.pilot);
+    plan_.has_choice = plan_.has_choice || placement.has_choice;
     NewPilot& pilot = plan_.send.emplace_back(NewPilot{work.pilot, placement.grant});
     pilot.request.queues = {placement.queue->name};
     if (least_disk > pilot.grant.disk.value_or(Bytes{}))

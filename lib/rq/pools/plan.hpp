@@ -54,6 +54,8 @@ struct PoolPlan {
   std::string reason;
   /// `reason` has the situation's `allowance_reason`.
   bool stopped_by_allowance = false;
+  /// As Placement::has_choice, of any pilot in `send`.
+  bool has_choice = false;
 };
 
 /// Counts the new pilots in `book`.

@@ -8,6 +8,7 @@
 #include "rq/jobs/cancel.hpp"
 #include "rq/jobs/commitments.hpp"
 #include "rq/jobs/dispatch/dispatcher.hpp"
+#include "rq/jobs/start/cluster_view.hpp"
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/sites.hpp"
@@ -49,7 +50,8 @@ class PoolTender {
         book_(book),
         served_(served),
         demand_source_(demand),
-        advisor_(site) {}
+        advisor_(site),
+        view_(site) {}
 
   /// Empty if another process is at it.
   std::optional<PoolPass> run() && {
@@ -191,6 +193,7 @@ class PoolTender {
     const bool may_send = record_.demand > 0 || pool_.min_allocations > 0;
     if (may_send) count_commitments(site_, book_, now);
     planned_book_ = book_;
+    view_.enter_into(*planned_book_);
     plan_ = plan_pool(site_.profile(), pool_, situation, *planned_book_, &advisor_);
     record_.covered = plan_.covered;
     record_.no_fit = plan_.no_fit;
@@ -209,6 +212,11 @@ class PoolTender {
     const std::string planned_reason = record_.reason;
     std::vector<OutgoingJob> jobs;
     try {
+      // A pool that is covered takes no snapshot.
+      if (plan_.has_choice) {
+        view_.look();
+        make_plan(true);
+      }
       const bool idle_left = cancel_idle();
       const bool surplus_left = cancel(plan_.cancel, PilotAction::Kind::cancel_surplus);
       // A pilot that started before it could be cancelled still counts against the caps.
@@ -222,7 +230,8 @@ class PoolTender {
       record_.reason = error.what();
     }
     book_ = std::move(*planned_book_);
-    if (jobs.empty() && actions_.empty() && record_.reason == planned_reason) return;
+    book_.cluster.reset();
+    if (jobs.empty() && actions_.empty() && !view_.has_looked() && record_.reason == planned_reason) return;
     save([&](PoolHealth& health) { learn_from_answers(health, jobs); });
   }
 
@@ -316,6 +325,7 @@ class PoolTender {
   ServedDemand& served_;
   const DemandSource& demand_source_;
   LedgerAdvisor advisor_;
+  ClusterView view_;
   std::optional<Lease> lease_;
 
   DemandShare share_;

@@ -6,7 +6,7 @@ namespace rq {
 namespace {
 
 std::vector<RankKey> rank_keys(const Setting& value) {
-  const Strings names{"priority", "prefer", "default", "charge", "fit", "load"};
+  const Strings names(rank_key_names.begin(), rank_key_names.end());
   std::vector<RankKey> keys;
   for (const std::string& word : value.texts())
     keys.push_back(static_cast<RankKey>(position_among(names, word, "cannot rank by")));
@@ -77,7 +77,10 @@ void read_site(TableReader& table, SiteSettings& site, const Dialects& dialects,
   table.read("command_timeout", site.command_timeout, &Setting::duration, 1s);
   table.read("poll_interval", site.poll_interval, &Setting::duration, 0s);
   table.read("grace", site.grace, &Setting::duration, 0s);
-  table.read("rank", site.rank, rank_keys);
+  table.with("rank", [&](const Setting& value) {
+    site.rank = rank_keys(value);
+    site.rank_is_written = true;
+  });
   table.read("adopt", site.adopt, &Setting::truth);
   table.with("watcher", [&](const Setting& value) {
     site.watcher =

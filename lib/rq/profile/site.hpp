@@ -1,6 +1,7 @@
 // The part of a profile that describes the cluster, which is all that a scheduler back end sees of it.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <map>
 #include <optional>
@@ -20,7 +21,13 @@ struct Source {
   std::size_t column = 0;
 };
 
-enum class RankKey { priority, prefer, default_queue, charge, fit, load };
+enum class RankKey { priority, prefer, default_queue, charge, fit, load, start };
+
+/// The rank where queues are discovered, and the profile has none.
+inline constexpr std::array discovered_rank{RankKey::priority, RankKey::prefer, RankKey::charge,
+                                            RankKey::start,    RankKey::fit,    RankKey::load};
+/// In the order of RankKey.
+inline constexpr std::array rank_key_names{"priority", "prefer", "default", "charge", "fit", "load", "start"};
 
 /// What rq-submit starts when work waits and nothing makes passes.
 enum class Watcher { none, process, job };
@@ -39,6 +46,7 @@ struct SiteSettings {
   Seconds grace = 60s;
   std::vector<RankKey> rank{RankKey::priority, RankKey::prefer, RankKey::default_queue,
                             RankKey::charge,   RankKey::fit,    RankKey::load};
+  bool rank_is_written = false;
   bool adopt = false;
   Watcher watcher = Watcher::none;
   /// The least time between two submissions, from `submit_rate`.

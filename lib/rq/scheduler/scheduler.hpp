@@ -47,6 +47,10 @@ struct Traits {
   bool updates_account = true;
   /// It can run a Submission that is `interactive`.
   bool runs_interactive = false;
+  /// A job can wait in several partitions, and starts in the first that has room.
+  bool takes_partition_lists = false;
+  /// Globs for the elements of Directives::options that name nodes or a reservation.
+  Strings node_picking_options;
 };
 
 /// One scheduler, for the current user. Queries throw UnreachableError rather than return what cannot be
@@ -105,6 +109,8 @@ class Scheduler {
   virtual void read_history(const HistoryQuery& query, const HistorySink& sink) = 0;
   virtual Topology topology() = 0;
   virtual QueueSample sample_queue() = 0;
+  /// In a fixed, small number of commands.
+  virtual ClusterSnapshot snapshot() = 0;
   /// Costly, so ask for few. Jobs without a reading are left out.
   virtual std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) = 0;
 };

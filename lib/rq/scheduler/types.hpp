@@ -13,6 +13,7 @@
 #include "rq/model/resources.hpp"
 #include "rq/model/run.hpp"
 #include "rq/model/sent_size.hpp"
+#include "rq/model/snapshot.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/files.hpp"
 #include "rq/profile/limit.hpp"
@@ -80,6 +81,8 @@ struct WaitCause {
   };
   Kind kind = Kind::untranslated;
   std::string words;
+  /// Nothing but a lack of room in its queue holds it back.
+  bool lacks_room = false;
 };
 
 /// One call to the scheduler: a job, or an array of like jobs.
@@ -207,6 +210,8 @@ struct Observation {
   bool must_be_removed = false;
   /// The number that a task of an array has beside its index, where the scheduler gives it one.
   std::string task_number;
+  /// The scheduler's estimate, for a job that waits.
+  std::optional<Instant> expected_start;
 
   /// The end of its last run or, if it had none, its own.
   std::optional<Instant> last_end() const { return runs.empty() ? ended : runs.back().ended; }

@@ -80,6 +80,10 @@ std::string describe_live_site(const Site& site) {
   if (!discovery.site_name.empty()) text += fmt::format("name = {}\n", toml_string(discovery.site_name));
   text += fmt::format("scheduler = {}\n", toml_string(site.backend().name));
   text += command_dir_lines(site);
+  Strings rank;
+  for (const RankKey key : discovered_rank)
+    rank.push_back(toml_string(rank_key_names.at(static_cast<std::size_t>(key))));
+  text += fmt::format("rank = [{}]\n", join(rank, ", "));
   if (discovery.max_array_size) text += fmt::format("max_array_size = {}\n", *discovery.max_array_size);
   if (!discovery.dialect.empty()) text += fmt::format("\n[site.{}]\n", site.backend().name);
   for (const auto& [key, value] : discovery.dialect)

@@ -56,6 +56,17 @@ void connect_scheduler(Site::Parts& parts, Writes writes) {
                                             .read_only = writes != Writes::ledger});
 }
 
+// A plan can do without a snapshot, so a slow scheduler is not waited for as long as a submission would.
+ClusterSnapshot take_snapshot(const Site& site) {
+  SiteSettings settings = site.profile().site;
+  settings.command_timeout = std::min<Seconds>(settings.command_timeout, 5s);
+  return site.backend()
+      .connect({.site = std::move(settings),
+                .state_folder = site.spool().root() / site.backend().name,
+                .read_only = true})
+      ->snapshot();
+}
+
 // What the profile says beats what was discovered.
 void add_discovered(Profile& profile, Profile found) {
   profile.fingerprint.add(found.fingerprint.value());
@@ -64,6 +75,7 @@ void add_discovered(Profile& profile, Profile found) {
   profile.policies.insert(profile.policies.end(), found.policies.begin(), found.policies.end());
   profile.limits.insert(profile.limits.end(), found.limits.begin(), found.limits.end());
   if (profile.site.name.empty()) profile.site.name = found.site.name;
+  if (!profile.site.rank_is_written) profile.site.rank.assign(discovered_rank.begin(), discovered_rank.end());
   if (!profile.site.max_array_size) profile.site.max_array_size = found.site.max_array_size;
   profile.site.dialect.merge(found.site.dialect);
 }
@@ -186,6 +198,9 @@ Site open_site(const SiteOptions& options, Reach reach, Profile written) {
   }
   if (!parts.outage.empty())
     parts.scheduler = std::make_shared<StandInScheduler>(parts.scheduler, parts.outage);
+  if (parts.outage.empty())
+    parts.snapshots = std::make_shared<Snapshots>(take_snapshot, os::xdg_folder("XDG_CACHE_HOME", ".cache"),
+                                                  options.writes != Writes::nothing);
   return Site(std::move(parts));
 }
 

@@ -10,6 +10,7 @@
 #include "rq/os/identity.hpp"
 #include "rq/profile/profile.hpp"
 #include "rq/scheduler/scheduler.hpp"
+#include "rq/site/snapshots.hpp"
 #include "rq/site/spool.hpp"
 
 namespace rq {
@@ -39,6 +40,8 @@ class Site {
     std::shared_ptr<os::Clock> clock = std::make_shared<os::Clock>();
     std::shared_ptr<const os::Processes> processes = std::make_shared<os::Processes>();
     NoteSink note;
+    /// Null where none can be taken.
+    std::shared_ptr<Snapshots> snapshots;
     /// See profile_file().
     std::string profile_file;
     /// The same site under another such file. Throws Error. It may call the scheduler.

@@ -45,6 +45,7 @@ class StandInScheduler : public Scheduler {
   void read_history(const HistoryQuery& /*query*/, const HistorySink& /*sink*/) override { refuse(); }
   Topology topology() override { refuse(); }
   QueueSample sample_queue() override { refuse(); }
+  ClusterSnapshot snapshot() override { refuse(); }
   std::vector<LiveLoad> live_load(std::span<const JobRef> /*jobs*/) override { refuse(); }
 
  protected:

@@ -141,7 +141,11 @@ Columns<ListedJob> job_list_columns() {
       {"why", text, "Why it waits or did not succeed, and what to do",
        [](const ListedJob& row) -> Cell { return row.why().sentence; }, false},
       {"priority", count, "Its place among deferred jobs; the highest goes first", of_job<&Job::priority>,
-       false}};
+       false},
+      {"expected_start", instant, "The scheduler's estimate for a pending job; no promise",
+       &ListedJob::expected_start, false},
+      {"recent_wait_s", duration, "The median wait of your last five like jobs in a pending job's queue",
+       [](const ListedJob& row) -> Cell { return row.past_waits.median_like(row.job); }, false}};
 }
 
 const JobFiles& ListedJob::files() const {
@@ -161,9 +165,10 @@ std::string ListedJob::command() const {
 
 Count list_jobs(Ledger& ledger, const Scope& scope, const std::function<void(const ListedJob&)>& visit) {
   Explainer explainer(ledger, scope.now);
+  PastWaits past_waits(ledger);
   Count jobs = 0;
   visit_jobs(ledger, scope.selector, scope.range, [&](const Job& job, const std::vector<Attempt>& attempts) {
-    ListedJob row{ledger, job, attempts, explainer};
+    ListedJob row{ledger, job, attempts, explainer, past_waits};
     for (const Attempt& attempt : attempts) add_usage(row, attempt, scope.now);
     visit(row);
     ++jobs;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "rq/jobs/start/past_waits.hpp"
 #include "rq/jobs/why/why.hpp"
 #include "rq/ledger/scope.hpp"
 #include "rq/model/job.hpp"
@@ -19,6 +20,7 @@ struct ListedJob {
   const Job& job;
   const std::vector<Attempt>& attempts;
   Explainer& explainer;
+  PastWaits& past_waits;
   std::optional<Seconds> elapsed;
   std::optional<Milliseconds> cpu;
   std::optional<Bytes> peak_mem;
@@ -32,6 +34,9 @@ struct ListedJob {
   const Why& why() const;
   /// The script and its arguments, or the command, as a shell would take it.
   std::string command() const;
+  std::optional<Instant> expected_start() const {
+    return job.state == State::pending ? job.expected_start : std::nullopt;
+  }
   /// Of its latest attempt.
   std::string_view node() const {
     return attempts.empty() ? std::string_view{} : std::string_view(attempts.back().run.node);

@@ -52,12 +52,18 @@ void add_facts(JobSheet& sheet, const ListedJob& row) {
   const Job& job = row.job;
   const JobFiles& files = row.files();
   sheet.add_prose("why", row.why().sentence);
+  if (const auto expected = row.expected_start())
+    sheet.add_prose("start", fmt::format("{}, by the scheduler's estimate, which is often far out.",
+                                         format_instant(*expected)));
+  sheet.add_prose("before", describe_waits(row.past_waits.like(job)));
   sheet.add("ids", fmt::format("{} in the ledger{}", job.id,
                                job.job_id.empty() ? "" : ", " + job.job_id + " at the scheduler"));
   sheet.add("key", job.key);
   sheet.add("class", job.job_class);
-  if (job.grant)
-    sheet.add("size", describe(*job.grant) + (job.queue.empty() ? "" : ", in queue " + job.queue));
+  const std::string place = contains(job.partition, ",") ? ", in any of " + job.partition
+                            : job.queue.empty()          ? ""
+                                                         : ", in queue " + job.queue;
+  if (job.grant) sheet.add("size", describe(*job.grant) + place);
   sheet.add("account", job.account + (job.qos.empty() ? "" : ", with QOS " + job.qos));
   sheet.add("node", row.node());
   sheet.add("folder", files.directory);

@@ -40,7 +40,7 @@ PassReport run_pass(const Site& site, PassScope scope, const DemandSource& deman
   if (synced.listed) {
     if (site.profile().site.adopt) try_step(report, [&] { adopt_jobs(site, synced); });
     if (scope == PassScope::everything) try_step(report, [&] { sample_cluster(site); });
-    try_step(report, [&] { refresh_stale_jobs(site, synced.unlisted); });
+    try_step(report, [&] { refresh_waiting_jobs(site, synced.unlisted); });
     try_step(report, [&] { review_waits(site); });
   }
   synced.untracked_jobs = {};

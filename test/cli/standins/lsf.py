@@ -105,7 +105,7 @@ def record(job):
             "max_mem": f"{job['peak_kb'] >> 10} Mbytes" if "peak_kb" in job else "",
             "runtimelimit": f"{job['seconds'] / 60:.1f}/{HOSTS[0]}", "submit_time": stamp(job["submitted"]),
             "start_time": stamp(started), "finish_time": job["ended"] and stamp(job["ended"]) + " L" or "",
-            "combined_resreq": requirement(job)}
+            "combined_resreq": requirement(job), "estimated_start_time": ""}
 
 
 def print_json(command, count_name, records):
@@ -205,8 +205,10 @@ def bqueues(cluster, words):
 
 
 def bhosts(cluster, words):
-    print_json("bhosts", "HOSTS",
-               [{"HOST_NAME": host, "STATUS": "ok", "MAX": str(HOST_CORES)} for host in HOSTS])
+    taken = {HOSTS[0]: sum(job["cores"] for job in cluster.jobs if job["state"] == "running")}
+    print_json("bhosts", "HOSTS", [
+        {"HOST_NAME": host, "STATUS": "ok", "MAX": str(HOST_CORES), "NJOBS": str(taken.get(host, 0))}
+        for host in HOSTS])
 
 
 def lshosts(cluster, words):

@@ -38,6 +38,7 @@ Dispatcher::Dispatcher(const Site& site, DispatchOptions options)
 
 void Dispatcher::dispatch(std::vector<OutgoingJob>& jobs) {
   const bool recorded = site_.scheduler().forgets_jobs();
+  reserver_.look_ahead(jobs);
   std::vector<SubmitGroup> groups;
   const auto reserve = [&] {
     groups = reserver_.reserve([&](Reserver& reserver) { plan_by_priority(reserver, jobs); }, recorded,
@@ -59,6 +60,7 @@ void Dispatcher::dispatch(std::vector<OutgoingJob>& jobs) {
 }
 
 void Dispatcher::dispatch_each(const Reserver::Supply& supply) {
+  reserver_.look_on_demand();
   sender_.send_all(reserver_.reserve(supply, site_.scheduler().forgets_jobs(), sender_.calls_at_once()));
 }
 

@@ -24,7 +24,8 @@ enum class Decision {
   cancelled,
   full,
   no_fit,
-  /// Within a pass: other jobs are trying an obstacle in its way, so it is planned again after them.
+  /// Within a pass: it is planned again once other jobs have tried an obstacle in its way, or a snapshot has
+  /// been taken.
   undecided,
 };
 
@@ -37,6 +38,10 @@ struct OutgoingJob {
   Count row = 1;
   /// Set once it is to be sent.
   SentSize size_to_send;
+  /// As Placement::fallback.
+  const Queue* fallback = nullptr;
+  /// For a task of a new array: how many of those may run at once.
+  Count copies = 1;
   /// The call that it is in submits it on hold.
   bool goes_held = false;
   /// For a new job; null if it waits for none.

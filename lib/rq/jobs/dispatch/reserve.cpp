@@ -38,8 +38,24 @@ Fingerprint likeness_of(const OutgoingJob& outgoing, const Profile& profile, con
 }  // namespace
 
 Reserver::Reserver(const Site& site, const DispatchOptions& options, LedgerAdvisor& advisor)
-    : site_(site), options_(options), advisor_(advisor), book_(empty_book(site, site.now())) {
+    : site_(site), options_(options), advisor_(advisor), book_(empty_book(site, site.now())), view_(site) {
   if (options.in_pass) book_.begin_pass();
+}
+
+void Reserver::look_ahead(const std::vector<OutgoingJob>& jobs) {
+  const JobSpec* checked = nullptr;
+  for (const OutgoingJob& outgoing : jobs) {
+    const JobSpec& spec = outgoing.spec;
+    if (spec.lacks_input() || (checked != nullptr && checked->request == spec.request)) continue;
+    checked = &spec;
+    if (view_.has_choice(spec.request, spec.directives, &advisor_)) return view_.look();
+  }
+}
+
+void Reserver::look_on_demand() {
+  looks_on_demand_ = true;
+  if (wants_snapshot_) view_.look();
+  wants_snapshot_ = false;
 }
 
 std::vector<SubmitGroup> Reserver::reserve(const Supply& supply, bool recorded, bool at_once) {
@@ -48,6 +64,7 @@ std::vector<SubmitGroup> Reserver::reserve(const Supply& supply, bool recorded, 
     Round& round = round_.emplace(site_);
     if (options_.guard) options_.guard();
     count_commitments(site_, book_, round.now);
+    view_.enter_into(book_);
     supply(*this);
     groups = std::move(round.builder).finish();
     for (SubmitGroup& group : groups)
@@ -126,11 +143,24 @@ Placement Reserver::place_job(OutgoingJob& outgoing, ResolvedRequest& resolved, 
   try {
     resolved = resolve(profile, spec.request, &advisor_);
     if (spec.defer && !options_.in_pass) round_->room.keep_room(site_, book_, priority_of(resolved));
+    view_.note_options(resolved, spec.directives);
+    resolved.copies = outgoing.copies;
+    resolved.may_be_listed = true;
+    const OutgoingJob* const leader = spec.array_index ? round_->array_leader : nullptr;
+    const bool follows = leader != nullptr && leader->job.bundle == outgoing.job.bundle &&
+                         leader->row == outgoing.row && leader->spec.request == spec.request;
+    if (follows) placement = place_beside(round_->leader_placement, profile, resolved, book_);
     // A throttled array stays in one queue while that has room, so that it can go out whole.
-    const Queue* const usual_queue = array != nullptr ? array->only_queue() : nullptr;
-    if (usual_queue != nullptr) placement = place_in(*usual_queue, profile, resolved, book_);
-    if (placement.status == Placed::yes) count_open_choices(placement, profile, resolved, book_);
+    if (const Queue* const usual = array != nullptr ? array->only_queue() : nullptr;
+        usual != nullptr && placement.status != Placed::yes) {
+      placement = place_in(*usual, profile, resolved, book_);
+      if (placement.status == Placed::yes) count_open_choices(placement, profile, resolved, book_);
+    }
     if (placement.status != Placed::yes) placement = place(profile, resolved, book_);
+    if (spec.array_index && placement.has_choice && book_.cluster) {
+      round_->array_leader = &outgoing;
+      round_->leader_placement = placement;
+    }
     apply_plan(outgoing.job, resolved, placement);
   } catch (const InputError& error) {
     if (!outgoing.has_waited && !spec.lacks_input()) throw;
@@ -248,6 +278,11 @@ void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& reso
     outgoing.reasons = {describe(Reason{Reason::Kind::throttle_full})};
     return defer(outgoing, {Reason::Kind::throttle_full}, likeness);
   }
+  if (placement.has_choice && looks_on_demand_ && !view_.has_looked()) {
+    wants_snapshot_ = true;
+    outgoing.decision = Decision::undecided;
+    return;
+  }
   const Obstacles::Verdict way =
       options_.in_pass ? options_.obstacles->admit(outgoing, profile) : Obstacles::Verdict{};
   if (way.reason) return defer(outgoing, *way.reason, way.likeness.value_or(likeness));
@@ -256,6 +291,7 @@ void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& reso
 
   if (array != nullptr) array->admit(*placement.queue, group);
   admit(book_, placement, spec.request);
+  outgoing.fallback = placement.fallback;
   outgoing.line = line_for(likeness, outgoing.job.queue);
   outgoing.job.sent_directives = directives_record(written);
   change_state(outgoing.job, {Trigger::reserved, State::submitting});

@@ -12,6 +12,7 @@
 #include "rq/jobs/dispatch/dispatch_options.hpp"
 #include "rq/jobs/dispatch/submit_group.hpp"
 #include "rq/jobs/dispatch/throttle.hpp"
+#include "rq/jobs/start/cluster_view.hpp"
 #include "rq/jobs/waiting/round_parents.hpp"
 #include "rq/sizing/advisor.hpp"
 
@@ -23,6 +24,13 @@ class Reserver {
   using Supply = std::function<void(Reserver&)>;
 
   Reserver(const Site& site, const DispatchOptions& options, LedgerAdvisor& advisor);
+
+  /// Before a reserve() of these jobs, and outside its transaction: takes a snapshot if any of them has a
+  /// choice.
+  void look_ahead(const std::vector<OutgoingJob>& jobs);
+  /// The same for jobs that are not known yet. The first that has a choice is left undecided, and this call
+  /// then takes one.
+  void look_on_demand();
 
   /// Decides on each job and stores it. Those that are to be sent are `submitting`, and in one of the groups.
   /// `recorded` and `at_once` are as for open_submission().
@@ -53,6 +61,9 @@ class Reserver {
   const DispatchOptions& options_;
   LedgerAdvisor& advisor_;
   LimitBook book_;
+  ClusterView view_;
+  bool looks_on_demand_ = false;
+  bool wants_snapshot_ = false;
 
   /// What is known during one call of reserve().
   struct Round {
@@ -71,6 +82,9 @@ class Reserver {
     std::optional<ScriptId> script;
     std::string environment;
     std::vector<OutgoingJob*> to_store;
+    /// The first task of the latest array that was placed by a snapshot, which the others follow.
+    const OutgoingJob* array_leader = nullptr;
+    Placement leader_placement;
   };
   std::optional<Round> round_;
 };

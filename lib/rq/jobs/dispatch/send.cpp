@@ -122,7 +122,9 @@ void Sender::send(SubmitGroup group) {
   if (group.record.status != SendStatus::sending && !mark_sending(group))
     return split(std::move(group), SendStatus::not_sent, size);
 
-  const Outcome answer = call_scheduler(group);
+  Outcome answer = call_scheduler(group);
+  if (answer.status == SendStatus::refused && !answer.is_own_fault && fall_back(group, answer))
+    answer = call_scheduler(group);
   may_have_current_ = answer.status == SendStatus::accepted || answer.status == SendStatus::unknown;
   if (answer.temporary && may_go_in_parts(group)) {
     // A queue that is closed would refuse one job as well.
@@ -142,6 +144,33 @@ void Sender::send(SubmitGroup group) {
   }
   if (options_.on_sent) options_.on_sent(size);
   heed_late_wishes(group);
+}
+
+// A site may refuse a list of partitions, or a queue, for reasons that no snapshot shows. A refusal is
+// certain, so the jobs can go where they would have gone without one. False if they went there anyway.
+bool Sender::fall_back(SubmitGroup& group, const Outcome& refusal) {
+  const OutgoingJob& first = *group.members.front().outgoing;
+  const Queue* const queue = first.fallback;
+  bool may_go = false;
+  if (queue == nullptr) return false;
+  const std::string refused = first.job.partition;
+  site_.ledger().transact([&] {
+    may_go = !has_changed(site_.ledger(), group);
+    if (!may_go) return;
+    for (const SubmitGroup::Member& member : group.members) {
+      OutgoingJob& outgoing = *member.outgoing;
+      outgoing.job.queue = queue->name;
+      outgoing.job.partition = queue->partition;
+      outgoing.fallback = nullptr;
+      outgoing.reasons = {fmt::format("sent to queue {} after all, since the scheduler refused {}: {}",
+                                      queue->name, refused, one_line(refusal.message))};
+      save_job(site_.ledger(), outgoing.job);
+    }
+    group.record.deadline = site_.now() + site_.profile().site.command_timeout + 1s;
+    save_submission(site_.ledger(), group.record);
+  });
+  if (may_go) site_.spool().change([&] { os::remove_tree(site_.spool().root() / group.record.token); });
+  return may_go;
 }
 
 // In a pass the scheduler has just answered, so a call that cannot be made may be the fault of one job's

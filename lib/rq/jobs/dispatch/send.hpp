@@ -47,6 +47,7 @@ class Sender {
   void hold_behind_cap(SubmitGroup group, const Cap& cap);
   void split(SubmitGroup group, SendStatus status, Count most);
   bool mark_sending(SubmitGroup& group);
+  bool fall_back(SubmitGroup& group, const Outcome& refusal);
   Outcome call_scheduler(const SubmitGroup& group);
   void note_silence(const Outcome& answer);
   void confirm(SubmitGroup& group, const Outcome& answer);

@@ -20,7 +20,7 @@ bool travel_together(const OutgoingJob& left, const OutgoingJob& right) {
     const JobSpec& spec = outgoing.spec;
     return std::tie(job.queue, job.partition, job.grant, outgoing.size_to_send, job.account, job.qos,
                     job.bundle, job.environment, spec.directory, spec.files, spec.output, spec.directives,
-                    spec.throttle, spec.array_row);
+                    spec.throttle, spec.array_row, outgoing.fallback);
   };
   return shared(left) == shared(right) && left.spec.own_output.empty() == right.spec.own_output.empty() &&
          left.spec.array_index.has_value() == right.spec.array_index.has_value() &&

@@ -19,6 +19,8 @@ struct UpdateRequest {
   std::string qos;
   /// Elements of Directives::options, other than those for a size.
   Strings options;
+  /// A job may move to an equal queue that can start it now.
+  bool may_move = false;
 };
 
 /// From flags, over the scheduler's own options. A size in those counts as a flag, since it has to beat the

@@ -4,6 +4,7 @@
 
 #include "rq/plan/fit.hpp"
 #include "rq/plan/shape.hpp"
+#include "rq/plan/start.hpp"
 
 namespace rq {
 
@@ -54,6 +55,30 @@ Placement place_waiting(const Site& site, const Job& job, const Request& request
               fmt::format("it would fit queue {}, but a waiting job cannot be given that queue's directives; "
                           "cancel it and submit it again",
                           best.queue->name)}};
+}
+
+bool is_movable(const Job& job) {
+  return job.source == JobSource::rq && job.state == State::pending && job.pool.empty() &&
+         !contains(job.partition, ",");
+}
+
+std::optional<Placement> place_sooner(const Site& site, const Job& job, const ResolvedRequest& resolved,
+                                      const LimitBook& book) {
+  const Profile& profile = site.profile();
+  const Queue* const current = profile.find_queue(job.queue);
+  if (!book.cluster || !is_movable(job) || current == nullptr) return std::nullopt;
+  const Placement here = place_in(*current, profile, resolved, book);
+  if (fits_now(here, book, 1) != 0) return std::nullopt;
+  Placement best = place(profile, resolved, book);
+  if (!best.has_choice || fits_now(best, book, 1) != 1) return std::nullopt;
+  const bool is_equal = best.queue->priority >= current->priority &&
+                        best.footprint.charge <= here.footprint.charge * (1 + 1e-6) &&
+                        gives_as_much(best, here);
+  if (!is_equal ||
+      (best.queue->directives != current->directives && !site.scheduler().traits().updates_directives))
+    return std::nullopt;
+  best.reasons = {fmt::format("queue {} can start it now", best.queue->name)};
+  return best;
 }
 
 void keep_site_defaults(Placement& placement, const ResolvedRequest& resolved, const Job& job) {

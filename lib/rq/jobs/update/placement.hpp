@@ -11,6 +11,13 @@ namespace rq {
 Placement place_waiting(const Site& site, const Job& job, const Request& request, ResolvedRequest& resolved,
                         const LimitBook& book);
 
+/// Whether it is of a kind that rq moves: its own, pending, and in one queue.
+bool is_movable(const Job& job);
+
+/// An equal queue that can start the job now, if its own cannot. `book` has given the job's room back.
+std::optional<Placement> place_sooner(const Site& site, const Job& job, const ResolvedRequest& resolved,
+                                      const LimitBook& book);
+
 /// What the site chose for a value that nobody set stays.
 void keep_site_defaults(Placement& placement, const ResolvedRequest& resolved, const Job& job);
 

@@ -20,7 +20,8 @@ struct StaleJobs {
 };
 std::vector<StaleJobs> stale_jobs(const Site& site);
 
-/// Plans the stale jobs of classes with `refresh = true` again, but for those that the pass did not see.
-void refresh_stale_jobs(const Site& site, const std::set<JobId>& unlisted);
+/// For classes with `refresh = true`: plans their stale jobs again, and moves jobs that could start
+/// elsewhere. Jobs that the pass did not see are left alone.
+void refresh_waiting_jobs(const Site& site, const std::set<JobId>& unlisted);
 
 }  // namespace rq

@@ -9,6 +9,7 @@
 #include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/jobs/reconcile.hpp"
 #include "rq/jobs/setting_publisher.hpp"
+#include "rq/jobs/start/cluster_view.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/jobs/update/change.hpp"
 #include "rq/jobs/update/directives.hpp"
@@ -20,6 +21,7 @@
 #include "rq/plan/fit.hpp"
 #include "rq/plan/open_choices.hpp"
 #include "rq/plan/shape.hpp"
+#include "rq/plan/start.hpp"
 #include "rq/scheduler/common/identity.hpp"
 #include "rq/site/check.hpp"
 #include "rq/site/profile_sites.hpp"
@@ -78,12 +80,15 @@ class Updater {
         amendment_(amendment),
         unlisted_(unlisted),
         advisor_(site),
-        publisher_(site) {}
+        publisher_(site),
+        view_(site) {}
 
   std::vector<UpdateOutcome> run(const Selector& selector) {
+    if (amendment_.may_move && any_could_move(selector)) view_.look();
     ledger_.transact([&] {
       now_ = site_.now();
       LimitBook book = current_book(site_, now_);
+      view_.enter_into(book);
       for (Job& job : live_jobs(ledger_, selector)) {
         UpdateOutcome& outcome = outcomes_.emplace_back(UpdateOutcome{.before = job, .after = job});
         plan(outcome, book);
@@ -97,6 +102,8 @@ class Updater {
     }
     publisher_.publish();
     if (!pending_.empty()) change_and_read_back();
+    if (const auto& snapshots = site_.parts().snapshots; snapshots && !pending_.empty())
+      snapshots->forget(site_);
     return std::move(outcomes_);
   }
 
@@ -109,6 +116,14 @@ class Updater {
     /// What the scheduler said against the call that it was in.
     std::string complaint;
   };
+
+  bool any_could_move(const Selector& selector) {
+    if (!ranks_by_start(profile_)) return false;
+    return std::ranges::any_of(live_jobs(ledger_, selector), [&](const Job& job) {
+      const auto spec = is_movable(job) ? readable_spec(job.encoded_spec) : std::nullopt;
+      return spec && view_.has_choice(spec->request, spec->directives, &advisor_);
+    });
+  }
 
   void plan(UpdateOutcome& outcome, LimitBook& book) {
     const Job& before = outcome.before;
@@ -149,6 +164,11 @@ class Updater {
       book.replace(old_labels, deferred ? nullptr : &before.footprint);
       placement = deferred ? place(profile_, resolved, LimitBook(profile_))
                            : place_waiting(site_, before, spec.request, resolved, book);
+      view_.note_options(resolved, spec.directives);
+      if (auto sooner = place_sooner(site_, before, resolved, book)) {
+        placement = std::move(*sooner);
+        book.cluster->vacancies.add({placement.need.value()});
+      }
     } catch (const InputError& error) {
       placement.reasons = {error.what()};
     }
@@ -399,6 +419,7 @@ class Updater {
   const std::set<JobId>& unlisted_;
   LedgerAdvisor advisor_;
   SettingPublisher publisher_;
+  ClusterView view_;
   Instant now_;
   std::vector<UpdateOutcome> outcomes_;
   std::vector<Pending> pending_;
@@ -465,7 +486,11 @@ std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selecto
   // The ledger may be minutes old, and an id may have passed to another job.
   std::erase_if(jobs, [](const Job& job) { return job.state == State::running; });
   const SyncReport synced = look_up_jobs(site, std::move(jobs));
-  return update_by_profile(site, selector, amendment, synced.unlisted);
+  UpdateRequest request = amendment;
+  request.may_move = amendment.size == Size{} && amendment.queues.empty() && amendment.partitions.empty() &&
+                     amendment.features.empty() && amendment.options.empty() && amendment.account.empty() &&
+                     amendment.qos.empty();
+  return update_by_profile(site, selector, request, synced.unlisted);
 }
 
 }  // namespace rq

@@ -14,6 +14,7 @@
 #include "rq/scheduler/gridengine/queried_jobs.hpp"
 #include "rq/scheduler/gridengine/request.hpp"
 #include "rq/scheduler/gridengine/resizing.hpp"
+#include "rq/scheduler/gridengine/snapshot.hpp"
 #include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 
@@ -36,7 +37,8 @@ class GridEngine final : public Scheduler {
             .single_range_arrays = true,
             .updates_directives = true,
             .after_job_directive = "-hold_jid {}",
-            .hold_directive = "-h"};
+            .hold_directive = "-h",
+            .node_picking_options = {"-ar *", "*hostname=*", "-l h=*", "*,h=*", "*q *@*"}};
   }
 
   bool forgets_jobs() override {
@@ -180,6 +182,12 @@ class GridEngine final : public Scheduler {
 
   Topology topology() override { return topology_of(client_.hosts()); }
   QueueSample sample_queue() override { return sample_of(client_.listing("*"), os::login_name()); }
+
+  ClusterSnapshot snapshot() override {
+    const std::vector<QueueEntry> entries = client_.listing("*");
+    return snapshot_of(parse_hosts(client_.commands().output({"qhost", "-xml", "-q", "-F"})), entries,
+                       dialect_, os::now());
+  }
 
   std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
     auto details = details_of(jobs);

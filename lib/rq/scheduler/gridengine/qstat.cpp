@@ -171,10 +171,23 @@ std::vector<Host> parse_hosts(std::string_view xml) {
   for (const pugi::xml_node& node : load_xml(document, xml, "qhost").children("host")) {
     Host host{.name = node.attribute("name").value(),
               .mem = to_memory(node.find_child_by_attribute("hostvalue", "name", "mem_total").child_value())};
+    for (const pugi::xml_node& value : node.children("resourcevalue")) {
+      if (std::string_view(value.attribute("dominance").value()) == "hc")
+        host.left[value.attribute("name").value()] = value.child_value();
+    }
     for (const pugi::xml_node& queue : node.children("queue")) {
-      const Count slots =
-          slots_in(queue.find_child_by_attribute("queuevalue", "name", "slots").child_value(), 0);
-      if (slots > 0) host.queue_slots[queue.attribute("name").value()] = slots;
+      const auto value = [&](const char* name) {
+        return std::string_view(queue.find_child_by_attribute("queuevalue", "name", name).child_value());
+      };
+      const Count slots = slots_in(value("slots"), 0);
+      if (slots == 0) continue;
+      const std::string name = queue.attribute("name").value();
+      host.queue_slots[name] = slots;
+      // An alarm only says that the host is busy.
+      if (value("state_string").find_first_not_of('a') != std::string_view::npos) continue;
+      host.open_slots[name] = value("state_string").empty() ? slots - slots_in(value("slots_used"), 0) -
+                                                                  slots_in(value("slots_resv"), 0)
+                                                            : 0;
     }
     if (!host.queue_slots.empty()) hosts.push_back(std::move(host));
   }

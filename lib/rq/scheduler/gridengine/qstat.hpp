@@ -67,6 +67,10 @@ struct Host {
   std::map<std::string, Count> queue_slots;
   /// What may be booked, from `qconf -se`.
   Resources capacity;
+  /// What is not booked yet, with -F.
+  Resources left;
+  /// Each queue's unused slots here. A queue that is disabled, suspended or in error has no entry.
+  std::map<std::string, Count> open_slots;
 };
 
 /// `qhost -xml -q`. Hosts without a queue are left out.

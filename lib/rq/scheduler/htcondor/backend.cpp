@@ -13,6 +13,7 @@
 #include "rq/scheduler/htcondor/directives.hpp"
 #include "rq/scheduler/htcondor/jobs.hpp"
 #include "rq/scheduler/htcondor/slots.hpp"
+#include "rq/scheduler/htcondor/snapshot.hpp"
 #include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/script/launcher.hpp"
 
@@ -177,6 +178,13 @@ class HtCondor final : public Scheduler {
     return sample_of(parse_ads(listing, sample_projection()), os::login_name());
   }
 
+  ClusterSnapshot snapshot() override {
+    const std::string idle =
+        queue_listing(fmt::format("JobStatus == 1 && {}", takes_a_slot), idle_job_projection());
+    const std::string free = slots(free_slot_projection());
+    return snapshot_of(parse_ads(free, free_slot_projection()), parse_ads(idle, idle_job_projection()));
+  }
+
   std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
     std::vector<LiveLoad> loads;
     for (const std::string& constraint : job_constraints(jobs)) {
@@ -229,9 +237,9 @@ class HtCondor final : public Scheduler {
     return observations(commands_.output(projected(argv, job_projection())), true);
   }
 
-  std::string slots() const {
+  std::string slots(const Projection& projection = slot_projection()) const {
     return commands_.output(
-        projected({"condor_status", "-constraint", R"(SlotType =!= "Dynamic")"}, slot_projection()));
+        projected({"condor_status", "-constraint", R"(SlotType =!= "Dynamic")"}, projection));
   }
 
   std::string configured(const std::string& name) const {

@@ -196,11 +196,29 @@ class LocalScheduler final : public Scheduler {
 
   QueueSample sample_queue() override {
     QueueSample sample;
-    for (const Count id : store_.unfinished_ids()) {
-      const auto stored = store_.submission(id);
-      if (stored && stored->host == os::host_name()) sample_submission(*stored, sample);
-    }
+    visit_unfinished([&](const Observation& seen, QueueSample::Activity activity) {
+      sample.jobs.push_back(
+          {.mine = true, .activity = activity, .partition = seen.partition, .cores_each = *seen.held.cores});
+    });
     return sample;
+  }
+
+  // GPUs are not rationed here, so they hold no job back.
+  ClusterSnapshot snapshot() override {
+    const Machine machine = machine_of(site_);
+    ClusterSnapshot::Node node{
+        .kind = {.size = {machine.cores, machine.mem, max_count}, .counts_gpus = false}};
+    node.free = node.kind.size;
+    ClusterSnapshot snapshot;
+    visit_unfinished([&](const Observation& seen, QueueSample::Activity activity) {
+      NodeNeed need = need_of_held(seen.held, "");
+      need.each.gpus = 0;
+      if (activity == QueueSample::Activity::running) node.free = node.free - need.each;
+      if (activity == QueueSample::Activity::waiting_for_resources)
+        ClusterSnapshot::append(snapshot.waiting, {std::move(need)});
+    });
+    snapshot.nodes = {node};
+    return snapshot;
   }
 
   std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
@@ -285,18 +303,22 @@ class LocalScheduler final : public Scheduler {
     return false;
   }
 
-  void sample_submission(const StoredSubmission& stored, QueueSample& sample) const {
+  // Those of this host.
+  void visit_unfinished(const std::function<void(const Observation&, QueueSample::Activity)>& visit) const {
     using Activity = QueueSample::Activity;
-    Count open_places = stored.tasks.throttle.value_or(max_count);
-    // Tasks start in order, so those that run come before those that wait.
-    for (const Count index : stored.tasks.indices) {
-      const Observation seen = observe_task(stored, index);
-      if (is_final(seen.state)) continue;
-      Activity activity = seen.state != State::held && open_places-- > 0 ? Activity::waiting_for_resources
-                                                                         : Activity::waiting_otherwise;
-      if (seen.state == State::running) activity = Activity::running;
-      sample.jobs.push_back(
-          {.mine = true, .activity = activity, .partition = seen.partition, .cores_each = *seen.held.cores});
+    for (const Count id : store_.unfinished_ids()) {
+      const auto stored = store_.submission(id);
+      if (!stored || stored->host != os::host_name()) continue;
+      Count open_places = stored->tasks.throttle.value_or(max_count);
+      // Tasks start in order, so those that run come before those that wait.
+      for (const Count index : stored->tasks.indices) {
+        const Observation seen = observe_task(*stored, index);
+        if (is_final(seen.state)) continue;
+        const bool may_start = seen.state != State::held && open_places-- > 0;
+        visit(seen, seen.state == State::running ? Activity::running
+                    : may_start                  ? Activity::waiting_for_resources
+                                                 : Activity::waiting_otherwise);
+      }
     }
   }
 

@@ -86,7 +86,8 @@ class LsfCluster final : public Scheduler {
         .per_node_launcher = {"/bin/bash", "-c",
                               R"sh(exec blaunch -z "$(printf '%s %.0s' $LSB_MCPU_HOSTS)" "$@")sh", "blaunch"},
         .after_job_directive = "-w 'ended({})'",
-        .hold_directive = "-H"};
+        .hold_directive = "-H",
+        .node_picking_options = {"-m *", "-U *"}};
   }
 
   bool forgets_jobs() override { return true; }
@@ -183,6 +184,11 @@ class LsfCluster final : public Scheduler {
     return sample_of(list_jobs(sample_fields, {"-u", "all"}), os::login_name());
   }
 
+  ClusterSnapshot snapshot() override {
+    const QueueSample jobs = sample_queue();
+    return snapshot_of(read_cluster({"bqueues", "-l"}), jobs);
+  }
+
   std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
     std::vector<LiveLoad> loads;
     for (const Strings& ids : split_ids(id_arguments(jobs))) {
@@ -256,7 +262,7 @@ class LsfCluster final : public Scheduler {
     const auto stated = site_.env.find("LSF_ENVDIR");
     const Path folder = stated == site_.env.end() ? os::variable("LSF_ENVDIR") : stated->second;
     return {.queues = commands_.output(std::move(bqueues)),
-            .slots = optional_output({"bhosts", "-o", "host_name status max", "-json"}),
+            .slots = optional_output({"bhosts", "-o", "host_name status max njobs", "-json"}),
             .hosts = optional_output({"lshosts", "-w"}),
             .gpus = optional_output({"lshosts", "-gpu"}),
             .groups = optional_output({"bmgroup", "-r", "-w"}),

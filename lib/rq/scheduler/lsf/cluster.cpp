@@ -175,6 +175,39 @@ Topology topology_of(const ClusterText& cluster) {
   return {node_groups_of(queues, hosts), hides_other_jobs(cluster.parameters)};
 }
 
+ClusterSnapshot snapshot_of(const ClusterText& cluster, const QueueSample& jobs) {
+  const HostShapes hosts = hosts_of(cluster);
+  const std::vector<LsfQueue> queues = queues_of(cluster, hosts);
+  ClusterSnapshot snapshot{.others_hidden = hides_other_jobs(cluster.parameters)};
+  for (const Row& row : read_rows(cluster.slots).value_or(std::vector<Row>{})) {
+    const auto host = hosts.find(std::string(row.text("HOST_NAME")));
+    const auto taken = reported_count(row.text("NJOBS"));
+    if (host == hosts.end() || !taken) continue;
+    const NodeShape& shape = host->second;
+    ClusterSnapshot::Node node{.kind = {.size = {*shape.cores, shape.mem.value_or(Bytes{}), shape.gpus},
+                                        .counts_mem = false,
+                                        .counts_gpus = shape.gpus == 0}};
+    if (row.text("STATUS") == "ok") node.free.cores = *shape.cores - *taken;
+    for (const LsfQueue& queue : queues) {
+      if (!queue.status.ends_with(":Active") || !queue.limits.hosts.contains(host->first)) continue;
+      node.kind.partitions.push_back(queue.limits.queue.name);
+      if (queue.limits.queue.is_default) node.kind.partitions.emplace_back();
+    }
+    if (!node.kind.partitions.empty()) snapshot.nodes.push_back(std::move(node));
+  }
+  for (const QueueSample::Jobs& alike : jobs.jobs) {
+    if (alike.activity == QueueSample::Activity::waiting_otherwise) continue;
+    ClusterSnapshot::append(
+        alike.activity == QueueSample::Activity::running ? snapshot.running : snapshot.waiting,
+        {{.partitions = {alike.partition},
+          .each = {.cores = 1},
+          .parts = alike.cores_each,
+          .parts_share_nodes = true},
+         alike.count});
+  }
+  return snapshot;
+}
+
 bool hides_other_jobs(std::string_view parameters) {
   return reported_count(parameter(parameters, "SECURE_JOB_INFO_LEVEL")) > 1;
 }

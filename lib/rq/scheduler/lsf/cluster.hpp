@@ -10,7 +10,7 @@ namespace rq::lsf {
 /// The output of each command; any but the first may be empty.
 struct ClusterText {
   std::string queues;      ///< bqueues -l
-  std::string slots;       ///< bhosts -o "host_name status max" -json
+  std::string slots;       ///< bhosts -o "host_name status max njobs" -json
   std::string hosts;       ///< lshosts -w
   std::string gpus;        ///< lshosts -gpu
   std::string groups;      ///< bmgroup -r -w
@@ -21,6 +21,8 @@ struct ClusterText {
 
 Discovery discovery_of(const ClusterText& cluster);
 Topology topology_of(const ClusterText& cluster);
+/// Only slots are counted. `jobs` are everybody's.
+ClusterSnapshot snapshot_of(const ClusterText& cluster, const QueueSample& jobs);
 
 /// Whether the parameters keep other people's jobs from a user.
 bool hides_other_jobs(std::string_view parameters);

@@ -166,6 +166,8 @@ std::optional<Observation> observation_of(const Row& job, const Dialect& dialect
   } else if (stat == "PEND" || stat == "PSUSP" || stat == "WAIT" || stat == "PROV") {
     seen.state = stat == "PSUSP" ? State::held : State::pending;
     seen.reason = job.text("PEND_REASON");
+    // A stamp without its year is taken to be the latest before the instant given.
+    seen.expected_start = stamp_of(job.text("ESTIMATED_START_TIME"), now + 180 * one_day);
     return seen;
   } else {
     // A suspended job keeps its slots, and one on a host that is out of reach may still be running.

@@ -26,7 +26,7 @@ std::optional<std::vector<Row>> read_rows(std::string_view output);
 inline constexpr std::string_view job_fields =
     "jobid jobindex stat user queue job_name job_description proj_name exit_code exit_reason pend_reason "
     "nreq_slot nalloc_slot nexec_host run_time cpu_used mem max_mem runtimelimit submit_time start_time "
-    "finish_time combined_resreq max_req_proc exec_host";
+    "finish_time combined_resreq max_req_proc exec_host estimated_start_time";
 inline constexpr std::string_view sample_fields = "stat user queue nreq_slot nalloc_slot pend_reason";
 
 /// Nothing for a row that is about no job. Time stamps may lack the year, and are then the latest before

@@ -28,7 +28,8 @@ class PbsServer final : public Server {
             .launcher_is_bare = true,
             .node_variables = {"PBS_*", "*_VISIBLE_DEVICES"},
             .after_job_directive = "-W depend=afterany:{}",
-            .hold_directive = "-h"};
+            .hold_directive = "-h",
+            .node_picking_options = {"*:host=*", "*=host=*", "*vnode=*"}};
   }
 
   /// A routing queue gives an id even to a job that none of its destinations takes, and then discards it.

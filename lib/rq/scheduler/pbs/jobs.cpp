@@ -310,6 +310,7 @@ std::optional<Observation> observation_of(const Record& job, const JobDialect& d
     seen.state = job.has("depend") && job.text("Hold_Types") == "s" ? State::pending : State::held;
     if (seen.state == State::pending) seen.reason = fmt::format("depends on {}", job.text("depend"));
   }
+  if (seen.state == State::pending) seen.expected_start = job.instant({"estimated.start_time"});
   return seen;
 }
 
@@ -336,6 +337,20 @@ QueueSample sample_of(const std::vector<Record>& jobs, const JobDialect& dialect
   return sample;
 }
 
+void add_jobs(ClusterSnapshot& snapshot, const std::vector<Record>& jobs, const JobDialect& dialect) {
+  for_each_job(jobs, dialect, [&](const Record& job, const Record* array, const Observation& seen) {
+    const bool waits = seen.state == State::pending && waits_for_room(job, array);
+    if (!waits && seen.state != State::running) return;
+    NodeNeed need = need_of_held(held_size(job, requested_totals(job, dialect), false), seen.partition);
+    const std::string_view place = job.text("Resource_List.place");
+    need.whole_nodes = contains(place, "excl");
+    need.parts_share_nodes = !need.whole_nodes && !contains(place, "scatter");
+    if (need.time && !seen.runs.empty()) need.time = std::max(*need.time - seen.runs.back().elapsed, 0s);
+    ClusterSnapshot::append(waits ? snapshot.waiting : snapshot.running,
+                            {std::move(need), 1, seen.expected_start});
+  });
+}
+
 WaitCause explain_wait(std::string_view comment) {
   using enum WaitCause::Kind;
   const std::string detail(trim(split_once(comment, ':').second));
@@ -343,11 +358,12 @@ WaitCause explain_wait(std::string_view comment) {
     return {impossible, fmt::format("what its queue cannot give ({})", detail)};
   if (comment.starts_with("depends on")) return {ordinary, "the jobs named in -W depend"};
   if (contains_any(comment, {"dedicated time", "reservation"}))
-    return {nodes_away, "the end of a reservation or a maintenance"};
+    return {nodes_away, "the end of a reservation or a maintenance", true};
   if (contains_any(comment, {"Insufficient amount of resource", "Not enough", "No available resources"}))
-    return {ordinary, "free cores, memory or GPUs"};
-  if (contains(comment, "top job")) return {ordinary, "jobs that are ahead in the queue"};
-  return {.words = comment.starts_with("Not Running") ? detail : std::string(comment)};
+    return {ordinary, "free cores, memory or GPUs", true};
+  if (contains(comment, "top job")) return {ordinary, "jobs that are ahead in the queue", true};
+  return {.words = comment.starts_with("Not Running") ? detail : std::string(comment),
+          .lacks_room = comment.empty()};
 }
 
 }  // namespace rq::pbs

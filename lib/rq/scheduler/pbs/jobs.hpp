@@ -47,6 +47,9 @@ std::vector<Observation> observations_of(const std::vector<Record>& jobs, const 
 
 QueueSample sample_of(const std::vector<Record>& jobs, const JobDialect& dialect, std::string_view user);
 
+/// Adds those that run, and those that wait for room.
+void add_jobs(ClusterSnapshot& snapshot, const std::vector<Record>& jobs, const JobDialect& dialect);
+
 /// For Backend::explain_wait.
 WaitCause explain_wait(std::string_view comment);
 

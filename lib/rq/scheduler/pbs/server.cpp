@@ -5,9 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/pbs/qsub.hpp"
+#include "rq/scheduler/pbs/snapshot.hpp"
 
 namespace rq::pbs {
 namespace {
@@ -263,11 +265,23 @@ void Server::read_history(const HistoryQuery& query, const HistorySink& sink) {
   history_->deliver(query, sink);
 }
 
-QueueSample Server::sample_queue() {
-  const auto [result, listing] = list_jobs({});
+std::vector<Record> Server::all_live_jobs() {
+  auto [result, listing] = list_jobs({});
   if (!result.ok()) SchedulerCommands::fail(result);
   if (!listing.whole) throw UnreachableError("qstat's output was cut short");
-  return sample_of(listing.records, dialect_, os::login_name());
+  return std::move(listing.records);
+}
+
+QueueSample Server::sample_queue() { return sample_of(all_live_jobs(), dialect_, os::login_name()); }
+
+ClusterSnapshot Server::snapshot() {
+  const Cluster cluster = read_cluster();
+  const bool has_reservations = dialect_.product == Product::pbs && commands_.has_program("pbs_rstat");
+  ClusterSnapshot snapshot =
+      snapshot_of(cluster, has_reservations ? commands_.query({"pbs_rstat", "-f"}).out : "", os::now());
+  has_short_listing(cluster) ? add_jobs(snapshot, all_live_jobs(), dialect_)
+                             : add_queued_counts(snapshot, cluster);
+  return snapshot;
 }
 
 std::vector<LiveLoad> Server::live_load(std::span<const JobRef> jobs) {

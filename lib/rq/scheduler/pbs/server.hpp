@@ -38,6 +38,7 @@ class Server : public Scheduler {
   void read_history(const HistoryQuery& query, const HistorySink& sink) override;
   Topology topology() override;
   QueueSample sample_queue() override;
+  ClusterSnapshot snapshot() override;
   std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override;
 
  protected:
@@ -72,6 +73,8 @@ class Server : public Scheduler {
   ClusterCache cache() const { return {setup_.state_folder, setup_.site, cluster_variables()}; }
   std::string cached_output(const Strings& argv, const std::string& name) const;
   Cluster read_cluster();
+  /// Of all users. Throws UnreachableError.
+  std::vector<Record> all_live_jobs();
   Directives directives_of(const OptionList& options) const;
   /// For qsub and qalter. `counted` is used only where rq takes a whole node for a job that names no size.
   Resources resources_to_send(const OptionList& options, SentSize sent, const Grant& counted) const;

@@ -16,6 +16,7 @@
 #include "rq/scheduler/slurm/requests.hpp"
 #include "rq/scheduler/slurm/status/dump.hpp"
 #include "rq/scheduler/slurm/status/framing.hpp"
+#include "rq/scheduler/slurm/status/snapshot.hpp"
 #include "rq/scheduler/slurm/status/tracker.hpp"
 #include "rq/scheduler/slurm/status/waiting.hpp"
 #include "rq/scheduler/slurm/update.hpp"
@@ -53,7 +54,9 @@ class Slurm : public Scheduler {
                                   "--kill-on-bad-exit=0", "--wait=0"},
             .after_job_directive = "--dependency=afterany:{}",
             .hold_directive = "--hold",
-            .runs_interactive = true};
+            .runs_interactive = true,
+            .takes_partition_lists = true,
+            .node_picking_options = {"--nodelist*", "--nodefile*", "--reservation*", "-w*"}};
   }
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }
@@ -158,6 +161,8 @@ class Slurm : public Scheduler {
                           squeue_format(sample_fields, separator)});
     return read_queue_sample(output, separator, os::user_id());
   }
+
+  ClusterSnapshot snapshot() override { return take_snapshot(commands_); }
 
   std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) override {
     std::map<std::string, std::string> job_ids;

@@ -6,6 +6,7 @@
 #include "rq/base/error.hpp"
 #include "rq/scheduler/common/observations.hpp"
 #include "rq/scheduler/slurm/status/framing.hpp"
+#include "rq/scheduler/slurm/status/waiting.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 
 namespace rq::slurm {
@@ -25,11 +26,6 @@ struct ListedRow {
                    wait_status = next(), hosts = next(), user = next(), account = next(), partition = next(),
                    name = next(), comment = next(), command = next();
 };
-
-// A waiting job may show a range.
-Count listed_count(std::string_view text) {
-  return std::max<Count>(to_count(split_once(text, '-').first).value_or(1), 1);
-}
 
 Size held_size(const ListedRow& row, const Tres& tres, bool waiting) {
   // While the job waits, NumNodes is a guess of squeue's.
@@ -120,6 +116,7 @@ ListedJob listed_job(const ListedRow& row) {
   }
   if (job.state == State::pending && is_hold(row.reason)) job.state = State::held;
   job.held = held_size(row, tres, !run);
+  if (job.state == State::pending) job.expected_start = to_epoch_instant(row.started);
   if (contains(row.id, "+")) {
     job.held.total_cores = tres.cores.value_or(listed_count(row.cores));
     job.held.total_mem = tres.mem;
@@ -131,26 +128,6 @@ ListedJob listed_job(const ListedRow& row) {
     job.ended = to_epoch_instant(row.ended);
   }
   return {std::move(job), std::string(row.raw_id), restarts};
-}
-
-bool waits_for_room(std::string_view reason) {
-  return reason == "Resources" || reason == "Priority" || reason == "None" ||
-         reason.starts_with("Nodes required for job are DOWN, DRAINED or reserved");
-}
-
-// How many tasks "1-99%10" stands for, and how many of them may run at once.
-std::pair<Count, Count> waiting_tasks(std::string_view indices) {
-  if (is_absent(indices)) return {1, 1};
-  const auto [list, throttle] = split_once(indices, '%');
-  Count tasks = 0;
-  for (const std::string_view item : split(list, ',')) {
-    const auto [bounds, step] = split_once(item, ':');
-    const auto [low, high] = split_once(bounds, '-');
-    const Count first = to_count(low).value_or(0);
-    tasks += std::max<Count>(to_count(high).value_or(first) - first, 0) / listed_count(step) + 1;
-  }
-  const Count limit = to_count(throttle).value_or(0);
-  return {tasks, limit > 0 ? std::min(tasks, limit) : tasks};
 }
 
 }  // namespace

@@ -89,32 +89,65 @@ WaitCause explain_limit(std::string_view reason) {
 }  // namespace
 
 WaitCause explain_wait(std::string_view reason) {
-  if (reason.empty()) return {WaitCause::Kind::ordinary, "its turn"};
+  if (reason.empty()) return {WaitCause::Kind::ordinary, "its turn", true};
   for (const KnownReason& known : known_reasons) {
-    if (reason.starts_with(known.start)) return {known.kind, std::string(known.words)};
+    if (reason.starts_with(known.start))
+      return {
+          known.kind, std::string(known.words),
+          waits_for_room(reason) || known.kind == WaitCause::Kind::nodes_away || reason == "PartitionDown"};
   }
   if (reason.starts_with("QOS") || reason.starts_with("Assoc") || reason.starts_with("Max"))
     return explain_limit(reason);
   return {.words = std::string(reason)};
 }
 
-std::optional<TimeRange> first_maintenance(std::string_view reservations, const Strings& nodes, Instant now) {
-  const std::set<std::string> wanted(nodes.begin(), nodes.end());
-  std::optional<TimeRange> first;
-  for (const std::string_view line : split_lines(reservations)) {
+std::vector<Reservation> read_reservations(std::string_view output, Instant now) {
+  std::vector<Reservation> reservations;
+  for (const std::string_view line : split_lines(output)) {
     NamedValues values;
     for (const std::string_view word : split_words(line)) values.emplace(split_once(word, '='));
     const auto start = to_epoch_instant(value_of(values, "StartTime"));
     const Instant end = to_epoch_instant(value_of(values, "EndTime")).value_or(distant_future);
-    if (!start || end <= now || !contains(value_of(values, "Flags"), "MAINT") ||
-        (first && first->since <= *start))
-      continue;
-    const auto taken = expand_hosts(value_of(values, "Nodes"));
+    if (!start || end <= now) continue;
+    reservations.push_back({{*start, end, contains(value_of(values, "Flags"), "MAINT")},
+                            expand_hosts(value_of(values, "Nodes"))});
+  }
+  return reservations;
+}
+
+std::optional<TimeRange> first_maintenance(std::string_view reservations, const Strings& nodes, Instant now) {
+  const std::set<std::string> wanted(nodes.begin(), nodes.end());
+  std::optional<TimeRange> first;
+  for (const auto& [time, taken] : read_reservations(reservations, now)) {
+    if (!time.is_maintenance || (first && first->since <= time.since)) continue;
     if (wanted.empty() || !taken ||
         std::ranges::any_of(*taken, [&](const std::string& node) { return wanted.contains(node); }))
-      first = {*start, end};
+      first = {time.since, time.until};
   }
   return first;
+}
+
+Count listed_count(std::string_view text) {
+  return std::max<Count>(to_count(split_once(text, '-').first).value_or(1), 1);
+}
+
+bool waits_for_room(std::string_view reason) {
+  return reason == "Resources" || reason == "Priority" || reason == "None" ||
+         reason.starts_with("Nodes required for job are DOWN, DRAINED or reserved");
+}
+
+std::pair<Count, Count> waiting_tasks(std::string_view indices) {
+  if (is_absent(indices)) return {1, 1};
+  const auto [list, throttle] = split_once(indices, '%');
+  Count tasks = 0;
+  for (const std::string_view item : split(list, ',')) {
+    const auto [bounds, step] = split_once(item, ':');
+    const auto [low, high] = split_once(bounds, '-');
+    const Count first = to_count(low).value_or(0);
+    tasks += std::max<Count>(to_count(high).value_or(first) - first, 0) / listed_count(step) + 1;
+  }
+  const Count limit = to_count(throttle).value_or(0);
+  return {tasks, limit > 0 ? std::min(tasks, limit) : tasks};
 }
 
 }  // namespace rq::slurm

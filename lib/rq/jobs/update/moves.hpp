@@ -1,0 +1,17 @@
+// A pass moves the waiting jobs of a class with `refresh` to an equal queue that can start them.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "rq/model/job.hpp"
+#include "rq/site/site.hpp"
+
+namespace rq {
+
+/// For the class's jobs that were submitted with this site's profile, but for those that the pass did not
+/// see.
+void move_waiting_jobs(const Site& site, const std::string& profile_file, const std::string& job_class,
+                       const std::set<JobId>& unlisted);
+
+}  // namespace rq
