@@ -1,7 +1,9 @@
 // Each back end's parsers, reached through the interface that the rest of rq uses.
 #include "rq/input/text_reader.hpp"
+#include "rq/plan/vacancies.hpp"
 #include "rq/profile/toml_text.hpp"
 #include "rq/scheduler/registry.hpp"
+#include "rq/site/snapshots.hpp"
 #include "targets.hpp"
 
 namespace rq::fuzz {
@@ -48,6 +50,14 @@ bool discover(Scheduler& scheduler) {
   return !discovery.queues.empty();
 }
 
+bool take_snapshot(Scheduler& scheduler) {
+  const Instant now = from_epoch(1'798'171'643);
+  const auto shared =
+      decode_snapshot(encode(SharedSnapshot{.cluster = Vacancies(scheduler.snapshot(), now).cluster()}));
+  require(shared != nullptr, "a snapshot reads back");
+  return Vacancies(shared->cluster, now).fits({.partitions = {""}, .each = {1}, .time = 1h}).has_value();
+}
+
 // The first line is a call and a job's id, and the rest the transcript of what the commands then print.
 bool read_commands(const Backend& backend, std::string_view input) {
   use_transcript(input);
@@ -56,6 +66,7 @@ bool read_commands(const Backend& backend, std::string_view input) {
   const std::vector<JobRef> jobs{{.base_id = std::string(id), .job_id = std::string(id)}};
   if (call == "discover") return discover(*scheduler);
   if (call == "topology") return !scheduler->topology().node_groups.empty();
+  if (call == "snapshot") return take_snapshot(*scheduler);
   if (call == "sample") return !scheduler->sample_queue().jobs.empty();
   if (call == "load") return !scheduler->live_load(jobs).empty();
   if (call == "observe") return !scheduler->observe({.jobs = jobs, .list_all = true}).jobs.empty();

@@ -6,6 +6,7 @@
 
 #include "rq/plan/rank.hpp"
 #include "rq/plan/shape.hpp"
+#include "rq/plan/start.hpp"
 
 namespace rq {
 namespace {
@@ -58,11 +59,17 @@ bool policies_differ(const Queue& rival, const Queue& queue, const Profile& prof
   });
 }
 
-bool always_outranks(const Queue& rival, const Queue& queue, const std::vector<RankKey>& keys) {
+bool always_outranks(const Queue& rival, const Queue& queue, const Profile& profile) {
+  const std::vector<RankKey>& keys = profile.site.rank;
+  // See Contest::keep_cheapest().
+  const bool is_affordable =
+      ranks_by_start(profile) && std::ranges::any_of(profile.queues, [&](const Queue& usual) {
+        return usual.is_default && usual.charge.core >= queue.charge.core;
+      });
   for (const RankKey key : keys) {
     if (key == RankKey::priority && rival.priority != queue.priority) return rival.priority > queue.priority;
     if (key == RankKey::default_queue && rival.is_default != queue.is_default) return rival.is_default;
-    if (key == RankKey::charge && rival.charge != queue.charge) {
+    if (key == RankKey::charge && rival.charge != queue.charge && !is_affordable) {
       return !queue.charge.use_max && rival.charge.core < queue.charge.core &&
              rival.charge.mem_gb <= queue.charge.mem_gb && rival.charge.gpu <= queue.charge.gpu;
     }
@@ -148,7 +155,7 @@ void check_live_queue(const Queue& queue, const std::vector<const Queue*>& shape
 
 const Queue* always_preferred_to(const Queue& queue, const Profile& profile) {
   for (const Queue& rival : profile.queues) {
-    if (&rival != &queue && takes_all_of(rival, queue) && always_outranks(rival, queue, profile.site.rank) &&
+    if (&rival != &queue && takes_all_of(rival, queue) && always_outranks(rival, queue, profile) &&
         !can_fill_alone(rival, queue, profile) && !policies_differ(rival, queue, profile)) {
       return &rival;
     }

@@ -94,12 +94,12 @@ class Contest {
               [](const Placement& each) { return Score{each.queue->is_default ? 0.0 : 1.0}; });
   }
 
-  // Without a written profile, a job must not wait in a cheaper queue while the default one could start it.
+  // A job must not wait in a cheaper queue while the scheduler's own command would have started it.
   void keep_cheapest(bool start_follows) {
     double affordable = 0;
     for (const Contender& contender : left_) {
       const Placement& each = *contender.placement;
-      if (!start_follows || !each.queue->discovered || !each.queue->is_default) continue;
+      if (!start_follows || !each.queue->is_default) continue;
       affordable = has_spared_default_ ? std::min(affordable, each.footprint.charge) : each.footprint.charge;
       has_spared_default_ = true;
     }

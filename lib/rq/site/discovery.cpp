@@ -33,11 +33,12 @@ ClusterCache cache_for(const Site& site) {
 }
 
 // The number counts up whenever discovery learns more, so that an older release's entry is not used.
-Path cache_name(const Site& site) { return site.backend().name + "2.toml"; }
+Path cache_name(const Site& site) { return site.backend().name + "3.toml"; }
 
 // A queue that would never win is marked as such, so that the printed profile passes --check.
 void demote_shadowed_queues(Discovery& discovery) {
   Profile profile{.policies = discovery.policies, .limits = discovery.submit_caps};
+  profile.site.rank.assign(discovered_rank.begin(), discovered_rank.end());
   for (const DiscoveredQueue& found : discovery.queues) profile.queues.push_back(found.queue);
   for (std::size_t at = 0; at < profile.queues.size(); ++at) {
     const Queue* const rival = always_preferred_to(profile.queues[at], profile);

@@ -265,6 +265,7 @@ void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& reso
   const Placeholders told = size_as_told(resolved, placement.queue, placement.grant);
   Strings directives = told.fill_each(written);
   outgoing.size_to_send = size_to_send(profile, resolved, *placement.queue);
+  outgoing.fallback = placement.fallback;
   const std::size_t group = round_->builder.group_for(outgoing, directives);
   try {
     if (round_->builder.is_new(group)) profile_directives(site_.scheduler(), written, told);
@@ -291,7 +292,7 @@ void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& reso
 
   if (array != nullptr) array->admit(*placement.queue, group);
   admit(book_, placement, spec.request);
-  outgoing.fallback = placement.fallback;
+
   outgoing.line = line_for(likeness, outgoing.job.queue);
   outgoing.job.sent_directives = directives_record(written);
   change_state(outgoing.job, {Trigger::reserved, State::submitting});
