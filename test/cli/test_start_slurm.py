@@ -124,9 +124,11 @@ def test_a_site_that_refuses_lists_gets_the_default_partition(user, other):
     assert user.run("squeue", "-h", "--me", "-o%P").stdout == "a\n"
 
 
-def test_a_job_that_names_a_node_is_not_sent_elsewhere(user, other):
+def test_a_job_that_needs_what_no_snapshot_shows_is_not_sent_elsewhere(user, other):
     other.fill("a")
-    assert user.match("-w", "c1", *JOB, "--live")["queue"] == "a"
+    assert user.match(*JOB)["queue"] == "b"
+    for option in ("--nodelist=c1", "--gres=nvme:1", "--reservation=course"):
+        assert user.match(option, *JOB)["queue"] == "a"
 
 
 @pytest.mark.parametrize("refreshes", [False, True])

@@ -9,7 +9,7 @@ CREATE TABLE site (
   last_error TEXT,
   submit_slot_ms INTEGER
 , passed INTEGER);
-INSERT INTO site VALUES('old','local',NULL,1798590599,NULL,NULL,NULL,1798590595);
+INSERT INTO site VALUES('old','local',NULL,1798609552,NULL,NULL,NULL,1798609548);
 CREATE TABLE submission (
   id INTEGER PRIMARY KEY,
   site TEXT NOT NULL,
@@ -22,10 +22,10 @@ CREATE TABLE submission (
   recorded INTEGER NOT NULL,
   message TEXT
 , name TEXT, directory TEXT, output TEXT, error TEXT);
-INSERT INTO submission VALUES(1,'old','d143d98673a0e335','accepted','1',1798590595,1798590656,'gone',0,NULL,'sleep','/','/dev/null',NULL);
-INSERT INTO submission VALUES(2,'old','458a21b7fabb700f','accepted','2',1798590595,1798590656,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL);
-INSERT INTO submission VALUES(3,'old','c44b29dc07a55689','accepted','3',1798590596,1798590657,'gone',0,NULL,'false','/','/dev/null',NULL);
-INSERT INTO submission VALUES(4,'old','a7a1594a38a8d93b','accepted','4',1798590597,1798590658,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL);
+INSERT INTO submission VALUES(1,'old','89f8c9838343f0d6','accepted','1',1798609548,1798609609,'gone',0,NULL,'sleep','/','/dev/null',NULL);
+INSERT INTO submission VALUES(2,'old','6b6316d95c81ecbb','accepted','2',1798609548,1798609609,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL);
+INSERT INTO submission VALUES(3,'old','75f775ee582107fc','accepted','3',1798609549,1798609610,'gone',0,NULL,'false','/','/dev/null',NULL);
+INSERT INTO submission VALUES(4,'old','df2573ce80241376','accepted','4',1798609550,1798609611,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL);
 CREATE TABLE job (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   version INTEGER NOT NULL,
@@ -101,15 +101,15 @@ CREATE TABLE job (
   -- The folder of its script and environment, and all that is needed to plan and send it again.
   bundle TEXT,
   recipe TEXT
-, profile TEXT, script INTEGER, environment TEXT, gate TEXT, priority INTEGER NOT NULL DEFAULT 0, line INTEGER NOT NULL DEFAULT 0, wants_hold INTEGER, sent_directives TEXT);
-INSERT INTO job VALUES(1,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798590595,1798590595,1798590595,1798590596,1,0,NULL,'1_0',1,0,'small',NULL,'first',0,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'e9e3e2a82c73ce5a','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":0,"ordinal":0,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,'');
-INSERT INTO job VALUES(2,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798590595,1798590595,1798590595,1798590596,1,0,NULL,'1_1',1,1,'small',NULL,'first',1,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'e9e3e2a82c73ce5a','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":1,"ordinal":1,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,'');
-INSERT INTO job VALUES(3,9,'old','rq','completed',1,'small',NULL,'me',NULL,'naïve ''name''',NULL,1798590595,1798590597,1798590597,1798590599,2,0,NULL,'4',4,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,1,NULL,NULL,NULL,NULL,'retry',1,0,1,NULL,60,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,60,1.0,NULL,NULL,'fcb0eaa3ff764497','{"arguments":["sleep","2"],"defer":true,"directory":"/","flags":{"time":1},"least_time":60,"output":"/dev/null","retries":1,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/69bc1e02d9ebbe3b',NULL,0,0,NULL,'');
-INSERT INTO job VALUES(4,4,'old','rq','failed',1,'small',NULL,'me',NULL,'false',NULL,1798590595,1798590596,1798590596,1798590596,1,1,NULL,'3',3,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,1.0,NULL,NULL,'c3a968f3e4e28e15','{"arguments":["false"],"defer":true,"directory":"/","flags":{"time":300},"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/69bc1e02d9ebbe3b','c3a968f3e4e28e15.0',0,0,NULL,'');
-INSERT INTO job VALUES(5,0,'old','rq','deferred',0,'large',NULL,'me','align-later','true',NULL,1798590599,NULL,NULL,NULL,0,NULL,'rq:limit_full jobs of class align-later (Mon-Sun) (0)',NULL,NULL,NULL,'large',NULL,NULL,NULL,2147483648,2,0,0,NULL,NULL,1,3221225472,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,3382706176,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,3382706176,300,2.0,NULL,NULL,'364d102a43341775','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":2147483648,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/69bc1e02d9ebbe3b',NULL,0,7616856211709910537,NULL,NULL);
-INSERT INTO job VALUES(6,1,'old','rq','cancelled',1,'small',NULL,'me','align-later','true',NULL,1798590599,NULL,NULL,1798590599,0,NULL,NULL,NULL,NULL,NULL,'small',NULL,NULL,NULL,1048576,2,0,1,NULL,NULL,1,106954752,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,113246208,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,113246208,300,1.0,NULL,NULL,'0cb2cf6dc691c449','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":1048576,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/69bc1e02d9ebbe3b',NULL,0,0,NULL,NULL);
-INSERT INTO job VALUES(7,0,'old','others','timeout',1,'gpu','lab','other','train','train',NULL,1770019200,NULL,1770022800,1770026400,1,NULL,NULL,'8',NULL,NULL,'gpu',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,2,NULL,1,1,3600,NULL,NULL,NULL,NULL,NULL,2,1,1,NULL,3600,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,2,1,NULL,3600,2.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL);
-INSERT INTO job VALUES(8,0,'old','imported','completed',1,'large','lab','me','sort','sort_001',NULL,1769889600,NULL,1769900400,1769911200,2,0,NULL,'7',NULL,NULL,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,4,8589934592,NULL,1,28800,NULL,NULL,NULL,NULL,NULL,4,0,1,8589934592,28800,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,4,0,8589934592,28800,8.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL);
+, profile TEXT, script INTEGER, environment TEXT, gate TEXT, priority INTEGER NOT NULL DEFAULT 0, line INTEGER NOT NULL DEFAULT 0, expected_start INTEGER, wants_hold INTEGER, sent_directives TEXT);
+INSERT INTO job VALUES(1,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798609548,1798609548,1798609548,1798609549,1,0,NULL,'1_0',1,0,'small',NULL,'first',0,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'3997d278ef71bc4c','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":0,"ordinal":0,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,NULL,'');
+INSERT INTO job VALUES(2,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798609548,1798609548,1798609548,1798609549,1,0,NULL,'1_1',1,1,'small',NULL,'first',1,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'3997d278ef71bc4c','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":1,"ordinal":1,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,NULL,'');
+INSERT INTO job VALUES(3,9,'old','rq','completed',1,'small',NULL,'me',NULL,'naïve ''name''',NULL,1798609548,1798609550,1798609550,1798609552,2,0,NULL,'4',4,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,1,NULL,NULL,NULL,NULL,'retry',1,0,1,NULL,60,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,60,1.0,NULL,NULL,'ab9e81d085d6d9d7','{"arguments":["sleep","2"],"defer":true,"directory":"/","flags":{"time":1},"least_time":60,"output":"/dev/null","retries":1,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/6dd29833c46d7f7b',NULL,0,0,NULL,NULL,'');
+INSERT INTO job VALUES(4,4,'old','rq','failed',1,'small',NULL,'me',NULL,'false',NULL,1798609548,1798609549,1798609549,1798609549,1,1,NULL,'3',3,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,1.0,NULL,NULL,'0e18bb65bbf6e04e','{"arguments":["false"],"defer":true,"directory":"/","flags":{"time":300},"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/6dd29833c46d7f7b','0e18bb65bbf6e04e.0',0,0,NULL,NULL,'');
+INSERT INTO job VALUES(5,0,'old','rq','deferred',0,'large',NULL,'me','align-later','true',NULL,1798609552,NULL,NULL,NULL,0,NULL,'rq:limit_full jobs of class align-later (Mon-Sun) (0)',NULL,NULL,NULL,'large',NULL,NULL,NULL,2147483648,2,0,0,NULL,NULL,1,3221225472,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,3382706176,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,3382706176,300,2.0,NULL,NULL,'eb0cd35573d465c5','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":2147483648,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/6dd29833c46d7f7b',NULL,0,7696364069532804804,NULL,NULL,NULL);
+INSERT INTO job VALUES(6,1,'old','rq','cancelled',1,'small',NULL,'me','align-later','true',NULL,1798609552,NULL,NULL,1798609552,0,NULL,NULL,NULL,NULL,NULL,'small',NULL,NULL,NULL,1048576,2,0,1,NULL,NULL,1,106954752,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,113246208,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,113246208,300,1.0,NULL,NULL,'fa8aaebccdc34c23','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":1048576,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/6dd29833c46d7f7b',NULL,0,0,NULL,NULL,NULL);
+INSERT INTO job VALUES(7,0,'old','others','timeout',1,'gpu','lab','other','train','train',NULL,1770019200,NULL,1770022800,1770026400,1,NULL,NULL,'8',NULL,NULL,'gpu',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,2,NULL,1,1,3600,NULL,NULL,NULL,NULL,NULL,2,1,1,NULL,3600,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,2,1,NULL,3600,2.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,NULL);
+INSERT INTO job VALUES(8,0,'old','imported','completed',1,'large','lab','me','sort','sort_001',NULL,1769889600,NULL,1769900400,1769911200,2,0,NULL,'7',NULL,NULL,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,4,8589934592,NULL,1,28800,NULL,NULL,NULL,NULL,NULL,4,0,1,8589934592,28800,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,4,0,8589934592,28800,8.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,NULL);
 CREATE TABLE attempt (
   job INTEGER NOT NULL,
   number INTEGER NOT NULL,
@@ -133,11 +133,11 @@ CREATE TABLE attempt (
   task_index INTEGER, node_peak_mem_bytes INTEGER, gpu_ms INTEGER, peak_gpu_mem_bytes INTEGER, billing INTEGER, start_number INTEGER, traced INTEGER NOT NULL DEFAULT 0, node TEXT, output TEXT, error TEXT,
   PRIMARY KEY (job, number)
 ) WITHOUT ROWID;
-INSERT INTO attempt VALUES(1,1,1798590595,1798590596,1798590596,1,1,0,1.0,5,'small','completed',0,0,1,132120576,300,3194880,1,0,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
-INSERT INTO attempt VALUES(2,1,1798590595,1798590596,1798590596,1,1,0,1.0,3,'small','completed',0,0,1,132120576,300,3198976,1,1,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
-INSERT INTO attempt VALUES(3,1,1798590596,1798590597,1798590597,1,1,0,1.0,4,'small','timeout',0,143,1,NULL,1,3055616,2,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
-INSERT INTO attempt VALUES(3,2,1798590597,1798590599,1798590599,2,1,0,1.0,4,'small','completed',0,0,1,NULL,60,3076096,4,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
-INSERT INTO attempt VALUES(4,1,1798590596,1798590596,1798590596,0,1,0,1.0,4,'small','failed',0,1,1,NULL,300,3178496,3,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(1,1,1798609548,1798609549,1798609549,1,1,0,1.0,3,'small','completed',0,0,1,132120576,300,3227648,1,0,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(2,1,1798609548,1798609549,1798609549,1,1,0,1.0,4,'small','completed',0,0,1,132120576,300,3137536,1,1,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(3,1,1798609549,1798609550,1798609550,1,1,0,1.0,3,'small','timeout',0,143,1,NULL,1,3092480,2,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(3,2,1798609550,1798609552,1798609552,2,1,0,1.0,3,'small','completed',0,0,1,NULL,60,3104768,4,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
+INSERT INTO attempt VALUES(4,1,1798609549,1798609549,1798609549,0,1,0,1.0,3,'small','failed',0,1,1,NULL,300,3018752,3,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL);
 INSERT INTO attempt VALUES(7,1,1770022800,1770026400,1770026400,3600,2,1,2.0,NULL,'gpu','timeout',0,NULL,1,NULL,3600,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL);
 INSERT INTO attempt VALUES(8,1,1769893200,1769896800,1769896800,3600,4,0,8.0,NULL,'large','pending',0,NULL,1,8589934592,28800,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL);
 INSERT INTO attempt VALUES(8,2,1769900400,1769911200,1769911200,10800,4,0,8.0,21600000,'large','completed',0,0,1,8589934592,28800,2147483648,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL);
@@ -150,15 +150,15 @@ CREATE TABLE revision (
   definition TEXT NOT NULL,
   UNIQUE (site, class, number)
 );
-INSERT INTO revision VALUES(1,'old','align',1,1798590595,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
-INSERT INTO revision VALUES(2,'old','align-later',1,1798590599,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
+INSERT INTO revision VALUES(1,'old','align',1,1798609548,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
+INSERT INTO revision VALUES(2,'old','align-later',1,1798609552,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
 CREATE TABLE job_change (
   job INTEGER NOT NULL,
   time INTEGER NOT NULL,
   what TEXT NOT NULL
 );
-INSERT INTO job_change VALUES(3,1798590597,'retry after timeout: time 1s -> 1m');
-INSERT INTO job_change VALUES(6,1798590599,'cancellation asked for');
+INSERT INTO job_change VALUES(3,1798609550,'retry after timeout: time 1s -> 1m');
+INSERT INTO job_change VALUES(6,1798609552,'cancellation asked for');
 CREATE TABLE lease (
   site TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -180,8 +180,8 @@ CREATE TABLE event (
   mailed INTEGER NOT NULL DEFAULT 0,
   piped INTEGER NOT NULL DEFAULT 0
 );
-INSERT INTO event VALUES(1,'old',1798590596,'job_failed','4','job 4 (false) ended: failed, exit status 1',NULL,1,0,0);
-INSERT INTO event VALUES(2,'old',1798590597,'job_retried','3','job 3 (naïve ''name'') is retried after timeout: time 1s -> 1m',NULL,1,1,1);
+INSERT INTO event VALUES(1,'old',1798609549,'job_failed','4','job 4 (false) ended: failed, exit status 1',NULL,1,0,0);
+INSERT INTO event VALUES(2,'old',1798609550,'job_retried','3','job 3 (naïve ''name'') is retried after timeout: time 1s -> 1m',NULL,1,1,1);
 CREATE TABLE notice (
   site TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -219,7 +219,7 @@ CREATE TABLE pool (
   paused INTEGER NOT NULL,
   PRIMARY KEY (site, name)
 ) WITHOUT ROWID;
-INSERT INTO pool VALUES('old','workers',1798590600,NULL,0,0,NULL,'no demand command',NULL,0,0,0,NULL,NULL,0);
+INSERT INTO pool VALUES('old','workers',1798609552,NULL,0,0,NULL,'no demand command',NULL,0,0,0,NULL,NULL,0);
 CREATE TABLE pilot (
   job INTEGER PRIMARY KEY,
   demand_when_sent INTEGER,
@@ -241,7 +241,7 @@ CREATE TABLE survey (
   surveyed INTEGER,
   others_hidden INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
-INSERT INTO survey VALUES('old',1798590599,1798590600,0);
+INSERT INTO survey VALUES('old',1798609552,1798609552,0);
 CREATE TABLE node_pool (
   site TEXT NOT NULL,
   pool INTEGER NOT NULL,
@@ -264,7 +264,7 @@ CREATE TABLE queue_sample (
   my_held_back_cores INTEGER,
   PRIMARY KEY (site, time, partition)
 ) WITHOUT ROWID;
-INSERT INTO queue_sample VALUES('old',1798590600,'',300,2,0,0,0,0,0,1);
+INSERT INTO queue_sample VALUES('old',1798609552,'',300,2,0,0,0,0,0,1);
 CREATE TABLE spending_period (
   id INTEGER PRIMARY KEY,
   site TEXT NOT NULL,
@@ -292,7 +292,7 @@ CREATE TABLE gate_parent (
   needs_success INTEGER NOT NULL,
   PRIMARY KEY (gate, parent)
 ) WITHOUT ROWID;
-INSERT INTO gate_parent VALUES('c3a968f3e4e28e15.0',1,1);
+INSERT INTO gate_parent VALUES('0e18bb65bbf6e04e.0',1,1);
 CREATE TABLE due_gate (gate TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE bundle_folder (name TEXT NOT NULL, job INTEGER NOT NULL, PRIMARY KEY (name, job)) WITHOUT ROWID;
 CREATE TABLE script (id INTEGER PRIMARY KEY AUTOINCREMENT, fingerprint INTEGER NOT NULL, text TEXT NOT NULL);
@@ -309,7 +309,7 @@ CREATE TABLE obstacle (
   PRIMARY KEY (site, name)
 ) WITHOUT ROWID;
 CREATE TABLE last_sent (token TEXT);
-INSERT INTO last_sent VALUES('a7a1594a38a8d93b');
+INSERT INTO last_sent VALUES('df2573ce80241376');
 CREATE TABLE missed_sending (
   job INTEGER NOT NULL,
   submission INTEGER NOT NULL,

@@ -54,7 +54,7 @@ struct ResolvedRequest {
 
   /// For the rank key `start`: how many such jobs have to go to the same place, as the tasks of an array do.
   Count copies = 1;
-  /// Its options name nodes or a reservation, of which a snapshot says nothing.
+  /// It names nodes or a reservation, or has unlike parts, so a snapshot cannot tell when it would start.
   bool picks_nodes = false;
   /// rq may leave the choice among equal queues to the scheduler.
   bool may_be_listed = false;

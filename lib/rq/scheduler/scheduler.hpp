@@ -49,7 +49,8 @@ struct Traits {
   bool runs_interactive = false;
   /// A job can wait in several partitions, and starts in the first that has room.
   bool takes_partition_lists = false;
-  /// Globs for the elements of Directives::options that name nodes or a reservation.
+  /// Globs for the elements of Directives::options that name nodes, a reservation, or a resource that no
+  /// snapshot shows.
   Strings node_picking_options;
 };
 

@@ -15,15 +15,16 @@ namespace {
 
 // Commands that start together then wait for the first one's snapshot. Where the file system has no locks,
 // each takes its own.
-os::Descriptor wait_for_turn(const Site& site, const Path& file) {
-  std::error_code ignored;
-  std::filesystem::create_directories(file.parent_path(), ignored);
+os::Descriptor wait_for_turn(const Site& site, const Path& file) try {
+  os::make_folders(file.parent_path());
   os::Descriptor lock(open((file.string() + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   // The holder may have been stopped with Ctrl-Z.
   for (const os::Stopwatch waited; lock && waited.elapsed() < 10s; site.clock().sleep_for(5ms)) {
     if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
   }
   return lock;
+} catch (const Error&) {
+  return {};
 }
 
 // A cache that cannot be read is no reason to fail.

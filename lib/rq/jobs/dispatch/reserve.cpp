@@ -265,7 +265,7 @@ void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& reso
   const Placeholders told = size_as_told(resolved, placement.queue, placement.grant);
   Strings directives = told.fill_each(written);
   outgoing.size_to_send = size_to_send(profile, resolved, *placement.queue);
-  outgoing.fallback = placement.fallback;
+  outgoing.fallback = spec.interactive ? nullptr : placement.fallback;
   const std::size_t group = round_->builder.group_for(outgoing, directives);
   try {
     if (round_->builder.is_new(group)) profile_directives(site_.scheduler(), written, told);

@@ -19,10 +19,10 @@ bool ClusterView::names_nodes(const Strings& options) {
 }
 
 void ClusterView::note_options(ResolvedRequest& resolved, const Strings& options) {
-  resolved.picks_nodes =
-      names_nodes(options) || std::ranges::any_of(resolved.layers, [&](const Layer* layer) {
-        return names_nodes(layer->directives);
-      });
+  resolved.picks_nodes = resolved.has_unlike_parts() || names_nodes(options) ||
+                         std::ranges::any_of(resolved.layers, [&](const Layer* layer) {
+                           return names_nodes(layer->directives);
+                         });
 }
 
 bool ClusterView::has_choice(const Request& request, const Strings& options, Advisor* advisor) try {

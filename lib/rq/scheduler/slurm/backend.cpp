@@ -56,7 +56,8 @@ class Slurm : public Scheduler {
             .hold_directive = "--hold",
             .runs_interactive = true,
             .takes_partition_lists = true,
-            .node_picking_options = {"--nodelist*", "--nodefile*", "--reservation*", "-w*"}};
+            .node_picking_options = {"--nodelist*", "--nodefile*", "--reservation*", "-w*", "--gres=[!g]*",
+                                     "--gres=*,*"}};
   }
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }
