@@ -27,13 +27,17 @@ def bench_match_against_true(slurm):
 
 
 def bench_submit_against_sbatch(slurm):
-    slurm.write("job.sh", "#!/bin/sh\n#SBATCH --mem=200 -t 5 --hold\ntrue")
-    for kind in ("a profile", "no profile"):
+    """A held job is planned without a snapshot, so the last kind waits behind a job that fills the partition."""
+    for kind, hold in (("a profile", "--hold"), ("no profile", "--hold"), ("no profile, and a snapshot", "")):
+        if not hold:
+            slurm.run("sbatch", "--exclusive", "-N2", "--wrap", "sleep 600")
+        slurm.write("job.sh", f"#!/bin/sh\n#SBATCH --mem=200 -t 5 {hold}\ntrue")
         plain, ours = in_turns(slurm, [["sbatch", "job.sh"], [slurm.bin / "rq-submit", "job.sh"]], runs=200)
         size = once(slurm, "rq-submit", "job.sh").megabytes
         report(f"rq-submit with {kind}", f"{ours * 1000:.1f} ms and {size:.1f} MB, sbatch {plain * 1000:.1f} ms: "
                f"{ours / plain:.1f} times", "2.5 times, 20 MB", ours <= 2.5 * plain and size < 20)
         cancel_everything(slurm)
+        slurm.run("rq-watch", "--quiet")
         (slurm.home / ".config/rq/profile.toml").unlink(missing_ok=True)
 
 

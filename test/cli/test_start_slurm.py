@@ -127,7 +127,7 @@ def test_a_site_that_refuses_lists_gets_the_default_partition(user, other):
 def test_a_job_that_needs_what_no_snapshot_shows_is_not_sent_elsewhere(user, other):
     other.fill("a")
     assert user.match(*JOB)["queue"] == "b"
-    for option in ("--nodelist=c1", "--gres=nvme:1", "--reservation=course"):
+    for option in ("--nodelist=c1", "--gres=nvme:1", "--reservation=course", "--begin=now+600"):
         assert user.match(option, *JOB)["queue"] == "a"
 
 

@@ -78,7 +78,11 @@ void widen_to_list(Placement& placement, const Strings& partitions, const Profil
   if (kept.size() > 1) {
     widened.listed_partitions = join(kept, ",");
     widened.listed_queues = queues_using(profile, widened.listed_partitions);
-    if (widened.need) widened.need->partitions = kept;
+    if (widened.need) {
+      NodeNeed anywhere = *widened.need;
+      anywhere.partitions = kept;
+      widened.need = std::make_shared<NodeNeed>(std::move(anywhere));
+    }
   }
   if (book.room_for(widened.labels(request), widened.footprint) == Room::free) {
     placement = std::move(widened);

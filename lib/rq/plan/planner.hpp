@@ -1,6 +1,7 @@
 // The planner: a pure function of profile, request and commitments.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -36,8 +37,8 @@ struct Placement {
   /// Set if a snapshot took the job elsewhere than to this queue alone. The same call can go there instead,
   /// within all limits.
   const Queue* fallback = nullptr;
-  /// Only with a snapshot.
-  std::optional<NodeNeed> need;
+  /// Only with a snapshot. It is shared, since placements are moved about a lot.
+  std::shared_ptr<const NodeNeed> need;
 
   Labels labels(const Request& request) const {
     return {queue->name,

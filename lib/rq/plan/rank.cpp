@@ -142,7 +142,7 @@ class Contest {
     });
     if (fits_now(*left_.front().placement, book_, copies) == copies) return;
     keep_best("has a shorter line", [&](const Placement& each) {
-      return Score{static_cast<float>(book_.cluster->vacancies.line(each.need.value()))};
+      return Score{static_cast<float>(book_.cluster->vacancies.line(*each.need))};
     });
   }
 

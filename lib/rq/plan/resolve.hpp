@@ -54,8 +54,8 @@ struct ResolvedRequest {
 
   /// For the rank key `start`: how many such jobs have to go to the same place, as the tasks of an array do.
   Count copies = 1;
-  /// It names nodes or a reservation, or has unlike parts, so a snapshot cannot tell when it would start.
-  bool picks_nodes = false;
+  /// A snapshot cannot tell when it would start; see Traits::options_beyond_snapshot.
+  bool is_beyond_snapshot = false;
   /// rq may leave the choice among equal queues to the scheduler.
   bool may_be_listed = false;
 

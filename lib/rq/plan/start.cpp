@@ -91,19 +91,19 @@ bool ranks_by_start(const Profile& profile) {
 
 bool has_choice(const std::vector<Placement>& candidates, const Profile& profile,
                 const ResolvedRequest& resolved) {
-  return candidates.size() > 1 && ranks_by_start(profile) && !resolved.picks_nodes &&
+  return candidates.size() > 1 && ranks_by_start(profile) && !resolved.is_beyond_snapshot &&
          !has_own_list(*resolved.request) && std::ranges::any_of(candidates, [&](const Placement& other) {
            return !is_same_place(other, candidates.front());
          });
 }
 
-std::optional<NodeNeed> need_of(const Placement& placement, const ResolvedRequest& resolved,
-                                const LiveCluster& cluster) {
-  if (resolved.picks_nodes) return std::nullopt;
+std::shared_ptr<const NodeNeed> need_of(const Placement& placement, const ResolvedRequest& resolved,
+                                        const LiveCluster& cluster) {
+  if (resolved.is_beyond_snapshot) return nullptr;
   const Grant& asked = resolved.padded;
-  return cluster.need_in(*placement.queue, placement.grant,
-                         {.cores = asked.cores, .mem = asked.mem, .gpus = asked.gpus},
-                         resolved.request->features);
+  return std::make_shared<NodeNeed>(cluster.need_in(
+      *placement.queue, placement.grant, {.cores = asked.cores, .mem = asked.mem, .gpus = asked.gpus},
+      resolved.request->features));
 }
 
 std::optional<Count> fits_now(const Placement& placement, const LimitBook& book, Count most) {

@@ -13,9 +13,9 @@ bool ranks_by_start(const Profile& profile);
 bool has_choice(const std::vector<Placement>& candidates, const Profile& profile,
                 const ResolvedRequest& resolved);
 
-/// Nothing for a job of which the snapshot cannot tell.
-std::optional<NodeNeed> need_of(const Placement& placement, const ResolvedRequest& resolved,
-                                const LiveCluster& cluster);
+/// Null for a job of which the snapshot cannot tell.
+std::shared_ptr<const NodeNeed> need_of(const Placement& placement, const ResolvedRequest& resolved,
+                                        const LiveCluster& cluster);
 
 /// How many such jobs would start at once, up to `most`; nothing if that is unknown.
 std::optional<Count> fits_now(const Placement& placement, const LimitBook& book, Count most = max_count);

@@ -49,9 +49,9 @@ struct Traits {
   bool runs_interactive = false;
   /// A job can wait in several partitions, and starts in the first that has room.
   bool takes_partition_lists = false;
-  /// Globs for the elements of Directives::options that name nodes, a reservation, or a resource that no
-  /// snapshot shows.
-  Strings node_picking_options;
+  /// Globs for the elements of Directives::options that a snapshot cannot judge: those that name nodes, a
+  /// reservation or a rare resource, or keep a job from starting yet.
+  Strings options_beyond_snapshot;
 };
 
 /// One scheduler, for the current user. Queries throw UnreachableError rather than return what cannot be

@@ -1,5 +1,7 @@
-// A SharedSnapshot as JSON. The nodes are one flat list of numbers, since there may be thousands.
+// A SharedSnapshot as text: a line of JSON, and a line with the numbers of its kinds and nodes. Those may be
+// so many that reading them as JSON would take ten times as long as the plan.
 #include <algorithm>
+#include <charconv>
 
 #include <nlohmann/json.hpp>
 
@@ -14,9 +16,9 @@ constexpr Count snapshot_format = 1;
 class NumberList {
  public:
   NumberList() = default;
-  explicit NumberList(const nlohmann::json& list) : numbers(list.get<std::vector<Count>>()), next_(0) {}
+  explicit NumberList(std::string_view numbers) : unread_(numbers) {}
 
-  bool at_end() const { return next_ >= numbers.size(); }
+  bool at_end() const { return unread_->empty(); }
 
   void pass(SettledCluster::Node& node) {
     node.kind = pass(static_cast<Count>(node.kind), max_count);
@@ -36,12 +38,20 @@ class NumberList {
       *end = from_epoch(pass(to_epoch(*end), to_epoch(distant_future)));
   }
 
-  std::vector<Count> numbers;
+  std::string text;
+  bool is_damaged = false;
 
  private:
   Count pass(Count number, Count most) {
-    if (next_) return std::clamp<Count>(numbers.at((*next_)++), 0, most);
-    return numbers.emplace_back(number);
+    if (!unread_) {
+      text.append(std::to_string(number)).push_back(' ');
+      return number;
+    }
+    const char* const end = unread_->data() + unread_->size();
+    const auto [next, error] = std::from_chars(unread_->data(), end, number);
+    is_damaged = is_damaged || error != std::errc{} || next == end;
+    unread_ = is_damaged ? std::string_view{} : std::string_view(next + 1, end);
+    return std::clamp<Count>(number, 0, most);
   }
 
   void pass(NodeAmounts& amounts) {
@@ -51,7 +61,7 @@ class NumberList {
   }
 
   /// Empty while writing.
-  std::optional<std::size_t> next_;
+  std::optional<std::string_view> unread_;
 };
 
 }  // namespace
@@ -59,28 +69,29 @@ class NumberList {
 std::string encode(const SharedSnapshot& snapshot) {
   const SettledCluster& cluster = snapshot.cluster;
   nlohmann::json kinds = nlohmann::json::array();
+  NumberList numbers;
   for (SettledCluster::Kind kind : cluster.kinds) {
-    NumberList sizes;
-    sizes.pass(kind);
-    kinds.push_back(nlohmann::json::array(
-        {kind.node.partitions, kind.node.features, kind.node.gpu_types, kind.backlog, sizes.numbers}));
+    numbers.pass(kind);
+    kinds.push_back(
+        nlohmann::json::array({kind.node.partitions, kind.node.features, kind.node.gpu_types, kind.backlog}));
   }
-  NumberList nodes;
-  for (SettledCluster::Node node : cluster.nodes) nodes.pass(node);
-  return nlohmann::json{{"format", snapshot_format},
-                        {"taken_ms", snapshot.taken.count()},
-                        {"failure", snapshot.failure},
-                        {"last_submission", snapshot.last_submission},
-                        {"others_hidden", cluster.others_hidden},
-                        {"queues_are_sizes", cluster.queues_are_sizes},
-                        {"waiting", cluster.waiting_by_partition},
-                        {"kinds", kinds},
-                        {"nodes", nodes.numbers}}
-      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  for (SettledCluster::Node node : cluster.nodes) numbers.pass(node);
+  const nlohmann::json head{{"format", snapshot_format},
+                            {"taken_ms", snapshot.taken.count()},
+                            {"failure", snapshot.failure},
+                            {"last_submission", snapshot.last_submission},
+                            {"others_hidden", cluster.others_hidden},
+                            {"queues_are_sizes", cluster.queues_are_sizes},
+                            {"waiting", cluster.waiting_by_partition},
+                            {"kinds", kinds},
+                            {"nodes", cluster.nodes.size()}};
+  return head.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n" + numbers.text;
 }
 
 std::shared_ptr<const SharedSnapshot> decode_snapshot(const std::string& text) try {
-  const nlohmann::json json = nlohmann::json::parse(text, nullptr, false);
+  const auto [head, rest] = split_once(text, '\n');
+  NumberList numbers(rest);
+  const nlohmann::json json = nlohmann::json::parse(head, nullptr, false);
   if (!json.is_object() || json.at("format") != snapshot_format) return nullptr;
   auto snapshot = std::make_shared<SharedSnapshot>();
   SettledCluster& cluster = snapshot->cluster;
@@ -96,16 +107,14 @@ std::shared_ptr<const SharedSnapshot> decode_snapshot(const std::string& text) t
     entry.at(1).get_to(kind.node.features);
     entry.at(2).get_to(kind.node.gpu_types);
     entry.at(3).get_to(kind.backlog);
-    NumberList(entry.at(4)).pass(kind);
+    numbers.pass(kind);
   }
-  for (NumberList nodes(json.at("nodes")); !nodes.at_end();) {
-    nodes.pass(cluster.nodes.emplace_back());
+  while (!numbers.at_end()) {
+    numbers.pass(cluster.nodes.emplace_back());
     if (cluster.nodes.back().kind >= cluster.kinds.size()) return nullptr;
   }
-  return snapshot;
+  return numbers.is_damaged || json.at("nodes") != cluster.nodes.size() ? nullptr : snapshot;
 } catch (const nlohmann::json::exception&) {
-  return nullptr;
-} catch (const std::out_of_range&) {
   return nullptr;
 }
 

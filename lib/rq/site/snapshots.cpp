@@ -40,7 +40,7 @@ std::shared_ptr<const SharedSnapshot> read_snapshot(const Path& file) try {
 Path Snapshots::file_for(const Site& site) const {
   Fingerprint cluster = Fingerprint::of(site.history().path().string(), site.name(), site.backend().name);
   for (const std::string& name : site.backend().cluster_variables) cluster.add(os::variable(name.c_str()));
-  return folder_ / fmt::format("snapshot-{:016x}.json", cluster.value());
+  return folder_ / fmt::format("snapshot-{:016x}", cluster.value());
 }
 
 SharedSnapshot Snapshots::take_new(const Site& site) const {

@@ -169,7 +169,7 @@ TEST_CASE("a shared snapshot gives the same answers, and a damaged one none", "[
     CHECK((second.fits(need) == first.fits(need) && second.line(need) == first.line(need)));
   CHECK((first.fits(job_in("a", 2)) == 10 && first.fits(job_in("b", 2, 5h)) == 0));
   CHECK(decode_snapshot(text.substr(0, text.size() / 2)) == nullptr);
-  CHECK(decode_snapshot(replace_all(text, "\"nodes\":[", "\"nodes\":[9,")) == nullptr);
+  CHECK(decode_snapshot(text.substr(0, text.size() - 2)) == nullptr);
 }
 
 }  // namespace rq

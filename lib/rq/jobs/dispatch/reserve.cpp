@@ -46,7 +46,9 @@ void Reserver::look_ahead(const std::vector<OutgoingJob>& jobs) {
   const JobSpec* checked = nullptr;
   for (const OutgoingJob& outgoing : jobs) {
     const JobSpec& spec = outgoing.spec;
-    if (spec.lacks_input() || (checked != nullptr && checked->request == spec.request)) continue;
+    if (spec.lacks_input() || outgoing.job.wants_hold == true ||
+        (checked != nullptr && checked->request == spec.request))
+      continue;
     checked = &spec;
     if (view_.has_choice(spec.request, spec.directives, &advisor_)) return view_.look();
   }
@@ -144,6 +146,7 @@ Placement Reserver::place_job(OutgoingJob& outgoing, ResolvedRequest& resolved, 
     resolved = resolve(profile, spec.request, &advisor_);
     if (spec.defer && !options_.in_pass) round_->room.keep_room(site_, book_, priority_of(resolved));
     view_.note_options(resolved, spec.directives);
+    if (outgoing.job.wants_hold == true) resolved.is_beyond_snapshot = true;
     resolved.copies = outgoing.copies;
     resolved.may_be_listed = true;
     const OutgoingJob* const leader = spec.array_index ? round_->array_leader : nullptr;

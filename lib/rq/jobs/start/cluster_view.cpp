@@ -9,20 +9,20 @@
 
 namespace rq {
 
-bool ClusterView::names_nodes(const Strings& options) {
+bool ClusterView::has_unseen_need(const Strings& options) {
   if (options.empty()) return false;
   if (!traits_) traits_ = site_.scheduler().traits();
   return std::ranges::any_of(options, [&](const std::string& option) {
-    return std::ranges::any_of(traits_->node_picking_options,
+    return std::ranges::any_of(traits_->options_beyond_snapshot,
                                [&](const std::string& glob) { return glob_matches(glob, option); });
   });
 }
 
 void ClusterView::note_options(ResolvedRequest& resolved, const Strings& options) {
-  resolved.picks_nodes = resolved.has_unlike_parts() || names_nodes(options) ||
-                         std::ranges::any_of(resolved.layers, [&](const Layer* layer) {
-                           return names_nodes(layer->directives);
-                         });
+  resolved.is_beyond_snapshot = resolved.has_unlike_parts() || has_unseen_need(options) ||
+                                std::ranges::any_of(resolved.layers, [&](const Layer* layer) {
+                                  return has_unseen_need(layer->directives);
+                                });
 }
 
 bool ClusterView::has_choice(const Request& request, const Strings& options, Advisor* advisor) try {
@@ -47,7 +47,7 @@ void ClusterView::look() {
     try {
       const Directives read = profile_directives(site_.scheduler(), queue.directives);
       features_by_queue_[queue.name] = read.features;
-      if (names_nodes(read.options)) unseen_queues_.push_back(queue.name);
+      if (has_unseen_need(read.options)) unseen_queues_.push_back(queue.name);
     } catch (const Error&) {
       unseen_queues_.push_back(queue.name);
     }
@@ -66,7 +66,9 @@ void ClusterView::add_jobs_sent_since(LiveCluster& cluster) const {
   std::vector<std::pair<JobId, Count>> groups;
   for (Query rows = site_.ledger().query(
            "SELECT min(id), count(*) FROM job INDEXED BY job_of_submission WHERE submission > ? AND site = ?"
-           " AND state IN ('submitting', 'pending', 'running') GROUP BY submission",
+           " AND state IN ('submitting', 'pending', 'running')"
+           " GROUP BY queue, partition, total_cores, total_gpus, total_mem_bytes, nodes, expected_time_s, "
+           "exclusive ORDER BY 1",
            snapshot_->last_submission, site_.name());
        rows.next();) {
     auto& [first, jobs] = groups.emplace_back();

@@ -15,7 +15,7 @@ class ClusterView {
  public:
   explicit ClusterView(const Site& site) : site_(site) {}
 
-  /// Tells the planner if the job's own options, or its classes', name nodes.
+  /// Tells the planner if the job's own options, or its classes', are beyond a snapshot.
   void note_options(ResolvedRequest& resolved, const Strings& options);
 
   /// Whether a snapshot could change where this job goes, or what is said of that. A job with a mistake has
@@ -32,7 +32,7 @@ class ClusterView {
   void enter_into(LimitBook& book) const;
 
  private:
-  bool names_nodes(const Strings& options);
+  bool has_unseen_need(const Strings& options);
   void add_jobs_sent_since(LiveCluster& cluster) const;
 
   const Site& site_;

@@ -74,7 +74,7 @@ void move_waiting_jobs(const Site& site, const std::string& profile_file, const 
       const auto sooner = place_sooner(site, *job, resolved, *book);
       if (!sooner) break;
       book->commit_move(labels, sooner->queue->name, amounts_of(sooner->footprint));
-      book->cluster->vacancies.add({sooner->need.value()});
+      book->cluster->vacancies.add({*sooner->need});
       moving.ids.push_back(id);
     }
   }

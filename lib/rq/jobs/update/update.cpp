@@ -167,7 +167,7 @@ class Updater {
       view_.note_options(resolved, spec.directives);
       if (auto sooner = place_sooner(site_, before, resolved, book)) {
         placement = std::move(*sooner);
-        book.cluster->vacancies.add({placement.need.value()});
+        book.cluster->vacancies.add({*placement.need});
       }
     } catch (const InputError& error) {
       placement.reasons = {error.what()};

@@ -38,7 +38,8 @@ class GridEngine final : public Scheduler {
             .updates_directives = true,
             .after_job_directive = "-hold_jid {}",
             .hold_directive = "-h",
-            .node_picking_options = {"-ar *", "*hostname=*", "-l h=*", "*,h=*", "*q *@*"}};
+            .options_beyond_snapshot = {"-ar *", "*hostname=*", "-l h=*", "*,h=*", "*q *@*", "-h",
+                                        "-hold_jid*", "-a *"}};
   }
 
   bool forgets_jobs() override {

@@ -87,7 +87,7 @@ class LsfCluster final : public Scheduler {
                               R"sh(exec blaunch -z "$(printf '%s %.0s' $LSB_MCPU_HOSTS)" "$@")sh", "blaunch"},
         .after_job_directive = "-w 'ended({})'",
         .hold_directive = "-H",
-        .node_picking_options = {"-m *", "-U *"}};
+        .options_beyond_snapshot = {"-m *", "-U *", "-H", "-w *", "-b *"}};
   }
 
   bool forgets_jobs() override { return true; }

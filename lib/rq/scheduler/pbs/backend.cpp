@@ -29,7 +29,7 @@ class PbsServer final : public Server {
             .node_variables = {"PBS_*", "*_VISIBLE_DEVICES"},
             .after_job_directive = "-W depend=afterany:{}",
             .hold_directive = "-h",
-            .node_picking_options = {"*:host=*", "*=host=*", "*vnode=*"}};
+            .options_beyond_snapshot = {"*:host=*", "*=host=*", "*vnode=*", "-h", "*depend=*", "-a *"}};
   }
 
   /// A routing queue gives an id even to a job that none of its destinations takes, and then discards it.

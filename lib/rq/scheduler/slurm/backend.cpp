@@ -56,8 +56,8 @@ class Slurm : public Scheduler {
             .hold_directive = "--hold",
             .runs_interactive = true,
             .takes_partition_lists = true,
-            .node_picking_options = {"--nodelist*", "--nodefile*", "--reservation*", "-w*", "--gres=[!g]*",
-                                     "--gres=*,*"}};
+            .options_beyond_snapshot = {"--nodelist*", "--nodefile*", "--reservation*", "-w*", "--gres=[!g]*",
+                                        "--gres=*,*", "--hold", "--dependency*", "--begin*"}};
   }
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }

@@ -26,7 +26,8 @@ class TorqueServer final : public pbs::Server {
             .launcher_is_bare = true,
             .node_variables = {"PBS_*", "*_VISIBLE_DEVICES"},
             .after_job_directive = "-W depend=afterany:{}",
-            .hold_directive = "-h"};
+            .hold_directive = "-h",
+            .options_beyond_snapshot = {"*advres=*", "-h", "*depend=*", "-a *"}};
   }
 
   /// Finished jobs stay for minutes at most sites, and a queue can shorten what the server says.
