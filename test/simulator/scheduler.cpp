@@ -175,9 +175,10 @@ Status SimulatedScheduler::observe(const StatusQuery& query) {
 }
 
 ClusterSnapshot SimulatedScheduler::snapshot() {
-  begin_query();
-  --calls;
+  step();
   ++snapshots;
+  hooks.on_call();
+  if (conditions.down) throw UnreachableError("the controller does not answer");
   ClusterSnapshot seen;
   std::map<std::string, Count> busy_cores = conditions.partitions;
   for (const Task& task : tasks) {
