@@ -54,7 +54,7 @@ std::vector<Burst> own_stream(std::uint64_t seed) {
   std::vector<Burst> stream;
   std::size_t number = 0;
   for (Instant now = distant_past + one_day; now < distant_past + simulated_time;
-       now += Seconds{dice.between(60, 8 * 3600)}) {
+       now += Seconds{dice.between(60, Seconds{8h}.count())}) {
     const Seconds run{std::lround(300 * std::pow(96, static_cast<double>(dice.between(0, 1000)) / 1000))};
     LoggedJob job{now, run, run * dice.between(12, 30) / 10, dice.pick<Count>({1, 2, 4, 8, 16, 32})};
     Burst& burst = stream.emplace_back();

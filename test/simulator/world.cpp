@@ -208,6 +208,7 @@ std::vector<OutgoingJob> World::again(const std::vector<JobId>& ids, const Updat
     promises().again.insert(id);
     promises().cancelled.erase(id);
     promises().held.erase(id);
+    released_.insert(id);
   }
   std::vector<OutgoingJob> results;
   run([&](const Site& site) { results = run_again(site, {.ids = ids}, change); });

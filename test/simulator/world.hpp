@@ -92,7 +92,7 @@ class World {
   std::map<std::string, std::shared_ptr<const Profile>> profiles_;
   std::optional<Checker> checker_;
   std::set<JobId> on_the_way_;
-  /// Jobs that the user has tried to release, perhaps while they were being submitted.
+  /// Jobs that the user has tried to release or run again, perhaps while they were being submitted.
   std::set<JobId> released_;
 };
 

@@ -1,7 +1,6 @@
 // A SharedSnapshot as text: a line of JSON, and a line with the numbers of its kinds and nodes. Those may be
 // so many that reading them as JSON would take ten times as long as the plan.
 #include <algorithm>
-#include <charconv>
 
 #include <nlohmann/json.hpp>
 
@@ -47,11 +46,11 @@ class NumberList {
       text.append(std::to_string(number)).push_back(' ');
       return number;
     }
-    const char* const end = unread_->data() + unread_->size();
-    const auto [next, error] = std::from_chars(unread_->data(), end, number);
-    is_damaged = is_damaged || error != std::errc{} || next == end;
-    unread_ = is_damaged ? std::string_view{} : std::string_view(next + 1, end);
-    return std::clamp<Count>(number, 0, most);
+    const std::size_t length = unread_->find(' ');
+    const auto read = to_integer(unread_->substr(0, length));
+    is_damaged = is_damaged || !read || length == std::string_view::npos;
+    unread_ = is_damaged ? std::string_view{} : unread_->substr(length + 1);
+    return std::clamp<Count>(read.value_or(0), 0, most);
   }
 
   void pass(NodeAmounts& amounts) {

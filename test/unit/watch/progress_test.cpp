@@ -26,7 +26,7 @@ TEST_CASE("progress is about a class's latest run, and its time left is near the
   make_passes(world, 25);
   const ClassProgress halfway = progress_in(world).at(0);
   CHECK((halfway.name == "trim" && halfway.total() == 80 && halfway.failed == 1));
-  CHECK_THAT(describe(halfway), mentions(" of 80 done, 1 failed, about 30 min left"));
+  CHECK_THAT(describe(halfway), test::mentions(" of 80 done, 1 failed, about 30 min left"));
   const Instant promised = world.clock().now() + halfway.time_left.value();
   while (!live_jobs(world.ledger(), {}).empty()) make_passes(world, 1);
   CHECK(std::chrono::abs(world.clock().now() - promised) < 7min);

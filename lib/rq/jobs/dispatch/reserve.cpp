@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "rq/jobs/endings.hpp"
 #include "rq/jobs/update/directives.hpp"
 #include "rq/ledger/history.hpp"

@@ -1,5 +1,6 @@
 #include "rq/jobs/update/moves.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include <fmt/format.h>

@@ -1,5 +1,7 @@
 #include "rq/jobs/why/why.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "rq/jobs/why/outlook.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/os/clock.hpp"
 #include "rq/os/foreground.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/commands.hpp"
