@@ -94,7 +94,7 @@ def test_a_job_that_would_run_into_a_maintenance_is_told_the_time_that_fits(user
 
 
 def test_terms_and_directives_change_in_place_and_what_cannot_is_named(user):
-    job = user.submit("--hold", "--time", "10m", "--", "true")
+    job = user.submit("--begin=now+3600", "--time", "10m", "--", "true")
     assert user.submit_all("--update", job, "--account", "other", "--qos", "narrow", "--nice=7", "-t", 20) == [job]
     held = [held_by_slurm(user, job, field) for field in ("Account", "QOS", "Nice", "TimeLimit")]
     assert held == ["other", "narrow", "7", "00:20:00"] and user.job(job)["account"] == "other"
@@ -106,6 +106,17 @@ def test_terms_and_directives_change_in_place_and_what_cannot_is_named(user):
     assert held_by_slurm(user, job, "StartTime") == "2036-01-01T17:00:00"
 
 
+def test_an_update_never_releases_a_held_job(user):
+    """The plain job shows what Slurm's own command does."""
+    plain = user.run("sbatch", "--parsable", "--hold", "--begin=now+3600", "--wrap", "true").stdout.strip()
+    user.run("scontrol", "update", f"JobId={plain}", "Nice=7")
+    assert "Priority=0 " not in user.run("scontrol", "show", "job", plain).stdout
+    job = user.submit("--hold", "--time", "10m", "--", "true")
+    assert "release the job first" in user.run("rq-submit", "--update", job, "--nice=7", status=5).stderr
+    user.run("rq-submit", "--update", job, "--account", "other", "--qos", "narrow", "-t", 20)
+    assert held_by_slurm(user, job, "Priority") == "0"
+
+
 def test_a_class_stays_stale_until_slurm_has_its_account_and_directives(user):
     def edit(keys):
         user.profile(PROFILE, f"[class.x]\n{keys}")
@@ -113,7 +124,7 @@ def test_a_class_stays_stale_until_slurm_has_its_account_and_directives(user):
         return status, user.watch("queue")["normal"]["stale"]
 
     user.profile(PROFILE, "[class.x]\ndirectives = ['--exclude=c2']")
-    job = user.submit("--hold", "--class", "x", "--", "true")
+    job = user.submit("--begin=now+3600", "--class", "x", "--", "true")
     assert edit("account = 'other'\ndirectives = ['--nice=5']") == (0, 0)
     assert [held_by_slurm(user, job, field) for field in ("Account", "Nice", "ExcNodeList")] == ["other", "5", "(null)"]
     assert edit("account = 'other'\ndirectives = ['--nice=5', '--signal=USR1@60']") == (5, 1)

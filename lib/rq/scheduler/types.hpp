@@ -250,6 +250,8 @@ struct Change {
   bool directives_follow_size = false;
   /// Options that have been added to `directives` or have left it, and that Scheduler::can_edit() allows.
   Strings edited;
+  /// The jobs are on hold, and must stay so.
+  bool is_held = false;
 
   bool operator==(const Change&) const = default;
 };

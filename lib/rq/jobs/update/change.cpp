@@ -46,7 +46,8 @@ Change change_between(const Site& site, const Job& before, const Job& after, con
           .qos = after.qos != before.qos ? after.qos : "",
           .directives = concat(profile_directives(site.scheduler(), written, told).options, spec.directives),
           .sent = size_to_send(profile, resolved, queue),
-          .directives_follow_size = told.fill_each(written) != written};
+          .directives_follow_size = told.fill_each(written) != written,
+          .is_held = before.state == State::held};
 }
 
 std::string directive_fault(const Site& site, const Job& before, const Job& after,

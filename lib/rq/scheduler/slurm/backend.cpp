@@ -120,6 +120,7 @@ class Slurm : public Scheduler {
   std::string update(std::span<const JobRef> jobs, const Change& change) override {
     const Strings fields = update_fields(change, memory_style());
     if (fields.empty()) return "";
+    if (change.is_held) check_hold_survives(fields);
     return control_waiting(
         jobs, [&](const std::string& ids) { return concat({"scontrol", "update", "JobId=" + ids}, fields); });
   }
@@ -202,6 +203,15 @@ class Slurm : public Scheduler {
       if (!said.empty() || !result.ok()) complaints.push_back(said.empty() ? result.describe() : said);
     }
     return join(complaints, "\n");
+  }
+
+  // Under priority/basic, a new nice value gives a held job a priority again, and it starts.
+  void check_hold_survives(const Strings& fields) const {
+    if (std::ranges::none_of(fields, [](const std::string& field) { return field.starts_with("Nice="); }))
+      return;
+    if (read_config(commands_.output({"scontrol", "show", "config"}))["PriorityType"] == "priority/basic")
+      throw UnsupportedError(
+          "this Slurm would release a held job if its --nice changed; release the job first");
   }
 
   // srun talks only to the user, so the job's id is found by its token.
