@@ -106,13 +106,15 @@ def test_terms_and_directives_change_in_place_and_what_cannot_is_named(user):
     assert held_by_slurm(user, job, "StartTime") == "2036-01-01T17:00:00"
 
 
-def test_an_update_never_releases_a_held_job(user):
+def test_an_update_never_releases_a_held_job(user, cluster):
     """The plain job shows what Slurm's own command does."""
     plain = user.run("sbatch", "--parsable", "--hold", "--begin=now+3600", "--wrap", "true").stdout.strip()
     user.run("scontrol", "update", f"JobId={plain}", "Nice=7")
-    assert "Priority=0 " not in user.run("scontrol", "show", "job", plain).stdout
+    releases = "Priority=0 " not in user.run("scontrol", "show", "job", plain).stdout
+    assert releases == (cluster.version < (24, 11))
     job = user.submit("--hold", "--time", "10m", "--", "true")
-    assert "release the job first" in user.run("rq-submit", "--update", job, "--nice=7", status=5).stderr
+    niced = user.run("rq-submit", "--update", job, "--nice=7", status=5 if releases else 0)
+    assert ("release the job first" in niced.stderr) == releases
     user.run("rq-submit", "--update", job, "--account", "other", "--qos", "narrow", "-t", 20)
     assert held_by_slurm(user, job, "Priority") == "0"
 

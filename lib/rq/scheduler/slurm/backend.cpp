@@ -205,11 +205,12 @@ class Slurm : public Scheduler {
     return join(complaints, "\n");
   }
 
-  // Under priority/basic, a new nice value gives a held job a priority again, and it starts.
+  // Under priority/basic, a new nice value releases a held job in Slurm 22.05, and no longer does in 24.11.
   void check_hold_survives(const Strings& fields) const {
     if (std::ranges::none_of(fields, [](const std::string& field) { return field.starts_with("Nice="); }))
       return;
-    if (read_config(commands_.output({"scontrol", "show", "config"}))["PriorityType"] == "priority/basic")
+    const Settings config = read_config(commands_.output({"scontrol", "show", "config"}));
+    if (config["PriorityType"] == "priority/basic" && config["SLURM_VERSION"] < "24.11")
       throw UnsupportedError(
           "this Slurm would release a held job if its --nice changed; release the job first");
   }
