@@ -30,6 +30,14 @@ std::optional<QueuesByName> discovered_from(const std::string& command, const st
 
 }  // namespace
 
+TEST_CASE("Slurm's releases compare by year and month, and an unknown one is not new") {
+  const auto is_24_11 = [](const std::string& version) {
+    return is_release_at_least(read_config("SLURM_VERSION = " + version), 24, 11);
+  };
+  for (const char* version : {"24.11.0", "24.11.5", "25.05.1"}) CHECK(is_24_11(version));
+  for (const char* version : {"24.05.8", "23.11.4", "2.6.9", ""}) CHECK_FALSE(is_24_11(version));
+}
+
 TEST_CASE("a real site's partitions give queues without any other source", "[slurm]") {
   const auto queues = discovered_from("scontrol", "scontrol-partitions-owens.txt");
   if (!queues) return;

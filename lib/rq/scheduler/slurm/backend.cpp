@@ -210,7 +210,7 @@ class Slurm : public Scheduler {
     if (std::ranges::none_of(fields, [](const std::string& field) { return field.starts_with("Nice="); }))
       return;
     const Settings config = read_config(commands_.output({"scontrol", "show", "config"}));
-    if (config["PriorityType"] == "priority/basic" && config["SLURM_VERSION"] < "24.11")
+    if (config["PriorityType"] == "priority/basic" && !is_release_at_least(config, 24, 11))
       throw UnsupportedError(
           "this Slurm would release a held job if its --nice changed; release the job first");
   }

@@ -41,7 +41,7 @@ std::string why_closed(const Settings& partition, const Inventory& inventory) {
 
 // Since 23.02, a partition's lists of accounts take in their subaccounts.
 bool lists_include_subaccounts(const Inventory& inventory) {
-  return to_integer(split_once(inventory.config["SLURM_VERSION"], '.').first) >= 23;
+  return is_release_at_least(inventory.config, 23, 2);
 }
 
 Strings usable_qos(const Association& association, const Settings& partition, const Inventory& inventory) {

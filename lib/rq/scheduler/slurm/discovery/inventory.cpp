@@ -114,6 +114,12 @@ Settings read_config(std::string_view output) {
   return config;
 }
 
+bool is_release_at_least(const Settings& config, int year, int month) {
+  const auto [its_year, rest] = split_once(config["SLURM_VERSION"], '.');
+  return to_integer(its_year) == year ? to_integer(split_once(rest, '.').first) >= month
+                                      : to_integer(its_year) > year;
+}
+
 std::vector<Settings> read_partitions(std::string_view output) {
   return setting_lines(output, "PartitionName");
 }
