@@ -7,13 +7,13 @@
 #include "rq/jobs/cancel.hpp"
 #include "rq/jobs/commitments.hpp"
 #include "rq/jobs/dispatch/outgoing.hpp"
-#include "rq/jobs/reconcile.hpp"
 #include "rq/jobs/setting_publisher.hpp"
 #include "rq/jobs/start/cluster_view.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/jobs/update/change.hpp"
 #include "rq/jobs/update/directives.hpp"
 #include "rq/jobs/update/placement.hpp"
+#include "rq/jobs/update/sending.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
@@ -22,7 +22,6 @@
 #include "rq/plan/open_choices.hpp"
 #include "rq/plan/shape.hpp"
 #include "rq/plan/start.hpp"
-#include "rq/scheduler/common/identity.hpp"
 #include "rq/site/check.hpp"
 #include "rq/site/profile_sites.hpp"
 #include "rq/sizing/advisor.hpp"
@@ -31,8 +30,6 @@ namespace rq {
 namespace {
 
 using UpdateKind = UpdateOutcome::Kind;
-
-constexpr const char* not_listed = "the scheduler no longer lists it";
 
 // A job that another tool submitted asked for what it has.
 JobSpec spec_of(const Job& job) {
@@ -95,28 +92,19 @@ class Updater {
       }
     });
     // A job that starts in between must not be told of more than it has.
-    for (const Pending& pending : pending_) {
+    for (const PendingChange& pending : pending_) {
       const UpdateOutcome& outcome = outcomes_[pending.outcome];
       if (outcome.after.grant->mem < outcome.before.grant->mem)
         publisher_.add(outcome.after, pending.setting);
     }
     publisher_.publish();
-    if (!pending_.empty()) change_and_read_back();
+    if (!pending_.empty()) send_and_read_back(site_, now_, pending_, outcomes_);
     if (const auto& snapshots = site_.parts().snapshots; snapshots && !pending_.empty())
       snapshots->forget(site_);
     return std::move(outcomes_);
   }
 
  private:
-  struct Pending {
-    std::size_t outcome = 0;
-    JobSetting setting;
-    Change change;
-    JobRef ref;
-    /// What the scheduler said against the call that it was in.
-    std::string complaint;
-  };
-
   bool any_could_move(const Selector& selector) {
     if (!ranks_by_start(profile_)) return false;
     return std::ranges::any_of(live_jobs(ledger_, selector), [&](const Job& job) {
@@ -135,7 +123,7 @@ class Updater {
     }
     if (unlisted_.contains(before.id)) {
       outcome.kind = UpdateKind::unknown;
-      outcome.reasons = {not_listed};
+      outcome.reasons = {UpdateOutcome::not_listed};
       return;
     }
     JobSpec spec;
@@ -296,122 +284,6 @@ class Updater {
                         ref_of(before, submission ? &*submission : nullptr)});
   }
 
-  // Jobs with the same change share one call.
-  void send_changes() {
-    std::vector<std::vector<Pending*>> calls;
-    for (Pending& pending : pending_) {
-      const auto found = std::ranges::find_if(
-          calls, [&](const auto& call) { return call.front()->change == pending.change; });
-      (found != calls.end() ? *found : calls.emplace_back()).push_back(&pending);
-    }
-    for (const std::vector<Pending*>& call : calls) {
-      std::vector<JobRef> jobs;
-      jobs.reserve(call.size());
-      for (const Pending* pending : call) jobs.push_back(pending->ref);
-      std::string complaint;
-      try {
-        complaint = site_.scheduler().update(jobs, call.front()->change);
-      } catch (const UnsupportedError& error) {
-        complaint = error.what();
-      }
-      for (Pending* pending : call) pending->complaint = split_once(trim(complaint), '\n').first;
-    }
-  }
-
-  void change_and_read_back() {
-    StatusQuery query;
-    for (const Pending& pending : pending_) query.jobs.push_back(pending.ref);
-    Status status;
-    try {
-      send_changes();
-      status = site_.scheduler().observe(query);
-    } catch (const UnreachableError& error) {
-      for (Pending& pending : pending_) pending.complaint = error.what();
-    }
-    const auto sightings = match_observations(query.jobs, status);
-    std::vector<JobId> not_as_asked;
-    ledger_.transact([&] {
-      for (std::size_t at = 0; at < pending_.size(); ++at) {
-        UpdateOutcome& outcome = outcomes_[pending_[at].outcome];
-        settle(outcome, pending_[at].change, sightings[at], pending_[at].complaint);
-        if (outcome.kind == UpdateKind::changed) {
-          publisher_.add(outcome.after, pending_[at].setting);
-        } else {
-          not_as_asked.push_back(outcome.after.id);
-        }
-      }
-      publisher_.publish();
-    });
-    publish_current_settings(site_, not_as_asked);
-  }
-
-  void settle(UpdateOutcome& outcome, const Change& change, const Observation* seen,
-              const std::string& complaint) {
-    const Job wanted = outcome.after;
-    Job& job = outcome.after = existing_job(ledger_, wanted.id);
-    if (seen == nullptr) {
-      outcome.kind = UpdateKind::unknown;
-      outcome.reasons = {complaint.empty() ? not_listed : complaint};
-      job.update_deadline = now_ - 1s;
-    } else if (holds(*seen, wanted, outcome.before, change, complaint.empty())) {
-      job.requested = wanted.requested;
-      job.origins = wanted.origins;
-      job.grant = wanted.grant;
-      job.footprint = wanted.footprint;
-      job.queue = wanted.queue;
-      job.partition = wanted.partition;
-      job.account = wanted.account;
-      job.qos = wanted.qos;
-      job.revision = wanted.revision;
-      job.profile = wanted.profile;
-      job.encoded_spec = wanted.encoded_spec;
-      job.priority = wanted.priority;
-      job.sent_directives = wanted.sent_directives;
-      // The planned footprint stands: the grant alone cannot tell that of unlike parts.
-      job.update_deadline.reset();
-      take_held_size(job, *seen, profile_);
-    } else {
-      const bool started = !is_waiting(seen->state);
-      outcome.kind = started ? UpdateKind::left_alone : UpdateKind::refused;
-      if (!started)
-        outcome.reasons = {complaint.empty() ? "the scheduler took the request and did not apply it"
-                                             : complaint};
-      take_held_size(job, *seen, profile_);
-    }
-    if (outcome.kind != UpdateKind::changed) outcome.edited.clear();
-    if (outcome.kind == UpdateKind::changed || job.grant != outcome.before.grant ||
-        job.queue != outcome.before.queue)
-      add_change(ledger_, job.id, now_, describe_change(outcome));
-    save_job(ledger_, job);
-  }
-
-  // Only what was to change is compared: the scheduler may well add cores for more memory.
-  bool holds(const Observation& seen, const Job& wanted, const Job& before, const Change& change,
-             bool no_complaint) const {
-    const Grant& to = *wanted.grant;
-    const Grant& from = *before.grant;
-    const auto agrees = [&](const auto& held, const auto& now, const auto& was, auto slack) {
-      if (now == was) return true;
-      const auto target = std::optional{now};
-      return !held || !target ? no_complaint : *held >= *target && *held <= *target + slack;
-    };
-    const Queue* const queue = profile_.find_queue(wanted.queue);
-    const bool per_node = !to.layout.free_nodes && !to.exclusive && (queue == nullptr || !queue->whole_node);
-    // No listing shows a QOS or a directive, so the scheduler's silence has to do.
-    if (!no_complaint && (!change.qos.empty() || !change.edited.empty())) return false;
-    if (!change.account.empty() &&
-        (seen.account.empty() ? !no_complaint : !equal_ignoring_case(seen.account, change.account)))
-      return false;
-    return (wanted.partition == before.partition || wanted.partition.empty() ||
-            seen.partition == wanted.partition || (no_complaint && site_.scheduler().traits().routes_jobs)) &&
-           agrees(seen.held.time, to.time, from.time, 59s) &&
-           (!per_node ? no_complaint
-                      : agrees(seen.held.mem, to.mem, from.mem, MiB * to.cores) &&
-                            agrees(seen.held.cores, to.cores, from.cores, 0) &&
-                            agrees(seen.held.gpus, change.to.gpus, change.from.gpus, 0) &&
-                            agrees(seen.held.nodes, to.nodes, from.nodes, 0));
-  }
-
   const Site& site_;
   Ledger& ledger_;
   const Profile& profile_;
@@ -422,7 +294,7 @@ class Updater {
   ClusterView view_;
   Instant now_;
   std::vector<UpdateOutcome> outcomes_;
-  std::vector<Pending> pending_;
+  std::vector<PendingChange> pending_;
 };
 
 }  // namespace
@@ -449,33 +321,6 @@ std::vector<UpdateOutcome> update_by_profile(const Site& site, const Selector& s
   }
   std::ranges::sort(outcomes, {}, [](const UpdateOutcome& outcome) { return outcome.before.id; });
   return outcomes;
-}
-
-Exit UpdateOutcome::exit_status() const {
-  switch (kind) {
-    case Kind::full: return Exit::full;
-    case Kind::no_fit: return Exit::no_fit;
-    case Kind::refused: return Exit::refused;
-    case Kind::unknown: return Exit::unreachable;
-    default: return impossible.empty() ? Exit::done : Exit::refused;
-  }
-}
-
-std::string describe_change(const UpdateOutcome& outcome) {
-  const Job& before = outcome.before;
-  const Job& after = outcome.after;
-  const auto state = [](const Job& job) {
-    return job.grant ? fmt::format("queue {}, {}", job.queue, describe(*job.grant))
-                     : std::string("not placed");
-  };
-  Strings parts;
-  if (before.priority != after.priority) parts.push_back(fmt::format("priority {}", after.priority));
-  if (before.account != after.account) parts.push_back("account " + after.account);
-  if (before.qos != after.qos) parts.push_back("QOS " + after.qos);
-  if (!outcome.edited.empty()) parts.push_back("directives " + join(outcome.edited, " "));
-  if (parts.empty() || state(before) != state(after))
-    parts.insert(parts.begin(), state(before) + " -> " + state(after));
-  return join(parts, ", ");
 }
 
 std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selector,
