@@ -1,6 +1,6 @@
 // Each back end's parsers, reached through the interface that the rest of rq uses.
 #include "rq/input/text_reader.hpp"
-#include "rq/plan/vacancies.hpp"
+#include "rq/plan/start/vacancies.hpp"
 #include "rq/profile/toml_text.hpp"
 #include "rq/scheduler/registry.hpp"
 #include "rq/site/snapshots.hpp"

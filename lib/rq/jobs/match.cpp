@@ -6,8 +6,8 @@
 #include "rq/jobs/directives.hpp"
 #include "rq/jobs/rows/batch.hpp"
 #include "rq/jobs/start/cluster_view.hpp"
-#include "rq/plan/start.hpp"
-#include "rq/plan/start_advice.hpp"
+#include "rq/plan/start/start.hpp"
+#include "rq/plan/start/start_advice.hpp"
 #include "rq/sizing/advisor.hpp"
 
 namespace rq {

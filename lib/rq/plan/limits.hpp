@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "rq/model/footprint.hpp"
-#include "rq/plan/live_cluster.hpp"
 #include "rq/plan/resolve.hpp"
+#include "rq/plan/start/live_cluster.hpp"
 #include "rq/profile/profile.hpp"
 
 namespace rq {

@@ -6,7 +6,7 @@
 
 #include "rq/plan/rank.hpp"
 #include "rq/plan/shape.hpp"
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 
 namespace rq {
 namespace {

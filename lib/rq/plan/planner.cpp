@@ -11,7 +11,7 @@
 #include "rq/plan/rank.hpp"
 #include "rq/plan/shape.hpp"
 #include "rq/plan/smallest_change.hpp"
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 
 namespace rq {
 namespace {

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "rq/plan/queue_load.hpp"
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 
 namespace rq {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "rq/os/files.hpp"
-#include "rq/plan/vacancies.hpp"
+#include "rq/plan/start/vacancies.hpp"
 
 namespace rq {
 

@@ -1,6 +1,6 @@
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 
-#include "rq/plan/start_advice.hpp"
+#include "rq/plan/start/start_advice.hpp"
 #include "rq/site/snapshots.hpp"
 #include "support/test.hpp"
 

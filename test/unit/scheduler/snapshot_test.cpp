@@ -2,7 +2,7 @@
 #include "rq/scheduler/pbs/snapshot.hpp"
 
 #include "pbs/captures.hpp"
-#include "rq/plan/vacancies.hpp"
+#include "rq/plan/start/vacancies.hpp"
 #include "rq/scheduler/lsf/cluster.hpp"
 #include "rq/scheduler/lsf/jobs.hpp"
 #include "rq/scheduler/slurm/status/snapshot.hpp"

@@ -4,7 +4,7 @@
 
 #include "rq/base/match.hpp"
 #include "rq/ledger/jobs.hpp"
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 #include "rq/site/check.hpp"
 
 namespace rq {

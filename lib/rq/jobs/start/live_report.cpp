@@ -1,6 +1,6 @@
 #include "rq/jobs/start/live_report.hpp"
 
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 
 namespace rq {
 namespace {

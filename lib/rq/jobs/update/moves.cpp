@@ -12,7 +12,7 @@
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/selection.hpp"
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 #include "rq/sizing/advisor.hpp"
 
 namespace rq {

@@ -4,7 +4,7 @@
 
 #include "rq/plan/fit.hpp"
 #include "rq/plan/shape.hpp"
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 
 namespace rq {
 

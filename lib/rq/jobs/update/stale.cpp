@@ -4,7 +4,7 @@
 #include "rq/jobs/update/update.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/plan/resolve.hpp"
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 #include "rq/site/profile_sites.hpp"
 
 namespace rq {

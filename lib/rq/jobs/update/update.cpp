@@ -21,7 +21,7 @@
 #include "rq/plan/fit.hpp"
 #include "rq/plan/open_choices.hpp"
 #include "rq/plan/shape.hpp"
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 #include "rq/site/check.hpp"
 #include "rq/site/profile_sites.hpp"
 #include "rq/sizing/advisor.hpp"

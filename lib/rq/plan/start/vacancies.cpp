@@ -1,4 +1,4 @@
-#include "rq/plan/vacancies.hpp"
+#include "rq/plan/start/vacancies.hpp"
 
 #include <algorithm>
 #include <limits>

@@ -1,4 +1,4 @@
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 
 #include <algorithm>
 

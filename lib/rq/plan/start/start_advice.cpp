@@ -1,4 +1,4 @@
-#include "rq/plan/start_advice.hpp"
+#include "rq/plan/start/start_advice.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
-#include "rq/plan/start.hpp"
+#include "rq/plan/start/start.hpp"
 
 namespace rq {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "rq/plan/vacancies.hpp"
+#include "rq/plan/start/vacancies.hpp"
 #include "rq/profile/site.hpp"
 
 namespace rq {

@@ -1,4 +1,4 @@
-#include "rq/plan/live_cluster.hpp"
+#include "rq/plan/start/live_cluster.hpp"
 
 #include <algorithm>
 
