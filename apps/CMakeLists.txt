@@ -12,3 +12,11 @@ foreach(command match submit usage watch)
   target_link_libraries(rq-${command} PRIVATE rq-cli)
   install(TARGETS rq-${command} DESTINATION bin)
 endforeach()
+
+# rq-submit --intercept puts this folder first on a workflow manager's PATH. The build has it too.
+set(front_ends ${PROJECT_BINARY_DIR}/libexec/rq/slurm)
+file(MAKE_DIRECTORY ${front_ends})
+foreach(command sbatch squeue sacct scancel)
+  file(CREATE_LINK ../../../bin/rq-submit ${front_ends}/${command} SYMBOLIC)
+  install(FILES ${front_ends}/${command} DESTINATION libexec/rq/slurm)
+endforeach()

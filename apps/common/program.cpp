@@ -8,20 +8,11 @@
 
 #include "rq/base/match.hpp"
 #include "rq/input/text_reader.hpp"
+#include "rq/intercept/search_path.hpp"
 #include "rq/scheduler/local/backend.hpp"
 #include "rq/scheduler/registry.hpp"
 
 namespace rq::cli {
-namespace {
-
-// A closed standard stream would be reused for the ledger, and printing would then write into it.
-void reserve_standard_streams() {
-  for (int stream = 0; stream <= 2; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
-  }
-}
-
-}  // namespace
 
 Flags::Parsed Program::parse(Flags& flags, bool short_columns) {
   bool json = false;
@@ -101,12 +92,20 @@ void Program::keep_to_files_of(const Site& site) {
   if (site.profile_file() != no_profile) files_.profile = site.profile_file();
 }
 
-int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&)) {
-  if (const auto status = local::run_helper({argv, static_cast<std::size_t>(argc)})) return *status;
-  reserve_standard_streams();
+void prepare_process() {
+  // A closed standard stream would be reused for the ledger, and printing would then write into it.
+  for (int stream = 0; stream <= 2; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
   // Ignoring the first would hide children's statuses; the second turns a file size limit into an error.
   std::signal(SIGCHLD, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
+}
+
+int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&)) {
+  if (const auto status = local::run_helper({argv, static_cast<std::size_t>(argc)})) return *status;
+  prepare_process();
+  leave_interception();
   Program program(name, Strings(argv + std::min(argc, 1), argv + argc));
   try {
     Exit status = Exit::done;

@@ -55,6 +55,9 @@ class Program {
   bool list_columns_ = false;
 };
 
+/// Undoes what a caller can have done to this process's streams and signals.
+void prepare_process();
+
 int run_main(int argc, char** argv, const char* name, Exit (*body)(Program&));
 
 /// The SIZE and REQUEST flags, and with `submits` those of a submission.

@@ -17,6 +17,8 @@
 #include "rq/ledger/scratch.hpp"
 #include "rq/site/dry_run.hpp"
 #include "rq/watch/watcher.hpp"
+#include "submit/front_ends.hpp"
+#include "submit/intercept.hpp"
 #include "submit/receipts.hpp"
 
 namespace rq::cli {
@@ -136,9 +138,9 @@ Exit interact(Program& program, const Site& site, SubmitRequest request) {
   std::optional<OutgoingJob> sent;
   // Once the scheduler has been called, the terminal may be the job's.
   const auto announce = [&](const OutgoingJob& outgoing) { console.note(remark_on_interactive(outgoing)); };
-  submit(
-      site, std::move(request),
-      {.dispatched = [&](std::span<const OutgoingJob> jobs) { sent = jobs.front(); }, .calling = announce});
+  submit(site, std::move(request),
+         {.dispatched = [&](std::span<const OutgoingJob> jobs) { sent = jobs.front(); }},
+         {.before_call = announce});
   if (!sent.value().has_job()) {
     console.note(remark_on_interactive(*sent));
     return sent->exit_status();
@@ -175,6 +177,7 @@ struct SubmitFlags {
   bool repeats = false;
   bool releases = false;
   bool waits = false;
+  bool intercepts = false;
 
   void add_to(Flags& flags) {
     flags.add("--batch", "FILE", "Submit each row of a CSV, TSV or JSON Lines file; - is standard input",
@@ -182,6 +185,8 @@ struct SubmitFlags {
     flags.add("--each", "SHEET", "Submit a job for each row of your own table; {column} is its value",
               request.batch);
     flags.add_switch("--interactive", "Run a shell, or the command, on this terminal", request.interactive);
+    flags.add_switch("--intercept", "Run a workflow manager, and take the jobs that it gives to sbatch",
+                     intercepts);
     flags.add_switch("--again", "Run the selected jobs that did not succeed once more", repeats);
     flags.add_switch("--update", "Change the selected jobs that still wait", updates);
     flags.add_switch("--hold", "Keep the selected jobs from starting, or submit on hold", request.hold);
@@ -213,6 +218,9 @@ void check_combination(const Flags& flags, bool holds_selected) {
   flags.exclude("--interactive", {"--batch", "--each", "--hold", "--defer", "--wait", "--count", "--array",
                                   "--key", "--output", "--retry", "--after", "--after-any", "--json", "--csv",
                                   "--parsable", "--columns"});
+  flags.exclude("--intercept", {"--batch", "--each", "--interactive", "--hold", "--dry-run", "--count",
+                                "--array", "--name", "--key", "--output", "--after", "--after-any", "--json",
+                                "--csv", "--parsable", "--columns"});
   flags.exclude("--each", {"--batch"});
   flags.exclude("--input", {"--input-size"});
 }
@@ -246,7 +254,8 @@ Exit run(Program& program) {
               "It also takes the options of the site's own sbatch, qsub or bsub.",
               "rq-submit REQUEST SCRIPT [ARG..]\nrq-submit REQUEST -- COMMAND [ARG..]\n"
               "rq-submit --interactive REQUEST [-- COMMAND [ARG..]]\nrq-submit --batch FILE [SCRIPT]\n"
-              "rq-submit REQUEST --each SHEET -- COMMAND [ARG..]\nrq-submit --again SELECTOR [CHANGE]\n"
+              "rq-submit REQUEST --each SHEET -- COMMAND [ARG..]\n"
+              "rq-submit --intercept REQUEST -- COMMAND [ARG..]\nrq-submit --again SELECTOR [CHANGE]\n"
               "rq-submit --update SELECTOR [CHANGE]\nrq-submit --hold | --release | --cancel SELECTOR");
   SubmitFlags asked;
   asked.add_to(flags);
@@ -268,6 +277,13 @@ Exit run(Program& program) {
     const Selector named = read_selector(parsed.words);
     return change_selected(program, open(), named, asked, flags.given("--profile"));
   }
+  if (asked.intercepts) {
+    if (!parsed.words.empty() || !parsed.command || parsed.command->empty())
+      throw InputError(
+          "put the manager's command after --, as in: rq-submit --intercept -- snakemake --slurm");
+    request.words = *parsed.command;
+    return intercept(program, std::move(request), asked.waits);
+  }
   request.is_sheet = flags.given("--each");
   take_what_to_run(request, parsed);
   if (!request.script.empty()) request.late_flags = flags.flags_among(request.words);
@@ -285,4 +301,7 @@ Exit run(Program& program) {
 }  // namespace
 }  // namespace rq::cli
 
-int main(int argc, char** argv) { return rq::cli::run_main(argc, argv, "rq-submit", rq::cli::run); }
+int main(int argc, char** argv) {
+  if (const auto status = rq::cli::run_as_front_end({argv, static_cast<std::size_t>(argc)})) return *status;
+  return rq::cli::run_main(argc, argv, "rq-submit", rq::cli::run);
+}

@@ -92,11 +92,13 @@ Exit Receipts::finish() {
   return status_;
 }
 
+std::string remark_on_alone(const OutgoingJob& outgoing) { return remark_on(outgoing, true, false); }
+
 std::string remark_on_interactive(const OutgoingJob& outgoing) {
   const Job& job = outgoing.job;
   if (outgoing.decision == Decision::full)
     return with_reasons("not started, since a limit is full", outgoing.reasons);
-  if (!outgoing.was(SendStatus::reserved)) return remark_on(outgoing, true, false);
+  if (!outgoing.was(SendStatus::reserved)) return remark_on_alone(outgoing);
   return fmt::format("job {}: starts on this terminal when queue {} has room: {}{}", job.id, job.queue,
                      describe(*job.grant),
                      outgoing.reasons.empty() ? "" : " (" + join(outgoing.reasons, "; ") + ")");

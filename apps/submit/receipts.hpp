@@ -44,4 +44,7 @@ class Receipts {
 /// Just before the scheduler is called, or for a job that it has not taken.
 std::string remark_on_interactive(const OutgoingJob& outgoing);
 
+/// What became of the only job of a command.
+std::string remark_on_alone(const OutgoingJob& outgoing);
+
 }  // namespace rq::cli

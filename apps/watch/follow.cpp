@@ -31,7 +31,8 @@ constexpr Seconds view_refresh = 5s;
 
 // A pass is not interrupted, and can be slow. So the terminal is given back at once, and asking again a
 // second later ends the process there and then. Tools such as timeout(1) send each signal twice.
-void hurry_to_stop(int number) {
+void hurry_to_stop(os::Signal signal) {
+  const int number = signal.number;
   static std::atomic<Milliseconds::rep> first_asked = 0;
   if (number != SIGINT && number != SIGTERM && number != SIGQUIT) return;
   os::FullScreen::leave();

@@ -108,7 +108,7 @@ def bench_inodes_of_deferred_scripts(rq):
 def bench_round_trips_on_nfs(programs):
     steps = {"command": "a command", "script": "a script", "history": "a script, after 20,000 jobs"}
     guest = subprocess.check_output([SOURCE / "test/cluster/nfs.sh", "run", cluster_folder("nfs"),
-                                     SOURCE / "test/cli/on_nfs.sh", programs / "rq", *steps], text=True)
+                                     SOURCE / "test/cli/on_nfs.sh", programs / "bin", *steps], text=True)
     for what, line in zip(steps.values(), guest.splitlines(), strict=True):
         calls = json.loads(line)
         report(f"NFS round trips to submit {what}", f"{sum(calls.values())}: {calls}", "70", sum(calls.values()) <= 70)

@@ -3,7 +3,8 @@
 import random
 import time
 
-from histories import DAY, FIELDS, dump, job_rows, remember_with_inputs, reportseff
+from harness import installed_tool
+from histories import DAY, FIELDS, dump, job_rows, remember_with_inputs
 from measure import Cost, in_turns, median_of, once, report
 
 JOBS = 100_000
@@ -37,7 +38,7 @@ def serve_as_sacct(rq, jobs, argv):
 def bench_import_and_waste_against_reportseff(local):
     jobs = list(campaign(JOBS))
     local.write("dump.txt", dump(jobs).encode())
-    theirs = [reportseff(), "--user", "--no-color"]
+    theirs = [installed_tool("reportseff"), "--user", "--no-color"]
     serve_as_sacct(local, jobs, theirs)
 
     def listing(rows, *argv):

@@ -30,10 +30,11 @@ def public_folder():
 def programs():
     folder = public_folder()
     built = Path(os.environ.get("RQ_BIN") or SOURCE / "build/bin")
-    for name in ("rq", "laptop"):
+    for name in ("bin", "laptop"):
         (folder / name).mkdir()
     for command in ("match", "submit", "usage", "watch"):
-        shutil.copy(built / f"rq-{command}", folder / "rq")
+        shutil.copy(built / f"rq-{command}", folder / "bin")
+    shutil.copytree(built.parent / "libexec", folder / "libexec", symlinks=True)
     for place in ("/usr/bin", "/bin"):
         for name in set(os.listdir(place)) - SCHEDULER_COMMANDS - set(os.listdir(folder / "laptop")):
             (folder / "laptop" / name).symlink_to(f"{place}/{name}")
@@ -85,6 +86,5 @@ def pytest_collection_modifyitems(items):
         chosen = getattr(item, "callspec", None) and item.callspec.params.get("site")
         if "slurm" in item.fixturenames or (chosen and SITES[chosen].real):
             item.add_marker(pytest.mark.cluster)
-        # Glideins join the one HTCondor pool, so they come from only one Slurm.
-        if ("slurm" in item.fixturenames or chosen == "slurm") and "glideins" not in item.name:
+        if ("slurm" in item.fixturenames or chosen == "slurm") and not item.get_closest_marker("one_slurm"):
             item.add_marker(pytest.mark.on_slurm)

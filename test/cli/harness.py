@@ -27,6 +27,12 @@ def shared(name):
     return path
 
 
+def installed_tool(name):
+    """A program from Debian, or from conda-forge by test/packages. Without it, as for shared()."""
+    path = shutil.which(name, path=f"{os.environ.get('RQ_TEST_CLUSTERS')}/rq-conda/bin:/usr/bin")
+    return path or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}")
+
+
 def until(condition, what="it", seconds=120, pause=0.2):
     """Waits for a true result and returns it. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
@@ -41,7 +47,7 @@ class Rq:
 
     def __init__(self, home, programs):
         self.home = home
-        self.bin = programs / "rq"
+        self.bin = programs / "bin"
         self.user = None
         self.site = None
         self.ledger = home / ".local/state/rq/ledger.db"

@@ -4,9 +4,6 @@ import os
 import pty
 import pwd
 import time
-from pathlib import Path
-
-import pytest
 
 FIELDS = ("JobID JobIDRaw JobName User Account Partition State ExitCode Submit Start End Elapsed Timelimit "
           "ReqCPUS AllocCPUS NNodes ReqMem AllocTRES NTasks TotalCPU MaxRSS TRESUsageInTot").split()
@@ -100,10 +97,3 @@ def on_terminal(rq, *argv):
     except OSError:
         os.close(ours)
     return shown.decode()
-
-
-def reportseff():
-    program = Path(os.environ.get("RQ_TEST_CLUSTERS", "")) / "rq-conda/bin/reportseff"
-    if not program.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs reportseff, from conda-forge")
-    return program

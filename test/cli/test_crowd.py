@@ -34,7 +34,7 @@ def test_two_hundred_on_one_host_each_get_an_exact_answer(rq):
 @pytest.mark.cluster
 def test_on_nfs_a_submission_takes_few_round_trips_and_a_crowd_gets_exact_answers(programs):
     guest = subprocess.run([SOURCE / "test/cluster/nfs.sh", "run", cluster_folder("nfs"), SOURCE / "test/cli/on_nfs.sh",
-                            programs / "rq", "history", "crowd"], capture_output=True, text=True)
+                            programs / "bin", "history", "crowd"], capture_output=True, text=True)
     assert guest.returncode == 0, guest.stdout + guest.stderr
     calls, crowd = map(json.loads, guest.stdout.splitlines())
     assert 0 < sum(calls.values()) <= 70

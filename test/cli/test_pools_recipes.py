@@ -33,6 +33,7 @@ def pilots_after_leaving(rq):
     return until(ended, "the pilots to leave", seconds=240, pause=2)
 
 
+@pytest.mark.one_slurm  # there is only one HTCondor pool for them to join
 def test_idle_htcondor_jobs_get_glideins_of_their_size(slurm):
     condor = cluster_variables("htcondor")
     slurm.add_path(condor["PATH"].split(":")[0])

@@ -6,8 +6,8 @@ import uuid
 import pytest
 from pytest import approx
 
-from harness import M, until
-from histories import DAY, on_terminal, remember, reportseff
+from harness import M, installed_tool, until
+from histories import DAY, on_terminal, remember
 
 FIGURES = "cpu_efficiency mem_efficiency time_efficiency idle_core_hours unused_gb_hours".split()
 
@@ -89,7 +89,7 @@ def test_mistakes_are_refused(local, flags):
 
 
 def test_figures_agree_with_reportseff_on_real_slurm(slurm):
-    program, name = reportseff(), f"waste-{uuid.uuid4().hex[:8]}"
+    program, name = installed_tool("reportseff"), f"waste-{uuid.uuid4().hex[:8]}"
     slurm.write("work.py", """
         import os, sys, time
         held = b"x" * (100 << 20 if os.environ.get("SLURM_PROCID", "0") == "0" else 20 << 20)

@@ -13,22 +13,6 @@ namespace {
 
 constexpr Bytes max_script_size = MiB * 64;
 
-void lay_over(Directives& base, const Directives& top) {
-  overlay(base.size, top.size);
-  if (top.array) base.array = top.array;
-  if (!top.partitions.empty()) base.partitions = top.partitions;
-  for (const auto member : {&Directives::name, &Directives::account, &Directives::qos, &Directives::output,
-                            &Directives::directory, &Directives::command}) {
-    if (!(top.*member).empty()) base.*member = top.*member;
-  }
-  if (!top.features.empty()) base.features = top.features;
-  if (!top.dependencies.empty()) base.dependencies = top.dependencies;
-  if (!top.interpreter.empty()) base.interpreter = top.interpreter;
-  base.wait = base.wait || top.wait;
-  base.options.insert(base.options.end(), top.options.begin(), top.options.end());
-  base.warnings.insert(base.warnings.end(), top.warnings.begin(), top.warnings.end());
-}
-
 // The script's leading comments are where any scheduler looks.
 void warn_of_foreign_directives(const Site& site, const Script& script) {
   std::map<std::string, Strings> found;
@@ -64,6 +48,23 @@ Strings expand_patterns(const Strings& partitions, const Profile& profile) {
 }
 
 }  // namespace
+
+void lay_over(Directives& base, const Directives& top) {
+  overlay(base.size, top.size);
+  if (top.array) base.array = top.array;
+  if (!top.partitions.empty()) base.partitions = top.partitions;
+  for (const auto member : {&Directives::name, &Directives::account, &Directives::qos, &Directives::output,
+                            &Directives::directory, &Directives::command}) {
+    if (!(top.*member).empty()) base.*member = top.*member;
+  }
+  if (!top.features.empty()) base.features = top.features;
+  if (!top.dependencies.empty()) base.dependencies = top.dependencies;
+  if (!top.interpreter.empty()) base.interpreter = top.interpreter;
+  base.wait = base.wait || top.wait;
+  base.prints_only_id = base.prints_only_id || top.prints_only_id;
+  base.options.insert(base.options.end(), top.options.begin(), top.options.end());
+  base.warnings.insert(base.warnings.end(), top.warnings.begin(), top.warnings.end());
+}
 
 Script capture_script(const std::string& path) {
   const std::string as_command = "; to run a command, put -- before it";

@@ -18,6 +18,8 @@ struct Script {
 /// Throws InputError, saying what to do instead, for a file that is no script.
 Script capture_script(const std::string& path);
 
+void lay_over(Directives& base, const Directives& top);
+
 /// The script's directives, under the environment's, under those of --directive. Warnings become notes.
 Directives gather_directives(const Site& site, const Script* script, const Strings& from_flags);
 

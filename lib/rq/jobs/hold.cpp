@@ -11,20 +11,6 @@ namespace {
 
 bool is_on_hold(const Job& job) { return job.wants_hold.value_or(job.state == State::held); }
 
-void note_wish(Job& job, bool held) {
-  job.wants_hold = held;
-  if (job.state != State::deferred) return;
-  if (!held) job.wants_hold.reset();
-  // One that waits for its parents or its input stays in that line, and meets the hold when it leaves it.
-  using enum Reason::Kind;
-  const Reason::Kind waiting = job.reason.kind;
-  if (held ? waiting == awaits_parents || waiting == awaits_input || job.line == unmeasured_line
-           : waiting != on_hold)
-    return;
-  job.reason = held ? Reason{on_hold} : Reason{};
-  job.line = unsorted_line;
-}
-
 // `was_so`: it needed no change. `was_told`: it still waited when the scheduler was called.
 HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool was_told, bool has_complaint) {
   using enum HoldOutcome::Kind;
@@ -42,6 +28,20 @@ HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool was_to
 
 }  // namespace
 
+void wish_hold(Job& job, bool held) {
+  job.wants_hold = held;
+  if (job.state != State::deferred) return;
+  if (!held) job.wants_hold.reset();
+  // One that waits for its parents or its input stays in that line, and meets the hold when it leaves it.
+  using enum Reason::Kind;
+  const Reason::Kind waiting = job.reason.kind;
+  if (held ? waiting == awaits_parents || waiting == awaits_input || job.line == unmeasured_line
+           : waiting != on_hold)
+    return;
+  job.reason = held ? Reason{on_hold} : Reason{};
+  job.line = unsorted_line;
+}
+
 std::vector<HoldOutcome> set_hold(const Site& site, const std::vector<JobId>& ids, bool held) {
   if (ids.empty()) return {};
   Ledger& ledger = site.ledger();
@@ -50,7 +50,7 @@ std::vector<HoldOutcome> set_hold(const Site& site, const std::vector<JobId>& id
   ledger.transact([&] {
     for (Job& job : live_jobs(ledger, selector)) {
       if (is_on_hold(job) == held) as_asked.insert(job.id);
-      note_wish(job, held);
+      wish_hold(job, held);
       save_job(ledger, job);
     }
   });

@@ -26,6 +26,9 @@ struct HoldOutcome {
   std::string complaint;
 };
 
+/// Notes the wish in the job, which the caller saves. For a deferred job, that is all it takes.
+void wish_hold(Job& job, bool held);
+
 /// Holds or releases those of the jobs that wait. It stores the wish first, so a later pass finishes the work
 /// if this throws UnreachableError.
 std::vector<HoldOutcome> set_hold(const Site& site, const std::vector<JobId>& ids, bool held);

@@ -389,7 +389,7 @@ void check_consistent(const JobOptions& options) {
 void add_directives(JobOptions& options, const Directives& directives) {
   Request& request = options.request;
   request.script = directives.size;
-  request.script_is_sent = true;
+  request.script_is_sent = directives.size_is_in_options;
   request.features = directives.features;
   request.partitions = directives.partitions;
   if (request.account.empty()) request.account = directives.account;

@@ -87,6 +87,7 @@ void spec_fields(AnySpec& spec, Visit field) {
   field("files", spec.files);
   field("script_name", spec.script_name);
   field("interactive", spec.interactive);
+  field("prologue", spec.prologue);
 }
 
 bool is_utf8(std::string_view text) {

@@ -33,6 +33,8 @@ struct JobSpec {
   Strings directives;
   /// Over the class's `env`.
   std::map<std::string, std::string> variables;
+  /// Shell commands that run before the profile's prologues.
+  std::string prologue;
   /// RQ_INDEX.
   std::optional<Count> ordinal;
   /// Its index and throttle in the user's own array.

@@ -82,12 +82,20 @@ void prepare_interactive(const Site& site, SubmitRequest& request) {
   if (request.options.name.empty()) request.options.name = "interactive";
 }
 
+SubmitRequest::Source read_source(const Site& site, const SubmitRequest& request) {
+  auto script = request.script.empty() ? std::nullopt : std::optional{capture_script(request.script)};
+  Directives directives = gather_directives(site, script ? &*script : nullptr, request.directives);
+  return {std::move(script), std::move(directives)};
+}
+
 class Submitter {
  public:
-  Submitter(const Site& site, SubmitRequest& request, const SubmitListener& listener)
-      : site_(site), request_(request), listener_(listener) {
-    auto script = request.script.empty() ? std::nullopt : std::optional{capture_script(request.script)};
-    const Directives directives = gather_directives(site, script ? &*script : nullptr, request.directives);
+  Submitter(const Site& site, SubmitRequest& request, const SubmitListener& listener,
+            DispatchOptions dispatch)
+      : site_(site), request_(request), listener_(listener), dispatch_(std::move(dispatch)) {
+    if (!request.source) request.source = read_source(site, request);
+    std::optional<Script>& script = request.source->script;
+    const Directives& directives = request.source->directives;
     add_directives(request.options, directives);
     note_ledger_ids(site, directives.dependencies);
     if (script) note_late_flags(site, *script, request.late_flags);
@@ -99,7 +107,7 @@ class Submitter {
       if (request.options.name.empty()) request.options.name = "wrap";
     }
     if (request.interactive) prepare_interactive(site, request);
-    require_something_to_run(request);
+    if (!script) require_something_to_run(request);
     const Path& here = here_ = working_directory();
     base_ = {.interpreter = script ? script->interpreter : Strings{},
              .arguments = request.words,
@@ -225,9 +233,9 @@ class Submitter {
     summary_.jobs = total;
     summary_.several = several;
     if (listener_.starting) listener_.starting(summary_);
-    dispatcher_.emplace(site_, DispatchOptions{.bundle = &*bundle_,
-                                               .before_call = listener_.calling,
-                                               .on_sent = [&](Count jobs) { count_progress(jobs); }});
+    dispatch_.bundle = &*bundle_;
+    dispatch_.on_sent = [&](Count jobs) { count_progress(jobs); };
+    dispatcher_.emplace(site_, dispatch_);
   }
 
   void count_progress(Count more) {
@@ -269,6 +277,7 @@ class Submitter {
   const Site& site_;
   SubmitRequest& request_;
   const SubmitListener& listener_;
+  DispatchOptions dispatch_;
   SubmitSummary summary_;
   Path here_;
   JobSpec base_;
@@ -288,9 +297,10 @@ void require_something_to_run(const SubmitRequest& request) {
     throw InputError("there is nothing to run; name a script, or a command after --, or give --batch");
 }
 
-SubmitSummary submit(const Site& site, SubmitRequest request, const SubmitListener& listener) {
+SubmitSummary submit(const Site& site, SubmitRequest request, const SubmitListener& listener,
+                     DispatchOptions dispatch) {
   require_scheduler(site);
-  return Submitter(site, request, listener).run();
+  return Submitter(site, request, listener, std::move(dispatch)).run();
 }
 
 }  // namespace rq

@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "rq/jobs/directives.hpp"
+#include "rq/jobs/dispatch/dispatch_options.hpp"
 #include "rq/jobs/dispatch/outgoing.hpp"
 #include "rq/jobs/options.hpp"
 #include "rq/site/site.hpp"
@@ -30,6 +32,14 @@ struct SubmitRequest {
   bool on_terminal = false;
   /// rq's own flags among the script's arguments, which may have been meant for rq.
   Strings late_flags;
+
+  /// A script, or none, with all of the job's directives.
+  struct Source {
+    std::optional<Script> script;
+    Directives directives;
+  };
+  /// For a caller that has read them itself, in place of `script` and `directives`.
+  std::optional<Source> source;
 };
 
 /// What is to be submitted, once all of it has been read and found good.
@@ -48,12 +58,12 @@ struct SubmitListener {
   ProgressCallback sending;
   /// What became of the next jobs, in the order in which they were asked for.
   std::function<void(std::span<const OutgoingJob>)> dispatched;
-  /// As DispatchOptions::before_call.
-  std::function<void(const OutgoingJob&)> calling;
 };
 
 /// Throws InputError, and has then submitted nothing, for a request or a batch with a mistake in it.
-SubmitSummary submit(const Site& site, SubmitRequest request, const SubmitListener& listener);
+/// The bundle and the progress of `dispatch` are filled in here.
+SubmitSummary submit(const Site& site, SubmitRequest request, const SubmitListener& listener,
+                     DispatchOptions dispatch = {});
 
 /// Throws InputError unless there is a script, a command or a batch.
 void require_something_to_run(const SubmitRequest& request);

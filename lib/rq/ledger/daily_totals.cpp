@@ -54,10 +54,9 @@ void scan_daily_totals(Ledger& ledger, const Selector& selector, TimeRange range
                        const std::function<void(const DailyTotal&)>& visit) {
   if (!selector.ids.empty()) return;
   Query rows = ledger.query(
-      fmt::format(
-          "SELECT {} FROM (SELECT *, NULL name, NULL key, NULL job_id, NULL submission FROM daily_total) job"
-          " WHERE ended >= ? AND started < ? AND {} ORDER BY ended",
-          daily_column_list, selector_sql(selector)),
+      fmt::format("SELECT {} FROM (SELECT *, NULL id, NULL name, NULL key, NULL job_id, NULL submission FROM"
+                  " daily_total) job WHERE ended >= ? AND started < ? AND {} ORDER BY ended",
+                  daily_column_list, selector_sql(selector)),
       range.since, range.until);
   bind_selector(rows, selector);
   for (DailyTotal total; rows.next(); visit(total))

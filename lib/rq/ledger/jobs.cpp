@@ -208,7 +208,9 @@ bool save_acceptance(Ledger& ledger, Job& job) {
 
 void delete_job(Ledger& ledger, JobId id) {
   static const Strings statements{"DELETE FROM attempt WHERE job = ?", "DELETE FROM job_change WHERE job = ?",
-                                  "DELETE FROM copied_job WHERE job = ?", "DELETE FROM job WHERE id = ?"};
+                                  "DELETE FROM copied_job WHERE job = ?",
+                                  "DELETE FROM intercepted_job WHERE job = ?",
+                                  "DELETE FROM job WHERE id = ?"};
   for (const std::string& sql : statements) ledger.run(sql, id);
 }
 

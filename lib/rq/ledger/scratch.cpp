@@ -26,6 +26,7 @@ void copy_jobs(Ledger& scratch, Ledger& original, const std::string& from) {
     scratch.transact([&] {
       copy_rows(scratch, original, "job", "id IN " + jobs);
       copy_rows(scratch, original, "attempt", "job IN " + jobs);
+      copy_rows(scratch, original, "intercepted_job", "job IN " + jobs);
       copy_rows(scratch, original, "submission", "id IN (SELECT submission " + from + ")");
       copy_rows(scratch, original, "script", "id IN (SELECT script " + from + ")");
       copy_rows(scratch, original, "gate_parent", gates);
@@ -43,6 +44,7 @@ std::unique_ptr<Ledger> scratch_copy(Ledger& original) {
       for (const char* const table :
            {"sqlite_sequence", "site", "revision", "pool", "pilot", "due_gate", "obstacle", "outlook"})
         copy_rows(*scratch, original, table, "1");
+      copy_rows(*scratch, original, "workflow", "NOT settled");
       copy_jobs(*scratch, original, "FROM job INDEXED BY job_unsettled WHERE settled = 0");
     });
   });

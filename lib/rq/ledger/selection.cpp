@@ -22,7 +22,10 @@ std::string selector_sql(const Selector& selector) {
       if (term.key == "job_id")
         tests.emplace_back("job.submission IN (SELECT id FROM submission WHERE batch_id = ?)");
     }
-    conditions.push_back("(" + join(tests, " OR ") + ")");
+    // Inside these brackets, "job" names the other table.
+    const char* const opening =
+        term.key == "workflow" ? "job.id IN (SELECT job FROM intercepted_job job WHERE " : "(";
+    conditions.push_back(opening + join(tests, " OR ") + ")");
   }
   return join(conditions, " AND ");
 }

@@ -64,6 +64,10 @@ bool claim_listing(Ledger& ledger, const std::string& site, Milliseconds now, Se
   return claimed;
 }
 
+void make_listing_due(Ledger& ledger, const std::string& site) {
+  ledger.run("UPDATE site SET listing_claimed_ms = NULL WHERE name = ?", site);
+}
+
 void record_listing(Ledger& ledger, const std::string& site, Instant began) {
   ledger.run("UPDATE site SET listed = ?, failing_since = NULL, last_error = NULL WHERE name = ?", began,
              site);

@@ -32,6 +32,8 @@ std::optional<SiteRecord> find_site(Ledger& ledger, const std::string& name);
 /// Whether this process may list the queue now; if so, nobody else may for `interval`. `now` is since the
 /// epoch.
 bool claim_listing(Ledger& ledger, const std::string& site, Milliseconds now, Seconds interval);
+/// The next claim succeeds, however recent the last listing was.
+void make_listing_due(Ledger& ledger, const std::string& site);
 void record_listing(Ledger& ledger, const std::string& site, Instant began);
 void record_pass(Ledger& ledger, const std::string& site, Instant now);
 void record_failure(Ledger& ledger, const std::string& site, Instant now, const std::string& error);

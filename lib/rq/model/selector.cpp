@@ -6,6 +6,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/base/match.hpp"
+#include "rq/model/shown_id.hpp"
 
 namespace rq {
 namespace {
@@ -27,7 +28,7 @@ Strings listed_globs(std::string_view value) {
 
 const Strings& selector_keys() {
   static const Strings keys{"class", "queue", "pool",   "name", "account", "user",
-                            "state", "key",   "job_id", "site", "source"};
+                            "state", "key",   "job_id", "site", "source",  "workflow"};
   return keys;
 }
 
@@ -61,7 +62,7 @@ Selector Selector::parse(const Strings& words) {
     }
     for (const std::string_view item : split_words(word, ", \t\r\n")) {
       const auto id = all_digits(item) ? to_integer(item) : std::nullopt;
-      if (id) selector.ids.push_back(*id);
+      if (id) selector.ids.push_back(ledger_id_of(*id));
       all = all || item == "all";
       // "-" is what a batch prints for a row that was not placed.
       if (!id && item != "all" && item != "-") {

@@ -3,15 +3,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <climits>
 #include <csignal>
-
-#include <fmt/format.h>
 
 #include "rq/base/error.hpp"
 #include "rq/os/process.hpp"
@@ -22,23 +19,6 @@ namespace {
 
 constexpr std::size_t tail_bytes = 8192;
 
-[[noreturn]] void become_child(const Strings& argv, const std::array<Descriptor, 2>& outputs, pid_t parent) {
-  const bool under_nohup = is_ignored(SIGHUP);
-  reset_signals();
-  if (under_nohup) std::signal(SIGHUP, SIG_IGN);
-  // Left alone, it would run unwatched until its next line of output killed it.
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
-  if (getppid() != parent) _exit(128 + SIGTERM);
-  dup2(outputs[0].get(), STDOUT_FILENO);
-  dup2(outputs[1].get(), STDERR_FILENO);
-  const auto arguments = exec_pointers(argv);
-  execvp(arguments.front(), arguments.data());
-  const int status = errno == ENOENT ? 127 : 126;
-  const std::string reason = last_error();
-  write_all(STDERR_FILENO, fmt::format("cannot run {}: {}\n", in_quotes(argv.front()), reason));
-  _exit(status);
-}
-
 }  // namespace
 
 Child::Child(const Strings& argv) {
@@ -48,17 +28,12 @@ Child::Child(const Strings& argv) {
     streams_[at] = {std::move(pipe.read_end), at == 0 ? STDOUT_FILENO : STDERR_FILENO};
     outputs[at] = std::move(pipe.write_end);
   }
-  // A signal for the child must not reach this process's handlers in it.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, &before);
-  const pid_t parent = getpid();
-  pid_ = fork();
-  if (pid_ == 0) become_child(argv, outputs, parent);
-  const std::string reason = last_error();
-  sigprocmask(SIG_SETMASK, &before, nullptr);
-  if (pid_ < 0) throw Error("cannot start a process: " + reason);
+  const SignalsBlocked during_fork;
+  pid_ = fork_dependent();
+  if (pid_ > 0) return;
+  dup2(outputs[0].get(), STDOUT_FILENO);
+  dup2(outputs[1].get(), STDERR_FILENO);
+  become_program(argv);
 }
 
 void Child::pull(Stream& stream) {

@@ -1,9 +1,10 @@
 #include "rq/os/foreground.hpp"
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <atomic>
 
 #include <fmt/format.h>
 
@@ -11,29 +12,44 @@
 #include "rq/os/process.hpp"
 
 namespace rq::os {
+namespace {
+
+std::atomic<pid_t> foreground_child = 0;
+
+// The child has had a key press too, and many take a second one as "stop without cleaning up".
+void pass_on(Signal signal) {
+  const bool is_own = signal.number == SIGCHLD || signal.number == SIGPIPE;
+  if (foreground_child > 0 && !is_own && (!signal.from_terminal || signal.number == SIGHUP))
+    kill(foreground_child, signal.number);
+}
+
+}  // namespace
 
 Foreground::Foreground(const Strings& argv, const Environment& environment, const Path& directory)
-    : pid_(fork()) {
-  if (pid_ < 0) throw Error("cannot start a process: " + last_error());
+    : signals_({SIGCHLD, SIGPIPE, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}, pass_on) {
+  const SignalsBlocked until_child_is_known;
+  foreground_child = pid_ = fork_dependent();
   if (pid_ > 0) return;
-  reset_signals();
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
-  if (chdir(directory.c_str()) == 0)
-    execvpe(argv.front().c_str(), exec_pointers(argv).data(), exec_pointers(environment.entries()).data());
-  write_all(STDERR_FILENO, fmt::format("rq: cannot run {}: {}\n", in_quotes(argv.front()), last_error()));
-  _exit(127);
+  // The program is looked for on the child's own PATH.
+  std::vector<char*> variables = exec_pointers(environment.entries());
+  environ = variables.data();
+  if (!directory.empty() && chdir(directory.c_str()) != 0) {
+    write_all(STDERR_FILENO, fmt::format("cannot enter {}: {}\n", directory.string(), last_error()));
+    _exit(126);
+  }
+  become_program(argv);
 }
 
 std::optional<int> Foreground::wait(Milliseconds patience) {
   if (status_) return status_;
   pollfd watched{signals_.descriptor(), POLLIN, 0};
   poll(&watched, 1, static_cast<int>(patience.count()));
-  while (const auto signal = signals_.take()) {
-    if (signal->number != SIGCHLD && (!signal->from_terminal || signal->number == SIGHUP))
-      kill(pid_, signal->number);
+  while (signals_.take()) {
   }
-  if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_)
+  if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
+    foreground_child = 0;
     status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  }
   return status_;
 }
 

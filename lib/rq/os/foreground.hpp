@@ -11,7 +11,7 @@
 namespace rq::os {
 
 /// A child that has this process's terminal and streams. This process outlives the signals that reach both,
-/// and passes on those that reach it alone. The child gets TERM if this process dies.
+/// and passes on at once those that reach it alone. The child gets TERM if this process dies.
 class Foreground {
  public:
   Foreground(const Strings& argv, const Environment& environment, const Path& directory);
@@ -20,7 +20,7 @@ class Foreground {
   std::optional<int> wait(Milliseconds patience);
 
  private:
-  SignalQueue signals_{SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+  SignalQueue signals_;
   pid_t pid_ = -1;
   std::optional<int> status_;
 };

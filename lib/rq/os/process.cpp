@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 
 #include "rq/base/error.hpp"
 #include "rq/os/clock.hpp"
+#include "rq/os/signals.hpp"
 
 namespace rq::os {
 namespace {
@@ -166,6 +168,28 @@ void reset_signals() {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+pid_t fork_dependent() {
+  const pid_t parent = getpid();
+  const pid_t pid = fork();
+  if (pid < 0) throw Error("cannot start a process: " + last_error());
+  if (pid > 0) return pid;
+  const bool under_nohup = is_ignored(SIGHUP);
+  reset_signals();
+  if (under_nohup) std::signal(SIGHUP, SIG_IGN);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (getppid() != parent) _exit(128 + SIGTERM);
+  return 0;
+}
+
+void become_program(const Strings& argv) {
+  const auto arguments = exec_pointers(argv);
+  execvp(arguments.front(), arguments.data());
+  const int status = errno == ENOENT ? 127 : 126;
+  const std::string reason = last_error();
+  write_all(STDERR_FILENO, fmt::format("cannot run {}: {}\n", in_quotes(argv.front()), reason));
+  _exit(status);
 }
 
 std::vector<char*> exec_pointers(const Strings& words) {

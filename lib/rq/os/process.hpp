@@ -56,6 +56,14 @@ std::string search_path();
 /// For a child between fork and exec: unblocks all signals and gives them their default handling.
 void reset_signals();
 
+/// Forks a child that has default signal handling, except under nohup, and that gets TERM if this process
+/// dies. Block signals around the call, so that none reaches this process's handlers in the child. Throws
+/// Error.
+pid_t fork_dependent();
+
+/// Replaces this process. If that fails, it says why and exits with 127 or 126, as a shell does.
+[[noreturn]] void become_program(const Strings& argv);
+
 /// NULL-ended pointers into `words`, for exec.
 std::vector<char*> exec_pointers(const Strings& words);
 

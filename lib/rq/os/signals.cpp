@@ -11,20 +11,20 @@ namespace rq::os {
 namespace {
 
 std::atomic<int> signal_pipe = -1;
-std::atomic<void (*)(int)> signal_hook = nullptr;
+std::atomic<void (*)(Signal)> signal_hook = nullptr;
 
 void queue_signal(int number, siginfo_t* origin, void* /*context*/) {
   const int saved = errno;
   const std::array<int, 2> message{number, origin->si_code == SI_KERNEL ? 1 : 0};
   // A full pipe has thousands waiting already.
   [[maybe_unused]] const ssize_t written = write(signal_pipe, message.data(), sizeof message);
-  if (const auto hook = signal_hook.load()) hook(number);
+  if (const auto hook = signal_hook.load()) hook({number, message[1] != 0});
   errno = saved;
 }
 
 }  // namespace
 
-SignalQueue::SignalQueue(std::initializer_list<int> numbers, void (*at_once)(int)) : pipe_(O_NONBLOCK) {
+SignalQueue::SignalQueue(std::initializer_list<int> numbers, void (*at_once)(Signal)) : pipe_(O_NONBLOCK) {
   signal_pipe = pipe_.write_end.get();
   signal_hook = at_once;
   struct sigaction action{};
@@ -49,6 +49,12 @@ std::optional<Signal> SignalQueue::take() {
   std::array<int, 2> message{};
   if (read(pipe_.read_end.get(), message.data(), sizeof message) != sizeof message) return std::nullopt;
   return Signal{message[0], message[1] != 0};
+}
+
+SignalsBlocked::SignalsBlocked() {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &before_);
 }
 
 bool is_ignored(int number) {

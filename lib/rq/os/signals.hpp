@@ -21,7 +21,7 @@ class SignalQueue {
  public:
   /// `at_once` is called inside the handler, so it must be async-signal-safe. A HUP that is ignored, as under
   /// nohup, stays ignored.
-  explicit SignalQueue(std::initializer_list<int> numbers, void (*at_once)(int) = nullptr);
+  explicit SignalQueue(std::initializer_list<int> numbers, void (*at_once)(Signal) = nullptr);
   SignalQueue(const SignalQueue&) = delete;
   SignalQueue& operator=(const SignalQueue&) = delete;
   ~SignalQueue();
@@ -33,6 +33,18 @@ class SignalQueue {
  private:
   Pipe pipe_;
   std::vector<std::pair<int, struct sigaction>> before_;
+};
+
+/// While it lives, no signal is delivered.
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
 };
 
 bool is_ignored(int number);

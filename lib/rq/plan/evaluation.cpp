@@ -11,10 +11,12 @@ namespace rq {
 Evaluation::Evaluation(const Profile& profile, const ResolvedRequest& resolved)
     : profile_(profile), resolved_(resolved) {
   const Request& request = *resolved.request;
-  size = request.script;
+  Size script = request.script;
+  drop_overridden(script);
+  size = script;
   overlay(size, request.flags);
   const auto origin = [&](auto states) {
-    return states(request.flags) ? Origin::flag : states(request.script) ? Origin::script : Origin::none;
+    return states(request.flags) ? Origin::flag : states(script) ? Origin::script : Origin::none;
   };
   // Several tasks say how many cores there are, even without a count for each.
   origins.cores =
@@ -37,6 +39,31 @@ bool Evaluation::learns(Computed value, bool Layer::* learn) const {
     if (resolved_.layers[count - 1]->*learn) return true;
   }
   return false;
+}
+
+bool Evaluation::learns_over_script(Computed value, bool Layer::* learn, bool Overrides::* part) const {
+  std::size_t count = resolved_.layers.size();
+  while (count > 0 && !(resolved_.layers[count - 1]->*learn)) --count;
+  return beats_script(count, part) && learns(value, learn);
+}
+
+// A class that overrides and has no size of its own does not put [defaults] in the script's place.
+bool Evaluation::beats_script(std::size_t count, bool Overrides::* part) const {
+  if (count == 0 || !(resolved_.value(&Layer::overrides).value_or(Overrides{}).*part)) return false;
+  return count > 1 || profile_.defaults.overrides.value_or(Overrides{}).*part;
+}
+
+void Evaluation::drop_overridden(Size& script) const {
+  if (!resolved_.value(&Layer::overrides)) return;
+  const std::size_t mem_layer = std::max(top_of(Computed::mem), top_of(Computed::mem_per_core));
+  if (!resolved_.has_unlike_parts() && beats_script(mem_layer, &Overrides::mem)) {
+    script.mem = script.mem_per_core = script.mem_per_gpu = std::nullopt;
+    script.all_mem = false;
+  }
+  if (beats_script(top_of(Computed::time), &Overrides::time)) {
+    script.time.reset();
+    script.all_time = false;
+  }
 }
 
 void Evaluation::fill_all_but_time() {

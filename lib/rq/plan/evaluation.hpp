@@ -18,12 +18,17 @@ class Evaluation {
   void run(bool strict);
   /// Whether the topmost layer that speaks of the value says "auto".
   bool learns(Computed value, bool Layer::* learn) const;
+  /// Whether the layers' "auto" for the value, where they say so, beats the script.
+  bool learns_over_script(Computed value, bool Layer::* learn, bool Overrides::* part) const;
 
   Size size;
   Origins origins;
   Variables variables;
 
  private:
+  /// Whether what the layer at this height, counted from 1, says of the part beats the script.
+  bool beats_script(std::size_t count, bool Overrides::* part) const;
+  void drop_overridden(Size& script) const;
   void fill_all_but_time();
   /// How many layers there are up to the topmost that sets the value, among the first `below`.
   std::size_t top_of(Computed value, std::size_t below = SIZE_MAX) const;

@@ -67,8 +67,10 @@ void gather_layers(const Profile& profile, ResolvedRequest& resolved, Strings* s
 std::optional<Bytes> apply_history(Evaluation& values, const Request& request, Advisor* advisor,
                                    Strings* steps) {
   Size& size = values.size;
-  const auto wanted = [&](bool by_flag, Origin origin, Computed value, bool Layer::* learn) {
-    return by_flag || (origin < Origin::script && values.learns(value, learn));
+  const auto wanted = [&](bool by_flag, Origin origin, Computed value, bool Layer::* learn,
+                          bool Overrides::* part) {
+    return by_flag || (origin == Origin::script && values.learns_over_script(value, learn, part)) ||
+           (origin < Origin::script && values.learns(value, learn));
   };
   const auto explain = [&](const char* name, const auto& advice, auto format) {
     if (steps == nullptr) return;
@@ -78,7 +80,8 @@ std::optional<Bytes> apply_history(Evaluation& values, const Request& request, A
   };
   const std::string no_history = "there is no history yet";
   std::optional<Bytes> mem_ceiling;
-  if (!size.total_cores && wanted(size.auto_mem, values.origins.mem, Computed::mem, &Layer::auto_mem)) {
+  if (!size.total_cores &&
+      wanted(size.auto_mem, values.origins.mem, Computed::mem, &Layer::auto_mem, &Overrides::mem)) {
     const auto advice = advisor != nullptr ? advisor->mem(request.job_class, request.input)
                                            : Advisor::Advice<Bytes>{.basis = no_history};
     explain("mem", advice, readable_bytes);
@@ -88,7 +91,7 @@ std::optional<Bytes> apply_history(Evaluation& values, const Request& request, A
       mem_ceiling = advice.ceiling;
     }
   }
-  if (wanted(size.auto_time, values.origins.time, Computed::time, &Layer::auto_time)) {
+  if (wanted(size.auto_time, values.origins.time, Computed::time, &Layer::auto_time, &Overrides::time)) {
     const auto advice = advisor != nullptr ? advisor->time(request.job_class, request.input)
                                            : Advisor::Advice<Seconds>{.basis = no_history};
     explain("time", advice, format_duration);

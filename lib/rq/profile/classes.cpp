@@ -74,6 +74,10 @@ std::string canonical_text(const Layer& layer) {
   }
   if (layer.auto_mem) add("mem", "auto");
   if (layer.auto_time) add("time", "auto");
+  if (const auto& parts_overridden = layer.overrides) {
+    add("override",
+        fmt::format("[{}{}]", parts_overridden->mem ? " mem " : "", parts_overridden->time ? " time " : ""));
+  }
   if (layer.exclusive) add("exclusive", *layer.exclusive ? "true" : "false");
   add("gpu_type", layer.gpu_type);
   add("queue", layer.queue);

@@ -33,12 +33,19 @@ struct ComputedKey {
 };
 const ComputedKey& key_of(Computed value);
 
+/// The parts of a size for which the profile beats a script's own directives.
+struct Overrides {
+  bool mem = false;
+  bool time = false;
+};
+
 /// What `[defaults]`, one class or one rule says. Later layers override values and add to lists.
 struct Layer {
   std::array<std::optional<Expression>, computed_count> values;
   /// Learn it from history; until there is some, the layers below decide.
   bool auto_mem = false;
   bool auto_time = false;
+  std::optional<Overrides> overrides;
   std::optional<bool> exclusive;
   std::string gpu_type;
 

@@ -48,6 +48,12 @@ void check_placeholders(std::string_view value) {
   }
 }
 
+Overrides read_overrides(const Setting& setting) {
+  const Strings parts = setting.texts();
+  for (const std::string& part : parts) position_among({"mem", "time"}, part, "it cannot override");
+  return {has(parts, "mem"), has(parts, "time")};
+}
+
 void read_rule(TableReader& table, Rule& rule) {
   rule.source = table.source();
   table.with("when",
@@ -84,6 +90,7 @@ void read_layer(TableReader& table, Layer& layer) {
     const auto value = static_cast<Computed>(at);
     table.with(key_of(value).name, [&](const Setting& setting) { read_computed(setting, value, layer); });
   }
+  table.read("override", layer.overrides, read_overrides);
   table.read("exclusive", layer.exclusive, &Setting::truth);
   table.read("gpu_type", layer.gpu_type, &Setting::text);
   table.read("queue", layer.queue, &Setting::text);

@@ -67,6 +67,9 @@ void drop_what_no_job_needs(Ledger& ledger, Instant until) {
   ledger.run(
       "DELETE FROM gate_parent WHERE NOT EXISTS (SELECT 1 FROM job WHERE id = parent)"
       " OR NOT EXISTS (SELECT 1 FROM job WHERE gate = gate_parent.gate)");
+  ledger.run(
+      "DELETE FROM workflow WHERE settled AND ended < ? AND id NOT IN (SELECT workflow FROM intercepted_job)",
+      until);
   ledger.run("DELETE FROM bundle_folder WHERE NOT EXISTS (SELECT 1 FROM job WHERE id = bundle_folder.job)");
 }
 

@@ -26,6 +26,8 @@ namespace rq {
 struct Directives {
   /// For counting. The options that gave it are in `options`.
   Size size;
+  /// False if those options were another scheduler's, so that rq has to state the size itself.
+  bool size_is_in_options = true;
   std::optional<Array> array;
   Strings partitions;
   std::string name;
@@ -35,6 +37,8 @@ struct Directives {
   std::string output;
   std::string directory;
   bool wait = false;
+  /// The submit command was asked for the job's id and no other words.
+  bool prints_only_id = false;
   /// The node features that it needs, as alternatives with & between their parts: {"fast&ib", "gold"}.
   Strings features;
   /// What runs the script, where a directive overrides its #! line.

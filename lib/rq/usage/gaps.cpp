@@ -18,7 +18,7 @@ Strings gaps_in(Ledger& ledger, const Scope& scope, PrunedJobs pruned) {
   }
   const bool selects_what_totals_lack = std::ranges::any_of(
       scope.selector.terms,
-      [](const Selector::Term& term) { return has({"name", "key", "job_id"}, term.key); });
+      [](const Selector::Term& term) { return has({"name", "key", "job_id", "workflow"}, term.key); });
   if (!scope.selector.ids.empty() || (pruned == PrunedJobs::counted && !selects_what_totals_lack))
     return gaps;
   if (const auto until = pruned_until(ledger, scope.range))

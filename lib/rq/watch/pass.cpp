@@ -2,6 +2,8 @@
 
 #include "rq/friction/sampling.hpp"
 #include "rq/import/adopt.hpp"
+#include "rq/intercept/status/shown_jobs.hpp"
+#include "rq/intercept/workflow.hpp"
 #include "rq/jobs/sweep.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/jobs/update/stale.hpp"
@@ -38,6 +40,7 @@ PassReport run_pass(const Site& site, PassScope scope, const DemandSource& deman
   report.partly_answered = !synced.warning.empty();
   if (report.partly_answered) report.warnings.push_back(synced.warning);
   if (synced.listed) {
+    try_step(report, [&] { keep_untracked_jobs(site, synced.untracked_jobs); });
     if (site.profile().site.adopt) try_step(report, [&] { adopt_jobs(site, synced); });
     if (scope == PassScope::everything) try_step(report, [&] { sample_cluster(site); });
     try_step(report, [&] { refresh_waiting_jobs(site, synced.unlisted); });
@@ -45,6 +48,7 @@ PassReport run_pass(const Site& site, PassScope scope, const DemandSource& deman
   }
   synced.untracked_jobs = {};
   record_pass(site.ledger(), site.name(), site.now());
+  tend_workflows(site);
   ProfileSites sites(site);
   const Release release = release_deferred(site, sites);
   report.released = release.sent;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "rq/jobs/bundle.hpp"
@@ -15,6 +16,11 @@ struct DispatchOptions {
   const Bundle* bundle = nullptr;
   /// Part of an rq-watch pass: the ledger is fresh, and each queue's `max_per_pass` holds.
   bool in_pass = false;
+  /// Another process keeps the ledger fresh, so a full limit is no reason to ask the scheduler.
+  bool is_fresh = false;
+  /// Both run in the transaction that reserves new jobs, before and after they are planned.
+  std::function<void(std::span<OutgoingJob>)> before_planning;
+  std::function<void(std::span<const OutgoingJob>)> after_planning;
   /// Runs in each transaction that reserves; throwing there stops the dispatch.
   std::function<void()> guard;
   /// Gets each new job, in the transaction that adds it to the ledger.

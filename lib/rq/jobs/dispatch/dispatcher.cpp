@@ -32,7 +32,7 @@ Dispatcher::Dispatcher(const Site& site, DispatchOptions options)
       advisor_(site),
       reserver_(site, options_, advisor_),
       sender_(site, options_),
-      synced_(options_.in_pass) {
+      synced_(options_.in_pass || options_.is_fresh) {
   if (options_.obstacles == nullptr) options_.obstacles = &own_obstacles_;
 }
 
@@ -40,10 +40,12 @@ void Dispatcher::dispatch(std::vector<OutgoingJob>& jobs) {
   const bool recorded = site_.scheduler().forgets_jobs();
   reserver_.look_ahead(jobs);
   std::vector<SubmitGroup> groups;
-  const auto reserve = [&] {
-    groups = reserver_.reserve([&](Reserver& reserver) { plan_by_priority(reserver, jobs); }, recorded,
-                               sender_.calls_at_once());
+  const auto plan = [&](Reserver& reserver) {
+    if (options_.before_planning) options_.before_planning(jobs);
+    plan_by_priority(reserver, jobs);
+    if (options_.after_planning) options_.after_planning(jobs);
   };
+  const auto reserve = [&] { groups = reserver_.reserve(plan, recorded, sender_.calls_at_once()); };
   // The usual submission needs no refresh, and then takes the ledger's lock only once before its call.
   Refresh needed = Refresh::nothing;
   site_.ledger().transact([&] {

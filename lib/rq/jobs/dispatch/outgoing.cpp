@@ -59,6 +59,7 @@ JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const
   setting.variables = job_variables(resolved, setting.grant);
   for (const auto& [name, value] : spec.variables) setting.variables[name] = value;
   Strings prologues;
+  if (!spec.prologue.empty()) prologues.push_back(spec.prologue);
   if (queue != nullptr && !queue->prologue.empty()) prologues.push_back(queue->prologue);
   for (const Layer* layer : resolved.layers) {
     if (!layer->prologue.empty()) prologues.push_back(layer->prologue);

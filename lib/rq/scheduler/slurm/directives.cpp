@@ -75,6 +75,7 @@ class OptionInterpreter {
                                              option.place, in_quotes(option.word())));
     }
     if (option.name == "clusters") check_clusters(option);
+    if (option.name == "parsable") result_.prints_only_id = true;
     // All but the first only change what sbatch prints and reads, which rq decides.
     return !has({"clusters", "parsable", "quiet", "verbose", "ignore-pbs"}, option.name);
   }

@@ -217,15 +217,25 @@ std::vector<Option> parse_options(std::span<const DirectiveWord> words) {
   return OptionParser(words).parse();
 }
 
+std::optional<std::string> last_value(const Strings& words, std::string_view name) {
+  for (auto word = words.rbegin(); word != words.rend(); ++word) {
+    if (Option option = Option::from_word(*word); option.name == name) return std::move(option.value);
+  }
+  return std::nullopt;
+}
+
+std::string directive_word(const std::string& text) {
+  const bool is_plain = !text.empty() && all_alphanumeric(text, "-_=:,./%@+");
+  return is_plain ? text : '"' + replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"") + '"';
+}
+
 TypedOption read_typed_option(std::span<const std::string> words) {
   std::vector<DirectiveWord> taken;
   Strings quoted;
   // An option has at most one word after it.
   for (const std::string& word : words.first(std::min<std::size_t>(words.size(), 2))) {
     taken.push_back({word});
-    const bool is_plain = !word.empty() && all_alphanumeric(word, "-_=:,./%@+");
-    quoted.push_back(is_plain ? word
-                              : '"' + replace_all(replace_all(word, "\\", "\\\\"), "\"", "\\\"") + '"');
+    quoted.push_back(directive_word(word));
     try {
       const auto makes_a_job = [](const Option& option) {
         return option.name == next_component ||

@@ -60,6 +60,12 @@ inline constexpr std::string_view next_component = ":";
 /// InputError.
 std::vector<Option> parse_options(std::span<const DirectiveWord> words);
 
+/// The value of the last of these Option::word()s that has the name.
+std::optional<std::string> last_value(const Strings& words, std::string_view name);
+
+/// One word of a directive that stands for exactly this text.
+std::string directive_word(const std::string& text);
+
 /// For Backend::read_option. An option that rq does not know is more likely a slip than a plug-in's.
 TypedOption read_typed_option(std::span<const std::string> words);
 
