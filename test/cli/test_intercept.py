@@ -106,10 +106,14 @@ def test_sbatch_wait_gives_the_jobs_status(local):
 
 
 def test_it_works_under_supervise_and_inside_another_workflow(local):
-    local.write("inner.sh", "sbatch --wait --wrap 'command -v sbatch >found'; rq-match --queues -Po queue; exit 3")
+    local.write("inner.sh", """
+        sbatch --wait --wrap 'echo $PATH >found'
+        rq-submit --wait -- sh -c 'echo $PATH >>found'
+        exit 3
+    """)
     local.run("rq-watch", "--supervise", "pipeline", "--", "rq-submit", "--intercept", "--",
               "rq-submit", "--intercept", "--", "sh", "inner.sh", status=3)
-    assert local.read("found") == "" and len(local.jobs("workflow=2")) == 1
+    assert local.read("found").split() == [local.env["PATH"]] * 2 and len(local.jobs("workflow=2")) == 1
     assert local.sql("SELECT kind FROM event WHERE subject = 'pipeline'") == [("process_died",)]
 
 

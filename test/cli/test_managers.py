@@ -13,6 +13,8 @@ TWO_CORES = "[[limit]]\ncores = 2"
 # With CI set, Snakemake looks at its jobs every second and not every ten.
 SNAKEMAKE_ENV = {"CI": "true", "USER": "rqalice"}
 BY_SBATCH = ["--cluster", "sbatch -c {threads} --mem={resources.mem_mb}"]
+# With --slurm, Snakemake names the default partition if the rule names none.
+INTERCEPT = ["rq-submit", "--intercept", "--retry", 1, "--queue", "*", "--"]
 SNAKEFILE = '''
     rule all:
         input: expand("{n}.done", n=range(2)), "hungry.done"
@@ -39,7 +41,7 @@ SNAKEFILE = '''
 '''
 
 
-def start_snakemake(rq, folder, *argv, before=("rq-submit", "--intercept", "--retry", 1, "--")):
+def start_snakemake(rq, folder, *argv, before=INTERCEPT):
     rq.write(f"{folder}/Snakefile", SNAKEFILE)
     rq.write(f"{folder}/reads", "x" * 1234)
     return rq.start(*before, installed_tool("snakemake"), "-j", 50, *argv, cwd=rq.home / folder, env=SNAKEMAKE_ENV)
@@ -52,7 +54,7 @@ def finish(process, status=0):
 
 
 def interrupt_when_one_job_runs_and_one_is_deferred(rq, folder, process):
-    until(lambda: (rq.home / folder / "started").exists() and rq.jobs("state=deferred"))
+    until(lambda: process.poll() is not None or ((rq.home / folder / "started").exists() and rq.jobs("state=deferred")))
     process.send_signal(signal.SIGINT)
     return "".join(process.communicate(timeout=240))
 
@@ -103,7 +105,7 @@ def run_python(rq, program):
 
         def states(*wanted):
             for _ in range(600):
-                found = subprocess.check_output("rq-usage jobs -Po state --noheader", shell=True, text=True).split()
+                found = subprocess.check_output("rq-usage jobs -P -o state --noheader", shell=True, text=True).split()
                 if sorted(found) == sorted(wanted):
                     return
                 time.sleep(0.2)
@@ -215,8 +217,7 @@ def test_batchtools_which_is_told_that_it_has_slurm(site):
 
 
 def test_the_cromwell_back_end(slurm):
-    slurm.write("rq.conf", (SOURCE / "share/cromwell/rq.conf").read_bytes())
-    slurm.write("test.conf", 'include "rq.conf"\nbackend.providers.rq.config.exit-code-timeout-seconds = 1')
+    slurm.write("rq.conf", (SOURCE / "share/cromwell/rq.conf").read_text().replace("seconds = 60", "seconds = 2"))
     slurm.use_site(TWO_CORES)
     slurm.write("flow.wdl", """
         version 1.0
@@ -235,9 +236,9 @@ def test_the_cromwell_back_end(slurm):
           output { String out = read_string(stdout()) }
         }
     """)
-    cromwell = Path(installed_tool("cromwell"))
-    slurm.add_path(cromwell.parent)
-    out = slurm.run(cromwell, "-XX:TieredStopAtLevel=1", "-Dconfig.file=test.conf", "run", "flow.wdl").stdout
+    prefix = Path(installed_tool("cromwell")).parents[1]
+    out = slurm.run(prefix / "bin/java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-Dconfig.file=rq.conf",
+                    "-jar", prefix / "share/cromwell/cromwell.jar", "run", "flow.wdl").stdout
     assert '"flow.both": "2 300 420 1"' in out
     assert final_states(slurm) == ["completed"] * 2 and {job["class"] for job in slurm.jobs()} == {"sized", "plain"}
     assert most_cores_at_once(slurm) <= 2

@@ -5,9 +5,13 @@
 #include "rq/base/shell.hpp"
 #include "rq/import/traces.hpp"
 #include "rq/input/swf.hpp"
+#include "rq/intercept/failure_file.hpp"
+#include "rq/intercept/sbatch/call.hpp"
+#include "rq/intercept/status/commands.hpp"
 #include "rq/jobs/options.hpp"
 #include "rq/jobs/rows/batch.hpp"
 #include "rq/jobs/spec.hpp"
+#include "rq/ledger/jobs.hpp"
 #include "rq/model/class_name.hpp"
 #include "rq/model/selector.hpp"
 #include "rq/os/mounts.hpp"
@@ -191,6 +195,33 @@ bool mountinfo(std::string_view input) {
   return os::locking_at("/home/a b/ledger.db", input).reach != os::Locking::Reach::all_hosts;
 }
 
+bool manager_script(std::string_view input) {
+  std::string script(input);
+  const bool is_diverted = !divert_failure_file(script).empty();
+  require(is_diverted == (script != input), "a script changes only to divert its failure file");
+  return !recognise_manager(input).job_class.empty();
+}
+
+// A command's name, and then an argument on each line.
+bool front_end(std::string_view input) {
+  static const auto ledger = [] {
+    auto made = Ledger::scratch();
+    Job job{.site = "test", .name = "one"};
+    insert_job(*made, job);
+    made->run(
+        "INSERT INTO intercepted_job (job, workflow, shown_id, array_index) VALUES (1, 1, 2000000001, 3)");
+    return made;
+  }();
+  const Workflow workflow{.site = "test", .scheduler = "slurm"};
+  const auto [name, rest] = split_once(input, '\n');
+  const Strings arguments = word_list(rest, {"\n\0", 2});
+  if (SbatchCall call; name == "sbatch")
+    return read_sbatch_arguments(arguments, call) || !call.directives.empty();
+  if (name == "scancel") return !read_scancel(*ledger, workflow, arguments).jobs.empty();
+  return !(name == "squeue" ? answer_squeue : answer_sacct)(*ledger, workflow, arguments, some_moment)
+              .text.empty();
+}
+
 }  // namespace
 
 Targets core_targets() {
@@ -198,7 +229,9 @@ Targets core_targets() {
           {"batch", batch},
           {"calendar", calendar},
           {"expression", expression},
+          {"front-end", front_end},
           {"local-record", local_record},
+          {"manager-script", manager_script},
           {"mountinfo", mountinfo},
           {"profile", profile},
           {"recipe", recipe},

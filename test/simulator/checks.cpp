@@ -40,6 +40,8 @@ void Checker::check_queued(const Task& task, Growth growth) const {
   const auto account = promises.accounts.find(task.job.name);
   require(account == promises.accounts.end() || account->second == task.record.account,
           "job {} was planned from another profile than its own", task.job.id);
+  require(!growth.jobs || !promises.abandoned.contains(task.job.id),
+          "job {} was sent after its workflow had ended", task.job.id);
   for (const Task& other : scheduler_.tasks) {
     // One that the controller dropped before it started cannot be told from one that never arrived.
     const bool may_follow =

@@ -35,6 +35,8 @@ struct Promises {
   std::set<JobId> held;
   /// Jobs that the user has asked to run again.
   std::set<JobId> again;
+  /// Jobs whose workflow has ended or was killed, and that the user has not tried to release or run again.
+  std::set<JobId> abandoned;
   /// Jobs that had ended when the user pruned their time.
   std::set<JobId> prunable;
 };

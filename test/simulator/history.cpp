@@ -120,7 +120,7 @@ class History {
   void draw_command() {
     // No long time passes during a call: one that outlasts command_timeout would have been ended.
     const Count roll =
-        world_.is_busy() ? dice_.pick<Count>({9, 15, 18, 20, 21, 23, 24}) : dice_.between(1, 26);
+        world_.is_busy() ? dice_.pick<Count>({9, 15, 18, 20, 21, 23, 24}) : dice_.between(1, 29);
     if (roll <= 4) {
       const Seconds time{dice_.pick<Count>({1, 15, 70, 200, 700})};
       tell(format_duration(time) + " go by");
@@ -137,7 +137,8 @@ class History {
       : roll <= 20 ? update()
       : roll <= 22 ? again()
       : roll <= 23 ? prune()
-                   : hold_or_release();
+      : roll <= 26 ? hold_or_release()
+                   : run_manager();
     } catch (const InputError& error) {
       tell(fmt::format("which is turned down: {}", error.what()));
     } catch (const UnreachableError& error) {
@@ -150,6 +151,20 @@ class History {
     world_.demand = std::to_string(dice_.one_in(2) ? 0 : dice_.between(1, 9));
     tell("pass, with a demand of " + world_.demand);
     world_.pass();
+  }
+
+  void run_manager() {
+    if (!world_.workflow) {
+      tell("a workflow begins");
+      return world_.begin_workflow();
+    }
+    if (dice_.one_in(2)) {
+      tell("the workflow shows that it lives");
+      return world_.keep_workflow_alive();
+    }
+    const bool in_order = dice_.one_in(2);
+    tell(in_order ? "the workflow ends" : "the workflow is killed");
+    world_.end_workflow(in_order);
   }
 
   std::vector<JobId> draw_jobs(const std::vector<Job>& among) {
@@ -204,9 +219,11 @@ class History {
     if (flag(5, "--directive chdir=work"))
       request.directives.push_back("chdir=" + world_.work_folder().string());
     const bool dry_run = flag(25, "--dry-run");
+    const bool by_manager = world_.workflow && options.key.empty() && request.batch.empty() && !dry_run &&
+                            flag(1, "by the manager");
     tell(fmt::format("{} (from job {})", words, next_job_id(world_.ledger())));
     if (dry_run) return submit_dry(std::move(request));
-    world_.submit(std::move(request));
+    world_.submit(std::move(request), by_manager);
   }
 
   void submit_dry(SubmitRequest request) {
@@ -347,6 +364,9 @@ class History {
     world_.show_work_folder(true);
     std::ranges::sort(damaged_);
     world_.cancel(damaged_);
+    // Otherwise each retry of a workflow's job would wait for another release.
+    world_.ledger().run("UPDATE workflow SET outlived = 1");
+    world_.promises().abandoned.clear();
     std::vector<JobId> unfinished;
     for (const Job& job : live_jobs(world_.ledger(), {})) unfinished.push_back(job.id);
     world_.set_hold(unfinished, false);

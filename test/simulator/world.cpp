@@ -143,7 +143,7 @@ bool World::run(const std::function<void(const Site&)>& command) {
   return !killed;
 }
 
-std::vector<OutgoingJob> World::submit(SubmitRequest request) {
+std::vector<OutgoingJob> World::submit(SubmitRequest request, bool by_manager) {
   const std::string& name = request.options.name;
   if (const auto& array = request.options.array; array && array->throttle)
     promises().throttles[name] = *array->throttle;
@@ -165,7 +165,10 @@ std::vector<OutgoingJob> World::submit(SubmitRequest request) {
       results.push_back(outgoing);
     }
   };
-  run([&](const Site& site) { rq::submit(site, std::move(request), {.dispatched = keep}); });
+  run([&](const Site& site) {
+    if (by_manager) return keep(submit_for_workflow(site, workflow.value(), {.request = std::move(request)}));
+    rq::submit(site, std::move(request), {.dispatched = keep});
+  });
   return results;
 }
 
@@ -191,6 +194,7 @@ void World::cancel(const std::vector<JobId>& ids) {
 std::vector<HoldOutcome> World::set_hold(const std::vector<JobId>& ids, bool held) {
   for (const JobId id : ids) {
     if (!held) promises().held.erase(id);
+    if (!held) promises().abandoned.erase(id);
     if (!held) released_.insert(id);
   }
   std::vector<HoldOutcome> outcomes;
@@ -210,6 +214,8 @@ std::vector<OutgoingJob> World::again(const std::vector<JobId>& ids, const Updat
     promises().held.erase(id);
     released_.insert(id);
   }
+  // Their children come back with them.
+  promises().abandoned.clear();
   std::vector<OutgoingJob> results;
   run([&](const Site& site) { results = run_again(site, {.ids = ids}, change); });
   return results;
@@ -221,6 +227,24 @@ void World::prune(Instant until) {
     if (job.ended && job.ended < until) promises().prunable.insert(job.id);
   }
   run([&](const Site& site) { drop_old_jobs(site.ledger(), until, site.now(), [](Count) {}); });
+}
+
+void World::begin_workflow() {
+  run([&](const Site& site) { workflow = rq::begin_workflow(site, "manager", {}, false); });
+  if (workflow) ledger().run("UPDATE workflow SET owner = 'elsewhere' WHERE id = ?", workflow->id);
+}
+
+void World::keep_workflow_alive() {
+  run([&](const Site& site) { rq::keep_workflow_alive(site, workflow.value()); });
+}
+
+void World::end_workflow(bool in_order) {
+  Workflow ending = std::exchange(workflow, std::nullopt).value();
+  for (const Job& job : selected_jobs(ledger(), ending.jobs())) {
+    if (!released_.contains(job.id)) promises().abandoned.insert(job.id);
+  }
+  if (in_order && run([&](const Site& site) { rq::end_workflow(site, ending); })) return;
+  ledger().run("UPDATE workflow SET owner = 'login/boot/0/0' WHERE id = ?", ending.id);
 }
 
 void World::restore_backup_after(const std::function<void()>& work) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "rq/intercept/submission.hpp"
 #include "rq/jobs/hold.hpp"
 #include "rq/jobs/submit.hpp"
 #include "rq/jobs/update/update.hpp"
@@ -42,12 +43,20 @@ class World {
   bool run(const std::function<void(const Site&)>& command);
 
   // The commands. One that is killed gives what it had got to.
-  std::vector<OutgoingJob> submit(SubmitRequest request);
+  /// While there is a `workflow`, `by_manager` makes the jobs that one's.
+  std::vector<OutgoingJob> submit(SubmitRequest request, bool by_manager = false);
   PassReport pass();
   void cancel(const std::vector<JobId>& ids);
   std::vector<HoldOutcome> set_hold(const std::vector<JobId>& ids, bool held);
   std::vector<OutgoingJob> again(const std::vector<JobId>& ids, const UpdateRequest& change = {});
   void prune(Instant until);
+
+  /// Its owner is on another login node, so it counts as alive only for as long as it says so.
+  void begin_workflow();
+  void keep_workflow_alive();
+  /// Without `in_order`, its owner is killed.
+  void end_workflow(bool in_order);
+  std::optional<Workflow> workflow;
 
   /// Does `work`, and then puts the ledger back as it was before.
   void restore_backup_after(const std::function<void()>& work);

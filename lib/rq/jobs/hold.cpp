@@ -51,6 +51,8 @@ std::vector<HoldOutcome> set_hold(const Site& site, const std::vector<JobId>& id
     for (Job& job : live_jobs(ledger, selector)) {
       if (is_on_hold(job) == held) as_asked.insert(job.id);
       wish_hold(job, held);
+      // From here on the hold is the user's, which a workflow that comes back to life must not lift.
+      ledger.run("UPDATE intercepted_job SET parked = 0 WHERE job = ? AND parked", job.id);
       save_job(ledger, job);
     }
   });
