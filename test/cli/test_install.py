@@ -54,6 +54,14 @@ def test_an_installation_has_the_manual_and_the_examples_but_no_build_scripts(pr
     assert set(os.listdir(prefix / "share/rq")) == set(os.listdir(SOURCE / "share")) - for_building
 
 
+def test_an_installation_has_the_front_ends_and_hooks_that_run(installed, prefix):
+    installed.profile('[site]\nscheduler = "local"')
+    out = installed.run("rq-submit", "--intercept", "--wait", "--", "sh", "-c", "command -v sacct; sbatch --wrap true")
+    assert out.stdout.splitlines()[0] == f"{prefix}/libexec/rq/slurm/sacct"
+    assert sorted(os.listdir(prefix / "bin")) == COMMANDS
+    assert installed.run(prefix / "share/rq/snakemake/rq-snakemake-status", out.stdout.split()[-1]).stdout == "success\n"
+
+
 def test_the_tarball_runs_a_job_from_anywhere_with_no_environment(rq):
     if not (BUILD / "CPackConfig.cmake").exists():
         pytest.skip("only a static build has a tarball")
@@ -70,6 +78,9 @@ def test_the_tarball_runs_a_job_from_anywhere_with_no_environment(rq):
                  "/bin/sh", "-c", "echo $RQ_MEM_MB").stdout.strip()
     assert rq.read("out") == "100\n"
     assert "completed" in rq.run("env", "-i", programs / "rq-usage", "jobs", *files, job).stdout
+    rq.run("env", "-i", programs / "rq-submit", *files, "--intercept", "--wait", "--",
+           "sbatch", "-o", "out2", "--mem=200", "--wrap", "echo $RQ_MEM_MB")
+    assert rq.read("out2") == "200\n"
 
 
 @pytest.mark.parametrize("linked", [False, True])

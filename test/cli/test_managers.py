@@ -207,11 +207,12 @@ def test_batchtools_which_is_told_that_it_has_slurm(site):
         while (nrow(findRunning()) == 0) Sys.sleep(0.5)
         cat(findRunning()$job.id, "|", findQueued()$job.id, "\\n")
         invisible(killJobs(c(5, 1)))
-        while (nrow(findOnSystem()) > 0) Sys.sleep(0.5)
-        cat(loadResult(2), findErrors()$job.id, findExpired()$job.id, "\\n")
+        # batchtools lists running jobs and then waiting ones, so it misses a job that starts in between.
+        invisible(system("rq-watch --wait all >/dev/null"))
+        cat(nrow(findOnSystem()), loadResult(2), findErrors()$job.id, findExpired()$job.id, "\\n")
     """)
     out = site.run("rq-submit", "--intercept", "--", installed_tool("Rscript"), "program.R").stdout
-    assert out.splitlines()[-2:] == ["1 | 2 3 4 5 ", "42 3 4 "]
+    assert out.splitlines()[-2:] == ["1 | 2 3 4 5 ", "0 42 3 4 "]
     assert final_states(site) == ["cancelled", "cancelled", "completed", "completed", "failed"]
     assert {job["class"] for job in site.jobs()} == {"batchtools"}
 
