@@ -38,20 +38,16 @@ WAYS = {
 def bench_a_status_call(slurm):
     slurm.use_site(settings='poll_interval = "1h"')
     with Manager(slurm) as manager:
-        jobs = [manager.sbatch("--hold", "--mem=200", "-t5", "--wrap=true") for _ in range(JOBS)]
-        folder = manager.env["PATH"].split(":")[0]
-        real = f"{slurm.site.commands}/squeue"
-        calls = {"squeue for one job": [f"{folder}/squeue", "-h", "-o", "%T", "-j", jobs[0]],
-                 "sacct for one job": [f"{folder}/sacct", "-nPX", "-o", "state", "-j", jobs[0]],
-                 f"squeue for all {JOBS}": [f"{folder}/squeue", "-h", "-o", "%T", "--me"]}
-        assert [manager.run(*call).stdout.count("PENDING\n") for call in calls.values()] == [1, 1, JOBS]
-        one_real = [real, "-h", "-o", "%T", "-j", manager.record(jobs[0])["job_id"]]
+        job, *_ = [manager.sbatch("--hold", "--mem=200", "-t5", "--wrap=true") for _ in range(JOBS)]
+        ids = {manager.env["PATH"].split(":")[0]: job, slurm.site.commands: manager.record(job)["job_id"]}
         slurm.env["RQ_INTERCEPT"] = manager.env["RQ_INTERCEPT"]
-        nothing, slurms, *ours = in_turns(slurm, [["/bin/true"], one_real, *calls.values()], runs=1000)
+        for call, lines in ("squeue -h -o %T -j ID", 1), ("sacct -nPX -o state -j ID", 1), ("squeue -h -o %T", JOBS):
+            both = [f"{folder}/{call.replace('ID', known_as)}".split() for folder, known_as in ids.items()]
+            assert [slurm.run(*argv).stdout for argv in both] == ["PENDING\n" * lines] * 2
+            nothing, ours, real = in_turns(slurm, [["/bin/true"], *both], runs=500)
+            report(f"rq's {call}, among {JOBS} jobs", f"{ours * 1000:.2f} ms, {ours / nothing:.1f} times /bin/true; "
+                   f"Slurm's own {real * 1000:.1f} ms", "3 times", ours <= 3 * nothing)
         del slurm.env["RQ_INTERCEPT"]
-    for what, seconds in zip(calls, ours):
-        report(f"rq's {what}", f"{seconds * 1000:.2f} ms, {seconds / nothing:.1f} times /bin/true; "
-               f"Slurm's squeue for one job {slurms * 1000:.1f} ms", "3 times", seconds <= 3 * nothing)
 
 
 def requests_by(cluster, user):

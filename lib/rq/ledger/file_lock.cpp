@@ -35,9 +35,9 @@ struct FileLock::State : sqlite3_io_methods {
   Path ledger;
   os::Descriptor file;
   Milliseconds patience{};
+  bool fetches_head = false;
   short held = F_UNLCK;
   bool writes_next = false;
-  bool has_been_locked = false;
 
   os::Stopwatch waited;
   os::Stopwatch unchanged_for;
@@ -60,7 +60,7 @@ struct FileLock::State : sqlite3_io_methods {
     if (fcntl(file.get(), F_SETLK, &bytes) != 0)
       return errno == EAGAIN || errno == EACCES || errno == EINTR ? SQLITE_BUSY : SQLITE_IOERR_LOCK;
     held = type;
-    if (!std::exchange(has_been_locked, true)) fetch_head();
+    if (std::exchange(fetches_head, false)) fetch_head();
     return SQLITE_OK;
   }
 
@@ -98,10 +98,12 @@ struct FileLock::State : sqlite3_io_methods {
   }
 };
 
-FileLock::FileLock(sqlite3* connection, Path ledger, os::Descriptor file, Milliseconds patience) {
+FileLock::FileLock(sqlite3* connection, Path ledger, os::Descriptor file, Milliseconds patience,
+                   bool is_on_nfs) {
   sqlite3_file* opened = nullptr;
   sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&opened));
-  state_ = std::make_unique<State>(State{*opened->pMethods, std::move(ledger), std::move(file), patience});
+  state_ = std::make_unique<State>(
+      State{*opened->pMethods, std::move(ledger), std::move(file), patience, is_on_nfs});
   state_->xLock = [](sqlite3_file* self, int level) { return State::of(self).lock(level); };
   state_->xUnlock = [](sqlite3_file* self, int level) { return State::of(self).unlock(level); };
   state_->xCheckReservedLock = [](sqlite3_file* self, int* is_reserved) {

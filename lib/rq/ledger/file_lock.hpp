@@ -16,7 +16,7 @@ class FileLock {
  public:
   /// From now on, `connection` locks `file`: the ledger itself, or a file that stands in for it. This must
   /// outlive the connection. A wait ends when the ledger has not changed for as long as `patience`.
-  FileLock(sqlite3* connection, Path ledger, os::Descriptor file, Milliseconds patience);
+  FileLock(sqlite3* connection, Path ledger, os::Descriptor file, Milliseconds patience, bool is_on_nfs);
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();

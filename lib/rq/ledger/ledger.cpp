@@ -149,7 +149,7 @@ void Ledger::open_file(HostBinding binding) {
   os::Descriptor file = binding.stand_in_lock ? std::move(binding.stand_in_lock)
                                               : open_private(path_, read_only ? O_RDONLY : O_RDWR);
   if (!file) fail(SQLITE_CANTOPEN);
-  lock_.emplace(connection_, path_, std::move(file), lock_patience);
+  lock_.emplace(connection_, path_, std::move(file), lock_patience, binding.is_on_nfs);
 }
 
 void Ledger::migrate(const Migrations& migrations, std::string_view journal_mode) {
@@ -171,7 +171,10 @@ void Ledger::migrate(const Migrations& migrations, std::string_view journal_mode
     }
     return version;
   };
+  // A reader would otherwise take one lock for the schema and another for the version.
+  if (!is_writable()) execute("BEGIN; PRAGMA user_version");
   const Count found = read_version();
+  if (!is_writable()) execute("COMMIT");
   // Somebody may have switched it to WAL, which is unsafe across hosts.
   if (is_writable() && !path_.empty()) {
     execute(
