@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/fault_guard.hpp"
 #include "common/waiting.hpp"
 #include "rq/intercept/search_path.hpp"
 #include "rq/jobs/sync.hpp"
@@ -44,7 +45,7 @@ class WorkflowOwner {
     const int status = attend(request.words);
     Exit awaited = Exit::done;
     if (waits && status == 0) awaited = await_own_jobs();
-    despite_faults([&] { finish(); });
+    guard_.attempt([&] { finish(); });
     // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the status is the command's own
     return status != 0 ? static_cast<Exit>(status) : awaited;
   }
@@ -61,7 +62,7 @@ class WorkflowOwner {
     const os::Environment environment = intercepting_environment({workflow_.id, site_.ledger().path()});
     // The manager's first squeue has to show the jobs that the user has already.
     if (!workflow_.outlived) {
-      despite_faults([&] { make_listing_due(site_.ledger(), site_.name()); });
+      guard_.attempt([&] { make_listing_due(site_.ledger(), site_.name()); });
       make_pass();
     }
     os::Foreground manager(command, environment, {});
@@ -82,7 +83,7 @@ class WorkflowOwner {
   }
 
   void make_pass() {
-    despite_faults([&] {
+    guard_.attempt([&] {
       keep_workflow_alive(site_, workflow_);
       if (edits_->take_edit() || !site_.outage().empty()) reopen_site();
       const PassReport report = run_pass(site_, PassScope::jobs);
@@ -110,7 +111,7 @@ class WorkflowOwner {
         see_to_passes(site_);
       return;
     }
-    despite_faults([&] { look_at_leftovers(); });
+    guard_.attempt([&] { look_at_leftovers(); });
     if (const std::string leftovers = describe_leftovers(site_.ledger(), workflow_); !leftovers.empty())
       site_.note(leftovers);
   }
@@ -126,16 +127,6 @@ class WorkflowOwner {
     tend_workflows(site_);
   }
 
-  // Trouble with the ledger or the scheduler must cost neither the manager nor its exit status.
-  template <typename Step>
-  void despite_faults(Step step) {
-    try {
-      step();
-    } catch (const Error& error) {
-      if (std::exchange(last_fault_, error.what()) != error.what()) site_.note(error.what());
-    }
-  }
-
   Program& program_;
   SiteOptions options_;
   Site site_;
@@ -144,7 +135,7 @@ class WorkflowOwner {
   std::size_t notes_told_ = 0;
   std::int64_t last_event_ = 0;
   bool is_silent_ = false;
-  std::string last_fault_;
+  FaultGuard guard_{site_};
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "common/fault_guard.hpp"
 #include "rq/alerts/delivery.hpp"
 #include "rq/alerts/heartbeat.hpp"
 #include "rq/os/child.hpp"
@@ -45,13 +46,13 @@ class Supervisor {
     while (!(end = child.end())) {
       child.relay(signals_.descriptor(), 500ms);
       pass_on_signals(child);
-      if (heartbeat_.is_due()) despite_faults([&] { heartbeat_.beat(); });
+      if (heartbeat_.is_due()) guard_.attempt([&] { heartbeat_.beat(); });
     }
     pass_on_signals(child);
     if (asked_to_stop_ && asked_to_stop_->elapsed() < time_to_stop) {
-      despite_faults([&] { heartbeat_.stop_on_request(); });
+      guard_.attempt([&] { heartbeat_.stop_on_request(); });
     } else if (!end->signalled && end->number == 0) {
-      despite_faults([&] { heartbeat_.stop(); });
+      guard_.attempt([&] { heartbeat_.stop(); });
     } else {
       raise_alarm(describe_death(name_, *end, lived.elapsed()), last_lines(child.tail()));
     }
@@ -71,23 +72,13 @@ class Supervisor {
     }
   }
 
-  // Trouble with the ledger must cost neither the child nor its exit status.
-  template <typename Step>
-  void despite_faults(Step step) {
-    try {
-      step();
-    } catch (const Error& error) {
-      if (std::exchange(last_fault_, error.what()) != error.what()) site_.note(error.what());
-    }
-  }
-
   void raise_alarm(const std::string& message, const std::string& output) {
     last_notes_.push_back(message);
     const Event death{
         .time = site_.now(), .kind = "process_died", .subject = name_, .message = message, .detail = output};
     Strings faults;
     bool is_written = false;
-    despite_faults([&] {
+    guard_.attempt([&] {
       heartbeat_.report_death(death);
       is_written = true;
       faults = deliver_events(site_, heartbeat_.site_name(), 0s);
@@ -102,7 +93,7 @@ class Supervisor {
   HeartbeatWriter heartbeat_;
   os::SignalQueue signals_{{SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM}};
   std::optional<os::Stopwatch> asked_to_stop_;
-  std::string last_fault_;
+  FaultGuard guard_{site_};
   /// For after the child's own output.
   Strings last_notes_;
 };

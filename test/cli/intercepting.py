@@ -10,8 +10,8 @@ OFFSET = 2_000_000_000
 
 def intercept(rq, script, *flags, **options):
     """Runs a bash script as the manager. `soon TEST` in it waits until a command succeeds."""
-    helpers = 'set -eu\nsoon() { for _ in {1..600}; do eval "$1" && return; sleep 0.2; done; echo "never: $1"; exit 9; }\n'
-    rq.write("manager.sh", helpers + textwrap.dedent(script))
+    soon = 'soon() { for _ in {1..600}; do eval "$1" && return; sleep 0.2; done; echo "never: $1"; exit 9; }'
+    rq.write("manager.sh", f"set -eu\n{soon}\n" + textwrap.dedent(script))
     return rq.run("rq-submit", "--intercept", *flags, "--", "bash", "manager.sh", **options)
 
 

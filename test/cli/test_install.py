@@ -59,7 +59,8 @@ def test_an_installation_has_the_front_ends_and_hooks_that_run(installed, prefix
     out = installed.run("rq-submit", "--intercept", "--wait", "--", "sh", "-c", "command -v sacct; sbatch --wrap true")
     assert out.stdout.splitlines()[0] == f"{prefix}/libexec/rq/slurm/sacct"
     assert sorted(os.listdir(prefix / "bin")) == COMMANDS
-    assert installed.run(prefix / "share/rq/snakemake/rq-snakemake-status", out.stdout.split()[-1]).stdout == "success\n"
+    hook = prefix / "share/rq/snakemake/rq-snakemake-status"
+    assert installed.run(hook, out.stdout.split()[-1]).stdout == "success\n"
 
 
 def test_the_tarball_runs_a_job_from_anywhere_with_no_environment(rq):

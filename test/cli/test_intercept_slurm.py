@@ -11,7 +11,8 @@ SQUEUE_FORMATS = [[], ["-o", "%i|%A|%F|%K|%j|%u|%U|%t|%T|%P|%a|%M|%l|%D|%C|%N|%R
 ALL_FIELDS = ("jobid,JobIDRaw,jobname,user,partition,account,state,exitcode,nodelist,alloccpus,ncpus,nnodes,reqmem,"
               "elapsed,elapsedraw,timelimit,start,end,workdir,reason")
 SACCT_FORMATS = [[], ["-b"], ["-o", ALL_FIELDS], ["-Po", ALL_FIELDS], ["-pno", "state,jobname"],
-                 ["--format=jobid,state%20,jobname%-7,nodelist%3"], ["-P", "--delimiter=;", "-o", "jobid", "-o", "state"]]
+                 ["--format=jobid,state%20,jobname%-7,nodelist%3"],
+                 ["-P", "--delimiter=;", "-o", "jobid", "-o", "state"]]
 
 
 def assert_agrees(manager, shown, *argv):

@@ -13,6 +13,8 @@ TWO_CORES = "[[limit]]\ncores = 2"
 # With CI set, Snakemake looks at its jobs every second and not every ten.
 SNAKEMAKE_ENV = {"CI": "true", "USER": "rqalice"}
 BY_SBATCH = ["--cluster", "sbatch -c {threads} --mem={resources.mem_mb}"]
+# It would otherwise look at one job in 33 seconds.
+BY_SLURM = ["--slurm", "--max-status-checks-per-second", 1]
 # With --slurm, Snakemake names the default partition if the rule names none.
 INTERCEPT = ["rq-submit", "--intercept", "--retry", 1, "--queue", "*", "--"]
 SNAKEFILE = '''
@@ -66,7 +68,7 @@ def final_states(rq, *selector):
 
 def test_two_snakemake_pipelines_share_a_limit_and_a_retry_goes_unnoticed(slurm):
     slurm.use_site("[[limit]]\ncores = 3")
-    for process in [start_snakemake(slurm, "a", *BY_SBATCH), start_snakemake(slurm, "b", "--slurm")]:
+    for process in [start_snakemake(slurm, "a", *BY_SBATCH), start_snakemake(slurm, "b", *BY_SLURM)]:
         said = finish(process)
         assert "4 of 4 steps" in said and "Error" not in said and "has ended and left" not in said
     assert final_states(slurm) == ["completed"] * 6 and most_cores_at_once(slurm) <= 3
@@ -79,7 +81,7 @@ def test_snakemake_hears_of_a_failure_and_cancels_on_an_interrupt(slurm):
     slurm.use_site(TWO_CORES)
     assert "Error in rule fails" in finish(start_snakemake(slurm, "a", "fails", *BY_SBATCH), status=1)
     said = interrupt_when_one_job_runs_and_one_is_deferred(
-        slurm, "b", start_snakemake(slurm, "b", "slow1", "slow2", "--slurm"))
+        slurm, "b", start_snakemake(slurm, "b", "slow1", "slow2", *BY_SLURM))
     assert final_states(slurm) == ["cancelled", "cancelled", "failed"] and "has ended and left" not in said
 
 
@@ -202,7 +204,8 @@ def test_batchtools_which_is_told_that_it_has_slurm(site):
         options(batchtools.verbose = FALSE, batchtools.progress = FALSE)
         registry <- makeRegistry("registry")
         registry$cluster.functions <- makeClusterFunctionsSlurm("slurm-simple", scheduler.latency = 0, fs.latency = 0)
-        invisible(batchMap(function(n) switch(n, Sys.sleep(600), 42, stop("no"), quit(status = 3), Sys.sleep(600)), 1:5))
+        work <- function(n) switch(n, Sys.sleep(600), 42, stop("no"), quit(status = 3), Sys.sleep(600))
+        invisible(batchMap(work, 1:5))
         submitJobs(resources = list(walltime = 540, memory = 1900, ncpus = 1))
         while (nrow(findRunning()) == 0) Sys.sleep(0.5)
         cat(findRunning()$job.id, "|", findQueued()$job.id, "\\n")
