@@ -41,7 +41,7 @@ def test_the_managers_status_streams_and_signals_pass_through(local):
     intercept(local, "kill -KILL $$", status=137)
     assert "cannot run 'nothing'" in local.run("rq-submit", "--intercept", "--", "nothing", status=127).stderr
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1):
-        process = local.start("rq-submit", "--intercept", "--", "bash", "-c",
+        process = local.start("env", "--default-signal", "rq-submit", "--intercept", "--", "bash", "-c",
                               f"trap 'exit 5' {number.name[3:]}; echo ready; while :; do sleep 0.05; done")
         process.stdout.readline()
         process.send_signal(number)

@@ -40,8 +40,11 @@ def test_each_format_reads_as_the_real_commands_does(slurm):
             # Accounting learns of a waiting job only once it is eligible.
             for layout in SACCT_FORMATS if state != "PENDING" else []:
                 assert_agrees(manager, job, "sacct", "-X", *layout)
-        for argv in (["squeue", "-o", "%S"], ["sacct", "-Xo", "submit%5"]):
+        for argv in (["squeue", "-o", "%S"], ["sacct", "-Xo", "submit%25"]):
             assert_agrees(manager, jobs["RUNNING"], *argv)
+        # Slurm 22.05 cuts a time that is too long, and 24.11 prints # signs.
+        short, whole = manager.run("sacct", "-no", "submit%10,submit", "-j", jobs["RUNNING"]).stdout.split()
+        assert whole.startswith(short + "T")
 
 
 def test_the_users_other_jobs_are_shown_once_and_their_ids_go_to_slurm(slurm):

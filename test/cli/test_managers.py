@@ -1,6 +1,7 @@
 """Real workflow managers, with their own Slurm support and no change, under rq-submit --intercept."""
 
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -46,7 +47,9 @@ SNAKEFILE = '''
 def start_snakemake(rq, folder, *argv, before=INTERCEPT):
     rq.write(f"{folder}/Snakefile", SNAKEFILE)
     rq.write(f"{folder}/reads", "x" * 1234)
-    return rq.start(*before, installed_tool("snakemake"), "-j", 50, *argv, cwd=rq.home / folder, env=SNAKEMAKE_ENV)
+    # Tests that were started in the background ignore SIGINT, and Snakemake would inherit that.
+    return rq.start("env", "--default-signal=INT", *before, installed_tool("snakemake"), "-j", 50, *argv,
+                    cwd=rq.home / folder, env=SNAKEMAKE_ENV)
 
 
 def finish(process, status=0):
@@ -55,10 +58,33 @@ def finish(process, status=0):
     return said
 
 
-def interrupt_when_one_job_runs_and_one_is_deferred(rq, folder, process):
-    until(lambda: process.poll() is not None or ((rq.home / folder / "started").exists() and rq.jobs("state=deferred")))
-    process.send_signal(signal.SIGINT)
-    return "".join(process.communicate(timeout=240))
+def interrupt_a_running_and_a_deferred_job(rq, *argv, **options):
+    """On a busy machine Snakemake may miss its newest job, or give up on its cancel command after two seconds.
+
+    So there are three tries.
+    """
+    for folder in ("b", "c", "d"):
+        process = start_snakemake(rq, folder, "slow1", "slow2", *argv, **options)
+
+        def has_both():
+            logs = (rq.home / folder).glob(".snakemake/log/*")
+            return any(log.read_text().count("with external jobid") == 2 for log in logs)
+
+        until(lambda: process.poll() is not None or (has_both() and (rq.home / folder / "started").exists()))
+        assert len(rq.jobs("class=slow", "state=deferred")) == 1
+        process.send_signal(signal.SIGINT)
+        try:
+            process.wait(30)
+        except subprocess.TimeoutExpired:
+            # Python can sleep through a signal that comes just as it begins to wait.
+            process.send_signal(signal.SIGINT)
+        said = "".join(process.communicate(timeout=240))
+        if "--cluster-cancel failed" not in said and not rq.jobs("state=deferred"):
+            assert set(final_states(rq, "class=slow")) == {"cancelled"}
+            return said
+        rq.run("rq-submit", "--cancel", "class=slow")
+        final_states(rq)
+    pytest.fail(said)
 
 
 def final_states(rq, *selector):
@@ -80,9 +106,10 @@ def test_two_snakemake_pipelines_share_a_limit_and_a_retry_goes_unnoticed(slurm)
 def test_snakemake_hears_of_a_failure_and_cancels_on_an_interrupt(slurm):
     slurm.use_site(TWO_CORES)
     assert "Error in rule fails" in finish(start_snakemake(slurm, "a", "fails", *BY_SBATCH), status=1)
-    said = interrupt_when_one_job_runs_and_one_is_deferred(
-        slurm, "b", start_snakemake(slurm, "b", "slow1", "slow2", *BY_SLURM))
-    assert final_states(slurm) == ["cancelled", "cancelled", "failed"] and "has ended and left" not in said
+    # With --slurm, Snakemake forgets to cancel the jobs whose status it is just then asking for.
+    said = interrupt_a_running_and_a_deferred_job(
+        slurm, "--cluster", "sbatch --parsable -c {threads} --mem={resources.mem_mb}", "--cluster-cancel", "scancel")
+    assert final_states(slurm, "class=fails") == ["failed"] and "has ended and left" not in said
 
 
 def test_the_snakemake_profile(slurm):
@@ -93,9 +120,8 @@ def test_the_snakemake_profile(slurm):
     assert said.count("Error in rule") == 1 and (slurm.home / "a/hungry.done").exists()
     assert {job["class"]: (job["state"], job["attempts"], job["cores"]) for job in slurm.jobs()} == {
         "step": ("completed", 1, 2), "hungry": ("completed", 2, 1), "fails": ("failed", 1, 1)}
-    interrupt_when_one_job_runs_and_one_is_deferred(
-        slurm, "b", start_snakemake(slurm, "b", "slow1", "slow2", "--profile", "rq", before=()))
-    assert final_states(slurm, "class=slow") == ["cancelled"] * 2 and most_cores_at_once(slurm) <= 2
+    interrupt_a_running_and_a_deferred_job(slurm, "--profile", "rq", before=())
+    assert most_cores_at_once(slurm) <= 2
 
 
 def run_python(rq, program):
