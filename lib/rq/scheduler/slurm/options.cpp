@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -218,8 +219,8 @@ std::vector<Option> parse_options(std::span<const DirectiveWord> words) {
 }
 
 std::optional<std::string> last_value(const Strings& words, std::string_view name) {
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    if (Option option = Option::from_word(*word); option.name == name) return std::move(option.value);
+  for (const std::string& word : std::views::reverse(words)) {
+    if (Option option = Option::from_word(word); option.name == name) return std::move(option.value);
   }
   return std::nullopt;
 }
