@@ -40,7 +40,8 @@ def test_each_format_reads_as_the_real_commands_does(slurm):
             # Accounting learns of a waiting job only once it is eligible.
             for layout in SACCT_FORMATS if state != "PENDING" else []:
                 assert_agrees(manager, job, "sacct", "-X", *layout)
-        for argv in (["squeue", "-o", "%S"], ["sacct", "-Xo", "submit%25"]):
+        # The time of submission is rq's own, which may be a second before Slurm's.
+        for argv in (["squeue", "-o", "%S"], ["sacct", "-Xo", "start%25"]):
             assert_agrees(manager, jobs["RUNNING"], *argv)
         # Slurm 22.05 cuts a time that is too long, and 24.11 prints # signs.
         short, whole = manager.run("sacct", "-no", "submit%10,submit", "-j", jobs["RUNNING"]).stdout.split()
