@@ -46,7 +46,7 @@ endif()
 # Library headers dominate both compiling and linting, and RQ_UNITY reads them once for each of these groups.
 # Any other folder is a group by itself.
 set(RQ_UNITY_core base os input table model profile plan ledger site)
-set(RQ_UNITY_running jobs watch alerts pools intercept)
+set(RQ_UNITY_running jobs watch alerts pools intercept agent)
 set(RQ_UNITY_reports usage sizing friction import traces prune)
 
 # Adds the sources below the current folder to TARGET.

@@ -20,3 +20,10 @@ foreach(command sbatch squeue sacct scancel)
   file(CREATE_LINK ../../../bin/rq-submit ${front_ends}/${command} SYMBOLIC)
   install(FILES ${front_ends}/${command} DESTINATION libexec/rq/slurm)
 endforeach()
+
+# It runs inside jobs, and the commands find it relative to themselves.
+add_executable(rq-agent agent/main.cpp)
+target_link_libraries(rq-agent PRIVATE rq)
+set_target_properties(rq-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/rq)
+add_dependencies(rq-submit rq-agent)
+install(TARGETS rq-agent DESTINATION libexec/rq)

@@ -109,7 +109,11 @@ Flags::~Flags() = default;
 void Flags::group(std::string heading) { parser_->group = std::move(heading); }
 
 void Flags::add_switch(const std::string& names, const std::string& help, bool& target) {
-  parser_->add_switch(names, help, [&target] { target = true; });
+  add_switch(names, help, [&target] { target = true; });
+}
+
+void Flags::add_switch(const std::string& names, const std::string& help, std::function<void()> action) {
+  parser_->add_switch(names, help, std::move(action));
 }
 
 void Flags::add(const std::string& names, const std::string& value_name, const std::string& help,

@@ -26,6 +26,7 @@ class Flags {
   void group(std::string heading);
   /// `names` is like "--json" or "-P,--parsable".
   void add_switch(const std::string& names, const std::string& help, bool& target);
+  void add_switch(const std::string& names, const std::string& help, std::function<void()> action);
   /// `use` gets the value each time the flag is given. An InputError from it is reported with the flag.
   void add(const std::string& names, const std::string& value_name, const std::string& help,
            std::function<void(const std::string&)> use);

@@ -136,7 +136,7 @@ void add_option_flags(Flags& flags, JobOptions& options, Strings& directives, bo
                                                          : "Submission");
     const std::string name = "--" + replace_all(field.name, "_", "-");
     if (*field.value_name == 0) {
-      flags.add_switch(name, field.help, options.request.flags.exclusive);
+      flags.add_switch(name, field.help, [&] { field.apply(options, {"true"}); });
     } else {
       flags.add(name == "--output" ? "-o,--output" : name, field.value_name, field.help,
                 [&](const std::string& value) { field.apply(options, {value}); });

@@ -5,6 +5,7 @@
 #include "changes.hpp"
 #include "common/program.hpp"
 #include "common/waiting.hpp"
+#include "rq/agent/command.hpp"
 #include "rq/jobs/bundle.hpp"
 #include "rq/jobs/cancel.hpp"
 #include "rq/jobs/endings.hpp"
@@ -215,9 +216,10 @@ void check_combination(const Flags& flags, bool holds_selected) {
   flags.restrict("--cancel", {common_group}, {"--dry-run"});
   flags.restrict("--release", {common_group}, {"--dry-run"});
   if (holds_selected) flags.restrict("--hold", {common_group}, {"--dry-run"});
-  flags.exclude("--interactive", {"--batch", "--each", "--hold", "--defer", "--wait", "--count", "--array",
-                                  "--key", "--output", "--retry", "--after", "--after-any", "--json", "--csv",
-                                  "--parsable", "--columns"});
+  flags.exclude("--interactive",
+                {"--batch",   "--each",   "--hold",      "--defer",    "--wait", "--count",    "--array",
+                 "--key",     "--output", "--retry",     "--continue", "--warn", "--pack",     "--pack-cores",
+                 "--measure", "--after",  "--after-any", "--json",     "--csv",  "--parsable", "--columns"});
   flags.exclude("--intercept", {"--batch", "--each", "--interactive", "--hold", "--dry-run", "--count",
                                 "--array", "--name", "--key", "--output", "--after", "--after-any", "--json",
                                 "--csv", "--parsable", "--columns"});
@@ -239,6 +241,10 @@ Exit change_selected(Program& program, const Site& site, const Selector& named, 
       update_jobs(dry_run ? dry_run_site(site) : site, selector, change);
   const Exit status = print_updates(outcomes, dry_run, program.output(), program.console());
   if (outcomes.empty()) note_none_unfinished(site, selector, program.console());
+  const auto needs_pack = [](const UpdateOutcome& outcome) {
+    return outcome.after.reason.kind == Reason::Kind::awaits_pack;
+  };
+  if (!dry_run && std::ranges::any_of(outcomes, needs_pack)) see_to_passes(site);
   if (change.priority && std::ranges::any_of(outcomes, [](const UpdateOutcome& outcome) {
         return is_waiting(outcome.before.state);
       }))
@@ -268,6 +274,8 @@ Exit run(Program& program) {
       (parsed.words.empty() ? !has_other_work : Selector::could_start_with(parsed.words.front()));
   check_combination(flags, holds_selected);
   check_consistent(request.options);
+  if (request.options.request.agent != AgentOptions{} && !os::file_exists(agent_program()))
+    throw Error("there is no " + agent_program().string() + "; install all of rq, not only bin");
   program.offer_columns(asked.updates ? update_columns().list() : receipt_columns().list());
 
   const auto open = [&] {

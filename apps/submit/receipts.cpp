@@ -35,6 +35,9 @@ std::string remark_on(const OutgoingJob& outgoing, bool alone, bool dry_run) {
                              : "");
     case undecided:
     case deferred: return with_reasons("deferred, for rq-watch to send", outgoing.reasons);
+    case packed:
+      return fmt::format("{} packed, for queue {}: {}", dry_run ? "would be" : "submitted",
+                         outgoing.job.queue, describe(*outgoing.job.grant));
     case cancelled: return with_reasons("cancelled", outgoing.reasons);
     case full:
       return with_reasons("not submitted, since a limit is full (--defer would wait for room)",

@@ -203,7 +203,7 @@ class Follower {
     if (done_) return;
     if (!screen_) screen_.emplace();
     const os::TerminalSize size = screen_->size();
-    ride_out("job", [&] { view_->jobs().refresh_page(site_, size); });
+    ride_out("job", [&] { view_->jobs().refresh_page(site_, size, view_->has_unicode()); });
     Strings faults;
     for (const auto& [topic, text] : faults_) faults.push_back(text);
     Strings frame = view_->frame(faults, size);

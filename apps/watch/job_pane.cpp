@@ -11,11 +11,12 @@ void JobPane::refresh(const Site& site) {
   jobs_ = notable_jobs(site, most_jobs);
 }
 
-void JobPane::refresh_page(const Site& site, os::TerminalSize size) {
+void JobPane::refresh_page(const Site& site, os::TerminalSize size, bool unicode) {
   page_.clear();
   if (!is_open_) return;
   const auto read = [&](std::size_t lines) {
-    return job_details(site.ledger(), selected_, site.now(), size.columns, static_cast<Count>(lines));
+    return job_details(site.ledger(), selected_, site.now(), size.columns, unicode,
+                       static_cast<Count>(lines));
   };
   // The log gets the rows that the rest leaves, above the line of keys.
   constexpr std::size_t fewest_lines = 4;

@@ -14,7 +14,7 @@ class JobPane {
   /// Reads the list. The selection stays with its job.
   void refresh(const Site& site);
   /// Reads the page of the job that is open, if one is.
-  void refresh_page(const Site& site, os::TerminalSize size);
+  void refresh_page(const Site& site, os::TerminalSize size, bool unicode);
   void press(std::string_view keys);
 
   /// The header, and a row for each job with a mark before the selected one.

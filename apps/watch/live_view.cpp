@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/table/plain_text.hpp"
 #include "rq/table/width.hpp"
 #include "rq/watch/report.hpp"
 #include "watch/listing.hpp"
@@ -129,21 +130,15 @@ void LiveView::refresh(const Site& site, const PoolsReport& tended) {
 }
 
 std::string LiveView::sparkline(std::size_t width) const {
-  static constexpr std::array<std::string_view, 8> blocks{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  static constexpr std::string_view plain = "_.:-=+*#";
   const std::string label = fmt::format("cores held {:>5} ", held_.back());
   constexpr std::size_t room_for_peak = 14;
   const std::size_t points =
       std::clamp<std::size_t>(width - std::min(width, label.size() + room_for_peak), 1, held_.size());
   const auto first = held_.end() - static_cast<std::ptrdiff_t>(points);
   const Count peak = *std::max_element(first, held_.end());
-  std::string line = label;
-  for (auto cores = first; cores != held_.end(); ++cores) {
-    const auto level =
-        static_cast<std::size_t>(peak > 0 ? ceil_div(std::max<Count>(*cores, 0) * 7, peak) : 0);
-    line += console_.has_unicode() ? blocks.at(level) : plain.substr(level, 1);
-  }
-  return fmt::format("{} peak {}", line, peak);
+  return fmt::format("{}{} peak {}", label,
+                     draw_sparkline({first, held_.end()}, static_cast<double>(peak), console_.has_unicode()),
+                     peak);
 }
 
 std::string LiveView::fitted(std::string_view text, Style style, os::TerminalSize size) const {

@@ -20,6 +20,7 @@ class LiveView {
   /// The next refresh starts a new point of the sparkline.
   void count_pass() { has_new_pass_ = true; }
   JobPane& jobs() { return jobs_; }
+  bool has_unicode() const { return console_.has_unicode(); }
   /// Reads the ledger. `tended` is from the latest pass.
   void refresh(const Site& site, const PoolsReport& tended);
 

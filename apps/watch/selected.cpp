@@ -39,7 +39,7 @@ void show_to_people(Program& program, const Site& site, const Scope& scope, Coun
     for (const JobLine& job : jobs) {
       if (&job != jobs.data()) console.print_line();
       for (const std::string& line :
-           job_details(site.ledger(), job.id, scope.now, console.width(), log_lines))
+           job_details(site.ledger(), job.id, scope.now, console.width(), console.has_unicode(), log_lines))
         console.print_line(console.styled(line, line.starts_with(' ') ? Style::plain : Style::bold));
     }
     return;

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import FINAL, M, SOURCE, installed_tool, until
-from intercepting import most_cores_at_once
+from intercepting import OFFSET, most_cores_at_once
 
 pytestmark = pytest.mark.one_slurm
 TWO_CORES = "[[limit]]\ncores = 2"
@@ -101,6 +101,28 @@ def test_two_snakemake_pipelines_share_a_limit_and_a_retry_goes_unnoticed(slurm)
     assert [(job["attempts"], job["mem_bytes"] > 300 * M) for job in slurm.jobs("class=hungry")] == [(2, True)] * 2
     assert sorted(job["input_bytes"] or 0 for job in slurm.jobs("class=step")) == [0, 0, 1234, 1234]
     assert {row["class"] for row in slurm.records("rq-usage", "waste", "--by", "class")} >= {"step", "hungry"}
+
+
+def test_a_pipeline_of_short_steps_becomes_a_handful_of_jobs(slurm):
+    slurm.write("Snakefile", '''
+        rule all:
+            input: expand("{n}.second", n=range(10))
+        rule first:
+            output: "{n}.first"
+            resources: mem_mb=400
+            shell: "touch {output}"
+        rule second:
+            input: "{n}.first"
+            output: "{n}.second"
+            resources: mem_mb=400
+            shell: "touch {output}"
+    ''')
+    said = finish(slurm.start("rq-submit", "--intercept", "--pack", "30m", "--pack-cores", 3, "--",
+                              installed_tool("snakemake"), "-j", 50, *BY_SBATCH, env=SNAKEMAKE_ENV))
+    assert "21 of 21 steps" in said and "has ended and left" not in said
+    assert final_states(slurm, "workflow=1") == ["completed"] * 20
+    assert slurm.sql("SELECT count(*) FROM submission")[0][0] <= 6
+    assert "Finished job" in slurm.read(f"slurm-{OFFSET + 1}.out")
 
 
 def test_snakemake_hears_of_a_failure_and_cancels_on_an_interrupt(slurm):

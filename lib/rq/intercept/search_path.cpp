@@ -15,7 +15,7 @@ constexpr std::string_view front_end_folder = "libexec/rq/slurm";
 }  // namespace
 
 os::Environment intercepting_environment(const Interception& interception) {
-  const Path folder = os::own_executable().parent_path().parent_path() / front_end_folder;
+  const Path folder = os::helper_folder() / "slurm";
   if (!os::file_exists(folder / "sbatch"))
     throw Error(
         fmt::format("rq's own sbatch is not in {}; install all of rq, not only bin", folder.string()));

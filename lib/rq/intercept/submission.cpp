@@ -47,6 +47,9 @@ std::vector<OutgoingJob> submit_for_workflow(const Site& site, const Workflow& w
   SubmitRequest& request = submission.request;
   const bool goes_whole = submission.shows_real_id && request.source && request.source->directives.array;
   request.defer = !goes_whole;
+  request.gathers = true;
+  // A task of a pack has no id of Slurm's.
+  if (submission.shows_real_id) request.options.request.agent.pack = 0s;
   JobId first_id = 0;
   JobId shown_id = 0;
   std::span<OutgoingJob> tasks;

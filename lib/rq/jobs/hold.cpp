@@ -14,6 +14,7 @@ bool is_on_hold(const Job& job) { return job.wants_hold.value_or(job.state == St
 // `was_so`: it needed no change. `was_told`: it still waited when the scheduler was called.
 HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool was_told, bool has_complaint) {
   using enum HoldOutcome::Kind;
+  if (job.is_pack() && job.cancel_requested) return unchanged;
   if (job.state == State::running || is_final(job.state))
     return !held && was_told && !was_so ? changed : left_alone;
   // It was running when it was asked about, and has been retried since.
@@ -30,6 +31,8 @@ HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool was_to
 
 void wish_hold(Job& job, bool held) {
   job.wants_hold = held;
+  // A task is held by taking it out of its pack.
+  if (job.pack && (!held || job.state == State::running)) job.wants_hold.reset();
   if (job.state != State::deferred) return;
   if (!held) job.wants_hold.reset();
   // One that waits for its parents or its input stays in that line, and meets the hold when it leaves it.

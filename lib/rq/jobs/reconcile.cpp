@@ -1,7 +1,9 @@
 #include "rq/jobs/reconcile.hpp"
 
 #include <algorithm>
+#include <csignal>
 
+#include "rq/agent/measurements.hpp"
 #include "rq/model/lifecycle.hpp"
 #include "rq/plan/limits.hpp"
 
@@ -10,7 +12,8 @@ namespace {
 
 /// How long a job that has ended is still asked about, for accounting that lags or a lost job that turns up.
 constexpr Seconds settling_time = one_day;
-/// How long a retry waits for accounting to tell a memory kill from any other failure.
+/// How long a retry waits for accounting to tell a memory kill from any other failure, and for a scheduler
+/// to requeue an interrupted job itself.
 constexpr Seconds retry_patience = 2min;
 /// Schedulers round time limits up to a minute.
 constexpr Seconds time_rounding = 59s;
@@ -117,8 +120,13 @@ class Runs {
     }
   }
 
-  void write_back(const Profile& profile, Instant now) {
-    for (const Run& run : runs_) attempts_.push_back(attempt_for(run, profile, now));
+  void write_back(const Profile& profile, const Evidence& evidence) {
+    for (const Run& run : runs_) {
+      Attempt& attempt = attempts_.emplace_back(attempt_for(run, profile, evidence.now));
+      take_measurement(attempt.run, evidence.measured);
+      // A pack's tasks have its CPU time.
+      if (job_.is_pack()) attempt.run.cpu.reset();
+    }
   }
 
  private:
@@ -199,7 +207,7 @@ void apply_sighting(Job& job, Runs& runs, const Evidence& evidence, const Profil
   const bool ran_to_end = !runs.empty() && runs.last().state != State::pending;
   const Instant ended =
       (ran_to_end ? runs.last().ended : seen.ended).value_or(job.ended.value_or(evidence.now));
-  const bool cause_pending = seen.state == State::failed && !seen.settled && job.retries_left > 0 &&
+  const bool cause_pending = seen.state == State::failed && !seen.settled && job.may_run_again() &&
                              !is_final(job.state) && evidence.now - ended < retry_patience;
   const bool is_well = seen.state == State::running || seen.state == State::completed;
   change_state(job, {Trigger::observed, cause_pending ? State::running : seen.state,
@@ -270,6 +278,17 @@ void apply_silence(Job& job, Runs& runs, const Evidence& evidence, Seconds grace
   change_state(
       job, {Trigger::vanished, *state, std::move(reason), recorded_end ? *runs.last().ended : evidence.now});
   job.settled = recorded_end && evidence.complete && evidence.now - *job.ended > grace;
+}
+
+// The time alone tells that rq's warning has come, so no record from the node is needed. A scheduler's own
+// warning shows in the exit status, and may come a minute earlier than was asked for.
+bool failed_after_warning(const Job& job, const Attempt& attempt) {
+  const Run& run = attempt.run;
+  if (job.state != State::failed || run.state != State::failed || run.interrupted || !attempt.time_limit)
+    return false;
+  if (job.warning_lead) return run.elapsed + 1s >= *attempt.time_limit - *job.warning_lead;
+  const bool is_signalled = run.exit_code == 128 + SIGUSR1 || run.exit_code == 128 + SIGUSR2;
+  return job.may_run_again() && is_signalled && run.elapsed >= *attempt.time_limit - 2min;
 }
 
 void take_billed_size(Job& job, const Attempt& attempt) {
@@ -351,10 +370,15 @@ void reconcile(Job& job, std::vector<Attempt>& attempts, const Evidence& evidenc
   } else {
     apply_silence(job, runs, evidence, profile.site.grace);
   }
-  runs.write_back(profile, evidence.now);
+  runs.write_back(profile, evidence);
   job.attempts = std::ssize(attempts);
   if (runs.empty()) return;
-  const Attempt& last = attempts.back();
+  Attempt& last = attempts.back();
+  if (failed_after_warning(job, last)) {
+    change_state(job, {Trigger::observed, State::timeout,
+                       Reason::quoting("it was warned, and had not finished"), *job.ended});
+    last.run.state = State::timeout;
+  }
   job.started = last.run.started;
   job.exit_code = is_final(job.state) ? last.run.exit_code : std::nullopt;
   take_billed_size(job, last);

@@ -17,6 +17,8 @@ struct Evidence {
   /// The scheduler answered in full, so silence means that it does not know the job.
   bool complete = true;
   std::span<const RecordedRun> records;
+  /// What the agent has measured; see measured_runs().
+  std::span<const Run> measured;
   /// Null for a job that rq did not submit.
   const SubmissionRecord* submission = nullptr;
   /// When the query began, and when the last listing before it did.

@@ -12,6 +12,7 @@
 #include "rq/model/lifecycle.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/plan/planner.hpp"
+#include "rq/scheduler/common/job_files.hpp"
 
 namespace rq {
 namespace {
@@ -59,35 +60,59 @@ std::string enlarge(const Site& site, LedgerAdvisor& advisor, const Job& job, co
   return fmt::format("memory {} -> {}", readable_bytes(had), readable_bytes(*request.least_mem));
 }
 
+// History would give it more, since it has just met its limit.
+void keep_size(Request& request, const Job& job) {
+  if (job.origins.mem == Origin::learned) overlay(request.flags, {.mem = job.requested.mem});
+  if (job.origins.time == Origin::learned) overlay(request.flags, {.time = job.requested.time});
+}
+
+// A name with the scheduler's id in it would give the next attempt another file.
+void keep_log(JobSpec& spec, const Attempt& last) {
+  if (last.output.empty() || !spec.own_output.empty() || last.output.starts_with("/dev/")) return;
+  spec.output = spec.ordinal ? "" : literal_pattern(last.output);
+  if (spec.ordinal) spec.own_output = last.output;
+}
+
 }  // namespace
 
-void plan_retry(const Site& site, LedgerAdvisor& advisor, Job& job, const std::vector<Attempt>& attempts) {
+void plan_retry(const Site& site, LedgerAdvisor& advisor, Job& job, std::vector<Attempt>& attempts) {
+  if (attempts.empty() || job.cancel_requested) return;
+  Attempt& last = attempts.back();
+  const bool is_interrupted =
+      job.state == State::failed && last.run.interrupted && last.submission == job.submission;
+  const bool continues = job.continues_left > 0 && (is_interrupted || job.state == State::timeout);
   const bool hit_a_limit = job.state == State::out_of_memory || job.state == State::timeout;
-  if (!hit_a_limit || job.retries_left <= 0 || job.cancel_requested || attempts.empty()) return;
+  if (!continues && (job.retries_left <= 0 || (!hit_a_limit && !is_interrupted))) return;
   JobSpec spec;
-  std::string change;
+  std::string change = "at the same size";
   try {
     spec = decode_spec(existing_job(site.ledger(), job.id).encoded_spec);
-    change = enlarge(site, advisor, job, attempts.back(), spec.request);
+    if (!continues && hit_a_limit) change = enlarge(site, advisor, job, last, spec.request);
     job.reason = {Reason::Kind::nothing_larger};
   } catch (const InputError& error) {
     job.reason = {Reason::Kind::retry_failed, error.what()};
+    return;
   }
   if (change.empty()) return;
+  if (continues) keep_size(spec.request, job);
+  if (continues && !job.pack && site.scheduler().traits().sandbox.empty()) keep_log(spec, last);
 
+  const std::string cause(is_interrupted ? "an interruption" : name_of(job.state));
   add_change(site.ledger(), job.id, site.now(),
-             fmt::format("retry after {}: {}", name_of(job.state), change));
-  add_event(
-      site.ledger(), job.site,
-      {.time = site.now(),
-       .kind = "job_retried",
-       .subject = std::to_string(job.id),
-       .message = fmt::format("{} is retried after {}: {}", job_title(job), name_of(job.state), change)});
+             fmt::format("{} after {}: {}", continues ? "continued" : "retry", cause, change));
+  add_event(site.ledger(), job.site,
+            {.time = site.now(),
+             .kind = "job_retried",
+             .subject = std::to_string(job.id),
+             .message = fmt::format("{} is {} after {}: {}", job_title(job),
+                                    continues ? "continued" : "retried", cause, change)});
   spec.defer = true;
   job.encoded_spec = encode(spec);
-  --job.retries_left;
-  change_state(job,
-               {Trigger::retried, State::deferred, {Reason::Kind::retry, std::string(name_of(job.state))}});
+  --(continues ? job.continues_left : job.retries_left);
+  last.is_continued = continues;
+  change_state(
+      job,
+      {Trigger::retried, State::deferred, {continues ? Reason::Kind::goes_on : Reason::Kind::retry, cause}});
 }
 
 }  // namespace rq

@@ -88,6 +88,13 @@ void spec_fields(AnySpec& spec, Visit field) {
   field("script_name", spec.script_name);
   field("interactive", spec.interactive);
   field("prologue", spec.prologue);
+  field("is_pack", spec.is_pack);
+  field("pack", request.agent.pack);
+  field("pack_cores", request.agent.pack_cores);
+  field("continue", request.agent.continues);
+  field("warning_signal", request.agent.warning_signal);
+  field("warning_lead", request.agent.warning_lead);
+  field("measure", request.agent.measure);
 }
 
 bool is_utf8(std::string_view text) {
@@ -101,6 +108,7 @@ struct ToJson {
     return is_utf8(text) ? Json(text) : Json(std::vector<unsigned char>(text.begin(), text.end()));
   }
   Json operator()(bool truth) const { return truth; }
+  Json operator()(const std::optional<bool>& truth) const { return *truth; }
   Json operator()(const std::optional<Count>& count) const { return *count; }
   template <typename T>
   Json operator()(const std::optional<T>& amount) const {
@@ -153,6 +161,7 @@ struct FromJson {
     }
   }
   static void read(const Json& json, bool& truth) { truth = json.get<bool>(); }
+  static void read(const Json& json, std::optional<bool>& truth) { truth = json.get<bool>(); }
   template <typename T>
   static void read(const Json& json, std::optional<T>& amount) {
     amount = T{integer(json)};

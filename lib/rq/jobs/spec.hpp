@@ -50,6 +50,8 @@ struct JobSpec {
   /// As in Submission.
   bool interactive = false;
   bool on_terminal = false;
+  /// It is a pack, whose tasks have the variables, prologues and epilogues of its class.
+  bool is_pack = false;
   /// What to measure for `request.input` once its parents have ended, since they may write it.
   Strings inputs;
   /// Job::key_part, which the job takes back if it runs again.

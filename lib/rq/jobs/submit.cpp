@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/agent/packs/packer.hpp"
 #include "rq/jobs/directives.hpp"
 #include "rq/jobs/dispatch/dispatcher.hpp"
 #include "rq/jobs/id_mixups.hpp"
@@ -190,6 +191,7 @@ class Submitter {
     check_queue_names(site_.profile(), options.request);
     if (outgoing.spec.lacks_input()) return;
     const ResolvedRequest resolved = resolve(site_.profile(), options.request);
+    agent_options_of(outgoing.spec, resolved);
     if (const Strings written = resolved.list(&Layer::directives); !written.empty())
       profile_directives(site_.scheduler(), written);
   }
@@ -269,6 +271,8 @@ class Submitter {
   void flush() {
     if (waiting_.empty()) return;
     dispatcher_->dispatch(waiting_);
+    // A job that comes alone waits for a pass, which gathers those of many commands.
+    if (summary_.several && !request_.gathers) pack_at_once(site_, waiting_, &*bundle_);
     count_progress(added_ - sent_);
     if (listener_.dispatched) listener_.dispatched(waiting_);
     waiting_.clear();

@@ -25,6 +25,8 @@ struct SubmitRequest {
   /// The batch is the user's own table; see rows/sheet.hpp.
   bool is_sheet = false;
   bool defer = false;
+  /// More like them may follow, so packing is left to a pass.
+  bool gathers = false;
   /// The jobs wait until they are released.
   bool hold = false;
   /// As in Submission. With nothing to run, the job is the user's shell.

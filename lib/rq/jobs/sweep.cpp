@@ -1,5 +1,6 @@
 #include "rq/jobs/sweep.hpp"
 
+#include "rq/agent/packs/store.hpp"
 #include "rq/jobs/bundle.hpp"
 #include "rq/jobs/waiting/sent_list.hpp"
 #include "rq/ledger/submissions.hpp"
@@ -50,6 +51,7 @@ void sweep_spool(const Site& site) {
     os::write_file(stamp, "");
     remove_old_folders(site, now);
     sweep_bundles(site);
+    sweep_packs(site);
     shorten_sent_list(site);
   });
 }

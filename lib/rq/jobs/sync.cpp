@@ -4,6 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "rq/agent/measurements.hpp"
+#include "rq/agent/packs/follow.hpp"
+#include "rq/agent/packs/store.hpp"
 #include "rq/jobs/bundle.hpp"
 #include "rq/jobs/endings.hpp"
 #include "rq/jobs/logs/files.hpp"
@@ -74,7 +77,7 @@ class Synchroniser {
     submissions_ = tracked_submissions(ledger_, site.name());
     std::erase_if(jobs_, [&](const Job& job) {
       const SubmissionRecord* const submission = submission_of(job);
-      return job.state == State::deferred ||
+      return job.state == State::deferred || job.pack ||
              (submission != nullptr && submission->status == SendStatus::reserved);
     });
   }
@@ -100,8 +103,11 @@ class Synchroniser {
     // This opens each job's profile, which cannot be done inside the transaction.
     for (const Job& job : jobs_) sites_.of(job.profile);
     read_records();
+    read_measurements();
     ledger_.transact([&] {
       for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at]);
+      for (const auto& [at, sample] : latest_samples_)
+        check_gpu_use(sites_.of(jobs_[at].profile), jobs_[at], sample);
       if (list_all) record_listing(ledger_, site_.name(), evidence_.now);
     });
     for (const auto& [site, finished] : finished_) {
@@ -137,11 +143,23 @@ class Synchroniser {
       } else if (!is_final(seen.state) && submission->status == SendStatus::not_sent) {
         // It has arrived after all, and its jobs have gone back to wait or have been sent again.
         to_cancel_.push_back({seen.token, seen.base_id, seen.job_id, seen.index, submission->created});
+      } else if (!is_final(seen.state) && has_been_left(*submission, seen)) {
+        to_cancel_.push_back({seen.token, seen.base_id, seen.job_id, seen.index, submission->created});
       } else if (!is_final(seen.state)) {
         revive(seen, *submission);
       }
     }
     return untracked_jobs;
+  }
+
+  // The scheduler has requeued a job that rq had taken for ended and has sent anew, or is about to.
+  bool has_been_left(const SubmissionRecord& submission, const Observation& seen) {
+    return ledger_
+        .value<bool>(
+            "SELECT 1 FROM attempt a CROSS JOIN job ON job.id = a.job WHERE a.submission = ?1 AND"
+            " a.task_index IS ?2 AND job.submission IS NOT ?1 AND source = 'rq' AND job.ended IS NULL",
+            submission.id, seen.index)
+        .has_value();
   }
 
   void revive(const Observation& seen, const SubmissionRecord& submission) {
@@ -174,6 +192,21 @@ class Synchroniser {
     }
   }
 
+  void read_measurements() {
+    for (std::size_t at = 0; at < jobs_.size(); ++at) {
+      const Job& job = jobs_[at];
+      const SubmissionRecord* const submission = submission_of(job);
+      if (submission == nullptr || submission->measured_in.empty()) continue;
+      const Path file = records_of(submission->measured_in, job.id);
+      if (sightings_[at] == nullptr || is_final(sightings_[at]->state)) {
+        measured_[job.id] = measured_runs(decode_records(os::read_from(file, 0)));
+      } else if (job.state == State::running && job.footprint.gpus > 0) {
+        if (auto sample = last_sample(file); sample && sample->time() >= job.started)
+          latest_samples_[at] = std::move(*sample);
+      }
+    }
+  }
+
   void apply(const Job& before, const Observation* seen) {
     const Site& site = sites_.of(before.profile);
     SubmissionRecord* const submission = submission_of(before);
@@ -186,6 +219,8 @@ class Synchroniser {
         found != records_.end()) {
       evidence.records = found->second;
     }
+    if (const auto found = measured_.find(before.id); found != measured_.end())
+      evidence.measured = found->second;
     const auto attempts_before =
         before.attempts > 0 ? attempts_of(ledger_, before.id) : std::vector<Attempt>{};
     auto attempts = attempts_before;
@@ -252,12 +287,13 @@ class Synchroniser {
     return complaint;
   }
 
-  void finish(const Site& site, Job& job, const Job& before, const std::vector<Attempt>& attempts) {
+  void finish(const Site& site, Job& job, const Job& before, std::vector<Attempt>& attempts) {
     const State previous = before.state;
     finished_[&site].environments.insert(job.environment);
     if (is_final(previous) && previous != State::lost) return;
-    if (job.retries_left > 0) {
+    if (job.may_run_again()) {
       plan_retry(site, advisor_, job, attempts);
+      if (job.reason.kind == Reason::Kind::goes_on) save_attempts(ledger_, job.id, attempts);
       // A hold that came too late for the last attempt is in time for this one.
       if (job.state == State::deferred && before.wants_hold == true) job.wants_hold = true;
       save_job(ledger_, job);
@@ -273,6 +309,9 @@ class Synchroniser {
   std::map<SubmissionId, SubmissionRecord> submissions_;
   std::vector<const Observation*> sightings_;
   std::map<std::pair<SubmissionId, JobId>, std::vector<RecordedRun>> records_;
+  std::map<JobId, std::vector<Run>> measured_;
+  /// Of running jobs with GPUs, by their place in `jobs_`.
+  std::map<std::size_t, AgentRecord> latest_samples_;
   Evidence evidence_;
   std::vector<JobRef> to_cancel_;
   std::map<JobId, JobRef> to_hold_;
@@ -286,6 +325,17 @@ class Synchroniser {
   };
   std::map<const Site*, Leftovers> finished_;
 };
+
+void cancel_needless(const Site& site, std::vector<Job> packs) {
+  if (!packs.empty()) Synchroniser(site, std::move(packs)).run(false);
+}
+
+// Their records are files, so this needs no turn to ask the scheduler.
+void follow_open_packs(const Site& site) {
+  std::set<JobId> ids;
+  for (const Pack& pack : open_packs(site.ledger(), site.name())) ids.insert(pack.job);
+  cancel_needless(site, follow_packs(site, ids));
+}
 
 void follow_missed_sendings(const Site& site) {
   for (auto ids = catch_up_with_sent_list(site); !ids.empty(); ids = catch_up_with_sent_list(site))
@@ -302,7 +352,24 @@ JobRef ref_of(const Job& job, const SubmissionRecord* submission) {
 }
 
 SyncReport look_up_jobs(const Site& site, std::vector<Job> jobs) {
-  return Synchroniser(site, std::move(jobs)).run(false);
+  std::set<JobId> packs;
+  for (const Job& job : jobs) {
+    if (job.pack || job.is_pack()) packs.insert(job.pack.value_or(job.id));
+  }
+  std::erase_if(jobs, [](const Job& job) { return job.is_pack(); });
+  for (const JobId id : packs) {
+    if (auto pack = find_job(site.ledger(), id); pack && !pack->settled) jobs.push_back(std::move(*pack));
+  }
+  SyncReport report = Synchroniser(site, std::move(jobs)).run(false);
+  cancel_needless(site, consult_packs(site, packs));
+  return report;
+}
+
+void withdraw_tasks(const Site& site, std::vector<Job> jobs) {
+  std::erase_if(jobs, [](const Job& job) { return !job.pack || job.state != State::pending; });
+  std::set<JobId> packs;
+  for (const Job& task : jobs) packs.insert(*task.pack);
+  cancel_needless(site, consult_packs(site, packs, jobs));
 }
 
 void settle_submissions(const Site& site) {
@@ -329,6 +396,7 @@ SyncReport sync_site(const Site& site) {
   follow_missed_sendings(site);
   if (!claim_listing(ledger, site_name, site.clock().since_epoch(), site.poll_interval())) {
     settle_submissions(site);
+    follow_open_packs(site);
     return {};
   }
   release_abandoned(site, unconfirmed_jobs(ledger, site_name));
@@ -336,6 +404,7 @@ SyncReport sync_site(const Site& site) {
     SyncReport report = Synchroniser(site, tracked_jobs(ledger, site_name)).run(true);
     // A job that was retried just now may have been sent again already.
     if (has_missed_sendings(site)) follow_missed_sendings(site);
+    follow_open_packs(site);
     return report;
   } catch (const UnreachableError& error) {
     record_failure(ledger, site_name, site.now(), error.what());

@@ -37,6 +37,9 @@ void settle_submissions(const Site& site);
 /// marked for it.
 SyncReport look_up_jobs(const Site& site, std::vector<Job> jobs);
 
+/// Takes those of the jobs that wait in a pack back into the ledger, as far as their agents agree in time.
+void withdraw_tasks(const Site& site, std::vector<Job> jobs);
+
 JobRef ref_of(const Job& job, const SubmissionRecord* submission);
 
 }  // namespace rq

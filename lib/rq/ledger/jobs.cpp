@@ -99,6 +99,9 @@ void job_columns(AnyJob& job, JobRowExtras& extras, Visit column) {
   column("wants_hold", job.wants_hold);
   column("sent_directives", job.sent_directives);
   column("expected_start", job.expected_start);
+  column("pack", job.pack);
+  column("continues_left", job.continues_left);
+  column("warning_s", job.warning_lead);
 }
 
 // Each column's name put into `pattern`, with commas between.
@@ -149,7 +152,8 @@ std::optional<Job> only_job(Query rows) {
 constexpr std::string_view attempt_column_list =
     "started, ended, seen, elapsed_s, cores, gpus, hourly_charge, cpu_ms, queue, state, interrupted, "
     "exit_code, nodes, mem_bytes, time_s, peak_mem_bytes, submission, task_index, node_peak_mem_bytes, "
-    "gpu_ms, peak_gpu_mem_bytes, billing, start_number, traced, node, output, error";
+    "gpu_ms, peak_gpu_mem_bytes, billing, start_number, traced, node, output, error, measured_node, "
+    "continued";
 
 template <typename AnyAttempt, typename Use>
 void attempt_columns(AnyAttempt& attempt, Use use) {
@@ -157,7 +161,27 @@ void attempt_columns(AnyAttempt& attempt, Use use) {
   use(run.started, run.ended, attempt.seen, run.elapsed, run.cores, run.gpus, attempt.hourly_charge, run.cpu,
       attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit,
       run.peak_mem, attempt.submission, attempt.task_index, run.node_peak_mem, run.gpu_time, run.peak_gpu_mem,
-      run.billing, run.start_number, run.is_traced, run.node, attempt.output, attempt.error);
+      run.billing, run.start_number, run.is_traced, run.node, attempt.output, attempt.error,
+      run.measured_node, attempt.is_continued);
+}
+
+// Attempts count up from 1, and loans down from 0.
+void insert_attempt_rows(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts, Count first,
+                         Count step) {
+  static const std::string sql =
+      fmt::format("INSERT OR FAIL INTO attempt (number, job, {}) VALUES (?,?,{})", attempt_column_list,
+                  join(Strings(split(attempt_column_list, ',').size(), "?"), ","));
+  for (Count number = first; const Attempt& attempt : attempts) {
+    attempt_columns(attempt, [&](const auto&... fields) { ledger.run(sql, number, job, fields...); });
+    number += step;
+  }
+}
+
+std::vector<Attempt> read_attempts(Query rows) {
+  std::vector<Attempt> attempts;
+  while (rows.next())
+    attempt_columns(attempts.emplace_back(), [&](auto&... fields) { rows.read(fields...); });
+  return attempts;
 }
 
 Query select_with(Ledger& ledger, const std::string& sql, const Selector& selector) {
@@ -207,10 +231,10 @@ bool save_acceptance(Ledger& ledger, Job& job) {
 }
 
 void delete_job(Ledger& ledger, JobId id) {
-  static const Strings statements{"DELETE FROM attempt WHERE job = ?", "DELETE FROM job_change WHERE job = ?",
-                                  "DELETE FROM copied_job WHERE job = ?",
-                                  "DELETE FROM intercepted_job WHERE job = ?",
-                                  "DELETE FROM job WHERE id = ?"};
+  static const Strings statements{
+      "DELETE FROM attempt WHERE job = ?",    "DELETE FROM job_change WHERE job = ?",
+      "DELETE FROM copied_job WHERE job = ?", "DELETE FROM intercepted_job WHERE job = ?",
+      "DELETE FROM pack WHERE job = ?",       "DELETE FROM job WHERE id = ?"};
   for (const std::string& sql : statements) ledger.run(sql, id);
 }
 
@@ -270,6 +294,22 @@ std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site) {
   return read_jobs(ledger.query(
       select_jobs(fmt::format("WHERE {} AND +state = 'submitting' ORDER BY id", is_tracked_at_site), "NULL"),
       site));
+}
+
+std::vector<Job> unfinished_tasks(Ledger& ledger, const Job& pack, TaskChoice choice) {
+  if (choice == TaskChoice::recalled) {
+    return read_jobs(ledger.query(
+        select_jobs(
+            "INDEXED BY job_to_recall WHERE pack = ? AND settled = 0 AND (cancel_requested OR wants_hold)",
+            "NULL"),
+        pack.id));
+  }
+  return read_jobs(ledger.query(
+      select_jobs(
+          fmt::format("INDEXED BY job_unsettled WHERE {} AND pack = ?2{} ORDER BY id", is_sent_at_site,
+                      choice == TaskChoice::running ? " AND +state = 'running'" : ""),
+          "NULL"),
+      pack.site, pack.id));
 }
 
 std::vector<Job> jobs_at_gate(Ledger& ledger, const std::string& gate, State state) {
@@ -349,28 +389,36 @@ void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
 
 std::vector<Attempt> attempts_of(Ledger& ledger, JobId job) {
   static const std::string sql =
-      fmt::format("SELECT {} FROM attempt WHERE job = ? ORDER BY number", attempt_column_list);
-  std::vector<Attempt> attempts;
-  Query rows = ledger.query(sql, job);
-  while (rows.next())
-    attempt_columns(attempts.emplace_back(), [&](auto&... fields) { rows.read(fields...); });
-  return attempts;
+      fmt::format("SELECT {} FROM attempt WHERE job = ? AND number > 0 ORDER BY number", attempt_column_list);
+  return read_attempts(ledger.query(sql, job));
 }
 
 void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
-  keeping_spending(ledger, job, [&] { ledger.run("DELETE FROM attempt WHERE job = ?", job); });
-  insert_attempts(ledger, job, attempts);
+  keeping_spending(ledger, job, [&] {
+    ledger.run("DELETE FROM attempt WHERE job = ? AND number > 0", job);
+    insert_attempt_rows(ledger, job, attempts, 1, 1);
+  });
 }
 
 void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
-  static const std::string sql =
-      fmt::format("INSERT OR FAIL INTO attempt (number, job, {}) VALUES (?,?,{})", attempt_column_list,
-                  join(Strings(split(attempt_column_list, ',').size(), "?"), ","));
-  Count number = 0;
-  for (const Attempt& attempt : attempts) {
-    attempt_columns(attempt, [&](const auto&... fields) { ledger.run(sql, ++number, job, fields...); });
-  }
+  insert_attempt_rows(ledger, job, attempts, 1, 1);
   add_spending(ledger, job);
+}
+
+std::vector<Attempt> loans_of(Ledger& ledger, const Job& job) {
+  if (!job.is_pack()) return {};
+  return read_attempts(
+      ledger.query(fmt::format("SELECT {} FROM attempt WHERE job = ? AND number <= 0 ORDER BY number DESC",
+                               attempt_column_list),
+                   job.id));
+}
+
+void save_loans(Ledger& ledger, const Job& job, const std::vector<Attempt>& loans) {
+  if (!job.is_pack()) return;
+  keeping_spending(ledger, job.id, [&] {
+    ledger.run("DELETE FROM attempt WHERE job = ? AND number <= 0", job.id);
+    insert_attempt_rows(ledger, job.id, loans, 0, -1);
+  });
 }
 
 std::vector<std::pair<std::string, std::string>> throttled_specs(Ledger& ledger, const std::string& site) {

@@ -41,6 +41,10 @@ std::vector<Job> jobs_of_submission(Ledger& ledger, SubmissionId submission);
 std::vector<Job> tracked_jobs(Ledger& ledger, const std::string& site);
 /// Those of them whose submission has had no answer.
 std::vector<Job> unconfirmed_jobs(Ledger& ledger, const std::string& site);
+/// `recalled` tasks are those that are to be cancelled or held.
+enum class TaskChoice { all, running, recalled };
+/// Without their specs.
+std::vector<Job> unfinished_tasks(Ledger& ledger, const Job& pack, TaskChoice choice);
 std::vector<Job> jobs_at_gate(Ledger& ledger, const std::string& gate, State state);
 
 /// The next jobs by id, without their specs.
@@ -64,6 +68,11 @@ std::vector<Attempt> attempts_of(Ledger& ledger, JobId job);
 void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
 /// For a job that has none yet.
 void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
+
+/// What a pack has lent to its tasks, as attempts with negative cores, GPUs and charge. Sums over the ledger
+/// take them in, and so count a pack only for its idle time. Other jobs have none.
+std::vector<Attempt> loans_of(Ledger& ledger, const Job& job);
+void save_loans(Ledger& ledger, const Job& job, const std::vector<Attempt>& loans);
 
 /// The bundle and encoded spec of each task of a throttled array that the scheduler has, or may have.
 std::vector<std::pair<std::string, std::string>> throttled_specs(Ledger& ledger, const std::string& site);

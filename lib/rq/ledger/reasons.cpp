@@ -34,7 +34,10 @@ constexpr auto reason_spellings = [] {
                                         {never_arrived, "rq:never_arrived"},
                                         {forgotten, "rq:forgotten"},
                                         {nothing_larger, "rq:nothing_larger"},
-                                        {retry_failed, "rq:retry_failed"}});
+                                        {retry_failed, "rq:retry_failed"},
+                                        {awaits_pack, "rq:awaits_pack"},
+                                        {in_pack, "rq:in_pack"},
+                                        {goes_on, "rq:goes_on"}});
 }();
 
 }  // namespace

@@ -21,7 +21,7 @@ void copy_jobs(Ledger& scratch, Ledger& original, const std::string& from) {
   const std::string gates = "gate IN (SELECT gate " + from + ")";
   // A parent or a pilot that has ended still has a say.
   const std::string jobs = "(SELECT id " + from + " UNION SELECT parent FROM gate_parent WHERE " + gates +
-                           " UNION SELECT job FROM pilot)";
+                           " UNION SELECT job FROM pilot UNION SELECT job FROM pack WHERE closed IS NULL)";
   original.transact([&] {
     scratch.transact([&] {
       copy_rows(scratch, original, "job", "id IN " + jobs);
@@ -45,6 +45,7 @@ std::unique_ptr<Ledger> scratch_copy(Ledger& original) {
            {"sqlite_sequence", "site", "revision", "pool", "pilot", "due_gate", "obstacle", "outlook"})
         copy_rows(*scratch, original, table, "1");
       copy_rows(*scratch, original, "workflow", "NOT settled");
+      copy_rows(*scratch, original, "pack", "closed IS NULL");
       copy_jobs(*scratch, original, "FROM job INDEXED BY job_unsettled WHERE settled = 0");
     });
   });

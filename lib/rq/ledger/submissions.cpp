@@ -20,7 +20,8 @@ std::map<SubmissionId, SubmissionRecord> read_submissions(Ledger& ledger, const 
                                                           const Value& value) {
   std::map<SubmissionId, SubmissionRecord> found;
   Query rows = ledger.query(
-      "SELECT id, site, token, batch_id, created, deadline, owner, recorded, message, name, stage FROM "
+      "SELECT id, site, token, batch_id, created, deadline, owner, recorded, message, name, measured_in, "
+      "stage FROM "
       "submission "
       "WHERE " +
           where,
@@ -28,7 +29,7 @@ std::map<SubmissionId, SubmissionRecord> read_submissions(Ledger& ledger, const 
   while (rows.next()) {
     SubmissionRecord row;
     rows.read(row.id, row.site, row.token, row.base_id, row.created, row.deadline, row.owner, row.recorded,
-              row.message, row.name);
+              row.message, row.name, row.measured_in);
     const auto* const status =
         std::find(status_names.begin(), status_names.end() - 1, rows.get<std::string_view>());
     row.status = static_cast<SendStatus>(status - status_names.begin());
@@ -45,10 +46,12 @@ std::optional<SubmissionRecord> only_submission(const std::map<SubmissionId, Sub
 
 void insert_submission(Ledger& ledger, SubmissionRecord& submission) {
   ledger.run(
-      "INSERT INTO submission (site, token, stage, created, deadline, owner, recorded, name, batch_id)"
-      " VALUES (?,?,?,?,?,?,?,?,?)",
+      "INSERT INTO submission (site, token, stage, created, deadline, owner, recorded, name, batch_id, "
+      "measured_in)"
+      " VALUES (?,?,?,?,?,?,?,?,?,?)",
       submission.site, submission.token, status_name(submission.status), submission.created,
-      submission.deadline, submission.owner, submission.recorded, submission.name, submission.base_id);
+      submission.deadline, submission.owner, submission.recorded, submission.name, submission.base_id,
+      submission.measured_in);
   submission.id = ledger.last_row_id();
 }
 

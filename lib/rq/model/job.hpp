@@ -24,6 +24,9 @@ inline constexpr LineId unsorted_line = 0;
 /// For jobs whose parents have ended, and whose input is still to be measured.
 inline constexpr LineId unmeasured_line = 1;
 
+/// Job::pool of a pack: an allocation in which the agent runs other jobs, its tasks.
+inline constexpr const char* pack_pool = "(pack)";
+
 enum class JobSource {
   rq,
   /// The user's own, submitted by another tool.
@@ -70,6 +73,9 @@ struct Job {
   std::optional<SubmissionId> submission;
   std::optional<Count> task_index;
   std::string job_id;
+  /// For a task, which has no submission: its pack, in which `task_index` is its ticket. 0 in a copy from
+  /// another ledger.
+  std::optional<JobId> pack;
 
   Instant submitted;
   std::optional<Instant> eligible;
@@ -80,6 +86,9 @@ struct Job {
   std::optional<Instant> ended;
   Count attempts = 0;
   Count retries_left = 0;
+  Count continues_left = 0;
+  /// It is warned so long before its time limit.
+  std::optional<Seconds> warning_lead;
 
   bool cancel_requested = false;
   /// True if it is to be held, and false if it is to be released, until the scheduler has been told. A
@@ -109,6 +118,8 @@ struct Job {
   /// Its JobSpec; see jobs/spec.hpp.
   std::string encoded_spec;
 
+  bool is_pack() const { return pool == pack_pool; }
+  bool may_run_again() const { return retries_left > 0 || continues_left > 0; }
   bool operator==(const Job&) const = default;
 };
 
@@ -135,6 +146,8 @@ struct Attempt {
   /// As in JobFiles, and absolute.
   std::string output;
   std::string error;
+  /// The job went on from where this one stopped, so its time was not lost.
+  bool is_continued = false;
 
   Seconds elapsed_at(Instant now) const { return run.elapsed + (run.ended || now < seen ? 0s : now - seen); }
   bool operator==(const Attempt&) const = default;
@@ -171,6 +184,8 @@ struct SubmissionRecord {
   std::string message;
   /// The name that the scheduler was given for its jobs.
   std::string name;
+  /// The folder with its jobs' measurements; empty if none of them is measured.
+  std::string measured_in;
 };
 
 }  // namespace rq

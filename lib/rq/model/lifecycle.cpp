@@ -51,7 +51,9 @@ constexpr auto transitions = [] {
       // An ended job can be requeued by hand, and accounting can correct how it ended.
       {Trigger::observed, queued | ended | StateSet{submitting}, queued | ended},
       {Trigger::vanished, queued | StateSet{submitting, lost}, {completed, failed, timeout, cancelled, lost}},
-      {Trigger::retried, {timeout, out_of_memory}, {deferred}, true},
+      {Trigger::retried, {timeout, out_of_memory, failed}, {deferred}, true},
+      {Trigger::packed, {deferred}, {pending}},
+      {Trigger::unpacked, {pending, running}, {deferred, cancelled}, true},
       {Trigger::revived, {failed, timeout, out_of_memory, cancelled, rejected, lost}, {deferred}, true},
   });
 }();
@@ -63,6 +65,7 @@ const Transition& transition_for(Trigger trigger) {
 void leave_scheduler(Job& job) {
   job.submission.reset();
   job.task_index.reset();
+  job.pack.reset();
   job.job_id.clear();
   job.missing_since.reset();
   job.last_seen.reset();

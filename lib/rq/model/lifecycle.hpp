@@ -20,8 +20,12 @@ enum class Trigger {
   observed,
   /// The scheduler does not know it, so its own run record or the lack of one decides.
   vanished,
-  /// It ran out of memory or time, and gets more.
+  /// It ran out of memory or time, or was interrupted, and runs again.
   retried,
+  /// It is a task of a pack now.
+  packed,
+  /// Its pack will not run it.
+  unpacked,
   /// It did not succeed, and is to run once more: by --again, or since its parent is back.
   revived,
 };

@@ -30,6 +30,9 @@ std::string describe(const Reason& reason) {
     case never_arrived: return "the scheduler never answered its submission, and does not have it";
     case forgotten: return "the scheduler has forgotten it, and nothing says how it ended";
     case nothing_larger: return "not retried: no queue can give it more";
+    case awaits_pack: return detail.empty() ? "waits for a pack" : "waits for a pack: " + detail;
+    case in_pack: return "waits in its pack";
+    case goes_on: return "goes on after " + detail;
     case retry_failed: return "not retried: " + detail;
   }
   return detail;

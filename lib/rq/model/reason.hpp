@@ -38,6 +38,11 @@ struct Reason {
     nothing_larger,
     /// `detail` is the error in planning it again.
     retry_failed,
+    /// `detail` is what keeps a pack from being sent, if anything does.
+    awaits_pack,
+    in_pack,
+    /// `detail` is the state in which the last attempt ended.
+    goes_on,
   };
 
   Kind kind = Kind::quoted;

@@ -48,6 +48,8 @@ struct Run {
 
   /// Where it ran: "c1", or for several "c1,c2" or "c[1-2]".
   std::string node;
+  /// The node on which rq's agent measured it.
+  std::string measured_node;
 
   std::optional<Bytes> peak_on_a_node() const { return node_peak_mem ? node_peak_mem : peak_mem; }
   /// Takes what only the other record of the same run knows.
@@ -56,6 +58,7 @@ struct Run {
       ((this->*members = this->*members ? this->*members : other.*members), ...);
     };
     if (node.empty()) node = other.node;
+    if (measured_node.empty()) measured_node = other.measured_node;
     // A node's peak only makes sense beside the total that it came with.
     if (!peak_mem || peak_mem == other.peak_mem) fill(&Run::node_peak_mem, &Run::even_node_peak_mem);
     fill(&Run::cores, &Run::gpus, &Run::nodes, &Run::mem, &Run::billing, &Run::start_number, &Run::cpu,

@@ -27,8 +27,8 @@ Strings listed_globs(std::string_view value) {
 }
 
 const Strings& selector_keys() {
-  static const Strings keys{"class", "queue", "pool",   "name", "account", "user",
-                            "state", "key",   "job_id", "site", "source",  "workflow"};
+  static const Strings keys{"class", "queue",  "pool", "name",   "account",  "user", "state",
+                            "key",   "job_id", "site", "source", "workflow", "pack"};
   return keys;
 }
 

@@ -46,8 +46,11 @@ bool write_all(int descriptor, std::string_view bytes) {
   return true;
 }
 
-std::optional<std::string> read_file(const Path& path) {
+namespace {
+
+std::optional<std::string> read_rest(const Path& path, off_t offset) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file && offset > 0) lseek(file.get(), offset, SEEK_SET);
   // ESRCH: a file under /proc whose process has just ended.
   const auto gone = [] { return errno == ENOENT || errno == ENOTDIR || errno == ESRCH; };
   std::string bytes;
@@ -61,6 +64,12 @@ std::optional<std::string> read_file(const Path& path) {
   if (gone()) return std::nullopt;
   throw Error(fmt::format("cannot read {}: {}", path.string(), last_error()));
 }
+
+}  // namespace
+
+std::optional<std::string> read_file(const Path& path) { return read_rest(path, 0); }
+
+std::string read_from(const Path& path, std::int64_t offset) { return read_rest(path, offset).value_or(""); }
 
 std::string read_tail(const Path& path, std::size_t length) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));

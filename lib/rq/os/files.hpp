@@ -59,6 +59,9 @@ std::optional<std::string> read_file(const Path& path);
 /// At most the last `length` bytes of a file; none if it cannot be read.
 std::string read_tail(const Path& path, std::size_t length);
 
+/// What a file that grows has from `offset` on; nothing if it does not exist.
+std::string read_from(const Path& path, std::int64_t offset);
+
 enum class Durability { cached, on_disk };
 
 /// Replaces the file in one step, so that a reader sees the old or the new, and makes its folders.

@@ -23,6 +23,8 @@ Path xdg_folder(const char* variable_name, const Path& fallback);
 
 /// The running executable.
 Path own_executable();
+/// Where rq's helpers are, in an installation and in the build.
+inline Path helper_folder() { return own_executable().parent_path().parent_path() / "libexec/rq"; }
 
 /// Names this process among all that ever ran anywhere: "host/boot id/pid/start time".
 const std::string& process_identity();

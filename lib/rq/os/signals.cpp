@@ -57,6 +57,17 @@ SignalsBlocked::SignalsBlocked() {
   sigprocmask(SIG_SETMASK, &all, &before_);
 }
 
+SignalWaiter::SignalWaiter(std::initializer_list<int> signals) {
+  sigemptyset(&signals_);
+  for (const int number : signals) sigaddset(&signals_, number);
+  sigprocmask(SIG_BLOCK, &signals_, nullptr);
+}
+
+int SignalWaiter::wait(Milliseconds patience) const {
+  const timespec timeout{.tv_sec = patience / 1s, .tv_nsec = std::chrono::nanoseconds{patience % 1s}.count()};
+  return sigtimedwait(&signals_, nullptr, &timeout);
+}
+
 bool is_ignored(int number) {
   struct sigaction action{};
   return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;

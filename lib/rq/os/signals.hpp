@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "rq/base/duration.hpp"
 #include "rq/os/files.hpp"
 
 namespace rq::os {
@@ -45,6 +46,17 @@ class SignalsBlocked {
 
  private:
   sigset_t before_{};
+};
+
+/// Blocks these signals, so that they can be waited for.
+class SignalWaiter {
+ public:
+  SignalWaiter(std::initializer_list<int> signals);
+  /// The signal that came, or a negative number.
+  int wait(Milliseconds patience) const;
+
+ private:
+  sigset_t signals_{};
 };
 
 bool is_ignored(int number);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "rq/base/strings.hpp"
+#include "rq/model/agent_options.hpp"
 #include "rq/model/resources.hpp"
 
 namespace rq {
@@ -41,6 +42,7 @@ struct Request {
   bool fills_nodes = false;
   /// Among deferred jobs; without one, its class decides.
   std::optional<Count> priority;
+  AgentOptions agent;
 
   bool operator==(const Request&) const = default;
 };

@@ -183,6 +183,13 @@ Strings ResolvedRequest::list(Strings Layer::* key) const {
   return all;
 }
 
+AgentOptions ResolvedRequest::agent() const {
+  AgentOptions options;
+  for (const Layer* layer : layers) overlay(options, layer->agent);
+  overlay(options, request->agent);
+  return options;
+}
+
 ResolvedRequest resolve(const Profile& profile, const Request& request, Advisor* advisor, Strings* steps) {
   ResolvedRequest resolved{.request = &request};
   gather_layers(profile, resolved, steps);

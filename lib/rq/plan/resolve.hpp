@@ -71,6 +71,8 @@ struct ResolvedRequest {
   }
   /// The values of all layers together.
   Strings list(Strings Layer::* key) const;
+  /// The request's, over those of the layers.
+  AgentOptions agent() const;
 };
 
 /// Throws InputError for a request that contradicts itself or lacks an input size that its class needs.

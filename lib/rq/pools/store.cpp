@@ -78,7 +78,8 @@ Strings pools_with_pilots(Ledger& ledger, const std::string& site) {
   Strings names;
   Query rows = ledger.query(
       "SELECT DISTINCT pool FROM job INDEXED BY job_in_pool"
-      " WHERE site = ? AND pool IS NOT NULL AND settled = 0 AND ended IS NULL ORDER BY pool",
+      " WHERE site = ? AND pool IS NOT NULL AND pool != '(pack)' AND settled = 0 AND ended IS NULL ORDER BY "
+      "pool",
       site);
   while (rows.next()) names.push_back(rows.get<std::string>());
   return names;
@@ -96,7 +97,8 @@ std::vector<Pilot> live_pilots(Ledger& ledger, const std::string& site, const st
 
 std::vector<Pilot> pilots_longest_unread(Ledger& ledger, const std::string& site, std::size_t most) {
   const std::string sql = fmt::format(
-      "{}{} AND pool IS NOT NULL AND state = 'running' AND NOT cancel_requested ORDER BY asked, id LIMIT {}",
+      "{}{} AND pool IS NOT NULL AND pool != '(pack)' AND state = 'running' AND NOT cancel_requested ORDER "
+      "BY asked, id LIMIT {}",
       pilot_columns, live_pilots_of_site, most);
   return read_pilots(ledger.query(sql, site), most);
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rq/base/match.hpp"
+#include "rq/model/agent_options.hpp"
 #include "rq/profile/expression.hpp"
 #include "rq/profile/site.hpp"
 
@@ -63,6 +64,7 @@ struct Layer {
   std::optional<Count> retry;
   std::optional<Count> priority;
   std::optional<bool> refresh;
+  AgentOptions agent;
 
   const std::optional<Expression>& operator[](Computed value) const {
     return values[static_cast<std::size_t>(value)];

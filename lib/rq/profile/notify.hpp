@@ -21,6 +21,8 @@ struct Notify {
   Seconds unreachable_after = 15min;
   /// How long a supervised process or --follow may be silent before that is an event.
   Seconds heartbeat_timeout = 5min;
+  /// How long a GPU of a measured job may be idle before that is an event.
+  Seconds gpu_idle_after = 30min;
   /// News of failed jobs waits until none has failed for this long.
   std::optional<Seconds> gather;
 };

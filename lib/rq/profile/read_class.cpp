@@ -111,6 +111,12 @@ void read_layer(TableReader& table, Layer& layer) {
   table.read("retry", layer.retry, &Setting::count, 0);
   table.read("priority", layer.priority, &Setting::count, -max_count);
   table.read("refresh", layer.refresh, &Setting::truth);
+  AgentOptions& agent = layer.agent;
+  table.with("pack", [&](const Setting& value) { agent.pack = parse_pack_length(value.spelled()); });
+  table.read("pack_cores", agent.pack_cores, &Setting::count, 1);
+  table.read("continue", agent.continues, &Setting::count, 0);
+  table.with("warn", [&](const Setting& value) { set_warning(agent, value.text()); });
+  table.read("measure", agent.measure, &Setting::truth);
 }
 
 void read_class(TableReader& table, JobClass& job_class) {

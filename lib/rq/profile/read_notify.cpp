@@ -22,6 +22,7 @@ void read_notify(TableReader& table, Notify& notify) {
   table.read("timeout", notify.timeout, &Setting::duration, 1s);
   table.read("unreachable_after", notify.unreachable_after, &Setting::duration, 0s);
   table.read("heartbeat_timeout", notify.heartbeat_timeout, &Setting::duration, 3s);
+  table.read("gpu_idle_after", notify.gpu_idle_after, &Setting::duration, 1s);
   table.read("gather", notify.gather, &Setting::duration, 0s);
 }
 

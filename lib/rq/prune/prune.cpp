@@ -1,5 +1,8 @@
 #include "rq/prune/prune.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
@@ -16,7 +19,7 @@ constexpr Count jobs_pruned_at_once = 5000;
 // or through --again, and so needs its parents, and they need theirs.
 constexpr std::string_view can_be_dropped =
     "settled AND ended < ?1 AND id NOT IN (SELECT job FROM pilot) AND id NOT IN (SELECT job FROM "
-    "missed_sending)"
+    "missed_sending) AND id NOT IN (SELECT job FROM pack WHERE closed IS NULL)"
     " AND id NOT IN (WITH RECURSIVE needed (id) AS ("
     "  SELECT parent FROM gate_parent WHERE gate IN (SELECT gate FROM job WHERE gate NOT NULL AND state != "
     "'completed'"
@@ -49,7 +52,11 @@ std::vector<JobId> drop_some_jobs(Ledger& ledger, Instant until, JobId after) {
     ids.push_back(rows.get<JobId>());
   DailySums sums(until);
   for (const JobId id : ids) {
-    sums.add(existing_job(ledger, id), attempts_of(ledger, id));
+    const Job job = existing_job(ledger, id);
+    std::vector<Attempt> attempts = attempts_of(ledger, id);
+    std::ranges::move(loans_of(ledger, job), std::back_inserter(attempts));
+    std::ranges::stable_sort(attempts, {}, [](const Attempt& attempt) { return attempt.run.started; });
+    sums.add(job, attempts);
     delete_job(ledger, id);
   }
   for (const DailyTotal& total : sums.totals()) insert_daily_total(ledger, total);

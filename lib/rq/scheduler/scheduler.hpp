@@ -52,6 +52,11 @@ struct Traits {
   /// Globs for the elements of Directives::options that a snapshot cannot judge: those that name nodes, a
   /// reservation or a rare resource, or keep a job from starting yet.
   Strings options_beyond_snapshot;
+  /// Globs for the elements of Directives::options that concern one job's files, labels, signals, memory or
+  /// time. Jobs that differ in these can share a pack, which is sent without them.
+  Strings options_of_one_task;
+  /// The variables in which it tells a job its cores. A task of a pack gets its own number in them.
+  Strings core_variables;
 };
 
 /// One scheduler, for the current user. Queries throw UnreachableError rather than return what cannot be

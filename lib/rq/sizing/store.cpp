@@ -78,9 +78,9 @@ std::vector<PastAttempt> class_history(Ledger& ledger, const std::string& site, 
       fmt::format(
           "SELECT {}, job.id FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = job.id"
           " WHERE class = ? AND site = ? AND source != 'others'"
-          " AND a.state IN ('completed', 'out_of_memory', 'timeout')"
+          " AND a.state IN ('completed', 'out_of_memory', 'timeout') AND NOT a.continued AND {}"
           " ORDER BY job.submitted DESC, job.id DESC, a.number DESC LIMIT ?",
-          past_attempt_columns),
+          past_attempt_columns, is_no_pack),
       job_class, site, most);
   JobId completed_job = 0;
   std::optional<Bytes> its_peak;

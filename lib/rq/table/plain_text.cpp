@@ -25,6 +25,18 @@ std::string draw_bar(double fraction, std::size_t width, bool unicode) {
   return bar;
 }
 
+std::string draw_sparkline(const std::vector<std::optional<double>>& values, double top, bool unicode) {
+  static constexpr std::array<std::string_view, 8> blocks{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  static constexpr std::string_view plain = "_.:-=+*#";
+  std::string line;
+  for (const std::optional<double> value : values) {
+    const double share = top > 0 ? std::clamp(value.value_or(0) / top, 0.0, 1.0) : 0;
+    const auto level = static_cast<std::size_t>(std::ceil(share * 7));
+    line += !value ? " " : unicode ? blocks.at(level) : plain.substr(level, 1);
+  }
+  return line;
+}
+
 std::string wrap_words(std::string_view text, std::size_t width, std::string_view indent) {
   const std::string safe = printable(text);
   std::string lines;

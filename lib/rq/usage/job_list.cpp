@@ -4,26 +4,45 @@
 
 #include <fmt/format.h>
 
+#include "rq/agent/measurements.hpp"
 #include "rq/base/shell.hpp"
 #include "rq/jobs/logs/files.hpp"
 #include "rq/jobs/spec.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
+#include "rq/ledger/submissions.hpp"
 
 namespace rq {
 namespace {
 
-void add_usage(ListedJob& row, const Attempt& attempt, Instant now) {
+void add_cost(ListedJob& row, const Attempt& attempt, Instant now) {
   const Run& run = attempt.run;
   const Seconds time = attempt.elapsed_at(now);
-  row.elapsed = row.elapsed.value_or(0s) + time;
-  if (run.cpu) row.cpu = row.cpu.value_or(0ms) + *run.cpu;
-  row.peak_mem = std::max(row.peak_mem, run.peak_mem);
-  row.peak_gpu_mem = std::max(row.peak_gpu_mem, run.peak_gpu_mem);
   row.core_hours = row.core_hours && run.cores ? std::optional{*row.core_hours + to_hours(time * *run.cores)}
                                                : std::nullopt;
   row.gpu_hours += to_hours(time * run.gpus.value_or(0));
   row.charge += to_hours(time) * attempt.hourly_charge;
+}
+
+void add_usage(ListedJob& row, const Attempt& attempt, Instant now) {
+  const Run& run = attempt.run;
+  row.elapsed = row.elapsed.value_or(0s) + attempt.elapsed_at(now);
+  if (run.cpu) row.cpu = row.cpu.value_or(0ms) + *run.cpu;
+  row.peak_mem = std::max(row.peak_mem, run.peak_mem);
+  row.peak_gpu_mem = std::max(row.peak_gpu_mem, run.peak_gpu_mem);
+  add_cost(row, attempt, now);
+}
+
+// The ledger gets a job's measurements only when it has ended.
+void add_latest_sample(ListedJob& row) {
+  const auto sent = row.job.submission ? find_submission(row.ledger, *row.job.submission) : std::nullopt;
+  if (!sent || sent->measured_in.empty() || row.attempts.empty() || row.attempts.back().run.nodes > 1) return;
+  const auto sample = last_sample(records_of(sent->measured_in, row.job.id));
+  if (!sample || sample->time() < row.job.started) return;
+  if (sample->reading.cpu && !row.attempts.back().run.cpu)
+    row.cpu = row.cpu.value_or(0ms) + *sample->reading.cpu;
+  row.peak_mem = std::max(row.peak_mem, sample->reading.peak_mem);
+  row.peak_gpu_mem = std::max(row.peak_gpu_mem, sample->reading.peak_gpu_mem);
 }
 
 // The scheduler counts the starts of each submission anew.
@@ -90,7 +109,7 @@ Columns<ListedJob> job_list_columns() {
       {"name", text, "The job's name", of_job<&Job::name>},
       {"class", text, "The job's class", of_job<&Job::job_class>, false},
       {"queue", text, "The queue of its latest attempt", of_job<&Job::queue>},
-      {"pool", text, "The pool that it is a pilot of", of_job<&Job::pool>, false},
+      {"pool", text, "The pool that it is a pilot of; (pack) for a pack", of_job<&Job::pool>, false},
       {"state", status, "Its state", [](const ListedJob& row) -> Cell { return name_of(row.job.state); }},
       {"reason", text, "Why it waits, or why it ended so",
        [](const ListedJob& row) -> Cell { return describe(row.job.reason); }, false},
@@ -145,7 +164,14 @@ Columns<ListedJob> job_list_columns() {
       {"expected_start", instant, "The scheduler's estimate for a pending job; no promise",
        &ListedJob::expected_start, false},
       {"recent_wait_s", duration, "The median wait of your last five like jobs in a pending job's queue",
-       [](const ListedJob& row) -> Cell { return row.past_waits.median_like(row.job); }, false}};
+       [](const ListedJob& row) -> Cell { return row.past_waits.median_like(row.job); }, false},
+      {"pack", count, "The ledger's id of the pack that has it, or in which it ended",
+       [](const ListedJob& row) -> Cell { return row.job.pack > 0 ? row.job.pack : std::nullopt; }, false},
+      {"measured_node", text, "The node on which rq measured its latest attempt",
+       [](const ListedJob& row) -> Cell {
+         return row.attempts.empty() ? "" : row.attempts.back().run.measured_node;
+       },
+       false}};
 }
 
 const JobFiles& ListedJob::files() const {
@@ -170,6 +196,8 @@ Count list_jobs(Ledger& ledger, const Scope& scope, const std::function<void(con
   visit_jobs(ledger, scope.selector, scope.range, [&](const Job& job, const std::vector<Attempt>& attempts) {
     ListedJob row{ledger, job, attempts, explainer, past_waits};
     for (const Attempt& attempt : attempts) add_usage(row, attempt, scope.now);
+    if (job.state == State::running) add_latest_sample(row);
+    for (const Attempt& loan : loans_of(ledger, job)) add_cost(row, loan, scope.now);
     visit(row);
     ++jobs;
   });

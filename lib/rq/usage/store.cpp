@@ -19,7 +19,8 @@ std::string waste_row_columns(const Strings& labels) {
       " CASE source WHEN 'rq' THEN total_cores END, coalesce(tasks, 1), exclusive, a.number = 1,"
       " retries_left > 0 OR 'retry' IN (mem_origin, time_origin), mem_origin = 'learned', time_origin = "
       "'learned',"
-      " pool NOT NULL, source != 'others', mem_per_core_bytes IS NULL";
+      " pool NOT NULL, source != 'others', mem_per_core_bytes IS NULL, a.continued,"
+      " CASE pool WHEN '(pack)' THEN (SELECT sum(elapsed_s * cores) FROM attempt WHERE job = a.job) END";
   for (const std::string& label : labels) {
     columns += label == "queue" ? ", coalesce(a.queue, job.queue)" : ", job." + label;
   }
@@ -31,6 +32,19 @@ const Queue* queue_or_partition(const Profile& profile, std::string_view name) {
   if (const Queue* const queue = profile.find_queue(name)) return queue;
   const auto found = std::ranges::find(profile.queues, name, &Queue::partition);
   return found == profile.queues.end() ? nullptr : &*found;
+}
+
+// A pack's tasks answer for their own time. What is left is as one core that did nothing.
+void reduce_to_idle_time(EndedAttempt& pack, Seconds idle_core_time) {
+  pack.hourly_charge /= static_cast<double>(std::max<Count>(pack.run.cores.value_or(1), 1));
+  pack.run = {.started = pack.run.started,
+              .ended = pack.run.ended,
+              .elapsed = std::max(idle_core_time, 0s),
+              .state = State::completed,
+              .cores = 1,
+              .cpu = 0ms};
+  pack.time_limit.reset();
+  pack.requested_cores = 1;
 }
 
 void visit_waste_rows(Query& rows, const Profile& profile, std::span<std::string_view> labels,
@@ -45,18 +59,23 @@ void visit_waste_rows(Query& rows, const Profile& profile, std::span<std::string
               run.peak_gpu_mem, attempt.time_limit, attempt.hourly_charge, queue_name,
               attempt.requested_cores, attempt.planned_cores, attempt.tasks, attempt.whole_nodes,
               attempt.is_first, attempt.may_retry, attempt.learned_mem, attempt.learned_time,
-              attempt.is_pilot, attempt.is_own, attempt.has_like_limits);
+              attempt.is_pilot, attempt.is_own, attempt.has_like_limits, attempt.is_continued);
+    const auto idle_core_time = rows.get<std::optional<Seconds>>();
     for (std::string_view& label : labels) rows.read(label);
     attempt.has_like_limits &= attempt.planned_cores.has_value();
     const Queue* const queue = attempt.queue = queue_or_partition(profile, queue_name);
     attempt.whole_nodes |= queue != nullptr && (queue->whole_node || queue->exclusive);
+    attempt.is_pack = idle_core_time.has_value();
+    if (attempt.is_pack) reduce_to_idle_time(attempt, *idle_core_time);
     visit(job, attempt, labels);
   }
 }
 
 // The plus keeps SQLite on the primary key, which has a job's attempts together without sorting.
+// A pack's first attempt stands for all of it.
 std::string ended_within(TimeRange range) {
-  return fmt::format("+a.ended >= {} AND +a.ended < {}", to_epoch(range.since), to_epoch(range.until));
+  return fmt::format("+a.ended >= {} AND +a.ended < {} AND (+a.number = 1 OR {})", to_epoch(range.since),
+                     to_epoch(range.until), is_no_pack);
 }
 
 }  // namespace
@@ -103,8 +122,8 @@ Count jobs_with_uncounted_runs(Ledger& ledger, const Selector& selector, TimeRan
 
 std::vector<JobId> jobs_run_again(Ledger& ledger) {
   std::vector<JobId> ids;
-  Query rows =
-      ledger.query("SELECT DISTINCT job FROM attempt INDEXED BY attempt_again WHERE number > 1 ORDER BY job");
+  Query rows = ledger.query(
+      "SELECT DISTINCT job FROM attempt INDEXED BY attempt_again WHERE number != 1 ORDER BY job");
   while (rows.next()) ids.push_back(rows.get<JobId>());
   return ids;
 }

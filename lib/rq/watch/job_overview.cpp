@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/agent/measurements.hpp"
+#include "rq/agent/report.hpp"
 #include "rq/jobs/logs/reading.hpp"
 #include "rq/ledger/lines.hpp"
 #include "rq/ledger/selection.hpp"
@@ -58,6 +60,8 @@ void add_facts(JobSheet& sheet, const ListedJob& row) {
   sheet.add_prose("before", describe_waits(row.past_waits.like(job)));
   sheet.add("ids", fmt::format("{} in the ledger{}", job.id,
                                job.job_id.empty() ? "" : ", " + job.job_id + " at the scheduler"));
+  if (job.pack > 0) sheet.add("pack", fmt::format("job {}", *job.pack));
+  if (job.is_pack()) sheet.add("tasks", fmt::format("rq-watch pack={}", job.id));
   sheet.add("key", job.key);
   sheet.add("class", job.job_class);
   const std::string place = contains(job.partition, ",") ? ", in any of " + job.partition
@@ -165,12 +169,14 @@ Columns<JobLine> job_line_columns(const std::vector<JobLine>& lines, std::size_t
            [why_width](const JobLine& line) { return cut_to_width(printable(line.why.brief), why_width); }}};
 }
 
-Strings job_details(Ledger& ledger, JobId id, Instant now, std::size_t width, Count log_lines) {
+Strings job_details(Ledger& ledger, JobId id, Instant now, std::size_t width, bool unicode, Count log_lines) {
   JobSheet sheet(width);
   list_jobs(ledger, {.selector = {.ids = {id}}, .now = now}, [&](const ListedJob& row) {
     sheet.lines.push_back(
         printable(fmt::format("Job {} ({}): {}", id, row.job.name, name_of(row.job.state))));
     add_facts(sheet, row);
+    for (const auto& [label, text] : describe_samples(row.job, latest_samples(ledger, row.job), now, unicode))
+      sheet.add(label, text);
     std::string_view label = "history";
     for (const std::string& line : history_of(row, now)) sheet.add(std::exchange(label, ""), line);
     if (row.attempts.empty()) return;

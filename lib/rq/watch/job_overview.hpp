@@ -30,6 +30,6 @@ std::vector<JobLine> notable_jobs(const Site& site, Count most);
 Columns<JobLine> job_line_columns(const std::vector<JobLine>& lines, std::size_t width);
 
 /// Printable lines with all that is known of the job, and the last lines of its output.
-Strings job_details(Ledger& ledger, JobId id, Instant now, std::size_t width, Count log_lines);
+Strings job_details(Ledger& ledger, JobId id, Instant now, std::size_t width, bool unicode, Count log_lines);
 
 }  // namespace rq

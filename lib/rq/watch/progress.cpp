@@ -107,7 +107,7 @@ class RunCounter {
   void add_those_in_the_scheduler() {
     Query rows = ledger_.query(fmt::format("SELECT class, name, submitted, state, started FROM job INDEXED "
                                            "BY job_unsettled WHERE {} AND {} AND ended IS NULL",
-                                           is_tracked_at_site, is_users_work),
+                                           is_sent_at_site, is_users_work),
                                site_);
     while (rows.next()) {
       RunTally& run = run_of_unfinished(rows);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/agent/packs/store.hpp"
 #include "rq/jobs/cancel.hpp"
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/jobs.hpp"
@@ -18,7 +19,7 @@ constexpr Count most_failures_named = 10;
 WaitResult failures_among(Ledger& ledger, const Selector& selector) {
   WaitResult result;
   visit_jobs(ledger, selector, {}, [&](const Job& job, const std::vector<Attempt>&) {
-    if (job.state != State::completed && ++result.failures <= most_failures_named)
+    if (job.state != State::completed && !job.is_pack() && ++result.failures <= most_failures_named)
       result.first_failures.push_back(job);
   });
   return result;
@@ -33,7 +34,8 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
     Count count = 0;
     for (const auto& [state, jobs] : count_by_state(site.ledger(), selector))
       count += is_final(state) ? 0 : jobs;
-    return count;
+    // Until a pack is seen to end, its core-hours go on growing.
+    return count > 0 ? count : packs_winding_up(site.ledger(), ids);
   };
   const auto reopen = [&] {
     if (!site.outage().empty() && options.reopen) site = options.reopen();

@@ -23,7 +23,8 @@ void make_inert(Job& job) {
   if (job.reason.kind == Reason::Kind::parent_lost) job.reason = Reason::quoting(describe(job.reason));
   job.settled = true;
   job.version = 0;
-  job.retries_left = 0;
+  job.retries_left = job.continues_left = 0;
+  if (job.pack) job.pack = 0;
   job.line = unsorted_line;
   for (auto* const number : {&job.key_part, &job.revision, &job.script}) number->reset();
   for (auto* const instant : {&job.missing_since, &job.last_seen, &job.update_deadline}) instant->reset();
@@ -83,7 +84,8 @@ JobSource ForeignJobs::source_here(bool is_own_there, const std::string& user) c
 }
 
 ForeignJob ForeignJobs::read(Job job) const {
-  ForeignJob foreign{.attempts = attempts_of(other_, job.id), .version = job.version};
+  ForeignJob foreign{
+      .attempts = attempts_of(other_, job.id), .loans = loans_of(other_, job), .version = job.version};
   if (job.source == JobSource::rq) {
     foreign.origin = origin_of(job);
   } else if (Query row = other_.query("SELECT origin, version FROM copied_job WHERE job = ?", job.id);
@@ -97,19 +99,22 @@ ForeignJob ForeignJobs::read(Job job) const {
     if (!submission || submission->status != SendStatus::accepted) return;
     submission->site = job.site;
     submission->recorded = false;
+    submission->measured_in.clear();
     foreign.submissions.emplace(*id, std::move(*submission));
   };
   keep_submission(job.submission);
-  for (Attempt& attempt : foreign.attempts) {
-    keep_submission(attempt.submission);
-    if (attempt.run.ended) continue;
+  const auto close_if_open = [&](Attempt& attempt) {
+    if (attempt.run.ended) return;
     // It counts as far as it was seen. A pass does not rewrite a run that just goes on.
     const bool was_listed = listed != listed_.end() && !job.missing_since;
     const Instant seen =
         std::max(attempt.seen, (was_listed ? listed->second : job.last_seen).value_or(distant_past));
     attempt.run.elapsed = attempt.elapsed_at(seen);
     attempt.run.ended = attempt.seen = seen;
-  }
+  };
+  for (const Attempt& attempt : foreign.attempts) keep_submission(attempt.submission);
+  std::ranges::for_each(foreign.attempts, close_if_open);
+  std::ranges::for_each(foreign.loans, close_if_open);
   job.source = source_here(job.source != JobSource::others, job.user);
   make_inert(job);
   foreign.job = std::move(job);

@@ -15,6 +15,8 @@ struct ForeignJob {
   /// Settled, and without all that it would take to send it. Its id and submissions are the other ledger's.
   Job job;
   std::vector<Attempt> attempts;
+  /// See loans_of().
+  std::vector<Attempt> loans;
   /// Those that the scheduler accepted.
   std::map<SubmissionId, SubmissionRecord> submissions;
   /// Names the job in the ledger that submitted it; empty if none did. See origin_of().

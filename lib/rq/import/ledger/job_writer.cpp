@@ -126,6 +126,7 @@ ForeignJobWriter::Effect ForeignJobWriter::insert(ForeignJob& foreign) {
   adopt_submissions(foreign);
   insert_job(ledger_, foreign.job);
   insert_attempts(ledger_, foreign.job.id, foreign.attempts);
+  save_loans(ledger_, foreign.job, foreign.loans);
   note_origin(foreign);
   return Effect::added;
 }
@@ -148,6 +149,7 @@ ForeignJobWriter::Effect ForeignJobWriter::replace(const Job& known, ForeignJob&
     attempt.run.fill_gaps_from(same->run);
   }
   adopt_submissions(foreign);
+  save_loans(ledger_, job, foreign.loans);
   return save_if_changed(known, job, foreign.attempts);
 }
 

@@ -32,13 +32,16 @@ Site reading_as_slurm(const Site& site) {
 }
 
 bool may_be_retried(const Profile& profile, const JobOptions& options) {
-  if (options.retries) return options.retries > 0;
-  const auto retries = [](const JobClass* match) {
-    return match->layer.retry > 0 ||
-           std::ranges::any_of(match->rules, [](const Rule& rule) { return rule.layer.retry > 0; });
+  const std::optional<Count> continues = options.request.agent.continues;
+  const auto allows = [&](const Layer& layer) {
+    return (options.retries ? options.retries : layer.retry) > 0 ||
+           (continues ? continues : layer.agent.continues) > 0;
   };
-  return profile.defaults.retry > 0 ||
-         std::ranges::any_of(profile.classes.matching(options.request.job_class), retries);
+  const auto class_allows = [&](const JobClass* match) {
+    return allows(match->layer) || std::ranges::any_of(match->rules, allows, &Rule::layer);
+  };
+  return allows(profile.defaults) ||
+         std::ranges::any_of(profile.classes.matching(options.request.job_class), class_allows);
 }
 
 // Only one layer may retry, so rq does not where the manager would hear of the first failure.
@@ -48,7 +51,7 @@ void hide_or_forgo_retries(const Site& site, const ManagerJob& manager, Workflow
   if (auto& script = submission.request.source->script; script && manager.reports_by_file)
     submission.failure_file = divert_failure_file(script->text);
   if (!submission.failure_file.empty()) return;
-  options.retries = 0;
+  options.retries = options.request.agent.continues = 0;
   site.note("rq does not retry jobs of class " + in_quotes(options.request.job_class) +
             ", since it cannot hide a retry from their manager; use the manager's own retries");
 }

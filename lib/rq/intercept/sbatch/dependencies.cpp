@@ -17,7 +17,7 @@ std::string lasting_slurm_id(const Site& site, const std::vector<ShownJob>& pare
   const auto is_sent_with_first = [&](const ShownJob& parent) {
     const Job job = existing_job(site.ledger(), parent.ledger_id);
     return !job.job_id.empty() && job.submission == first.submission &&
-           (job.retries_left == 0 || is_final(job.state));
+           (!job.may_run_again() || is_final(job.state));
   };
   if (site.backend().name != "slurm" || !std::ranges::all_of(parents, is_sent_with_first)) {
     throw UnsupportedError(

@@ -1,5 +1,7 @@
 #include "rq/jobs/dispatch/outgoing.hpp"
 
+#include <fmt/format.h>
+
 #include "rq/plan/shape.hpp"
 
 namespace rq {
@@ -20,6 +22,29 @@ void OutgoingJob::note_unsent(std::string why, SendStatus status) {
 
 Count priority_of(const ResolvedRequest& resolved) {
   return resolved.request->priority.value_or(resolved.value(&Layer::priority).value_or(0));
+}
+
+void allow_further_runs(Job& job, const JobSpec& spec, const ResolvedRequest& resolved) {
+  if (spec.interactive || spec.is_pack) return;
+  job.retries_left = spec.retries.value_or(resolved.value(&Layer::retry).value_or(0));
+  job.continues_left =
+      (resolved.request != nullptr ? resolved.agent() : spec.request.agent).continues.value_or(0);
+}
+
+AgentOptions agent_options_of(const JobSpec& spec, const ResolvedRequest& resolved) {
+  if (spec.interactive) return {};
+  AgentOptions options = resolved.agent();
+  if (options.warning_lead && options.warning_lead >= resolved.padded.time) {
+    // A class's or a default warning is for the jobs that are long enough.
+    if (spec.request.agent.warning_lead) {
+      throw InputError(
+          fmt::format("a warning {} before the time limit needs a longer limit than that; give --time",
+                      format_duration(*options.warning_lead)));
+    }
+    options.warning_lead.reset();
+    options.warning_signal.reset();
+  }
+  return options;
 }
 
 void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement) {
@@ -56,6 +81,12 @@ Placeholders size_as_told(const ResolvedRequest& resolved, const Queue* queue, c
 JobSetting setting_of(const ResolvedRequest& resolved, const Queue* queue, const Grant& grant,
                       const JobSpec& spec) {
   JobSetting setting{.grant = size_as_told(resolved, queue, grant).grant};
+  if (spec.is_pack) {
+    // What a queue sets up is for the allocation, and what a class sets up is for each task.
+    if (queue != nullptr) setting.prologue = queue->prologue;
+    if (queue != nullptr && !queue->epilogue.empty()) setting.epilogues = {queue->epilogue};
+    return setting;
+  }
   setting.variables = job_variables(resolved, setting.grant);
   for (const auto& [name, value] : spec.variables) setting.variables[name] = value;
   Strings prologues;

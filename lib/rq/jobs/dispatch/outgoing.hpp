@@ -21,6 +21,8 @@ enum class Decision {
   /// Its key belongs to an earlier job, which `job` now is; or another process has dealt with it.
   existing,
   deferred,
+  /// It was deferred, and is a task of a pack now.
+  packed,
   cancelled,
   full,
   no_fit,
@@ -38,6 +40,7 @@ struct OutgoingJob {
   Count row = 1;
   /// Set once it is to be sent.
   SentSize size_to_send;
+  AgentOptions agent;
   /// As Placement::fallback.
   const Queue* fallback = nullptr;
   /// For a task of a new array: how many of those may run at once.
@@ -63,7 +66,8 @@ struct OutgoingJob {
   Exit exit_status() const;
   /// It gets no further, or no retry, unless rq-watch makes passes.
   bool needs_passes() const {
-    return has_job() && !is_final(job.state) && (job.state == State::deferred || job.retries_left > 0);
+    return has_job() && !is_final(job.state) &&
+           (job.state == State::deferred || job.may_run_again() || job.pack);
   }
 
   /// For a job that was to be sent and certainly is not; `job` is as the ledger now has it.
@@ -71,6 +75,12 @@ struct OutgoingJob {
 };
 
 Count priority_of(const ResolvedRequest& resolved);
+
+/// Sets how often a job that starts out may be retried and continued.
+void allow_further_runs(Job& job, const JobSpec& spec, const ResolvedRequest& resolved);
+
+/// What the agent is to do for the job. Throws InputError for a warning that cannot be given.
+AgentOptions agent_options_of(const JobSpec& spec, const ResolvedRequest& resolved);
 
 /// Writes what was asked for and what was granted into the job.
 void apply_plan(Job& job, const ResolvedRequest& resolved, const Placement& placement);

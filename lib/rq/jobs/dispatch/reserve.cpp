@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/agent/packs/shape.hpp"
 #include "rq/jobs/endings.hpp"
 #include "rq/jobs/update/directives.hpp"
 #include "rq/ledger/history.hpp"
@@ -40,7 +41,12 @@ Fingerprint likeness_of(const OutgoingJob& outgoing, const Profile& profile, con
 }  // namespace
 
 Reserver::Reserver(const Site& site, const DispatchOptions& options, LedgerAdvisor& advisor)
-    : site_(site), options_(options), advisor_(advisor), book_(empty_book(site, site.now())), view_(site) {
+    : site_(site),
+      options_(options),
+      advisor_(advisor),
+      traits_(site.scheduler().traits()),
+      book_(empty_book(site, site.now())),
+      view_(site) {
   if (options.in_pass) book_.begin_pass();
 }
 
@@ -146,7 +152,19 @@ Placement Reserver::place_job(OutgoingJob& outgoing, ResolvedRequest& resolved, 
   Placement placement;
   try {
     resolved = resolve(profile, spec.request, &advisor_);
-    if (spec.defer && !options_.in_pass) round_->room.keep_room(site_, book_, priority_of(resolved));
+    if (outgoing.job.pool.empty()) outgoing.agent = agent_options_of(spec, resolved);
+    outgoing.job.warning_lead = outgoing.agent.warning_lead;
+    if (outgoing.agent.pack > 0s && why_not_packed(spec, resolved, traits_).empty()) {
+      // It is the pack that has to find room.
+      placement = place(profile, resolved, LimitBook(profile));
+      placement.grant = resolved.padded;
+      placement.footprint = {resolved.padded.cores, resolved.padded.gpus, resolved.padded.mem,
+                             resolved.padded.time};
+      apply_plan(outgoing.job, resolved, placement);
+      return placement;
+    }
+    if (spec.is_pack || (spec.defer && !options_.in_pass))
+      round_->room.keep_room(site_, book_, priority_of(resolved));
     view_.note_options(resolved, spec.directives);
     if (outgoing.job.wants_hold == true) resolved.is_beyond_snapshot = true;
     resolved.copies = outgoing.copies;
@@ -226,8 +244,7 @@ void Reserver::plan(OutgoingJob& outgoing) {
   ResolvedRequest resolved;
   Placement placement = place_job(outgoing, resolved, array);
   outgoing.reasons = std::move(placement.reasons);
-  if (is_new && options_.bundle != nullptr && !spec.interactive)
-    job.retries_left = spec.retries.value_or(resolved.value(&Layer::retry).value_or(0));
+  if (is_new && options_.bundle != nullptr) allow_further_runs(job, spec, resolved);
 
   // Without its input, a job's size may not be known yet.
   const bool is_unsized = resolved.request == nullptr && spec.lacks_input();
@@ -242,9 +259,29 @@ void Reserver::plan(OutgoingJob& outgoing) {
                                         describe(job.reason) + ": " + join(outgoing.reasons, "; "));
   } else if (must_follow) {
     follow_parents(outgoing, *parents);
-  } else {
+  } else if (outgoing.agent.pack.value_or(0s) == 0s) {
     admit_or_defer(outgoing, resolved, placement, array);
+  } else if (const std::string why = why_not_packed(spec, resolved, traits_); !why.empty()) {
+    outgoing.reasons.push_back("not packed, since " + why);
+    admit_or_defer(outgoing, resolved, placement, array);
+  } else {
+    leave_for_pack(outgoing, resolved);
   }
+}
+
+const std::string& Reserver::saved_environment() {
+  if (round_->environment.empty()) round_->environment = options_.bundle->keep_environment();
+  return round_->environment;
+}
+
+void Reserver::leave_for_pack(OutgoingJob& outgoing, const ResolvedRequest& resolved) {
+  Job& job = outgoing.job;
+  if (job.wants_hold == true) return keep_on_hold(outgoing);
+  if (job.id == 0) job.environment = saved_environment();
+  const bool has_waited = job.reason.kind == Reason::Kind::awaits_pack;
+  defer(outgoing, has_waited ? job.reason : Reason{Reason::Kind::awaits_pack},
+        pack_likeness(site_.profile(), job, outgoing.spec, resolved, traits_));
+  outgoing.reasons = {describe(job.reason)};
 }
 
 void Reserver::admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& resolved,
@@ -310,7 +347,7 @@ void Reserver::store(OutgoingJob& outgoing) {
   Job& job = outgoing.job;
   Ledger& ledger = site_.ledger();
   Round& round = *round_;
-  if (!job.job_class.empty()) {
+  if (!job.job_class.empty() && !job.is_pack()) {
     const auto [revision, is_new] = round.revision_by_class.try_emplace(job.job_class);
     if (is_new) {
       revision->second = record_revision(ledger, job.site, job.job_class,
@@ -325,9 +362,8 @@ void Reserver::store(OutgoingJob& outgoing) {
   if (options_.bundle != nullptr) {
     job.script = round.script = round.script ? round.script : options_.bundle->keep_script();
     const bool may_go_later =
-        outgoing.spec.defer || job.retries_left > 0 || job.reason.kind == Reason::Kind::parent_lost;
-    if (may_go_later && round.environment.empty()) round.environment = options_.bundle->keep_environment();
-    if (may_go_later) job.environment = round.environment;
+        outgoing.spec.defer || job.may_run_again() || job.reason.kind == Reason::Kind::parent_lost;
+    if (may_go_later) job.environment = saved_environment();
   }
   if (outgoing.parents) round.parents.store_gate(*outgoing.parents);
   job.encoded_spec = encode(outgoing.spec);

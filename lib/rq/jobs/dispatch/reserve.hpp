@@ -54,12 +54,15 @@ class Reserver {
   void admit_or_defer(OutgoingJob& outgoing, const ResolvedRequest& resolved, const Placement& placement,
                       ThrottledArray* array);
   void defer(OutgoingJob& outgoing, Reason reason, const Fingerprint& likeness);
+  void leave_for_pack(OutgoingJob& outgoing, const ResolvedRequest& resolved);
+  const std::string& saved_environment();
   void keep_on_hold(OutgoingJob& outgoing);
   void store(OutgoingJob& outgoing);
 
   const Site& site_;
   const DispatchOptions& options_;
   LedgerAdvisor& advisor_;
+  Traits traits_;
   LimitBook book_;
   ClusterView view_;
   bool looks_on_demand_ = false;

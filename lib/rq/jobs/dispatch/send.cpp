@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/agent/command.hpp"
 #include "rq/jobs/dispatch/regroup.hpp"
 #include "rq/jobs/endings.hpp"
 #include "rq/jobs/sync.hpp"
@@ -38,6 +39,13 @@ class FileModeMask {
  private:
   std::optional<mode_t> previous_;
 };
+
+bool needs_agent_copy(const Site& site, const SubmitGroup& group) {
+  const auto is_warned = [](const SubmitGroup::Member& member) {
+    return member.outgoing->agent.warning_signal.has_value();
+  };
+  return std::ranges::any_of(group.members, is_warned) && !site.scheduler().traits().sandbox.empty();
+}
 
 Strings cap_key(const SubmitGroup& group) {
   const Job& job = group.members.front().outgoing->job;
@@ -258,6 +266,7 @@ Sender::Outcome Sender::call_scheduler(const SubmitGroup& group) {
       os::make_folders(submission.folder);
       // Nothing reads the folder yet, so the script needs no draft.
       if (!script.empty()) os::append_to_file(script_copy(submission), script);
+      if (needs_agent_copy(site_, group)) copy_agent(agent_copy(submission));
     });
   } catch (const Error& error) {
     const bool is_temporary = error.status() == Exit::failure || error.status() == Exit::unreachable;

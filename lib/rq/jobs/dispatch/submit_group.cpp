@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "rq/agent/command.hpp"
 #include "rq/jobs/output_pattern.hpp"
 #include "rq/ledger/submissions.hpp"
 
@@ -132,6 +133,11 @@ void open_submission(const Site& site, SubmitGroup& group, bool recorded, bool a
                   .owner = site.processes().self(),
                   .recorded = recorded,
                   .name = common_name(group)};
+  const auto is_measured = [](const SubmitGroup::Member& member) {
+    return member.outgoing->agent.measure == true;
+  };
+  if (std::ranges::any_of(group.members, is_measured))
+    group.record.measured_in = site.spool().root() / group.record.token;
   group.goes_at_once = at_once;
   insert_submission(site.ledger(), group.record);
   for (const SubmitGroup::Member& member : group.members) member.outgoing->job.submission = group.record.id;
@@ -144,24 +150,27 @@ Submission submission_without_body(const Site& site, const SubmitGroup& group) {
   const JobSpec& spec = group.members.front().outgoing->spec;
   const Directives extra = site.scheduler().read_directives(group.profile_directives);
   const std::string output = output_for(group);
-  Submission submission{
-      .token = group.record.token,
-      .name = group.record.name,
-      .partition = job.partition,
-      .account = job.account.empty() ? extra.account : job.account,
-      .qos = job.qos.empty() ? extra.qos : job.qos,
-      .grant = *job.grant,
-      .sent = group.members.front().outgoing->size_to_send,
-      .output = output.empty() ? extra.output : output,
-      .directives = extra.options,
-      .directory = spec.directory,
-      .files = spec.files,
-      .folder = site.spool().root() / group.record.token,
-      .appends = std::ranges::any_of(
-          group.members, [](const SubmitGroup::Member& member) { return member.outgoing->job.attempts > 0; }),
-      .may_wait = spec.defer || !job.pool.empty(),
-      .interactive = spec.interactive,
-      .on_terminal = spec.on_terminal};
+  // A job that may continue keeps its log when the scheduler requeues it, too.
+  const auto adds_to_log = [&](const SubmitGroup::Member& member) {
+    const Job& one = member.outgoing->job;
+    return one.attempts > 0 || (one.continues_left > 0 && site.scheduler().traits().sandbox.empty());
+  };
+  Submission submission{.token = group.record.token,
+                        .name = group.record.name,
+                        .partition = job.partition,
+                        .account = job.account.empty() ? extra.account : job.account,
+                        .qos = job.qos.empty() ? extra.qos : job.qos,
+                        .grant = *job.grant,
+                        .sent = group.members.front().outgoing->size_to_send,
+                        .output = output.empty() ? extra.output : output,
+                        .directives = extra.options,
+                        .directory = spec.directory,
+                        .files = spec.files,
+                        .folder = site.spool().root() / group.record.token,
+                        .appends = std::ranges::any_of(group.members, adds_to_log),
+                        .may_wait = spec.defer || !job.pool.empty(),
+                        .interactive = spec.interactive,
+                        .on_terminal = spec.on_terminal};
   if (os::is_writable(spec.script_folder)) submission.script_folder = spec.script_folder;
   submission.directives.insert(submission.directives.end(), spec.directives.begin(), spec.directives.end());
   if (group.is_array) submission.array = Array{.throttle = spec.throttle};
@@ -171,6 +180,14 @@ Submission submission_without_body(const Site& site, const SubmitGroup& group) {
   if (group.members.front().outgoing->goes_held)
     submission.directives.push_back(site.scheduler().traits().hold_directive);
   return submission;
+}
+
+// In a sandbox the job has a copy of the agent, whose records would not come back.
+Strings agent_words(const AgentOptions& options, const Submission& submission, const Traits& traits) {
+  const bool measures = options.measure == true && traits.sandbox.empty();
+  if (!measures && !options.warning_signal) return {};
+  return job_command(traits.sandbox.empty() ? agent_program() : agent_copy(submission),
+                     measures ? submission.folder : Path(), options);
 }
 
 }  // namespace
@@ -187,7 +204,7 @@ void record_files(const Site& site, const SubmitGroup& group) {
 
 Submission submission_for(const Site& site, const SubmitGroup& group) {
   Submission submission = submission_without_body(site, group);
-
+  const Traits traits = site.scheduler().traits();
   WrapperPlan wrapper{.folder = submission.folder,
                       .record = group.record.recorded && !submission.interactive,
                       .appends = submission.appends};
@@ -204,9 +221,13 @@ Submission submission_for(const Site& site, const SubmitGroup& group) {
                              .own_index = group.is_array ? std::nullopt : outgoing->spec.array_index,
                              .argv = std::move(argv),
                              .output = own_output_of(*outgoing, group),
-                             .setting = setting});
+                             .setting = setting,
+                             .attempt = outgoing->job.attempts + 1,
+                             .counts_starts = outgoing->agent.continues > 0,
+                             .agent = agent_words(outgoing->agent, submission, traits)});
+    wrapper.tells_age = wrapper.tells_age || outgoing->spec.is_pack || !wrapper.tasks.back().agent.empty();
   }
-  submission.body = wrapper_body(wrapper, site.scheduler().traits());
+  submission.body = wrapper_body(wrapper, traits);
   return submission;
 }
 

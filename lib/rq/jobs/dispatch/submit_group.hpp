@@ -63,6 +63,9 @@ void record_files(const Site& site, const SubmitGroup& group);
 /// Where a submission's jobs find their script.
 inline Path script_copy(const Submission& submission) { return submission.folder / "job-script"; }
 
+/// Where they find the agent, if they run in a sandbox.
+inline Path agent_copy(const Submission& submission) { return submission.folder / "rq-agent"; }
+
 /// The call for a group whose jobs have their ids. The environment is left for the caller.
 Submission submission_for(const Site& site, const SubmitGroup& group);
 

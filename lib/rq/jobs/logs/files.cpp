@@ -49,6 +49,14 @@ std::string expand_pattern(std::string_view pattern, const Job& job, TaskStart s
 
 }  // namespace
 
+JobFiles expand_files(const JobFiles& patterns, const Job& job, TaskStart start) {
+  const std::string& directory = patterns.directory;
+  JobFiles files{directory, absolute_path(directory, expand_pattern(patterns.output, job, start)),
+                 absolute_path(directory, expand_pattern(patterns.error, job, start))};
+  if (files.error == files.output) files.error.clear();
+  return files;
+}
+
 JobFiles files_in_submission(Ledger& ledger, const Job& job, const JobFiles& patterns, TaskStart start) {
   const std::string& directory = patterns.directory;
   // The scheduler is told to discard the output of tasks that open their own.
@@ -58,10 +66,7 @@ JobFiles files_in_submission(Ledger& ledger, const Job& job, const JobFiles& pat
                                 : spec->own_output;
     if (!own.empty()) return {directory, absolute_path(directory, own)};
   }
-  JobFiles files{directory, absolute_path(directory, expand_pattern(patterns.output, job, start)),
-                 absolute_path(directory, expand_pattern(patterns.error, job, start))};
-  if (files.error == files.output) files.error.clear();
-  return files;
+  return expand_files(patterns, job, start);
 }
 
 JobFiles latest_files(Ledger& ledger, const Job& job, const std::vector<Attempt>& attempts) {

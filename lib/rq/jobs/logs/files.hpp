@@ -17,8 +17,9 @@ struct TaskStart {
   std::string_view node;
 };
 
-/// The absolute paths for the job's latest submission, whose `patterns` these are. A path that depends on
-/// something unknown is empty.
+/// Absolute paths. One that depends on something unknown is empty.
+JobFiles expand_files(const JobFiles& patterns, const Job& job, TaskStart start);
+/// The same for the job's latest submission, whose `patterns` these are.
 JobFiles files_in_submission(Ledger& ledger, const Job& job, const JobFiles& patterns, TaskStart start = {});
 
 /// Those of its latest attempt or, if it has been sent since, those that it will have.

@@ -18,7 +18,8 @@ void PastWaits::load() {
       "SELECT j.site, queue, partition, total_cores, total_gpus, expected_time_s,"
       " max(started - coalesce(eligible, s.created, submitted), 0)"
       " FROM job j LEFT JOIN submission s ON s.id = j.submission"
-      " WHERE j.id > (SELECT max(id) FROM job) - 20000 AND started NOT NULL AND source != 'others'"
+      " WHERE j.id > (SELECT max(id) FROM job) - 20000 AND started NOT NULL AND pack IS NULL AND source != "
+      "'others'"
       " AND state NOT IN ('deferred', 'submitting', 'pending', 'held') ORDER BY started DESC LIMIT 2000");
   while (rows.next()) {
     Started& job = started_->emplace_back();

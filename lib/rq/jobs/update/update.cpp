@@ -117,7 +117,7 @@ class Updater {
     const Job& before = outcome.before;
     const bool deferred = before.state == State::deferred;
     if ((!deferred && !is_waiting(before.state)) || before.cancel_requested ||
-        before.update_deadline >= now_ || (!deferred && !before.grant)) {
+        before.update_deadline >= now_ || (!deferred && !before.grant) || before.pack || before.is_pack()) {
       outcome.kind = UpdateKind::left_alone;
       return;
     }
@@ -331,6 +331,7 @@ std::vector<UpdateOutcome> update_jobs(const Site& site, const Selector& selecto
   // The ledger may be minutes old, and an id may have passed to another job.
   std::erase_if(jobs, [](const Job& job) { return job.state == State::running; });
   const SyncReport synced = look_up_jobs(site, std::move(jobs));
+  withdraw_tasks(site, live_jobs(site.ledger(), selector));
   UpdateRequest request = amendment;
   request.may_move = amendment.size == Size{} && amendment.queues.empty() && amendment.partitions.empty() &&
                      amendment.features.empty() && amendment.options.empty() && amendment.account.empty() &&

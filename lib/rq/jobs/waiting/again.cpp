@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/agent/packs/packer.hpp"
 #include "rq/jobs/cancel.hpp"
 #include "rq/jobs/dispatch/dispatcher.hpp"
 #include "rq/jobs/sync.hpp"
@@ -21,6 +22,7 @@ std::string why_not_again(const Job& job, Instant now) {
   if (!is_final(job.state) || job.state == State::completed)
     return fmt::format("it is {}", name_of(job.state));
   if (job.source != JobSource::rq) return "rq did not submit it";
+  if (job.is_pack()) return "it is a pack; select its tasks instead";
   if (!job.pool.empty()) return "it is a pool's pilot";
   return now - *job.ended > script_kept ? "it ended more than 30 days ago" : "";
 }
@@ -115,13 +117,14 @@ class Repeater {
     if (!spec.interpreter.empty()) saved_script(site, job);
     amend(spec, amendment_);
     job.retries_left = spec.retries.value_or(job.retries_left);
+    job.continues_left = spec.request.agent.continues.value_or(job.continues_left);
     // Its parents may write its input anew.
     if (!spec.inputs.empty()) spec.request.input.reset();
     measure_if_there(spec.request, spec.inputs, spec.directory);
     if (spec.lacks_input()) return {};
     check_queue_names(site.profile(), {.queues = amendment_.queues});
     const ResolvedRequest resolved = resolve(site.profile(), spec.request, &advisor_);
-    job.retries_left = spec.retries.value_or(resolved.value(&Layer::retry).value_or(0));
+    allow_further_runs(job, spec, resolved);
     Placement placement = place(site.profile(), resolved, LimitBook(site.profile()));
     return placement.status == Placed::no_fit ? std::move(placement.reasons) : Strings{};
   }
@@ -135,7 +138,10 @@ class Repeater {
       jobs.push_back({.job = std::move(job), .spec = std::move(spec), .decision = Decision::deferred});
     }
     for (auto& [profile, jobs] : by_profile) {
-      if (sites_.fault(profile).empty()) Dispatcher(sites_.of(profile), {.bundle = &bundle_}).dispatch(jobs);
+      if (sites_.fault(profile).empty()) {
+        Dispatcher(sites_.of(profile), {.bundle = &bundle_}).dispatch(jobs);
+        pack_at_once(sites_.of(profile), jobs, &bundle_);
+      }
       std::ranges::move(jobs, std::back_inserter(results_));
     }
   }

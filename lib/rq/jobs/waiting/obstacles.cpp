@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/agent/packs/store.hpp"
 #include "rq/jobs/endings.hpp"
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/selection.hpp"
@@ -191,6 +192,7 @@ void Obstacles::forget_cleared() {
 void end_back_offs(const Site& site) {
   site.ledger().run("UPDATE obstacle SET next_try = min(next_try, ?) WHERE site = ?", site.now(),
                     site.name());
+  forget_pack_trouble(site.ledger(), site.name());
 }
 
 }  // namespace rq

@@ -24,7 +24,7 @@ struct ParentCandidate {
 std::vector<ParentCandidate> candidates_for(Ledger& ledger, const Selector& selector) {
   std::vector<ParentCandidate> matches;
   Query rows = ledger.query("SELECT id, key, key_part NOT NULL, bundle, submitted, ended FROM job WHERE " +
-                            selector_sql(selector) + " ORDER BY id");
+                            selector_sql(selector) + fmt::format(" AND {} ORDER BY id", is_no_pack));
   bind_selector(rows, selector);
   while (rows.next()) {
     ParentCandidate& job = matches.emplace_back();

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 
+#include "rq/agent/packs/packer.hpp"
 #include "rq/jobs/dispatch/dispatcher.hpp"
 #include "rq/jobs/waiting/gates.hpp"
 #include "rq/jobs/waiting/obstacles.hpp"
@@ -36,6 +37,7 @@ class Releaser {
       stopped = !send_round(turns, first->profile);
     }
     if (!stopped) obstacles_.forget_cleared();
+    if (!stopped && has_tasks_) sent_ += send_packs(site_, sites_);
     return {sent_, dispatcher_for(site_).book()};
   }
 
@@ -59,6 +61,7 @@ class Releaser {
         fault.empty() ? plan(reserver, outgoing)
                       : reserver.set_aside(outgoing, Fingerprint::of(profile), "profile", fault);
         if (outgoing.decision == Decision::undecided) return;
+        has_tasks_ = has_tasks_ || outgoing.job.reason.kind == Reason::Kind::awaits_pack;
         const bool stays = outgoing.decision == Decision::deferred && outgoing.job.line == line;
         stays ? turns.close_line(outgoing.job, outgoing.too_large) : turns.advance();
       }
@@ -121,6 +124,7 @@ class Releaser {
   /// Each profile has its own limits.
   std::map<const Site*, Dispatcher> dispatchers_;
   Count sent_ = 0;
+  bool has_tasks_ = false;
 };
 
 }  // namespace

@@ -27,7 +27,9 @@ std::string peak_words(const Run& run) {
 // `more` is the flag that has to grow, if one has.
 std::string next_step(const Job& job, std::string_view more = "") {
   if (job.reason.kind == Reason::Kind::nothing_larger)
-    return " No queue can give it more, so it has to do with less.";
+    return job.state == State::timeout
+               ? " No queue can give it more. If it can go on from a checkpoint, submit it with --continue."
+               : " No queue can give it more, so it has to do with less.";
   if (job.source != JobSource::rq || !job.pool.empty())
     return more.empty() ? "" : fmt::format(" It needs a larger {}.", more);
   if (!more.empty())
@@ -66,6 +68,8 @@ Why why_run_failed(const Job& job, const Attempt& last) {
 Why why_ended(const Job& job, const std::vector<Attempt>& attempts) {
   if (job.state == State::completed) return {};
   const std::string reason = describe(job.reason);
+  if (job.is_pack() && job.state == State::cancelled)
+    return {Standing::over, "", "It was cancelled. Its tasks that had not begun wait for another pack."};
   if (job.state == State::cancelled) {
     const bool for_parent =
         job.reason.kind == Reason::Kind::parent_failed || job.reason.kind == Reason::Kind::parent_lost;

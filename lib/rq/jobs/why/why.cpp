@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "rq/jobs/why/outlook.hpp"
+#include "rq/ledger/jobs.hpp"
 #include "rq/ledger/sites.hpp"
 #include "rq/scheduler/registry.hpp"
 
@@ -22,6 +23,8 @@ std::string awaited_in_ledger(const Reason& reason) {
     case site_cap: return "room under the site's cap on queued jobs";
     case unanswered: return "the scheduler's answer";
     case on_hold: return "--release";
+    case awaits_pack: return reason.detail.empty() ? "a pack" : "a pack (" + one_line(reason.detail) + ")";
+    case in_pack: return "a turn in a pack";
     case no_fit:
     case blocked: return "";
     default: return "the next pass of rq-watch";
@@ -53,9 +56,10 @@ Why why_deferred(const Job& job) {
                         one_line(reason.detail))};
   }
   const std::string awaited = awaited_in_ledger(reason);
-  const std::string after = reason.kind == Reason::Kind::retry
-                                ? fmt::format(", to be retried with more after {}", reason.detail)
-                                : "";
+  const std::string after =
+      reason.kind == Reason::Kind::retry     ? fmt::format(", to be retried after {}", reason.detail)
+      : reason.kind == Reason::Kind::goes_on ? fmt::format(", to go on after {}", reason.detail)
+                                             : "";
   const std::string next =
       reason.kind == Reason::Kind::limit_full
           ? fmt::format(" It is sent when there is room; rq-submit --update {} --priority {} moves it ahead.",
@@ -63,6 +67,15 @@ Why why_deferred(const Job& job) {
           : " It needs nothing from you, as long as rq-watch makes passes.";
   return {Standing::waiting, "waits for " + awaited,
           fmt::format("Not yet: it waits in the ledger for {}{}.{}", awaited, after, next)};
+}
+
+Why why_in_pack(const Job& task, const std::optional<Job>& pack) {
+  if (pack && pack->state == State::running)
+    return {Standing::waiting, "waits for a free slot",
+            fmt::format("Not yet: it waits for a free slot in its pack, job {}.", pack->id)};
+  return {
+      Standing::waiting, "waits for its pack to start",
+      fmt::format("Not yet: it waits for its pack to start; rq-watch {} says why that waits.", *task.pack)};
 }
 
 Why never_starts(const Job& job, const WaitCause& cause, const Outlook& outlook) {
@@ -151,6 +164,7 @@ Why Explainer::why(const Job& job, const std::vector<Attempt>& attempts) {
             "It is being cancelled; the next pass of rq-watch sees to that."};
   if (job.state == State::running) return {Standing::running};
   if (job.state == State::deferred) return why_deferred(job);
+  if (job.pack > 0) return why_in_pack(job, find_job(ledger_, *job.pack));
   if (job.state == State::submitting) {
     return {Standing::waiting, "waits for the scheduler's answer",
             "It is not known yet whether the scheduler has it. Do not submit it again: the next pass of "

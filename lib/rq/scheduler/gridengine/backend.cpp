@@ -39,7 +39,9 @@ class GridEngine final : public Scheduler {
             .after_job_directive = "-hold_jid {}",
             .hold_directive = "-h",
             .options_beyond_snapshot = {"-ar *", "*hostname=*", "-l h=*", "*,h=*", "*q *@*", "-h",
-                                        "-hold_jid*", "-a *"}};
+                                        "-hold_jid*", "-a *"},
+            .options_of_one_task = {"-o *", "-e *", "-j *"},
+            .core_variables = {"NSLOTS"}};
   }
 
   bool forgets_jobs() override {

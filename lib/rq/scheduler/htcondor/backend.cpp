@@ -50,7 +50,9 @@ class HtCondor final : public Scheduler {
             .updates_directives = true,
             .sandbox = sandbox_of(site_),
             .hold_directive = "hold = true",
-            .updates_account = false};
+            .updates_account = false,
+            .options_of_one_task = {"error *"},
+            .core_variables = {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}};
   }
 
   /// The history is rotated by size, which takes a busy schedd less than a day. A job in a sandbox has

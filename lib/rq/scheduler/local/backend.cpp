@@ -11,9 +11,9 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
+#include "rq/os/process_tree.hpp"
 #include "rq/scheduler/common/job_files.hpp"
 #include "rq/scheduler/local/observation.hpp"
-#include "rq/scheduler/local/process_tree.hpp"
 #include "rq/scheduler/local/runner.hpp"
 #include "rq/scheduler/local/selection.hpp"
 #include "rq/scheduler/local/shepherd.hpp"
@@ -55,7 +55,8 @@ class LocalScheduler final : public Scheduler {
             .poll_interval = 0s,
             .hold_directive = hold_option,
             .updates_account = false,
-            .runs_interactive = true};
+            .runs_interactive = true,
+            .core_variables = {"SLURM_CPUS_PER_TASK"}};
   }
 
   bool forgets_jobs() override { return false; }
@@ -228,7 +229,7 @@ class LocalScheduler final : public Scheduler {
       if (chosen.stored.host != os::host_name()) continue;
       for (const Count index : chosen.indices) {
         const pid_t shepherd = lock_holder(store_.task(chosen.stored, index).lock()).value_or(0);
-        const ProcessTree tree = shepherd > 0 ? tree_below(shepherd) : ProcessTree{};
+        const os::ProcessTree tree = shepherd > 0 ? os::tree_below(shepherd) : os::ProcessTree{};
         if (!tree.members.empty()) loads.push_back({chosen.stored.job_id(index), tree.cpu, tree.resident});
       }
     }

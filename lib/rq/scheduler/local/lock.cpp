@@ -47,15 +47,4 @@ bool wake_holder(const LockPlace& place) {
   return holder.has_value();
 }
 
-SignalWaiter::SignalWaiter(std::initializer_list<int> signals) {
-  sigemptyset(&signals_);
-  for (const int number : signals) sigaddset(&signals_, number);
-  sigprocmask(SIG_BLOCK, &signals_, nullptr);
-}
-
-int SignalWaiter::wait(Milliseconds patience) const {
-  const timespec timeout{.tv_sec = patience / 1s, .tv_nsec = std::chrono::nanoseconds{patience % 1s}.count()};
-  return sigtimedwait(&signals_, nullptr, &timeout);
-}
-
 }  // namespace rq::local

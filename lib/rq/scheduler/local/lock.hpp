@@ -5,7 +5,6 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <initializer_list>
 #include <optional>
 
 #include "rq/os/files.hpp"
@@ -30,16 +29,5 @@ inline constexpr int wake_signal = SIGURG;
 
 /// Wakes the holder; false if there is none.
 bool wake_holder(const LockPlace& place);
-
-/// Blocks these signals, so that they can be waited for.
-class SignalWaiter {
- public:
-  SignalWaiter(std::initializer_list<int> signals);
-  /// The signal that came, or a negative number.
-  int wait(Milliseconds patience) const;
-
- private:
-  sigset_t signals_{};
-};
 
 }  // namespace rq::local

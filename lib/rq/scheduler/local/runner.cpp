@@ -14,8 +14,9 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
+#include "rq/os/process_tree.hpp"
+#include "rq/os/signals.hpp"
 #include "rq/scheduler/local/backend.hpp"
-#include "rq/scheduler/local/process_tree.hpp"
 #include "rq/scheduler/local/shepherd.hpp"
 
 namespace rq::local {
@@ -37,7 +38,7 @@ class Runner {
   Runner(const Store& store, const os::Descriptor& lock) : store_(store), lock_(lock) {}
 
   /// Returns when no work is left; false if that is because the state folder was deleted.
-  bool run(const SignalWaiter& signals) {
+  bool run(const os::SignalWaiter& signals) {
     for (const Count id : store_.active()) load(id);
     for (; has_folder(); signals.wait(runner_poll_gap)) {
       for (const Count id : store_.inbox()) {
@@ -192,7 +193,7 @@ class Runner {
 };
 
 void serve(const Store& store) {
-  const SignalWaiter signals{SIGCHLD, wake_signal};
+  const os::SignalWaiter signals{SIGCHLD, wake_signal};
   // Whoever posted while the lock was held counts on this runner, so it looks once more after letting go.
   do {
     const os::Descriptor lock = try_lock(store.runner_lock());
@@ -239,7 +240,7 @@ std::optional<int> run_helper(std::span<char*> argv) {
   if (argv.size() != 3 || argv[1] != runner_flag) return std::nullopt;
   const Store store(argv[2]);
   try {
-    prctl(PR_SET_NAME, runner_name);
+    prctl(PR_SET_NAME, os::runner_name);
     umask(S_IRWXG | S_IRWXO);
     drop_descriptors();
     const pid_t runner = fork();

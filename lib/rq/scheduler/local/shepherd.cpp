@@ -16,7 +16,8 @@
 #include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/os/process.hpp"
-#include "rq/scheduler/local/process_tree.hpp"
+#include "rq/os/process_tree.hpp"
+#include "rq/os/signals.hpp"
 
 namespace rq::local {
 namespace {
@@ -143,9 +144,9 @@ class Shepherd {
     for (int signal = 0;; signal = signals_.wait(sample_gap())) {
       const bool has_children = reap();
       if (!has_children) return;
-      const ProcessTree tree = tree_below(getpid());
+      const os::ProcessTree tree = os::tree_below(getpid());
       // The only child left may be a runner that the job started.
-      if (progress_.exit_code && tree.members.empty() && tree_below(getpid()).members.empty()) return;
+      if (progress_.exit_code && tree.members.empty() && os::tree_below(getpid()).members.empty()) return;
       progress_.peak_mem = std::max(progress_.peak_mem.value_or(Bytes{}), tree.resident);
       progress_.cpu = std::max(progress_.cpu.value_or(0ms), tree.cpu);
       if (!outcome_ && !progress_.exit_code) {
@@ -174,11 +175,11 @@ class Shepherd {
     return ended == 0;
   }
 
-  bool over_memory(const ProcessTree& tree) const {
+  bool over_memory(const os::ProcessTree& tree) const {
     return progress_.allocation.mem && tree.resident > *progress_.allocation.mem;
   }
 
-  std::optional<Outcome> reason_to_stop(const ProcessTree& tree, int signal) const {
+  std::optional<Outcome> reason_to_stop(const os::ProcessTree& tree, int signal) const {
     const Allocation& limits = progress_.allocation;
     if (files_.cancel_requested() || files_.is_deleted()) return Outcome{State::cancelled, ""};
     if (over_memory(tree)) {
@@ -200,7 +201,7 @@ class Shepherd {
   }
 
   // TERM, then KILL. False when it is no use waiting any longer.
-  bool stop(const ProcessTree& tree) {
+  bool stop(const os::ProcessTree& tree) {
     const Milliseconds since = clock_.elapsed() - *stop_at_;
     if (since >= stored_.kill_delay || over_memory(tree)) {
       tree.send(SIGKILL);
@@ -254,7 +255,7 @@ class Shepherd {
   const StoredSubmission& stored_;
   Count index_;
   TaskFiles files_;
-  SignalWaiter signals_{SIGCHLD, wake_signal, SIGTERM, SIGINT, SIGHUP};
+  os::SignalWaiter signals_{SIGCHLD, wake_signal, SIGTERM, SIGINT, SIGHUP};
   os::Stopwatch clock_;
   TaskProgress progress_;
   pid_t leader_ = 0;
@@ -270,7 +271,7 @@ bool kill_strays(const StoredSubmission& stored, Count index) {
   constexpr int rounds_against_forks = 5;
   int round = 0;
   for (; round < rounds_against_forks; ++round) {
-    const ProcessTree strays = tree_marked(mark);
+    const os::ProcessTree strays = os::tree_marked(mark);
     if (strays.members.empty()) break;
     strays.send(SIGKILL);
   }
@@ -280,7 +281,7 @@ bool kill_strays(const StoredSubmission& stored, Count index) {
 }  // namespace
 
 void shepherd_task(const Store& store, const StoredSubmission& stored, Count index) {
-  prctl(PR_SET_NAME, shepherd_name);
+  prctl(PR_SET_NAME, os::shepherd_name);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   setsid();
   Shepherd(store, stored, index).run();

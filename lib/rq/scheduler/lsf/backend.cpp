@@ -87,7 +87,9 @@ class LsfCluster final : public Scheduler {
                               R"sh(exec blaunch -z "$(printf '%s %.0s' $LSB_MCPU_HOSTS)" "$@")sh", "blaunch"},
         .after_job_directive = "-w 'ended({})'",
         .hold_directive = "-H",
-        .options_beyond_snapshot = {"-m *", "-U *", "-H", "-w *", "-b *"}};
+        .options_beyond_snapshot = {"-m *", "-U *", "-H", "-w *", "-b *"},
+        .options_of_one_task = {"-o *", "-oo *", "-e *", "-eo *"},
+        .core_variables = {"LSB_DJOB_NUMPROC"}};
   }
 
   bool forgets_jobs() override { return true; }

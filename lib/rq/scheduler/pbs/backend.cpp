@@ -29,7 +29,9 @@ class PbsServer final : public Server {
             .node_variables = {"PBS_*", "*_VISIBLE_DEVICES"},
             .after_job_directive = "-W depend=afterany:{}",
             .hold_directive = "-h",
-            .options_beyond_snapshot = {"*:host=*", "*=host=*", "*vnode=*", "-h", "*depend=*", "-a *"}};
+            .options_beyond_snapshot = {"*:host=*", "*=host=*", "*vnode=*", "-h", "*depend=*", "-a *"},
+            .options_of_one_task = {"-o *", "-e *", "-j *"},
+            .core_variables = {"NCPUS", "OMP_NUM_THREADS"}};
   }
 
   /// A routing queue gives an id even to a job that none of its destinations takes, and then discards it.

@@ -14,11 +14,14 @@ namespace {
 
 constexpr std::string_view update_file_name = "updates.sh";
 
-// An RQ_ID means that the job was submitted from another, whose class or pool may have set more.
 constexpr std::string_view wrapper_opening = R"(_rq_options=$SHELLOPTS
 set +aeuvxC
 _rq_fail() { printf 'rq: %s\n' "$1" >&2; exit 1; }
-for _rq_name in ${RQ_ID+"${!RQ_@}"} RQ_{INDEX,CORES,MEM_MB,GPUS,NODES,TIME_S}; do
+)";
+
+// An RQ_ID means that the job was submitted from another, whose class or pool may have set more.
+constexpr std::string_view wrapper_cleaning =
+    R"(for _rq_name in ${RQ_ID+"${!RQ_@}"} RQ_{INDEX,CORES,MEM_MB,GPUS,NODES,TIME_S}; do
   case $_rq_name in RQ_PROFILE | RQ_LEDGER) ;; *) unset "$_rq_name" ;; esac
 done
 )";
@@ -31,6 +34,17 @@ constexpr std::string_view wrapper_prologue = R"(  if [[ $_rq_prologue ]]; then
     set +aeu
   fi
 )";
+
+constexpr std::string_view wrapper_agent = R"(  if [[ -x $_rq_agent ]]; then
+    _rq_command=("${_rq_agent[@]}" "${_rq_command[@]}")
+  elif [[ $_rq_agent ]]; then
+    printf 'rq: this node cannot run %s, so the job is neither warned nor measured\n' "$_rq_agent" >&2
+  fi
+)";
+
+// Each start adds a character to the file.
+constexpr std::string_view wrapper_start_counter =
+    R"(; {{ printf x >>{0}; read -r _rq_starts <{0}; }} 2>/dev/null; ((RQ_ATTEMPT += ${{#_rq_starts}} - !!${{#_rq_starts}})))";
 
 // For a job with epilogues, whose wrapper stays behind. The job is polled for the reason that is given at
 // wrapper_recorder.
@@ -115,20 +129,9 @@ std::string case_patterns(std::string_view variable, std::span<const Count> valu
 
 // A setting is only noted here and applied later, so that an update leaves nothing of the old one.
 std::string setting_statement(const JobSetting& setting) {
-  const Grant& grant = setting.grant;
-  Strings entries{fmt::format("RQ_CORES={}", grant.cores)};
-  if (grant.mem) entries.push_back(fmt::format("RQ_MEM_MB={}", grant.mem->in(MiB)));
-  entries.push_back(fmt::format("RQ_GPUS={}", grant.gpus));
-  entries.push_back(fmt::format("RQ_NODES={}", grant.nodes));
-  if (grant.time) entries.push_back(fmt::format("RQ_TIME_S={}", grant.time->count()));
-  for (const auto& [name, value] : setting.variables) {
-    if (!is_variable_name(name)) {
-      throw InputError(in_quotes(name) + " cannot name a job's variable; use letters, digits and _");
-    }
-    entries.push_back(fmt::format("{}={}", name, value));
-  }
-  return fmt::format("_rq_variables=({}) _rq_prologue={} _rq_epilogues=({})", shell_join(entries),
-                     shell_quote(setting.prologue), shell_join(setting.epilogues));
+  return fmt::format("_rq_variables=({}) _rq_prologue={} _rq_epilogues=({})",
+                     shell_join(setting_variables(setting)), shell_quote(setting.prologue),
+                     shell_join(setting.epilogues));
 }
 
 using TaskList = std::vector<const WrappedTask*>;
@@ -242,19 +245,52 @@ std::string job_function(const WrapperPlan& plan, const Traits& traits, bool red
   text += "  export \"${_rq_variables[@]}\" || _rq_fail \"cannot set the job's variables\"\n";
   text += wrapper_prologue;
   if (traits.sandbox.empty()) text += await_files(plan.needed_files);
+  if (plan.tells_age) text += fmt::format("  export {}=$SECONDS\n", age_variable);
+  if (std::ranges::any_of(plan.tasks, [](const WrappedTask& task) { return !task.agent.empty(); }))
+    text += wrapper_agent;
   return text.append(wrapper_start) + "}\n";
 }
 
 }  // namespace
 
+Strings setting_variables(const JobSetting& setting) {
+  const Grant& grant = setting.grant;
+  Strings entries{fmt::format("RQ_CORES={}", grant.cores)};
+  if (grant.mem) entries.push_back(fmt::format("RQ_MEM_MB={}", grant.mem->in(MiB)));
+  entries.push_back(fmt::format("RQ_GPUS={}", grant.gpus));
+  entries.push_back(fmt::format("RQ_NODES={}", grant.nodes));
+  if (grant.time) entries.push_back(fmt::format("RQ_TIME_S={}", grant.time->count()));
+  for (const auto& [name, value] : setting.variables) {
+    if (!is_variable_name(name)) {
+      throw InputError(in_quotes(name) + " cannot name a job's variable; use letters, digits and _");
+    }
+    entries.push_back(fmt::format("{}={}", name, value));
+  }
+  return entries;
+}
+
+std::string task_wrapper(const JobSetting& setting) {
+  return fmt::format("{}_rq_command=(\"$@\") _rq_prologue={} _rq_epilogues=({})\n{}{}{}{}", wrapper_opening,
+                     shell_quote(setting.prologue), shell_join(setting.epilogues), wrapper_epilogues,
+                     wrapper_exec, wrapper_prologue, wrapper_start);
+}
+
 std::string wrapper_body(const WrapperPlan& plan, const Traits& traits) {
   const TaskList tasks = tasks_by_index(plan);
   std::string body(wrapper_opening);
+  body += wrapper_cleaning;
   body += identity_by_task(tasks, traits.index_variable);
   body += statement_by_task(tasks, [&](const WrappedTask& task) {
     Strings words;
     for (const std::string& word : task.argv) words.push_back(word_in_job(word, plan, traits));
     std::string command = "_rq_command=(" + join(words, " ") + ")";
+    Strings agent;
+    for (const std::string& word : task.agent) agent.push_back(word_in_job(word, plan, traits));
+    if (!agent.empty()) command += " _rq_agent=(" + join(agent, " ") + ")";
+    command += fmt::format("; export RQ_ATTEMPT={}", task.attempt);
+    if (task.counts_starts && traits.sandbox.empty())
+      command +=
+          fmt::format(wrapper_start_counter, shell_quote((plan.folder / "starts-").string()) + "$RQ_ID");
     if (task.own_index) command += fmt::format("; export {}={}", traits.index_variable, *task.own_index);
     return command;
   });

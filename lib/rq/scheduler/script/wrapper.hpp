@@ -38,6 +38,12 @@ struct WrappedTask {
   /// A literal path for both output streams, where the tasks of one array each name their own.
   std::string output;
   JobSetting setting;
+  /// RQ_ATTEMPT.
+  Count attempt = 1;
+  /// RQ_ATTEMPT also counts the starts that the scheduler makes by itself, in a file of the task's own.
+  bool counts_starts = false;
+  /// Words to put before `argv`. If the node lacks their program, the task runs without them.
+  Strings agent;
 };
 
 struct WrapperPlan {
@@ -50,7 +56,18 @@ struct WrapperPlan {
   bool record = false;
   /// As Submission::appends.
   bool appends = false;
+  /// Set `age_variable`.
+  bool tells_age = false;
 };
+
+/// The seconds that the job had run when the wrapper started its command.
+inline constexpr const char* age_variable = "RQ_AGE_S";
+
+/// "NAME=value" for the grant and the variables. Throws InputError.
+Strings setting_variables(const JobSetting& setting);
+
+/// A bash script that runs its arguments between the setting's prologue and epilogues, for a task of a pack.
+std::string task_wrapper(const JobSetting& setting);
 
 /// For Submission::body.
 std::string wrapper_body(const WrapperPlan& plan, const Traits& traits);

@@ -58,7 +58,10 @@ class Slurm : public Scheduler {
             .runs_interactive = true,
             .takes_partition_lists = true,
             .options_beyond_snapshot = {"--nodelist*", "--nodefile*", "--reservation*", "-w*", "--gres=[!g]*",
-                                        "--gres=*,*", "--hold", "--dependency*", "--begin*"}};
+                                        "--gres=*,*", "--hold", "--dependency*", "--begin*"},
+            .options_of_one_task = {"--error=*", "--chdir=*", "--comment=*", "--open-mode=*", "--signal=*",
+                                    "--mem=*", "--mem-per-cpu=*", "--time=*"},
+            .core_variables = {"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"}};
   }
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }

@@ -27,7 +27,9 @@ class TorqueServer final : public pbs::Server {
             .node_variables = {"PBS_*", "*_VISIBLE_DEVICES"},
             .after_job_directive = "-W depend=afterany:{}",
             .hold_directive = "-h",
-            .options_beyond_snapshot = {"*advres=*", "-h", "*depend=*", "-a *"}};
+            .options_beyond_snapshot = {"*advres=*", "-h", "*depend=*", "-a *"},
+            .options_of_one_task = {"-o *", "-e *", "-j *"},
+            .core_variables = {"PBS_NP", "PBS_NUM_PPN"}};
   }
 
   /// Finished jobs stay for minutes at most sites, and a queue can shorten what the server says.

@@ -27,7 +27,7 @@ void WasteDiagnosis::add(const EndedAttempt& attempt) {
   // That is how a pilot ends when all is well.
   const bool is_pilots_end =
       attempt.is_pilot && (run.state == State::cancelled || run.state == State::timeout);
-  if (is_pilots_end || (run.state == State::completed && !run.interrupted)) {
+  if (is_pilots_end || attempt.is_continued || (run.state == State::completed && !run.interrupted)) {
     add_completed(attempt);
   } else if (run.interrupted) {
     lose(interrupted);

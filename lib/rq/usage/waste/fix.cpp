@@ -95,6 +95,8 @@ class FixFinder {
       if (remedy) all.push_back(std::move(*remedy));
     };
     add(failures());
+    if (latest_.is_pack)
+      return {{"idle time of a pack", "fewer --pack-cores or a longer --pack", found_.idle.cores}};
     if (latest_.is_pilot) {
       add(idle_pilots());
       if (found_.mem.kills.runs > 0)

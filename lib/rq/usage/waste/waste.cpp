@@ -16,7 +16,7 @@ double in_gigabytes(Bytes bytes) {
 // A pilot works until its time is up.
 bool came_to_nothing(const EndedAttempt& attempt) {
   const Run& run = attempt.run;
-  if (attempt.is_pilot && run.state == State::timeout) return false;
+  if (attempt.is_continued || (attempt.is_pilot && run.state == State::timeout)) return false;
   return run.interrupted || run.state == State::failed || run.state == State::timeout ||
          run.state == State::out_of_memory;
 }

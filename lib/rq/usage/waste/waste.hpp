@@ -24,6 +24,10 @@ struct EndedAttempt : PastAttempt {
   bool learned_mem = false;
   bool learned_time = false;
   bool is_pilot = false;
+  /// It stands for the idle time of a pack, which counts as a pilot too.
+  bool is_pack = false;
+  /// See Attempt::is_continued.
+  bool is_continued = false;
   /// The job is the user's own, and so its class's history is about it.
   bool is_own = true;
 

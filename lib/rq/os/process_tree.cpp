@@ -1,7 +1,8 @@
-#include "rq/scheduler/local/process_tree.hpp"
+#include "rq/os/process_tree.hpp"
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <map>
 #include <set>
@@ -12,7 +13,7 @@
 #include "rq/os/environment.hpp"
 #include "rq/os/files.hpp"
 
-namespace rq::local {
+namespace rq::os {
 namespace {
 
 struct Process {
@@ -26,7 +27,7 @@ struct Process {
 // Empty for a process that has ended or is not ours to look at.
 std::string proc_text(pid_t pid, std::string_view name) {
   try {
-    return os::read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+    return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
   } catch (const Error&) {
     return "";
   }
@@ -35,7 +36,7 @@ std::string proc_text(pid_t pid, std::string_view name) {
 std::vector<pid_t> pids_in(const Path& folder) {
   std::vector<pid_t> pids;
   try {
-    for (const std::string& name : os::list_folder(folder)) {
+    for (const std::string& name : list_folder(folder)) {
       if (const auto pid = to_integer(name)) pids.push_back(static_cast<pid_t>(*pid));
     }
   } catch (const Error&) {
@@ -66,7 +67,7 @@ std::optional<Process> read_process(pid_t pid) {
 class ChildFinder {
  public:
   ChildFinder() {
-    if (os::file_exists("/proc/thread-self/children")) return;
+    if (file_exists("/proc/thread-self/children")) return;
     for (const pid_t pid : pids_in("/proc")) {
       if (const auto process = read_process(pid)) scanned_[process->parent].push_back(pid);
     }
@@ -104,7 +105,30 @@ ProcessTree tree_from(std::vector<pid_t> unvisited, ChildFinder& finder) {
   return tree;
 }
 
+std::vector<pid_t> marked_pids(std::string_view entry) {
+  std::vector<pid_t> marked = pids_in("/proc");
+  std::erase_if(marked, [&](pid_t pid) {
+    return !has(Environment::from_serialized(proc_text(pid, "environ")).entries(), entry);
+  });
+  return marked;
+}
+
+// From a line such as "RssAnon:   120 kB".
+std::optional<Bytes> memory_field(std::string_view text, std::string_view name) {
+  const std::size_t at = text.find(name);
+  if (at == std::string_view::npos) return std::nullopt;
+  const auto count = to_integer(trim(split_once(text.substr(at + name.size()), 'k').first));
+  return count ? std::optional{KiB * *count} : std::nullopt;
+}
+
 }  // namespace
+
+std::vector<pid_t> children_of(pid_t pid) { return ChildFinder().children_of(pid); }
+
+ProcessTree tree_of(std::vector<pid_t> roots) {
+  ChildFinder finder;
+  return tree_from(std::move(roots), finder);
+}
 
 void ProcessTree::send(int signal) const {
   for (const pid_t pid : members) kill(pid, signal);
@@ -118,13 +142,36 @@ ProcessTree tree_below(pid_t root) {
   return tree;
 }
 
-ProcessTree tree_marked(std::string_view entry) {
-  std::vector<pid_t> marked = pids_in("/proc");
-  std::erase_if(marked, [&](pid_t pid) {
-    return !has(os::Environment::from_serialized(proc_text(pid, "environ")).entries(), entry);
+ProcessTree tree_marked(std::string_view entry) { return tree_of(marked_pids(entry)); }
+
+std::vector<pid_t> marked_roots(std::string_view entry) {
+  const std::vector<pid_t> marked = marked_pids(entry);
+  std::vector<pid_t> roots = marked;
+  std::erase_if(roots, [&](pid_t pid) {
+    return std::ranges::count(marked, read_process(pid).value_or(Process{}).parent) > 0;
   });
-  ChildFinder finder;
-  return tree_from(std::move(marked), finder);
+  return roots;
 }
 
-}  // namespace rq::local
+ProcessMemory memory_of(const std::vector<pid_t>& processes) {
+  // The kernel walks every page to tell what is shared, so it is asked only where that can matter.
+  constexpr Bytes worth_sharing = MiB * 4;
+  ProcessMemory memory;
+  std::map<pid_t, Bytes> large;
+  for (const pid_t pid : processes) {
+    const std::string status = proc_text(pid, "status");
+    const Bytes mapped = memory_field(status, "RssFile:").value_or(Bytes{});
+    const Bytes held = memory_field(status, "VmRSS:").value_or(mapped) - mapped;
+    memory.most_mapped = std::max(memory.most_mapped, mapped);
+    (held < worth_sharing ? memory.held : large[pid]) += held;
+  }
+  for (const auto& [pid, held] : large) {
+    const std::string shares = large.size() > 1 ? proc_text(pid, "smaps_rollup") : "";
+    const auto share = memory_field(shares, "Pss:");
+    memory.held +=
+        share ? std::min(*share - memory_field(shares, "Pss_File:").value_or(Bytes{}), held) : held;
+  }
+  return memory;
+}
+
+}  // namespace rq::os
