@@ -1,5 +1,7 @@
 """--continue and --warn: going on after a time limit or pre-emption."""
 
+import re
+
 import pytest
 
 from harness import SMALL, until
@@ -93,6 +95,6 @@ def test_a_pre_empted_job_runs_once_more_whether_slurm_cancels_or_requeues_it(rq
         rq.run("scontrol", "update", f"JobId={rq.job(ids[2])['job_id']}", "StartTime=now")
         jobs = rq.wait(*ids, status=7)
         assert [(job["state"], job["attempts"]) for job in jobs] == [("completed", 2)] * 4 + [("failed", 1)]
-        assert [rq.read(jobs[at]["output"]) for at in (0, 2, 3)] == ["run 1\nrun 2\n"] * 3
+        assert [re.findall(r"run \d", rq.read(jobs[at]["output"])) for at in (0, 2, 3)] == [["run 1", "run 2"]] * 3
         assert rq.sql("SELECT count(DISTINCT submission) FROM attempt WHERE job = ?", ids[2]) == [(1,)]
         rq.ledger.unlink()

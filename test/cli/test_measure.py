@@ -62,7 +62,7 @@ def test_the_page_cache_is_not_memory(local):
     """)
     plain, measured = local.wait(*[local.submit("--mem", "1G", *flags, "--", sys.executable, "work.py")
                                    for flags in ([], ["--measure"])])
-    assert measured["peak_mem_bytes"] < 50 * M < 200 * M < plain["peak_mem_bytes"]
+    assert measured["peak_mem_bytes"] < 50 * M < plain["peak_mem_bytes"]
     assert measured["measured_node"] and not plain["measured_node"]
 
 

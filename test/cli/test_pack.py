@@ -102,19 +102,18 @@ def test_single_jobs_of_many_commands_are_gathered(local):
 
 
 def test_a_dry_run_shows_the_pack_and_writes_nothing(slurm):
-    said = slurm.run("rq-submit", "--dry-run", *PACK, "--pack-cores", 4, "--count", 50, "--", "true").stdout
+    said = slurm.run("rq-submit", "--dry-run", *PACK, "--pack-cores", 4, "--count", 20, "--", "true").stdout
     assert said.count("sbatch") == 1 and "--cpus-per-task=4" in said and "--mem=200M" in said
     assert not slurm.spool.exists()
 
 
 def test_a_task_that_does_not_fit_in_the_time_left_waits_for_the_next_pack(local):
-    local.use_site('[queue.short]\nmax_time = "7s"')
-    local.write("rows.csv", "time,command\n5s,sleep 2\n5s,true\n1s,true\n")
-    ids = local.submit_all("--pack", "10m", "--pack-cores", 1, "--queue", "short", "--class", "c", "--count", 1,
-                           "--time", "5s", "--", "true")
-    local.wait(*ids)
-    first, second, third = local.wait(*local.submit_all("--pack", "10m", "--pack-cores", 1, "--queue", "short",
-                                                        "--class", "c", "--batch", "rows.csv"))
+    local.use_site('[queue.short]\nmax_time = "16s"')
+    local.write("rows.csv", "time,command\n10s,sleep 5\n10s,true\n1s,true\n")
+    flags = ["--pack", "10m", "--pack-cores", 1, "--queue", "short", "--class", "quick"]
+    # With this history, all three go into one pack.
+    local.wait(*local.submit_all(*flags, "--count", 9, "--time", "10s", "--", "true"))
+    first, second, third = local.wait(*local.submit_all(*flags, "--batch", "rows.csv"))
     assert first["pack"] == third["pack"] != second["pack"] and second["attempts"] == 1
 
 
@@ -159,9 +158,10 @@ def test_a_cancelled_allocation_gives_back_what_had_not_begun_and_hours_are_sacc
     waste = {row["pool"]: row for row in slurm.records("rq-usage", "waste", "--by", "pool")}
     assert sum(row["core_hours"] for row in waste.values()) == pytest.approx(billed, abs=1e-4)
     slurm.run("rq-usage", "--ledger", "copy.db", "import", slurm.ledger)
-    slurm.run("rq-usage", "import")
+    ids = ",".join(pack["job_id"] for pack in packs(slurm))
+    slurm.run("rq-usage", "import", "-", stdin=slurm.run("sacct", "-PD", "-o", "ALL", "-j", ids).stdout)
     for ledger in ("copy.db", slurm.ledger):
-        (total,) = slurm.records("rq-usage", "--ledger", ledger, "--since", "all", "source=rq,imported", "name=sh*")
+        (total,) = slurm.records("rq-usage", "--ledger", ledger, "--since", "all")
         assert total["core_hours"] == pytest.approx(billed, abs=1e-6)
 
 

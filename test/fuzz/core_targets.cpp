@@ -1,6 +1,10 @@
 // The parsers that know no scheduler. Where a value can be written again, it must read back the same.
 #include <algorithm>
 
+#include "rq/agent/gpus.hpp"
+#include "rq/agent/measurements.hpp"
+#include "rq/agent/order_book.hpp"
+#include "rq/agent/report.hpp"
 #include "rq/base/mail_address.hpp"
 #include "rq/base/shell.hpp"
 #include "rq/import/traces.hpp"
@@ -222,14 +226,41 @@ bool front_end(std::string_view input) {
               .text.empty();
 }
 
+bool agent_lines(std::string_view input) {
+  const std::vector<AgentRecord> records = decode_records(input);
+  for (const AgentRecord& record : records)
+    require(decode_records(encode(record)) == std::vector{record}, "a record reads back as it was written");
+  const std::vector<Run> measured = measured_runs(records);
+  for (Run run : measured) {
+    run.ended = run.started;
+    take_measurement(run, measured);
+  }
+  describe_samples({.grant = Grant{.gpus = 1}}, records, some_moment, true);
+  OrderBook book(input);
+  book.take_orders(input);
+  return book.next(1h) || !records.empty();
+}
+
+bool gpu_listing(std::string_view input) {
+  const GpuListing own = own_gpus(read_gpu_listing(input), {"0"}, 1);
+  GpuTally tally;
+  tally.add(own, 1s);
+  Reading reading;
+  tally.fill(reading, 1s);
+  require(reading.gpu_time <= 1s, "a GPU is busy for no longer than the job runs");
+  return !own.empty();
+}
+
 }  // namespace
 
 Targets core_targets() {
-  return {{"array", array},
+  return {{"agent-lines", agent_lines},
+          {"array", array},
           {"batch", batch},
           {"calendar", calendar},
           {"expression", expression},
           {"front-end", front_end},
+          {"gpu-listing", gpu_listing},
           {"local-record", local_record},
           {"manager-script", manager_script},
           {"mountinfo", mountinfo},

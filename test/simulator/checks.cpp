@@ -20,17 +20,22 @@ void require(bool holds, fmt::format_string<Values...> complaint, Values&&... va
   if (!holds) throw Violation(fmt::format(complaint, std::forward<Values>(values)...));
 }
 
+// Or was interrupted, which allows another run just as well.
 bool hit_a_limit(const Task& task) {
-  return task.record.state == State::timeout || task.record.state == State::out_of_memory;
+  const Observation& record = task.record;
+  return record.state == State::timeout || record.state == State::out_of_memory ||
+         (record.state == State::failed && !record.runs.empty() && record.runs.back().interrupted);
 }
 
 }  // namespace
 
 const Task* Checker::latest_task(JobId job) const {
-  const auto& tasks = scheduler_.tasks;
-  const auto found =
-      std::find_if(tasks.rbegin(), tasks.rend(), [&](const Task& task) { return task.job.id == job; });
-  return found != tasks.rend() ? &*found : nullptr;
+  for (const auto* tasks : {&scheduler_.packed, &scheduler_.tasks}) {
+    const auto found =
+        std::find_if(tasks->rbegin(), tasks->rend(), [&](const Task& task) { return task.job.id == job; });
+    if (found != tasks->rend()) return &*found;
+  }
+  return nullptr;
 }
 
 void Checker::check_queued(const Task& task, Growth growth) const {
@@ -102,6 +107,16 @@ void Checker::check_start(const Task& task) const {
   }
 }
 
+void Checker::check_packed(const Task& task) const {
+  check_start(task);
+  const JobId id = task.job.id;
+  for (const Task& other : scheduler_.packed) {
+    require(&other == &task || other.job.id != id || hit_a_limit(other) ||
+                (promises.again.contains(id) && !other.is_live() && other.record.state != State::completed),
+            "job {} runs in a pack, and is {} in another", id, name_of(other.record.state));
+  }
+}
+
 void Checker::check_ledger() {
   struct Truth {
     const Task* latest = nullptr;
@@ -112,13 +127,15 @@ void Checker::check_ledger() {
     Truth& truth = truths[task.job.id];
     truth = {&task, truth.core_seconds + task.core_seconds()};
   }
+  for (const Task& task : scheduler_.packed) truths[task.job.id] = {&task};
   truths.erase(0);
   std::set<JobId> missing = promises.printed;
   for (const auto& [id, truth] : truths) missing.insert(id);
 
   Query rows = ledger_.query(
       "SELECT id, state, settled, CASE state WHEN 'rejected' THEN recipe END,"
-      " (SELECT sum(elapsed_s * cores) FROM attempt WHERE job = id) FROM job WHERE source = 'rq'");
+      " (SELECT sum(elapsed_s * cores) FROM attempt WHERE job = id AND submission NOT NULL) FROM job WHERE "
+      "source = 'rq'");
   while (rows.next()) {
     const auto id = rows.get<JobId>();
     const auto state = rows.get<State>();

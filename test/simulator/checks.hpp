@@ -50,6 +50,8 @@ class Checker {
   void check_queued(const Task& task, Growth growth) const;
   /// No job or key runs twice, no throttle is passed, and no cancelled or held job or early child starts.
   void check_start(const Task& task) const;
+  /// The same for a task of a pack, and it never runs again once it has finished.
+  void check_packed(const Task& task) const;
   /// No job is lost or thrown away, and the ledger's states and core-hours are the scheduler's.
   void check_ledger();
   /// A budget's running total is the sum over the attempts.

@@ -52,6 +52,7 @@ class History {
     traits.min_array_size = dice_.between(1, 2);
     traits.takes_partition_lists = dice_.one_in(2);
     ranks_by_start_ = dice_.one_in(2);
+    may_pack_ = dice_.one_in(3);
     if (dice_.one_in(3)) conditions().submit_cap = dice_.between(2, 7);
     tell(fmt::format("site: {}{}submit cap {}, arrays from {} of at least {}{}",
                      ranks_by_start_ ? "ranked by start, " : "",
@@ -104,8 +105,9 @@ class History {
     const std::string site_keys = rank + (dice_.one_in(5) ? "submit_rate = \"1/s\"" : "");
     if (ranks_by_start_) limits += "[class.mobile]\nrefresh = true\n";
     const std::string tables = fmt::format(
-        "[queue.a]\nmax_mem = \"1G\"\n{}[queue.b]\nmax_mem = \"1G\"\n{}{}"
-        "[queue.big]\nmax_mem = \"8G\"\npriority = -1\nenabled = {}\n{}",
+        "[queue.a]\ndefault_time = '10m'\nmax_mem = \"1G\"\n{}[queue.b]\ndefault_time = '10m'\nmax_mem = "
+        "\"1G\"\n{}{}"
+        "[queue.big]\ndefault_time = '10m'\nmax_mem = \"8G\"\npriority = -1\nenabled = {}\n{}",
         ranks_by_start_ && dice_.one_in(2) ? "default = true\n" : "",
         dice_.one_in(4) ? "max_per_pass = 2\n" : "", has_bad_directive ? "directives = ['bad']\n" : "",
         has_big, limits);
@@ -205,6 +207,10 @@ class History {
     if (flag(6, "--priority 1")) options.request.priority = 1;
     if (has_other_profile_ && flag(5, "--profile other.toml")) world_.next_profile = "other.toml";
     if (flag(3, "--retry 2")) options.retries = 2;
+    AgentOptions& agent = options.request.agent;
+    if (flag(6, "--continue 1")) agent.continues = 1;
+    if (may_pack_ && flag(2, "--pack 15m --pack-cores 4")) overlay(agent, {.pack = 15min, .pack_cores = 4});
+    if (agent.pack && flag(3, "with no time limit")) size.time.reset();
     if (flag(5, "--queue " + queue)) options.request.queues = {queue};
     if (ranks_by_start_ && flag(2, "--class mobile")) options.request.job_class = "mobile";
     if (const JobId next = next_job_id(world_.ledger()); next > 1) {
@@ -275,7 +281,9 @@ class History {
   }
 
   // What was submitted after a backup is not in it, so only passes are made meanwhile.
+  // It would lose the packs that were sent meanwhile, which pack_test.cpp covers.
   void restore() {
+    if (may_pack_) return toggle(conditions().kills_outright, "killing without a warning");
     slow_calls_ = false;
     conditions().submit_faults.clear();
     world_.demand = "0";
@@ -347,8 +355,9 @@ class History {
       default:
         for (Task& task : scheduler.tasks) {
           if (task.record.state != State::running || dice_.one_in(2)) continue;
-          tell(fmt::format("job {} is pre-empted", task.job.id));
-          scheduler.preempt(task);
+          const bool is_requeued = dice_.one_in(2);
+          tell(fmt::format("job {} is pre-empted{}", task.job.id, is_requeued ? " and requeued" : ""));
+          scheduler.preempt(task, is_requeued ? State::pending : State::failed);
         }
     }
   }
@@ -379,6 +388,7 @@ class History {
   Count nested_ = 0;
   bool slow_calls_ = false;
   bool ranks_by_start_ = false;
+  bool may_pack_ = false;
   bool has_other_profile_ = true;
   bool folder_is_away_ = false;
   std::vector<JobId> damaged_;

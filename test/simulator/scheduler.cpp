@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "simulator/agent.hpp"
+
 namespace rq::simulator {
 namespace {
 
@@ -24,7 +26,10 @@ Fate fate_of(const Task& task) {
 
 bool is_running(const Task& task) { return task.record.state == State::running; }
 
-Instant end_of(const Task& task) { return task.record.runs.back().started + fate_of(task).after; }
+Instant end_of(const Task& task) {
+  if (task.agent) return task.agent->next_event();
+  return task.record.runs.back().started + fate_of(task).after;
+}
 
 void give_size(Task& task, const Grant& grant, const std::string& partition) {
   task.grant = grant;
@@ -261,6 +266,7 @@ std::string SimulatedScheduler::set_hold(std::span<const JobRef> jobs, bool held
 void SimulatedScheduler::end(Task& task, State state) {
   Observation& record = task.record;
   if (is_running(task)) {
+    if (task.agent) task.agent->stop(clock_.now(), !conditions.kills_outright);
     Run& run = record.runs.back();
     run.ended = clock_.now();
     run.state = state;
@@ -272,8 +278,8 @@ void SimulatedScheduler::end(Task& task, State state) {
   if (record.settled) record.ended = clock_.now();
 }
 
-void SimulatedScheduler::preempt(Task& task) {
-  end(task, State::pending);
+void SimulatedScheduler::preempt(Task& task, State state) {
+  end(task, state);
   task.record.runs.back().interrupted = true;
 }
 
@@ -314,6 +320,7 @@ void SimulatedScheduler::start_what_fits() {
         {.started = clock_.now(), .cores = task.grant.cores, .gpus = 0, .nodes = 1, .mem = task.grant.mem});
     count(task);
     hooks.on_start(task);
+    if (task.agent) task.agent->start(clock_.now(), task.grant.time.value());
   }
 }
 
@@ -321,6 +328,14 @@ void SimulatedScheduler::advance(Milliseconds duration) {
   const Milliseconds until = clock_.since_epoch() + duration;
   while (clock_.since_epoch() < until) {
     start_what_fits();
+    // There may be new orders. A pack that ends makes room.
+    bool has_room = false;
+    for (Task& task : tasks) {
+      if (!task.agent || !is_running(task) || task.agent->step(clock_.now())) continue;
+      end(task, State::completed);
+      has_room = true;
+    }
+    if (has_room) continue;
     Milliseconds next = until;
     for (const Task& task : tasks) {
       if (is_running(task)) next = std::min<Milliseconds>(next, end_of(task).time_since_epoch());
@@ -329,7 +344,7 @@ void SimulatedScheduler::advance(Milliseconds duration) {
     for (Task& task : tasks) {
       if (!is_running(task)) continue;
       task.record.runs.back().elapsed = clock_.now() - task.record.runs.back().started;
-      if (end_of(task) <= clock_.now()) end(task, fate_of(task).state);
+      if (!task.agent && end_of(task) <= clock_.now()) end(task, fate_of(task).state);
     }
   }
 }

@@ -11,36 +11,9 @@
 
 #include "rq/scheduler/scheduler.hpp"
 #include "simulator/machine.hpp"
+#include "simulator/task.hpp"
 
 namespace rq::simulator {
-
-/// What a job does once it runs.
-struct Behaviour {
-  Seconds duration = 1min;
-  Bytes mem = MiB * 100;
-  int exit_code = 0;
-  /// It keeps one core busy for so long, and then idles. Without this, its load is unknown.
-  std::optional<Seconds> busy_for;
-};
-
-/// One job, or one task of an array.
-struct Task {
-  /// All that the scheduler tells of it.
-  Observation record;
-  /// The ledger's job as it was when it was sent. Its id is 0 for another tool's job.
-  Job job;
-  Grant grant;
-  Strings directives;
-  std::optional<Count> throttle;
-  Behaviour behaviour;
-  /// The scheduler lost it while it waited, and has no record of it.
-  bool forgotten = false;
-
-  bool is_live() const { return !forgotten && !is_final(record.state); }
-  /// Where it runs, or all the partitions in which it may start.
-  Strings partitions() const { return word_list(record.partition, ","); }
-  Count core_seconds() const;
-};
 
 /// What goes wrong with one submission.
 enum class SubmitFault {
@@ -83,6 +56,8 @@ class SimulatedScheduler : public Scheduler {
     /// Each has one node, on which other people use this many cores.
     std::map<std::string, Count> partitions{{"a", 0}, {"b", 0}, {"big", 0}};
     bool refuses_lists = false;
+    /// A job that is ended gets no signal first.
+    bool kills_outright = false;
     /// For the next submissions, in turn.
     std::deque<SubmitFault> submit_faults;
     /// What samples see. The tasks are not in it.
@@ -111,8 +86,8 @@ class SimulatedScheduler : public Scheduler {
 
   /// Lets time pass, in which jobs start and end.
   void advance(Milliseconds duration);
-  /// Puts a running task back in the queue.
-  void preempt(Task& task);
+  /// Puts a running task back in the queue, or with `failed` ends it.
+  void preempt(Task& task, State state = State::pending);
   /// Running jobs fail, waiting ones are forgotten, and ids start again from 1.
   void lose_state();
   /// A job that the user sends with another tool. Returns its id.
@@ -122,6 +97,8 @@ class SimulatedScheduler : public Scheduler {
   Hooks hooks;
   /// Every task that there has been, oldest first.
   std::deque<Task> tasks;
+  /// Every run that the agent of a pack has begun. The scheduler knows nothing of these.
+  std::deque<Task> packed;
   Count calls = 0;
   Count refusals = 0;
   /// These are not among `calls`.

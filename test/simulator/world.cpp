@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include "rq/agent/packs/store.hpp"
 #include "rq/jobs/cancel.hpp"
 #include "rq/jobs/waiting/again.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/prune/prune.hpp"
+#include "simulator/agent.hpp"
 
 namespace rq::simulator {
 namespace {
@@ -101,7 +103,24 @@ void World::identify(Task& task) const {
     if (job.task_index == task.record.index) task.job = std::move(job);
   }
   if (task.job.id == 0) throw Violation("a job was sent that the ledger does not have");
-  task.behaviour = behaviour_of(task.job);
+  const std::optional<Pack> pack = find_pack(ledger(), task.job.id);
+  if (!pack) {
+    task.behaviour = behaviour_of(task.job);
+    return;
+  }
+  task.agent =
+      std::make_shared<SimulatedAgent>(pack->folder, pack->slots, pack->linger,
+                                       [this](const Order& order) -> Task& { return begin_packed(order); });
+}
+
+Task& World::begin_packed(const Order& order) const {
+  const Job known = job(order.job);
+  Task& task =
+      scheduler_->packed.emplace_back(Task{.record = {.state = State::running, .runs = {{.cores = 0}}},
+                                           .job = known,
+                                           .behaviour = behaviour_of(known)});
+  checker_->check_packed(task);
+  return task;
 }
 
 void World::write_profile(const std::string& tables, const std::string& site_keys) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "rq/agent/messages.hpp"
 #include "rq/intercept/submission.hpp"
 #include "rq/jobs/hold.hpp"
 #include "rq/jobs/submit.hpp"
@@ -91,6 +92,7 @@ class World {
  private:
   void connect_hooks();
   void identify(Task& task) const;
+  Task& begin_packed(const Order& order) const;
 
   Path folder_;
   std::shared_ptr<SimulatedProcesses> processes_ = std::make_shared<SimulatedProcesses>();

@@ -326,8 +326,12 @@ class Synchroniser {
   std::map<const Site*, Leftovers> finished_;
 };
 
-void cancel_needless(const Site& site, std::vector<Job> packs) {
-  if (!packs.empty()) Synchroniser(site, std::move(packs)).run(false);
+void cancel_needless(const Site& site, const std::set<JobId>& ids) {
+  const Selector selector{.ids = {ids.begin(), ids.end()}};
+  if (ids.empty()) return;
+  // The first look-up cancels, and the second reads the result.
+  for (int round = 0; round < 2; ++round) Synchroniser(site, live_jobs(site.ledger(), selector)).run(false);
+  follow_packs(site, ids);
 }
 
 // Their records are files, so this needs no turn to ask the scheduler.

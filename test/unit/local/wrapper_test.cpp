@@ -39,7 +39,7 @@ TEST_CASE("a job sees its grant and nothing of an enclosing job or of the wrappe
   const auto result =
       job.run({"RQ_ID=1", "RQ_MEM_MB=5", "RQ_POOL=p", "RQ_LEDGER=l", "SHELLOPTS=errexit:nounset"}, "input");
   CHECK(result.out ==
-        "A=$b 'c'\nRQ_CORES=2\nRQ_GPUS=0\nRQ_ID=7\nRQ_LEDGER=l\nRQ_NODES=1\nRQ_TIME_S=90\n"
+        "A=$b 'c'\nRQ_ATTEMPT=1\nRQ_CORES=2\nRQ_GPUS=0\nRQ_ID=7\nRQ_LEDGER=l\nRQ_NODES=1\nRQ_TIME_S=90\n"
         "SHELLOPTS=braceexpand:errexit:hashall:interactive-comments:nounset\ninput");
   CHECK(result.err.empty());
   CHECK(result.exited_with(3));

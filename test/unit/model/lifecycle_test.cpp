@@ -20,7 +20,7 @@ TEST_CASE("a change that is not in the table is refused, and changes nothing", "
   CHECK_THROWS_AS(give_back(job, true, {}, lifecycle_noon), std::logic_error);
   CHECK(job == job_in(State::running));
   CHECK_FALSE(is_transition(Trigger::observed, State::deferred, State::running));
-  CHECK_FALSE(is_transition(Trigger::retried, State::failed, State::deferred));
+  CHECK_FALSE(is_transition(Trigger::retried, State::cancelled, State::deferred));
 }
 
 TEST_CASE("a job that is given back waits, or ends and frees its key", "[lifecycle]") {

@@ -32,7 +32,7 @@ class PackFollower {
   struct Result {
     /// The agent has yet to answer an order.
     bool is_asked = false;
-    std::optional<Job> to_cancel;
+    bool is_to_be_cancelled = false;
     std::set<std::string> environments;
   };
 
@@ -61,7 +61,8 @@ class PackFollower {
     result.environments = book_.save();
     if (pack_ != before) save_pack(ledger_, pack_);
     if (allocation_.attempts > 0) book_.save_loans();
-    if (!recalled.empty() && is_needless()) result.to_cancel = mark_cancelled();
+    result.is_to_be_cancelled = !recalled.empty() && is_needless();
+    if (result.is_to_be_cancelled) mark_cancelled();
     return result;
   }
 
@@ -100,11 +101,10 @@ class PackFollower {
            unfinished_task_count(ledger_, pack_, 1) == 0;
   }
 
-  Job mark_cancelled() {
+  void mark_cancelled() {
     allocation_.cancel_requested = true;
     save_job(ledger_, allocation_);
     add_change(ledger_, allocation_.id, site_.now(), "cancelled, since no task was left in it");
-    return allocation_;
   }
 
   const Site& site_;
@@ -122,7 +122,7 @@ bool has_news(Ledger& ledger, const Pack& pack, const Job& allocation) {
 
 // True if an agent has yet to answer.
 bool follow_each(const Site& site, const std::set<JobId>& packs, std::span<const Job> withdrawn,
-                 std::vector<Job>& to_cancel) {
+                 std::set<JobId>& to_cancel) {
   Ledger& ledger = site.ledger();
   ProfileSites sites(site);
   LedgerAdvisor advisor(site);
@@ -145,24 +145,23 @@ bool follow_each(const Site& site, const std::set<JobId>& packs, std::span<const
     }
     forget_environments(own, result.environments);
     is_asked = is_asked || result.is_asked;
-    if (result.to_cancel) to_cancel.push_back(std::move(*result.to_cancel));
+    if (result.is_to_be_cancelled) to_cancel.insert(id);
   }
   return is_asked;
 }
 
 }  // namespace
 
-std::vector<Job> follow_packs(const Site& site, const std::set<JobId>& packs,
-                              std::span<const Job> withdrawn) {
-  std::vector<Job> to_cancel;
+std::set<JobId> follow_packs(const Site& site, const std::set<JobId>& packs, std::span<const Job> withdrawn) {
+  std::set<JobId> to_cancel;
   if (!packs.empty()) follow_each(site, packs, withdrawn, to_cancel);
   return to_cancel;
 }
 
-std::vector<Job> consult_packs(const Site& site, const std::set<JobId>& packs,
-                               std::span<const Job> withdrawn) {
+std::set<JobId> consult_packs(const Site& site, const std::set<JobId>& packs,
+                              std::span<const Job> withdrawn) {
   constexpr Milliseconds pause = 400ms;
-  std::vector<Job> to_cancel;
+  std::set<JobId> to_cancel;
   for (Milliseconds waited{};
        !packs.empty() && follow_each(site, packs, withdrawn, to_cancel) && waited < answer_patience;
        waited += pause)

@@ -8,6 +8,7 @@
 #include "rq/agent/packs/follow.hpp"
 #include "rq/agent/packs/task_orders.hpp"
 #include "rq/jobs/dispatch/dispatcher.hpp"
+#include "rq/jobs/waiting/sent_list.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/lines.hpp"
 #include "rq/model/lifecycle.hpp"
@@ -163,6 +164,13 @@ class LinePacker {
     return orders;
   }
 
+  void list_as_sent(const Pack& pack) const {
+    std::vector<const Job*> jobs;
+    jobs.reserve(tasks_.size());
+    for (const WaitingTask& task : tasks_) jobs.push_back(&task.job);
+    add_tasks_to_sent_list(site_, pack.folder, jobs);
+  }
+
   // It must begin them in time, and be as wide as a new pack would be.
   bool has_room(const Pack& pack, const Job& allocation) const {
     const bool is_open = pack.is_attended || pack.read_bytes == 0;
@@ -196,7 +204,10 @@ class LinePacker {
         if (pack && allocation && has_room(*pack, *allocation)) orders = take_tasks(*pack, *allocation);
       });
       if (orders.empty()) continue;
-      ledger_.transact([&] { give_orders(site_, *pack, orders); });
+      ledger_.transact([&] {
+        give_orders(site_, *pack, orders);
+        list_as_sent(*pack);
+      });
       return true;
     }
     return false;
@@ -244,6 +255,8 @@ class LinePacker {
     Dispatcher(site_, {.bundle = bundle_, .in_pass = in_pass(), .is_fresh = true, .on_added = fill})
         .dispatch(sent);
     const OutgoingJob& outgoing = sent.front();
+    // Only a job that has waited can have been caught by a backup.
+    if (outgoing.has_job() && in_pass()) ledger_.transact([&] { list_as_sent(pack); });
     if (outgoing.was(SendStatus::accepted)) return true;
     if (outgoing.job.id != 0) follow_packs(site_, {outgoing.job.id});
     note_obstacle(one_line(join(outgoing.reasons, "; ")));

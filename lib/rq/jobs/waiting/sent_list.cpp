@@ -4,10 +4,13 @@
 
 #include <fmt/format.h>
 
+#include "rq/jobs/hold.hpp"
+#include "rq/ledger/events.hpp"
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/model/lifecycle.hpp"
+#include "rq/os/identity.hpp"
 
 namespace rq {
 namespace {
@@ -25,6 +28,9 @@ enum SentField : std::size_t {
   sent_token,
   sent_width
 };
+/// In place of `sent_recorded`, it marks the line of a pack's tasks. That has their last ticket for the base
+/// id, the pack's folder for the bundle, and their times of submission for indices.
+constexpr std::string_view packed_mark = "packed";
 
 Path sent_list(const Site& site) { return site.spool().home() / "sent"; }
 
@@ -64,13 +70,53 @@ void note_if_missed(Ledger& ledger, const std::vector<std::string_view>& fields)
   save_submission(ledger, submission);
 }
 
+// The ledger has lost the pack itself, so nobody follows it, and only the user can tell what has run.
+void hold_if_missed(const Site& site, const std::vector<std::string_view>& fields) {
+  Ledger& ledger = site.ledger();
+  if (ledger.value<bool>("SELECT 1 FROM pack WHERE folder LIKE '%/' || ? AND tickets >= ?",
+                         fields[sent_bundle], to_integer(fields[sent_base_id])))
+    return;
+  Count held = 0;
+  for (const std::string_view entry : split(fields[sent_jobs], ',')) {
+    const auto [id, submitted] = split_once(entry, ':');
+    auto job = find_job(ledger, to_integer(id).value_or(0));
+    if (!job || to_integer(submitted) != to_epoch(job->submitted) || job->ended || job->wants_hold == true)
+      continue;
+    wish_hold(*job, true);
+    save_job(ledger, *job);
+    add_change(ledger, job->id, site.now(), "held, since it went into a pack after the ledger's backup");
+    ++held;
+  }
+  if (held == 0) return;
+  add_event(ledger, site.name(),
+            {.time = site.now(),
+             .kind = "job_blocked",
+             .subject = "backup",
+             .message = fmt::format("{} went into a pack after the ledger's backup, may have run, and {} on "
+                                    "hold; cancel or release them",
+                                    counted(held, "job"), held == 1 ? "is" : "are")});
+}
+
 void read_sent_list(const Site& site) {
   const std::string text = os::read_file(sent_list(site)).value_or("");
   for (const std::string_view line : split_lines(text)) {
     if (const auto fields = split(line, '\t'); fields.size() == sent_width)
-      note_if_missed(site.ledger(), fields);
+      fields[sent_recorded] == packed_mark ? hold_if_missed(site, fields)
+                                           : note_if_missed(site.ledger(), fields);
   }
   site.ledger().run("UPDATE last_sent SET token = ?", last_listed_token(site));
+}
+
+void add_line(const Site& site, const std::string& fields, const std::string& token) {
+  try {
+    site.spool().change([&] {
+      if (!is_up_to_date(site)) read_sent_list(site);
+      os::append_to_file(sent_list(site), fmt::format("{}\t{}\n", fields, token));
+      site.ledger().run("UPDATE last_sent SET token = ?", token);
+    });
+  } catch (const Error& error) {
+    site.note(fmt::format("{}; a backup from before now would send these jobs again", error.what()));
+  }
 }
 
 struct MissedSending {
@@ -122,18 +168,19 @@ void add_to_sent_list(const Site& site, const SubmissionRecord& submission) {
        rows.next();)
     rows.read(jobs.emplace_back(), bundle);
   if (jobs.empty()) return;
-  try {
-    site.spool().change([&] {
-      if (!is_up_to_date(site)) read_sent_list(site);
-      os::append_to_file(
-          sent_list(site),
-          fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", to_epoch(submission.created), submission.base_id,
-                      submission.recorded, bundle, join(jobs, ","), submission.token));
-      site.ledger().run("UPDATE last_sent SET token = ?", submission.token);
-    });
-  } catch (const Error& error) {
-    site.note(fmt::format("{}; a backup from before now would send these jobs again", error.what()));
-  }
+  add_line(site,
+           fmt::format("{}\t{}\t{}\t{}\t{}", to_epoch(submission.created), submission.base_id,
+                       submission.recorded, bundle, join(jobs, ",")),
+           submission.token);
+}
+
+void add_tasks_to_sent_list(const Site& site, const Path& pack_folder, const std::vector<const Job*>& tasks) {
+  Strings jobs;
+  for (const Job* task : tasks) jobs.push_back(fmt::format("{}:{}", task->id, to_epoch(task->submitted)));
+  add_line(site,
+           fmt::format("{}\t{}\t{}\t{}\t{}", to_epoch(site.now()), tasks.back()->task_index.value(),
+                       packed_mark, pack_folder.filename().string(), join(jobs, ",")),
+           os::random_token());
 }
 
 std::vector<JobId> catch_up_with_sent_list(const Site& site) {

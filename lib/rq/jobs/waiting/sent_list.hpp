@@ -11,6 +11,8 @@ namespace rq {
 
 /// Call it in the transaction that records the scheduler's acceptance, when the jobs are saved.
 void add_to_sent_list(const Site& site, const SubmissionRecord& submission);
+/// The same for tasks that the ledger has in a pack. After a restore, those are put on hold.
+void add_tasks_to_sent_list(const Site& site, const Path& pack_folder, const std::vector<const Job*>& tasks);
 
 /// Gives each deferred job the oldest of its submissions that the ledger has missed. A job that was retried
 /// has several, so call this again before deferred jobs are sent. The list does not say which queue a job

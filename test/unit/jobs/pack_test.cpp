@@ -1,0 +1,120 @@
+#include "jobs/simulation.hpp"
+#include "rq/agent/packs/store.hpp"
+
+namespace rq::simulator {
+namespace {
+
+// They take a minute each, and may take two.
+SubmitRequest packed(Count count, Seconds length = 10min) {
+  SubmitRequest request = many(count, request_for("short"));
+  request.options.request.flags.time = 2min;
+  request.options.request.agent = {.pack = length, .pack_cores = 4};
+  return request;
+}
+
+std::vector<Job> pack_jobs(const World& world) {
+  return selected_jobs(world.ledger(), Selector{}.where("pool", {pack_pool}));
+}
+
+}  // namespace
+
+TEST_CASE("limits count packs and not their tasks", "[pack]") {
+  World world("[queue.a]\n[[limit]]\njobs = 2");
+  world.promises().most_jobs = 2;
+  world.submit(packed(100));
+  // A slot can begin a task in each of the first eight minutes.
+  CHECK(jobs_in(world, State::pending) == 2 + 2 * 4 * 8);
+  world.run_to_the_end();
+  CHECK(world.scheduler().tasks.size() == 4);
+  CHECK(world.scheduler().packed.size() == 100);
+}
+
+TEST_CASE("a class's history says how many tasks a pack takes", "[pack]") {
+  World world;
+  world.behaviour_of = [](const Job&) { return Behaviour{.duration = 2s}; };
+  SubmitRequest request = packed(4);
+  request.options.request.job_class = "quick";
+  world.submit(request);
+  world.run_to_the_end();
+  request.options.count = 900;
+  world.submit(request);
+  CHECK(pack_jobs(world).size() == 2);
+  world.run_to_the_end();
+  CHECK(pack_jobs(world).size() == 2);
+}
+
+TEST_CASE("a pack is narrowed and shortened to what a queue or a limit can take", "[pack]") {
+  World world("[queue.a]\nmax_time = '5m'\n[[limit]]\ncores = 3");
+  world.submit(packed(20));
+  const Grant size = pack_jobs(world).at(0).grant.value();
+  CHECK(size == Grant{.cores = 3, .mem = GiB * 3, .time = 5min});
+  world.run_to_the_end();
+}
+
+TEST_CASE("a task without a limit that its pack cuts short runs again, once", "[pack]") {
+  World world;
+  world.behaviour_of = [](const Job& job) {
+    return Behaviour{.duration = job.id == 1 ? 5min : job.id == 2 ? 8min : 1h};
+  };
+  SubmitRequest request = packed(3);
+  request.options.request.flags.time.reset();
+  request.options.request.agent.pack_cores = 1;
+  world.submit(request);
+  world.run_to_the_end();
+  CHECK(world.job(2).state == State::completed);
+  CHECK(world.job(2).attempts == 2);
+  CHECK(world.job(3).state == State::timeout);
+}
+
+TEST_CASE("jobs that come later join a pack that has room", "[pack]") {
+  World world;
+  SubmitRequest request = packed(4);
+  request.gathers = true;
+  world.submit(request);
+  world.pass();
+  CHECK(pack_jobs(world).empty());
+  world.wait(5s);
+  world.pass();
+  world.wait(30s);
+  world.submit(request);
+  world.pass();
+  CHECK(jobs_in(world, State::deferred) == 0);
+  world.run_to_the_end();
+  CHECK(pack_jobs(world).size() == 1);
+}
+
+TEST_CASE("a ledger that is restored holds the tasks that were packed since its backup", "[pack]") {
+  World world;
+  SubmitRequest request = packed(4);
+  request.gathers = true;
+  world.submit(request);
+  world.restore_backup_after([&] { make_passes(world, 1); });
+  world.scheduler().tasks.clear();
+  make_passes(world, 3);
+  CHECK(world.scheduler().tasks.empty());
+  CHECK(world.job(1).reason.kind == Reason::Kind::on_hold);
+  CHECK(world.events("job_blocked") == 1);
+}
+
+TEST_CASE("an interrupted job is retried at its size, and not doubled if it is requeued after all",
+          "[pack]") {
+  World world;
+  SubmitRequest request = request_for("victim");
+  request.options.retries = 1;
+  world.submit(request);
+  world.wait(10s);
+  Task& first = world.scheduler().tasks.front();
+  world.scheduler().preempt(first, State::failed);
+  world.pass();
+  CHECK(world.job(1).state == State::pending);
+  CHECK(world.job(1).grant == first.grant);
+  world.scheduler().conditions.drained = {"a"};
+  first.record.state = State::pending;
+  make_passes(world, 1);
+  CHECK(first.record.state == State::cancelled);
+  world.scheduler().conditions.drained = {};
+  world.run_to_the_end();
+  CHECK(world.job(1).state == State::completed);
+}
+
+}  // namespace rq::simulator
