@@ -121,3 +121,31 @@ def test_no_kill_loses_a_job_sends_one_twice_or_passes_a_limit(site):
         keys += campaign.play_round(min(KILLS_A_ROUND, kills - done))
     assert keys and len(keys) == len(set(keys))
     print(f"\n{site.site.name}: {dict(campaign.landed)}; {len(keys)} jobs ran, each once")
+
+
+class PackCampaign(Campaign):
+    """Tasks run while the commands that pack, follow, hold and release them are killed."""
+
+    def request(self):
+        return ["--class", "victim", "--mem", "20M", "--time", "1m", "--pack", "5m", "--pack-cores", 2]
+
+    def hold_or_release(self):
+        return ["rq-submit", self.dice.choice(["--hold", "--release"]), f"key=k*{self.dice.randrange(10)}"]
+
+
+def test_no_kill_loses_a_task_of_a_pack_or_runs_one_twice(local):
+    local.use_site(settings='command_timeout = "2s"\ngrace = "2s"')
+    campaign = PackCampaign(local)
+    while sum(campaign.landed.values()) < KILLS["local"]:
+        campaign.strike(campaign.dice.choice([campaign.submit, campaign.batch, campaign.sync, campaign.hold_or_release]))
+
+    def all_have_run():
+        local.run("rq-submit", "--release", "all")
+        local.run("rq-watch", "--resume")
+        local.run("rq-watch", "--quiet")
+        return all(task["state"] == "completed" for task in local.jobs("key=*"))
+
+    until(all_have_run, "every task to complete", pause=1)
+    ran = sorted(line.split()[0] for line in local.read("runs").splitlines())
+    assert ran and ran == sorted(task["key"] for task in local.jobs("key=*"))
+    print(f"\npacks: {dict(campaign.landed)}; {len(ran)} tasks ran, each once")

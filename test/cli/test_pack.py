@@ -17,7 +17,7 @@ def test_tasks_share_an_allocation_and_keep_their_own_id_output_and_state(site):
     ids = site.submit_all(*PACK, "--pack-cores", 2, "--count", 6, "--queue", "large", "job.sh", "a b")
     tasks = site.wait(*ids, status=7)
     (pack,) = packs(site)
-    assert (pack["cores"], pack["mem_bytes"], pack["state"]) == (2, 100 * M, "completed")
+    assert (pack["cores"], pack["mem_bytes"], pack["state"]) == (2, 132 * M, "completed")
     assert [task["exit_code"] for task in tasks] == [0, 0, 1, 0, 0, 0]
     for index, task in enumerate(tasks):
         assert (task["pack"], task["job_id"], task["attempts"]) == (pack["id"], None, 1)
@@ -103,7 +103,7 @@ def test_single_jobs_of_many_commands_are_gathered(local):
 
 def test_a_dry_run_shows_the_pack_and_writes_nothing(slurm):
     said = slurm.run("rq-submit", "--dry-run", *PACK, "--pack-cores", 4, "--count", 20, "--", "true").stdout
-    assert said.count("sbatch") == 1 and "--cpus-per-task=4" in said and "--mem=200M" in said
+    assert said.count("sbatch") == 1 and "--cpus-per-task=4" in said and "--mem=232M" in said
     assert not slurm.spool.exists()
 
 

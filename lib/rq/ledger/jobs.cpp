@@ -242,6 +242,10 @@ JobId next_job_id(Ledger& ledger) {
   return ledger.value<JobId>("SELECT seq FROM sqlite_sequence WHERE name = 'job'").value_or(0) + 1;
 }
 
+bool is_unfinished(Ledger& ledger, JobId id) {
+  return !is_final(ledger.value<State>("SELECT state FROM job WHERE id = ?", id).value_or(State::lost));
+}
+
 Count job_version(Ledger& ledger, JobId id) {
   return ledger.value<Count>("SELECT version FROM job WHERE id = ?", id).value_or(-1);
 }

@@ -23,6 +23,7 @@ void delete_job(Ledger& ledger, JobId id);
 /// The id that the next job will get.
 JobId next_job_id(Ledger& ledger);
 
+bool is_unfinished(Ledger& ledger, JobId id);
 Count job_version(Ledger& ledger, JobId id);
 std::optional<Job> find_job(Ledger& ledger, JobId id);
 /// For a job that the command has read before. Throws Error if it has been pruned since.

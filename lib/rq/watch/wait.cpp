@@ -6,9 +6,11 @@
 #include <fmt/format.h>
 
 #include "rq/agent/packs/store.hpp"
+#include "rq/base/match.hpp"
 #include "rq/jobs/cancel.hpp"
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/jobs.hpp"
+#include "rq/ledger/sites.hpp"
 #include "rq/watch/pass.hpp"
 
 namespace rq {
@@ -16,11 +18,18 @@ namespace {
 
 constexpr Count most_failures_named = 10;
 
+Count unfinished_among(Ledger& ledger, const Selector& selector) {
+  Count count = 0;
+  for (const auto& [state, jobs] : count_by_state(ledger, selector)) count += is_final(state) ? 0 : jobs;
+  return count;
+}
+
 WaitResult failures_among(Ledger& ledger, const Selector& selector) {
   WaitResult result;
-  visit_jobs(ledger, selector, {}, [&](const Job& job, const std::vector<Attempt>&) {
-    if (job.state != State::completed && !job.is_pack() && ++result.failures <= most_failures_named)
-      result.first_failures.push_back(job);
+  Strings states = state_names();
+  std::erase(states, "completed");
+  visit_jobs(ledger, selector.where("state", states), {}, [&](const Job& job, const std::vector<Attempt>&) {
+    if (!job.is_pack() && ++result.failures <= most_failures_named) result.first_failures.push_back(job);
   });
   return result;
 }
@@ -30,19 +39,26 @@ WaitResult failures_among(Ledger& ledger, const Selector& selector) {
 WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOptions& options) {
   if (ids.empty()) return {};
   const Selector selector{.ids = ids};
-  const auto unfinished = [&] {
-    Count count = 0;
-    for (const auto& [state, jobs] : count_by_state(site.ledger(), selector))
-      count += is_final(state) ? 0 : jobs;
-    // Until a pack is seen to end, its core-hours go on growing.
-    return count > 0 ? count : packs_winding_up(site.ledger(), ids);
+  // Looking only as far as the first that has not ended keeps a long wait for many jobs cheap.
+  auto next = ids.begin();
+  const auto has_work = [&] {
+    const auto goes_on = [&](JobId id) { return is_unfinished(site.ledger(), id); };
+    // A lock for each job would cost more than one for all, and the usual look needs only one job.
+    if (next != ids.end() && !goes_on(*next))
+      site.ledger().transact([&] { next = std::find_if(next, ids.end(), goes_on); });
+    // One may have been run again since. And until a pack is seen to end, its core-hours go on growing.
+    return next != ids.end() || unfinished_among(site.ledger(), selector) > 0 ||
+           packs_winding_up(site.ledger(), ids) > 0;
   };
   const auto reopen = [&] {
     if (!site.outage().empty() && options.reopen) site = options.reopen();
   };
-  if (unfinished() > 0) {
+  if (has_work()) {
     reopen();
-    require_own_site(site, live_jobs(site.ledger(), selector));
+    for (const SiteRecord& other : known_sites(site.ledger())) {
+      if (other.name != site.name())
+        require_own_site(site, live_jobs(site.ledger(), selector.where("site", {literal_glob(other.name)})));
+    }
   }
 
   // It outlives a site that is opened again.
@@ -51,9 +67,10 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
   std::int64_t last_event = last_event_id(site.ledger());
   bool silent = false;
   Milliseconds silent_since{};
-  for (Milliseconds next_pass = 0ms; unfinished() > 0;) {
+  for (Milliseconds next_pass = 0ms; has_work();) {
     if (options.timeout && waited() >= *options.timeout) {
-      throw Error(fmt::format("{} had not ended after {}", counted(unfinished(), "job"),
+      throw Error(fmt::format("{} had not ended after {}",
+                              counted(unfinished_among(site.ledger(), selector), "job"),
                               format_duration(*options.timeout)));
     }
     if (options.meanwhile) options.meanwhile();

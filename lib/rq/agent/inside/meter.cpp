@@ -6,6 +6,9 @@
 namespace rq {
 namespace {
 
+/// So much of the files that a job has mapped counts as its memory, since it cannot run without its own code.
+constexpr Bytes room_for_programs = MiB * 8;
+
 std::chrono::nanoseconds own_cpu_time() {
   timespec time{};
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
@@ -19,9 +22,10 @@ void Meter::sample(Milliseconds age, const std::function<os::ProcessTree()>& fin
   const os::ProcessTree tree = find();
   const os::ProcessMemory memory = os::memory_of(tree.members);
   used_.cpu = std::max(used_.cpu.value_or(0ms), tree.cpu);
-  if (memory.held > Bytes{}) used_.mem = memory.held;
+  const Bytes programs = std::min(memory.most_mapped, room_for_programs);
+  if (memory.held > Bytes{}) used_.mem = memory.held + programs;
   used_.peak_mem = std::max(used_.peak_mem, used_.mem);
-  most_mapped_ = std::max(most_mapped_, memory.most_mapped);
+  most_mapped_ = std::max(most_mapped_, memory.most_mapped - programs);
   const auto rest = std::chrono::ceil<Milliseconds>((own_cpu_time() - before) * rest_for_each_sample);
   next_sample_ = age + std::max(std::clamp<Milliseconds>(age / 5, 50ms, 1s), rest);
 }

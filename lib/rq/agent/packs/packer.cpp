@@ -7,6 +7,7 @@
 #include "rq/agent/command.hpp"
 #include "rq/agent/packs/follow.hpp"
 #include "rq/agent/packs/task_orders.hpp"
+#include "rq/jobs/commitments.hpp"
 #include "rq/jobs/dispatch/dispatcher.hpp"
 #include "rq/jobs/waiting/sent_list.hpp"
 #include "rq/ledger/jobs.hpp"
@@ -47,7 +48,7 @@ class LinePacker {
 
   Count run() && {
     try {
-      while (read_tasks() && !is_pausing() && (join_open_pack() || (!is_gathering() && send_pack()))) {
+      while (read_tasks() && (join_open_pack() || (!is_gathering() && send_pack()))) {
       }
     } catch (const InputError& error) {
       note_obstacle(error.what());
@@ -84,7 +85,8 @@ class LinePacker {
     return runs > 0 ? std::optional{time / runs} : std::nullopt;
   }
 
-  // Reads as many as the next pack can take, and shapes it. False if none waits.
+  // Reads as many as the next pack can take, and shapes it. False if none waits or can go, which it tells
+  // from the first alone: thousands may be waiting.
   bool read_tasks() {
     tasks_.clear();
     read_up_to(1);
@@ -98,6 +100,10 @@ class LinePacker {
     load_.may_grow = in_pass();
     const LimitBook limits = empty_book(site_, site_.now());
     const Count room = shape_pack(site_.profile(), limits, request, load_).capacity;
+    load_.tasks = std::ssize(turns_in_line(ledger_, site_.name(), line_, {}, room));
+    if (load_.tasks == 0) return false;
+    shape_ = shape_pack(site_.profile(), limits, request, load_);
+    if (is_pausing() || lacks_room()) return false;
     read_up_to(room);
     is_full_ = std::ssize(tasks_) == room;
     for (const WaitingTask& task : tasks_) {
@@ -135,6 +141,18 @@ class LinePacker {
     if (failed == nullptr || !in_pass() || std::chrono::abs(site_.now() - *failed->closed) >= pause)
       return false;
     note_obstacle(failed->trouble);
+    return true;
+  }
+
+  bool lacks_room() {
+    if (!in_pass() || site_.profile().limits.empty()) return false;
+    const Placement placement =
+        place(site_.profile(), resolve(site_.profile(), shape_.request), current_book(site_, site_.now()));
+    const auto can_be_joined = [&](const Pack& pack) {
+      return !pack.closed && has_room(pack, existing_job(ledger_, pack.job));
+    };
+    if (placement.status != Placed::full || std::ranges::any_of(earlier_, can_be_joined)) return false;
+    note_obstacle(one_line(join(placement.reasons, "; ")));
     return true;
   }
 

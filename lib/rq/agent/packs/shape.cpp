@@ -12,6 +12,9 @@ constexpr Seconds pack_overhead = 15s;
 /// Whoever packs jobs takes them for short. A guess that is too long would make too many packs.
 constexpr Seconds guessed_task_time = 1min;
 constexpr Milliseconds shortest_task_time = 100ms;
+/// The tasks of a larger pack leave the agent enough between them.
+constexpr Bytes small_pack = GiB;
+constexpr Bytes agent_mem = MiB * 32;
 
 Milliseconds expected_time(const PackLoad& load) {
   return std::max(
@@ -114,6 +117,7 @@ PackShape shape_pack(const Profile& profile, const LimitBook& book, Request requ
     }
     for (const Seconds time : times) {
       set_size(request, load.task, slots, time);
+      if (auto& mem = request.flags.mem; mem && *mem < small_pack) *mem += agent_mem;
       if (fits_whole(profile, book, request))
         return {request, slots,
                 std::clamp(capped_product(slots, load.rounds_in(time)), slots,

@@ -1,6 +1,7 @@
 #include "rq/usage/waste/diagnosis.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace rq {
 namespace {
@@ -17,7 +18,9 @@ double busy_units(std::optional<Milliseconds> used, Seconds elapsed, std::option
 
 void WasteDiagnosis::add(const EndedAttempt& attempt) {
   const Run& run = attempt.run;
-  const auto rank = [](const EndedAttempt& one) { return std::pair{one.is_first, one.run.started}; };
+  const auto rank = [](const EndedAttempt& one) {
+    return std::tuple{!one.is_pack, one.is_first, one.run.started};
+  };
   if (attempts++ == 0 || rank(attempt) >= rank(latest)) latest = attempt;
   may_retry = may_retry || attempt.may_retry;
   const auto lose = [&](Losses& losses) {

@@ -95,7 +95,7 @@ class FixFinder {
       if (remedy) all.push_back(std::move(*remedy));
     };
     add(failures());
-    if (latest_.is_pack)
+    if (latest_.is_pack && found_.idle.cores > 0)
       return {{"idle time of a pack", "fewer --pack-cores or a longer --pack", found_.idle.cores}};
     if (latest_.is_pilot) {
       add(idle_pilots());
