@@ -4,6 +4,7 @@
 
 #include "common/fault_guard.hpp"
 #include "common/waiting.hpp"
+#include "rq/agent/packs/store.hpp"
 #include "rq/intercept/search_path.hpp"
 #include "rq/jobs/sync.hpp"
 #include "rq/ledger/events.hpp"
@@ -125,6 +126,12 @@ class WorkflowOwner {
       if (std::ranges::none_of(live_jobs(site_.ledger(), workflow_.jobs()), runs_on)) break;
     }
     tend_workflows(site_);
+    const std::vector<JobId> packs = dismiss_idle_packs(site_);
+    for (int tries = 3; tries > 0 && !packs.empty() && !live_jobs(site_.ledger(), {.ids = packs}).empty();
+         --tries) {
+      os::sleep_for(1s);
+      look_up_jobs(site_, live_jobs(site_.ledger(), {.ids = packs}));
+    }
   }
 
   Program& program_;

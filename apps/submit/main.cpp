@@ -211,18 +211,20 @@ bool is_script(const Strings& before, const std::string& word) {
 
 void check_combination(const Flags& flags, bool holds_selected) {
   const Strings changes{"--queue", "--priority", "--account", "--qos", "--directive", "--dry-run"};
+  const Strings agent_flags{"--continue", "--warn", "--pack", "--pack-cores", "--measure"};
   flags.restrict("--update", {common_group, "Size"}, changes);
-  flags.restrict("--again", {common_group, "Size"}, concat(changes, {"--wait", "--defer"}));
+  flags.restrict("--again", {common_group, "Size"},
+                 concat(concat(changes, agent_flags), {"--wait", "--defer"}));
   flags.restrict("--cancel", {common_group}, {"--dry-run"});
   flags.restrict("--release", {common_group}, {"--dry-run"});
   if (holds_selected) flags.restrict("--hold", {common_group}, {"--dry-run"});
-  flags.exclude("--interactive",
-                {"--batch",   "--each",   "--hold",      "--defer",    "--wait", "--count",    "--array",
-                 "--key",     "--output", "--retry",     "--continue", "--warn", "--pack",     "--pack-cores",
-                 "--measure", "--after",  "--after-any", "--json",     "--csv",  "--parsable", "--columns"});
+  flags.exclude("--interactive", {"--batch", "--each", "--hold", "--defer", "--wait", "--count", "--array",
+                                  "--key", "--output", "--retry", "--after", "--after-any", "--json", "--csv",
+                                  "--parsable", "--columns"});
   flags.exclude("--intercept", {"--batch", "--each", "--interactive", "--hold", "--dry-run", "--count",
                                 "--array", "--name", "--key", "--output", "--after", "--after-any", "--json",
                                 "--csv", "--parsable", "--columns"});
+  flags.exclude("--interactive", agent_flags);
   flags.exclude("--each", {"--batch"});
   flags.exclude("--input", {"--input-size"});
 }

@@ -1,5 +1,7 @@
 """What the tests of packs share."""
 
+import time
+
 import pytest
 
 from harness import until
@@ -27,6 +29,13 @@ def start_staying_tasks(rq, count, staying, *flags):
         rq.watch_until(ids[index], "running")
     until(lambda: set(staying) <= set(begun(rq)), "the tasks to begin")
     return ids
+
+
+def start_requeued_job(rq, job_id):
+    """Slurm makes it wait two minutes, from the moment when its last run has been cleared away."""
+    until(lambda: rq.run("squeue", "-hj", job_id, "-o", "%T").stdout == "PENDING\n", "the job to be requeued")
+    time.sleep(3)  # a node refuses to start a job in the second in which it revoked its credential
+    rq.run("scontrol", "update", f"JobId={job_id}", "StartTime=now")
 
 
 def let_go(rq):

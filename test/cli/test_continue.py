@@ -6,6 +6,7 @@ import pytest
 
 from harness import SMALL, until
 from own_cluster import own_cluster
+from packing import start_requeued_job
 
 # It needs three runs, and saves its work when it is warned.
 CHECKPOINTS = """
@@ -40,6 +41,8 @@ def test_a_job_that_is_killed_at_its_limit_goes_on_until_its_count_is_used_up(lo
     assert (job["state"], job["attempts"], job["time_s"]) == ("timeout", 2, 1)
     (waste,) = local.records("rq-usage", "waste")
     assert 0 < waste["failed_core_hours"] < waste["core_hours"]
+    local.run("rq-submit", "--again", job["id"], "--continue", 0, "--wait", status=7)
+    assert local.job(job["id"])["attempts"] == 3
 
 
 def test_a_failure_before_the_warning_and_a_success_after_it_are_final(local):
@@ -80,10 +83,10 @@ PartitionName=urgent Nodes=m1 PriorityTier=9 PreemptMode=OFF
 
 @pytest.mark.cluster
 @pytest.mark.on_slurm
-def test_a_pre_empted_job_runs_once_more_whether_slurm_cancels_or_requeues_it(rq):
+def test_a_job_runs_once_more_whether_slurm_cancels_it_requeues_it_or_loses_its_node(rq):
     with own_cluster(PREEMPTION) as cluster:
         cluster.enter(rq)
-        rq.profile('[site]\npoll_interval = "0s"\n[queue.cancels]\n[queue.requeues]')
+        rq.profile('[site]\npoll_interval = "0s"\n[queue.cancels]\n[queue.requeues]\n[queue.normal]')
         rq.write("job.sh", '#!/bin/sh\necho "run $RQ_ATTEMPT"\n[ -e preempted ] || sleep 600\n')
         ids = [rq.submit(*SMALL, "--queue", queue, *flags, "job.sh") for queue, flags in [
             ("cancels", ["--continue", 1]), ("cancels", ["--retry", 1]), ("requeues", ["--continue", 1]),
@@ -92,9 +95,15 @@ def test_a_pre_empted_job_runs_once_more_whether_slurm_cancels_or_requeues_it(rq
             output = rq.watch_until(job, "running")["output"]
             until(lambda: (rq.home / output).exists() and rq.read(output))
         rq.run("sbatch", "-p", "urgent", "--exclusive", "--mem", 0, "--wait", "--wrap", "touch preempted")
-        rq.run("scontrol", "update", f"JobId={rq.job(ids[2])['job_id']}", "StartTime=now")
+        start_requeued_job(rq, rq.job(ids[2])["job_id"])
         jobs = rq.wait(*ids, status=7)
         assert [(job["state"], job["attempts"]) for job in jobs] == [("completed", 2)] * 4 + [("failed", 1)]
         assert [re.findall(r"run \d", rq.read(jobs[at]["output"])) for at in (0, 2, 3)] == [["run 1", "run 2"]] * 3
         assert rq.sql("SELECT count(DISTINCT submission) FROM attempt WHERE job = ?", ids[2]) == [(1,)]
+
+        stay = ["sh", "-c", "echo run; [ $RQ_ATTEMPT = 2 ] || sleep 600"]
+        job = rq.submit(*SMALL, "--queue", "normal", "--retry", 1, "--no-requeue", "--", *stay)
+        node = rq.watch_until(job, "running")["node"]
+        cluster.admin("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
+        assert rq.wait(job)[0]["attempts"] == 2
         rq.ledger.unlink()

@@ -31,11 +31,13 @@ def released(rq, name):
 def test_each_format_comes_whole_and_once_and_is_only_read(rq, name):
     source = released(rq, name)
     before = source.read_bytes()
-    assert [load(rq, source, "--user", "me") for _ in range(2)] == [(8, 0, 0), (0, 0, 8)]
+    # From format 5 on, each also has a pack with two tasks.
+    jobs = 8 if int(name[1:]) < 5 else 11
+    assert [load(rq, source, "--user", "me") for _ in range(2)] == [(jobs, 0, 0), (0, 0, jobs)]
     assert totals(rq, "--ledger", "total.db") == totals(rq, "--ledger", source)
     assert source.read_bytes() == before
-    assert load(rq, "total.db", "--user", "me", into="third.db") == (8, 0, 0)
-    assert load(rq, source, "--user", "me", into="third.db") == (0, 0, 8)
+    assert load(rq, "total.db", "--user", "me", into="third.db") == (jobs, 0, 0)
+    assert load(rq, source, "--user", "me", into="third.db") == (0, 0, jobs)
 
 
 def test_unfinished_jobs_are_never_sent_from_here_and_a_later_import_completes_them(local):

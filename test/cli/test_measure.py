@@ -53,8 +53,8 @@ def test_cpu_time_and_memory_agree_with_prmon(site):
 
 def test_the_page_cache_is_not_memory(local):
     local.write("work.py", """
-        import mmap, time
-        with open("large", "w+b") as file:
+        import mmap, os, time
+        with open(os.environ["RQ_ID"], "w+b") as file:
             file.truncate(200 * 2**20)
             mapped = mmap.mmap(file.fileno(), 0)
             sum(mapped[::4096])

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import M, until
+from harness import M
 from packing import (NOTE_AND_STAY, PACK, begun, check_core_hours_against_sacct, let_go, packs,
-                     start_staying_tasks)
+                     start_requeued_job, start_staying_tasks)
 
 
 def test_tasks_share_an_allocation_and_keep_their_own_id_output_and_state(site):
@@ -148,6 +148,7 @@ def test_packs_that_run_no_task_raise_one_alert_and_pause(local):
 def test_a_cancelled_allocation_gives_back_what_had_not_begun_and_hours_are_sacct_s(slurm):
     slurm.use_site("[[limit]]\njobs = 1")
     ids = start_staying_tasks(slurm, 7, [2, 3])
+    slurm.watch_until(ids[3], lambda task: task["elapsed_s"] >= 2)
     slurm.run("scancel", packs(slurm)[0]["job_id"])
     tasks = slurm.wait(*ids, status=7)
     assert [task["state"] for task in tasks] == ["completed"] * 2 + ["failed"] * 2 + ["completed"] * 3
@@ -169,10 +170,11 @@ def test_a_cancelled_allocation_gives_back_what_had_not_begun_and_hours_are_sacc
 def test_a_pack_that_slurm_requeues_goes_on_where_it_was(slurm):
     ids = start_staying_tasks(slurm, 4, [1])
     pack = packs(slurm)[0]["job_id"]
+    slurm.watch_until(ids[1], lambda task: task["elapsed_s"] >= 2)
     slurm.run("scontrol", "requeue", pack)
     slurm.watch_until(ids[1], "pending")
     let_go(slurm)
-    until(lambda: slurm.run("scontrol", "update", f"JobId={pack}", "StartTime=now", status=None).returncode == 0)
+    start_requeued_job(slurm, pack)
     assert [task["attempts"] for task in slurm.wait(*ids)] == [1, 2, 1, 1]
     assert begun(slurm) == [0, 1, 1, 2, 3] and len(packs(slurm)) == 1
     check_core_hours_against_sacct(slurm)

@@ -185,7 +185,9 @@ std::vector<OutgoingJob> World::submit(SubmitRequest request, bool by_manager) {
     }
   };
   run([&](const Site& site) {
-    if (by_manager) return keep(submit_for_workflow(site, workflow.value(), {.request = std::move(request)}));
+    if (by_manager)
+      return keep(submit_for_workflow(site, existing_workflow(ledger(), workflow.value().id),
+                                      {.request = std::move(request)}));
     rq::submit(site, std::move(request), {.dispatched = keep});
   });
   return results;

@@ -34,4 +34,20 @@ TEST_CASE("Pruning keeps every ancestor of a job that could run again", "[jobs]"
   CHECK(selected_jobs(world.ledger(), {}).size() == 3);
 }
 
+TEST_CASE("a restored ledger does not take a submission that it has pruned for one that it has missed",
+          "[prune]") {
+  World world("[queue.a]", "submit_rate = '1/s'");
+  world.scheduler().conditions.drained = {"a"};
+  world.submit(deferred(request_for("twice")));
+  world.cancel({1});
+  world.scheduler().conditions = {.closed = {"a"}};
+  world.again({1});
+  world.wait(1h);
+  world.prune(world.clock().now());
+  world.scheduler().conditions = {};
+  world.restore_backup_after([&] { make_passes(world, 3); });
+  world.run_to_the_end();
+  CHECK(world.job(1).state == State::completed);
+}
+
 }  // namespace rq::simulator

@@ -80,6 +80,18 @@ void give_orders(const Site& site, const Pack& pack, std::string_view lines) {
   site.spool().change([&] { os::append_to_file(orders_in(pack.folder), fmt::format("\n{}", lines)); });
 }
 
+std::vector<JobId> dismiss_idle_packs(const Site& site) {
+  std::vector<JobId> dismissed;
+  site.ledger().transact([&] {
+    for (const Pack& pack : open_packs(site.ledger(), site.name())) {
+      if (unfinished_task_count(site.ledger(), pack, 1) > 0) continue;
+      give_orders(site, pack, encode(Order{.kind = Order::Kind::stop}));
+      dismissed.push_back(pack.job);
+    }
+  });
+  return dismissed;
+}
+
 void forget_pack_trouble(Ledger& ledger, const std::string& site) {
   ledger.run("UPDATE pack SET trouble = NULL WHERE trouble NOT NULL AND site = ?", site);
 }
@@ -94,7 +106,9 @@ void sweep_packs(const Site& site) {
     needed.insert(Path(rows.get<std::string>()).filename());
   for (const std::string& name : names) {
     const Path folder = packs_folder(site) / name;
-    if (!needed.contains(name) && os::modified_at(records_in(folder)) < long_ago) os::remove_tree(folder);
+    if (!needed.contains(name) &&
+        std::max(os::modified_at(folder), os::modified_at(records_in(folder))) < long_ago)
+      os::remove_tree(folder);
   }
 }
 

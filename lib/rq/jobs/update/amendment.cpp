@@ -19,6 +19,7 @@ UpdateRequest amendment_of(const Site& site, const Request& flags, const Strings
                           .account = flags.account.empty() ? all.account : flags.account,
                           .qos = flags.qos.empty() ? all.qos : flags.qos};
   overlay(amendment.size, flags.flags);
+  amendment.agent = flags.agent;
   for (const std::string& directive : directives) {
     const Directives one = site.scheduler().read_directives({directive});
     if (one.size == Size{} && one.partitions.empty())
@@ -32,6 +33,7 @@ UpdateRequest amendment_of(const Site& site, const Request& flags, const Strings
 void amend(JobSpec& spec, const UpdateRequest& amendment) {
   Request& request = spec.request;
   overlay(request.flags, amendment.size);
+  overlay(request.agent, amendment.agent);
   if (states_mem(amendment.size) || amendment.size.auto_mem) request.least_mem.reset();
   if (amendment.size.time || amendment.size.auto_time) request.least_time.reset();
   if (!amendment.partitions.empty()) request.partitions = amendment.partitions;

@@ -21,6 +21,8 @@ struct UpdateRequest {
   Strings options;
   /// A job may move to an equal queue that can start it now.
   bool may_move = false;
+  /// Only for jobs that run again.
+  AgentOptions agent;
 };
 
 /// From flags, over the scheduler's own options. A size in those counts as a flag, since it has to beat the

@@ -125,6 +125,7 @@ class Repeater {
     check_queue_names(site.profile(), {.queues = amendment_.queues});
     const ResolvedRequest resolved = resolve(site.profile(), spec.request, &advisor_);
     allow_further_runs(job, spec, resolved);
+    agent_options_of(spec, resolved);
     Placement placement = place(site.profile(), resolved, LimitBook(site.profile()));
     return placement.status == Placed::no_fit ? std::move(placement.reasons) : Strings{};
   }

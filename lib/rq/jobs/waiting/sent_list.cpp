@@ -99,7 +99,12 @@ void hold_if_missed(const Site& site, const std::vector<std::string_view>& field
 
 void read_sent_list(const Site& site) {
   const std::string text = os::read_file(sent_list(site)).value_or("");
-  for (const std::string_view line : split_lines(text)) {
+  // The ledger has seen all up to its own last token, although it may have pruned some of that since.
+  const std::string seen =
+      "\t" + site.ledger().value<std::string>("SELECT token FROM last_sent").value_or("-") + "\n";
+  const std::size_t last_seen = text.rfind(seen);
+  for (const std::string_view line : split_lines(
+           std::string_view(text).substr(last_seen == std::string::npos ? 0 : last_seen + seen.size()))) {
     if (const auto fields = split(line, '\t'); fields.size() == sent_width)
       fields[sent_recorded] == packed_mark ? hold_if_missed(site, fields)
                                            : note_if_missed(site.ledger(), fields);

@@ -26,10 +26,12 @@ std::string peak_words(const Run& run) {
 
 // `more` is the flag that has to grow, if one has.
 std::string next_step(const Job& job, std::string_view more = "") {
+  if (job.reason.kind == Reason::Kind::nothing_larger && job.state == State::timeout)
+    return fmt::format(
+        " No queue can give it more. If it can go on from a checkpoint: rq-submit --again {} --continue 5",
+        job.id);
   if (job.reason.kind == Reason::Kind::nothing_larger)
-    return job.state == State::timeout
-               ? " No queue can give it more. If it can go on from a checkpoint, submit it with --continue."
-               : " No queue can give it more, so it has to do with less.";
+    return " No queue can give it more, so it has to do with less.";
   if (job.source != JobSource::rq || !job.pool.empty())
     return more.empty() ? "" : fmt::format(" It needs a larger {}.", more);
   if (!more.empty())
