@@ -35,7 +35,8 @@ def bench_the_cost_of_a_packed_task(local):
     xargs = median_of(3, lambda: once(local, "xargs", "-a", "numbers", "-n", 1, "-P", SLOTS, "true")).seconds
     packed = median_of(3, lambda: run_in_one_pack_at_a_time(local, TASKS)).seconds
     with_files = median_of(3, lambda: run_in_one_pack_at_a_time(local, TASKS, "logs/%i")).seconds
-    parallel = once(local, installed_tool("parallel"), "-j", SLOTS, "--joblog", "joblog", "-a", "numbers", "true").seconds
+    peer = [installed_tool("parallel"), "-j", SLOTS, "--joblog", "joblog", "-a", "numbers", "true"]
+    parallel = once(local, *peer).seconds
     assert len(local.read("joblog").splitlines()) == TASKS + 1
 
     def each(seconds):
@@ -51,8 +52,9 @@ def bench_many_packed_tasks(local):
     run_in_one_pack_at_a_time(local, 100)
     few, many = [run_in_one_pack_at_a_time(local, tasks) for tasks in (10_000, 100_000)]
     inodes = sum(1 for _ in local.spool.rglob("*"))
-    report("100,000 packed tasks", f"{many.seconds:.1f} s and {many.megabytes:.0f} MB, {many.seconds / few.seconds:.1f} "
-           f"times 10,000; {inodes} inodes in the spool for all", "10 times", many.seconds <= 10.5 * few.seconds)
+    ratio = many.seconds / few.seconds
+    report("100,000 packed tasks", f"{many.seconds:.1f} s and {many.megabytes:.0f} MB, {ratio:.1f} times 10,000; "
+           f"{inodes} inodes in the spool for all", "10 times", ratio <= 10)
 
 
 @pytest.mark.cluster
@@ -66,7 +68,8 @@ def bench_packs_against_an_array_on_slurm(rq):
         while rq.run("squeue", "-h").stdout:
             time.sleep(2)
         array = time.perf_counter() - began
-        assert len(rq.run("sacct", "-nPX", "-S", "now-2hours", "-E", "now", "-s", "CD", "--name", "wrap").stdout.splitlines()) > 0.99 * TASKS
+        states = rq.run("sacct", "-nPX", "-S", "now-2hours", "--name", "wrap", "-o", "state").stdout
+        assert states.count("COMPLETED") > 0.99 * TASKS  # accounting lags
         report(f"{TASKS} tasks on Slurm", f"{packed:.1f} s in {packs} packs, {array / packed:.0f} times sooner than "
                f"{array:.0f} s as an array", "20 times", array >= 20 * packed)
         rq.ledger.unlink()

@@ -81,8 +81,8 @@ def site(rq, request):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.get_closest_marker("repetitive") and "sanitize" in os.environ.get("RQ_BIN", ""):
-            item.add_marker(pytest.mark.skip(reason="it is slow under the sanitizers, and runs without them"))
+        if item.get_closest_marker("unsanitized") and "sanitize" in os.environ.get("RQ_BIN", ""):
+            item.add_marker(pytest.mark.skip(reason="it runs without the sanitizers"))
         chosen = getattr(item, "callspec", None) and item.callspec.params.get("site")
         if "slurm" in item.fixturenames or (chosen and SITES[chosen].real):
             item.add_marker(pytest.mark.cluster)

@@ -6,7 +6,7 @@ import pytest
 
 from harness import until
 
-PACK = ["--pack", "10m", "--mem", "50M", "--time", "2m"]
+PACK = ["--pack", "10m", "--mem", "200M", "--time", "2m"]
 # A task notes that it has begun, and stays for as long as a file `stay-INDEX` is there.
 NOTE_AND_STAY = ["sh", "-c", 'echo $RQ_INDEX >>begun; while [ -e stay-$RQ_INDEX ]; do sleep 0.1; done']
 

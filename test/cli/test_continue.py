@@ -16,7 +16,7 @@ CHECKPOINTS = """
     ((RQ_ATTEMPT == 3)) && exit
     while :; do sleep 0.1; done
 """
-WARNED_AT_ONCE = ["--mem", "200M", "--time", "5m", "--warn", "USR1@298s"]
+WARNED_AT_ONCE = ["--mem", "200M", "--time", "5m", "--warn", "USR1@296s"]
 STORY = "run 1 with 300\nsaved 1\nrun 2 with 300\nsaved 2\nrun 3 with 300\n"
 
 

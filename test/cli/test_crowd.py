@@ -1,7 +1,6 @@
 """Many submitters at once: on one host, and on two that share their home over real NFS."""
 
 import json
-import os
 import subprocess
 
 import pytest
@@ -17,7 +16,7 @@ def check_answers(answers, room):
     assert len({int(printed) for status, printed in answers if status == 0}) == room
 
 
-@pytest.mark.skipif("sanitize" in os.environ.get("RQ_BIN", ""), reason="200 sanitized processes would take 13 GB")
+@pytest.mark.unsanitized  # 200 sanitized processes would take 13 GB
 def test_two_hundred_on_one_host_each_get_an_exact_answer(rq):
     """A stand-in takes the jobs, and none ever ends."""
     rq.shim("sbatch", "echo $$ | tee -a ~/sent")

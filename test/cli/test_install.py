@@ -63,6 +63,7 @@ def test_an_installation_has_the_front_ends_and_hooks_that_run(installed, prefix
     assert installed.run(hook, out.stdout.split()[-1]).stdout == "success\n"
 
 
+@pytest.mark.unsanitized
 def test_the_tarball_runs_a_job_from_anywhere_with_no_environment(rq):
     if not (BUILD / "CPackConfig.cmake").exists():
         pytest.skip("only a static build has a tarball")

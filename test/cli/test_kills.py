@@ -127,7 +127,7 @@ class PackCampaign(Campaign):
     """Tasks run while the commands that pack, follow, hold and release them are killed."""
 
     def request(self):
-        return ["--class", "victim", "--mem", "20M", "--time", "1m", "--pack", "5m", "--pack-cores", 2]
+        return ["--class", "victim", "--mem", "200M", "--time", "1m", "--pack", "5m", "--pack-cores", 2]
 
     def hold_or_release(self):
         return ["rq-submit", self.dice.choice(["--hold", "--release"]), f"key=k*{self.dice.randrange(10)}"]
@@ -136,8 +136,9 @@ class PackCampaign(Campaign):
 def test_no_kill_loses_a_task_of_a_pack_or_runs_one_twice(local):
     local.use_site(settings='command_timeout = "2s"\ngrace = "2s"')
     campaign = PackCampaign(local)
+    steps = [campaign.submit, campaign.batch, campaign.sync, campaign.hold_or_release]
     while sum(campaign.landed.values()) < KILLS["local"]:
-        campaign.strike(campaign.dice.choice([campaign.submit, campaign.batch, campaign.sync, campaign.hold_or_release]))
+        campaign.strike(campaign.dice.choice(steps))
 
     def all_have_run():
         local.run("rq-submit", "--release", "all")

@@ -124,7 +124,7 @@ def test_one_users_deferred_jobs_do_not_hold_back_anothers(local):
     assert local.job(local.submit("--user", "bob", "--defer", *FOREVER))["state"] != "deferred"
 
 
-@pytest.mark.repetitive
+@pytest.mark.unsanitized
 def test_10000_jobs_drain_through_a_limit_of_500(local):
     """Jobs that wait behind a blocker are cancelled, in place of running to their end."""
     local.site.hold(local)

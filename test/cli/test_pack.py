@@ -17,28 +17,32 @@ def test_tasks_share_an_allocation_and_keep_their_own_id_output_and_state(site):
     ids = site.submit_all(*PACK, "--pack-cores", 2, "--count", 6, "--queue", "large", "job.sh", "a b")
     tasks = site.wait(*ids, status=7)
     (pack,) = packs(site)
-    assert (pack["cores"], pack["mem_bytes"], pack["state"]) == (2, 132 * M, "completed")
+    assert (pack["cores"], pack["mem_bytes"], pack["state"]) == (2, 432 * M, "completed")
     assert [task["exit_code"] for task in tasks] == [0, 0, 1, 0, 0, 0]
     for index, task in enumerate(tasks):
         assert (task["pack"], task["job_id"], task["attempts"]) == (pack["id"], None, 1)
-        assert task["cpu_s"] is not None and 0 < task["peak_mem_bytes"] < 50 * M
-        assert site.read(f"rq-{task['id']}.out") == f"{task['id']} {index} 1 50 1 a b\n"
-    assert site.run("rq-watch", "--log", ids[3]).stdout == f"{ids[3]} 3 1 50 1 a b\n"
+        assert task["cpu_s"] is not None and 0 < task["peak_mem_bytes"] < 200 * M
+        assert site.read(f"rq-{task['id']}.out") == f"{task['id']} {index} 1 200 1 a b\n"
+    assert site.run("rq-watch", "--log", ids[3]).stdout == f"{ids[3]} 3 1 200 1 a b\n"
 
 
 def test_a_task_meets_its_own_limits_and_is_retried_alone(local):
-    hog = f"{sys.executable} -c 'import time; held = bytearray(b\"x\") * 60 * 2**20; time.sleep(2)'"
+    local.write("hog.py", """
+        import os, time
+        held = b"x" * 205 * 2**20
+        time.sleep(50 if os.environ["RQ_ATTEMPT"] == "1" else 0)
+    """)
     local.write("rows.tsv", f"""
         key\ttime\tretry\tcommand
-        hog\t1m\t1\t{hog}
+        hog\t1m\t1\t{sys.executable} hog.py
         slow\t1s\t0\tsleep 60
         fine\t1m\t1\techo ran >>fine; sleep 1.5
         busy\t1m\t0\ttimeout 1 sh -c 'while :; do :; done'; true
         lost\t1m\t0\tno-such-command
     """)
-    ids = local.submit_all("--pack", "10m", "--mem", "55M", "--batch", "rows.tsv")
+    ids = local.submit_all("--pack", "10m", "--mem", "200M", "--batch", "rows.tsv")
     hog, slow, fine, busy, lost = local.wait(*ids, status=7)
-    assert (hog["state"], hog["attempts"]) == ("completed", 2) and 60 * M < hog["peak_mem_bytes"] < hog["mem_bytes"]
+    assert (hog["state"], hog["attempts"]) == ("completed", 2) and 205 * M < hog["peak_mem_bytes"] < hog["mem_bytes"]
     assert local.sql("SELECT state FROM attempts WHERE id = ?", ids[0]) == [("out_of_memory",), ("completed",)]
     assert (slow["state"], fine["state"], lost["exit_code"]) == ("timeout", "completed", 127)
     assert local.read("fine") == "ran\n" and fine["cpu_s"] < busy["cpu_s"] < 1.2
@@ -50,13 +54,13 @@ def test_one_task_is_cancelled_held_updated_or_run_again_and_its_neighbours_go_o
     child = local.submit(*PACK, "--after", ids[1], "--", "touch", "child")
     assert "free slot" in local.job(ids[5])["why"]
     local.run("rq-submit", "--hold", ids[2])
-    local.run("rq-submit", "--update", ids[3], "--mem", "300M")
+    local.run("rq-submit", "--update", ids[3], "--mem", "600M")
     local.run("rq-submit", "--cancel", ids[4])
     local.run("rq-submit", "--cancel", ids[0])
     local.wait(ids[0], ids[3], ids[4], ids[5], status=7)
     assert [job["state"] for job in local.jobs(*ids, child)] == [
         "cancelled", "running", "deferred", "completed", "cancelled", "completed", "deferred"]
-    assert begun(local) == [0, 1, 3, 5] and local.job(ids[3])["mem_bytes"] == 300 * M
+    assert begun(local) == [0, 1, 3, 5] and local.job(ids[3])["mem_bytes"] == 600 * M
     let_go(local)
     local.run("rq-submit", "--release", ids[2])
     local.run("rq-submit", "--again", ids[0])
@@ -77,7 +81,7 @@ def test_a_task_has_its_class_s_variables_prologue_and_epilogue(local):
         [class.small]
         pack = "5m"
         pack_cores = 3
-        mem = "20M"
+        mem = "200M"
         env = { THREADS = "{cores}" }
         prologue = "export SCRATCH=scratch-$RQ_ID"
         epilogue = "echo $SCRATCH $RQ_EXIT_STATUS >>epilogues"
@@ -103,7 +107,7 @@ def test_single_jobs_of_many_commands_are_gathered(local):
 
 def test_a_dry_run_shows_the_pack_and_writes_nothing(slurm):
     said = slurm.run("rq-submit", "--dry-run", *PACK, "--pack-cores", 4, "--count", 20, "--", "true").stdout
-    assert said.count("sbatch") == 1 and "--cpus-per-task=4" in said and "--mem=232M" in said
+    assert said.count("sbatch") == 1 and "--cpus-per-task=4" in said and "--mem=832M" in said
     assert not slurm.spool.exists()
 
 

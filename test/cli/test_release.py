@@ -182,7 +182,7 @@ def furnished(old):
     return furnish(old)
 
 
-@pytest.mark.repetitive
+@pytest.mark.unsanitized
 def test_every_flag_is_still_taken(furnished):
     """Goes by exit statuses alone. As the last word, a switch is complete and any other flag is bad usage."""
     wrong = []

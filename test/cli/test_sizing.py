@@ -179,7 +179,7 @@ def test_a_bad_trace_gives_no_score(rq, text, complaint):
     assert complaint in result.stderr and result.stdout == ""
 
 
-@pytest.mark.repetitive
+@pytest.mark.unsanitized
 def test_real_traces_waste_at_most_062_of_tovar_with_under_15_per_thousand_failing(rq):
     scores = {name: sizing(rq, "--replay", shared(f"traces/memory/{name}.csv.gz")) for name in TRACES}
     assert [score["scored"] for score in scores.values()] == [scored for scored, _ in TRACES.values()]

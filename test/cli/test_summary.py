@@ -142,7 +142,7 @@ def test_a_real_dump_sums_as_its_rows_do(rq):
     assert sorted(job["job_id"] for job in rq.jobs()) == sorted(job["JobID"] for job in jobs)
 
 
-@pytest.mark.repetitive
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("log, total, users", [
     ("KTH-SP2-1996-2.1-cln", 560164.31, {"6": 49463.74, "3": 42398.94, "14": 35852.48}),
     ("HPC2N-2002-excerpt", 139904.22, {"1": 67088.62})])

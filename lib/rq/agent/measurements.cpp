@@ -104,4 +104,24 @@ void check_gpu_use(const Site& site, const Job& job, const AgentRecord& sample) 
                                     job_title(job), approximate_duration(*sample.reading.gpu_idle), job.id)});
 }
 
+void Measurements::read(const Job& job, const SubmissionRecord* submission, const Observation* seen) {
+  if (submission == nullptr || submission->measured_in.empty()) return;
+  const Path file = records_of(submission->measured_in, job.id);
+  if (seen == nullptr || is_final(seen->state)) {
+    runs_[job.id] = measured_runs(decode_records(os::read_from(file, 0)));
+  } else if (job.state == State::running && job.footprint.gpus > 0) {
+    if (auto sample = last_sample(file); sample && sample->time() >= job.started)
+      latest_.emplace_back(&job, std::move(*sample));
+  }
+}
+
+std::span<const Run> Measurements::runs_of(JobId job) const {
+  const auto found = runs_.find(job);
+  return found != runs_.end() ? std::span{found->second} : std::span<const Run>{};
+}
+
+void Measurements::check_gpus(ProfileSites& sites) const {
+  for (const auto& [job, sample] : latest_) check_gpu_use(sites.of(job->profile), *job, sample);
+}
+
 }  // namespace rq

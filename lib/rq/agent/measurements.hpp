@@ -1,11 +1,12 @@
 // What the ledger and people get from the agent's samples.
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
 #include "rq/agent/messages.hpp"
-#include "rq/site/site.hpp"
+#include "rq/site/profile_sites.hpp"
 
 namespace rq {
 
@@ -24,5 +25,19 @@ std::optional<AgentRecord> last_sample(const Path& records);
 
 /// Raises `gpu_idle`, once for each attempt.
 void check_gpu_use(const Site& site, const Job& job, const AgentRecord& sample);
+
+/// What a pass reads of the jobs that are in no pack, before its transaction.
+class Measurements {
+ public:
+  /// `job` must outlive this object. The other two may be null.
+  void read(const Job& job, const SubmissionRecord* submission, const Observation* seen);
+  /// None while the scheduler lists the job as unfinished.
+  std::span<const Run> runs_of(JobId job) const;
+  void check_gpus(ProfileSites& sites) const;
+
+ private:
+  std::map<JobId, std::vector<Run>> runs_;
+  std::vector<std::pair<const Job*, AgentRecord>> latest_;
+};
 
 }  // namespace rq

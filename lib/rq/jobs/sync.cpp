@@ -103,11 +103,11 @@ class Synchroniser {
     // This opens each job's profile, which cannot be done inside the transaction.
     for (const Job& job : jobs_) sites_.of(job.profile);
     read_records();
-    read_measurements();
+    for (std::size_t at = 0; at < jobs_.size(); ++at)
+      measurements_.read(jobs_[at], submission_of(jobs_[at]), sightings_[at]);
     ledger_.transact([&] {
       for (std::size_t at = 0; at < jobs_.size(); ++at) apply(jobs_[at], sightings_[at]);
-      for (const auto& [at, sample] : latest_samples_)
-        check_gpu_use(sites_.of(jobs_[at].profile), jobs_[at], sample);
+      measurements_.check_gpus(sites_);
       if (list_all) record_listing(ledger_, site_.name(), evidence_.now);
     });
     for (const auto& [site, finished] : finished_) {
@@ -140,26 +140,16 @@ class Synchroniser {
           seen.token.empty() ? std::nullopt : find_submission_by_token(ledger_, seen.token);
       if (!submission) {
         untracked_jobs.push_back(seen);
-      } else if (!is_final(seen.state) && submission->status == SendStatus::not_sent) {
-        // It has arrived after all, and its jobs have gone back to wait or have been sent again.
-        to_cancel_.push_back({seen.token, seen.base_id, seen.job_id, seen.index, submission->created});
-      } else if (!is_final(seen.state) && has_been_left(*submission, seen)) {
+      } else if (!is_final(seen.state) && (submission->status == SendStatus::not_sent ||
+                                           has_been_left(ledger_, submission->id, seen.index))) {
+        // It has arrived or been requeued after all, and its jobs have gone back to wait or have been sent
+        // again.
         to_cancel_.push_back({seen.token, seen.base_id, seen.job_id, seen.index, submission->created});
       } else if (!is_final(seen.state)) {
         revive(seen, *submission);
       }
     }
     return untracked_jobs;
-  }
-
-  // The scheduler has requeued a job that rq had taken for ended and has sent anew, or is about to.
-  bool has_been_left(const SubmissionRecord& submission, const Observation& seen) {
-    return ledger_
-        .value<bool>(
-            "SELECT 1 FROM attempt a CROSS JOIN job ON job.id = a.job WHERE a.submission = ?1 AND"
-            " a.task_index IS ?2 AND job.submission IS NOT ?1 AND source = 'rq' AND job.ended IS NULL",
-            submission.id, seen.index)
-        .has_value();
   }
 
   void revive(const Observation& seen, const SubmissionRecord& submission) {
@@ -192,21 +182,6 @@ class Synchroniser {
     }
   }
 
-  void read_measurements() {
-    for (std::size_t at = 0; at < jobs_.size(); ++at) {
-      const Job& job = jobs_[at];
-      const SubmissionRecord* const submission = submission_of(job);
-      if (submission == nullptr || submission->measured_in.empty()) continue;
-      const Path file = records_of(submission->measured_in, job.id);
-      if (sightings_[at] == nullptr || is_final(sightings_[at]->state)) {
-        measured_[job.id] = measured_runs(decode_records(os::read_from(file, 0)));
-      } else if (job.state == State::running && job.footprint.gpus > 0) {
-        if (auto sample = last_sample(file); sample && sample->time() >= job.started)
-          latest_samples_[at] = std::move(*sample);
-      }
-    }
-  }
-
   void apply(const Job& before, const Observation* seen) {
     const Site& site = sites_.of(before.profile);
     SubmissionRecord* const submission = submission_of(before);
@@ -219,8 +194,7 @@ class Synchroniser {
         found != records_.end()) {
       evidence.records = found->second;
     }
-    if (const auto found = measured_.find(before.id); found != measured_.end())
-      evidence.measured = found->second;
+    evidence.measured = measurements_.runs_of(before.id);
     const auto attempts_before =
         before.attempts > 0 ? attempts_of(ledger_, before.id) : std::vector<Attempt>{};
     auto attempts = attempts_before;
@@ -309,9 +283,7 @@ class Synchroniser {
   std::map<SubmissionId, SubmissionRecord> submissions_;
   std::vector<const Observation*> sightings_;
   std::map<std::pair<SubmissionId, JobId>, std::vector<RecordedRun>> records_;
-  std::map<JobId, std::vector<Run>> measured_;
-  /// Of running jobs with GPUs, by their place in `jobs_`.
-  std::map<std::size_t, AgentRecord> latest_samples_;
+  Measurements measurements_;
   Evidence evidence_;
   std::vector<JobRef> to_cancel_;
   std::map<JobId, JobRef> to_hold_;

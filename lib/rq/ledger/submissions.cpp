@@ -91,6 +91,15 @@ std::optional<bool> submission_is_needed(Ledger& ledger, const std::string& toke
       since, token);
 }
 
+bool has_been_left(Ledger& ledger, SubmissionId id, std::optional<Count> task_index) {
+  return ledger
+      .value<bool>(
+          "SELECT 1 FROM attempt a CROSS JOIN job ON job.id = a.job WHERE a.submission = ?1 AND"
+          " a.task_index IS ?2 AND job.submission IS NOT ?1 AND source = 'rq' AND job.ended IS NULL",
+          id, task_index)
+      .has_value();
+}
+
 void save_submission_files(Ledger& ledger, SubmissionId id, const JobFiles& files) {
   ledger.run("UPDATE submission SET directory = ?, output = ?, error = ? WHERE id = ?", files.directory,
              files.output, files.error, id);

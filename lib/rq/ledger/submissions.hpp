@@ -22,6 +22,10 @@ void extend_reservations(Ledger& ledger, const std::string& owner, SubmissionId 
 /// Whether a job of it is still tracked, or ended after `since`. Empty for a token that the ledger lacks.
 std::optional<bool> submission_is_needed(Ledger& ledger, const std::string& token, Instant since);
 
+/// Whether a job ran as this task of the submission, and has since gone on to another attempt that has not
+/// ended.
+bool has_been_left(Ledger& ledger, SubmissionId id, std::optional<Count> task_index);
+
 /// Its output and error are patterns, as Scheduler::files_of() gives them.
 void save_submission_files(Ledger& ledger, SubmissionId id, const JobFiles& files);
 JobFiles submission_files(Ledger& ledger, SubmissionId id);

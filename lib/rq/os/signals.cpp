@@ -57,6 +57,11 @@ SignalsBlocked::SignalsBlocked() {
   sigprocmask(SIG_SETMASK, &all, &before_);
 }
 
+SignalWaiter::SignalWaiter() {
+  sigfillset(&signals_);
+  sigprocmask(SIG_BLOCK, &signals_, nullptr);
+}
+
 SignalWaiter::SignalWaiter(std::initializer_list<int> signals) {
   sigemptyset(&signals_);
   for (const int number : signals) sigaddset(&signals_, number);

@@ -51,6 +51,8 @@ class SignalsBlocked {
 /// Blocks these signals, so that they can be waited for.
 class SignalWaiter {
  public:
+  /// All of them.
+  SignalWaiter();
   SignalWaiter(std::initializer_list<int> signals);
   /// The signal that came, or a negative number.
   int wait(Milliseconds patience) const;

@@ -28,13 +28,18 @@ class LaunchedProcesses {
  public:
   explicit LaunchedProcesses(const std::string& mark) : entry_(fmt::format("{}={}", measured_mark, mark)) {}
 
-  void add_to(os::ProcessTree& tree, Milliseconds age) {
-    if (age >= next_search_) {
-      next_search_ = age + std::clamp<Milliseconds>(age / 2, 1s, 30s);
+  void search_if_due(Milliseconds age) {
+    if (age < next_search_) return;
+    const Milliseconds rest = rest_after([&] {
+      const std::vector<pid_t> own = os::tree_below(getpid()).members;
       for (const pid_t root : os::marked_roots(entry_)) {
-        if (root != getpid() && std::ranges::count(tree.members, root) == 0) cpu_by_root_.try_emplace(root);
+        if (std::ranges::count(own, root) == 0) cpu_by_root_.try_emplace(root);
       }
-    }
+    });
+    next_search_ = age + std::max(std::clamp<Milliseconds>(age / 2, 1s, 30s), rest);
+  }
+
+  void add_to(os::ProcessTree& tree) {
     for (auto root = cpu_by_root_.begin(); root != cpu_by_root_.end();) {
       const os::ProcessTree more = os::tree_of({root->first});
       tree.members.insert(tree.members.end(), more.members.begin(), more.members.end());
@@ -58,8 +63,7 @@ class JobAttendant {
 
   EndedChild run() {
     start();
-    const os::SignalWaiter signals{SIGCHLD, SIGTERM, SIGINT,  SIGHUP,  SIGQUIT,
-                                   SIGUSR1, SIGUSR2, SIGXCPU, SIGALRM, SIGURG};
+    const os::SignalWaiter signals;
     measuring([&] {
       records_.emplace(job_.records);
       records_->add({.kind = AgentRecord::Kind::started, .job = job_.id});
@@ -72,7 +76,8 @@ class JobAttendant {
       }
       measuring([&] { sample(); });
       const int signal = signals.wait(patience());
-      if (signal <= 0 || signal == SIGCHLD) continue;
+      // The last two come from the agent's own writing.
+      if (signal <= 0 || signal == SIGCHLD || signal == SIGPIPE || signal == SIGXFSZ) continue;
       kill(pid_, signal);
       // KILL may follow, and leaves no time for a last record.
       if (signal == SIGTERM) measuring([&] { record(AgentRecord::Kind::sampled); });
@@ -133,7 +138,7 @@ class JobAttendant {
     std::erase_if(children, [&](pid_t pid) { return probe_.owns(pid); });
     os::ProcessTree tree = os::tree_of(std::move(children));
     tree.cpu += ended_cpu_;
-    launched_.add_to(tree, clock_.elapsed());
+    launched_.add_to(tree);
     return tree;
   }
 
@@ -145,6 +150,7 @@ class JobAttendant {
     const Milliseconds age = clock_.elapsed();
     if (const auto listing = job_.gpus > 0 ? probe_.tend(age) : std::nullopt) take_gpus(*listing);
     if (age < meter_.next_sample()) return;
+    launched_.search_if_due(age);
     meter_.sample(age, [&] { return processes(); });
     if (meter_.take_turn_to_record(age)) record(AgentRecord::Kind::sampled);
   }

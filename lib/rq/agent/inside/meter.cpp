@@ -17,16 +17,24 @@ std::chrono::nanoseconds own_cpu_time() {
 
 }  // namespace
 
-void Meter::sample(Milliseconds age, const std::function<os::ProcessTree()>& find) {
+Milliseconds rest_after(const std::function<void()>& work) {
   const auto before = own_cpu_time();
-  const os::ProcessTree tree = find();
-  const os::ProcessMemory memory = os::memory_of(tree.members);
+  work();
+  return std::chrono::ceil<Milliseconds>((own_cpu_time() - before) * rest_for_each_sample);
+}
+
+void Meter::sample(Milliseconds age, const std::function<os::ProcessTree()>& find) {
+  os::ProcessTree tree;
+  os::ProcessMemory memory;
+  const Milliseconds rest = rest_after([&] {
+    tree = find();
+    memory = os::memory_of(tree.members);
+  });
   used_.cpu = std::max(used_.cpu.value_or(0ms), tree.cpu);
   const Bytes programs = std::min(memory.most_mapped, room_for_programs);
   if (memory.held > Bytes{}) used_.mem = memory.held + programs;
   used_.peak_mem = std::max(used_.peak_mem, used_.mem);
   most_mapped_ = std::max(most_mapped_, memory.most_mapped - programs);
-  const auto rest = std::chrono::ceil<Milliseconds>((own_cpu_time() - before) * rest_for_each_sample);
   next_sample_ = age + std::max(std::clamp<Milliseconds>(age / 5, 50ms, 1s), rest);
 }
 

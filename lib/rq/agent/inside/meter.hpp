@@ -8,9 +8,11 @@
 
 namespace rq {
 
-/// A sampler rests so many times as long as it has worked. There are two, which keeps both under 0.5% of a
-/// core.
-inline constexpr Count rest_for_each_sample = 500;
+/// A sampler rests so many times as long as it has worked. There are three, which together stay under 0.5% of
+/// a core.
+inline constexpr Count rest_for_each_sample = 700;
+/// Does the work, and gives the rest that it has earned.
+Milliseconds rest_after(const std::function<void()>& work);
 
 /// The use of one job or task. Times are its age.
 class Meter {
