@@ -318,12 +318,27 @@ class History {
     tell(fmt::format("queue {} is {}{}", queue, ends ? "no longer " : "", what));
   }
 
+  void preempt_some() {
+    for (Task& task : world_.scheduler().tasks) {
+      if (task.record.state != State::running || dice_.one_in(2)) continue;
+      const bool is_requeued = dice_.one_in(2);
+      tell(fmt::format("job {} is pre-empted{}", task.job.id, is_requeued ? " and requeued" : ""));
+      world_.scheduler().preempt(task, is_requeued ? State::pending : State::failed);
+    }
+  }
+
   void draw_fault() {
     SimulatedScheduler& scheduler = world_.scheduler();
     const auto add_fault = [&](SubmitFault fault, const char* what) {
       conditions().submit_faults.push_back(fault);
       tell(what);
     };
+    // Much can go wrong with a pack that is ended halfway.
+    if (may_pack_ && dice_.one_in(3)) {
+      tell("3m go by");
+      world_.wait(3min);
+      return preempt_some();
+    }
     switch (conditions().down && dice_.one_in(2) ? 0 : dice_.between(0, 18)) {
       case 0: return toggle(conditions().down, "an outage");
       case 1: return toggle(conditions().accounting_down, "an outage of accounting");
@@ -352,13 +367,7 @@ class History {
         const Count cores = conditions().partitions[queue] = dice_.pick<Count>({0, 5, 8});
         return tell(fmt::format("other people use {} cores of queue {}", cores, queue));
       }
-      default:
-        for (Task& task : scheduler.tasks) {
-          if (task.record.state != State::running || dice_.one_in(2)) continue;
-          const bool is_requeued = dice_.one_in(2);
-          tell(fmt::format("job {} is pre-empted{}", task.job.id, is_requeued ? " and requeued" : ""));
-          scheduler.preempt(task, is_requeued ? State::pending : State::failed);
-        }
+      default: return preempt_some();
     }
   }
 

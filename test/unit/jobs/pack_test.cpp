@@ -66,6 +66,24 @@ TEST_CASE("a task without a limit that its pack cuts short runs again, once", "[
   CHECK(world.job(3).state == State::timeout);
 }
 
+TEST_CASE("a pack that is ended halfway runs no finished task again, whether or not it is requeued",
+          "[pack]") {
+  for (const bool kills_outright : {false, true}) {
+    for (const State state : {State::pending, State::failed}) {
+      World world;
+      world.scheduler().conditions.kills_outright = kills_outright;
+      world.submit(packed(12));
+      world.wait(90s);
+      world.scheduler().preempt(world.scheduler().tasks.front(), state);
+      world.run_to_the_end();
+      const bool is_requeued = state == State::pending;
+      CHECK(jobs_in(world, State::failed) == (is_requeued ? 0 : 4 + 1));
+      for (JobId id = 1; id <= 12; ++id)
+        CHECK(world.job(id).attempts == (is_requeued && id > 4 && id <= 8 ? 2 : 1));
+    }
+  }
+}
+
 TEST_CASE("jobs that come later join a pack that has room", "[pack]") {
   World world;
   SubmitRequest request = packed(4);
