@@ -45,6 +45,12 @@ def test_a_job_that_is_killed_at_its_limit_goes_on_until_its_count_is_used_up(lo
     assert local.job(job["id"])["attempts"] == 3
 
 
+def test_a_class_s_warning_is_left_out_for_a_task_that_is_too_short_for_it(local):
+    local.use_site('[class.long]\nwarn = "USR1@1h"')
+    ids = local.submit_all(*SMALL, "--class", "long", "--pack", "20m", "--count", 1, "--", "sleep", 1)
+    assert [job["state"] for job in local.wait(*ids)] == ["completed"]
+
+
 def test_a_failure_before_the_warning_and_a_success_after_it_are_final(local):
     early = local.submit(*SMALL, "--warn", "USR1@1m", "--continue", 3, "--", "false")
     late = local.submit(*WARNED_AT_ONCE, "--continue", 3, "--", "sh", "-c", "trap 'exit 0' USR1; sleep 60 & wait")

@@ -57,8 +57,9 @@ Order OrderWriter::order_for(const Job& job, const JobSpec& spec, const PackLoad
               .time_needed = load.time_needed(grant.time),
               .mem = grant.mem,
               .gpus = grant.gpus,
-              .warning_signal = options.warning_signal,
-              .warning_lead = options.warning_lead.value_or(0s),
+              // Planning has left out a warning for which the job is too short.
+              .warning_signal = job.warning_lead ? options.warning_signal : std::nullopt,
+              .warning_lead = job.warning_lead.value_or(0s),
               .measure = options.measure.value_or(false),
               .files = files_of(job, spec),
               .variables = {fmt::format("RQ_ID={}", job.id)}};
