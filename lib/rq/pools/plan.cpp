@@ -1,12 +1,12 @@
-// Work is packed first-fit, in the order of service, into pilots in the order in which they were sent. A pass
-// with unchanged demand therefore repeats the packing of the one before it, and sends and cancels nothing.
+// Work is placed first-fit, in the order of service, into pilots in the order in which they were sent. A pass
+// with unchanged demand therefore repeats the choices of the one before it, and sends and cancels nothing.
 #include "rq/pools/plan.hpp"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "rq/pools/packing.hpp"
+#include "rq/pools/pilot_room.hpp"
 
 namespace rq {
 namespace {
@@ -89,12 +89,12 @@ class PoolPlanner {
   }
 
   // Work that was passed over for min_utilization must not push out the work that a pilot was sent for.
-  void repeat_packing(std::vector<PilotRoom>& rooms) {
+  void refill_as_sent(std::vector<PilotRoom>& rooms) {
     std::size_t first = 0;
     for (PilotRoom& room : rooms) {
       for (std::size_t tried = 0;; ++tried, first = (first + 1) % work_.size()) {
         if (tried == work_.size()) return;
-        if (work_[first].left > 0 && room.was_made_for(work_[first]) && pack(room, work_[first])) break;
+        if (work_[first].left > 0 && room.was_made_for(work_[first]) && fill_empty(room, work_[first])) break;
       }
     }
   }
@@ -102,7 +102,7 @@ class PoolPlanner {
   void fill(PilotStage stage) {
     const bool paid_for = stage == PilotStage::starting;
     std::vector<PilotRoom>& rooms = paid_for ? starting_ : waiting_;
-    if (!paid_for && pool_.min_utilization) repeat_packing(rooms);
+    if (!paid_for && pool_.min_utilization) refill_as_sent(rooms);
     fill_where(rooms, [](const PilotRoom& room, const PoolWork& work) { return room.was_made_for(work); });
     fill_where(rooms, [&](const PilotRoom& room, const PoolWork& work) {
       if (paid_for) return true;
@@ -175,7 +175,7 @@ class PoolPlanner {
   }
 
   /// Gives an empty pilot this work and whatever other work fits beside it, unless that is too little.
-  bool pack(PilotRoom& empty, PoolWork& first) {
+  bool fill_empty(PilotRoom& empty, PoolWork& first) {
     PilotRoom room = empty;
     std::vector<std::pair<PoolWork*, Count>> loads;
     const std::size_t start = &first - work_.data();
@@ -199,11 +199,11 @@ class PoolPlanner {
       const auto placement = find_place(work);
       if (!placement) break;
       Pilot pilot = as_pilot(*placement, work.pilot);
-      // Unless the pool fixes it, work is packed into all the disk that the queue allows, and the pilot then
+      // Unless the pool fixes it, work may fill all the disk that the queue allows, and the pilot then
       // asks for what it needs.
       if (!pool_.has_fixed_size() || !pool_.size.disk)
         pilot.job.grant->disk = placement->queue->disk.max.value_or(max_bytes);
-      if (PilotRoom room(pilot, position_of(placement->queue)); pack(room, work)) {
+      if (PilotRoom room(pilot, position_of(placement->queue)); fill_empty(room, work)) {
         send(work, *placement, room.disk_needed(work));
         continue;
       }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "rq/ledger/selection.hpp"
+
 namespace rq {
 namespace {
 
@@ -24,16 +26,13 @@ void bind_cpu_reading(Query& query, const std::optional<CpuReading>& reading) {
 }
 
 constexpr const char* live_pilots_of_site =
-    " FROM job INDEXED BY job_in_pool LEFT JOIN pilot ON pilot.job = id WHERE site = ? AND settled = 0 AND "
-    "ended IS NULL";
-
+    " FROM job INDEXED BY job_in_pool LEFT JOIN pilot ON pilot.job = id"
+    " WHERE site = ? AND settled = 0 AND ended IS NULL";
 constexpr const char* pilot_columns =
-    "SELECT id, job_id, state, cancel_requested, pool, queue, account, user, started, requested_cores, "
-    "requested_gpus,"
-    " requested_mem_bytes, nodes, cores, gpus, gpu_type, job.mem_bytes, disk_bytes, time_s, asked, "
-    "pilot.mem_bytes,"
-    " busy_cores, read, cpu_ms, window_start, window_cpu_ms, quiet_since, quiet_cpu_ms, idle_since, "
-    "idle_cpu_ms";
+    "SELECT id, job_id, state, cancel_requested, pool, queue, account, user, started, requested_cores,"
+    " requested_gpus, requested_mem_bytes, nodes, cores, gpus, gpu_type, job.mem_bytes, disk_bytes, time_s,"
+    " asked, pilot.mem_bytes, busy_cores, read, cpu_ms, window_start, window_cpu_ms, quiet_since,"
+    " quiet_cpu_ms, idle_since, idle_cpu_ms";
 
 std::vector<Pilot> read_pilots(Query rows, std::size_t expected) {
   std::vector<Pilot> pilots;
@@ -77,9 +76,9 @@ void save_pool_record(Ledger& ledger, const std::string& site, const PoolRecord&
 Strings pools_with_pilots(Ledger& ledger, const std::string& site) {
   Strings names;
   Query rows = ledger.query(
-      "SELECT DISTINCT pool FROM job INDEXED BY job_in_pool"
-      " WHERE site = ? AND pool IS NOT NULL AND pool != '(pack)' AND settled = 0 AND ended IS NULL ORDER BY "
-      "pool",
+      fmt::format("SELECT DISTINCT pool FROM job INDEXED BY job_in_pool WHERE site = ? AND pool IS NOT NULL"
+                  " AND {} AND settled = 0 AND ended IS NULL ORDER BY pool",
+                  is_no_pack),
       site);
   while (rows.next()) names.push_back(rows.get<std::string>());
   return names;
@@ -97,9 +96,9 @@ std::vector<Pilot> live_pilots(Ledger& ledger, const std::string& site, const st
 
 std::vector<Pilot> pilots_longest_unread(Ledger& ledger, const std::string& site, std::size_t most) {
   const std::string sql = fmt::format(
-      "{}{} AND pool IS NOT NULL AND pool != '(pack)' AND state = 'running' AND NOT cancel_requested ORDER "
-      "BY asked, id LIMIT {}",
-      pilot_columns, live_pilots_of_site, most);
+      "{}{} AND pool IS NOT NULL AND {} AND state = 'running' AND NOT cancel_requested"
+      " ORDER BY asked, id LIMIT {}",
+      pilot_columns, live_pilots_of_site, is_no_pack, most);
   return read_pilots(ledger.query(sql, site), most);
 }
 

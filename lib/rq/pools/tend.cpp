@@ -16,7 +16,7 @@
 #include "rq/pools/demand.hpp"
 #include "rq/pools/health.hpp"
 #include "rq/pools/load.hpp"
-#include "rq/pools/orders.hpp"
+#include "rq/pools/pilot_jobs.hpp"
 #include "rq/pools/sharing.hpp"
 #include "rq/sizing/advisor.hpp"
 

@@ -145,18 +145,18 @@ std::int64_t service_amount(const PoolWork& work, ServiceKey::By by) {
 
 }  // namespace
 
-Count NodeSpace::copies_of(const NodeSpace& resolved) const {
-  if (!holds(resolved)) return 0;
-  Count copies = cores / resolved.cores;
-  if (resolved.gpus > 0) copies = std::min(copies, gpus / resolved.gpus);
-  if (resolved.mem > Bytes{}) copies = std::min(copies, mem.count() / resolved.mem.count());
-  if (resolved.disk > Bytes{}) copies = std::min(copies, disk.count() / resolved.disk.count());
+Count NodeSpace::copies_of(const NodeSpace& need) const {
+  if (!holds(need)) return 0;
+  Count copies = cores / need.cores;
+  if (need.gpus > 0) copies = std::min(copies, gpus / need.gpus);
+  if (need.mem > Bytes{}) copies = std::min(copies, mem.count() / need.mem.count());
+  if (need.disk > Bytes{}) copies = std::min(copies, disk.count() / need.disk.count());
   return copies;
 }
 
-void NodeSpace::take(const NodeSpace& resolved, Count copies) {
-  *this = {cores - resolved.cores * copies, gpus - resolved.gpus * copies, mem - resolved.mem * copies,
-           disk - resolved.disk * copies};
+void NodeSpace::take(const NodeSpace& need, Count copies) {
+  *this = {cores - need.cores * copies, gpus - need.gpus * copies, mem - need.mem * copies,
+           disk - need.disk * copies};
 }
 
 NodeSpace space_of(const Grant& grant) {

@@ -15,12 +15,12 @@ struct NodeSpace {
   Bytes mem;
   Bytes disk;
 
-  bool holds(const NodeSpace& resolved) const {
-    return cores >= resolved.cores && gpus >= resolved.gpus && mem >= resolved.mem && disk >= resolved.disk;
+  bool holds(const NodeSpace& need) const {
+    return cores >= need.cores && gpus >= need.gpus && mem >= need.mem && disk >= need.disk;
   }
   /// How many of `need`, which has at least one core.
-  Count copies_of(const NodeSpace& resolved) const;
-  void take(const NodeSpace& resolved, Count copies);
+  Count copies_of(const NodeSpace& need) const;
+  void take(const NodeSpace& need, Count copies);
 };
 
 /// Memory and disk that a grant leaves to the site are not counted on.

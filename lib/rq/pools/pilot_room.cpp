@@ -1,4 +1,4 @@
-#include "rq/pools/packing.hpp"
+#include "rq/pools/pilot_room.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@ namespace rq {
 namespace {
 
 /// No allocation is this wide; it only bounds the memory that a mistake can take.
-constexpr Count most_packed_nodes = 100'000;
+constexpr Count most_pilot_nodes = 100'000;
 
 double largest_share(const NodeSpace& part, double times, const NodeSpace& whole) {
   const auto share = [&](std::int64_t some, std::int64_t all) {
@@ -19,8 +19,7 @@ double largest_share(const NodeSpace& part, double times, const NodeSpace& whole
 }  // namespace
 
 PilotRoom::PilotRoom(const Pilot& pilot, std::optional<std::size_t> queue)
-    : roomiest_{pilot.grant().cores, pilot.grant().gpus, pilot.grant().mem.value_or(Bytes{}),
-                pilot.grant().disk.value_or(Bytes{})},
+    : roomiest_(space_of(pilot.grant())),
       asked_{pilot.job.requested.cores.value_or(1),
              pilot.job.requested.gpus.value_or(0),
              pilot.job.requested.mem.value_or(Bytes{}),
@@ -40,7 +39,7 @@ bool PilotRoom::suits(const PoolWork& work) const {
 
 Count PilotRoom::load(const PoolWork& work) {
   if (work.left == 0 || !suits(work)) return 0;
-  if (nodes_.empty()) nodes_.assign(std::min(pilot_->grant().nodes, most_packed_nodes), size_);
+  if (nodes_.empty()) nodes_.assign(std::min(pilot_->grant().nodes, most_pilot_nodes), size_);
   const Count taken = work.takes_nodes() ? load_across_nodes(work) : load_single_nodes(work);
   roomiest_ = {};
   for (const NodeSpace& node : nodes_) {

@@ -1,4 +1,4 @@
-#include "rq/pools/orders.hpp"
+#include "rq/pools/pilot_jobs.hpp"
 
 #include "rq/os/clock.hpp"
 #include "rq/pools/demand.hpp"
@@ -35,14 +35,14 @@ std::vector<OutgoingJob> pilot_jobs(const Site& site, const Pool& pool, std::vec
   spec.variables["RQ_POOL"] = pool.name;
   if (pool.idle_timeout) spec.variables["RQ_IDLE_TIMEOUT_S"] = std::to_string(pool.idle_timeout->count());
   const Traits traits = site.scheduler().traits();
-  std::vector<OutgoingJob> orders;
-  orders.reserve(pilots.size());
+  std::vector<OutgoingJob> jobs;
+  jobs.reserve(pilots.size());
   for (NewPilot& pilot : pilots) {
     spec.request = std::move(pilot.request);
     spec.arguments = pilot_command(pool, pilot.grant.nodes, traits, folder);
-    orders.push_back({{.name = pool.name, .pool = pool.name}, spec});
+    jobs.push_back({{.name = pool.name, .pool = pool.name}, spec});
   }
-  return orders;
+  return jobs;
 }
 
 }  // namespace rq
