@@ -126,7 +126,7 @@ class WorkflowOwner {
       if (std::ranges::none_of(live_jobs(site_.ledger(), workflow_.jobs()), runs_on)) break;
     }
     tend_workflows(site_);
-    const std::vector<JobId> packs = dismiss_idle_packs(site_);
+    const std::vector<JobId> packs = dismiss_idle_packs(site_, workflow_.id);
     for (int tries = 3; tries > 0 && !packs.empty() && !live_jobs(site_.ledger(), {.ids = packs}).empty();
          --tries) {
       os::sleep_for(1s);

@@ -80,10 +80,18 @@ void give_orders(const Site& site, const Pack& pack, std::string_view lines) {
   site.spool().change([&] { os::append_to_file(orders_in(pack.folder), fmt::format("\n{}", lines)); });
 }
 
-std::vector<JobId> dismiss_idle_packs(const Site& site) {
+std::vector<JobId> dismiss_idle_packs(const Site& site, std::int64_t workflow) {
+  // Workflows with like jobs share packs.
+  constexpr const char* packs_of_no_other_workflow =
+      "SELECT * FROM pack WHERE site = ?1 AND closed IS NULL"
+      " AND job IN (SELECT pack FROM intercepted_job i CROSS JOIN job ON id = i.job WHERE workflow = ?2)"
+      " AND job NOT IN (SELECT pack FROM workflow w CROSS JOIN intercepted_job i ON i.workflow = w.id"
+      " CROSS JOIN job ON job.id = i.job"
+      " WHERE w.site = ?1 AND NOT w.settled AND w.ended IS NULL AND w.id != ?2 AND pack NOT NULL)";
   std::vector<JobId> dismissed;
   site.ledger().transact([&] {
-    for (const Pack& pack : open_packs(site.ledger(), site.name())) {
+    for (const Pack& pack :
+         read_packs(site.ledger().query(packs_of_no_other_workflow, site.name(), workflow))) {
       if (unfinished_task_count(site.ledger(), pack, 1) > 0) continue;
       give_orders(site, pack, encode(Order{.kind = Order::Kind::stop}));
       dismissed.push_back(pack.job);

@@ -58,8 +58,9 @@ std::optional<Milliseconds> usual_time_of_class(Ledger& ledger, const std::strin
 /// Call it inside a transaction: that is the lock which keeps hosts from writing over each other.
 void give_orders(const Site& site, const Pack& pack, std::string_view lines);
 
-/// Tells the packs that have no task left not to wait for more, and gives their ids.
-std::vector<JobId> dismiss_idle_packs(const Site& site);
+/// For a workflow that has ended. Tells its packs that have no task left not to wait for more, unless a
+/// running workflow has used them too, and gives their ids.
+std::vector<JobId> dismiss_idle_packs(const Site& site, std::int64_t workflow);
 /// Lets the next pass send a pack although the last has failed.
 void forget_pack_trouble(Ledger& ledger, const std::string& site);
 /// Deletes the folders of packs that ended a while ago.
