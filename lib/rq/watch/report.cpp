@@ -17,9 +17,13 @@ std::string status_heading(const SiteStatus& status) {
   for (const QueueStatus& queue : status.queues) {
     for (const auto& [state, count] : queue.jobs) jobs += count;
   }
+  std::string unfinished = jobs == 0 ? "no unfinished jobs" : counted(jobs, "unfinished job");
+  if (status.packs > 0) {
+    unfinished += fmt::format(", including {} with {}", counted(status.packs, "pack"),
+                              counted(status.packed_tasks, "task"));
+  }
   return printable(fmt::format(
-      "{}: {}; {}", status.name.empty() ? "unknown site" : status.name,
-      jobs == 0 ? "no unfinished jobs" : counted(jobs, "unfinished job"),
+      "{}: {}; {}", status.name.empty() ? "unknown site" : status.name, unfinished,
       status.age ? fmt::format("the scheduler was asked {} ago", approximate_duration(*status.age))
                  : "the scheduler has not been asked yet"));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rq/agent/packs/store.hpp"
 #include "rq/alerts/heartbeat.hpp"
 #include "rq/jobs/commitments.hpp"
 #include "rq/jobs/update/stale.hpp"
@@ -25,6 +26,15 @@ void add_holding(QueueStatus& queue, const Holding& held) {
   queue.mem = queue.mem && held.jobs_without_mem == 0
                   ? std::optional{std::min(*queue.mem + held.mem, max_bytes)}
                   : std::nullopt;
+}
+
+void count_packs(const Site& site, SiteStatus& status) {
+  Ledger& ledger = site.ledger();
+  for (const Pack& pack : open_packs(ledger, site.name())) {
+    const Count tasks = is_unfinished(ledger, pack.job) ? unfinished_task_count(ledger, pack) : 0;
+    status.packs += tasks > 0 ? 1 : 0;
+    status.packed_tasks += tasks;
+  }
 }
 
 std::string name_to_show(const Site& site) {
@@ -57,6 +67,7 @@ SiteStatus site_status(const Site& site, const PoolsReport& tended, std::optiona
                     .events = recent ? recent_events(ledger, site.name(), now - recent->within, recent->most)
                                      : events_due(ledger, site.name(), Outlet::output),
                     .classes = class_progress(site)};
+  count_packs(site, status);
   if (!site.profile().limits.empty()) status.limits = current_book(site, now).uses();
   for (const Heartbeat& heartbeat : site_heartbeats(ledger, site.name())) {
     status.processes.push_back({.name = heartbeat.name,

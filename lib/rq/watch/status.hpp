@@ -58,7 +58,11 @@ struct SiteStatus {
   /// Since the queue was last listed.
   std::optional<Seconds> age;
   std::optional<SchedulerOutage> outage;
+  /// A pack is one job there, and its tasks are not counted.
   std::vector<QueueStatus> queues;
+  /// The unfinished packs that have unfinished tasks, and those tasks.
+  Count packs = 0;
+  Count packed_tasks = 0;
   std::vector<LimitUse> limits;
   std::vector<PoolStatus> pools;
   std::vector<ProcessStatus> processes;
