@@ -31,7 +31,7 @@ std::optional<GpuListing> GpuProbe::tend(Milliseconds now) {
   }
   const Strings query = gpu_query();
   output_ = os::Descriptor(memfd_create("rq-gpus", MFD_CLOEXEC));
-  if (output_) pid_ = spawn({query.front().c_str(), query, environ, ".", output_.get(), output_.get()});
+  if (output_) pid_ = spawn({query, environ, ".", output_.get(), output_.get()});
   if (!pid_) return GpuListing{};
   due_ = now + gpu_patience;
   return std::nullopt;

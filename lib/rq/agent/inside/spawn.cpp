@@ -34,8 +34,8 @@ std::optional<pid_t> spawn(const Spawn& child) {
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   pid_t pid = 0;
   if (has_entered)
-    error = posix_spawnp(&pid, child.program, &files, &attributes, os::exec_pointers(child.argv).data(),
-                         child.environment);
+    error = posix_spawnp(&pid, child.argv.front().c_str(), &files, &attributes,
+                         os::exec_pointers(child.argv).data(), child.environment);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   errno = error;

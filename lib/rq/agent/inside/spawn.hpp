@@ -12,7 +12,6 @@
 namespace rq {
 
 struct Spawn {
-  const char* program = nullptr;
   const Strings& argv;
   char* const* environment = nullptr;
   const char* directory = ".";

@@ -107,8 +107,8 @@ pid_t TaskLauncher::launch(const Order& order, std::size_t slot) {
   environment.push_back(nullptr);
 
   const auto start = [&](const Strings& argv) {
-    return spawn({argv.front().c_str(), argv, environment.data(), files.directory.c_str(), output.get(),
-                  (error ? error : output).get()});
+    return spawn(
+        {argv, environment.data(), files.directory.c_str(), output.get(), (error ? error : output).get()});
   };
   // Bash searches the task's own PATH, runs a script that has no #! line, and says why a command cannot be
   // run.

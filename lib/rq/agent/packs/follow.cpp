@@ -1,5 +1,8 @@
 #include "rq/agent/packs/follow.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -43,7 +46,7 @@ class PackFollower {
     std::ranges::copy_if(withdrawn, std::back_inserter(recalled),
                          [&](const Job& task) { return task.pack == pack_.job; });
     const bool has_ended = is_final(allocation_.state);
-    give(recalled, has_ended);
+    send_recalls(recalled, has_ended);
     // Until the scheduler has been seen to start it, a pack's account and charge are not known.
     if (allocation_.attempts == 0 && !has_ended && recalled.empty()) return {};
     for (const AgentRecord& record :
@@ -67,7 +70,7 @@ class PackFollower {
   }
 
  private:
-  void give(const std::vector<Job>& recalled, bool stops) {
+  void send_recalls(const std::vector<Job>& recalled, bool stops) {
     std::string orders = stops ? encode(Order{.kind = Order::Kind::stop}) : "";
     for (const Job& task : recalled) {
       orders += encode(Order{.kind = task.cancel_requested ? Order::Kind::cancel : Order::Kind::withdraw,
@@ -114,10 +117,16 @@ class PackFollower {
   TaskBook book_;
 };
 
+// It opens the file, since NFS may answer stat() from a cache.
+bool has_unread_records(const Pack& pack) {
+  const os::Descriptor file(open(records_in(pack.folder).c_str(), O_RDONLY | O_CLOEXEC));
+  return file && lseek(file.get(), 0, SEEK_END) > pack.read_bytes;
+}
+
 // A pack that waits in the queue, or runs without news, costs a pass no write lock.
 bool has_news(Ledger& ledger, const Pack& pack, const Job& allocation) {
   return is_final(allocation.state) || !unfinished_tasks(ledger, allocation, TaskChoice::recalled).empty() ||
-         (allocation.attempts > 0 && !os::read_from(records_in(pack.folder), pack.read_bytes).empty());
+         (allocation.attempts > 0 && has_unread_records(pack));
 }
 
 // True if an agent has yet to answer.
@@ -152,9 +161,9 @@ bool follow_each(const Site& site, const std::set<JobId>& packs, std::span<const
 
 }  // namespace
 
-std::set<JobId> follow_packs(const Site& site, const std::set<JobId>& packs, std::span<const Job> withdrawn) {
+std::set<JobId> follow_packs(const Site& site, const std::set<JobId>& packs) {
   std::set<JobId> to_cancel;
-  if (!packs.empty()) follow_each(site, packs, withdrawn, to_cancel);
+  if (!packs.empty()) follow_each(site, packs, {}, to_cancel);
   return to_cancel;
 }
 

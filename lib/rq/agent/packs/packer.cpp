@@ -85,34 +85,53 @@ class LinePacker {
     return runs > 0 ? std::optional{time / runs} : std::nullopt;
   }
 
-  // Reads as many as the next pack can take, and shapes it. False if none waits or can go, which it tells
-  // from the first alone: thousands may be waiting.
-  bool read_tasks() {
+  // Shapes the next pack for so many tasks of the size in `load_`.
+  void shape_for(Count tasks, const LimitBook& limits) {
+    load_.tasks = tasks;
+    shape_ = shape_pack(site_.profile(), limits, tasks_.front().spec.request, load_);
+  }
+
+  // Takes the line's first task for typical of the rest. False if there is none, or it is not to be packed.
+  bool read_first_task() {
     tasks_.clear();
     read_up_to(1);
     if (tasks_.empty()) return false;
-    const Request request = tasks_.front().spec.request;
-    if (!load_.options.pack) load_.usual_time = usual_time(tasks_.front().job);
-    load_.options = resolve(site_.profile(), request).agent();
-    if (load_.options.pack.value_or(0s) == 0s) return false;
-    load_.task = *tasks_.front().job.grant;
-    load_.tasks = most_tasks_in_a_pack;
+    const auto& [job, spec] = tasks_.front();
+    const bool is_first_pack = !load_.options.pack;
+    if (is_first_pack) load_.usual_time = usual_time(job);
+    load_.options = resolve(site_.profile(), spec.request).agent();
+    load_.task = *job.grant;
     load_.may_grow = in_pass();
+    return load_.options.pack.value_or(0s) != 0s;
+  }
+
+  void size_slots_for_largest_task() {
+    for (const WaitingTask& task : tasks_) {
+      const Grant& grant = *task.job.grant;
+      load_.task.mem = std::max(load_.task.mem, grant.mem);
+      load_.task.disk = std::max(load_.task.disk, grant.disk);
+      load_.task.time = std::max(load_.task.time, grant.time);
+    }
+  }
+
+  // Reads as many tasks as the next pack can take, and shapes it. False if none waits or can go.
+  bool read_tasks() {
+    if (!read_first_task()) return false;
     const LimitBook limits = empty_book(site_, site_.now());
-    const Count room = shape_pack(site_.profile(), limits, request, load_).capacity;
-    load_.tasks = std::ssize(turns_in_line(ledger_, site_.name(), line_, {}, room));
-    if (load_.tasks == 0) return false;
-    shape_ = shape_pack(site_.profile(), limits, request, load_);
+    shape_for(most_tasks_in_a_pack, limits);
+    const Count room = shape_.capacity;
+
+    // Thousands may be waiting, so they are only counted until it is known that a pack can go.
+    const Count waiting = std::ssize(turns_in_line(ledger_, site_.name(), line_, {}, room));
+    if (waiting == 0) return false;
+    shape_for(waiting, limits);
     if (is_pausing() || lacks_room()) return false;
+
     read_up_to(room);
     is_full_ = std::ssize(tasks_) == room;
-    for (const WaitingTask& task : tasks_) {
-      for (const auto part : {&Grant::mem, &Grant::disk})
-        load_.task.*part = std::max(load_.task.*part, (*task.job.grant).*part);
-      load_.task.time = std::max(load_.task.time, task.job.grant->time);
-    }
-    load_.tasks = std::ssize(tasks_);
-    shape_ = shape_pack(site_.profile(), limits, request, load_);
+    size_slots_for_largest_task();
+    // A pack for larger tasks may take fewer.
+    shape_for(std::ssize(tasks_), limits);
     tasks_.resize(std::min(load_.tasks, shape_.capacity));
     return true;
   }

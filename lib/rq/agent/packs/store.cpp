@@ -66,12 +66,11 @@ Count packs_winding_up(Ledger& ledger, const std::vector<JobId>& jobs) {
 std::optional<Milliseconds> usual_time_of_class(Ledger& ledger, const std::string& site,
                                                 const std::string& job_class) {
   return ledger.value<Milliseconds>(
-      fmt::format(
-          "SELECT CAST(avg(elapsed_s) * 1000 AS INTEGER) FROM (SELECT elapsed_s FROM job INDEXED BY "
-          "job_own_by_class"
-          " CROSS JOIN attempt a ON a.job = job.id WHERE class = ? AND site = ? AND source != 'others'"
-          " AND a.state = 'completed' AND {} ORDER BY job.submitted DESC LIMIT 200)",
-          is_no_pack),
+      fmt::format("SELECT CAST(avg(elapsed_s) * 1000 AS INTEGER) FROM (SELECT elapsed_s"
+                  " FROM job INDEXED BY job_own_by_class CROSS JOIN attempt a ON a.job = job.id"
+                  " WHERE class = ? AND site = ? AND source != 'others' AND a.state = 'completed' AND {}"
+                  " ORDER BY job.submitted DESC LIMIT 200)",
+                  is_no_pack),
       job_class, site);
 }
 

@@ -25,12 +25,14 @@ JobFiles OrderWriter::files_of(const Job& job, const JobSpec& spec) const {
   const std::optional<Count> index = spec.array_index ? spec.array_index : spec.ordinal;
   std::string output =
       spec.own_output.empty() ? with_own_fields(job, spec) : literal_pattern(spec.own_output);
+  // Tasks that shared one file would overwrite each other.
   const bool is_shared = spec.ordinal && !spec.array_index && spec.own_output.empty() && !output.empty() &&
                          !output.starts_with("/dev/") && !has_field(output, 'j') && !has_field(output, 'a') &&
                          !has_field(spec.output, 'i');
   if (is_shared) output += ".%j";
   output = fill_field(fill_field(output, 'j', id), 'a', std::to_string(index.value_or(0)));
 
+  // The scheduler would give a job of its own these files. Its default name has no meaning for a task.
   Submission alone{.name = job.name, .output = output, .directory = spec.directory};
   const std::string schedulers_usual = output.empty() ? site_.scheduler().files_of(alone).output : "";
   alone.directives = spec.directives;
