@@ -75,9 +75,15 @@ class FrontEnd {
     }
   }
 
+  // Outside a workflow, no profile is read.
+  const SiteSettings& settings() {
+    if (!settings_) settings_ = workflow_.id == 0 ? SiteSettings{} : load_profile(options_).site;
+    return *settings_;
+  }
+
   std::optional<Path> real_program() {
     if (!workflow_.scheduler.empty() && workflow_.scheduler != "slurm") return std::nullopt;
-    const std::string folder = workflow_.id == 0 ? "" : load_profile(options_).site.command_dir;
+    const std::string& folder = settings().command_dir;
     return real_command(name_, folder.empty() ? os::search_path() : folder);
   }
 
@@ -86,8 +92,7 @@ class FrontEnd {
     if (!program)
       throw Error(fmt::format(
           "only Slurm's own {} can answer that, and there is none here; see rq-intercept(7)", name_));
-    for (const auto& [name, value] : workflow_.id == 0 ? Profile{}.site.env : load_profile(options_).site.env)
-      setenv(name.c_str(), value.c_str(), 1);
+    for (const auto& [name, value] : settings().env) setenv(name.c_str(), value.c_str(), 1);
     os::become_program(concat({program->string()}, arguments));
   }
 
@@ -191,6 +196,7 @@ class FrontEnd {
   std::string name_;
   Strings arguments_;
   SiteOptions options_;
+  std::optional<SiteSettings> settings_;
   /// Only for reading, which is all that a status call needs.
   std::unique_ptr<Ledger> ledger_;
   Workflow workflow_;

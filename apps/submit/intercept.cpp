@@ -14,6 +14,7 @@
 #include "rq/site/check.hpp"
 #include "rq/watch/pass.hpp"
 #include "rq/watch/profile_watch.hpp"
+#include "rq/watch/wait.hpp"
 #include "rq/watch/watcher.hpp"
 
 namespace rq::cli {
@@ -98,10 +99,7 @@ class WorkflowOwner {
   void tell_news() {
     const Strings notes = notes_of(site_.ledger(), workflow_.id);
     for (; notes_told_ < notes.size(); ++notes_told_) site_.note(notes[notes_told_]);
-    for (const Event& event : events_after(site_.ledger(), site_.name(), last_event_)) {
-      if (event.kind == "job_blocked" || event.kind == "job_stuck") site_.note(event.message);
-      last_event_ = event.id;
-    }
+    note_blocked_jobs(site_, last_event_);
   }
 
   void finish() {

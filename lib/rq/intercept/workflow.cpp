@@ -143,6 +143,12 @@ void end_workflow(const Site& site, Workflow& workflow) {
 
 void tend_workflows(const Site& site) {
   Ledger& ledger = site.ledger();
+  // Most passes have nothing to do here, and so need no write lock.
+  if (!ledger.value<bool>("SELECT 1 FROM workflow WHERE site = ? AND NOT settled UNION ALL"
+                          " SELECT 1 FROM intercepted_job INDEXED BY intercepted_untold"
+                          " WHERE failure_file NOT NULL AND ended >= 0 LIMIT 1",
+                          site.name()))
+    return;
   ledger.transact([&] {
     publish_failures(site);
     for (const Workflow& workflow : workflows_where(ledger, "site = ? AND NOT settled", site.name())) {

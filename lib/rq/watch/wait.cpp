@@ -36,6 +36,13 @@ WaitResult failures_among(Ledger& ledger, const Selector& selector) {
 
 }  // namespace
 
+void note_blocked_jobs(const Site& site, std::int64_t& last_event) {
+  for (const Event& event : events_after(site.ledger(), site.name(), last_event)) {
+    if (event.kind == "job_blocked" || event.kind == "job_stuck") site.note(event.message);
+    last_event = event.id;
+  }
+}
+
 WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOptions& options) {
   if (ids.empty()) return {};
   const Selector selector{.ids = ids};
@@ -82,11 +89,7 @@ WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOp
     }
     if (silent) reopen();
     const PassReport report = run_pass(site, PassScope::jobs);
-    // A job that is blocked may wait until the user acts.
-    for (const Event& event : events_after(site.ledger(), site.name(), last_event)) {
-      if (event.kind == "job_blocked" || event.kind == "job_stuck") site.note(event.message);
-      last_event = event.id;
-    }
+    note_blocked_jobs(site, last_event);
     // Ride out a scheduler that restarts, and give up on one that stays away.
     if (report.listed) silent = false;
     if (!report.unreachable.empty()) {

@@ -23,6 +23,10 @@ struct WaitResult {
   std::vector<Job> first_failures;
 };
 
+/// Tells whoever waits of jobs that may not start until the user acts. It reads the events after
+/// `last_event`, and moves that past them.
+void note_blocked_jobs(const Site& site, std::int64_t& last_event);
+
 /// Makes passes until the jobs have ended. Throws UnreachableError when the scheduler stays silent for ten
 /// times `command_timeout`, and Error when the timeout runs out.
 WaitResult wait_for_jobs(Site& site, const std::vector<JobId>& ids, const WaitOptions& options = {});

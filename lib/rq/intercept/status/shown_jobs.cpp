@@ -12,10 +12,9 @@ namespace {
 
 // A status call is mostly the making of this statement, so it reads no more than a front end shows.
 constexpr std::string_view select_shown =
-    "SELECT id, shown_id, array_index, job_id, name, state, reason, exit_code, coalesce(job.partition, "
-    "queue),"
-    " i.partition, account, qos, comment, directory, (SELECT node FROM attempt WHERE job = id AND number = "
-    "attempts),"
+    "SELECT id, shown_id, array_index, job_id, name, state, reason, exit_code,"
+    " coalesce(job.partition, queue), i.partition, account, qos, comment, directory,"
+    " (SELECT node FROM attempt WHERE job = id AND number = attempts),"
     " nodes, total_cores, total_mem_bytes, time_s, submitted, started, job.ended FROM ";
 
 void name_as_slurm_does(ShownJob& job) {

@@ -77,14 +77,11 @@ std::string slurm_reason_of(const ShownJob& job) {
 }
 
 std::string slurm_duration(Seconds duration, bool padded) {
-  const Count days = duration / one_day;
-  const Count hours = duration % one_day / 1h;
-  const Count minutes = duration % 1h / 1min;
-  const Count seconds = duration % 1min / 1s;
-  if (days > 0) return fmt::format("{}-{:02}:{:02}:{:02}", days, hours, minutes, seconds);
-  if (padded) return fmt::format("{:02}:{:02}:{:02}", hours, minutes, seconds);
-  return hours > 0 ? fmt::format("{}:{:02}:{:02}", hours, minutes, seconds)
-                   : fmt::format("{}:{:02}", minutes, seconds);
+  std::string clock = format_clock_duration(duration % one_day);
+  if (duration >= one_day) return fmt::format("{}-{}", duration / one_day, clock);
+  if (padded) return clock;
+  if (duration < 1h) clock.erase(0, clock.find(':') + 1);
+  return clock.substr(clock.starts_with('0') ? 1 : 0);
 }
 
 std::string slurm_instant(std::optional<Instant> instant, const char* unknown) {
