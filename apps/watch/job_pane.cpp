@@ -1,8 +1,8 @@
-#include "job_pane.hpp"
+#include "watch/job_pane.hpp"
 
 #include <algorithm>
 
-#include "listing.hpp"
+#include "watch/listing.hpp"
 
 namespace rq::cli {
 

@@ -72,8 +72,7 @@ Section job_section(const std::vector<JobLine>& jobs, std::size_t width) {
 Strings section_lines(const Section& section, Format format) {
   Console page = Console::capturing();
   print_sections({section}, {.format = format}, page);
-  const auto lines = split_words(page.captured(), "\n");
-  return {lines.begin(), lines.end()};
+  return word_list(page.captured(), "\n");
 }
 
 }  // namespace rq::cli

@@ -24,8 +24,7 @@ template <typename Row>
 Strings table_lines(const Columns<Row>& columns, const std::vector<Row>& rows) {
   Console page = Console::capturing();
   print_table(columns, rows, {}, page);
-  const auto lines = split_words(page.captured(), "\n");
-  return {lines.begin(), lines.end()};
+  return word_list(page.captured(), "\n");
 }
 
 std::string framed_bar(double part, double whole, bool unicode) {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "job_pane.hpp"
 #include "rq/os/terminal.hpp"
 #include "rq/pools/tend.hpp"
 #include "rq/table/console.hpp"
+#include "watch/job_pane.hpp"
 
 namespace rq::cli {
 

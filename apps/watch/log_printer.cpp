@@ -1,4 +1,4 @@
-#include "log_printer.hpp"
+#include "watch/log_printer.hpp"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,10 @@
 #include "common/program.hpp"
 #include "rq/jobs/waiting/obstacles.hpp"
 #include "rq/pools/tend.hpp"
-#include "selected.hpp"
 #include "watch/follow.hpp"
 #include "watch/listing.hpp"
 #include "watch/once.hpp"
+#include "watch/selected.hpp"
 #include "watch/supervise.hpp"
 #include "watch/unattended.hpp"
 

@@ -1,14 +1,14 @@
-#include "selected.hpp"
+#include "watch/selected.hpp"
 
 #include <fmt/format.h>
 
 #include "common/waiting.hpp"
-#include "listing.hpp"
-#include "log_printer.hpp"
-#include "once.hpp"
 #include "rq/jobs/id_mixups.hpp"
 #include "rq/ledger/events.hpp"
 #include "rq/ledger/jobs.hpp"
+#include "watch/listing.hpp"
+#include "watch/log_printer.hpp"
+#include "watch/once.hpp"
 
 namespace rq::cli {
 namespace {

@@ -25,9 +25,9 @@ void keep_first(std::vector<JobLine>& lines, Count most) {
   lines.resize(std::min<std::size_t>(lines.size(), most));
 }
 
-class JobSheet {
+class DetailsPage {
  public:
-  explicit JobSheet(std::size_t width) : width_(width) {}
+  explicit DetailsPage(std::size_t width) : width_(width) {}
 
   /// Paths and commands stay whole, so that they can be copied.
   void add(std::string_view label, std::string_view text) {
@@ -50,37 +50,37 @@ class JobSheet {
   std::size_t width_;
 };
 
-void add_facts(JobSheet& sheet, const ListedJob& row) {
+void add_facts(DetailsPage& page, const ListedJob& row) {
   const Job& job = row.job;
   const JobFiles& files = row.files();
-  sheet.add_prose("why", row.why().sentence);
+  page.add_prose("why", row.why().sentence);
   if (const auto expected = row.expected_start())
-    sheet.add_prose("start", fmt::format("{}, by the scheduler's estimate, which is often far out.",
-                                         format_instant(*expected)));
-  sheet.add_prose("before", describe_waits(row.past_waits.like(job)));
-  sheet.add("ids", fmt::format("{} in the ledger{}", job.id,
-                               job.job_id.empty() ? "" : ", " + job.job_id + " at the scheduler"));
-  if (job.pack > 0) sheet.add("pack", fmt::format("job {}", *job.pack));
-  if (job.is_pack()) sheet.add("tasks", fmt::format("rq-watch pack={}", job.id));
-  sheet.add("key", job.key);
-  sheet.add("class", job.job_class);
+    page.add_prose("start", fmt::format("{}, by the scheduler's estimate, which is often far out.",
+                                        format_instant(*expected)));
+  page.add_prose("before", describe_waits(row.past_waits.like(job)));
+  page.add("ids", fmt::format("{} in the ledger{}", job.id,
+                              job.job_id.empty() ? "" : ", " + job.job_id + " at the scheduler"));
+  if (job.pack > 0) page.add("pack", fmt::format("job {}", *job.pack));
+  if (job.is_pack()) page.add("tasks", fmt::format("rq-watch pack={}", job.id));
+  page.add("key", job.key);
+  page.add("class", job.job_class);
   const std::string place = contains(job.partition, ",") ? ", in any of " + job.partition
                             : job.queue.empty()          ? ""
                                                          : ", in queue " + job.queue;
-  if (job.grant) sheet.add("size", describe(*job.grant) + place);
-  sheet.add("account", job.account + (job.qos.empty() ? "" : ", with QOS " + job.qos));
-  sheet.add("node", row.node());
-  sheet.add("folder", files.directory);
-  sheet.add("command", row.command());
-  sheet.add("output", files.output);
-  sheet.add("error", files.error);
+  if (job.grant) page.add("size", describe(*job.grant) + place);
+  page.add("account", job.account + (job.qos.empty() ? "" : ", with QOS " + job.qos));
+  page.add("node", row.node());
+  page.add("folder", files.directory);
+  page.add("command", row.command());
+  page.add("output", files.output);
+  page.add("error", files.error);
   Strings earlier;
   for (const Attempt& attempt : row.attempts) {
     for (const std::string& path : log_paths({"", attempt.output, attempt.error})) {
       if (path != files.output && path != files.error && !has(earlier, path)) earlier.push_back(path);
     }
   }
-  for (const std::string& path : earlier) sheet.add("earlier", path);
+  for (const std::string& path : earlier) page.add("earlier", path);
 }
 
 }  // namespace
@@ -122,16 +122,15 @@ std::vector<JobLine> notable_jobs(const Site& site, Count most) {
       for (const Turn& turn : turns_in_line(ledger, site.name(), line, {}, most_alike))
         chosen.ids.push_back(turn.job);
     }
-    take(ledger.query(fmt::format("SELECT job.id FROM attempt a INDEXED BY attempt_by_end CROSS JOIN job ON "
-                                  "job.id = a.job WHERE a.ended >= ?2 AND site = ?1 AND {}"
-                                  " AND job.ended NOT NULL AND job.state != 'completed' AND NOT "
-                                  "cancel_requested ORDER BY a.ended DESC LIMIT ?3",
+    take(ledger.query(fmt::format("SELECT job.id FROM attempt a INDEXED BY attempt_by_end"
+                                  " CROSS JOIN job ON job.id = a.job WHERE a.ended >= ?2 AND site = ?1"
+                                  " AND {} AND job.ended NOT NULL AND job.state != 'completed'"
+                                  " AND NOT cancel_requested ORDER BY a.ended DESC LIMIT ?3",
                                   is_own),
                       site.name(), since, most));
-    take(ledger.query(fmt::format("SELECT id FROM job INDEXED BY job_ended_unrun WHERE site = ?1 AND "
-                                  "attempts = 0 AND ended NOT NULL"
-                                  " AND ended >= ?2 AND {} AND state IN ('failed', 'rejected', 'lost') ORDER "
-                                  "BY ended DESC LIMIT ?3",
+    take(ledger.query(fmt::format("SELECT id FROM job INDEXED BY job_ended_unrun WHERE site = ?1"
+                                  " AND attempts = 0 AND ended NOT NULL AND ended >= ?2 AND {}"
+                                  " AND state IN ('failed', 'rejected', 'lost') ORDER BY ended DESC LIMIT ?3",
                                   is_own),
                       site.name(), since, most));
   });
@@ -170,24 +169,23 @@ Columns<JobLine> job_line_columns(const std::vector<JobLine>& lines, std::size_t
 }
 
 Strings job_details(Ledger& ledger, JobId id, Instant now, std::size_t width, bool unicode, Count log_lines) {
-  JobSheet sheet(width);
+  DetailsPage page(width);
   list_jobs(ledger, {.selector = {.ids = {id}}, .now = now}, [&](const ListedJob& row) {
-    sheet.lines.push_back(
-        printable(fmt::format("Job {} ({}): {}", id, row.job.name, name_of(row.job.state))));
-    add_facts(sheet, row);
+    page.lines.push_back(printable(fmt::format("Job {} ({}): {}", id, row.job.name, name_of(row.job.state))));
+    add_facts(page, row);
     for (const auto& [label, text] : describe_samples(row.job, latest_samples(ledger, row.job), now, unicode))
-      sheet.add(label, text);
+      page.add(label, text);
     std::string_view label = "history";
-    for (const std::string& line : history_of(row, now)) sheet.add(std::exchange(label, ""), line);
+    for (const std::string& line : history_of(row, now)) page.add(std::exchange(label, ""), line);
     if (row.attempts.empty()) return;
     const Strings paths = log_paths({"", row.attempts.back().output, row.attempts.back().error});
     for (const std::string& path : paths) {
-      sheet.lines.push_back(printable(fmt::format("The end of {}:", Path(path).filename().string())));
+      page.lines.push_back(printable(fmt::format("The end of {}:", Path(path).filename().string())));
       for (const std::string& line : last_log_lines(path, std::max<Count>(log_lines / std::ssize(paths), 1)))
-        sheet.lines.push_back("  " + line);
+        page.lines.push_back("  " + line);
     }
   });
-  return std::move(sheet.lines);
+  return std::move(page.lines);
 }
 
 }  // namespace rq
