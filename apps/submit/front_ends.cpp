@@ -126,7 +126,8 @@ class FrontEnd {
       if (!cancellation.jobs.empty()) cancel_jobs(open(), cancellation.jobs);
     } catch (const UnreachableError& error) {
       Console(name_).note(
-          fmt::format("{}; the cancellation is noted, and the next pass carries it out", error.what()));
+          fmt::format("{}; rq has recorded the cancellation, and carries it out when the scheduler answers",
+                      error.what()));
     }
     return hand_over_rest(cancellation.rest);
   }
@@ -151,7 +152,7 @@ class FrontEnd {
         return submit_for_workflow(site, workflow_, submission);
       } catch (const Error& error) {
         if (error.status() != Exit::full) throw;
-        if (workflow_.ended) throw Error("its workflow has ended while it waited for room");
+        if (workflow_.ended) throw Error("the workflow ended while this job waited for room under a limit");
       }
     }
   }

@@ -27,7 +27,8 @@ class WorkflowOwner {
         options_(program.site_options(Writes::ledger)),
         site_(program.open_site(Writes::ledger, Reach::ledger)) {
     if (site_.profile_file().empty())
-      throw InputError("each sbatch reads the profile anew, so --intercept needs one that is a file");
+      throw InputError(
+          "--intercept needs a profile that is a file, since every sbatch reads the profile anew");
     edits_.emplace(site_, options_);
     reopen_site();
     require_scheduler(site_);

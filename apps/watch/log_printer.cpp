@@ -93,7 +93,8 @@ bool LogPrinter::finish(Ledger& ledger) {
     is_whole = false;
   });
   if (unstarted > 0 && ids_.size() > 1)
-    console_.note(fmt::format("not started: {} of these {} jobs", unstarted, ids_.size()));
+    console_.note(fmt::format("{} of these {} jobs {} not started", unstarted, ids_.size(),
+                              unstarted == 1 ? "has" : "have"));
   return is_whole;
 }
 

@@ -30,26 +30,29 @@ struct WatchFlags {
     };
     flags.group("One pass");
     flags.add_switch("-q,--quiet", "Print nothing unless something needs attention", pass.quiet);
-    flags.add_switch("--status", "Only read the ledger", pass.status_only);
+    flags.add_switch("--status", "Show what the ledger has, without asking the scheduler", pass.status_only);
     flags.add_switch("--dry-run", "Show what a pass would do, and do nothing", pass.dry_run);
-    flags.add_switch("--resume", "First end the pause of the named pools, or all pauses and back-offs",
+    flags.add_switch("--resume",
+                     "Try again now what rq has paused after failures: the named pools, or everything",
                      resumes);
     flags.group("Output of jobs");
     flags.add_switch("--log",
                      "Print the end of the selected jobs' output; with --follow, go on until they end",
                      shows_log);
-    flags.add("--lines", "N", "How many lines of it (10)",
+    flags.add("--lines", "N", "How many lines of output to show; 10 by default",
               [this](const std::string& text) { lines = parse_count(text); });
     flags.group("Following");
     flags.add_switch("-f,--follow", "Keep making passes: a live view, or a log if redirected", follows);
-    flags.add("--interval", "DURATION", "Between passes (poll_interval)", duration_into(following.interval));
-    flags.add("--progress", "DURATION", "Between the log's lines of core-hours (10m)",
+    flags.add("--interval", "DURATION", "The time between passes; site.poll_interval by default",
+              duration_into(following.interval));
+    flags.add("--progress", "DURATION", "How often the log gives the core-hours so far; 10m by default",
               duration_into(following.progress_interval));
-    flags.add("--passes", "N", "Stop after this many",
+    flags.add("--passes", "N", "Stop after this many passes",
               [this](const std::string& text) { following.passes = parse_count(text, 1); });
     flags.group("Unattended");
     flags.add_switch("--detach", "Make passes in the background until nothing is left to do", detaches);
-    flags.add_switch("--as-job", "The same from a small job that queues its successor", as_job);
+    flags.add_switch("--as-job", "Make them from a small job, which submits the next one before it ends",
+                     as_job);
     flags.group("Waiting and supervising");
     flags.add_switch("--wait", "Return when the selected jobs have ended", waits);
     flags.add("--timeout", "DURATION", "Give up waiting after this long", duration_into(timeout));
@@ -105,7 +108,8 @@ void resume(Program& program, const Strings& pools) {
 }
 
 Exit run(Program& program) {
-  Flags flags("rq-watch", "Bring the ledger up to date, act on it, and show where things stand.",
+  Flags flags("rq-watch",
+              "Make a pass: ask the scheduler about your jobs, send those that can go, and show the status.",
               "rq-watch [--quiet] [--status | --dry-run | --resume [POOL..]]\n"
               "rq-watch SELECTOR\n"
               "rq-watch --log SELECTOR [--follow] [--lines N]\n"

@@ -156,7 +156,8 @@ Site site_after_pass(Program& program, const Selector& selector, bool status_onl
   site = open_for_passes(program, Writes::ledger);
   const PassReport report =
       with_alerts_on_failure(program, site, [&] { return run_pass(site, PassScope::jobs); });
-  if (!report.unreachable.empty()) program.console().note(report.unreachable + "; going by the ledger alone");
+  if (!report.unreachable.empty())
+    program.console().note(report.unreachable + "; showing what the ledger last recorded");
   note_each(program, report.warnings);
   note_each(program, sound_alerts(site, report));
   return site;

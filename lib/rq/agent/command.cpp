@@ -54,7 +54,7 @@ int run_agent(const Strings& arguments) {
                      .linger = Seconds{*number(3)},
                      .time_left = time_left.value_or(max_duration)});
   if (mode != "job" || arguments.size() == own_words)
-    throw InputError("jobs run this program by themselves; see rq-agent(7)");
+    throw InputError("rq starts this program inside jobs, and it is not run by hand; see rq-agent(7)");
   AttendedJob job{.argv = {arguments.begin() + own_words, arguments.end()},
                   .id = to_integer(os::variable("RQ_ID")).value_or(0),
                   .gpus = number_in_variable("RQ_GPUS").value_or(0),

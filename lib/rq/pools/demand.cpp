@@ -52,7 +52,7 @@ std::vector<DemandRow> read_demand(std::string text, const std::string& user) {
     tells_gpus = tells_gpus || std::ranges::any_of(records.present(), may_give_gpus);
     try {
       if (rows.size() == most_demand_rows)
-        throw InputError("too many rows; give like ones one row and a count");
+        throw InputError("too many rows; print one row for each size, with a count column");
       rows.push_back(demand_row(records, user));
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", records.where(), error.what()));

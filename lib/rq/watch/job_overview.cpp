@@ -55,7 +55,7 @@ void add_facts(DetailsPage& page, const ListedJob& row) {
   const JobFiles& files = row.files();
   page.add_prose("why", row.why().sentence);
   if (const auto expected = row.expected_start())
-    page.add_prose("start", fmt::format("{}, by the scheduler's estimate, which is often far out.",
+    page.add_prose("start", fmt::format("{}, by the scheduler's estimate, which is often far off.",
                                         format_instant(*expected)));
   page.add_prose("before", describe_waits(row.past_waits.like(job)));
   page.add("ids", fmt::format("{} in the ledger{}", job.id,

@@ -41,7 +41,8 @@ Strings status_remarks(const SiteStatus& status) {
   }
   for (const std::string& name : status.other_busy_sites) {
     remarks.push_back(fmt::format(
-        "the site {} has unfinished jobs too; watch them with a profile of that site.name", in_quotes(name)));
+        "the site {} has unfinished jobs too; to watch them, use a profile whose site.name is that",
+        in_quotes(name)));
   }
   return remarks;
 }

@@ -98,7 +98,9 @@ std::string WatcherPost::take() {
 
   const SubmitAnswer answer = queue_watcher(site_);
   if (answer.temporary) {
-    site_.note("the scheduler cannot take the watcher's job yet, so a process stands in: " + answer.message);
+    site_.note(
+        "the scheduler cannot take the watcher's job yet, so a background process watches until it can: " +
+        answer.message);
     return "";
   }
   if (answer.status != SendStatus::accepted) throw refusal_of_watcher(answer);

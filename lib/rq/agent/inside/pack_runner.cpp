@@ -256,7 +256,7 @@ int run_pack(const PackTerms& terms) {
   std::signal(SIGCHLD, SIG_DFL);
   if (!os::file_exists(orders_in(terms.folder)))
     throw Error("this node does not see " + orders_in(terms.folder).string() +
-                "; the spool has to be on a shared file system");
+                "; rq's spool, the folder beside the ledger, has to be on a shared file system");
   return PackRunner(terms).run();
 }
 

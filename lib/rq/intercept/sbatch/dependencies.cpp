@@ -21,9 +21,8 @@ std::string lasting_slurm_id(const Site& site, const std::vector<ShownJob>& pare
   };
   if (site.backend().name != "slurm" || !std::ranges::all_of(parents, is_sent_with_first)) {
     throw UnsupportedError(
-        fmt::format("--dependency with {} needs a job that Slurm has and that rq will not retry, and {} is "
-                    "none; afterok and "
-                    "afterany work for any job",
+        fmt::format("--dependency with {} needs a job that Slurm has and that rq will not retry, which {} is "
+                    "not; afterok and afterany work for any job",
                     kind, parents.front().id));
   }
   return parents.size() == 1 ? first.job_id : std::string(split_once(first.job_id, '_').first);
