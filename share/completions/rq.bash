@@ -8,7 +8,8 @@ _rq() {
   [[ $partial != = ]] || partial=''
   if candidates=$("${command%/*}/../libexec/rq/candidates" "$command" "${words[@]}" "$partial" 2>/dev/null); then
     # Bash inserts a candidate as it is, so a queue's name must not bring shell syntax with it.
-    [[ -z $candidates ]] || mapfile -t COMPREPLY < <(cut -f 1 <<<"$candidates" | sed 's/[^[:alnum:]_.,+@-]/\\&/g')
+    [[ -z $candidates ]] || mapfile -t COMPREPLY < <(cut -f 1 <<<"$candidates" | sed 's/[^[:alnum:]_.,+@=-]/\\&/g')
+    [[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace 2>/dev/null # a selector's value follows its key
   else
     compopt -o default 2>/dev/null
   fi
