@@ -30,6 +30,12 @@ struct NodeShape {
   void set_bounds_of(Queue& queue) const;
 };
 
+/// Lowers a bound on one node to the limit on a job's total, if there is one.
+template <typename T>
+void lower_to_total(std::optional<T>& most, const std::optional<T>& total) {
+  if (total && (!most || total < most)) most = total;
+}
+
 /// How many nodes have each shape.
 using ShapeCounts = std::map<NodeShape, Count>;
 

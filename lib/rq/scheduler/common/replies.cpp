@@ -16,6 +16,10 @@ std::string words_of(const os::CommandResult& result, std::string_view except) {
   return join(lines, "\n");
 }
 
+std::string errors_of(const os::CommandResult& result) {
+  return trim(result.err).empty() ? result.describe() : std::string(trim(result.err));
+}
+
 std::optional<Instant> utc_date(std::string_view month, std::string_view day, std::string_view clock,
                                 std::int64_t year) {
   const std::size_t at = std::string_view("JanFebMarAprMayJunJulAugSepOctNovDec").find(month);

@@ -25,6 +25,9 @@ inline std::string_view value_of(const NamedValues& values, std::string_view nam
 /// What a command printed on both streams, without the line `except`.
 std::string words_of(const os::CommandResult& result, std::string_view except = "");
 
+/// What a command said on standard error or, if it said nothing there, how it ended.
+std::string errors_of(const os::CommandResult& result);
+
 /// The instant of a month's English abbreviation, a day, "hh:mm[:ss]" and a year, in UTC.
 std::optional<Instant> utc_date(std::string_view month, std::string_view day, std::string_view clock,
                                 std::int64_t year);

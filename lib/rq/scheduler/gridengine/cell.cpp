@@ -221,10 +221,10 @@ Topology topology_of(const std::vector<Host>& hosts) {
     }
     shapes[host.name].cores = slots_of(host, host.capacity.contains("slots") ? all_slots : most_slots);
   }
-  std::vector<QueueOnHosts> queues;
+  std::vector<HostGroup> queues;
   queues.reserve(hosts_by_queue.size());
   for (auto& [name, names] : hosts_by_queue)
-    queues.push_back({.queue = {.partition = name}, .hosts = std::move(names)});
+    queues.push_back({.partitions = {name}, .hosts = std::move(names)});
   return {node_groups_of(queues, shapes)};
 }
 

@@ -11,8 +11,8 @@
 #include "rq/input/text_reader.hpp"
 #include "rq/os/environment.hpp"
 #include "rq/os/identity.hpp"
-#include "rq/scheduler/common/job_script.hpp"
 #include "rq/scheduler/common/replies.hpp"
+#include "rq/scheduler/common/submit_options.hpp"
 
 namespace rq::gridengine {
 namespace {

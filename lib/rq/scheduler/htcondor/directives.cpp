@@ -10,7 +10,7 @@
 #include "rq/base/error.hpp"
 #include "rq/base/match.hpp"
 #include "rq/base/shell.hpp"
-#include "rq/scheduler/common/job_script.hpp"
+#include "rq/scheduler/common/submit_options.hpp"
 
 namespace rq::htcondor {
 namespace {

@@ -104,7 +104,7 @@ class LsfCluster final : public Scheduler {
     const Options options = read_options(leading_directives(script, "#BSUB", warnings));
     Directives directives = directives_of(options, dialect_);
     // LSF's default. In a profile, -gpu without a number only says how any GPUs are to be used.
-    if (last_use(options, "-gpu") != nullptr && !directives.size.gpus && !directives.size.gpus_per_task)
+    if (has_option(options, "-gpu") && !directives.size.gpus && !directives.size.gpus_per_task)
       directives.size.gpus = 1;
     directives.warnings.insert(directives.warnings.end(), warnings.begin(), warnings.end());
     return directives;
@@ -235,8 +235,7 @@ class LsfCluster final : public Scheduler {
   std::string complaint_of(Strings argv) const {
     const os::CommandResult result = commands_.change(std::move(argv));
     if (master_is_away(result)) SchedulerCommands::fail(result);
-    if (result.ok()) return "";
-    return trim(result.err).empty() ? result.describe() : std::string(trim(result.err));
+    return result.ok() ? "" : errors_of(result);
   }
 
   std::vector<Observation> fetch_history(const HistoryQuery& query) const {

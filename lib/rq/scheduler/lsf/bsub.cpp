@@ -7,6 +7,7 @@
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/lsf/resizing.hpp"
 #include "rq/scheduler/script/await_files.hpp"
+#include "rq/scheduler/script/launcher.hpp"
 
 namespace rq::lsf {
 namespace {
@@ -32,41 +33,33 @@ Invocation bsub_invocation(const std::string& program, const Submission& submiss
     throw UnsupportedError("LSF has no QOS; for a service class, ask with --directive '-sla NAME'");
   }
   Options options = resized(read_options(split_directives(submission.directives)), submission.sent, dialect);
-  const auto uses = [&](std::string_view flag) { return last_use(options, flag) != nullptr; };
-  const auto set = [&](const std::string& flag, const std::string& value) {
-    if (value.empty()) return;
-    remove_flag(options, flag);
-    options.push_back({flag, value});
-  };
-  set("-J", job_name(submission));
-  const std::string description = uses("-Jd") ? " " + last_use(options, "-Jd")->value : "";
-  set("-Jd", fmt::format("{}{}{}", token_label, submission.token, description));
-  set("-q", replace_all(submission.partition, ",", " "));
-  set("-P", submission.account);
+  set_option(options, "-J", job_name(submission));
+  const std::string description = has_option(options, "-Jd") ? " " + last_use(options, "-Jd")->value : "";
+  set_option(options, "-Jd", fmt::format("{}{}{}", token_label, submission.token, description));
+  set_option(options, "-q", replace_all(submission.partition, ",", " "));
+  set_option(options, "-P", submission.account);
   if (!submission.output.empty()) {
     // LSF would add its report to the file, and has no way to write a percent sign in its name.
     remove_flag(options, "-oo");
-    set("-o", "/dev/null");
-  } else if (!uses("-o") && !uses("-oo")) {
+    set_option(options, "-o", "/dev/null");
+  } else if (!has_option(options, "-o") && !has_option(options, "-oo")) {
     // Otherwise every job's output is mailed.
-    set("-o", usual_output(submission));
+    set_option(options, "-o", usual_output(submission));
   }
 
-  Invocation invocation{
-      .argv = {program}, .environment = submission.environment, .directory = submission.directory};
-  for (const SubmitOption& option : options) {
-    invocation.argv.push_back(option.flag);
-    if (!option.value.empty()) invocation.argv.push_back(option.value);
-  }
+  Invocation invocation{.argv = concat({program}, option_words(options)),
+                        .environment = submission.environment,
+                        .directory = submission.directory};
+
   // In a file, the body is out of reach of bsub's search for directives, and of bjobs, which shows the
   // script.
   const Path body = submission.folder / "wrapper.sh";
-  const bool keep_errors = uses("-e") || uses("-eo");
+  const bool keep_errors = has_option(options, "-e") || has_option(options, "-eo");
   // A -cwd that is still among the options has a pattern, which LSF fills in and enters.
   const Submission start{.name = submission.name,
                          .array = submission.array,
                          .output = submission.output,
-                         .directory = uses("-cwd") ? "." : submission.directory,
+                         .directory = has_option(options, "-cwd") ? "." : submission.directory,
                          .appends = submission.appends};
   invocation.files[body] = submission.body;
   invocation.input = fmt::format("#!/bin/bash\n{}{}exec /bin/bash {}\n",
@@ -83,7 +76,7 @@ Invocation bsub_invocation(const std::string& program, const Submission& submiss
 JobFiles job_files(const Submission& submission) {
   const Options options = read_options(split_directives(submission.directives));
   // Only LSF knows what a -cwd with a pattern comes to.
-  if (last_use(options, "-cwd") != nullptr) return {};
+  if (has_option(options, "-cwd")) return {};
   const auto file = [&](const std::string& flag, std::string_view path, std::string_view in_folder) {
     for (const SubmitOption& option : options)
       path = option.flag == flag || option.flag == flag + "o" ? option.value : path;

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "rq/scheduler/common/hosts.hpp"
 #include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/lsf/jobs.hpp"
+#include "rq/scheduler/lsf/queue_shapes.hpp"
 
 namespace rq::lsf {
 namespace {
@@ -170,8 +170,9 @@ Discovery discovery_of(const ClusterText& cluster) {
 
 Topology topology_of(const ClusterText& cluster) {
   const HostShapes hosts = hosts_of(cluster);
-  std::vector<QueueOnHosts> queues;
-  for (LsfQueue& queue : queues_of(cluster, hosts)) queues.push_back(std::move(queue.limits));
+  std::vector<HostGroup> queues;
+  for (LsfQueue& queue : queues_of(cluster, hosts))
+    queues.push_back({{queue.limits.queue.partition}, std::move(queue.limits.hosts)});
   return {node_groups_of(queues, hosts), hides_other_jobs(cluster.parameters)};
 }
 

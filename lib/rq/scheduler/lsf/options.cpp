@@ -76,16 +76,6 @@ Options read_options(const std::vector<DirectiveLine>& lines) {
   return options;
 }
 
-const SubmitOption* last_use(const Options& options, std::string_view flag) {
-  const auto found = std::find_if(options.rbegin(), options.rend(),
-                                  [&](const SubmitOption& option) { return option.flag == flag; });
-  return found == options.rend() ? nullptr : &*found;
-}
-
-void remove_flag(Options& options, std::string_view flag) {
-  std::erase_if(options, [&](const SubmitOption& option) { return option.flag == flag; });
-}
-
 Requirement requirement_of(const Options& options) {
   Requirement requirement;
   for (const SubmitOption& option : options) {

@@ -35,7 +35,7 @@ class Resizer {
   }
 
  private:
-  bool uses(std::string_view flag) const { return last_use(options_, flag) != nullptr; }
+  bool uses(std::string_view flag) const { return has_option(options_, flag); }
 
   void set(const std::string& flag, const std::string& value) {
     remove_flag(options_, flag);
@@ -177,7 +177,7 @@ Strings bmod_arguments(const Change& change, const Dialect& dialect) {
   Strings words;
   // `if_absent` takes back what the job had.
   const auto send = [&](std::string_view flag, const Strings& if_absent = {}) {
-    if (last_use(options, flag) == nullptr) words = concat(std::move(words), if_absent);
+    if (!has_option(options, flag)) words = concat(std::move(words), if_absent);
     for (const SubmitOption& option : options) {
       if (option.flag == flag) words.insert(words.end(), {option.flag, option.value});
     }
@@ -186,7 +186,7 @@ Strings bmod_arguments(const Change& change, const Dialect& dialect) {
   const bool new_slots = from.cores != to.cores || from.nodes != to.nodes || from.layout != to.layout;
   const bool new_gpus = from.gpus != to.gpus || from.gpu_type != to.gpu_type;
   const bool gpus_in_rusage = !dialect.gpu_resource.empty();
-  if (new_slots) send(last_use(options, "-nnodes") != nullptr ? "-nnodes" : "-n", {"-n", "1"});
+  if (new_slots) send(has_option(options, "-nnodes") ? "-nnodes" : "-n", {"-n", "1"});
   // -R replaces the whole requirement, so its other parts are sent again.
   if (new_slots || new_gpus || from.mem != to.mem || from.disk != to.disk)
     send("-R", new_gpus && gpus_in_rusage ? Strings{"-Rn"} : Strings{});

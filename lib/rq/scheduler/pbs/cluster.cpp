@@ -182,10 +182,10 @@ Discovery discovery_of(const Cluster& cluster, std::string_view user, const Stri
 }
 
 Topology topology_of(const Cluster& cluster) {
-  std::vector<QueueOnHosts> queues;
+  std::vector<HostGroup> queues;
   queues.reserve(cluster.queues.size());
   for (const Record& record : cluster.queues)
-    queues.push_back({.queue = {.partition = record.name}, .hosts = hosts_serving(cluster, record)});
+    queues.push_back({.partitions = {record.name}, .hosts = hosts_serving(cluster, record)});
   return {node_groups_of(queues, hosts_of(cluster)), !cluster.server.is_true("query_other_jobs")};
 }
 

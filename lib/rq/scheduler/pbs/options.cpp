@@ -151,13 +151,8 @@ void drop_repeated_resources(OptionList& options, Strings& warnings) {
 }
 
 std::string_view last_value(const OptionList& options, std::string_view flag) {
-  std::string_view value;
-  for (const SubmitOption& option : options) value = option.flag == flag ? option.value : value;
-  return value;
-}
-
-bool has_option(const OptionList& options, std::string_view flag) {
-  return std::ranges::find(options, flag, &SubmitOption::flag) != options.end();
+  const SubmitOption* const last = last_use(options, flag);
+  return last == nullptr ? std::string_view{} : last->value;
 }
 
 ResourceRequest resources_in(const OptionList& options) {

@@ -5,14 +5,14 @@
 #include <string_view>
 #include <vector>
 
-#include "rq/scheduler/common/job_script.hpp"
+#include "rq/scheduler/common/submit_options.hpp"
 #include "rq/scheduler/pbs/record.hpp"
 #include "rq/scheduler/pbs/resources.hpp"
 
 namespace rq::pbs {
 
 /// In their order and with repeats. Each element of a `-l` or `-v` list is an option of its own.
-using OptionList = std::vector<SubmitOption>;
+using OptionList = SubmitOptions;
 
 /// Throws InputError.
 OptionList read_options(const std::vector<DirectiveLine>& lines, Product product);
@@ -22,7 +22,6 @@ void drop_repeated_resources(OptionList& options, Strings& warnings);
 
 /// The value of the last option with this flag; empty if there is none.
 std::string_view last_value(const OptionList& options, std::string_view flag);
-bool has_option(const OptionList& options, std::string_view flag);
 
 /// What the `-l` options come to.
 struct ResourceRequest {

@@ -136,33 +136,24 @@ std::string joined_variables(const OptionList& options, const std::string& token
 Invocation qsub_invocation(Strings command, const Submission& submission, const OptionList& options,
                            Product product) {
   OptionList chosen = options;
-  std::erase_if(chosen, [](const SubmitOption& option) { return option.flag == "-l"; });
-  const auto set = [&](const std::string& flag, const std::string& value) {
-    if (value.empty()) return;
-    std::erase_if(chosen, [&](const SubmitOption& option) { return option.flag == flag; });
-    chosen.push_back({flag, value});
-  };
+  remove_flag(chosen, "-l");
   if (submission.sent.decided.exclusive && product == Product::torque && !has_option(options, "-n"))
     chosen.push_back({"-n"});
-  set("-N", sent_name(submission, product));
-  set("-q", submission.partition);
-  set("-A", submission.account);
-  set("-S", "/bin/bash");
-  if (!has_option(options, "-m") && !has_option(options, "-M")) set("-m", "n");
-  if (submission.array && product == Product::pbs) set("-r", "y");
+  set_option(chosen, "-N", sent_name(submission, product));
+  set_option(chosen, "-q", submission.partition);
+  set_option(chosen, "-A", submission.account);
+  set_option(chosen, "-S", "/bin/bash");
+  if (!has_option(options, "-m") && !has_option(options, "-M")) set_option(chosen, "-m", "n");
+  if (submission.array && product == Product::pbs) set_option(chosen, "-r", "y");
   // qsub has no patterns for file names, so the job opens its own output.
   const bool keep_errors = has_own_errors(options);
   if (!submission.output.empty()) {
-    set("-o", "/dev/null");
-    if (!keep_errors) set("-e", "/dev/null");
+    set_option(chosen, "-o", "/dev/null");
+    if (!keep_errors) set_option(chosen, "-e", "/dev/null");
   }
-  set("-v", joined_variables(options, submission.token));
-  for (const SubmitOption& option : chosen) {
-    command.push_back(option.flag);
-    if (!option.value.empty()) command.push_back(option.value);
-  }
+  set_option(chosen, "-v", joined_variables(options, submission.token));
 
-  Invocation invocation{.argv = std::move(command),
+  Invocation invocation{.argv = concat(std::move(command), option_words(chosen)),
                         .input = launch_script(submission, product, keep_errors),
                         .environment = submission.environment,
                         .directory = submission.directory};

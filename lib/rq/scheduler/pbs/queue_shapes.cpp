@@ -7,11 +7,8 @@ namespace {
 
 /// What one job can have of a host.
 NodeShape within_totals(NodeShape shape, const Queue& limits) {
-  const auto lower = [](auto& most, const auto& total) {
-    if (total && (!most || total < most)) most = total;
-  };
-  lower(shape.cores, limits.max_total_cores);
-  lower(shape.mem, limits.max_total_mem);
+  lower_to_total(shape.cores, limits.max_total_cores);
+  lower_to_total(shape.mem, limits.max_total_mem);
   shape.gpus = std::min(shape.gpus, limits.max_total_gpus.value_or(shape.gpus));
   if (shape.mem > MiB) shape.mem = MiB * (shape.mem->count() / MiB.count());
   return shape;

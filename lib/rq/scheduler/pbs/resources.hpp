@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "rq/base/bytes.hpp"
-#include "rq/scheduler/common/job_script.hpp"
+#include "rq/scheduler/common/submit_options.hpp"
 
 namespace rq::pbs {
 

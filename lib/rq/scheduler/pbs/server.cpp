@@ -227,8 +227,7 @@ std::string Server::run_on(const Strings& command, const Strings& ids) const {
   for (Strings& argv : commands_for_ids(command, ids)) {
     const os::CommandResult result = commands_.change(std::move(argv));
     if (server_is_away(result)) SchedulerCommands::fail(result);
-    if (!result.ok())
-      complaints.push_back(trim(result.err).empty() ? result.describe() : std::string(trim(result.err)));
+    if (!result.ok()) complaints.push_back(errors_of(result));
   }
   return join(complaints, "\n");
 }

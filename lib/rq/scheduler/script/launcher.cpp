@@ -19,6 +19,15 @@ bool is_kept_by_bash(std::string_view name) {
   return has(names, name) || name.starts_with("BASH_") || name.starts_with("EPOCH");
 }
 
+/// One bash word for an output pattern, which names the file only once the job has its number.
+std::string output_word(const Submission& submission, const JobExpressions& job) {
+  const std::string number = '"' + job.number + '"';
+  const std::string index = submission.array ? '"' + job.index + '"' : "0";
+  const OutputFields fields{submission.array ? number + "_" + index : number, number, index,
+                            shell_quote(replace_all(submission.name, "/", "_"))};
+  return expand_output(submission.output, fields, shell_quote);
+}
+
 }  // namespace
 
 std::string expand_output(std::string_view pattern, const OutputFields& fields,
@@ -50,6 +59,16 @@ std::string expand_output(std::string_view pattern, const OutputFields& fields,
 
 bool is_plain_path(std::string_view path) {
   return !path.starts_with('-') && all_alphanumeric(path, "/._-+%");
+}
+
+std::string enter_and_redirect(const Submission& submission, const JobExpressions& job, bool keep_errors) {
+  std::string text = fmt::format("cd -- {} || exit 1\n", shell_quote(submission.directory.string()));
+  if (submission.output.empty()) return text;
+  const std::string file = output_word(submission, job);
+  // Tasks that share one file must not cut off each other's output.
+  const bool shared = submission.array && !contains_any(submission.output, {"%a", "%j"});
+  if (!shared && !submission.appends) text += fmt::format(": >{} || exit 1\n", file);
+  return text + fmt::format("exec >>{}{} || exit 1\n", file, keep_errors ? "" : " 2>&1");
 }
 
 std::string launcher_script(const Submission& submission, const LauncherPlan& plan) {

@@ -25,6 +25,16 @@ std::string expand_output(std::string_view pattern, const OutputFields& fields,
 /// Whether a path is free of all that a scheduler might expand, split at or trim.
 bool is_plain_path(std::string_view path);
 
+/// Bash that gives a job's number and its array index inside the job.
+struct JobExpressions {
+  std::string number;
+  std::string index;
+};
+
+/// Bash that enters the submission's directory and, if it names an output, sends standard output there, with
+/// standard error unless `keep_errors`. It ends the job if either fails.
+std::string enter_and_redirect(const Submission& submission, const JobExpressions& job, bool keep_errors);
+
 struct LauncherPlan {
   /// Bash that runs first, with the scheduler's variables and the job's arguments.
   std::string preamble;

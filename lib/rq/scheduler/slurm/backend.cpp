@@ -8,6 +8,7 @@
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/commands.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
+#include "rq/scheduler/common/replies.hpp"
 #include "rq/scheduler/registry.hpp"
 #include "rq/scheduler/slurm/directives.hpp"
 #include "rq/scheduler/slurm/discovery/inventory.hpp"
@@ -202,8 +203,7 @@ class Slurm : public Scheduler {
     for (const std::string& ids : id_lists(id_expressions(tracker_.confirmed(jobs, is_waiting)))) {
       const os::CommandResult result = commands_.change(command_for(ids));
       if (!result.started()) SchedulerCommands::fail(result);
-      const std::string said(trim(result.err));
-      if (!said.empty() || !result.ok()) complaints.push_back(said.empty() ? result.describe() : said);
+      if (!result.ok() || !trim(result.err).empty()) complaints.push_back(errors_of(result));
     }
     return join(complaints, "\n");
   }

@@ -45,12 +45,16 @@ std::string from_slurm_pattern(std::string_view rest, const Submission& submissi
 
 }  // namespace
 
+std::string output_or_default(const Submission& submission) {
+  if (!submission.output.empty()) return submission.output;
+  return submission.array ? "slurm-%A_%a.out" : "slurm-%j.out";
+}
+
 JobFiles job_files(const Submission& submission) {
   const JobArguments arguments = job_arguments(submission.directives, {}, MemoryStyle::per_node);
   const auto folder = arguments.value_of("chdir");
-  const char* const usual = submission.array ? "slurm-%A_%a.out" : "slurm-%j.out";
   return {.directory = folder ? submission.directory / *folder : submission.directory,
-          .output = from_slurm_pattern(submission.output.empty() ? usual : submission.output, submission),
+          .output = from_slurm_pattern(output_or_default(submission), submission),
           .error = from_slurm_pattern(arguments.value_of("error").value_or(""), submission)};
 }
 

@@ -9,6 +9,7 @@
 #include "rq/base/shell.hpp"
 #include "rq/scheduler/common/id_lists.hpp"
 #include "rq/scheduler/script/await_files.hpp"
+#include "rq/scheduler/slurm/files.hpp"
 #include "rq/scheduler/slurm/options.hpp"
 #include "rq/scheduler/slurm/values.hpp"
 
@@ -34,9 +35,7 @@ std::string output_pattern(const Submission& submission) {
       std::ranges::any_of(submission.directives, changes_folder)) {
     return submission.output;
   }
-  const char* const usual = submission.array ? "slurm-%A_%a.out" : "slurm-%j.out";
-  return fmt::format("{}/{}", replace_all(folder, "%", "%%"),
-                     submission.output.empty() ? usual : submission.output);
+  return fmt::format("{}/{}", replace_all(folder, "%", "%%"), output_or_default(submission));
 }
 
 // Slurm does not reset what a job inherits from the job that submitted it, and srun would obey it.

@@ -115,7 +115,7 @@ void count_request(const pbs::OptionList& options, Directives& directives) {
   const pbs::ResourceRequest request = pbs::resources_in(options);
   const pbs::Resources& resources = request.resources;
   Size& size = directives.size;
-  if (pbs::has_option(options, "-L")) {
+  if (has_option(options, "-L")) {
     size = size_of_tasks(options, directives.warnings);
   } else {
     size = size_of_nodes(request);

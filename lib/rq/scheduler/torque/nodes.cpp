@@ -98,7 +98,7 @@ pbs::Resources resized_nodes(const pbs::OptionList& options, const SentSize& sen
   }
   const bool has_nodes = resources.has("nodes");
   const bool changes_nodes = !properties.empty() || (decided.gpus && (size.gpus > 0 || has_nodes));
-  if (resources.has_any({"mppwidth", "size"}) || pbs::has_option(options, "-L")) {
+  if (resources.has_any({"mppwidth", "size"}) || has_option(options, "-L")) {
     write_beside_nodes(sent, properties, resources);
   } else if (!changes_nodes && !has_nodes && resources.has("procs") && size.layout.free_nodes) {
     if (decided.any_layout()) resources.set("procs", size.total_cores());

@@ -120,6 +120,8 @@ bool is_release_at_least(const Settings& config, int year, int month) {
                                       : to_integer(its_year) > year;
 }
 
+bool hides_other_jobs(const Settings& config) { return contains(lower_case(config["PrivateData"]), "jobs"); }
+
 std::vector<Settings> read_partitions(std::string_view output) {
   return setting_lines(output, "PartitionName");
 }
@@ -231,8 +233,7 @@ Topology topology_of(const Inventory& inventory) {
   Topology topology;
   for (const HostGroup& group : groups)
     topology.node_groups.push_back({group.partitions, cores_of(group, inventory)});
-  topology.others_hidden =
-      !inventory.is_root && contains(lower_case(inventory.config["PrivateData"]), "jobs");
+  topology.others_hidden = !inventory.is_root && hides_other_jobs(inventory.config);
   return topology;
 }
 

@@ -105,6 +105,8 @@ struct Inventory {
 Settings read_config(std::string_view output);
 /// Whether that is the config of Slurm `year`.`month` or later. False if it gives no version.
 bool is_release_at_least(const Settings& config, int year, int month);
+/// Whether PrivateData keeps other people's jobs from an ordinary user.
+bool hides_other_jobs(const Settings& config);
 /// `scontrol -o show partition`.
 std::vector<Settings> read_partitions(std::string_view output);
 /// `scontrol -o show nodes`.

@@ -145,8 +145,7 @@ ClusterSnapshot take_snapshot(const SchedulerCommands& commands) {
   const os::CommandResult reservations = commands.query({"scontrol", "--oneliner", "show", "reservation"});
   const os::CommandResult config = commands.query({"scontrol", "show", "config"});
   const bool others_hidden =
-      !config.ok() ||
-      (os::user_id() != 0 && contains(lower_case(read_config(config.out)["PrivateData"]), "jobs"));
+      !config.ok() || (os::user_id() != 0 && hides_other_jobs(read_config(config.out)));
   return read_snapshot({nodes, jobs, separator, reservations.out, others_hidden}, os::now());
 }
 

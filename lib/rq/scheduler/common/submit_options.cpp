@@ -1,10 +1,11 @@
-#include "rq/scheduler/common/job_script.hpp"
+#include "rq/scheduler/common/submit_options.hpp"
+
+#include <algorithm>
 
 #include <fmt/format.h>
 
 #include "rq/base/shell.hpp"
 #include "rq/scheduler/common/replies.hpp"
-#include "rq/scheduler/script/launcher.hpp"
 
 namespace rq {
 namespace {
@@ -12,15 +13,6 @@ namespace {
 // Not shell_quote, whose $'' form split_shell_words does not undo.
 std::string directive_word(const std::string& text) {
   return shell_quote(text) == text ? text : "'" + replace_all(text, "'", "'\\''") + "'";
-}
-
-/// One bash word for an output pattern, which names the file only once the job has its number.
-std::string output_word(const Submission& submission, const JobExpressions& job) {
-  const std::string number = '"' + job.number + '"';
-  const std::string index = submission.array ? '"' + job.index + '"' : "0";
-  const OutputFields fields{submission.array ? number + "_" + index : number, number, index,
-                            shell_quote(replace_all(submission.name, "/", "_"))};
-  return expand_output(submission.output, fields, shell_quote);
 }
 
 }  // namespace
@@ -46,6 +38,35 @@ Array SubmitOption::array(std::string_view indices) const {
   } catch (const InputError& error) {
     refuse(error.what());
   }
+}
+
+const SubmitOption* last_use(const SubmitOptions& options, std::string_view flag) {
+  const auto found = std::find_if(options.rbegin(), options.rend(),
+                                  [&](const SubmitOption& option) { return option.flag == flag; });
+  return found == options.rend() ? nullptr : &*found;
+}
+
+bool has_option(const SubmitOptions& options, std::string_view flag) {
+  return last_use(options, flag) != nullptr;
+}
+
+void remove_flag(SubmitOptions& options, std::string_view flag) {
+  std::erase_if(options, [&](const SubmitOption& option) { return option.flag == flag; });
+}
+
+void set_option(SubmitOptions& options, const std::string& flag, const std::string& value) {
+  if (value.empty()) return;
+  remove_flag(options, flag);
+  options.push_back({flag, value});
+}
+
+Strings option_words(const SubmitOptions& options) {
+  Strings words;
+  for (const SubmitOption& option : options) {
+    words.push_back(option.flag);
+    if (!option.value.empty()) words.push_back(option.value);
+  }
+  return words;
 }
 
 void on_line(std::size_t number, const std::function<void()>& read) {
@@ -86,16 +107,6 @@ std::vector<DirectiveLine> split_directives(const Strings& directives) {
 std::string plain_job_name(std::string_view name, std::size_t limit) {
   const std::string start = !name.empty() && is_letter(name.front()) ? "" : "job";
   return (start + to_alphanumeric(name, '_', ".-")).substr(0, limit);
-}
-
-std::string enter_and_redirect(const Submission& submission, const JobExpressions& job, bool keep_errors) {
-  std::string text = fmt::format("cd -- {} || exit 1\n", shell_quote(submission.directory.string()));
-  if (submission.output.empty()) return text;
-  const std::string file = output_word(submission, job);
-  // Tasks that share one file must not cut off each other's output.
-  const bool shared = submission.array && !contains_any(submission.output, {"%a", "%j"});
-  if (!shared && !submission.appends) text += fmt::format(": >{} || exit 1\n", file);
-  return text + fmt::format("exec >>{}{} || exit 1\n", file, keep_errors ? "" : " 2>&1");
 }
 
 TypedOption typed_option(std::span<const std::string> words, std::size_t count) {

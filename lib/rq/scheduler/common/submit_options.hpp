@@ -1,4 +1,4 @@
-// Reading the head of a user's script, and writing the head of rq's own.
+// What the submit commands other than sbatch have in common: options, and directives in a script.
 #pragma once
 
 #include <functional>
@@ -30,12 +30,17 @@ struct SubmitOption {
   Array array(std::string_view indices) const;
 };
 
-/// Removes an option or a resource from its map, and gives it.
-template <typename Map>
-std::optional<typename Map::mapped_type> take(Map& map, const std::string& name) {
-  auto entry = map.extract(name);
-  return entry ? std::optional{std::move(entry.mapped())} : std::nullopt;
-}
+/// In the order in which they were written, with repeats.
+using SubmitOptions = std::vector<SubmitOption>;
+
+/// The last option with this flag; null if there is none.
+const SubmitOption* last_use(const SubmitOptions& options, std::string_view flag);
+bool has_option(const SubmitOptions& options, std::string_view flag);
+void remove_flag(SubmitOptions& options, std::string_view flag);
+/// Makes this the flag's only use, unless `value` is empty.
+void set_option(SubmitOptions& options, const std::string& flag, const std::string& value);
+/// The options as the words of a command line.
+Strings option_words(const SubmitOptions& options);
 
 struct DirectiveLine {
   Strings words;
@@ -52,16 +57,6 @@ std::vector<DirectiveLine> split_directives(const Strings& directives);
 
 /// Letters, digits and `.-_` only, with a letter first and at most `limit` characters.
 std::string plain_job_name(std::string_view name, std::size_t limit);
-
-/// Bash that gives a job's number and its array index inside the job.
-struct JobExpressions {
-  std::string number;
-  std::string index;
-};
-
-/// Bash that enters the submission's directory and, if it names an output, sends standard output there, with
-/// standard error unless `keep_errors`. It ends the job if either fails.
-std::string enter_and_redirect(const Submission& submission, const JobExpressions& job, bool keep_errors);
 
 /// The first `count` words as one directive that split_shell_words() reads.
 TypedOption typed_option(std::span<const std::string> words, std::size_t count);
