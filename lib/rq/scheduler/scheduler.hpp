@@ -45,7 +45,7 @@ struct Traits {
   std::string hold_directive;
   /// An update can charge a job to another account.
   bool updates_account = true;
-  /// It can run a Submission that is `interactive`.
+  /// The scheduler can run a Submission that is `interactive`.
   bool runs_interactive = false;
   /// A job can wait in several partitions, and starts in the first that has room.
   bool takes_partition_lists = false;
@@ -55,7 +55,8 @@ struct Traits {
   /// Globs for the elements of Directives::options that concern one job's files, labels, signals, memory or
   /// time. Jobs that differ in these can share a pack, which is sent without them.
   Strings options_of_one_task;
-  /// The variables in which it tells a job its cores. A task of a pack gets its own number in them.
+  /// The variables in which the scheduler tells a job its cores. A task of a pack gets its own number in
+  /// them.
   Strings core_variables;
 };
 
@@ -84,7 +85,7 @@ class Scheduler {
   /// The same for variables that the submit command would obey.
   virtual Directives read_environment(const os::Environment& /*environment*/) const { return {}; }
 
-  /// Changes nothing anywhere.
+  /// Builds the call that would submit it, and changes nothing anywhere.
   virtual Invocation prepare(const Submission& submission) const = 0;
   /// Where its jobs will run and write. The files are patterns, absolute or within that folder, with %A (the
   /// submission's number), %a (the index), %j (Observation::task_number), %J (the job's whole id), %N (the
@@ -117,7 +118,7 @@ class Scheduler {
   virtual QueueSample sample_queue() = 0;
   /// In a fixed, small number of commands.
   virtual ClusterSnapshot snapshot() = 0;
-  /// Costly, so ask for few. Jobs without a reading are left out.
+  /// What running jobs use now. It is costly, so ask about few. Jobs without a reading are left out.
   virtual std::vector<LiveLoad> live_load(std::span<const JobRef> jobs) = 0;
 };
 

@@ -24,7 +24,7 @@ namespace rq {
 
 /// What one source of directives asks for.
 struct Directives {
-  /// For counting. The options that gave it are in `options`.
+  /// What the job is counted as. The options that gave this size are in `options`, and only they are sent.
   Size size;
   /// False if those options were another scheduler's, so that rq has to state the size itself.
   bool size_is_in_options = true;
@@ -149,7 +149,7 @@ struct Invocation {
 };
 
 struct SubmitAnswer {
-  /// One of the last four values.
+  /// `accepted`, `refused`, `not_sent` or `unknown`.
   SendStatus status = SendStatus::unknown;
   /// The id of the job or of the whole array.
   std::string base_id;
@@ -239,7 +239,8 @@ struct Status {
 
 /// A new size, place or terms for waiting jobs that were all submitted alike.
 struct Change {
-  /// As counted. They tell which parts change, and `sent` has the values to send for those.
+  /// The old and the new size, as counted. They tell which parts change, and `sent` has the values to send
+  /// for those.
   Grant from;
   Grant to;
   std::string from_partition;
@@ -267,7 +268,7 @@ struct HistoryQuery {
   std::string account;
   bool all_users = false;
 
-  /// By the job's times and account. Whose it is, is left to the scheduler.
+  /// Whether the job's times and account match. The scheduler selects by user.
   bool covers(const Observation& job) const {
     return job.submitted < range.until && job.last_end().value_or(distant_future) >= range.since &&
            (account.empty() || job.account == account);

@@ -18,7 +18,7 @@ struct HostGroup {
   std::set<std::string> hosts;
 };
 
-/// Adds a group, joined with those that share a host with it.
+/// Adds a group, and merges into it every group that shares a host with it.
 void add_host_group(std::vector<HostGroup>& groups, const HostGroup& added);
 
 /// `queues` has one element for each partition. Those that share a host become one group.

@@ -11,7 +11,7 @@ namespace rq {
 
 /// How far the scheduler's clock may be from ours, and one of its sources from another.
 inline constexpr Seconds clock_slack = 10min;
-/// How long after the ledger's time of submission the scheduler may have taken the job.
+/// The longest delay between the ledger's time of submission and the scheduler's.
 inline constexpr Seconds longest_submission = one_day;
 
 /// From a record's first instant to its last; empty if it has none.

@@ -43,7 +43,7 @@ using ShapeCounts = std::map<NodeShape, Count>;
 /// have up to 3% more.
 ShapeCounts merge_like_shapes(const ShapeCounts& shapes);
 
-/// What a larger shape needs besides, to make a queue for a smaller one needless.
+/// A small shape needs no queue of its own if a larger one covers it. This is what else the larger must have.
 enum class AlsoNeeds {
   nothing,
   /// Where a job is only offered as many nodes as have its queue's shape.

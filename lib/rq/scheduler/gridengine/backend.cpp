@@ -55,7 +55,8 @@ class GridEngine final : public Scheduler {
     discovery.site_name = trim(os::read_file(client_.common_folder() / "cluster_name").value_or(""));
     mark_default_queues(discovery);
     if (!client_.can_read_accounting())
-      discovery.notes.emplace_back("the accounting file cannot be read from here");
+      discovery.notes.emplace_back(
+          "the accounting file cannot be read from here, so rq asks qacct about finished jobs");
     return discovery;
   }
 
@@ -260,7 +261,7 @@ class GridEngine final : public Scheduler {
     return client_.details(numbers);
   }
 
-  /// Of the jobs that are still the ones that the ledger means, with tasks in ranges.
+  /// The ids of those jobs whose numbers have not passed to other jobs, with an array's tasks as ranges.
   Strings confirmed_ids(std::span<const JobRef> jobs) const {
     const auto details = details_of(jobs);
     std::map<std::string, std::set<Count>> tasks;

@@ -29,7 +29,7 @@ class Client {
                     const std::function<void(const std::string&)>& bad_record) const;
 
   std::map<std::string, Complex> complexes() const;
-  /// Of the environments that this queue offers, or of all.
+  /// The rules of the parallel environments that this queue offers, or of all if `queue` is empty.
   AllocationRules allocation_rules(const std::string& queue) const;
   std::vector<Host> hosts() const;
   CellConfiguration configuration() const;

@@ -13,7 +13,7 @@ namespace {
 pugi::xml_node load_xml(pugi::xml_document& document, std::string_view text, std::string_view root) {
   text.remove_prefix(std::min(text.find("<?xml"), text.size()));
   if (!document.load_buffer(text.data(), text.size()) || document.document_element().name() != root) {
-    throw UnreachableError("Grid Engine's answer is not the whole of an XML document named " +
+    throw UnreachableError("Grid Engine's answer was cut short, or is not an XML document named " +
                            std::string(root));
   }
   return document.document_element();

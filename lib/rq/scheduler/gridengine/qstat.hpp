@@ -23,7 +23,7 @@ struct QueueEntry {
   std::string project;
   /// Where it runs, else those that it asks for, with commas between.
   std::string queue;
-  /// Of its first slot, once it runs.
+  /// The host of its first slot, once it runs.
   std::string host;
   std::string parallel_environment;
   /// While it waits, the most that it may get.

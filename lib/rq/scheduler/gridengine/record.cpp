@@ -177,7 +177,7 @@ void parse_qacct(std::string_view text, const RecordSink& sink) {
   Strings values;
   const auto finish = [&] {
     try {
-      // The table of totals at the end has a rule too.
+      // The table of totals at the end also has a line of = signs, and is no record.
       if (!values.empty() && !values[queue_column].empty()) sink(record_from({values.begin(), values.end()}));
     } catch (const InputError& error) {
       throw UnreachableError(std::string("cannot read a record from qacct: ") + error.what());

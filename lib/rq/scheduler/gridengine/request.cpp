@@ -105,9 +105,10 @@ Invocation qsub_invocation(const Submission& submission, const Dialect& dialect,
                            const std::string& environment) {
   // Many sites ignore #!. The empty prefix keeps the body's comments from being read as options.
   Strings argv{"-terse", "-S", "/bin/bash", "-C", "", "-b", "n"};
-  // It drops the site's default options, and would drop rq's too if it came later.
+  // -clear drops the site's default options, and would drop rq's too if it came after them.
   if (has(submission.directives, "-clear")) argv.insert(argv.begin(), "-clear");
-  // The check knows no measured values, so it would refuse a user's -l mem_free, which can run.
+  // -w e refuses a job that no queue suits. It knows no measured values, so it would wrongly refuse a user's
+  // -l mem_free.
   if (dialect.verify.value_or(values_of(submission.directives, "-l").empty())) add_options(argv, {"-w", "e"});
   for (const std::string& directive : submission.directives) {
     const Strings words = split_shell_words(directive);
@@ -201,8 +202,8 @@ Strings qalter_options(const Change& change, const Resources& current, const Dia
   const bool is_whole_host = asks_for_host_size(sent, change.directives);
   if (is_whole_host && (moves || !from.exclusive || from.nodes != to.nodes)) {
     throw UnsupportedError(
-        "Grid Engine is asked for whole hosts by their size, which only a submission sets; cancel the job "
-        "and submit it again");
+        "on Grid Engine, rq cannot make a waiting job take whole hosts, or change the queue or the number of "
+        "such hosts; cancel the job and submit it again");
   }
   Strings options;
   bool new_resources = false;

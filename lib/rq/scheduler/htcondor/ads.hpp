@@ -31,7 +31,7 @@ class Ad {
   std::string_view text(std::string_view name) const;
   /// Nothing if it is undefined, negative or absurd.
   std::optional<Count> number(std::string_view name) const;
-  /// Nothing for 0 too.
+  /// As number(), but 0 also gives nothing.
   std::optional<Instant> instant(std::string_view name) const;
   std::optional<Bytes> size(std::string_view name, Bytes unit) const;
   bool is_true(std::string_view name) const { return text(name) == "true"; }
@@ -41,7 +41,7 @@ class Ad {
   std::vector<std::string_view> fields_;
 };
 
-/// No text is no ads, and lines without a tab are notices. Throws UnreachableError for a damaged line.
+/// Lines without a tab are a site's notices, and are skipped. Throws UnreachableError for a damaged line.
 std::vector<Ad> parse_ads(std::string_view text, const Projection& projection);
 
 /// A ClassAd string.

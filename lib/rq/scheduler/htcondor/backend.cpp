@@ -30,7 +30,7 @@ std::string mine_and(std::string_view constraint) {
   return fmt::format("Owner =?= {} && ({})", string_literal(os::login_name()), constraint);
 }
 
-/// The jobs that have no observation yet.
+/// The jobs that `status` does not show.
 std::vector<JobRef> unseen(const std::vector<JobRef>& jobs, const Status& status) {
   const auto matches = match_observations(jobs, status);
   std::vector<JobRef> missing;

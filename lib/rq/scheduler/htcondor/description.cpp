@@ -38,7 +38,8 @@ std::string submit_string(std::string_view text) {
   return without_macros(string_literal(nearest_text(text)));
 }
 
-/// Commands of which rq has its own are joined with those; the rest go as they are.
+/// The user's submit commands. Those that rq also writes are kept apart, to be joined with rq's; `others` are
+/// sent as they are.
 struct SortedDirectives {
   Strings requirements;
   Strings gpu_requirements;
@@ -249,8 +250,9 @@ class Description {
   }
 
   void add_policy() {
-    // An attribute of their own lets an update replace them and keep the clauses that condor_submit adds.
-    // It adds this machine's platform too, unless it sees the platform named.
+    // The requirements go into an attribute of their own, so that an update can replace them and keep the
+    // clauses that condor_submit adds. condor_submit adds this machine's platform too, unless it sees the
+    // platform named.
     const std::string requirements = all_requirements(directives_);
     const std::string words = lower_case(requirements);
     const bool names_platform = contains(words, "arch") || contains(words, "opsys");
@@ -259,8 +261,8 @@ class Description {
     set("periodic_remove", join(directives_.removals, " || "));
     if (submission_.array && submission_.array->throttle) {
       // Unlike max_materialize, this leaves every task in the queue, where it can be seen, edited and
-      // removed. Each task takes so much of a limit of the array's own that there is no room for one too
-      // many.
+      // removed. The array gets a concurrency limit of its own, of which each task takes such a share that
+      // only `throttle` tasks fit.
       const auto limit = to_real(site_.setting("concurrency_limit", usual_concurrency_limit));
       if (!limit || *limit <= 0)
         throw InputError("site.htcondor.concurrency_limit must be a positive number");
@@ -326,8 +328,8 @@ Strings edits_for(const Change& change) {
   const bool is_whole = change.sent.decided.exclusive;
   if (is_whole && !from.exclusive) {
     throw UnsupportedError(
-        "HTCondor is asked for a whole machine by its size, which only a submission sets; cancel the job and "
-        "submit it again");
+        "on HTCondor, rq can ask for a whole machine only when it submits a job; cancel the job and submit "
+        "it again");
   }
   // Queues that differ only in their requirements have the same partition, so those are always set.
   const SortedDirectives directives = sort_directives(change.directives);

@@ -44,7 +44,8 @@ class DirectiveReader {
   void read_queue(const std::vector<std::string_view>& words) {
     const auto count = words.size() == 1 ? 1 : to_integer(words[1]);
     if (words.size() > 2 || !count || *count < 1 || *count > max_array_tasks || queued_) {
-      throw InputError("only one 'queue N', with N from 1, can be counted; for a list of items use --batch");
+      throw InputError(
+          "rq takes only one 'queue N' line, with N at least 1; for a list of items use --batch");
     }
     queued_ = true;
     if (*count == 1) return;
@@ -122,7 +123,8 @@ class DirectiveReader {
     } else if (has({"max_materialize", "maxmaterialize"}, command.key)) {
       throttle_ = parse_count(value, 1);
     } else if (command.key == "getenv") {
-      found_.warnings.emplace_back("getenv is ignored: the job gets your environment, privately");
+      found_.warnings.emplace_back(
+          "getenv is ignored, since rq gives the job your environment without showing it to other users");
     } else {
       return false;
     }
@@ -142,7 +144,8 @@ class DirectiveReader {
       throw InputError("rq cannot follow jobs in the " + in_quotes(command.value) +
                        " universe; use vanilla, container or docker");
     }
-    if (key.starts_with("+rq") || key.starts_with("rq_")) throw InputError(key + " is kept for rq's own use");
+    if (key.starts_with("+rq") || key.starts_with("rq_"))
+      throw InputError(key + " is kept for rq's own use; choose another name");
     if (key.starts_with("request_")) {
       const Strings usual{"request_cpus", "request_memory", "request_disk", "request_gpus"};
       found_.warnings.push_back(key + " asks for a custom resource, which rq does not count" +

@@ -25,7 +25,7 @@ enum HoldCode : Count {
   execute_duration = 47,
 };
 
-/// Past `held` come sending output and suspended, in both of which the job has its slot.
+/// The statuses above `held` are "sending output" and "suspended", and in both the job has its slot.
 bool has_slot(Count status) { return status == running || status > held; }
 
 /// The reason moves to the Last attribute when the job leaves the hold.
@@ -33,7 +33,7 @@ std::string_view hold_detail(const Ad& ad, const std::string& name) {
   return ad.text(name).empty() ? ad.text("Last" + name) : ad.text(name);
 }
 
-/// Sites word their own policies.
+/// Sites write their own reasons, so the limit that a job broke is guessed from the words.
 std::optional<State> limit_named_in(std::string_view reason) {
   const std::string words = lower_case(reason);
   if (contains(words, "memory")) return State::out_of_memory;

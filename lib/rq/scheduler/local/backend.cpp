@@ -101,7 +101,7 @@ class LocalScheduler final : public Scheduler {
       for (const auto& [path, text] : invocation.files) os::write_file(path, text, os::Durability::on_disk);
       store_.add(stored, invocation.environment);
       if (submission.interactive) attended_ = stored;
-      // From here on it is a job, and the next look at it repeats whatever fails.
+      // From here on the job exists. If posting it or waking the runner fails, observe() tries again.
       answer = {.status = SendStatus::accepted, .base_id = std::to_string(stored.id)};
       store_.post(stored);
       wake_runner(store_);
@@ -278,7 +278,7 @@ class LocalScheduler final : public Scheduler {
     if (waits && !read_only_ && !store_.is_posted(chosen.stored)) store_.post(chosen.stored);
   }
 
-  // Trouble with the runner does not make what was seen untrue, but it is why jobs wait.
+  // A failure of the runner does not fail the query. It becomes the reason of the jobs that wait.
   void revive_runner(std::vector<Observation>& seen) const {
     std::string trouble = os::read_file(store_.runner_error_file()).value_or("");
     try {
@@ -304,7 +304,7 @@ class LocalScheduler final : public Scheduler {
     return false;
   }
 
-  // Those of this host.
+  // Visits the unfinished tasks of this host.
   void visit_unfinished(const std::function<void(const Observation&, QueueSample::Activity)>& visit) const {
     using Activity = QueueSample::Activity;
     for (const Count id : store_.unfinished_ids()) {

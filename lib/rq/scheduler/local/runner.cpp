@@ -23,7 +23,7 @@ namespace rq::local {
 namespace {
 
 constexpr std::string_view runner_flag = "--local-runner";
-/// For what sends no signal: another host's posts, and the shepherds of an earlier runner.
+/// The runner polls, since another host's posts and the shepherds of an earlier runner send it no signal.
 constexpr Seconds runner_poll_gap = 1s;
 
 // With no terminal to complain to, the message becomes the reason why jobs wait.

@@ -33,8 +33,8 @@ constexpr Seconds kill_patience = 60s;
 /// How long to keep trying to record an end, as on a full disk.
 constexpr Seconds record_patience = 1h;
 
-// By this a task's processes are found once their shepherd is gone. A prefix of RQ_ would not survive the
-// wrapper of a job that another job submitted.
+// A task's processes are found by this variable once their shepherd is gone. A prefix of RQ_ would not
+// survive the wrapper of a job that another job submitted.
 constexpr std::string_view mark_variable = "LOCAL_RQ_JOB";
 
 std::string mark_of(const StoredSubmission& stored, Count index) {
@@ -265,7 +265,8 @@ class Shepherd {
   bool terminated_ = false;
 };
 
-// Nobody holds such a task to its limits, so it must not run on. False if nothing was left of it.
+// A task whose shepherd has died is held to no limits, so it must not run on. False if nothing was left of
+// it.
 bool kill_strays(const StoredSubmission& stored, Count index) {
   const std::string mark = fmt::format("{}={}", mark_variable, mark_of(stored, index));
   constexpr int rounds_against_forks = 5;

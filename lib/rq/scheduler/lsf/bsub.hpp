@@ -20,7 +20,7 @@ JobFiles job_files(const Submission& submission);
 
 SubmitAnswer read_bsub_answer(const os::CommandResult& result);
 
-/// Digits, and not zero, which to bkill means every job.
+/// Whether the text is a job's number. Zero is not, since bkill takes it for every job.
 bool is_job_number(std::string_view text);
 
 }  // namespace rq::lsf

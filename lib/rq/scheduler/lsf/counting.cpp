@@ -89,7 +89,7 @@ class OptionCounter {
 
   void count_whole_hosts(Size& size, std::string_view why) {
     size.exclusive = true;
-    warnings_.push_back(fmt::format("{}, so the job is counted with all that a host has", why));
+    warnings_.push_back(fmt::format("{}, so the job is counted as taking all that a host has", why));
   }
 
   std::optional<Count> most_slots() {

@@ -37,7 +37,7 @@ bool absorb_option(const SubmitOption& option, Directives& directives) {
   if (flag.starts_with("-I"))
     option.refuse("rq runs interactive jobs only on Slurm and local; use bsub -Is itself");
   if (flag == "-pack") option.refuse("rq could not follow the jobs in that file; list them for --batch");
-  if (flag == "-h" || flag == "-V") option.refuse("with this, bsub submits nothing");
+  if (flag == "-h" || flag == "-V") option.refuse("with this, bsub submits nothing; remove it");
   if (flag == "-w") directives.dependencies = job_numbers_in(option.value);
   if (flag == "-J") {
     read_name(option, directives);

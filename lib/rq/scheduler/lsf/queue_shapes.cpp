@@ -23,7 +23,9 @@ DiscoveredQueue queue_of_shape(const QueueOnHosts& source, const NodeShape& shap
   queue.nodes.max = std::max({nodes, Count{1}, queue.nodes.min.value_or(1)});
   found.notes.push_back(counted(host_count, "node"));
   if (*queue.nodes.max < allowed) {
-    found.notes.emplace_back("the queue limits a job's totals; max_nodes is how many full nodes they allow");
+    found.notes.emplace_back(
+        "the queue limits a job's total cores or memory, so max_nodes is how many full nodes fit in that "
+        "limit");
   }
   return found;
 }

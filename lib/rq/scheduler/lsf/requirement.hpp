@@ -17,7 +17,7 @@ enum class Scope { host, task, job };
 
 /// The `[site.lsf]` table.
 struct Dialect {
-  /// Of a bare number in `-M`, and in `rusage`. They differ only where LSF_UNIT_FOR_LIMITS is unset.
+  /// The units of a bare number in `-M` and in `rusage`. They differ only where LSF_UNIT_FOR_LIMITS is unset.
   Bytes limit_unit = KiB;
   Bytes reserve_unit = MiB;
   bool unit_suffix = true;
@@ -37,7 +37,7 @@ class Requirement {
   /// Adds one string's parts. False for a string with braces or an open bracket.
   bool add(std::string_view text);
 
-  /// Of the last section of this name; empty if there is none.
+  /// The content of the last section of this name; empty if there is none.
   std::string_view section(std::string_view name) const { return value_of(sections_, name); }
   /// What the last string that names a resource reserves of it. Alternatives and phases give several amounts.
   Strings amounts(const std::string& resource) const;

@@ -175,7 +175,7 @@ Strings bmod_arguments(const Change& change, const Dialect& dialect) {
   const Grant& to = change.to;
   const Options options = resized(read_options(split_directives(change.directives)), change.sent, dialect);
   Strings words;
-  // `if_absent` takes back what the job had.
+  // Sends every use of a flag. If there is none, it sends `if_absent`, which takes back what the job had.
   const auto send = [&](std::string_view flag, const Strings& if_absent = {}) {
     if (!has_option(options, flag)) words = concat(std::move(words), if_absent);
     for (const SubmitOption& option : options) {

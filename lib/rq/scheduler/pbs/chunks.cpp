@@ -47,7 +47,7 @@ Share sum_of(const std::vector<Share>& shares) {
   return sum;
 }
 
-/// With the most that any chunk asks for on each node.
+/// One node for each chunk, with the most that any chunk asks for.
 Size size_of_largest(const std::vector<Share>& shares) {
   Size size{.nodes = chunks_in(shares)};
   for (const Share& share : shares) {

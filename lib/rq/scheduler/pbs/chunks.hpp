@@ -12,7 +12,7 @@ namespace rq::pbs {
 
 /// "2:ncpus=8:mem=1gb", "ncpus=8", "2:ppn=8:fast" or "host1:ppn=8".
 struct ChunkGroup {
-  /// One, where it is left out. A host's name is then the first of the parts.
+  /// Empty where it is left out, which means one. A host's name, if there is one, is then the first part.
   std::optional<Count> count;
   Resources parts;
 };

@@ -124,7 +124,8 @@ void count_time(const Resources& resources, Product product, Directives& directi
   }
   if (directives.size.time) return;
   directives.size.all_time = true;
-  directives.warnings.emplace_back("its time is counted as the longest that its queue allows");
+  directives.warnings.emplace_back(
+      "the job's walltime has no upper bound, so it is counted as the longest that its queue allows");
 }
 
 }  // namespace

@@ -45,8 +45,8 @@ std::string launch_script(const Submission& submission, Product product, bool ke
                      token_variable, shell_quote(environment.string()), shell_quote(body.string()));
 }
 
-/// PBS's qsub has only a number for some of the server's objections. Those for a broken exchange are not
-/// here.
+/// For some of the server's refusals, PBS's qsub prints only a number. The numbers for a broken connection
+/// are left out, since the job may then exist.
 bool names_an_objection(std::string_view errors) {
   const auto start = errors.find("Error (");
   if (start == std::string_view::npos) return false;

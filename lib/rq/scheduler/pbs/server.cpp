@@ -85,7 +85,7 @@ const Cluster& Server::settings() const {
     if (!servers.records.empty()) cluster.server = servers.records.front();
     cluster.queues = read_listing(cached_output({"qstat", "-Qf"}, "queues")).records;
   } catch (const UnreachableError&) {
-    // The submission that follows will say so.
+    // The submission that follows will report that the server is away.
     uncached_outputs_.clear();
   }
   return cluster;

@@ -1,4 +1,4 @@
-// The conversation with a server, as far as PBS and Torque hold it alike.
+// The part of the back end that PBS and Torque share.
 #pragma once
 
 #include <map>
@@ -73,7 +73,7 @@ class Server : public Scheduler {
   ClusterCache cache() const { return {setup_.state_folder, setup_.site, cluster_variables()}; }
   std::string cached_output(const Strings& argv, const std::string& name) const;
   Cluster read_cluster();
-  /// Of all users. Throws UnreachableError.
+  /// The unfinished jobs of all users. Throws UnreachableError.
   std::vector<Record> all_live_jobs();
   Directives directives_of(const OptionList& options) const;
   /// For qsub and qalter. `counted` is used only where rq takes a whole node for a job that names no size.

@@ -13,7 +13,7 @@
 namespace rq::pbs {
 namespace {
 
-/// A request that is within any maxima that allow one of the two.
+/// The lesser of two sizes in each part, so that a queue whose maxima allow either size allows this one.
 SentSize lesser_of(const Grant& from, SentSize to) {
   Grant& size = to.size;
   if (from.total_cores() < size.total_cores() && to.decided.any_layout()) {
@@ -119,7 +119,7 @@ std::string Server::alter_along_route(const Change& change, const Record& route,
   if (end->name == change.from_partition) return refusal;
   if (end->is_true("from_route_only")) {
     return fmt::format(
-        "it would need queue {}, which takes jobs only as they are routed; cancel it and submit it again",
+        "it would need queue {}, which takes jobs only from a routing queue; cancel it and submit it again",
         end->name);
   }
   return alter_and_move(change, end->name, ids);

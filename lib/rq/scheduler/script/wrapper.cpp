@@ -38,7 +38,7 @@ constexpr std::string_view wrapper_prologue = R"(  if [[ $_rq_prologue ]]; then
 constexpr std::string_view wrapper_agent = R"(  if [[ -x $_rq_agent ]]; then
     _rq_command=("${_rq_agent[@]}" "${_rq_command[@]}")
   elif [[ $_rq_agent ]]; then
-    printf 'rq: this node cannot run %s, so the job is neither warned nor measured\n' "$_rq_agent" >&2
+    printf 'rq: this node cannot run %s, so --warn and --measure have no effect on this job\n' "$_rq_agent" >&2
   fi
 )";
 
@@ -186,7 +186,8 @@ std::string identity_statement(const WrappedTask& first, const TaskStride& strid
   return text;
 }
 
-// One arm for each stretch of tasks whose numbers advance evenly.
+// Bash that sets RQ_ID and RQ_INDEX, with one `case` arm for each stretch of tasks whose numbers advance
+// evenly.
 std::string identity_by_task(const TaskList& tasks, const std::string& index_variable) {
   if (!tasks.front()->array_index) return identity_statement(*tasks.front(), {}) + "\n";
   std::string text = fmt::format(
@@ -236,7 +237,8 @@ std::string word_in_job(const std::string& text, const WrapperPlan& plan, const 
 std::string job_function(const WrapperPlan& plan, const Traits& traits, bool redirects) {
   std::string text = std::string(wrapper_exec) + "_rq_job() {\n";
   if (redirects) {
-    // As Slurm does from 23.02. Otherwise the job would fail with nowhere to say why.
+    // The output's folder is made, as Slurm does from 23.02. Otherwise the job would fail with nowhere to say
+    // why.
     text += "  [[ $_rq_output != ?*/* ]] || mkdir -p -- \"${_rq_output%/*}\"\n";
     text += fmt::format(
         "  [[ -z $_rq_output ]] || exec {}\"$_rq_output\" 2>&1 || _rq_fail \"cannot write $_rq_output\"\n",

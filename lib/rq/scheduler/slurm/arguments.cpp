@@ -17,7 +17,7 @@ void drop(Options& options, const Strings& names) {
   std::erase_if(options, [&](const Option& option) { return has(names, option.name); });
 }
 
-// From the comma-separated lists of the named options. One that is left empty goes.
+// Drops items from the comma-separated lists of the named options, and any option that is left empty.
 template <typename Test>
 void drop_items(Options& options, const Strings& names, Test is_dropped) {
   for (Option& option : options) {
@@ -70,7 +70,7 @@ void combine(Options& options, const std::string& name, Combine combined) {
   options.push_back({name, combined(values)});
 }
 
-// On one command line, two kinds are an error, although one source may override another's.
+// sbatch refuses two kinds of memory option on one command line, although a flag may override a script's.
 void keep_last_kind_of_memory(Options& options) {
   const auto is_memory = [](const Option& option) {
     return has({"mem", "mem-per-cpu", "mem-per-gpu"}, option.name);
@@ -134,7 +134,7 @@ void state_gpus(Options& options, const Grant& size, const std::string& type) {
   }
 }
 
-// Each option stays what it is, since it also sets a variable of its own in the job.
+// The type goes into the user's own GPU options, since each of them also sets a variable in the job.
 void state_gpu_type(Options& options, const std::string& type) {
   for (Option& option : options) {
     const bool is_bare = has(gpu_counting_options(), option.name);

@@ -19,7 +19,7 @@ struct JobArguments {
   /// The components of a heterogeneous job after the first, each with its ":" before it.
   Strings later_components;
 
-  /// Of the last such option.
+  /// The value of the last option of this name.
   std::optional<std::string> value_of(std::string_view name) const;
 };
 

@@ -99,8 +99,9 @@ class Slurm : public Scheduler {
     if (second.status != SendStatus::accepted) return second;
     token_place_ = TokenPlace::script;
     second.message =
-        "this site refuses rq's token in a job's comment, so it went in the script's name; set token_in = "
-        "\"script\" in [site.slurm] to spare the first try\n" +
+        "this site refused the token that rq puts in a job's comment to find it later, so rq sent the job "
+        "again with the token in the script's name; to skip the first try, set token_in = \"script\" in "
+        "[site.slurm]\n" +
         second.message;
     return second;
   }
@@ -133,7 +134,7 @@ class Slurm : public Scheduler {
     return is_editable(option, removes);
   }
 
-  // A plain hold by somebody who is also an operator would be one that only staff can lift.
+  // If the user is also an operator, a plain `scontrol hold` makes a hold that only staff can lift.
   std::string set_hold(std::span<const JobRef> jobs, bool held) override {
     return control_waiting(
         jobs, [&](const std::string& ids) { return Strings{"scontrol", held ? "uhold" : "release", ids}; });
@@ -218,7 +219,7 @@ class Slurm : public Scheduler {
           "this Slurm would release a held job if its --nice changed; release the job first");
   }
 
-  // srun talks only to the user, so the job's id is found by its token.
+  // srun's output goes straight to the user, so rq finds the job's id in squeue by its token.
   SubmitAnswer start_srun(const Submission& submission, const Invocation& invocation) {
     try {
       srun_.emplace(invocation.argv, commands_.set_up(invocation), invocation.directory);

@@ -24,7 +24,8 @@ std::optional<Count> to_node_count(std::string_view text) {
   return thousands ? std::optional{capped_product(*thousands, 1024)} : std::nullopt;
 }
 
-// Of "4", "2-8", "-8", "2-" or a list of choices such as "1,2,4" or "2-16:2". Zero is none given.
+// The least and most nodes in "4", "2-8", "-8", "2-" or a list of choices such as "1,2,4" or "2-16:2". An end
+// that is left out is 0.
 std::optional<std::pair<Count, Count>> to_node_range(std::string_view text) {
   std::vector<Count> counts;
   for (const std::string_view choice : split(text, ',')) {
@@ -202,7 +203,7 @@ class SizeCounter {
     }
   }
 
-  // Of "2" or "2-4".
+  // The lower end of an option's "2" or "2-4".
   std::optional<Count> least(std::string_view name) const {
     return to_integer(split_once(text(name), '-').first, 1, max_count);
   }
@@ -220,7 +221,7 @@ class SizeCounter {
   }
 
   void settle_layout() {
-    // The tasks then share the CPUs of one task on each node.
+    // With --overcommit, the tasks on a node share the CPUs of one task.
     if (find("overcommit") != nullptr) {
       if (size_.tasks && size_.tasks_per_node && !size_.nodes)
         size_.nodes = ceil_div(*size_.tasks, *size_.tasks_per_node);
@@ -228,11 +229,11 @@ class SizeCounter {
       size_.tasks.reset();
       size_.tasks_per_node.reset();
     }
-    // Whether tasks that do not go on the nodes are an error is for Slurm to say.
+    // If the tasks do not fit on the nodes, rq counts them all, and leaves it to Slurm to refuse the job.
     if (size_.tasks && size_.nodes && size_.tasks_per_node &&
         capped_product(*size_.nodes, *size_.tasks_per_node) < *size_.tasks)
       size_.tasks_per_node.reset();
-    // It only counts where the tasks would leave a node with fewer.
+    // --mincpus matters only where the tasks would take fewer cores of a node.
     if (const auto cores = number("mincpus"); cores > rq::per_node(size_).cores) size_.cores = cores;
   }
 

@@ -20,7 +20,7 @@ constexpr auto refused_options = std::to_array<std::pair<std::string_view, std::
     {"help", "it submits nothing; remove it"},
     {"usage", "it submits nothing; remove it"},
     {"version", "it submits nothing; remove it"},
-    {"uid", "it makes the job another user's, and rq follows only yours"},
+    {"uid", "it runs the job as another user, and rq can follow only your own jobs"},
 });
 
 // Slurm takes brackets around the indices, a comma after them, and an empty throttle or one of 0 for none.
@@ -71,8 +71,9 @@ class OptionInterpreter {
     }
     if (option.name == "gres" && option.value == "help") option.refuse("it submits nothing; remove it");
     if (option_named(option.name) == nullptr) {
-      result_.warnings.push_back(fmt::format("{}: rq does not know {}, and passes it to sbatch uncounted",
-                                             option.place, in_quotes(option.word())));
+      result_.warnings.push_back(fmt::format(
+          "{}: rq does not know {}; sbatch gets it, but your limits do not count what it asks for",
+          option.place, in_quotes(option.word())));
     }
     if (option.name == "clusters") check_clusters(option);
     if (option.name == "parsable") result_.prints_only_id = true;
@@ -118,7 +119,8 @@ class OptionInterpreter {
   }
 
   void pass_on(const Option& option) {
-    // Those of different sources are combined, so one that sbatch would overwrite must go here.
+    // job_arguments() combines these two options across sources. Within one source sbatch obeys only the
+    // last, so earlier ones are dropped here.
     if (option.name == "gres" || option.name == "constraint") {
       std::erase_if(result_.options,
                     [&](const std::string& word) { return Option::from_word(word).name == option.name; });

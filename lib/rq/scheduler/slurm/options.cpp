@@ -78,7 +78,7 @@ constexpr auto sbatch_variables = std::to_array<OptionVariable>({
   throw InputError(fmt::format("{}: {} {}", word.place, in_quotes(word.text), problem));
 }
 
-// Since Slurm 22.05.
+// The options that sbatch gained after Slurm 22.05.
 bool has_only_newer_sbatch(const std::string& name) {
   return has({"consolidate-segments", "container-id", "extra", "mem-update", "oom-kill-step", "resources",
               "resv-ports", "runtime", "segment", "spread-segments", "stepmgr", "tres-bind", "tres-per-task"},

@@ -66,7 +66,8 @@ std::optional<std::string> last_value(const Strings& words, std::string_view nam
 /// One word of a directive that stands for exactly this text.
 std::string directive_word(const std::string& text);
 
-/// For Backend::read_option. An option that rq does not know is more likely a slip than a plug-in's.
+/// For Backend::read_option. It takes no option that rq does not know, which is more likely a typing mistake
+/// than a plug-in's option.
 TypedOption read_typed_option(std::span<const std::string> words);
 
 }  // namespace rq::slurm

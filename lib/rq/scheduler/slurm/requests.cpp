@@ -16,8 +16,8 @@
 namespace rq::slurm {
 namespace {
 
-// From Slurm 23.11 to 24.11.0, an update of the cores leaves the old number here, and srun dies of the
-// difference.
+// From Slurm 23.11 to 24.11.0, an update of the cores leaves the old number in SLURM_TRES_PER_TASK, and srun
+// fails because it differs from SLURM_CPUS_PER_TASK.
 constexpr std::string_view refresh_task_cores =
     R"sh([[ ${SLURM_CPUS_PER_TASK-} && ${SLURM_TRES_PER_TASK-} =~ ^((.*,)?cpu[:=])[0-9]+(.*) ]] &&
   SLURM_TRES_PER_TASK=${BASH_REMATCH[1]}$SLURM_CPUS_PER_TASK${BASH_REMATCH[3]}
@@ -212,7 +212,8 @@ SubmitAnswer read_sbatch_answer(const os::CommandResult& result) {
   }
   if (!trim(result.err).empty()) notices.emplace_back(trim(result.err));
   SubmitAnswer answer{.message = join(notices, "\n")};
-  // Of two numbers one is a banner's, and one without its line end may be cut. The token tells later.
+  // If sbatch prints two ids, or one with no newline, trust neither: the next pass finds the job by its
+  // token.
   const bool cut = !ids.empty() && result.out.ends_with(*ids.begin());
   if (result.ok() && ids.size() == 1 && !cut) {
     answer.status = SendStatus::accepted;

@@ -65,7 +65,7 @@ const EditableOption* editable_option(std::string_view name) {
   return found != options.end() ? found : nullptr;
 }
 
-// Each takes the value that a submission would now have, from whichever source.
+// Each edited option gets the value that a new submission would have, whichever source gives it.
 void add_edited_fields(const Change& change, const JobArguments& arguments, Strings& fields) {
   for (const std::string& directive : change.edited) {
     const EditableOption& option = *editable_option(Option::from_word(directive).name);
@@ -117,7 +117,7 @@ Strings update_fields(const Change& change, MemoryStyle style) {
   if (!arguments.later_components.empty()) return fields;
   if (decided.any_layout()) add_node_fields(from, to, fields);
   const bool resized = from.cores != to.cores || from.nodes != to.nodes || from.layout != to.layout;
-  // Cores that nobody stated are Slurm's to raise, but it does not lower what rq once raised.
+  // If rq did not decide the cores, Slurm raises them by itself. It never lowers them, so rq does.
   if (decided.any_layout() ? resized || moves : to.cores < from.cores) add_core_fields(size, fields);
   const auto memory = change.sent.all_mem ? MemoryRequest{} : memory_request(size, style);
   if (memory && (moves || resized || memory_request(to, style) != memory_request(from, style)) &&

@@ -50,7 +50,7 @@ Strings usable_qos(const Association& association, const Settings& partition, co
   return names;
 }
 
-// The default account if it is let in, or else another.
+// The association of the default account if the partition admits it, or else another that it admits.
 const Association* association_for(const Settings& partition, const Inventory& inventory) {
   const Association* found = nullptr;
   for (const Association& association : inventory.associations) {
@@ -100,7 +100,7 @@ void add_drawbacks(const Settings& partition, const Inventory& inventory, Access
     const auto cap = qos != nullptr ? qos->limits.submitted_per_user : std::nullopt;
     if (!cap) continue;
     if (*cap <= small_submit_cap)
-      drawbacks.push_back(fmt::format("it is meant for at most {} of each user", counted(*cap, "job")));
+      drawbacks.push_back(fmt::format("each user may have at most {} in it at a time", counted(*cap, "job")));
     break;
   }
   if (!is_absent(own_qos) && inventory.find_qos(own_qos) == nullptr) {

@@ -13,7 +13,7 @@
 namespace rq::slurm {
 namespace {
 
-// These add up.
+// A queue's priority is the sum of those that apply to it.
 constexpr Count large_memory_priority = -1;
 constexpr Count gpu_priority = -2;
 constexpr Count gpu_slice_priority = -1;
@@ -160,7 +160,7 @@ void apply_shape(const NodeShape& shape, const NodesByShape& shapes, Queue& queu
     queue.threads_per_core = std::min(queue.threads_per_core, node->threads_per_core);
   }
   queue.features = feature_sets(covered);
-  // The tags may say it all.
+  // A single set of features that the tags already list adds nothing.
   if (queue.features.size() == 1 && split(queue.features.front(), '&').size() == queue.tags.size())
     queue.features.clear();
   Count count = 0;
@@ -194,7 +194,7 @@ void add_partition(const Settings& partition, const Inventory& inventory, Discov
   if (nodes.empty()) {
     nodes = {&average};
     base.notes.emplace_back(
-        "its nodes are not known, so the sizes are the partition's totals over its nodes");
+        "its nodes are not known, so the sizes are the partition's totals divided by its number of nodes");
   }
   const NodesByShape shapes = shapes_of(nodes, partition);
   // A node's memory is configured and not measured, so like nodes have equal shapes.

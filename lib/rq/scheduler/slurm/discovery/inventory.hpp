@@ -41,7 +41,7 @@ struct Node {
 /// By Slurm's name for the resource: "cpu", "mem" (in megabytes), "node", "gres/gpu" or "gres/gpu:TYPE".
 using TresLimits = std::map<std::string, Count>;
 
-/// Those of a QOS or of an association, which has only some of them.
+/// The limits of a QOS or of an association. An association has only some of them.
 struct AccountingLimits {
   std::optional<Seconds> wall;
   TresLimits per_job;
@@ -83,7 +83,7 @@ struct Inventory {
   std::vector<Settings> partitions;
   std::vector<Node> nodes;
   std::map<std::string, Qos, std::less<>> qos;
-  /// The user's.
+  /// The user's own associations.
   std::vector<Association> associations;
   std::vector<Association> accounts;
   /// The account that a job is charged to unless it names one.

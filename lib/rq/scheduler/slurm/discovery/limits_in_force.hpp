@@ -24,12 +24,12 @@ struct Choice {
 
 /// A policy or a submit cap that has no scope yet.
 struct SiteRule {
-  /// The part of a choice that brings it with it.
+  /// The part of a Choice that the rule comes from.
   enum class Owner { nobody, partition, account, qos };
 
   Policy policy;
   Owner owner = Owner::nobody;
-  /// The policy then has only its name.
+  /// If this is set, `policy` has only a name.
   std::optional<Count> submit_cap;
 
   auto operator<=>(const SiteRule&) const = default;

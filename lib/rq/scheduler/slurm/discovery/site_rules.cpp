@@ -104,8 +104,8 @@ void add_defaults(const Choices& all, const Inventory& inventory, Discovery& dis
   add_rules(rules, associated, discovery);
   if (has_doubts)
     discovery.notes.emplace_back(
-        "a submit filter may choose a job's account or QOS, so their limits are only held against jobs that "
-        "name them");
+        "a submit filter may choose a job's account or QOS, so rq checks the limits of an account or a QOS "
+        "only for jobs that name it");
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace rq::slurm {
 namespace {
 
-// Unknown if either is.
+// The sum is unknown if either part is.
 template <typename T>
 void add_up(std::optional<T>& sum, const std::optional<T>& more) {
   sum = sum && more ? std::optional<T>{*sum + *more} : std::nullopt;

@@ -76,7 +76,8 @@ std::string listed_reason(const ListedRow& row, const JobState& state) {
   if (state.interrupted) return std::string(row.state);
   if (state.state == State::failed && listed_exit(row).never_launched())
     return std::string(launch_failure_reason);
-  // Slurm gives the first for any job that a signal killed; a cancelled job keeps its reason for waiting.
+  // Slurm says JobLaunchFailure of any job that a signal killed, and a cancelled job keeps its reason for
+  // waiting.
   if (row.reason == "JobLaunchFailure" || state.state == State::cancelled) return "";
   return text_or_empty(row.reason);
 }
@@ -86,7 +87,7 @@ ListedJob listed_job(const ListedRow& row) {
   if (base_id.empty() || !is_digit(base_id.front())) {
     throw UnreachableError("squeue printed " + in_quotes(row.id) + " in place of a job id");
   }
-  // A state from a later Slurm is at least not known to be an end.
+  // A state that rq does not know, as from a later Slurm, is never taken for an end.
   const JobState state =
       to_job_state(row.state).value_or(JobState{is_absent(row.hosts) ? State::pending : State::running});
   const Tres tres = to_tres(row.tres);

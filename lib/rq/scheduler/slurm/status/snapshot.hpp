@@ -29,7 +29,7 @@ struct SnapshotText {
 /// Throws UnreachableError.
 ClusterSnapshot read_snapshot(const SnapshotText& text, Instant now);
 
-/// Four calls.
+/// Runs squeue and sinfo once each, and scontrol twice.
 ClusterSnapshot take_snapshot(const SchedulerCommands& commands);
 
 }  // namespace rq::slurm

@@ -161,7 +161,7 @@ bool Tracker::consult_accounting(StatusBuilder& builder, bool first_time) {
                         window_option("starttime", std::min(questions.since, os::now()) - clock_slack)};
   if (first_time && (questions.by_token || questions.ids.size() > most_ids_in_a_query)) {
     if (!ask_accounting(filters, sink, builder.jobs_asked_about())) return false;
-    // A window misses jobs that were never eligible, such as those cancelled while held.
+    // A query by time misses jobs that were never eligible, such as those cancelled while held.
     questions = builder.open_questions();
   }
   return std::ranges::all_of(id_lists(questions.ids), [&](const std::string& ids) {
@@ -198,7 +198,7 @@ void Tracker::read_history(const HistoryQuery& query, const HistorySink& sink) {
   std::multimap<std::string, Observation> crossing;
   const Instant lately = os::now() - 5min;
   const auto sort_out = [&](Observation&& job) {
-    // A stub lacks even a task's index, so the real record would look like another job.
+    // A new job's first record may lack its name and index, so the full one would look like another job.
     if (job.name.empty() && job.partition.empty() && job.submitted > lately) return;
     const bool goes_on =
         !job.runs.empty() && (job.runs.back().interrupted || job.runs.back().state == State::pending);

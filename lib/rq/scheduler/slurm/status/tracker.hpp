@@ -24,13 +24,14 @@ class Tracker {
   void read_history(const HistoryQuery& query, const HistorySink& sink);
   bool forgets_jobs() const;
 
-  /// The user's jobs that the controller holds: at least these.
+  /// The user's jobs that the controller holds. It may list more than `jobs`, and with `all` it lists every
+  /// one.
   std::vector<ListedJob> list(std::span<const JobRef> jobs, bool all = false) const;
   /// Those of `jobs` that are in a wanted state now, and whose id has not passed to another job.
   std::vector<JobRef> confirmed(std::span<const JobRef> jobs, bool (*wanted)(State));
 
  private:
-  /// list(), with a verdict on each job that has the id of one of `jobs` and shows no token.
+  /// As list(). Where a job has the id of one of `jobs` but no token, this also finds out whether it is rq's.
   std::vector<ListedJob> list_identified(std::span<const JobRef> jobs, bool all = false);
   /// Throws UnreachableError for text with no record in it, unless `argv` prints its header when asked to.
   void require_real_listing(Strings argv, std::string_view output, std::string_view separator) const;
