@@ -44,7 +44,8 @@ constexpr std::string_view wrapper_agent = R"(  if [[ -x $_rq_agent ]]; then
 
 // Each start adds a character to the file.
 constexpr std::string_view wrapper_start_counter =
-    R"(; {{ printf x >>{0}; read -r _rq_starts <{0}; }} 2>/dev/null; ((RQ_ATTEMPT += ${{#_rq_starts}} - !!${{#_rq_starts}})))";
+    R"(; {{ printf x >>{0}; read -r _rq_starts <{0}; }} 2>/dev/null; )"
+    R"(((RQ_ATTEMPT += ${{#_rq_starts}} - !!${{#_rq_starts}})))";
 
 // For a job with epilogues, whose wrapper stays behind. The job is polled for the reason that is given at
 // wrapper_recorder.
