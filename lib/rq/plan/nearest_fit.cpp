@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/bisect.hpp"
 #include "rq/plan/fit.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/plan/policies.hpp"
@@ -30,23 +31,18 @@ Leeway<T> leeway_of(std::optional<T> wanted, Origin origin, std::optional<T> for
   return {least, std::max(least, most)};
 }
 
-// Raises `value`, which fits, by whole units for as long as it does.
+// Sets `value` to the most in the leeway, in whole units, with which `fits()` holds. It holds for the least.
 template <typename T, typename Fits>
 void raise_while_it_fits(std::optional<T>& value, const Leeway<T>& leeway, T unit, Fits fits) {
   value = leeway.most;
   if (leeway.least == leeway.most || fits()) return;
   const auto after = [&](Count steps) { return *leeway.least + unit * steps; };
-  Count low = 0;
-  for (Count high = (*leeway.most - *leeway.least).count() / unit.count(); low < high;) {
-    const Count middle = (low + high + 1) / 2;
-    value = after(middle);
-    if (fits()) {
-      low = middle;
-    } else {
-      high = middle - 1;
-    }
-  }
-  value = after(low);
+  const Count most_steps = (*leeway.most - *leeway.least).count() / unit.count();
+  const Count fitting_steps = largest_passing(0, most_steps, [&](Count steps) {
+    value = after(steps);
+    return fits();
+  });
+  value = after(fitting_steps);
 }
 
 bool fits_when_idle(const Queue& queue, const Profile& profile, const ResolvedRequest& resolved,
@@ -87,7 +83,7 @@ double ratio_apart(const std::optional<T>& one, const std::optional<T>& other) {
 }
 
 template <typename T>
-void take_nearest(ResolvedRequest& resolved, const Grant& nearest, std::optional<T> Grant::* part,
+void take_nearest(ResolvedRequest& resolved, const Grant& nearest, std::optional<T> Grant::*part,
                   const char* name) {
   const std::optional<T> learned = resolved.padded.*part;
   const std::optional<T> taken = nearest.*part;

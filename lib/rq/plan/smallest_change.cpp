@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/bisect.hpp"
 #include "rq/plan/fit.hpp"
 #include "rq/plan/limits.hpp"
 #include "rq/plan/policies.hpp"
@@ -16,16 +17,8 @@ namespace {
 // The largest amount, in whole units, that is still within `most` once the margin is added.
 template <typename T>
 T before_margin(T most, T unit, const Margin& margin) {
-  std::int64_t low = 0;
-  for (std::int64_t high = most.count() / unit.count(); low < high;) {
-    const std::int64_t middle = (low + high + 1) / 2;
-    if (with_margin(T{unit.count() * middle}, margin) <= most) {
-      low = middle;
-    } else {
-      high = middle - 1;
-    }
-  }
-  return T{unit.count() * low};
+  const auto is_within = [&](Count units) { return with_margin(T{unit.count() * units}, margin) <= most; };
+  return T{unit.count() * largest_passing(0, most.count() / unit.count(), is_within)};
 }
 
 // A request brought inside a queue's bounds, and how far it had to move.

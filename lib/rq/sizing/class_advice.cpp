@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/bisect.hpp"
 #include "rq/plan/planner.hpp"
 
 namespace rq {
@@ -133,7 +134,7 @@ Seconds AdviceSource::most_that_fits(const SiteClass& job_class, const RunShape&
 
 template <typename Amount>
 Amount AdviceSource::fitted(const SiteClass& job_class, const RunShape& shape,
-                            std::optional<Amount> RunShape::* part, Amount wanted, Amount step) {
+                            std::optional<Amount> RunShape::*part, Amount wanted, Amount step) {
   const Profile* const profile = profile_with_queues(job_class.site, wanted > shape.*part);
   if (profile == nullptr) return wanted;
   RunShape tried = shape;
@@ -152,11 +153,9 @@ Amount AdviceSource::fitted(const SiteClass& job_class, const RunShape& shape,
     tried = {shape.nodes, shape.cores, shape.gpus};
     if (fits(wanted.count()) || !fits(step.count())) return wanted;
   }
-  std::int64_t taken = (tried.*part).value_or(step).count() / step.count();
-  for (std::int64_t refused = ceil_div(wanted.count(), step.count()); taken + 1 < refused;) {
-    const std::int64_t middle = taken + (refused - taken) / 2;
-    (fits(middle * step.count()) ? taken : refused) = middle;
-  }
+  const Count taken = largest_passing((tried.*part).value_or(step).count() / step.count(),
+                                      ceil_div(wanted.count(), step.count()) - 1,
+                                      [&](Count steps) { return fits(steps * step.count()); });
   return Amount{entry->second = taken * step.count()};
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/bisect.hpp"
 #include "rq/base/error.hpp"
 #include "rq/plan/start/start.hpp"
 
@@ -16,11 +17,11 @@ constexpr Seconds time_to_act = 2min;
 
 // One way to shrink a request, in whole steps.
 struct Shrinking {
-  /// Those of the request as it is, rounded up.
+  /// The request as it is, in steps, rounded up.
   Count steps = 0;
-  /// Sets the flags for so many steps, and gives them as they are typed.
+  /// Sets the size to so many steps, and returns the flags that ask for it.
   std::function<std::string(Size&, Count)> apply;
-  /// A smaller share of the request counts as a larger change, and so does a second flag.
+  /// The way that keeps the largest share of the request wins. Below 1, its share counts for less.
   double weight = 1;
 };
 
@@ -100,15 +101,18 @@ std::string advice_to_start(const Placement& placed, const Profile& profile, con
   std::optional<SmallerJob> best;
   double best_share = 0;
   for (const Shrinking& way : ways_to_shrink(placed, resolved.requested)) {
-    for (Count low = 0, high = way.steps - 1; low < high;) {
-      const Count middle = (low + high + 1) / 2;
-      auto change = try_steps(way, middle);
-      change ? low = middle : high = middle - 1;
-      const double share = way.weight * static_cast<double>(middle) / static_cast<double>(way.steps);
-      if (!change || share <= best_share) continue;
-      best = std::move(change);
-      best_share = share;
-    }
+    std::optional<SmallerJob> largest;
+    const Count steps = largest_passing(0, way.steps - 1, [&](Count tried) {
+      auto change = try_steps(way, tried);
+      if (!change) return false;
+      largest = std::move(change);
+      return true;
+    });
+    if (!largest) continue;
+    const double share = way.weight * static_cast<double>(steps) / static_cast<double>(way.steps);
+    if (share <= best_share) continue;
+    best = std::move(largest);
+    best_share = share;
   }
   if (!best) return "";
   const auto next = vacancies.next_reservation(*placed.need);
