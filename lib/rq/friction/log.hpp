@@ -3,42 +3,15 @@
 
 #include <cstddef>
 #include <optional>
-#include <set>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
 #include "rq/friction/node_groups.hpp"
+#include "rq/friction/owner.hpp"
 #include "rq/friction/sources.hpp"
 
 namespace rq {
-
-/// The part of a selector with these keys, and no ids; and all the rest of it.
-Selector terms_with(const Selector& selector, const Strings& keys);
-Selector terms_without(const Selector& selector, const Strings& keys);
-/// Whether `value` meets every term that has this key.
-bool meets_terms(const Selector& selector, std::string_view key, std::string_view value);
-
-enum class Owner {
-  me,
-  /// Mine, but not selected: it takes room, and is neither to blame nor kept waiting by me.
-  me_unselected,
-  other,
-};
-
-/// Tells whose a scheduler's record is.
-class OwnerTest {
- public:
-  /// What only the ledger can say of a job, such as its class. `job_ids` stand for that part of the selector.
-  static Selector ledger_part(const Selector& selector);
-
-  OwnerTest(Selector selector, std::optional<std::set<std::string, std::less<>>> job_ids);
-  Owner owner_of(const Observation& job) const;
-
- private:
-  Selector selector_;
-  std::optional<std::set<std::string, std::less<>>> job_ids_;
-};
 
 /// One wait, and the run that followed it if any.
 struct LoggedJob {

@@ -35,8 +35,8 @@ void scan_waits(Ledger& ledger, const std::string& site, const Selector& selecto
       " CASE WHEN a.job IS NULL THEN coalesce(job.ended, CASE WHEN settled THEN submitted END)"
       "      ELSE coalesce(a.ended, CASE WHEN settled THEN a.seen END) END,"
       " coalesce(a.cores, total_cores), coalesce(a.time_s, job.time_s)"
-      " FROM job LEFT JOIN attempt a ON a.job = job.id AND a.number > 0 WHERE site = ? AND pack IS NULL AND "
-      "{}"
+      " FROM job LEFT JOIN attempt a ON a.job = job.id AND a.number > 0"
+      " WHERE site = ? AND pack IS NULL AND {}"
       " AND (a.job IS NOT NULL OR (job_id IS NOT NULL AND job.state != 'deferred')) ORDER BY job.id",
       selector_sql(narrowing), lives_in(range)));
   bind_selector(rows, narrowing);

@@ -44,7 +44,7 @@ Grant without_whole_nodes(Grant grant) {
 }
 
 bool tags_agree(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
-  const auto any_tag = [&](const Strings& own, Strings Layer::* key, auto test) {
+  const auto any_tag = [&](const Strings& own, Strings Layer::*key, auto test) {
     return std::ranges::any_of(own, test) || std::ranges::any_of(resolved.layers, [&](const Layer* layer) {
              return std::ranges::any_of(layer->*key, test);
            });
@@ -76,11 +76,6 @@ bool tags_agree(const ResolvedRequest& resolved, const Queue& queue, Strings* re
   });
 }
 
-bool names_its_queue(const ResolvedRequest& resolved) {
-  const Request& request = *resolved.request;
-  return !request.queues.empty() || !request.partitions.empty() || !resolved.text(&Layer::queue).empty();
-}
-
 bool node_has(std::string_view node_features, std::string_view feature) {
   return std::ranges::count(split(node_features, '&'), feature) > 0;
 }
@@ -110,7 +105,7 @@ bool features_agree(const Profile& profile, const ResolvedRequest& resolved, con
                     Strings* reasons) {
   const Strings& wanted = resolved.request->features;
   // A written profile's tags may be incomplete.
-  if (wanted.empty() || (!queue.discovered && names_its_queue(resolved)) ||
+  if (wanted.empty() || (!queue.discovered && resolved.names_its_queue()) ||
       offers_features(queue, wanted, profile))
     return true;
   // What no one queue offers may still be met, by several kinds of node together.
@@ -155,7 +150,7 @@ bool is_eligible(const ResolvedRequest& resolved, const Queue& queue, Strings* r
                   : !request.partitions.empty() ? "another partition was asked for"
                                                 : "the class asks for another queue");
   }
-  if (queue.hidden && !names_its_queue(resolved))
+  if (queue.hidden && !resolved.names_its_queue())
     return refuse("it is hidden, and only takes jobs that name it");
   const std::string& type = resolved.padded.gpu_type;
   if (!type.empty() && !queue.gpu_types.empty() && !has(queue.gpu_types, type)) {

@@ -45,8 +45,7 @@ Placement try_queue(const Profile& profile, const ResolvedRequest& resolved, con
   }
   Room room = book.room_for(placement.labels(request), placement.footprint, reasons);
   if (room == Room::free && !book.pass_allows(queue)) {
-    if (reasons != nullptr)
-      reasons->push_back(fmt::format("it has had its max_per_pass of {}", *queue.max_per_pass));
+    tell(reasons, [&] { return fmt::format("it has had its max_per_pass of {}", *queue.max_per_pass); });
     room = Room::full;
   }
   placement.status = room == Room::free ? Placed::yes : room == Room::full ? Placed::full : Placed::no_fit;
@@ -78,11 +77,11 @@ Strings reasons_against(const Profile& profile, const ResolvedRequest& resolved,
                         Placed status) {
   Strings reasons;
   std::set<std::string> details;
-  const bool pinned = !resolved.request->queues.empty() || !resolved.request->partitions.empty();
+  const bool is_pinned = user_names_queue(*resolved.request);
   for (const Queue& queue : profile.queues) {
     if (status == Placed::full && try_queue(profile, resolved, book, queue, nullptr).status != Placed::full)
       continue;
-    if (pinned && is_passed_over(resolved, queue)) continue;
+    if (is_pinned && is_passed_over(resolved, queue)) continue;
     const QueueVerdict verdict = judge(profile, resolved, book, queue);
     reasons.push_back(fmt::format("{}: {}", queue.name, verdict.detail));
     details.insert(verdict.detail);
@@ -96,8 +95,7 @@ Strings reasons_against(const Profile& profile, const ResolvedRequest& resolved,
 Placement place_beyond_bounds(const Profile& profile, const ResolvedRequest& resolved,
                               const LimitBook& book) {
   const Request& request = *resolved.request;
-  const bool is_pinned =
-      !request.queues.empty() || !request.partitions.empty() || !resolved.text(&Layer::queue).empty();
+  const bool is_pinned = resolved.names_its_queue();
   ResolvedRequest untyped = resolved;
   untyped.padded.gpu_type.clear();
   Placement best;
@@ -137,7 +135,7 @@ void explain_choice(Placement& placement, const ResolvedRequest& resolved) {
   const Request& request = *resolved.request;
   placement.reasons.insert(placement.reasons.end(), resolved.notes.begin(), resolved.notes.end());
   if (placement.grant != resolved.padded) shape(resolved, queue, &placement.reasons);
-  if (queue.preemptible && request.queues.empty() && request.partitions.empty())
+  if (queue.preemptible && !user_names_queue(request))
     placement.reasons.push_back(
         fmt::format("queue {} is pre-emptible: other jobs may stop this one", queue.name));
   if (!queue.discovered) return;
@@ -151,12 +149,9 @@ void explain_choice(Placement& placement, const ResolvedRequest& resolved) {
 
 // A job that names no queue waits for the default one, rather than take nodes that are kept for others.
 bool has_full_default(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book) {
-  const Request& request = *resolved.request;
-  return request.queues.empty() && request.partitions.empty() &&
-         std::ranges::any_of(profile.queues, [&](const Queue& queue) {
-           return queue.is_default &&
-                  try_queue(profile, resolved, book, queue, nullptr).status == Placed::full;
-         });
+  return !user_names_queue(*resolved.request) && std::ranges::any_of(profile.queues, [&](const Queue& queue) {
+    return queue.is_default && try_queue(profile, resolved, book, queue, nullptr).status == Placed::full;
+  });
 }
 
 Placement place_in_listed(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,

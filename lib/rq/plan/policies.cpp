@@ -107,7 +107,7 @@ void check_size(const Policy& policy, const JobExtent& job, const Footprint& mos
 }
 
 template <typename T>
-void lower_bound_to(std::optional<T>& most, const std::optional<T>& limit) {
+void lower_maximum(std::optional<T>& most, const std::optional<T>& limit) {
   if (limit && (!most || *limit < *most)) most = limit;
 }
 
@@ -168,21 +168,21 @@ Queue PoliciesInForce::narrowed_queue(Count nodes) const {
   if (lift("max_time")) queue.time.max.reset();
   if (lift("max_nodes")) queue.nodes.max.reset();
   if (lift("min_nodes")) queue.nodes.min.reset();
-  for (const Policy* policy : policies_) lower_bound_to(queue.nodes.max, policy->nodes.max);
+  for (const Policy* policy : policies_) lower_maximum(queue.nodes.max, policy->nodes.max);
   nodes = std::max<Count>(std::min(nodes, queue.nodes.max.value_or(nodes)), 1);
   const auto share_out = [&](const auto& cores, const auto& mem, const auto& gpus) {
-    if (cores) lower_bound_to<Count>(queue.cores.max, std::max<Count>(*cores / nodes, 1));
-    if (mem) lower_bound_to<Bytes>(queue.mem.max, Bytes{mem->count() / nodes});
-    if (gpus) lower_bound_to<Count>(queue.gpus.max, *gpus / nodes);
+    if (cores) lower_maximum<Count>(queue.cores.max, std::max<Count>(*cores / nodes, 1));
+    if (mem) lower_maximum<Bytes>(queue.mem.max, Bytes{mem->count() / nodes});
+    if (gpus) lower_maximum<Count>(queue.gpus.max, *gpus / nodes);
   };
   share_out(queue.max_total_cores, queue.max_total_mem, queue.max_total_gpus);
   for (const Policy* policy : policies_) {
     if (!policy->gpu_type.empty() && policy->gpu_type != resolved_.padded.gpu_type) continue;
     share_out(policy->total_cores.max, policy->total_mem.max, policy->total_gpus.max);
-    lower_bound_to(queue.cores.max, policy->max_cores);
-    lower_bound_to(queue.mem.max, policy->max_mem);
-    lower_bound_to(queue.gpus.max, policy->max_gpus);
-    lower_bound_to(queue.time.max, policy->max_time);
+    lower_maximum(queue.cores.max, policy->max_cores);
+    lower_maximum(queue.mem.max, policy->max_mem);
+    lower_maximum(queue.gpus.max, policy->max_gpus);
+    lower_maximum(queue.time.max, policy->max_time);
   }
   return queue;
 }

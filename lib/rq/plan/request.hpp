@@ -47,6 +47,11 @@ struct Request {
   bool operator==(const Request&) const = default;
 };
 
+/// The flags or the script name a queue or a partition.
+inline bool user_names_queue(const Request& request) {
+  return !request.queues.empty() || !request.partitions.empty();
+}
+
 /// The user has listed several partitions, and the list is sent whole.
 inline bool has_own_list(const Request& request) {
   return request.queues.empty() && request.partitions.size() > 1;

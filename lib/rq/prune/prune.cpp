@@ -18,15 +18,16 @@ constexpr Count jobs_pruned_at_once = 5000;
 // A condition on `job`, with `until` as ?1. A job that stays and has not completed may still run, by itself
 // or through --again, and so needs its parents, and they need theirs.
 constexpr std::string_view can_be_dropped =
-    "settled AND ended < ?1 AND id NOT IN (SELECT job FROM pilot) AND id NOT IN (SELECT job FROM "
-    "missed_sending) AND id NOT IN (SELECT job FROM pack WHERE closed IS NULL)"
+    "settled AND ended < ?1 AND id NOT IN (SELECT job FROM pilot)"
+    " AND id NOT IN (SELECT job FROM missed_sending)"
+    " AND id NOT IN (SELECT job FROM pack WHERE closed IS NULL)"
     " AND id NOT IN (WITH RECURSIVE needed (id) AS ("
-    "  SELECT parent FROM gate_parent WHERE gate IN (SELECT gate FROM job WHERE gate NOT NULL AND state != "
-    "'completed'"
+    "  SELECT parent FROM gate_parent WHERE gate IN (SELECT gate FROM job"
+    "   WHERE gate NOT NULL AND state != 'completed'"
     "   AND (NOT settled OR ended >= ?1 OR id IN (SELECT job FROM missed_sending)))"
     "  UNION SELECT parent FROM needed CROSS JOIN job child ON child.id = needed.id"
-    "   CROSS JOIN gate_parent p ON p.gate = child.gate WHERE child.state != 'completed') SELECT id FROM "
-    "needed)";
+    "   CROSS JOIN gate_parent p ON p.gate = child.gate WHERE child.state != 'completed')"
+    " SELECT id FROM needed)";
 
 Path new_backup_path(const Ledger& ledger, Instant now) {
   const std::string stem = fmt::format("{}.{}", ledger.path().string(), format_utc(now, "%Y%m%dT%H%M%SZ"));
@@ -66,8 +67,8 @@ std::vector<JobId> drop_some_jobs(Ledger& ledger, Instant until, JobId after) {
 
 void drop_what_no_job_needs(Ledger& ledger, Instant until) {
   ledger.run(
-      "DELETE FROM submission WHERE deadline < ? AND NOT EXISTS (SELECT 1 FROM job WHERE submission = "
-      "submission.id)"
+      "DELETE FROM submission WHERE deadline < ?"
+      " AND NOT EXISTS (SELECT 1 FROM job WHERE submission = submission.id)"
       " AND NOT EXISTS (SELECT 1 FROM attempt WHERE submission = submission.id)"
       " AND id NOT IN (SELECT submission FROM missed_sending)",
       until);

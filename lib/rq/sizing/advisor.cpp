@@ -40,10 +40,10 @@ void ClassLearners::add(const PastAttempt& past) {
   }
 }
 
-LedgerAdvisor::ClassAdvice& LedgerAdvisor::advice_for(const std::string& job_class) {
+LedgerAdvisor::LearnedClass& LedgerAdvisor::learned_class(const std::string& job_class) {
   if (const auto known = by_class_.find(job_class); known != by_class_.end()) return known->second;
   if (by_class_.size() >= max_remembered_answers) by_class_.clear();
-  ClassAdvice learned{.learners = ClassLearners(settings_)};
+  LearnedClass learned{.learners = ClassLearners(settings_)};
   if (ledger_.exists()) {
     for (const PastAttempt& past : class_history(ledger_, site_, job_class)) {
       learned.learners.add(past);
@@ -55,12 +55,12 @@ LedgerAdvisor::ClassAdvice& LedgerAdvisor::advice_for(const std::string& job_cla
 }
 
 Advisor::Advice<Bytes> LedgerAdvisor::mem(const std::string& job_class, std::optional<Bytes> input) {
-  ClassAdvice& known = advice_for(job_class);
+  LearnedClass& known = learned_class(job_class);
   return advise(known.learners.mem, input, known.mem);
 }
 
 Advisor::Advice<Seconds> LedgerAdvisor::time(const std::string& job_class, std::optional<Bytes> input) {
-  ClassAdvice& known = advice_for(job_class);
+  LearnedClass& known = learned_class(job_class);
   return advise(known.learners.time, input, known.time);
 }
 

@@ -35,22 +35,22 @@ class LedgerAdvisor : public Advisor {
   Advice<Bytes> mem(const std::string& job_class, std::optional<Bytes> input) override;
   Advice<Seconds> time(const std::string& job_class, std::optional<Bytes> input) override;
   /// The result lasts until another class is asked about.
-  const ClassLearners& learners(const std::string& job_class) { return advice_for(job_class).learners; }
+  const ClassLearners& learners(const std::string& job_class) { return learned_class(job_class).learners; }
 
  private:
-  struct ClassAdvice {
+  struct LearnedClass {
     ClassLearners learners;
     /// The rows of a batch often repeat their input size.
     std::map<std::optional<Bytes>, Advice<Bytes>> mem;
     std::map<std::optional<Bytes>, Advice<Seconds>> time;
   };
-  ClassAdvice& advice_for(const std::string& job_class);
+  LearnedClass& learned_class(const std::string& job_class);
 
   Ledger& ledger_;
   std::string site_;
   SizingSettings settings_;
   std::optional<Workload> workload_;
-  std::map<std::string, ClassAdvice> by_class_;
+  std::map<std::string, LearnedClass> by_class_;
 };
 
 }  // namespace rq

@@ -27,11 +27,7 @@ double memory_saved(const Run& run, Bytes node_peak, Bytes size, Bytes usual_lar
 
 // Accounting counts every thread of a core that a job was given, and asking for fewer would not free those.
 bool asks_for_no_more(Ledger& ledger, const SiteClass& job_class, Count cores) {
-  const auto asked = ledger.value<Count>(
-      "SELECT requested_cores FROM job INDEXED BY job_own_by_class WHERE class = ? AND site = ? AND source "
-      "!= 'others'"
-      " ORDER BY submitted DESC LIMIT 1",
-      job_class.name, job_class.site);
+  const auto asked = latest_requested_cores(ledger, job_class);
   return asked && *asked <= cores;
 }
 

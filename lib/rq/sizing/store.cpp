@@ -51,6 +51,13 @@ std::vector<SiteClass> own_classes(Ledger& ledger, const Selector& selector, Tim
   return classes;
 }
 
+std::optional<Count> latest_requested_cores(Ledger& ledger, const SiteClass& job_class) {
+  return ledger.value<Count>(
+      "SELECT requested_cores FROM job INDEXED BY job_own_by_class"
+      " WHERE class = ? AND site = ? AND source != 'others' ORDER BY submitted DESC LIMIT 1",
+      job_class.name, job_class.site);
+}
+
 std::vector<MeasuredPeak> measured_peaks(Ledger& ledger, const SiteClass& job_class, const Selector& selector,
                                          TimeRange range) {
   Query rows = ledger.query(

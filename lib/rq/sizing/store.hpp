@@ -20,6 +20,9 @@ struct SiteClass {
 /// The classes of the user's own jobs that ended in the range, or were submitted by then and have not ended.
 std::vector<SiteClass> own_classes(Ledger& ledger, const Selector& selector, TimeRange range);
 
+/// What the user's latest job of the class asked for, if that is known.
+std::optional<Count> latest_requested_cores(Ledger& ledger, const SiteClass& job_class);
+
 /// A completed attempt whose memory was measured. Amounts are per node.
 struct MeasuredPeak {
   Instant started;

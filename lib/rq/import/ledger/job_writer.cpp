@@ -50,10 +50,9 @@ void drop_earlier_runs_known_apart(Ledger& ledger, const ForeignJob& foreign) {
     // A task's id is its array's number, and then a mark that is no digit.
     const auto apart = ledger.value<JobId>(
         "SELECT id FROM job INDEXED BY job_by_scheduler_id WHERE job_id >= ?1 AND job_id < ?1 || '~'"
-        " AND substr(job_id, length(?1) + 1, 1) NOT GLOB '[0-9]' AND site = ?2 AND task_index IS ?3 AND "
-        "source != 'rq'"
-        " AND settled AND submission IS NULL AND abs(submitted - ?4) <= ?5 AND id NOT IN (SELECT parent FROM "
-        "gate_parent)",
+        " AND substr(job_id, length(?1) + 1, 1) NOT GLOB '[0-9]' AND site = ?2 AND task_index IS ?3"
+        " AND source != 'rq' AND settled AND submission IS NULL AND abs(submitted - ?4) <= ?5"
+        " AND id NOT IN (SELECT parent FROM gate_parent)",
         leading_number(sent->second.base_id), foreign.job.site, attempt.task_index, sent->second.created,
         clock_slack);
     if (apart) keeping_spending(ledger, *apart, [&] { delete_job(ledger, *apart); });
@@ -197,8 +196,8 @@ void ForeignJobWriter::adopt_submissions(ForeignJob& foreign) {
 void ForeignJobWriter::note_origin(const ForeignJob& foreign) {
   if (foreign.origin.empty()) return;
   ledger_.run(
-      "INSERT INTO copied_job VALUES (?, ?, ?) ON CONFLICT (origin) DO UPDATE SET version = ?3 WHERE version "
-      "< ?3",
+      "INSERT INTO copied_job VALUES (?, ?, ?)"
+      " ON CONFLICT (origin) DO UPDATE SET version = ?3 WHERE version < ?3",
       foreign.origin, foreign.job.id, foreign.version);
 }
 
