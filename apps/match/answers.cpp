@@ -18,7 +18,7 @@ std::string verdict_word(QueueVerdict::Outcome outcome, const Console* colours) 
   return colours != nullptr ? colours->styled(padded, style) : padded;
 }
 
-// Beside a format for scripts it goes to standard error.
+// With a format for scripts, the explanation goes to standard error.
 void print_explanation(const Explanation& explanation, bool as_text, Console& console) {
   const auto& [steps, verdicts, placement] = explanation;
   Strings lines;

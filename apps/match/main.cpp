@@ -50,11 +50,11 @@ Exit check(Program& program) {
 
 Exit run(Program& program) {
   Flags flags("rq-match",
-              "Plan a job: which queue, what size, what cost, and why not the others.\n"
+              "Show which queue a job would go to, at what size and cost, without submitting it.\n"
               "It also takes the options of the site's own sbatch, qsub or bsub.",
-              "rq-match REQUEST [SCRIPT] [--explain] [--live]\nrq-match --batch FILE\nrq-match --queues "
-              "[--live] | --check | "
-              "--discover");
+              "rq-match REQUEST [SCRIPT] [--explain] [--live]\n"
+              "rq-match --batch FILE\n"
+              "rq-match --queues [--live] | --check | --discover");
   MatchRequest request;
   bool explain = false;
   bool queues = false;
@@ -64,9 +64,10 @@ Exit run(Program& program) {
   flags.add("--batch", "FILE", "Plan each row of a CSV, TSV or JSON Lines file; - is standard input",
             request.batch);
   flags.add_switch("--queues", "List the queues", queues);
-  flags.add_switch("--live", "Also show what is free now, and what would start at once", request.live);
-  flags.add_switch("--check", "Report all of the profile's mistakes", checks);
-  flags.add_switch("--discover", "Print a profile of the live scheduler", discovers);
+  flags.add_switch("--live", "Also show what is free now, and how many such jobs would start at once",
+                   request.live);
+  flags.add_switch("--check", "Check the profile, and report every mistake in it", checks);
+  flags.add_switch("--discover", "Ask the scheduler for its queues, and print them as a profile", discovers);
   add_option_flags(flags, request.options, request.directives, false);
   const Flags::Parsed parsed = program.parse(flags);
   flags.restrict("--queues", {common_group}, {"--live"});

@@ -19,7 +19,7 @@ void print_budgets(Program& program, const std::vector<BudgetForecast>& budgets)
 }
 
 Exit run_budgets(Program& program) {
-  Flags flags("rq-usage budgets", "Show each budget, its burn rate and the day it will run out.",
+  Flags flags("rq-usage budgets", "Show each budget, how fast it is spent and the day it will run out.",
               "rq-usage budgets");
   refuse_words(program.parse(flags));
   program.offer_columns(budget_columns());

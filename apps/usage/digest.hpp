@@ -17,7 +17,7 @@ struct DigestOptions {
   std::set<Section> omitted;
 };
 
-/// Prints nothing else, so that cron stays quiet. If one of the two fails, the other is still done.
+/// Prints nothing else, so that cron stays quiet. If the page or the mail fails, the other still goes.
 void deliver_digest(ReportInput& input, const Scope& scope, const DigestOptions& options, Console& console);
 
 }  // namespace rq::cli

@@ -37,9 +37,11 @@ void add_capacity(FrictionOptions& options, std::string_view text) {
   for (const NodeGroup& earlier : options.groups) {
     if (has(earlier.partitions, "") || has(group.partitions, ""))
       throw InputError(
-          "give one plain number for the whole cluster, or PARTITION,..=CORES for each node group");
+          "give one plain number for the whole cluster, or PARTITION,..=CORES for each group of partitions "
+          "that share nodes");
     for (const std::string& name : group.partitions) {
-      if (has(earlier.partitions, name)) throw InputError(in_quotes(name) + " is in two node groups");
+      if (has(earlier.partitions, name))
+        throw InputError(in_quotes(name) + " is in two node groups; name each partition once");
     }
   }
   options.groups.push_back(std::move(group));
@@ -94,16 +96,19 @@ Exit run_friction(Program& program) {
               "rq-usage friction [--replay] [SELECTOR]\nrq-usage friction --from FILE --user NAME "
               "[--capacity CORES]");
   FrictionCommand command;
-  flags.add("--from", "FILE", "Read an SWF log or a scheduler's dump; it has no default range", command.file);
-  flags.add("--source", "NAME", "accounting, samples or ledger; by default the first that shows other people",
+  flags.add("--from", "FILE", "Read an SWF log or saved accounting; by default all of it counts",
+            command.file);
+  flags.add("--source", "NAME",
+            "accounting, samples or ledger; by default the first with other people's jobs",
             [&](const std::string& text) { command.options.source = parse_friction_source(text); });
-  flags.add("--user", "NAME", "Who you are in that source; by default your login name", command.user);
+  flags.add("--user", "NAME", "Your user name in the file or source; by default your login name",
+            command.user);
   flags.add("--capacity", "[A,B=]CORES",
             "The cores of the cluster, or of partitions that share nodes (repeatable)",
             [&](const std::string& text) { add_capacity(command.options, text); });
   flags.add_switch("--replay", "Simulate backfill scheduling with and without your jobs",
                    command.options.replay);
-  flags.add_switch("--week", "List the heat map's 168 hours instead", command.week);
+  flags.add_switch("--week", "Print only a row for each hour of the week", command.week);
   flags.add_switch("--limits", "Print only the suggested [[limit]] tables", command.limits);
   add_range_flags(flags, command.range);
   const Flags::Parsed parsed = program.parse(flags);

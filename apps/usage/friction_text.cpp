@@ -60,9 +60,10 @@ void print_limit_suggestions(const FrictionReport& report, Console& console) {
     return;
   }
   console.print_line();
-  console.print_line(console.styled(
-      "# For your profile. With others_waiting = N as well, a limit holds only while N jobs wait.",
-      Style::bold));
+  console.print_line(
+      console.styled("# Limits for your profile. Add others_waiting = N to apply one only while N or more "
+                     "jobs of others wait.",
+                     Style::bold));
   for (const std::string& table : report.suggested_limits) console.print("\n" + printable_lines(table));
 }
 

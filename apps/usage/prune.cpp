@@ -12,11 +12,12 @@ Exit run_prune(Program& program) {
               "rq-usage prune --until WHEN [--dry-run]");
   std::string when;
   bool dry_run = false;
-  flags.add("--until", "WHEN", "Drop the jobs that ended before 2026-03-01, or before 365d ago", when);
-  flags.add_switch("--dry-run", "Only count them", dry_run);
+  flags.add("--until", "WHEN", "Drop the jobs that ended before this date or age: 2026-03-01, 365d", when);
+  flags.add_switch("--dry-run", "Count those jobs, and drop nothing", dry_run);
   refuse_words(program.parse(flags));
   program.offer_columns(prune_columns());
-  if (when.empty()) throw InputError("say which jobs are old, as in --until 365d");
+  if (when.empty())
+    throw InputError("say which jobs to drop, as in --until 365d for those that ended over a year ago");
   const Instant now = os::now();
   const Instant until = parse_when(when, now, distant_future);
 
@@ -29,12 +30,12 @@ Exit run_prune(Program& program) {
   Console& console = program.console();
   if (dry_run) console.note("this is a dry run, and nothing was dropped");
   if (result.kept > 0)
-    console.note(fmt::format("left alone: {} that are unfinished, or that other jobs need",
+    console.note(fmt::format("keeping {}, since a job stays while it is unfinished or another job needs it",
                              counted(result.kept, "older job")));
   if (result.with_keys > 0)
-    console.note(fmt::format("with them go the keys of {}, which can then be submitted again",
+    console.note(fmt::format("pruning forgets the keys of {}, so the same work can be submitted again",
                              counted(result.with_keys, "job")));
-  if (!result.warning.empty()) console.note("the file keeps its size: " + result.warning);
+  if (!result.warning.empty()) console.note("the ledger's file could not be made smaller: " + result.warning);
   print_table(prune_columns(), {result}, program.output(), console);
   return Exit::done;
 }

@@ -28,7 +28,7 @@ class ReportInput {
   /// The first call finds the scheduler, and asks for its queues if the profile has none.
   const Site& open_site();
 
-  /// It refers to this object.
+  /// The result must not outlive this object.
   AdviceSource advice();
 
   /// The scope of a report whose words are a selector, with a warning if the ledger is old.
@@ -49,7 +49,7 @@ inline bool has_heading(const OutputOptions& output) {
 }
 void print_heading(Program& program, const std::string& heading);
 
-/// They refer to the profile of `input`'s site.
+/// The results point into `input`, and must not outlive it.
 std::vector<BudgetForecast> gather_budgets(ReportInput& input, Instant now, TimeRange range = {});
 void print_budgets(Program& program, const std::vector<BudgetForecast>& budgets);
 

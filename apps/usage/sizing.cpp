@@ -24,7 +24,7 @@ ReplayReport replay_words(const ReportInput& input, const Flags::Parsed& parsed,
                           start_progress);
   }
   if (!std::ranges::all_of(parsed.words, names_a_trace) || range.given()) {
-    throw InputError("--replay replays its files whole: give no selector and no range with them");
+    throw InputError("--replay reads the whole of each file, so give no selector and no range with files");
   }
   return replay_traces(parsed.words, job_class, input.profile().sizing, start_progress);
 }
@@ -32,8 +32,8 @@ ReplayReport replay_words(const ReportInput& input, const Flags::Parsed& parsed,
 void print_replay(Program& program, const ReplayReport& report, bool by_class) {
   Console& console = program.console();
   if (report.unmeasured > 0)
-    console.note(fmt::format("{}: left out {} without a peak of a completed task", report.title,
-                             counted(report.unmeasured, "row")));
+    console.note(fmt::format("{}: left out {} whose task did not complete or has no peak memory",
+                             report.title, counted(report.unmeasured, "row")));
   ReplayScore total;
   for (const auto& [name, score] : report.classes) total += score;
   if (total.scored == 0) {
@@ -67,7 +67,7 @@ std::string name_of_this_site(ReportInput& input) {
   return site.name();
 }
 
-// A profile is for one site.
+// A profile is for one site, so of several sites only this one's classes are printed.
 void print_class_tables(ReportInput& input, std::vector<ClassSizing> classes, Console& console) {
   if (spans_sites(classes)) {
     const std::string here = name_of_this_site(input);
@@ -91,12 +91,13 @@ Exit run_sizing(Program& program) {
   bool by_class = false;
   std::optional<Bytes> input_size;
   RangeFlags range;
-  flags.add_switch("--toml", "Print class tables to paste into the profile", toml);
+  flags.add_switch("--toml", "Print [class] tables to paste into the profile", toml);
   flags.add("--input-size", "SIZE", "Recommend for a job with this much input",
             [&](const std::string& text) { input_size = parse_bytes(text); });
-  flags.add_switch("--replay", "Back-test --mem auto on a trace, or on your own history", replay);
-  flags.add("--by", "class", "With --replay, a record for each class", [&](const std::string& key) {
-    if (key != "class") throw InputError("sizing goes only by class, not by " + in_quotes(key));
+  flags.add_switch("--replay", "Show how --mem auto would have done on a workflow's trace or your past jobs",
+                   replay);
+  flags.add("--by", "class", "With --replay, print a row for each class", [&](const std::string& key) {
+    if (key != "class") throw InputError("sizing can only be grouped by class, not by " + in_quotes(key));
     by_class = true;
   });
   std::string job_class;

@@ -89,8 +89,7 @@ Friction friction_of_jobs(std::span<const FrictionJob> jobs, std::optional<Count
 /// or without one `longest`; the rest is a gap, which lowers the coverage and adds to no figure.
 Friction friction_of_samples(std::span<const NodeGroupSample> samples, Seconds longest, TimeRange range = {});
 
-/// Node groups that share no nodes, as one. Time counts as observed as far as the best-observed node group
-/// was.
+/// Adds up node groups that share no nodes. The observed time is that of the best-observed one.
 Friction combined_friction(std::span<const Friction> groups);
 
 /// `range` with each open side closed at the jobs' first or last event.

@@ -41,8 +41,8 @@ FrictionFindings measure_file(FrictionLog log, const FrictionQuery& query, const
   findings.origin = file;
   sum_up_groups(findings, query);
   if (findings.overall.friction.total.observed_hours <= 0) {
-    findings.notes.push_back(fmt::format("Its jobs reach from {} to {}.", format_instant(extent.since),
-                                         format_instant(extent.until)));
+    findings.notes.push_back(fmt::format("The jobs in the file date from {} to {}.",
+                                         format_instant(extent.since), format_instant(extent.until)));
   }
   return findings;
 }
@@ -80,8 +80,8 @@ FrictionFindings friction_in_swf(TextReader text, const FrictionQuery& query,
   const std::string file = text.name();
   refuse_terms(terms_without(query.selector, {"user"}), file);
   if (query.selector.terms.empty())
-    throw InputError(
-        fmt::format("say who you are in {} with --user NUMBER, the 12th field of its rows", file));
+    throw InputError(fmt::format(
+        "say who you are in {} with --user NUMBER; your number is the 12th field of your rows", file));
   const std::vector<NodeGroup>& given = query.options.groups;
   if (!given.empty() && !has(given.front().partitions, ""))
     throw InputError("an SWF log has no partitions, so give --capacity as a plain number");

@@ -50,8 +50,8 @@ void keep_selected_groups(std::vector<NodeGroupFriction>& groups, const Selector
   });
   if (!groups.empty()) return;
   const std::string& glob = wanted.terms.front().globs.front();
-  throw InputError(fmt::format("friction knows no queue {}{}", in_quotes(glob),
-                               names.empty() ? ", since its source names none" : suggest(glob, names)));
+  throw InputError(fmt::format("the source of this report has no queue {}{}", in_quotes(glob),
+                               names.empty() ? ", since it names no queues at all" : suggest(glob, names)));
 }
 
 }  // namespace
@@ -113,8 +113,9 @@ void FrictionLog::skip(const std::string& why) {
 FrictionFindings FrictionLog::measure(const FrictionQuery& query, TimeRange known) && {
   FrictionFindings findings{.saw_others = has_others()};
   if (skipped_ > 0) {
-    findings.notes.push_back(fmt::format("{} could not be read and are left out; the first is {}.",
-                                         counted(skipped_, "row"), first_fault_));
+    findings.notes.push_back(fmt::format("{} could not be read and {} left out; the first is {}.",
+                                         counted(skipped_, "row"), skipped_ == 1 ? "is" : "are",
+                                         first_fault_));
   }
   seen_ = {};
   for (const auto& [group, at] : never_eligible_) jobs_[group][at].wait_counts &= !shows_eligible_;

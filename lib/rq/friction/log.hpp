@@ -62,11 +62,11 @@ class FrictionLog {
   bool shows_eligible_ = false;
 };
 
-/// Without figures.
+/// The node group's name, partitions and capacity, with no figures yet.
 NodeGroupFriction describe_group(const NodeGroup& group);
 
-/// Keeps the node groups that the query's `queue` terms select, and adds them up. Throws InputError if none
-/// is left.
+/// Keeps the node groups that the query's `queue` terms select, and adds them up.
+/// Throws InputError if none is left.
 void sum_up_groups(FrictionFindings& findings, const FrictionQuery& query);
 
 }  // namespace rq

@@ -59,13 +59,12 @@ std::string verdict_on_others(const FrictionReport& report) {
   if (total.my_core_hours <= 0)
     return "None of your jobs ran in the time observed, so you were in nobody's way.";
   if (!report.saw_others) {
-    return "Nobody else's job appears in this source: either you were alone and in nobody's way, or it "
-           "leaves "
-           "other people's jobs out.";
+    return "Nobody else's job appears in this source: either you were alone and in nobody's way, "
+           "or it leaves other people's jobs out.";
   }
   if (total.share_hours <= 0)
-    return "You seem to have been in nobody's way: no one was seen waiting for resources where your jobs "
-           "ran.";
+    return "You seem to have been in nobody's way: "
+           "no one was seen waiting for resources where your jobs ran.";
   const double part = total.share_hours / total.others_wait_hours;
   const char* degree = part < large_part ? "You were sometimes" : "When others waited, you were often";
   if (part < slight_part) degree = "You were seldom";

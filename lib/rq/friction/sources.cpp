@@ -145,13 +145,15 @@ class SourceChooser {
     if (!sampled) {
       if (!topology_.others_hidden && !names_user())
         notes_.emplace_back(
-            "There are no samples of the queue in this range; each rq-watch pass can take one.");
+            "There are no samples of the queue in this range; rq-watch takes them when it runs.");
       return sampled;
     }
     const Selector narrowing = terms_without(query_.selector, {"user", "queue", "site"});
     if (!narrowing.ids.empty() || !narrowing.terms.empty())
-      sampled->notes.emplace_back("Samples do not tell your jobs apart, so all of them count.");
-    if (query_.options.replay) sampled->notes.emplace_back("Samples cannot be replayed.");
+      sampled->notes.emplace_back(
+          "Samples do not tell your jobs apart, so all of them count, and not only the selected ones.");
+    if (query_.options.replay)
+      sampled->notes.emplace_back("--replay does not apply to samples, since it needs a record of each job.");
     if (!query_.options.groups.empty()) sampled->notes.emplace_back("--capacity does not apply to samples.");
     return sampled;
   }

@@ -49,8 +49,9 @@ void check_resizable(const Request& request) {
 void check_gpus_are_clear(const ResolvedRequest& resolved, const Size& size) {
   const Count nodes = resolved.requested.nodes;
   if (!resolved.decided.gpus || size.gpus || size.total_gpus.value_or(0) == 0 || nodes == 1) return;
-  throw InputError(fmt::format("--gpus {} on {} could mean in all or on each; give --gpus-per-node instead",
-                               *size.total_gpus, counted(nodes, "node")));
+  throw InputError(
+      fmt::format("--gpus {} on {} could mean that many in all or on each node; give --gpus-per-node instead",
+                  *size.total_gpus, counted(nodes, "node")));
 }
 
 }  // namespace rq

@@ -17,20 +17,20 @@ class Evaluation {
   /// With `strict` off, a value that needs the unknown input size is left out.
   void run(bool strict);
   /// Whether the topmost layer that speaks of the value says "auto".
-  bool learns(Computed value, bool Layer::* learn) const;
+  bool learns(Computed value, bool Layer::*learn) const;
   /// Whether the layers' "auto" for the value, where they say so, beats the script.
-  bool learns_over_script(Computed value, bool Layer::* learn, bool Overrides::* part) const;
+  bool learns_over_script(Computed value, bool Layer::*learn, bool Overrides::*part) const;
 
   Size size;
   Origins origins;
   Variables variables;
 
  private:
-  /// Whether what the layer at this height, counted from 1, says of the part beats the script.
-  bool beats_script(std::size_t count, bool Overrides::* part) const;
+  /// Whether the value of layer number `count`, from 1, replaces what the script says of the part.
+  bool beats_script(std::size_t count, bool Overrides::*part) const;
   void drop_overridden(Size& script) const;
   void fill_all_but_time();
-  /// How many layers there are up to the topmost that sets the value, among the first `below`.
+  /// The number, from 1, of the topmost of the first `below` layers that sets the value; 0 if none does.
   std::size_t top_of(Computed value, std::size_t below = SIZE_MAX) const;
   std::optional<double> evaluate(Computed value, std::size_t count) const;
   std::string quote(Computed value, const Expression& expression) const;

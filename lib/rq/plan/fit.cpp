@@ -184,8 +184,7 @@ Fit fit_of(const Profile& profile, const ResolvedRequest& resolved, const Grant&
   inside &= within<Count>(
       "nodes", "nodes", grant.nodes,
       {unless_lifted("min_nodes", queue.nodes.min), unless_lifted("max_nodes", queue.nodes.max)}, reasons);
-  // A scheduler holds its totals against what a job asks for, not against the whole nodes that it keeps to
-  // itself.
+  // A scheduler tests its totals against what a job asks for, and not against the whole nodes that it gets.
   const Footprint totals = queue.discovered && resolved.request->script.exclusive
                                ? footprint_of(resolved, without_whole_nodes(resolved.padded), queue)
                                : footprint;

@@ -27,7 +27,7 @@ enum class Fit {
   never_starts,
 };
 
-/// How the shaped request stands to the queue's bounds and the site's rules. `reasons` gets why it is out.
+/// Tests the shaped request against the queue's bounds and the site's policies. `reasons` gets each breach.
 Fit fit_of(const Profile& profile, const ResolvedRequest& resolved, const Grant& grant,
            const Footprint& footprint, const Queue& queue, Strings* reasons = nullptr);
 

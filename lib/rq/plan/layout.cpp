@@ -21,7 +21,7 @@ void place_tasks(const Size& size, Grant& grant) {
   if (!size.tasks) return;
   if (size.nodes) {
     if (size.tasks_per_node && capped_product(*size.tasks_per_node, *size.nodes) < *size.tasks) {
-      throw InputError(fmt::format("{} do not go on {} at {} each; change --tasks or --nodes",
+      throw InputError(fmt::format("{} do not fit on {} at {} per node; change --tasks or --nodes",
                                    counted(*size.tasks, "task"), counted(*size.nodes, "node"),
                                    *size.tasks_per_node));
     }

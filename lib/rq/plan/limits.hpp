@@ -70,12 +70,12 @@ class LimitBook {
 
   /// Whether one more job can be admitted. `reasons` gets each limit in the way.
   Room room_for(const Labels& job, const Footprint& footprint, Strings* reasons = nullptr) const;
-  /// The first that has no room for the job; null if there is none.
+  /// The first limit that has no room for the job; null if there is none.
   const Limit* limit_in_the_way(const Labels& job, const Footprint& footprint) const;
   /// A limit on cores, or on what they cost, that covers these labels; null if there is none.
   const Limit* limit_needing_cores(const Labels& job) const;
-  /// Until the next call, room_for() answers for a job that gives this back, and always lets it shrink.
-  /// Null ends that.
+  /// For changing a job that is already counted: until the next call, room_for() takes `held` as given back,
+  /// and always has room for a job that does not grow. A null `held` ends that.
   void replace(const Labels& held_labels, const Footprint* held);
   /// Keeps younger jobs out of the caps that hold this job back, so that it is not overtaken for ever.
   /// No room is kept for a job that is too large for a budget or a cap: the result is then that measure.
@@ -86,7 +86,7 @@ class LimitBook {
   void count_sent(const Queue& queue);
   bool pass_allows(const Queue& queue) const;
 
-  /// Its cores, memory and GPUs.
+  /// Only cores, memory and GPUs are counted by queue.
   const Amounts& committed_in(const Queue& queue) const;
   /// In each measure, the tightest limit that names the queue and now applies to these labels; else infinity.
   Amounts queue_limits(const Labels& job) const;

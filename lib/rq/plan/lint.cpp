@@ -111,14 +111,14 @@ Strings faults_of(const Queue& queue, const Profile& profile) {
   }
   if (queue.mem.min && queue.mem_per_core && queue.cores.max &&
       *queue.mem.min > *queue.mem_per_core * *queue.cores.max) {
-    faults.emplace_back("min_mem takes more than max_cores at its mem_per_core");
+    faults.emplace_back("min_mem is above max_cores times mem_per_core");
   }
   const Queue* const rival = always_preferred_to(queue, profile);
   if (faults.empty() && rival != nullptr && queue.priority >= 0 && !is_named_somewhere(queue, profile)) {
     faults.push_back(
-        fmt::format("queue {} takes all of its jobs and always ranks higher; if it is only for --queue, give "
-                    "it priority = -1",
-                    rival->name));
+        fmt::format("queue {} takes every job that {} takes, and always ranks higher; if {} is only for jobs "
+                    "that name it with --queue, give it priority = -1",
+                    rival->name, queue.name, queue.name));
   }
   return faults;
 }
@@ -139,7 +139,7 @@ void check_live_queue(const Queue& queue, const std::vector<const Queue*>& shape
   });
   const auto billed = shapes.front()->mem_per_core;
   if (billed && queue.mem_per_core > billed) {
-    complain(fmt::format("mem_per_core is {}, but the scheduler adds cores above {}",
+    complain(fmt::format("mem_per_core is {}, but the scheduler adds cores above {} a core",
                          readable_bytes(*queue.mem_per_core), readable_bytes(*billed)));
   }
   Strings types;

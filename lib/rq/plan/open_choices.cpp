@@ -23,8 +23,9 @@ const char* admit_partition(const std::string& partition, const Placement& chose
       return nullptr;
     }
     if (other.queue != nullptr)
-      objection =
-          other.status == Placed::yes ? "its queue would need another request" : "a limit has no room there";
+      objection = other.status == Placed::yes
+                      ? "its queue needs other options, and one submission has only one set"
+                      : "a limit has no room there";
   }
   return objection;
 }

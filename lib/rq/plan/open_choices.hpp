@@ -1,6 +1,5 @@
-// What is left for the scheduler to choose once a job is placed: one of the partitions in its list,
-// and which of a partition's nodes a whole-node job gets. Until it starts, the job is counted for any of
-// them.
+// What is left for the scheduler to choose once a job is placed: one of the partitions in its list, and which
+// of a partition's nodes a whole-node job gets. Until it starts, the job is counted for any of them.
 #pragma once
 
 #include "rq/plan/planner.hpp"

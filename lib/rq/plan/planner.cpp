@@ -18,7 +18,7 @@ namespace {
 
 enum class Bounded { strictly, by_scheduler };
 
-// Everything about one queue up to the limits. `reasons` gets why it has no room.
+// Steps 3 to 5 for one queue: shape, fit and limits. `reasons` gets why the job cannot go there.
 Placement try_queue(const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book,
                     const Queue& queue, Strings* reasons, Bounded bounded = Bounded::strictly) {
   Placement placement;
@@ -111,7 +111,7 @@ Placement place_beyond_bounds(const Profile& profile, const ResolvedRequest& res
   Strings against;
   try_queue(profile, resolved, book, *best.queue, &against);
   best.reasons = {
-      fmt::format("by what was discovered it does not fit {} ({}); the scheduler has the last word",
+      fmt::format("the job does not seem to fit queue {} ({}), but the scheduler has the last word",
                   best.queue->name, join(against, "; "))};
   if (best.status == Placed::full) book.room_for(best.labels(request), best.footprint, &best.reasons);
   return best;
@@ -122,7 +122,7 @@ Placement place_unlisted(const Profile& profile, const ResolvedRequest& resolved
   Placement placement =
       try_queue(profile, resolved, book, *resolved.unlisted_queue, &reasons, Bounded::by_scheduler);
   if (placement.status == Placed::yes) {
-    reasons = {fmt::format("the partition {} was not discovered{}; the scheduler has the last word",
+    reasons = {fmt::format("rq found no partition {}, but the scheduler has the last word{}",
                            in_quotes(placement.queue->name),
                            suggest(placement.queue->name, profile.queue_names()))};
   }
@@ -140,11 +140,12 @@ void explain_choice(Placement& placement, const ResolvedRequest& resolved) {
         fmt::format("queue {} is pre-emptible: other jobs may stop this one", queue.name));
   if (!queue.discovered) return;
   if (!queue.account.empty() && request.account.empty() && placement.account == queue.account)
-    placement.reasons.push_back(fmt::format(
-        "charged to the account {}, since queue {} is closed to your usual one", queue.account, queue.name));
-  if (!queue.qos.empty() && request.qos.empty() && placement.qos == queue.qos)
     placement.reasons.push_back(
-        fmt::format("with the QOS {}, since queue {} is closed to your usual one", queue.qos, queue.name));
+        fmt::format("charged to the account {}, since your usual account may not use queue {}", queue.account,
+                    queue.name));
+  if (!queue.qos.empty() && request.qos.empty() && placement.qos == queue.qos)
+    placement.reasons.push_back(fmt::format("runs with the QOS {}, since your usual QOS may not use queue {}",
+                                            queue.qos, queue.name));
 }
 
 // A job that names no queue waits for the default one, rather than take nodes that are kept for others.

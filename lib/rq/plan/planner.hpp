@@ -17,7 +17,7 @@ const char* name_of(Placed status);
 
 struct Placement {
   Placed status = Placed::no_fit;
-  /// The winner or, when all that fit are full, the best of those. With it come the next four members.
+  /// The winner or, when all that fit are full, the best of those. The next four members are for it.
   const Queue* queue = nullptr;
   Grant grant;
   Footprint footprint;
@@ -70,15 +70,15 @@ Placement place(const Profile& profile, const ResolvedRequest& resolved, const L
 Placement place_in(const Queue& queue, const Profile& profile, const ResolvedRequest& resolved,
                    const LimitBook& book);
 
-/// Where `first` went, for a later task of its array.
+/// Places a later task of an array where its first task went.
 Placement place_beside(const Placement& first, const Profile& profile, const ResolvedRequest& resolved,
                        const LimitBook& book);
 
 /// Counts a placed job in the book, for the jobs that are planned after it.
 void admit(LimitBook& book, const Placement& placement, const Request& request);
 
-/// Throws InputError if the request names a queue that the profile lacks, or a partition that a written one
-/// does.
+/// Throws InputError if the request names a queue that the profile lacks, and Error with Exit::no_fit if it
+/// names only partitions that no queue of a written profile uses.
 void check_queue_names(const Profile& profile, const Request& request);
 
 }  // namespace rq

@@ -1,4 +1,4 @@
-// How one job stands to the site's policies. A job is refused for good here, so it is judged by the least
+// Whether one job keeps to the site's policies. A job is refused for good here, so it is judged by the least
 // that it could hold, where the rest of the planner counts the most.
 #pragma once
 
@@ -13,7 +13,7 @@ namespace rq {
 
 class PoliciesInForce {
  public:
-  /// Those that cover the job in this queue. It refers to all three.
+  /// Finds the policies that cover the job in this queue. All three arguments must outlive it.
   PoliciesInForce(const Profile& profile, const ResolvedRequest& resolved, const Queue& queue);
 
   /// Whether one of them sets this key of the queue aside.

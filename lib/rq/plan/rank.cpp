@@ -133,7 +133,7 @@ class Contest {
     ranking.usual = &usual;
     keep_best("gives it more time or memory",
               [&](const Placement& each) { return Score{gives_as_much(each, usual) ? 0.0 : 1.0}; });
-    keep_best("has nodes that the snapshot shows",
+    keep_best("is known to have nodes for it",
               [&](const Placement& each) { return Score{fits_now(each, book_, 1) ? 0.0 : 1.0}; });
     for (const Contender& contender : left_) ranking.equals.push_back(contender.placement);
     const Count copies = resolved_.copies;
@@ -141,7 +141,7 @@ class Contest {
       return Score{-static_cast<double>(fits_now(each, book_, copies).value_or(0))};
     });
     if (fits_now(*left_.front().placement, book_, copies) == copies) return;
-    keep_best("has a shorter line", [&](const Placement& each) {
+    keep_best("has less work ahead of it", [&](const Placement& each) {
       return Score{static_cast<float>(book_.cluster->vacancies.line(*each.need))};
     });
   }

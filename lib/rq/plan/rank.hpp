@@ -11,7 +11,7 @@ namespace rq {
 
 using LossListener = std::function<void(const Queue& loser, const std::string& why)>;
 
-/// It points at the candidates.
+/// Its pointers are into the candidates that were ranked.
 struct Ranking {
   Placement* winner = nullptr;
   /// The winner if there were no snapshot.

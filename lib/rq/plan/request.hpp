@@ -9,8 +9,7 @@
 
 namespace rq {
 
-/// What the user asked for, before the profile has had its say. It is kept, so that a job can be planned
-/// again.
+/// What the user asked for, before the profile is applied. It is kept, so that a job can be planned again.
 struct Request {
   Size flags;
   /// The script's directives, under the variables that its scheduler would obey.
@@ -40,7 +39,7 @@ struct Request {
   bool without_margin = false;
   /// For a pilot: where it is counted as whole nodes, work is packed into all of them, so it asks for all.
   bool fills_nodes = false;
-  /// Among deferred jobs; without one, its class decides.
+  /// Orders deferred jobs. Without one, the class's priority counts.
   std::optional<Count> priority;
   AgentOptions agent;
 

@@ -113,8 +113,7 @@ class Classes {
   std::vector<Entry> by_prefix_;
 };
 
-/// A layer's keys and values in one fixed spelling, so that a change of meaning shows and reformatting does
-/// not.
+/// A layer's keys and values in one fixed spelling, which changes with their meaning and not their layout.
 std::string canonical_text(const Layer& layer);
 
 /// The names that an `env` value or a directive can hold in braces.

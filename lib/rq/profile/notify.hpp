@@ -23,7 +23,7 @@ struct Notify {
   Seconds heartbeat_timeout = 5min;
   /// How long a GPU of a measured job may be idle before that is an event.
   Seconds gpu_idle_after = 30min;
-  /// News of failed jobs waits until none has failed for this long.
+  /// Failures are gathered into one message, sent once no job has failed for this long.
   std::optional<Seconds> gather;
 };
 

@@ -13,7 +13,9 @@ void check_order(const Expression& expression, Computed value) {
     if (computed <= value || !expression.uses(variable)) continue;
     const std::string name = key_of(computed).name;
     throw ExpressionError(
-        fmt::format("it cannot use '{}', which is worked out later: GPUs, then cores, then memory", name),
+        fmt::format(
+            "it cannot use '{}', which is worked out later; the order is GPUs, then cores, then memory",
+            name),
         expression.text().find(name));
   }
 }

@@ -14,8 +14,9 @@ std::vector<ServiceKey> service_order(const Setting& value) {
     const bool smallest_first = word.starts_with('-');
     const auto found = std::ranges::find(names, word.substr(smallest_first ? 1 : 0));
     if (found == names.end()) {
-      throw InputError(fmt::format("{} is none of {}, with a - in front for the smallest first",
-                                   in_quotes(word), join(names, ", ")));
+      throw InputError(
+          fmt::format("cannot order by {}; choose from: {} (a - in front puts the smallest first)",
+                      in_quotes(word), join(names, ", ")));
     }
     order.push_back({static_cast<ServiceKey::By>(found - names.begin()), smallest_first});
   }
@@ -81,7 +82,7 @@ void check_pool(const Pool& pool, const Profile& profile, std::vector<Problem>& 
     if (!pool.demand.empty()) {
       complain("give either 'demand' or 'demand_from'");
     } else if (!has(sources, pool.demand_from)) {
-      complain(fmt::format("'demand_from' must name an earlier pool that has a 'demand', and {} is none{}",
+      complain(fmt::format("'demand_from' must name an earlier pool that has a 'demand', and {} is not one{}",
                            in_quotes(pool.demand_from), suggest(pool.demand_from, sources)));
     }
   }

@@ -23,7 +23,7 @@ struct Source {
 
 enum class RankKey { priority, prefer, default_queue, charge, fit, load, start };
 
-/// The rank where queues are discovered, and the profile has none.
+/// The rank for discovered queues, unless the profile sets one.
 inline constexpr std::array discovered_rank{RankKey::priority, RankKey::prefer, RankKey::charge,
                                             RankKey::start,    RankKey::fit,    RankKey::load};
 /// In the order of RankKey.
@@ -100,7 +100,7 @@ struct Queue {
   bool preemptible = false;
   /// It only takes jobs that name it or its partition.
   bool hidden = false;
-  /// The scheduler described it, and no profile: its bounds advise, and it changes no request.
+  /// It comes from the scheduler and not from a profile, so its bounds only advise and it changes no request.
   bool discovered = false;
 
   Bounds<Count> cores;
@@ -120,8 +120,7 @@ struct Queue {
   std::optional<Seconds> default_time;
   /// Jobs get whole physical cores, each of which counts as this many.
   Count threads_per_core = 1;
-  /// Some of its nodes are below its maximums, so a job that takes whole nodes may get less than it is
-  /// counted as.
+  /// Some nodes are below its maximums, so a whole-node job may get less than it is counted as.
   bool has_smaller_nodes = false;
   bool whole_node = false;
   bool exclusive = false;

@@ -49,7 +49,8 @@ Count Setting::count(Count least) const {
 
 double Setting::real() const {
   const auto number = node_.is_number() ? node_.value<double>() : std::nullopt;
-  if (!number || std::isnan(*number) || *number < 0 || *number > 1e18) expected("a number from 0 up");
+  if (!number || std::isnan(*number) || *number < 0 || *number > 1e18)
+    expected("a number that is not negative");
   return *number;
 }
 
@@ -63,7 +64,7 @@ double Setting::fraction() const {
 
 Bytes Setting::bytes() const {
   const Bytes size = parse_bytes(spelled());
-  if (size == Bytes{}) throw InputError("it must be above zero; leave the key out to set none");
+  if (size == Bytes{}) throw InputError("it must be above zero; to set no size, leave the key out");
   return size;
 }
 
@@ -85,7 +86,8 @@ std::map<std::string, std::string> Setting::variables() const {
   if (!node_.is_table()) expected("a table like { NAME = \"value\" }");
   std::map<std::string, std::string> values;
   for (const auto& [name, value] : *node_.as_table()) {
-    if (!is_variable_name(name.str())) throw InputError(in_quotes(name.str()) + " cannot name a variable");
+    if (!is_variable_name(name.str()))
+      throw InputError(in_quotes(name.str()) + " is not a valid name for an environment variable");
     values.emplace(name.str(), Setting(value).spelled());
   }
   return values;

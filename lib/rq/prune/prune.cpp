@@ -147,7 +147,7 @@ Columns<PruneResult> prune_columns() {
   return {{"until", instant, "Jobs that ended before this were dropped", &PruneResult::until},
           {"dropped", count, "Jobs of which only daily totals are left", &PruneResult::dropped},
           {"kept", count, "Older jobs that are unfinished, or that other jobs need", &PruneResult::kept},
-          {"backup", text, "The ledger as it was", &PruneResult::backup}};
+          {"backup", text, "The file with a copy of the ledger as it was", &PruneResult::backup}};
 }
 
 }  // namespace rq

@@ -97,8 +97,8 @@ double chance_above(double deviations) {
   return 0.5 - deviations / (2 * std::sqrt(2 + deviations * deviations));
 }
 
-// A lone outlier, in need or in run time, is cut down to the runner-up. Gives it as it was, if it was in
-// need.
+// A lone outlier, in need or in run time, is cut down to the runner-up.
+// Returns an outlier in need as it was before.
 std::optional<Scenario> tame_outliers(Scenarios& scenarios) {
   double longest = 0;
   double runner_up = 0;

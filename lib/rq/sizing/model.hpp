@@ -18,8 +18,8 @@ struct Scenario {
   double runtime = 1;
   bool killed = false;
   double weight = 1;
-  /// The limit of a job that succeeded at it. Its need is then only an upper bound, and gets no margin past
-  /// this.
+  /// The limit of a job that succeeded at it. Its need is then only an upper bound, and no margin goes past
+  /// it.
   std::optional<double> ceiling;
 };
 

@@ -89,15 +89,16 @@ Columns<ClassScore> replay_columns(bool by_class) {
        [](const ReplayScore& score) -> Cell {
          return per_scored_task(score, static_cast<double>(score.failures));
        }},
-      {"expected_failure_rate", ratio, "What rq expected beforehand",
+      {"expected_failure_rate", ratio, "The failure rate that rq expected beforehand",
        [](const ReplayScore& score) -> Cell { return per_scored_task(score, score.expected_failures); },
        false},
-      {"wasted_gb_hours", real, "By rq's sizes, with a GB of 10^9 bytes", &ReplayScore::wasted_gb_hours},
+      {"wasted_gb_hours", real, "Memory wasted with rq's sizes, with a GB of 10^9 bytes",
+       &ReplayScore::wasted_gb_hours},
       {"request_failures", count, "Failures of the recorded requests",
        [](const ReplayScore& score) -> Cell { return if_requested(score, score.request_failures); }, false},
-      {"request_wasted_gb_hours", real, "By the recorded requests",
+      {"request_wasted_gb_hours", real, "Memory wasted with the recorded requests",
        [](const ReplayScore& score) -> Cell { return if_requested(score, score.request_wasted_gb_hours); }},
-      {"saved_gb_hours", real, "Their waste less rq's, over the tasks that have a request",
+      {"saved_gb_hours", real, "The requests' waste less rq's, over the tasks that have a request",
        [](const ReplayScore& score) -> Cell { return if_requested(score, score.saved_gb_hours); }}};
   Columns<ClassScore> columns;
   if (by_class) columns.append({{"class", text, "The class", &ClassScore::first}});

@@ -146,9 +146,9 @@ Columns<ClassSizing> sizing_columns() {
           {"current_time_s", duration, "What the latest run had", &ClassSizing::current_time, false},
           {"failure_rate", ratio, "The expected share of jobs that need more memory",
            [](const ClassSizing& row) -> Cell { return known_failure_rate(row.mem); }},
-          {"saved_gb_hours", real, "What recent jobs would have held less, retries included",
+          {"saved_gb_hours", real, "The memory that recent jobs would have saved, retries included",
            &ClassSizing::saved_gb_hours},
-          {"saved_core_hours", real, "The same for cores, if they had run no longer",
+          {"saved_core_hours", real, "The core-hours that they would have saved, if they had run no longer",
            &ClassSizing::saved_core_hours},
           {"rule", text, "How the memory was chosen, or why it was not",
            [](const ClassSizing& row) -> Cell { return row.mem.rule; }},
@@ -185,8 +185,9 @@ std::string class_table(const ClassSizing& sizing, const Profile& profile) {
   std::string text;
   for (const JobClass* present : profile.classes.matching(name)) {
     if (present->glob.pattern() != pattern) continue;
-    text += toml_comment(fmt::format("Merge with the table at {}:{}; a file can have it only once.",
-                                     present->source.file, present->source.line));
+    text += toml_comment(
+        fmt::format("Merge with the table at {}:{}, since a file cannot have the same table twice.",
+                    present->source.file, present->source.line));
   }
   return text + fmt::format("[class.{}]\n", toml_string(pattern)) +
          sizing_line("cores", sizing.cores, sizing.cores_by,

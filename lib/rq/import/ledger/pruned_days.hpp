@@ -19,8 +19,8 @@ TimeRange range_of(const std::vector<DailyTotal>& totals);
 /// Of jobs and daily totals together. `site`, unless it is empty, stands for the name of every site.
 UsageByOwner usage_by_owner(Ledger& ledger, TimeRange range, const std::string& site = "");
 
-/// Adds as much of the totals, which are oldest first, as the ledger lacks of `theirs`. Gives the jobs in
-/// that.
+/// Adds as much of the totals, which are oldest first, as the ledger lacks of `theirs`.
+/// Returns the number of jobs that this adds.
 Count add_missing_totals(Ledger& ledger, const std::vector<DailyTotal>& totals, UsageByOwner theirs);
 
 }  // namespace rq

@@ -127,11 +127,11 @@ Placement choose_by_start(const Ranking& ranking, const std::vector<Placement>& 
   }
   if (const Placement& usual = *ranking.usual;
       chosen.listed_partitions.empty() && chosen.queue != usual.queue) {
-    chosen.reasons.push_back(
-        starting > 0
-            ? fmt::format("queue {} can start it sooner than {}: it has room now", chosen.queue->name,
-                          usual.queue->name)
-            : fmt::format("queue {} has a shorter line than {}", chosen.queue->name, usual.queue->name));
+    chosen.reasons.push_back(starting > 0
+                                 ? fmt::format("queue {} can start it sooner than {}: it has room now",
+                                               chosen.queue->name, usual.queue->name)
+                                 : fmt::format("queue {} has less work ahead of this job than {}",
+                                               chosen.queue->name, usual.queue->name));
     if (can_fall_back(chosen, usual, profile, resolved)) chosen.fallback = usual.queue;
   }
   if (has_to_wait) tell_of_idle_queue(chosen, candidates, book, resolved.copies);

@@ -23,8 +23,8 @@ std::optional<Count> fits_now(const Placement& placement, const LimitBook& book,
 /// Whether the job would have no less than in `usual`, where a queue's defaults or clamps decide its size.
 bool gives_as_much(const Placement& other, const Placement& usual);
 
-/// The winner, or a list of equal queues if none can start the job now. Its reasons say what the snapshot has
-/// changed.
+/// The winner, or a list of equal queues if none can start the job now.
+/// Its reasons say what the snapshot has changed.
 Placement choose_by_start(const Ranking& ranking, const std::vector<Placement>& candidates,
                           const Profile& profile, const ResolvedRequest& resolved, const LimitBook& book);
 

@@ -7,8 +7,8 @@
 
 namespace rq {
 
-/// For a job that `placed` leaves waiting: "with --cores 24 it would start now". Empty if no smaller job
-/// would.
+/// For a job that `placed` leaves waiting: "with --cores 24 it would start now".
+/// Empty if no smaller job would.
 std::string advice_to_start(const Placement& placed, const Profile& profile, const ResolvedRequest& resolved,
                             const LimitBook& book, Advisor* advisor);
 

@@ -54,9 +54,9 @@ class Vacancies {
 
   /// How many such jobs would start at once, up to `most`. Unknown if no known node could ever take one.
   std::optional<Count> fits(const NodeNeed& need, Count most = max_count) const;
-  /// A measure of the line before such a job, in seconds. It ranks queues and is no forecast.
+  /// The work that is ahead of such a job, in seconds. It ranks queues and is no forecast.
   double line(const NodeNeed& need) const;
-  /// The first that takes nodes which such a job could use.
+  /// The first coming reservation that takes nodes which such a job could use.
   std::optional<NodeReservation> next_reservation(const NodeNeed& need) const;
   /// On the nodes that such a job could use.
   FreeAmounts free_for(const NodeNeed& need) const;
@@ -90,7 +90,7 @@ class Vacancies {
 
   SettledCluster cluster_;
   Instant now_;
-  /// That of the last waiting job which had one. No later job is taken to start before it.
+  /// The last start time that the scheduler gave for a waiting job. No later job is taken to start before it.
   std::optional<Instant> expected_start_;
   mutable std::map<NodeNeed, Search> searches_;
 };

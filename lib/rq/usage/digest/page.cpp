@@ -135,7 +135,7 @@ Markup usage_card(const Digest& digest) {
                      element("p", words::usage(digest)) +
                          quiet_line("rq-usage import brings in earlier jobs, and --since all shows them."));
   }
-  const char* const key = digest.previous_core_hours > 0 ? " It is the dashed line." : "";
+  const char* const key = digest.previous_core_hours > 0 ? " The dashed line shows that period." : "";
   return page_card(title, quiet_line(words::usage(digest) + key) +
                               svg::stacked_bars(digest.timeline, digest.series, title) + queue_table(digest) +
                               timeline_table(digest));

@@ -128,7 +128,9 @@ std::string friction(const FrictionReport& report) {
   if (!report.has_figures()) return text;
   const svg::WeekValues waiting = others_waiting(report);
   const auto* const busiest = std::ranges::max_element(waiting);
-  if (*busiest > 0) text += fmt::format(" Most jobs wait on {}.", svg::hour_label(busiest - waiting.data()));
+  if (*busiest > 0)
+    text += fmt::format(" Other people have the most jobs waiting on {}.",
+                        svg::hour_label(busiest - waiting.data()));
   return text + " Source: " + report.basis + ".";
 }
 
