@@ -41,7 +41,7 @@ void add_capacity(FrictionOptions& options, std::string_view text) {
           "that share nodes");
     for (const std::string& name : group.partitions) {
       if (has(earlier.partitions, name))
-        throw InputError(in_quotes(name) + " is in two node groups; name each partition once");
+        throw InputError(in_quotes(name) + " is in two --capacity groups; name each partition once");
     }
   }
   options.groups.push_back(std::move(group));

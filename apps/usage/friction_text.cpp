@@ -60,10 +60,9 @@ void print_limit_suggestions(const FrictionReport& report, Console& console) {
     return;
   }
   console.print_line();
-  console.print_line(
-      console.styled("# Limits for your profile. Add others_waiting = N to apply one only while N or more "
-                     "jobs of others wait.",
-                     Style::bold));
+  console.print_line(console.styled(
+      "# For your profile. Add others_waiting = N to apply a limit only while N jobs of others wait.",
+      Style::bold));
   for (const std::string& table : report.suggested_limits) console.print("\n" + printable_lines(table));
 }
 

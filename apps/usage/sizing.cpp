@@ -91,7 +91,7 @@ Exit run_sizing(Program& program) {
   bool by_class = false;
   std::optional<Bytes> input_size;
   RangeFlags range;
-  flags.add_switch("--toml", "Print [class] tables to paste into the profile", toml);
+  flags.add_switch("--toml", "Print class tables to paste into the profile", toml);
   flags.add("--input-size", "SIZE", "Recommend for a job with this much input",
             [&](const std::string& text) { input_size = parse_bytes(text); });
   flags.add_switch("--replay", "Show how --mem auto would have done on a workflow's trace or your past jobs",

@@ -18,8 +18,8 @@ struct Scenario {
   double runtime = 1;
   bool killed = false;
   double weight = 1;
-  /// The limit of a job that succeeded at it. Its need is then only an upper bound, and no margin goes past
-  /// it.
+  /// The limit of a job that succeeded at it. Its need is then only an upper bound,
+  /// and a margin must not take it past this limit.
   std::optional<double> ceiling;
 };
 
