@@ -52,9 +52,9 @@ Exit run(Program& program) {
   Flags flags("rq-match",
               "Show which queue a job would go to, at what size and cost, without submitting it.\n"
               "It also takes the options of the site's own sbatch, qsub or bsub.",
-              "rq-match REQUEST [SCRIPT] [--explain] [--live]\n"
-              "rq-match --batch FILE\n"
-              "rq-match --queues [--live] | --check | --discover");
+              "rq-match REQUEST [SCRIPT] [--explain] [--live]\nrq-match --batch FILE\nrq-match --queues "
+              "[--live] | --check | "
+              "--discover");
   MatchRequest request;
   bool explain = false;
   bool queues = false;
