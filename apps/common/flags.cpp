@@ -1,6 +1,7 @@
 #include "common/flags.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <CLI/CLI.hpp>
@@ -12,15 +13,37 @@
 namespace rq::cli {
 namespace {
 
+struct UsageWord {
+  std::string_view word;
+  std::string_view meaning;
+};
+
+// The help explains each of these where its usage lines have it.
+constexpr auto usage_words = std::to_array<UsageWord>({
+    {"REQUEST", "any of the flags under Size and Request, or none"},
+    {"CHANGE", "a flag under Size, --queue, --account, --qos, --priority or an option of the scheduler"},
+    {"SELECTOR",
+     "rq's job ids (12,13), the word all, or terms such as name=align*, state=failed or job_id=4711"},
+});
+
 // Completions read the help, so it has one line a flag, whatever layout this version of CLI11 prefers.
 class HelpFormatter final : public CLI::Formatter {
  public:
   explicit HelpFormatter(std::string usage) : usage_(std::move(usage)) {}
 
+  // The prompt keeps completions from taking an example for a form of the command.
+  void add_example(const std::string& command) { examples_ += "  $ " + command + "\n"; }
+
   std::string make_help(const CLI::App* app, std::string /*name*/, CLI::AppFormatMode mode) const override {
-    const std::string help = fmt::format("{}\n\nUsage:\n  {}\n{}\nSee man {}.\n", app->get_description(),
-                                         replace_all(usage_, "\n", "\n  "), make_groups(app, mode),
-                                         split_once(app->get_name(), ' ').first);
+    std::string help =
+        fmt::format("{}\n\nUsage:\n  {}\n\n", app->get_description(), replace_all(usage_, "\n", "\n  "));
+    for (const auto& [word, meaning] : usage_words) {
+      if (contains(usage_, word)) help += fmt::format("A {} is {}.\n", word, meaning);
+    }
+    help += make_groups(app, mode);
+    if (!examples_.empty()) help += "\nExamples:\n" + examples_;
+    help += fmt::format("\nSee man {} for the details, or man rq-tutorial if you are new to rq.\n",
+                        split_once(app->get_name(), ' ').first);
     return replace_all(help, "\n\n\n", "\n\n");
   }
 
@@ -32,6 +55,7 @@ class HelpFormatter final : public CLI::Formatter {
 
  private:
   std::string usage_;
+  std::string examples_;
 };
 
 // CLI11's get_name() is empty for a flag that the help leaves out.
@@ -78,12 +102,13 @@ class Flags::Parser {
   }
 
   CLI::App app;
+  std::shared_ptr<HelpFormatter> formatter;
   std::string group = "Options";
   Strings arguments;
   /// CLI11 takes the arguments from the back of this list.
   Strings unread;
   IsLastWord stops;
-  /// As in Sorted.
+  /// The first flag that is not rq's.
   std::string foreign;
 
  private:
@@ -99,12 +124,15 @@ class Flags::Parser {
 Flags::Flags(const std::string& command, const std::string& summary, std::string usage)
     : parser_(std::make_unique<Parser>(command, summary)) {
   parser_->app.set_help_flag();
-  parser_->app.formatter(std::make_shared<HelpFormatter>(std::move(usage)));
+  parser_->formatter = std::make_shared<HelpFormatter>(std::move(usage));
+  parser_->app.formatter(parser_->formatter);
   // Words are taken from what CLI11 leaves over, since as positionals it would split "[a,b]" into a list.
   parser_->app.allow_extras();
 }
 
 Flags::~Flags() = default;
+
+void Flags::example(const std::string& command) { parser_->formatter->add_example(command); }
 
 void Flags::group(std::string heading) { parser_->group = std::move(heading); }
 

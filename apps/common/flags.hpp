@@ -22,6 +22,8 @@ class Flags {
   Flags(const std::string& command, const std::string& summary, std::string usage);
   ~Flags();
 
+  /// A command line for the end of the help.
+  void example(const std::string& command);
   /// The heading in the help for the flags that follow.
   void group(std::string heading);
   /// `names` is like "--json" or "-P,--parsable".
@@ -34,14 +36,15 @@ class Flags {
   void add(const std::string& names, const std::string& value_name, const std::string& help,
            std::string& target);
 
-  /// From the first word that is no flag on, all are `words`, if this says so of it and what came before.
+  /// Is asked of each word that is not a flag. Once it says yes, that word and all that follow go into
+  /// Parsed::words unread, as a script and its arguments must.
   using IsLastWord = std::function<bool(const Strings& before, const std::string& word)>;
   void stop_at_first_word(IsLastWord stops);
 
   using OptionReader = TypedOption (*)(std::span<const std::string> words);
   /// The command line, sorted by the flags that have been added so far.
   struct Sorted {
-    /// With each of a scheduler's options as a --directive.
+    /// The words that rq parses, with each of the scheduler's options turned into a --directive.
     Strings own;
     /// A script and its arguments.
     Strings rest;

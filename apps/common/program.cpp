@@ -21,16 +21,18 @@ Flags::Parsed Program::parse(Flags& flags, bool short_columns) {
   bool no_header = false;
   ColourChoice colour = ColourChoice::automatic;
   flags.group(common_group);
-  flags.add("--profile", "FILE", "The site profile (RQ_PROFILE)", files_.profile);
-  flags.add("--ledger", "FILE", "The ledger (RQ_LEDGER)", files_.ledger);
-  flags.add_switch("--json", "One JSON object a line", json);
-  flags.add_switch("--csv", "Comma-separated values", csv);
-  flags.add_switch("-P,--parsable", "Values separated by |", parsable);
-  flags.add(short_columns ? "-o,--columns" : "--columns", "A,B", "The columns to show; +C adds one",
-            output_.columns);
-  flags.add_switch("--list-columns", "Show the choices for --columns", list_columns_);
-  flags.add_switch("--noheader", "No heading and no header", no_header);
-  flags.add("--color", "WHEN", "auto, always or never", [&](const std::string& word) {
+  flags.add("--profile", "FILE", "The TOML file of queues, classes and limits; or set RQ_PROFILE",
+            files_.profile);
+  flags.add("--ledger", "FILE", "The SQLite file in which rq records your jobs; or set RQ_LEDGER",
+            files_.ledger);
+  flags.add_switch("--json", "Print one JSON object on each line", json);
+  flags.add_switch("--csv", "Print comma-separated values", csv);
+  flags.add_switch("-P,--parsable", "Print values separated by |, as sacct -P does", parsable);
+  flags.add(short_columns ? "-o,--columns" : "--columns", "A,B",
+            "Print only these columns; +C adds column C to the usual ones", output_.columns);
+  flags.add_switch("--list-columns", "List the columns that --columns can choose from", list_columns_);
+  flags.add_switch("--noheader", "Leave out titles and the row of column names", no_header);
+  flags.add("--color", "WHEN", "When to use colour: auto, always or never", [&](const std::string& word) {
     const Strings choices{"auto", "always", "never"};
     if (!has(choices, word)) throw InputError("unknown value " + in_quotes(word) + suggest(word, choices));
     colour = static_cast<ColourChoice>(std::ranges::find(choices, word) - choices.begin());
@@ -47,9 +49,9 @@ Flags::Parsed Program::parse(Flags& flags, bool short_columns) {
   return parsed;
 }
 
-// The profile says which scheduler's options these are, and how they are read says where --profile is among
-// them, or whether it is the script's. So each scheduler is tried, until one leads to a profile of its own
-// kind.
+// The profile names the scheduler, but only that scheduler's syntax tells whether a --profile is rq's flag,
+// an option's value or the script's argument. So each syntax is tried, until one finds a profile that names
+// it.
 Flags::Sorted Program::sort_for_scheduler(const Flags& flags) {
   std::exception_ptr first_fault;
   std::map<std::string, const Backend*> by_profile;
@@ -97,7 +99,7 @@ void prepare_process() {
   for (int stream = 0; stream <= 2; ++stream) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
-  // Ignoring the first would hide children's statuses; the second turns a file size limit into an error.
+  // An ignored SIGCHLD would hide children's statuses. An ignored SIGXFSZ makes a size limit an error.
   std::signal(SIGCHLD, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
 }
@@ -143,7 +145,7 @@ void add_option_flags(Flags& flags, JobOptions& options, Strings& directives, bo
     }
   }
   flags.add("--directive", "TEXT",
-            "An option for the scheduler, over the script's; most can be typed as they are",
+            "Pass an option to the scheduler, overriding the script's; most work without this flag",
             [&](const std::string& text) { directives.push_back(text); });
 }
 

@@ -55,7 +55,7 @@ Exit hold_or_release(Program& program, const Site& site, const Selector& selecto
     outcomes = set_hold(dry_run ? dry_run_site(site) : site, ids, held);
   } catch (const UnreachableError& error) {
     throw UnreachableError(std::string(error.what()) +
-                           (dry_run ? "" : "\nIt is noted, and the next rq-watch carries it out"));
+                           (dry_run ? "" : "\nThe request is noted, and the next rq-watch carries it out"));
   }
   const Exit status = print_holds(outcomes, held, dry_run, program.output(), program.console());
   const auto is_deferred = [](const HoldOutcome& outcome) { return outcome.job.state == State::deferred; };
@@ -129,7 +129,7 @@ Exit again(Program& program, Site site, const Selector& selector, const UpdateRe
   Submitted submitted;
   submitted.add(jobs, receipts);
   const Exit status = receipts.finish();
-  if (jobs.empty()) program.console().note("no job to run again matches");
+  if (jobs.empty()) program.console().note("no job that can be run again matches");
   return dry_run ? status : wait_or_hand_over(program, site, submitted, std::ssize(jobs), status, waits);
 }
 
@@ -181,22 +181,31 @@ struct SubmitFlags {
   bool intercepts = false;
 
   void add_to(Flags& flags) {
-    flags.add("--batch", "FILE", "Submit each row of a CSV, TSV or JSON Lines file; - is standard input",
+    flags.add("--batch", "FILE",
+              "Submit each row of a CSV, TSV or JSON Lines file whose columns are these flags; - is stdin",
               request.batch);
-    flags.add("--each", "SHEET", "Submit a job for each row of your own table; {column} is its value",
+    flags.add("--each", "SHEET",
+              "Submit a job for each row of any table; {name} stands for the row's value in that column",
               request.batch);
-    flags.add_switch("--interactive", "Run a shell, or the command, on this terminal", request.interactive);
-    flags.add_switch("--intercept", "Run a workflow manager, and take the jobs that it gives to sbatch",
+    flags.add_switch("--interactive", "Run your shell, or the command, as a job on this terminal",
+                     request.interactive);
+    flags.add_switch("--intercept",
+                     "Run a workflow manager such as Snakemake, and pass its sbatch calls through rq",
                      intercepts);
-    flags.add_switch("--again", "Run the selected jobs that did not succeed once more", repeats);
-    flags.add_switch("--update", "Change the selected jobs that still wait", updates);
-    flags.add_switch("--hold", "Keep the selected jobs from starting, or submit on hold", request.hold);
-    flags.add_switch("--release", "Let the selected jobs that are on hold go on", releases);
+    flags.add_switch("--again", "Run the selected jobs again if they did not succeed; they keep their ids",
+                     repeats);
+    flags.add_switch("--update", "Change the selected jobs that have not started, without resubmitting them",
+                     updates);
+    flags.add_switch("--hold",
+                     "Keep the selected jobs from starting; with something to run, submit it on hold",
+                     request.hold);
+    flags.add_switch("--release", "Take the selected jobs off hold", releases);
     flags.add_switch("--cancel", "Cancel the selected jobs", cancels);
-    flags.add_switch("--dry-run", "Print what would be sent, and write nothing", dry_run);
+    flags.add_switch("--dry-run", "Print what would be sent to the scheduler, and change nothing", dry_run);
     add_option_flags(flags, request.options, request.directives, true);
-    flags.add_switch("--defer", "When a limit is full, wait in the ledger for rq-watch", request.defer);
-    flags.add_switch("--wait", "Return when the jobs have ended", waits);
+    flags.add_switch("--defer", "If a limit is full, keep the job in the ledger until rq-watch can send it",
+                     request.defer);
+    flags.add_switch("--wait", "Wait until the jobs have ended, and exit with 7 unless all succeeded", waits);
   }
 };
 
@@ -251,8 +260,8 @@ Exit change_selected(Program& program, const Site& site, const Selector& named, 
         return is_waiting(outcome.before.state);
       }))
     program.console().note(
-        "--priority only orders deferred jobs; for one that the scheduler has, give its own option, such as "
-        "Slurm's --nice");
+        "--priority only orders deferred jobs, which rq has not sent yet; for a job in the scheduler's "
+        "queue, give the scheduler's own option, such as Slurm's --nice");
   return status;
 }
 
@@ -265,6 +274,10 @@ Exit run(Program& program) {
               "rq-submit REQUEST --each SHEET -- COMMAND [ARG..]\n"
               "rq-submit --intercept REQUEST -- COMMAND [ARG..]\nrq-submit --again SELECTOR [CHANGE]\n"
               "rq-submit --update SELECTOR [CHANGE]\nrq-submit --hold | --release | --cancel SELECTOR");
+  flags.example("rq-submit --cores 4 --mem 8G --time 2h job.sh");
+  flags.example("rq-submit -p short -c 4 -t 30 -- ./simulate --seed 1");
+  flags.example("rq-submit --each samples.csv --mem 4G -- ./align {sample}");
+  flags.example("rq-submit --again state=out_of_memory --mem 16G");
   SubmitFlags asked;
   asked.add_to(flags);
   flags.stop_at_first_word(is_script);
@@ -277,7 +290,8 @@ Exit run(Program& program) {
   check_combination(flags, holds_selected);
   check_consistent(request.options);
   if (request.options.request.agent != AgentOptions{} && !os::file_exists(agent_program()))
-    throw Error("there is no " + agent_program().string() + "; install all of rq, not only bin");
+    throw Error("there is no " + agent_program().string() +
+                "; it is part of rq, so install all of rq, not only bin");
   program.offer_columns(asked.updates ? update_columns().list() : receipt_columns().list());
 
   const auto open = [&] {
