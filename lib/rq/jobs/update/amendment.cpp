@@ -8,7 +8,8 @@ namespace rq {
 UpdateRequest amendment_of(const Site& site, const Request& flags, const Strings& directives) {
   const Directives all = directives.empty() ? Directives{} : site.scheduler().read_directives(directives);
   if (all.array || !(all.name + all.output + all.directory + all.command).empty() || !all.interpreter.empty())
-    throw InputError("a job keeps its name, output, array, folder and command; cancel it and submit it anew");
+    throw InputError(
+        "a job's name, output, array, folder and command cannot be changed; cancel it and submit it again");
   for (const std::string& warning : all.warnings) site.note(warning);
   note_ledger_ids(site, all.dependencies);
   UpdateRequest amendment{.size = all.size,

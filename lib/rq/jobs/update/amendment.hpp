@@ -25,8 +25,8 @@ struct UpdateRequest {
   AgentOptions agent;
 };
 
-/// From flags, over the scheduler's own options. A size in those counts as a flag, since it has to beat the
-/// flags that the job was submitted with. Throws InputError for what no job can be given later.
+/// Merges rq's flags with the scheduler's own options; the flags win. A size in an option counts as a flag,
+/// since it has to override those that the job was submitted with. Throws InputError for what cannot change.
 UpdateRequest amendment_of(const Site& site, const Request& flags, const Strings& directives);
 
 void amend(JobSpec& spec, const UpdateRequest& amendment);

@@ -58,8 +58,8 @@ std::string directive_fault(const Site& site, const Job& before, const Job& afte
   for (const std::string& directive : written_directives(resolved, queue)) {
     if (was.fill(directive) == now.fill(directive)) continue;
     return fmt::format(
-        "the directive {} follows its size, and a waiting job cannot be given another; cancel it and submit "
-        "it again",
+        "the directive {} depends on the job's size, and cannot be changed while the job waits; cancel it "
+        "and submit it again",
         in_quotes(directive));
   }
   return "";

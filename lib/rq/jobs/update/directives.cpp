@@ -42,7 +42,7 @@ DirectiveEdits profile_edits(const Site& site, const Job& before, const Job& aft
   if (before.sent_directives.empty()) return {};
   Strings was = word_list(before.sent_directives, record_mark);
   Strings now = written_directives(resolved, queue);
-  // A move takes care of the two queues' own.
+  // The directives of the old and the new queue are changed by the move itself.
   if (const Queue* const left = site.profile().find_queue(before.queue); left != nullptr && left != &queue) {
     was = without(std::move(was), left->directives);
     now = without(std::move(now), queue.directives);

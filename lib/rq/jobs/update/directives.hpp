@@ -9,7 +9,7 @@
 
 namespace rq {
 
-/// For Job::sent_directives. It is never empty, which stands for a job that was sent before rq kept them.
+/// For Job::sent_directives. It is never empty, since empty means that the job predates this record.
 std::string directives_record(const Strings& written);
 
 struct DirectiveEdits {

@@ -24,7 +24,7 @@ constexpr Count most_moves = 3;
 /// Tries are counted by this line in a job's history, so its spelling must stay.
 constexpr std::string_view move_note = "a pass found an equal queue with room for it";
 
-/// Each kind costs a plan in every pass.
+/// A kind is a queue and a size. Each costs a plan in every pass.
 constexpr std::size_t most_kinds = 50;
 
 // The jobs that wait for room and may be moved, by their queue and size. The oldest come first.

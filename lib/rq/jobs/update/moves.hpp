@@ -9,8 +9,7 @@
 
 namespace rq {
 
-/// For the class's jobs that were submitted with this site's profile, but for those that the pass did not
-/// see.
+/// Considers the class's jobs that were submitted with `profile_file`, except the `unlisted` ones.
 void move_waiting_jobs(const Site& site, const std::string& profile_file, const std::string& job_class,
                        const std::set<JobId>& unlisted);
 

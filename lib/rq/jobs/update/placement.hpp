@@ -18,7 +18,7 @@ bool is_movable(const Job& job);
 std::optional<Placement> place_sooner(const Site& site, const Job& job, const ResolvedRequest& resolved,
                                       const LimitBook& book);
 
-/// What the site chose for a value that nobody set stays.
+/// Where nobody has set cores, memory or time, the job keeps the default that the site gave it.
 void keep_site_defaults(Placement& placement, const ResolvedRequest& resolved, const Job& job);
 
 }  // namespace rq

@@ -97,7 +97,7 @@ class ChangeSender {
       job.encoded_spec = wanted.encoded_spec;
       job.priority = wanted.priority;
       job.sent_directives = wanted.sent_directives;
-      // The planned footprint stands: the grant alone cannot tell that of unlike parts.
+      // This makes take_held_size() keep the planned footprint, which may not follow from the grant.
       job.update_deadline.reset();
       take_held_size(job, *seen, profile_);
     } else {
@@ -115,7 +115,8 @@ class ChangeSender {
     save_job(ledger_, job);
   }
 
-  // Only what was to change is compared: the scheduler may well add cores for more memory.
+  // Whether the scheduler has applied the change. Only what was to change is compared: the scheduler may well
+  // add cores for more memory.
   bool holds(const Observation& seen, const Job& wanted, const Job& before, const Change& change,
              bool no_complaint) const {
     const Grant& to = *wanted.grant;

@@ -17,7 +17,6 @@
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/plan/fit.hpp"
 #include "rq/plan/open_choices.hpp"
 #include "rq/plan/shape.hpp"
@@ -31,7 +30,7 @@ namespace {
 
 using UpdateKind = UpdateOutcome::Kind;
 
-// A job that another tool submitted asked for what it has.
+// A job that another tool submitted has no spec, so its grant stands in for its request.
 JobSpec spec_of(const Job& job) {
   if (!job.encoded_spec.empty()) return decode_spec(job.encoded_spec);
   const Grant grant = job.grant.value_or(Grant{});
@@ -66,6 +65,21 @@ void count_change(LimitBook& book, const Labels& labels, const Job& before, cons
   if (after.account == before.account && after.qos == before.qos)
     return book.commit_move(labels, after.queue, reserved);
   book.commit({after.queue, after.job_class, after.account, after.user, nullptr, after.qos}, reserved);
+}
+
+// Whether the job has a new size, place or terms, as against only a new priority or profile.
+bool changes_allocation(const UpdateOutcome& outcome, const Queue& queue) {
+  const Job& before = outcome.before;
+  const Job& after = outcome.after;
+  // A whole node has the same grant whatever is asked of it, so only the request shows a change.
+  if (takes_whole_nodes(*after.grant, queue) && after.requested != before.requested) return true;
+  return after.grant != before.grant || after.queue != before.queue || after.partition != before.partition ||
+         after.account != before.account || after.qos != before.qos || !outcome.edited.empty();
+}
+
+// Drops all that was planned for the job.
+void give_up_update(UpdateOutcome& outcome, std::string reason) {
+  outcome = {UpdateKind::no_fit, outcome.before, outcome.before, {std::move(reason)}};
 }
 
 class Updater {
@@ -113,11 +127,22 @@ class Updater {
     });
   }
 
+  /// One job, planned anew. `resolved` points into `spec`, so this must not be copied.
+  struct NewPlan {
+    JobSpec spec;
+    ResolvedRequest resolved;
+    Placement placement;
+  };
+
+  bool can_be_updated(const Job& job) const {
+    const bool waits = job.state == State::deferred || (is_waiting(job.state) && job.grant);
+    const bool is_busy = job.cancel_requested || job.update_deadline >= now_;
+    return waits && !is_busy && !job.pack && !job.is_pack();
+  }
+
   void plan(UpdateOutcome& outcome, LimitBook& book) {
     const Job& before = outcome.before;
-    const bool deferred = before.state == State::deferred;
-    if ((!deferred && !is_waiting(before.state)) || before.cancel_requested ||
-        before.update_deadline >= now_ || (!deferred && !before.grant) || before.pack || before.is_pack()) {
+    if (!can_be_updated(before)) {
       outcome.kind = UpdateKind::left_alone;
       return;
     }
@@ -126,81 +151,94 @@ class Updater {
       outcome.reasons = {UpdateOutcome::not_listed};
       return;
     }
-    JobSpec spec;
+    const bool deferred = before.state == State::deferred;
     const Strings listed = queues_using(profile_, contains(before.partition, ",") ? before.partition : "");
     const Labels old_labels{before.queue, before.job_class, before.account, before.user, &listed, before.qos};
-    ResolvedRequest resolved;
-    Placement placement;
+    NewPlan planned;
     if (amendment_.takes_profile) outcome.after.profile = site_.profile_file();
     try {
-      spec = spec_of(before);
-      UpdateRequest possible = amendment_;
-      if (!deferred) {
-        DirectiveEdits own = own_edits(site_.scheduler(), spec, amendment_.options);
-        outcome.edited = possible.options = std::move(own.possible);
-        outcome.impossible = std::move(own.impossible);
-        if (!site_.scheduler().traits().updates_account && !std::exchange(possible.account, "").empty())
-          outcome.impossible.emplace_back("the account");
-      } else if (std::ranges::any_of(possible.options, [&](const std::string& option) {
-                   return !has(spec.directives, option);
-                 })) {
-        outcome.edited = possible.options;
-      }
-      amend(spec, possible);
-      if (deferred && spec.lacks_input()) return amend_unsized(outcome, spec);
-      resolved = resolve(profile_, spec.request, &advisor_);
+      planned.spec = amended_spec(outcome);
+      if (deferred && planned.spec.lacks_input()) return amend_unsized(outcome, planned.spec);
+      planned.resolved = resolve(profile_, planned.spec.request, &advisor_);
       book.replace(old_labels, deferred ? nullptr : &before.footprint);
-      placement = deferred ? place(profile_, resolved, LimitBook(profile_))
-                           : place_waiting(site_, before, spec.request, resolved, book);
-      view_.note_options(resolved, spec.directives);
-      if (auto sooner = place_sooner(site_, before, resolved, book)) {
-        placement = std::move(*sooner);
-        book.cluster->vacancies.add({*placement.need});
-      }
+      choose_queue(planned, before, book);
     } catch (const InputError& error) {
-      placement.reasons = {error.what()};
+      planned.placement.reasons = {error.what()};
     }
-    outcome.reasons = placement.reasons;
-    if (placement.status == Placed::no_fit || (placement.status == Placed::full && !deferred)) {
-      outcome.kind = placement.status == Placed::full ? UpdateKind::full : UpdateKind::no_fit;
-      return;
+    outcome.reasons = planned.placement.reasons;
+    if (planned.placement.status == Placed::no_fit) {
+      outcome.kind = UpdateKind::no_fit;
+    } else if (planned.placement.status == Placed::full && !deferred) {
+      outcome.kind = UpdateKind::full;
+    } else {
+      carry_out(outcome, planned, old_labels, book);
     }
+  }
+
+  // The job's spec with as much of the amendment as it can be given. The outcome lists the rest.
+  JobSpec amended_spec(UpdateOutcome& outcome) const {
+    JobSpec spec = spec_of(outcome.before);
+    UpdateRequest possible = amendment_;
+    const auto is_new = [&](const std::string& option) { return !has(spec.directives, option); };
+    if (outcome.before.state != State::deferred) {
+      DirectiveEdits own = own_edits(site_.scheduler(), spec, amendment_.options);
+      outcome.edited = possible.options = std::move(own.possible);
+      outcome.impossible = std::move(own.impossible);
+      if (!site_.scheduler().traits().updates_account && !std::exchange(possible.account, "").empty())
+        outcome.impossible.emplace_back("the account");
+    } else if (std::ranges::any_of(possible.options, is_new)) {
+      outcome.edited = possible.options;
+    }
+    amend(spec, possible);
+    return spec;
+  }
+
+  // A deferred job holds no room, so it is placed against an empty book.
+  void choose_queue(NewPlan& planned, const Job& job, LimitBook& book) {
+    auto& [spec, resolved, placement] = planned;
+    placement = job.state == State::deferred ? place(profile_, resolved, LimitBook(profile_))
+                                             : place_waiting(site_, job, spec.request, resolved, book);
+    view_.note_options(resolved, spec.directives);
+    if (auto sooner = place_sooner(site_, job, resolved, book)) {
+      placement = std::move(*sooner);
+      book.cluster->vacancies.add({*placement.need});
+    }
+  }
+
+  // Writes the plan into the job, and stores it or reserves room for the scheduler's change.
+  void carry_out(UpdateOutcome& outcome, NewPlan& planned, const Labels& old_labels, LimitBook& book) {
+    auto& [spec, resolved, placement] = planned;
+    const Job& before = outcome.before;
+    Job& after = outcome.after;
+    const bool deferred = before.state == State::deferred;
     if (amendment_.size == Size{} && !before.encoded_spec.empty())
       outcome.kept = values_given_by_user(resolved.origins);
     if (!deferred) keep_site_defaults(placement, resolved, before);
-    Job& after = outcome.after;
     apply_plan(after, resolved, placement);
     bool is_current = true;
     try {
       is_current = deferred || take_terms(outcome, resolved, *placement.queue, spec);
     } catch (const InputError& error) {
-      outcome = {UpdateKind::no_fit, before, before, {error.what()}};
-      return;
+      return give_up_update(outcome, error.what());
     }
     if (after.account.empty()) after.account = before.account;
     if (is_current && !after.job_class.empty() && !after.encoded_spec.empty())
       after.revision = current_revision(after);
     if (!before.encoded_spec.empty()) after.encoded_spec = encode(spec);
-    // A whole node is counted alike whatever is asked of it.
-    const bool asks_otherwise =
-        takes_whole_nodes(*after.grant, *placement.queue) && after.requested != before.requested;
-    const bool resized = after.grant != before.grant || after.queue != before.queue ||
-                         after.partition != before.partition || asks_otherwise ||
-                         after.account != before.account || after.qos != before.qos ||
-                         !outcome.edited.empty();
-    const bool reordered = deferred && (after.priority != before.priority || after.profile != before.profile);
 
+    const bool resized = changes_allocation(outcome, *placement.queue);
+    const bool reordered = deferred && (after.priority != before.priority || after.profile != before.profile);
     outcome.kind = resized || reordered ? UpdateKind::changed : UpdateKind::unchanged;
     if (resized && !deferred) {
-      if (std::string fault = directive_fault(site_, before, after, resolved, *placement.queue);
-          !fault.empty()) {
-        outcome = {UpdateKind::no_fit, before, before, {std::move(fault)}};
-        return;
-      }
+      std::string fault = directive_fault(site_, before, after, resolved, *placement.queue);
+      if (!fault.empty()) return give_up_update(outcome, std::move(fault));
       count_change(book, old_labels, before, after);
     }
     store(outcome, resolved, placement, spec);
-    if (outcome.impossible.empty()) return;
+    if (!outcome.impossible.empty()) report_impossible(outcome);
+  }
+
+  void report_impossible(UpdateOutcome& outcome) const {
     outcome.reasons.push_back(
         fmt::format("{} cannot be changed on {} while a job waits; cancel it and submit it again",
                     join(outcome.impossible, ", "), site_.backend().name));
@@ -246,7 +284,7 @@ class Updater {
     return true;
   }
 
-  // It is planned when its parents have written its input.
+  // Only the request is stored: the job is planned once its parents have written its input.
   void amend_unsized(UpdateOutcome& outcome, const JobSpec& spec) {
     Job& after = outcome.after;
     after.encoded_spec = encode(spec);
