@@ -49,7 +49,7 @@ class Program {
   Strings arguments_;
   std::optional<Console> console_;
   SiteOptions files_;
-  /// Those that have been read already, by --profile. One from a pipe cannot be read again.
+  /// The profiles that have been read, by the value of --profile. One from a pipe cannot be read again.
   std::map<std::string, Profile> profiles_;
   OutputOptions output_;
   bool list_columns_ = false;
@@ -67,7 +67,7 @@ void add_option_flags(Flags& flags, JobOptions& options, Strings& directives, bo
 Strings selector_words(const Strings& words);
 Selector read_selector(const Strings& words);
 
-/// Throws InputError if there are any.
+/// Throws InputError if the command line has any words besides its flags.
 void refuse_words(const Flags::Parsed& parsed);
 
 /// For a listing that is empty. A script can tell that by itself, so only people are told.

@@ -15,20 +15,20 @@ std::string remark_on(const UpdateOutcome& outcome, bool dry_run) {
   const std::string kept = outcome.kept.empty() ? "" : "; kept as given: " + join(outcome.kept, ", ");
   switch (outcome.kind) {
     case changed:
-
       return (dry_run ? "would change: " : "changed: ") + describe_change(outcome) + kept +
              (outcome.impossible.empty() ? "" : "; but " + outcome.reasons.back());
     case unchanged: return "unchanged" + kept;
     case left_alone:
       return outcome.before.state == State::running || is_waiting(outcome.before.state)
-                 ? "running or busy, so left alone"
+                 ? "running, or busy with another change, so left alone"
                  : fmt::format("{}, so left alone", name_of(outcome.before.state));
     case full: return with_reasons("not changed, since a limit is full", outcome.reasons);
     case no_fit: return with_reasons("not changed, since it would fit no queue", outcome.reasons);
     case refused: return with_reasons("the scheduler did not change it", outcome.reasons);
     case unknown: break;
   }
-  return with_reasons("could not be read back; the next rq-watch does that", outcome.reasons);
+  return with_reasons("it is not known whether the change was made; the next rq-watch finds out",
+                      outcome.reasons);
 }
 
 std::string remark_on(const HoldOutcome& outcome, bool held, bool dry_run) {

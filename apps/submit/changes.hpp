@@ -17,7 +17,7 @@ Exit print_holds(const std::vector<HoldOutcome>& outcomes, bool held, bool dry_r
 void print_cancellations(const std::vector<Job>& jobs, bool dry_run, const OutputOptions& output,
                          Console& console);
 
-/// For a selector that has no unfinished job.
+/// Says that the selector matches no unfinished job.
 void note_none_unfinished(const Site& site, const Selector& selector, Console& console);
 
 }  // namespace rq::cli

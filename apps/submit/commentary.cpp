@@ -27,10 +27,10 @@ void Commentary::print(Console& console) const {
     console.note(subject + remark.text);
   }
   if (unlisted_ > 0)
-    console.note(fmt::format("and {} more; --json tells of each", counted(unlisted_, "job")));
+    console.note(fmt::format("and {} more; --json lists every job", counted(unlisted_, "job")));
 }
 
-// `id=$(rq-submit --parsable ...)` is a habit from sbatch.
+// --parsable alone prints only ids, since `id=$(rq-submit --parsable ...)` is a habit from sbatch.
 bool wants_records(const OutputOptions& output) {
   return output.format == Format::json || output.format == Format::csv || !output.columns.empty();
 }

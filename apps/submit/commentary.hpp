@@ -27,7 +27,7 @@ class Commentary {
   Count unlisted_ = 0;
 };
 
-/// Otherwise it prints only ids.
+/// Whether rq-submit is to print a record for each job, and not only its id.
 bool wants_records(const OutputOptions& output);
 
 std::string with_reasons(const std::string& headline, const Strings& reasons);

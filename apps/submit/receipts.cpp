@@ -1,7 +1,5 @@
 #include "submit/receipts.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "rq/base/shell.hpp"

@@ -28,7 +28,7 @@ class Receipts {
   void add(const OutgoingJob& outgoing);
   /// A dry run's call, as shell text that would make it.
   void preview(const Invocation& call);
-  /// The status of the first job that has one.
+  /// Prints the commentary, and returns the exit status of the first job that went wrong.
   Exit finish();
 
  private:

@@ -72,7 +72,7 @@ std::string saved_script(const Site& site, const Job& job) {
   auto text = job.script
                   ? site.ledger().value<std::string>("SELECT text FROM script WHERE id = ?", job.script)
                   : os::read_file(site.spool().root() / job.bundle / "script");
-  if (!text) throw InputError("its script is no longer kept; submit it anew");
+  if (!text) throw InputError("its script is no longer kept; submit it as a new job");
   return std::move(*text);
 }
 
@@ -80,9 +80,10 @@ os::Environment saved_environment(const Site& site, const Job& job) {
   const Path path = environment_path(site, job.environment);
   const auto text = job.environment.empty() ? std::nullopt : os::read_file(path);
   if (!text) {
-    throw InputError(fmt::format(
-        "its saved environment {} is gone; to give it today's, cancel it and use rq-submit --again",
-        path.string()));
+    throw InputError(
+        fmt::format("its saved environment {} is gone; to run it with your present environment, cancel it "
+                    "and use rq-submit --again",
+                    path.string()));
   }
   return os::Environment::from_serialized(*text);
 }

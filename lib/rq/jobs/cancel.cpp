@@ -10,7 +10,6 @@
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/model/lifecycle.hpp"
-#include "rq/os/clock.hpp"
 
 namespace rq {
 namespace {
@@ -34,8 +33,8 @@ Selector own_jobs(const Site& site, const Selector& selector) {
 void require_own_site(const Site& site, const std::vector<Job>& jobs) {
   for (const Job& job : jobs) {
     if (job.site == site.name()) continue;
-    throw InputError(fmt::format("job {} is at the site {}, and this is {}; use that site's profile", job.id,
-                                 in_quotes(job.site), in_quotes(site.name())));
+    throw InputError(fmt::format("job {} is at the site {}, but this site is {}; use that site's profile",
+                                 job.id, in_quotes(job.site), in_quotes(site.name())));
   }
 }
 

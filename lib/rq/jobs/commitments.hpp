@@ -24,7 +24,7 @@ void count_commitments(const Site& site, LimitBook& book, Instant now);
 /// for one transaction.
 class RoomKeeper {
  public:
-  /// For those that go before a new job of this priority, and are not counted yet.
+  /// Counts the deferred jobs that go before a new job of this priority, unless they are counted already.
   void keep_room(const Site& site, LimitBook& book, Count priority);
 
  private:
@@ -33,6 +33,7 @@ class RoomKeeper {
   Count counted_down_to_ = max_count + 1;
 };
 
+/// An empty_book() after count_commitments().
 LimitBook current_book(const Site& site, Instant now);
 
 }  // namespace rq

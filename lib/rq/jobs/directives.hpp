@@ -18,9 +18,10 @@ struct Script {
 /// Throws InputError, saying what to do instead, for a file that is no script.
 Script capture_script(const std::string& path);
 
+/// What `top` states replaces that of `base`; options and warnings are added.
 void lay_over(Directives& base, const Directives& top);
 
-/// The script's directives, under the environment's, under those of --directive. Warnings become notes.
+/// Those of --directive override the environment's, which override the script's. Warnings become notes.
 Directives gather_directives(const Site& site, const Script* script, const Strings& from_flags);
 
 }  // namespace rq

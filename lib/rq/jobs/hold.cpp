@@ -11,7 +11,7 @@ namespace {
 
 bool is_on_hold(const Job& job) { return job.wants_hold.value_or(job.state == State::held); }
 
-// `was_so`: it needed no change. `was_told`: it still waited when the scheduler was called.
+// `was_so`: the job was already as asked. `was_told`: it still waited when the scheduler was called.
 HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool was_told, bool has_complaint) {
   using enum HoldOutcome::Kind;
   if (job.is_pack() && job.cancel_requested) return unchanged;

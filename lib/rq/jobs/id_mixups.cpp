@@ -33,8 +33,8 @@ void note_scheduler_ids(const Site& site, const std::vector<JobId>& ids) {
     const auto submission =
         meant->submission ? find_submission(site.history(), *meant->submission) : std::nullopt;
     site.note(
-        fmt::format("{} is no unfinished job in the ledger, but is the scheduler's id of {}; to select that, "
-                    "write job_id={}",
+        fmt::format("no unfinished job has the ledger id {}, but that is the scheduler's id of {}; to select "
+                    "that, write job_id={}",
                     id, job_title(*meant), submission ? submission->base_id : meant->job_id));
   }
 }

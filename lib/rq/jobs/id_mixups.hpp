@@ -8,7 +8,7 @@
 
 namespace rq {
 
-/// For ledger ids that were typed: notes those that are no unfinished job's, and are the scheduler's for one.
+/// Warns where the user has typed a scheduler's id in place of a ledger id.
 void note_scheduler_ids(const Site& site, const std::vector<JobId>& ids);
 
 /// The reverse, for the numbers in a dependency that goes to the scheduler.

@@ -99,7 +99,7 @@ class Matcher {
     view_.look();
     view_.enter_into(book_);
     if (!book_.cluster && (is_live_ || listener_.explained))
-      site_.note("there is no snapshot of the cluster: " + view_.failure());
+      site_.note("cannot see what is free on the cluster: " + view_.failure());
   }
 
   // With --live, `row` gets what would start.

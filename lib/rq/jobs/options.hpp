@@ -27,7 +27,7 @@ struct JobOptions {
   std::optional<Strings> words;
   /// The paths behind `request.input`.
   Strings inputs;
-  /// The words of a selector each.
+  /// The words of the selectors of --after and --after-any.
   Strings after;
   Strings after_any;
 
@@ -65,7 +65,7 @@ std::vector<RecordField> option_columns();
 /// Throws InputError if one source states a resource in two ways.
 void check_consistent(const JobOptions& options);
 
-/// Puts the directives of a script under what the flags say.
+/// Takes from a script's directives whatever the flags leave open.
 void add_directives(JobOptions& options, const Directives& directives);
 
 /// Fills in the user and, for a job that is to learn its size and has no class, the class of its name.

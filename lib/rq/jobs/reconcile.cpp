@@ -27,8 +27,8 @@ double charge_for(const Job& job, const Profile& profile, Count cores, std::opti
   return hourly_charge(queue != nullptr ? queue->charge : ChargeRates{}, cores, mem, gpus);
 }
 
-// Rates that a profile states bind. Those that discovery found are today's, and another tool's job may be
-// old.
+// Rates that the profile states override the scheduler's billing. Discovered rates do so only for rq's own
+// jobs, since another tool's job may date from before them.
 double charge_for_run(const Job& job, const Profile& profile, const Run& run) {
   const Queue* const queue = profile.find_queue(job.queue);
   const bool has_rates = queue != nullptr && queue->charge != ChargeRates{} &&
@@ -37,7 +37,7 @@ double charge_for_run(const Job& job, const Profile& profile, const Run& run) {
   return charge_for(job, profile, run.cores.value_or(0), run.mem, run.gpus.value_or(0));
 }
 
-// Whether each of the run's nodes gave it as many cores: rq asked for that, or they had no more.
+// Whether the run had the same number of cores on every node, because rq asked for that or it filled them.
 bool has_like_nodes(const Job& job, const Profile& profile, const Run& run) {
   if (job.source == JobSource::rq && job.grant && !job.grant->layout.free_nodes &&
       (job.grant->layout.tasks_per_node || !job.grant->layout.tasks)) {
@@ -350,7 +350,8 @@ void take_held_size(Job& job, const Observation& seen, const Profile& profile) {
   if (grant == before && !was_updating && job.footprint.charge > 0 && !held.total_cores) return;
   if (was_updating) job.footprint.charge = 0;
   Footprint footprint = job.footprint;
-  // Unlike parts and open choices are counted beyond what the grant can tell, so only what changed is redone.
+  // The footprint of a heterogeneous job, or of one that leaves choices to the scheduler, does not follow
+  // from its grant. So only the parts that changed are worked out again.
   const bool anew = !before || was_updating;
   if (anew || grant.total_cores() != before->total_cores()) footprint.cores = grant.total_cores();
   if (anew || grant.total_gpus() != before->total_gpus()) footprint.gpus = grant.total_gpus();

@@ -39,8 +39,8 @@ Columns<PlacementRow> placement_columns(bool batch) {
       {"row", count, "The row of the batch, from 1", &Row::row, batch},
       {"key", text, "The job's key", &Row::key, false},
       {"status", status, "placed, full or no_fit", [](const Row& row) { return name_of(row.status); }},
-      {"count", count, "How many like jobs this is about", &Row::count},
-      {"queue", text, "The queue that won", &Row::queue}};
+      {"count", count, "How many identical jobs this row stands for", &Row::count},
+      {"queue", text, "The queue that was chosen", &Row::queue}};
   columns.append(grant_columns(), &Row::grant);
   return columns.append({{"charge", real, "What an hour of one job costs", &Row::charge},
                          {"reasons", text, "Why it was not placed, or what was changed to place it",
@@ -61,14 +61,16 @@ Columns<Queue> queue_columns() {
       {"queue", text, "Its name in the profile", &Queue::name},
       {"partition", text, "The scheduler's name for it", &Queue::partition},
       {"enabled", text, "Whether jobs may go there", &Queue::enabled, false},
-      {"priority", count, "Higher wins", &Queue::priority},
+      {"priority", count, "Of the queues that fit, a higher one is preferred", &Queue::priority},
       {"max_cores", count, "Per node", [](const Queue& queue) { return queue.cores.max; }},
       {"max_mem_bytes", bytes, "Per node", [](const Queue& queue) { return queue.mem.max; }},
       {"max_gpus", count, "Per node", [](const Queue& queue) { return queue.gpus.max; }},
       {"max_nodes", count, "Per job", [](const Queue& queue) { return queue.nodes.max; }},
       {"max_time_s", duration, "The longest time limit", [](const Queue& queue) { return queue.time.max; }},
       {"max_disk_bytes", bytes, "Per node", [](const Queue& queue) { return queue.disk.max; }, false},
-      {"mem_per_core_bytes", bytes, "More memory than this is paid for in cores", &Queue::mem_per_core},
+      {"mem_per_core_bytes", bytes,
+       "A job that needs more memory than this for each core counts as using more cores",
+       &Queue::mem_per_core},
       {"gpu_types", text, "The kinds of GPU", &Queue::gpu_types},
       {"tags", text, "For --require, --prefer and --reject", &Queue::tags},
       {"require", text, "Tags that a job must ask for", &Queue::require, false}};

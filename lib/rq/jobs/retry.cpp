@@ -10,7 +10,6 @@
 #include "rq/ledger/history.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/model/lifecycle.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/plan/planner.hpp"
 #include "rq/scheduler/common/job_files.hpp"
 
@@ -60,7 +59,7 @@ std::string enlarge(const Site& site, LedgerAdvisor& advisor, const Job& job, co
   return fmt::format("memory {} -> {}", readable_bytes(had), readable_bytes(*request.least_mem));
 }
 
-// History would give it more, since it has just met its limit.
+// Pins a learned size, which would otherwise grow because the job has just reached its limit.
 void keep_size(Request& request, const Job& job) {
   if (job.origins.mem == Origin::learned) overlay(request.flags, {.mem = job.requested.mem});
   if (job.origins.time == Origin::learned) overlay(request.flags, {.time = job.requested.time});

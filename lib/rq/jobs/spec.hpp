@@ -14,7 +14,7 @@ struct Job;
 /// All that it takes to plan a job and send it, now or days later.
 struct JobSpec {
   Request request;
-  /// For a script, which is Job::script: what runs it. Empty for a command.
+  /// The program that runs Job::script. Empty for a command.
   Strings interpreter;
   /// The script's arguments, or the whole command.
   Strings arguments;
@@ -31,7 +31,7 @@ struct JobSpec {
   std::string own_output;
   /// Elements of Directives::options.
   Strings directives;
-  /// Over the class's `env`.
+  /// These override the class's `env`.
   std::map<std::string, std::string> variables;
   /// Shell commands that run before the profile's prologues.
   std::string prologue;
@@ -50,7 +50,8 @@ struct JobSpec {
   /// As in Submission.
   bool interactive = false;
   bool on_terminal = false;
-  /// It is a pack, whose tasks have the variables, prologues and epilogues of its class.
+  /// Job::is_pack(), for code that has only the spec. A pack does not get the variables, prologues and
+  /// epilogues of its class, since its tasks do.
   bool is_pack = false;
   /// What to measure for `request.input` once its parents have ended, since they may write it.
   Strings inputs;

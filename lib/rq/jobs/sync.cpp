@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include <fmt/format.h>
-
 #include "rq/agent/measurements.hpp"
 #include "rq/agent/packs/follow.hpp"
 #include "rq/agent/packs/store.hpp"
@@ -19,7 +17,6 @@
 #include "rq/ledger/sites.hpp"
 #include "rq/ledger/submissions.hpp"
 #include "rq/model/lifecycle.hpp"
-#include "rq/os/clock.hpp"
 #include "rq/os/identity.hpp"
 #include "rq/scheduler/common/identity.hpp"
 #include "rq/site/profile_sites.hpp"
@@ -67,6 +64,10 @@ void release_abandoned(const Site& site, const std::vector<Job>& jobs) {
     }
   });
   forget_environments(site, environments);
+}
+
+JobRef ref_of_sighting(const Observation& seen, Instant submitted) {
+  return {seen.token, seen.base_id, seen.job_id, seen.index, submitted};
 }
 
 // One query to the scheduler, and all that follows from its answer.
@@ -142,9 +143,9 @@ class Synchroniser {
         untracked_jobs.push_back(seen);
       } else if (!is_final(seen.state) && (submission->status == SendStatus::not_sent ||
                                            has_been_left(ledger_, submission->id, seen.index))) {
-        // It has arrived or been requeued after all, and its jobs have gone back to wait or have been sent
-        // again.
-        to_cancel_.push_back({seen.token, seen.base_id, seen.job_id, seen.index, submission->created});
+        // The call arrived late, or somebody requeued the job. rq has since deferred it or sent it again, so
+        // this copy would run twice.
+        to_cancel_.push_back(ref_of_sighting(seen, submission->created));
       } else if (!is_final(seen.state)) {
         revive(seen, *submission);
       }
@@ -160,7 +161,7 @@ class Synchroniser {
       const bool is_it = job.submission == submission.id && job.task_index == seen.index &&
                          (job.job_id.empty() || job.job_id == seen.job_id);
       if (!is_it || !job.settled || job.ended >= evidence_.now) continue;
-      // A copy from another ledger is that one's to follow.
+      // A job that was copied from another ledger is followed by that ledger.
       if (job.source != JobSource::rq) continue;
       submissions_.emplace(submission.id, submission);
       jobs_.push_back(std::move(job));
@@ -202,10 +203,9 @@ class Synchroniser {
     reconcile(job, attempts, evidence, site.profile());
     name_files(job, attempts, seen);
     if (seen != nullptr && job.wants_hold && is_waiting(job.state) && !job.cancel_requested)
-      (*job.wants_hold ? to_hold_ : to_release_)[job.id] = {seen->token, seen->base_id, seen->job_id,
-                                                            seen->index, job.submitted};
+      (*job.wants_hold ? to_hold_ : to_release_)[job.id] = ref_of_sighting(*seen, job.submitted);
     if (seen != nullptr && (seen->must_be_removed || (job.cancel_requested && !is_final(job.state)))) {
-      to_cancel_.push_back({seen->token, seen->base_id, seen->job_id, seen->index, job.submitted});
+      to_cancel_.push_back(ref_of_sighting(*seen, job.submitted));
     }
     if (job == before && attempts == attempts_before) return;
     // The row has changed since the query began, so the answer may be older than what it holds.
@@ -215,7 +215,7 @@ class Synchroniser {
       submission->status = SendStatus::accepted;
       submission->base_id = seen->base_id;
       save_submission(ledger_, *submission);
-      // Before a retry takes the job off this submission.
+      // This must be done before a retry takes the job off this submission.
       add_to_sent_list(site_, *submission);
     }
     if (job.state == State::deferred && submission != nullptr && submission->status != SendStatus::not_sent) {
@@ -298,7 +298,7 @@ class Synchroniser {
   std::map<const Site*, Leftovers> finished_;
 };
 
-void cancel_needless(const Site& site, const std::set<JobId>& ids) {
+void cancel_needless_packs(const Site& site, const std::set<JobId>& ids) {
   const Selector selector{.ids = {ids.begin(), ids.end()}};
   if (ids.empty()) return;
   // The first look-up cancels, and the second reads the result.
@@ -306,11 +306,11 @@ void cancel_needless(const Site& site, const std::set<JobId>& ids) {
   follow_packs(site, ids);
 }
 
-// Their records are files, so this needs no turn to ask the scheduler.
+// Agents report through files, so this is done even when `poll_interval` forbids asking the scheduler.
 void follow_open_packs(const Site& site) {
   std::set<JobId> ids;
   for (const Pack& pack : open_packs(site.ledger(), site.name())) ids.insert(pack.job);
-  cancel_needless(site, follow_packs(site, ids));
+  cancel_needless_packs(site, follow_packs(site, ids));
 }
 
 void follow_missed_sendings(const Site& site) {
@@ -337,7 +337,7 @@ SyncReport look_up_jobs(const Site& site, std::vector<Job> jobs) {
     if (auto pack = find_job(site.ledger(), id); pack && !pack->settled) jobs.push_back(std::move(*pack));
   }
   SyncReport report = Synchroniser(site, std::move(jobs)).run(false);
-  cancel_needless(site, consult_packs(site, packs));
+  cancel_needless_packs(site, consult_packs(site, packs));
   return report;
 }
 
@@ -345,7 +345,7 @@ void withdraw_tasks(const Site& site, std::vector<Job> jobs) {
   std::erase_if(jobs, [](const Job& job) { return !job.pack || job.state != State::pending; });
   std::set<JobId> packs;
   for (const Job& task : jobs) packs.insert(*task.pack);
-  cancel_needless(site, consult_packs(site, packs, jobs));
+  cancel_needless_packs(site, consult_packs(site, packs, jobs));
 }
 
 void settle_submissions(const Site& site) {

@@ -40,6 +40,7 @@ SyncReport look_up_jobs(const Site& site, std::vector<Job> jobs);
 /// Takes those of the jobs that wait in a pack back into the ledger, as far as their agents agree in time.
 void withdraw_tasks(const Site& site, std::vector<Job> jobs);
 
+/// How the job is named to the scheduler. `submission` is null for a job that rq did not submit.
 JobRef ref_of(const Job& job, const SubmissionRecord* submission);
 
 }  // namespace rq

@@ -31,8 +31,9 @@ int warning_signal_named(std::string_view text) {
   for (const auto& [known, number] : warning_signals) {
     if (name == known || name == fmt::format("sig{}", known) || to_integer(name) == number) return number;
   }
-  throw InputError(in_quotes(text) +
-                   " is no signal to warn with; use USR1, USR2, TERM, INT, HUP, QUIT, ALRM, URG or XCPU");
+  throw InputError(
+      in_quotes(text) +
+      " is not a signal that rq can warn with; use USR1, USR2, TERM, INT, HUP, QUIT, ALRM, URG or XCPU");
 }
 
 }  // namespace

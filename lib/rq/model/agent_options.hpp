@@ -16,7 +16,7 @@ struct AgentOptions {
   std::optional<Count> pack_cores;
   /// How often the job may go on after a time-out or an interruption.
   std::optional<Count> continues;
-  /// The job gets this signal so long before its time limit.
+  /// The job gets this signal `warning_lead` before its time limit.
   std::optional<Count> warning_signal;
   std::optional<Seconds> warning_lead;
   std::optional<bool> measure;

@@ -34,7 +34,7 @@ bool is_run_number(std::string_view word) {
          word.find_first_not_of("0123456789TZ") == std::string_view::npos;
 }
 
-// Words that the number after them only counts.
+// A number after one of these words is a run number, however short: run1, rep2.
 bool is_counter(std::string_view word) {
   constexpr auto counters = std::to_array<std::string_view>(
       {"run",  "job",  "task",  "rep",    "replica", "replicate", "seed",   "trial", "iter",

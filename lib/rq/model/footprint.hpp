@@ -14,7 +14,7 @@ struct Footprint {
   Count gpus = 0;
   std::optional<Bytes> mem;
   std::optional<Seconds> time;
-  /// For one hour.
+  /// What one hour costs.
   double charge = 0;
 
   bool operator==(const Footprint&) const = default;

@@ -52,7 +52,7 @@ struct Job {
   std::string user;
   std::string pool;
   std::string key;
-  /// Which of the jobs that were given this key together; empty once it has given the key up.
+  /// Tells apart the jobs that were submitted under one key. Empty once the job has given the key up.
   std::optional<Count> key_part;
   std::optional<Bytes> input;
   /// Per node and before the margin: `cores`, `mem`, `gpus`, `nodes` and `time`.
@@ -87,7 +87,7 @@ struct Job {
   Count attempts = 0;
   Count retries_left = 0;
   Count continues_left = 0;
-  /// It is warned so long before its time limit.
+  /// How long before its time limit it gets the signal of --warn.
   std::optional<Seconds> warning_lead;
 
   bool cancel_requested = false;
@@ -113,7 +113,7 @@ struct Job {
   /// Among deferred jobs, the highest goes first.
   Count priority = 0;
   LineId line = unsorted_line;
-  /// The directives of its queue and class that the scheduler has it with; see jobs/update/directives.hpp.
+  /// The directives of its queue and class that it was sent with; see jobs/update/directives.hpp.
   std::string sent_directives;
   /// Its JobSpec; see jobs/spec.hpp.
   std::string encoded_spec;

@@ -91,9 +91,7 @@ void change_state(Job& job, StateChange change) {
   job.line = unsorted_line;
   job.ended = is_final(change.to) ? std::optional{change.time} : std::nullopt;
   // A child that fails with its parent comes back with it, and must still be on hold then.
-  const bool may_come_back =
-      job.reason.kind == Reason::Kind::parent_failed || job.reason.kind == Reason::Kind::parent_lost;
-  if ((job.ended && !may_come_back) || change.to == State::running) job.wants_hold.reset();
+  if ((job.ended && !job.reason.blames_parent()) || change.to == State::running) job.wants_hold.reset();
   if (!job.ended) {
     job.settled = false;
     job.exit_code.reset();

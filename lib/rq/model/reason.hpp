@@ -49,6 +49,8 @@ struct Reason {
   std::string detail;
 
   static Reason quoting(std::string words) { return {Kind::quoted, std::move(words)}; }
+  /// The job is cancelled because a job that it waited for failed or was lost.
+  bool blames_parent() const { return kind == Kind::parent_failed || kind == Kind::parent_lost; }
   auto operator<=>(const Reason&) const = default;
 };
 

@@ -39,7 +39,7 @@ struct Run {
   std::optional<Bytes> peak_mem;
   /// The most that one node may have had, where that is known to be less than `peak_mem`.
   std::optional<Bytes> node_peak_mem;
-  /// The same, if each node had as many tasks. Only a scheduler's word has it, and no attempt.
+  /// The same, assuming that all nodes had equally many tasks. The ledger does not keep it.
   std::optional<Bytes> even_node_peak_mem;
   /// For how long its GPUs were busy, added up over them.
   std::optional<Milliseconds> gpu_time;

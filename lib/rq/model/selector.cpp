@@ -67,7 +67,8 @@ Selector Selector::parse(const Strings& words) {
       // "-" is what a batch prints for a row that was not placed.
       if (!id && item != "all" && item != "-") {
         throw InputError(
-            fmt::format("{0} is not a ledger id; select jobs by id, with all, or like name={1} or job_id={1}",
+            fmt::format("{0} is not a ledger id; give the id that rq-submit printed, the word all, or a term "
+                        "like name={1} or job_id={1}",
                         in_quotes(item), printable(item.substr(0, 40))));
       }
     }

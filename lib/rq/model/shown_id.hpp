@@ -1,4 +1,4 @@
-// The ids that rq's own sbatch prints. They leak to the real commands, so they must be no real job's.
+// The ids that rq's own sbatch prints. They may reach the real commands, so no real job may have one.
 #pragma once
 
 #include "rq/model/job.hpp"

@@ -24,7 +24,7 @@ struct OpenLog {
     if (!file || fstat(file.get(), &status) != 0) {
       fault = os::last_error();
     } else if (!S_ISREG(status.st_mode)) {
-      fault = "it is no ordinary file";
+      fault = "it is not a regular file";
     } else {
       size = status.st_size;
     }

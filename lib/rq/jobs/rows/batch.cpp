@@ -11,7 +11,7 @@
 namespace rq {
 namespace {
 
-// Such columns differ only in their unit.
+// Whether two columns state the same amount in different units, as mem and mem_mb do.
 bool state_one_amount(std::string_view left, std::string_view right) {
   const auto amount_of = [](std::string_view column) {
     if (column == "mem_bytes" || column == "mem_mb") return std::string_view("mem");

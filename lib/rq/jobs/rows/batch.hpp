@@ -34,7 +34,8 @@ class BatchReader {
   bool has_own_output() const { return own_output_; }
   /// False where the header rules it out, so that a long file's keys need not be remembered.
   bool may_name_parents() const { return may_name_parents_; }
-  /// What the current row is to do, wherever it stands in the file. Its size counts only if it says no more.
+  /// Identifies the row by its command, name, input and output, wherever it stands in the file. A row with
+  /// none of these, or a sheet's, is identified by all the cells that rq reads.
   Fingerprint identity() const;
 
  private:

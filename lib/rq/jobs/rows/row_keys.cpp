@@ -25,9 +25,8 @@ void RowKeys::check_unchanged(const OutgoingJob& row, Count jobs) {
   const auto spec = old ? readable_spec(old->encoded_spec) : std::nullopt;
   if (!spec || (old->name == row.job.name && spec->arguments == row.spec.arguments)) return;
   throw InputError(
-      fmt::format("the key {} counts its jobs by position, and in this place it had job {}, with another "
-                  "name or command; "
-                  "put new rows at the end, or use another key",
+      fmt::format("the key {} is from rq 0.1.0, which knew a batch's jobs by position, and this row was job "
+                  "{}, with another name or command; put new rows at the end, or use another key",
                   in_quotes(row.job.key), old->id));
 }
 

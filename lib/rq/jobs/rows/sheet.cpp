@@ -149,15 +149,13 @@ std::string Sheet::fill_shell_text(std::string_view pattern, const RecordReader&
   const std::string text = fill(pattern, row, [&](std::string_view value, std::string_view before) {
     if (shell_quote(value) == value && !contains(value, "=")) return std::string(value);
     assignments += fmt::format("_rq_value{}='{}'; ", ++variables, replace_all(value, "'", "'\\''"));
-    const char quote = open_quote(before);
-    return fmt::format("{0}${{_rq_value{1}}}{2}",
-                       quote == '"'    ? ""
-                       : quote == '\'' ? "'\""
-                                       : "\"",
-                       variables,
-                       quote == '"'    ? ""
-                       : quote == '\'' ? "\"'"
-                                       : "\"");
+    std::string variable = fmt::format("${{_rq_value{}}}", variables);
+    // It has to stand in double quotes, so single ones are closed around it.
+    switch (open_quote(before)) {
+      case '"': return variable;
+      case '\'': return "'\"" + variable + "\"'";
+      default: return "\"" + variable + "\"";
+    }
   });
   return assignments + text;
 }

@@ -15,7 +15,7 @@ class ClusterView {
  public:
   explicit ClusterView(const Site& site) : site_(site) {}
 
-  /// Tells the planner if the job's own options, or its classes', are beyond a snapshot.
+  /// Tells the planner if the job's options, or its classes', ask for something that no snapshot shows.
   void note_options(ResolvedRequest& resolved, const Strings& options);
 
   /// Whether a snapshot could change where this job goes, or what is said of that. A job with a mistake has

@@ -40,13 +40,13 @@ std::vector<LiveQueue> live_queues_for(const ResolvedRequest& resolved, const Pr
 
 Columns<LiveQueue> free_columns() {
   using enum ColumnKind;
-  return {{"free_cores", count, "Over all its nodes, less what waiting jobs will take",
+  return {{"free_cores", count, "Free cores on all its nodes, less those that waiting jobs will take",
            [](const LiveQueue& row) { return row.free.cores; }, true, true},
-          {"free_mem_bytes", bytes, "On the nodes that have a core free",
+          {"free_mem_bytes", bytes, "Free memory on the nodes that have a core free",
            [](const LiveQueue& row) { return row.free.mem; }},
-          {"free_gpus", count, "On the nodes that have a core and memory free",
+          {"free_gpus", count, "Free GPUs on the nodes that have a core and memory free",
            [](const LiveQueue& row) { return row.free.gpus; }},
-          {"waiting", count, "Anybody's jobs that wait for room there", &LiveQueue::waiting, true, true}};
+          {"waiting", count, "Jobs of all users that wait for room there", &LiveQueue::waiting, true, true}};
 }
 
 }  // namespace rq

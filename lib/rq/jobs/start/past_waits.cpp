@@ -61,7 +61,7 @@ std::string describe_waits(const std::vector<Seconds>& waits) {
   const std::string least = approximate_duration(waits.front());
   const std::string most = approximate_duration(waits.back());
   return fmt::format("Your last {} there waited {}.",
-                     waits.size() == 1 ? "like job" : fmt::format("{} like jobs", waits.size()),
+                     waits.size() == 1 ? "similar job" : fmt::format("{} similar jobs", waits.size()),
                      least == most ? least : least + " to " + most);
 }
 

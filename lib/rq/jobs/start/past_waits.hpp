@@ -1,4 +1,4 @@
-// How long the user's last like jobs waited. It is history, and promises nothing.
+// How long the user's latest similar jobs waited. That is history, not a forecast.
 #pragma once
 
 #include <map>
@@ -37,7 +37,7 @@ class PastWaits {
   std::map<std::string, std::vector<Seconds>> known_;
 };
 
-/// "Your last 3 like jobs there waited 2m to 40m."; empty without any.
+/// "Your last 3 similar jobs there waited 2m to 40m."; empty without any.
 std::string describe_waits(const std::vector<Seconds>& waits);
 
 }  // namespace rq

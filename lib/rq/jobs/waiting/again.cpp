@@ -22,7 +22,7 @@ std::string why_not_again(const Job& job, Instant now) {
   if (!is_final(job.state) || job.state == State::completed)
     return fmt::format("it is {}", name_of(job.state));
   if (job.source != JobSource::rq) return "rq did not submit it";
-  if (job.is_pack()) return "it is a pack; select its tasks instead";
+  if (job.is_pack()) return "it is a pack, which only ran other jobs; select its tasks instead";
   if (!job.pool.empty()) return "it is a pool's pilot";
   return now - *job.ended > script_kept ? "it ended more than 30 days ago" : "";
 }
@@ -107,7 +107,7 @@ class Repeater {
     (outgoing.reasons.empty() ? ready : results_).push_back(std::move(outgoing));
   }
 
-  // Returns why it would fit no queue.
+  // Returns why the job cannot run again, or nothing if it can.
   Strings plan_anew(OutgoingJob& outgoing) {
     Job& job = outgoing.job;
     if (std::string fault = sites_.fault(job.profile); !fault.empty()) return {std::move(fault)};

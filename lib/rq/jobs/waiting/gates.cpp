@@ -36,7 +36,7 @@ class GateKeeper {
     if (!gate) return false;
     ledger_.run("DELETE FROM due_gate WHERE gate = ?", gate);
     const Reason verdict = verdict_on(parents_at(ledger_, *gate));
-    if (dooms_child(verdict)) {
+    if (verdict.blames_parent()) {
       cancel_children(*gate, verdict);
       return true;
     }
@@ -58,7 +58,7 @@ class GateKeeper {
     for (Job& job : jobs_at_gate(ledger_, gate, State::cancelled)) {
       const bool has_environment =
           job.reason.kind == Reason::Kind::parent_lost && site_.now() - *job.ended < files_kept;
-      if (!dooms_child(job.reason) || (environment_.empty() && !has_environment)) continue;
+      if (!job.reason.blames_parent() || (environment_.empty() && !has_environment)) continue;
       auto spec = readable_spec(job.encoded_spec);
       if (!spec || revive(ledger_, job, std::move(*spec))) continue;
       if (!environment_.empty()) job.environment = environment_;
@@ -120,17 +120,13 @@ Reason verdict_on(std::span<const ParentState> parents) {
   return verdict;
 }
 
-bool dooms_child(const Reason& verdict) {
-  return verdict.kind == Reason::Kind::parent_failed || verdict.kind == Reason::Kind::parent_lost;
-}
-
 std::vector<JobId> settle_gates(const Site& site, const std::string& environment) {
   return GateKeeper(site, environment).run();
 }
 
 std::optional<JobId> revive(Ledger& ledger, Job& job, JobSpec spec) {
   if (!job.key.empty() && !job.key_part) {
-    // A job from ledger format 1 does not say which part it had, which was its place among its like.
+    // Ledger format 1 did not store the key's part, which was then the job's ordinal.
     const Count part =
         spec.key_part.value_or(first_key_part(ledger, job.site, job.key) ? spec.ordinal.value_or(0) : 0);
     if (const auto holder = find_job_by_key(ledger, job.site, job.key, part)) return holder->id;

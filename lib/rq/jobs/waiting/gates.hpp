@@ -27,7 +27,6 @@ std::vector<ParentState> parents_at(Ledger& ledger, const std::string& gate);
 
 /// `awaits_parents`, `parent_failed`, `parent_lost`, or no reason if their children may go.
 Reason verdict_on(std::span<const ParentState> parents);
-bool dooms_child(const Reason& verdict);
 
 /// Acts on the gates that are due: it frees their children, cancels them and their own children in turn, or
 /// revives those whose lost parent has turned up. With an `environment`, it also gives that to the children

@@ -29,7 +29,7 @@ std::string obstacle_name(Shared shared, const OutgoingJob& outgoing, const Prof
   if (shared == Shared::terms) return terms;
   if (shared == Shared::folder) return "folder " + spec.directory;
   if (shared == Shared::environment) return "environment " + job.environment;
-  // With the profile in it, an edit is tried at once.
+  // The name depends on the profile, so that an edit of the profile ends the back-off.
   const Fingerprint shape = Fingerprint::of(profile.fingerprint.value(), terms, describe(*job.grant),
                                             job.job_class, join(spec.directives, "\n"), spec.directory,
                                             spec.output, job.environment, job.script.value_or(0));
@@ -163,7 +163,7 @@ std::optional<Fingerprint> Obstacles::raise(Shared shared, const OutgoingJob& ou
   const bool was_known = known_.contains(name);
   if (!was_known || !known_[name].stands) {
     record(name, met, job, describe(reason));
-    // It was tried alone, so the fault may be in its name or command. Its like must not wait behind it.
+    // It was tried alone, so the fault may be in its name or command. Similar jobs must not wait behind it.
     if (was_known && shared == Shared::shape) return raise(Shared::nothing, outgoing, profile, reason);
   }
   return likeness_behind(shared, name);

@@ -18,18 +18,18 @@ enum class Shared {
   terms,
   folder,
   environment,
-  /// submission, but for its name and command
+  /// submission in all but the job's name and command
   shape,
   /// None; it is one job's alone.
   nothing,
 };
 
-/// Change them inside a transaction.
+/// One site's obstacles. Call the methods that change them inside a transaction.
 class Obstacles {
  public:
   explicit Obstacles(const Site& site) : site_(site) {}
 
-  /// Reads the ledger's. Without this, admit() lets every job try.
+  /// Reads them from the ledger. Without this, admit() lets every job try.
   void load();
 
   struct Verdict {
@@ -37,12 +37,12 @@ class Obstacles {
     std::optional<Reason> reason;
     /// What its line has in common, unless the obstacle is its queue's.
     std::optional<Fingerprint> likeness;
-    /// Other jobs are trying the way, so ask again when they have their answer.
+    /// Other jobs are testing whether the obstacle is gone, so ask again when they have their answer.
     bool undecided = false;
   };
   /// For a placed job. If it may go, it counts as one of those that are trying.
   Verdict admit(const OutgoingJob& outgoing, const Profile& profile);
-  /// All that were admitted have their answer.
+  /// Call this once all admitted jobs have their answer.
   void next_round();
   void note_accepted(const OutgoingJob& outgoing, const Profile& profile);
 

@@ -136,7 +136,7 @@ void ParentFinder::add_parents(Parents& parents, const Selectors& selectors, boo
         parents.jobs.push_back({id, needs_success});
     }
     if (parents.keys.size() == keys_before && parents.jobs.size() == jobs_before) {
-      throw InputError(fmt::format("no job matches what this one is to wait for, {}; submit that first",
+      throw InputError(fmt::format("there is no job to wait for, since no job matches {}; submit that first",
                                    in_quotes(join(words, " "))));
     }
   }

@@ -31,7 +31,7 @@ std::string next_step(const Job& job, std::string_view more = "") {
         " No queue can give it more. If it can go on from a checkpoint: rq-submit --again {} --continue 5",
         job.id);
   if (job.reason.kind == Reason::Kind::nothing_larger)
-    return " No queue can give it more, so it has to do with less.";
+    return " No queue can give it more, so it has to be made to use less.";
   if (job.source != JobSource::rq || !job.pool.empty())
     return more.empty() ? "" : fmt::format(" It needs a larger {}.", more);
   if (!more.empty())
@@ -73,9 +73,7 @@ Why why_ended(const Job& job, const std::vector<Attempt>& attempts) {
   if (job.is_pack() && job.state == State::cancelled)
     return {Standing::over, "", "It was cancelled. Its tasks that had not begun wait for another pack."};
   if (job.state == State::cancelled) {
-    const bool for_parent =
-        job.reason.kind == Reason::Kind::parent_failed || job.reason.kind == Reason::Kind::parent_lost;
-    if (for_parent) {
+    if (job.reason.blames_parent()) {
       return {Standing::over, reason,
               fmt::format("It was cancelled, since {}. rq-submit --again {} brings both back.", reason,
                           split_once(job.reason.detail, ' ').first)};

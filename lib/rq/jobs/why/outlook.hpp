@@ -15,7 +15,7 @@ struct Outlook {
   std::string rule;
   /// The flags of an --update that would help.
   std::string fix;
-  /// The one that it waits for the end of.
+  /// The maintenance that has to end before the job can start.
   std::optional<TimeRange> maintenance;
 };
 

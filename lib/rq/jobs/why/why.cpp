@@ -12,7 +12,7 @@
 namespace rq {
 namespace {
 
-// What a job waits for in the ledger; empty where that is a fault.
+// What a deferred job waits for. Empty if it is stuck until somebody acts.
 std::string awaited_in_ledger(const Reason& reason) {
   using enum Reason::Kind;
   switch (reason.kind) {
@@ -42,8 +42,8 @@ Why why_deferred(const Job& job) {
   if (reason.kind == Reason::Kind::no_fit) {
     return {Standing::stuck, "fits no queue",
             reason.detail.empty()
-                ? fmt::format("It can never start as it is, since it fits no queue of its profile. Mend "
-                              "that, or change it with rq-submit --update {}.",
+                ? fmt::format("It can never start as it is, since it fits no queue of its profile. Correct "
+                              "the profile, or change the job with rq-submit --update {}.",
                               job.id)
                 : fmt::format("It can never start as it is, since it fits no queue of its profile. This "
                               "would help: rq-submit --update {} {}",
@@ -51,7 +51,7 @@ Why why_deferred(const Job& job) {
   }
   if (reason.kind == Reason::Kind::blocked) {
     return {Standing::stuck, "cannot be sent: " + one_line(reason.detail),
-            fmt::format("It cannot be sent for now ({}). rq keeps trying; once that is mended, rq-watch "
+            fmt::format("It cannot be sent for now ({}). rq keeps trying; when the cause is fixed, rq-watch "
                         "--resume tries at once.",
                         one_line(reason.detail))};
   }
@@ -64,7 +64,7 @@ Why why_deferred(const Job& job) {
       reason.kind == Reason::Kind::limit_full
           ? fmt::format(" It is sent when there is room; rq-submit --update {} --priority {} moves it ahead.",
                         job.id, job.priority + 1)
-          : " It needs nothing from you, as long as rq-watch makes passes.";
+          : " It needs nothing from you, as long as rq-watch runs regularly.";
   return {Standing::waiting, "waits for " + awaited,
           fmt::format("Not yet: it waits in the ledger for {}{}.{}", awaited, after, next)};
 }
@@ -73,9 +73,9 @@ Why why_in_pack(const Job& task, const std::optional<Job>& pack) {
   if (pack && pack->state == State::running)
     return {Standing::waiting, "waits for a free slot",
             fmt::format("Not yet: it waits for a free slot in its pack, job {}.", pack->id)};
-  return {
-      Standing::waiting, "waits for its pack to start",
-      fmt::format("Not yet: it waits for its pack to start; rq-watch {} says why that waits.", *task.pack)};
+  return {Standing::waiting, "waits for its pack to start",
+          fmt::format("Not yet: it waits for its pack to start; rq-watch {} says why the pack waits.",
+                      *task.pack)};
 }
 
 Why never_starts(const Job& job, const WaitCause& cause, const Outlook& outlook) {
@@ -100,9 +100,9 @@ Why waits_for_maintenance(const Job& job, const Outlook& outlook, Instant now) {
       fmt::format("Not yet: it could not end before the maintenance from {}{}, so it starts after that. {}",
                   format_instant(start), until,
                   outlook.fix.empty()
-                      ? "Only a job that ends sooner can start before."
-                      : fmt::format("If it needs less, it can start before: rq-submit --update {} {}", job.id,
-                                    outlook.fix))};
+                      ? "Only a shorter job could start before the maintenance."
+                      : fmt::format("If it needs less time, it can start before: rq-submit --update {} {}",
+                                    job.id, outlook.fix))};
 }
 
 }  // namespace
@@ -134,7 +134,8 @@ Why Explainer::why_queued(const Job& job) {
   const Outlook outlook = stored_outlook(ledger_, job, now_).value_or(Outlook{});
   if (cause.kind == broken_dependency) {
     return {Standing::stuck, "never: a job that it depends on failed",
-            fmt::format("It can never start, since a job that it depends on did not end as it had to. Cancel "
+            fmt::format("It can never start, since a job that it depends on did not end in the state that it "
+                        "waits for. Cancel "
                         "it: rq-submit --cancel {}",
                         job.id)};
   }
