@@ -31,7 +31,7 @@ Exit list_live_queues(Program& program, const Site& site) {
   view.look();
   view.enter_into(book);
   print_table(live_queue_columns(), live_queues(site.profile(), book), program.output(), program.console());
-  if (!book.cluster) throw UnreachableError("there is no snapshot of the cluster: " + view.failure());
+  if (!book.cluster) throw UnreachableError("cannot see what is free on the cluster: " + view.failure());
   return Exit::done;
 }
 
@@ -55,6 +55,9 @@ Exit run(Program& program) {
               "rq-match REQUEST [SCRIPT] [--explain] [--live]\nrq-match --batch FILE\nrq-match --queues "
               "[--live] | --check | "
               "--discover");
+  flags.example("rq-match --cores 4 --mem 16G --time 2h --explain");
+  flags.example("rq-match job.sh");
+  flags.example("rq-match --queues --live");
   MatchRequest request;
   bool explain = false;
   bool queues = false;

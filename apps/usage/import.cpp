@@ -33,7 +33,7 @@ Exit run_import(Program& program) {
   ImportOptions options;
   RangeFlags range;
   flags.add("--account", "NAME", "Only this account's jobs", options.account);
-  flags.add_switch("--all-users", "Other people's jobs too; they stay out of limits and sizing",
+  flags.add_switch("--all-users", "Other people's jobs too; they do not count for limits or sizing",
                    options.all_users);
   flags.add("--site", "NAME", "The cluster that the files are from, if it is not this one", options.site);
   flags.add("--user", "NAME", "Your name in the files, if it is not your login name", options.user);
@@ -48,7 +48,7 @@ Exit run_import(Program& program) {
   }
 
   if (files.empty() && !options.job_class.empty())
-    throw InputError("--class is for a workflow manager's files");
+    throw InputError("--class is for a workflow manager's files; name one, or leave it out");
 
   ReportInput input(program, Writes::ledger);
   Console& console = program.console();

@@ -15,6 +15,9 @@ Exit run_summary(Program& program) {
               "SECTION,..] [SELECTOR]\n"
               "rq-usage jobs | waste | sizing | friction [SELECTOR]\n"
               "rq-usage budgets | import [FILE..] | backup FILE | prune\nEach form has its own --help.");
+  flags.example("rq-usage --by queue");
+  flags.example("rq-usage jobs state=failed");
+  flags.example("rq-usage waste --by class");
   Strings keys;
   RangeFlags range;
   flags.add("--by", "KEY,..", "queue, account, user, class, name, state, pool, site, day, week or month",
@@ -22,8 +25,10 @@ Exit run_summary(Program& program) {
   DigestOptions digest;
   flags.add("--html", "FILE", "Write a page with usage, budgets, waste and friction; - prints it",
             digest.file);
-  flags.add_switch("--mail", "Send that page, and the same in plain text, to notify.email", digest.mail);
-  flags.add("--omit", "SECTION,..", "Leave out of both: usage, users, accounts, budgets, waste or friction",
+  flags.add_switch("--mail", "Mail that page, with a plain text copy, to the profile's notify.email",
+                   digest.mail);
+  flags.add("--omit", "SECTION,..",
+            "Leave out of the page and mail: usage, users, accounts, budgets, waste or friction",
             [&](const std::string& text) { digest.omitted.merge(parse_sections(text)); });
   add_range_flags(flags, range);
   const Flags::Parsed parsed = program.parse(flags);

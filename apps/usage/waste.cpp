@@ -92,7 +92,7 @@ Exit run_waste(Program& program) {
             });
   flags.add("--sort", "WHAT", "wasted (the default), idle, mem, failed or gpu",
             [&](const std::string& text) { options.order = parse_waste_order(text); });
-  flags.add("--top", "N", "Only the worst N, or all; 20 in aligned text",
+  flags.add("--top", "N", "Show the worst N, or all; by default 20, and all in formats for scripts",
             [&](const std::string& text) { options.top = text == "all" ? 0 : parse_count(text, 1); });
   add_range_flags(flags, range);
   const Flags::Parsed parsed = program.parse(flags);

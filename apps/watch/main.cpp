@@ -117,6 +117,9 @@ Exit run(Program& program) {
               "rq-watch --detach | --as-job\n"
               "rq-watch --wait SELECTOR [--timeout DURATION]\n"
               "rq-watch --supervise NAME -- COMMAND [ARG..]");
+  flags.example("rq-watch");
+  flags.example("rq-watch 12");
+  flags.example("rq-watch --log 12 --follow");
   WatchFlags asked;
   asked.add_to(flags);
   const Flags::Parsed parsed = program.parse(flags);

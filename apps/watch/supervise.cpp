@@ -65,10 +65,8 @@ class Supervisor {
   void pass_on_signals(const os::Child& child) {
     while (const auto signal = signals_.take()) {
       const int number = signal->number;
-      if (number == SIGCHLD || number == SIGPIPE) continue;
       if (number == SIGTERM || number == SIGINT || number == SIGQUIT) asked_to_stop_.emplace();
-      // The child has had the key press too, and many take a second one as "stop without cleaning up".
-      if (!signal->from_terminal || number == SIGHUP) child.signal(number);
+      if (signal->is_for_child()) child.signal(number);
     }
   }
 

@@ -47,16 +47,6 @@ Run better_run(const Run& known, const Run& seen) {
   return run;
 }
 
-std::vector<Run> known_runs(const Job& job, const std::vector<Attempt>& attempts) {
-  std::vector<Run> runs;
-  for (const Attempt& attempt : attempts) {
-    if (attempt.submission != job.submission) continue;
-    Run& run = runs.emplace_back(attempt.run);
-    if (run.state == State::running) run.ended.reset();
-  }
-  return runs;
-}
-
 // A slice of history, or a dump made without duplicates, shows only some of a requeued job's runs.
 std::vector<Run> joined_runs(std::vector<Run> runs, const std::vector<Run>& seen) {
   const auto known = std::ssize(runs);
@@ -173,6 +163,16 @@ bool is_shifted_record_of(const Job& job, const Observation& seen) {
   const Seconds shift = span->since - job.submitted;
   return shift != 0s && shift % 15min == 0s && std::chrono::abs(shift) <= 26h &&
          span->until - *job.ended == shift;
+}
+
+std::vector<Run> known_runs(const Job& job, const std::vector<Attempt>& attempts) {
+  std::vector<Run> runs;
+  for (const Attempt& attempt : attempts) {
+    if (attempt.submission != job.submission) continue;
+    Run& run = runs.emplace_back(attempt.run);
+    if (run.state == State::running) run.ended.reset();
+  }
+  return runs;
 }
 
 Job job_from_record(const Observation& seen, const std::string& site, const Profile& profile) {

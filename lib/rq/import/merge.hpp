@@ -16,6 +16,9 @@ bool is_record_of(const Job& job, const Observation& seen);
 /// Whether it is that job's record again, with its local times read in another zone.
 bool is_shifted_record_of(const Job& job, const Observation& seen);
 
+/// The runs of the job's latest submission as a scheduler's record has them, so one that goes on has no end.
+std::vector<Run> known_runs(const Job& job, const std::vector<Attempt>& attempts);
+
 /// A job with no attempts yet, for merge_record() to complete. The record must have a span.
 Job job_from_record(const Observation& seen, const std::string& site, const Profile& profile);
 

@@ -24,12 +24,12 @@ constexpr Count most_short_slices = 1000;
 void report_source(const ImportedSource& source, const ImportTarget& target, const ImportListener& listener) {
   if (!target.live && source.others > 0 && source.others == source.added + source.updated + source.known) {
     listener.note(
-        fmt::format("{}: no job is of the user {}, so none counts for sizing; if some are yours, "
+        fmt::format("{}: no job belongs to the user {}, so none counts for sizing; if some are yours, "
                     "import it again with --user NAME",
                     source.source, in_quotes(target.own_user)));
   }
   if (source.pruned > 0) {
-    listener.note(fmt::format("{}: left out {} from days that are pruned, whose totals the ledger has",
+    listener.note(fmt::format("{}: left out {} from days that are pruned, since the daily totals count them",
                               source.source, counted(source.pruned, "job")));
   }
   listener.imported(source);
@@ -48,21 +48,16 @@ class SourceImport {
         progress_(listener.start_stage("importing " + printable(source_))) {}
 
   /// `fraction` says how far the reading has come.
-  HistorySink sink(std::function<std::optional<double>()> fraction) {
-    return {.job =
-                [this, fraction = std::move(fraction)](Observation&& seen) {
-                  if (++records_ % 256 == 0) show_progress(fraction());
-                  if (is_wanted(seen)) importer_.add(std::move(seen));
-                },
+  HistorySink sink(const std::function<std::optional<double>()>& fraction) {
+    return {.job = [this, fraction](Observation&& seen) { add(std::move(seen), {}, fraction); },
             .bad_row = [this](std::size_t line, const std::string& why) { report_bad_row(line, why); }};
   }
 
   TaskSink task_sink(const TextReader& file) {
     return {.job =
                 [this, &file](Observation&& seen, WorkflowFacts facts) {
-                  if (++records_ % 256 == 0) show_progress(file.progress());
                   if (!options_.job_class.empty()) facts.job_class = options_.job_class;
-                  if (is_wanted(seen)) importer_.add(std::move(seen), std::move(facts));
+                  add(std::move(seen), std::move(facts), [&] { return file.progress(); });
                 },
             .bad_row = [this](std::size_t line, const std::string& why) { report_bad_row(line, why); }};
   }
@@ -86,6 +81,12 @@ class SourceImport {
   }
 
  private:
+  template <typename Fraction>
+  void add(Observation&& seen, WorkflowFacts facts, const Fraction& fraction) {
+    if (++records_ % 256 == 0) show_progress(fraction());
+    if (is_wanted(seen)) importer_.add(std::move(seen), std::move(facts));
+  }
+
   bool is_wanted(const Observation& seen) const {
     const std::string& account = options_.account;
     if (!account.empty() && seen.account != account) return false;
@@ -225,8 +226,8 @@ Columns<ImportedSource> import_columns() {
   return {{"source", text, "The file or the scheduler", &ImportedSource::source},
           {"site", text, "The site that the jobs are kept under", &ImportedSource::site},
           {"added", count, "Jobs that were new to the ledger", &ImportedSource::added},
-          {"updated", count, "Jobs that it had, and now knows more of", &ImportedSource::updated},
-          {"known", count, "Jobs that it had already", &ImportedSource::known},
+          {"updated", count, "Jobs that the ledger had, and now knows more about", &ImportedSource::updated},
+          {"known", count, "Jobs that the ledger had already", &ImportedSource::known},
           {"others", count, "How many of all these are other people's", &ImportedSource::others},
           {"bad_rows", count, "Rows that could not be read", &ImportedSource::bad_rows}};
 }

@@ -29,4 +29,9 @@ std::string with_own_fields(const Job& job, const JobSpec& spec) {
   return fill_field(pattern, 'x', job.name);
 }
 
+bool has_shared_output(const JobSpec& spec) {
+  return spec.ordinal && !spec.array_index && !spec.output.empty() && !spec.output.starts_with("/dev/") &&
+         !has_field(spec.output, 'i') && !has_field(spec.output, 'j');
+}
+
 }  // namespace rq

@@ -19,4 +19,7 @@ std::optional<std::string> literal_path(std::string_view pattern);
 /// The job's output with the fields filled in that rq knows, for a pattern with %i.
 std::string with_own_fields(const Job& job, const JobSpec& spec);
 
+/// Whether the like jobs of one command would all write to one file, unless a %a in it tells them apart.
+bool has_shared_output(const JobSpec& spec);
+
 }  // namespace rq

@@ -220,7 +220,7 @@ class Submitter {
 
     const bool names_key = has_field(options.output, 'k');
     if (names_key && options.key.empty())
-      throw InputError("the output has %k, and the job has no key; give it one with --key");
+      throw InputError("--output has %k, but the job has no key; give it one with --key");
     spec.output = names_key ? fill_field(options.output, 'k', options.key) : options.output;
     // A row's own file is opened by the job itself, so that rows with different ones can share an array.
     const bool is_own = rows != nullptr && (rows->has_own_output() || (names_key && rows->has_own_key()));

@@ -54,7 +54,7 @@ void insert_daily_total(Ledger& ledger, const DailyTotal& total);
 void scan_daily_totals(Ledger& ledger, const Selector& selector, TimeRange range,
                        const std::function<void(const DailyTotal&)>& visit);
 
-/// Before when jobs were pruned; nothing if none that touched the range was.
+/// The time before which jobs were pruned; nothing if no pruned job touched the range.
 std::optional<Instant> pruned_until(Ledger& ledger, TimeRange range = {});
 
 bool has_daily_totals(Ledger& ledger);

@@ -35,7 +35,7 @@ inline bool is_routine(const Event& event) { return event.kind == "job_retried";
 std::vector<Event> events_due(Ledger& ledger, const std::string& site, Outlet outlet);
 /// The outlet is done with all up to this one.
 void settle_events(Ledger& ledger, const std::string& site, Outlet outlet, std::int64_t last_id);
-/// The outlet is never to get those before `time`.
+/// Makes the outlet skip the events before `time`.
 void skip_events_before(Ledger& ledger, const std::string& site, Outlet outlet, Instant time);
 
 /// The site's events that no pass has printed yet. They then count as printed.

@@ -26,7 +26,7 @@ namespace rq {
 
 class Ledger;
 
-/// One use of an SQL statement, for code in this folder only. Empty text is stored as NULL and read from it.
+/// One use of an SQL statement. Empty text is stored as NULL and read from it.
 /// An open query blocks every writer, so it must not outlive the loop that reads it.
 class Query {
  public:

@@ -50,7 +50,7 @@ std::string staleness_warning(Ledger& ledger, Instant now) {
     if (site.listed > now - 15min || !has_unfinished_jobs(ledger, site.name)) continue;
     return fmt::format(
         "unfinished jobs at {} are as {}; run rq-watch to bring them up to date", site.name,
-        site.listed ? "of " + approximate_duration(now - *site.listed) + " ago" : "they were submitted");
+        site.listed ? "of " + approximate_duration(now - *site.listed) + " ago" : "they were when submitted");
   }
   return "";
 }

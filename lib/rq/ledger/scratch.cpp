@@ -19,7 +19,7 @@ void copy_rows(Ledger& scratch, Ledger& original, std::string_view table, const 
 // `from` is the rest of a query on the table `job`.
 void copy_jobs(Ledger& scratch, Ledger& original, const std::string& from) {
   const std::string gates = "gate IN (SELECT gate " + from + ")";
-  // A parent or a pilot that has ended still has a say.
+  // A parent or a pilot that has ended still affects what happens next.
   const std::string jobs = "(SELECT id " + from + " UNION SELECT parent FROM gate_parent WHERE " + gates +
                            " UNION SELECT job FROM pilot UNION SELECT job FROM pack WHERE closed IS NULL)";
   original.transact([&] {

@@ -13,18 +13,19 @@ std::string selector_sql(const Selector& selector) {
   if (!selector.ids.empty())
     conditions.push_back(fmt::format("job.id IN ({})", fmt::join(selector.ids, ",")));
   for (const Selector::Term& term : selector.terms) {
+    // A job's workflow is in a table of its own. Every other key is a column of `job`.
+    const bool is_workflow = term.key == "workflow";
+    const std::string column = (is_workflow ? "intercepted_job." : "job.") + term.key;
     Strings tests;
     for (const std::string& glob : term.globs) {
       // A plain comparison lets an index find the value.
-      tests.push_back(fmt::format("job.{} = ?", term.key));
-      if (!Glob(glob).is_literal()) tests.push_back(fmt::format("job.{} GLOB ?", term.key));
+      tests.push_back(column + " = ?");
+      if (!Glob(glob).is_literal()) tests.push_back(column + " GLOB ?");
       // An array's id selects its tasks.
       if (term.key == "job_id")
         tests.emplace_back("job.submission IN (SELECT id FROM submission WHERE batch_id = ?)");
     }
-    // Inside these brackets, "job" names the other table.
-    const char* const opening =
-        term.key == "workflow" ? "job.id IN (SELECT job FROM intercepted_job job WHERE " : "(";
+    const char* const opening = is_workflow ? "job.id IN (SELECT job FROM intercepted_job WHERE " : "(";
     conditions.push_back(opening + join(tests, " OR ") + ")");
   }
   return join(conditions, " AND ");

@@ -21,7 +21,7 @@ void remember_site(Ledger& ledger, const std::string& name, const std::string& s
       ledger.value<bool>("SELECT 1 FROM job WHERE site = ? AND settled = 0 AND ended IS NULL", name)) {
     throw InputError(
         fmt::format("the ledger has unfinished {} jobs for the site {}, which the profile says is {}; "
-                    "give this one another site.name",
+                    "set another site.name in this profile",
                     known->scheduler, in_quotes(name), scheduler));
   }
   ledger.transact([&] {

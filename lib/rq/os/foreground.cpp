@@ -16,11 +16,8 @@ namespace {
 
 std::atomic<pid_t> foreground_child = 0;
 
-// The child has had a key press too, and many take a second one as "stop without cleaning up".
 void pass_on(Signal signal) {
-  const bool is_own = signal.number == SIGCHLD || signal.number == SIGPIPE;
-  if (foreground_child > 0 && !is_own && (!signal.from_terminal || signal.number == SIGHUP))
-    kill(foreground_child, signal.number);
+  if (foreground_child > 0 && signal.is_for_child()) kill(foreground_child, signal.number);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ const std::string& host_name();
 /// The names of this user's groups, from `id`; none if that fails.
 Strings group_names(Seconds deadline = 60s);
 
-/// Throws InputError where there is none.
+/// Throws InputError if the user has no home folder.
 Path home_folder();
 
 /// rq's folder below the XDG base folder that `variable_name` names, else below `fallback` in the home

@@ -15,6 +15,12 @@ struct Signal {
   int number = 0;
   /// A key was pressed, so the whole foreground process group has it.
   bool from_terminal = false;
+
+  /// Whether a parent passes it on. The child has had a key press too, and many programs take a second one as
+  /// "stop without cleaning up".
+  bool is_for_child() const {
+    return number != SIGCHLD && number != SIGPIPE && (!from_terminal || number == SIGHUP);
+  }
 };
 
 /// While it lives, these signals queue up for the main loop. There can be one at a time.

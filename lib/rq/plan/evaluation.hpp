@@ -17,9 +17,9 @@ class Evaluation {
   /// With `strict` off, a value that needs the unknown input size is left out.
   void run(bool strict);
   /// Whether the topmost layer that speaks of the value says "auto".
-  bool learns(Computed value, bool Layer::*learn) const;
+  bool learns(Computed value, bool Layer::* learn) const;
   /// Whether the layers' "auto" for the value, where they say so, beats the script.
-  bool learns_over_script(Computed value, bool Layer::*learn, bool Overrides::*part) const;
+  bool learns_over_script(Computed value, bool Layer::* learn, bool Overrides::* part) const;
 
   Size size;
   Origins origins;
@@ -27,7 +27,7 @@ class Evaluation {
 
  private:
   /// Whether the value of layer number `count`, from 1, replaces what the script says of the part.
-  bool beats_script(std::size_t count, bool Overrides::*part) const;
+  bool beats_script(std::size_t count, bool Overrides::* part) const;
   void drop_overridden(Size& script) const;
   void fill_all_but_time();
   /// The number, from 1, of the topmost of the first `below` layers that sets the value; 0 if none does.

@@ -44,7 +44,7 @@ Grant without_whole_nodes(Grant grant) {
 }
 
 bool tags_agree(const ResolvedRequest& resolved, const Queue& queue, Strings* reasons) {
-  const auto any_tag = [&](const Strings& own, Strings Layer::*key, auto test) {
+  const auto any_tag = [&](const Strings& own, Strings Layer::* key, auto test) {
     return std::ranges::any_of(own, test) || std::ranges::any_of(resolved.layers, [&](const Layer* layer) {
              return std::ranges::any_of(layer->*key, test);
            });

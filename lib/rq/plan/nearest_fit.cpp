@@ -83,7 +83,7 @@ double ratio_apart(const std::optional<T>& one, const std::optional<T>& other) {
 }
 
 template <typename T>
-void take_nearest(ResolvedRequest& resolved, const Grant& nearest, std::optional<T> Grant::*part,
+void take_nearest(ResolvedRequest& resolved, const Grant& nearest, std::optional<T> Grant::* part,
                   const char* name) {
   const std::optional<T> learned = resolved.padded.*part;
   const std::optional<T> taken = nearest.*part;

@@ -64,15 +64,15 @@ struct ResolvedRequest {
   /// The user or the job's class names a queue or a partition.
   bool names_its_queue() const { return user_names_queue(*request) || !text(&Layer::queue).empty(); }
   /// The topmost layer's value for a key.
-  std::string_view text(std::string Layer::*key) const;
+  std::string_view text(std::string Layer::* key) const;
   template <typename T>
-  std::optional<T> value(std::optional<T> Layer::*key) const {
+  std::optional<T> value(std::optional<T> Layer::* key) const {
     std::optional<T> found;
     for (const Layer* layer : layers) found = layer->*key ? layer->*key : found;
     return found;
   }
   /// The values of all layers together.
-  Strings list(Strings Layer::*key) const;
+  Strings list(Strings Layer::* key) const;
   /// The request's, over those of the layers.
   AgentOptions agent() const;
 };

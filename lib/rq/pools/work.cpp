@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rq/base/bisect.hpp"
 #include "rq/base/error.hpp"
 #include "rq/plan/fit.hpp"
 #include "rq/plan/limits.hpp"
@@ -114,16 +115,12 @@ void size_pilot(PoolWork& work, const Profile& profile, const Pool& pool, const 
   const auto queues_for = [&](Count copies, Strings* reasons = nullptr) {
     return try_pilot_size(work, profile, pool, unit, copies, advisor, reasons);
   };
-  Count too_many = units_to_fill(pool.size, work.unit);
+  const Count too_many = units_to_fill(pool.size, work.unit);
   Strings queues = queues_for(too_many);
   if (queues.empty() && too_many > 1 && !queues_for(1).empty()) {
     // No queue has the memory or the cores for a full pilot, so it gets the most that one has.
-    Count fitting = 1;
-    while (too_many - fitting > 1) {
-      const Count middle = (fitting + too_many) / 2;
-      (queues_for(middle).empty() ? too_many : fitting) = middle;
-    }
-    queues = queues_for(fitting);
+    const auto fits = [&](Count copies) { return !queues_for(copies).empty(); };
+    queues = queues_for(largest_passing(1, too_many - 1, fits));
   }
   if (queues.empty()) {
     Strings reasons;

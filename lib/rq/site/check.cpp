@@ -76,7 +76,7 @@ Directives profile_directives(const Scheduler& scheduler, const Strings& written
   read.size.one_thread_per_core = false;
   if (read.size != Size{} || read.array || !read.partitions.empty() || !read.directory.empty() || read.wait) {
     throw InputError(
-        fmt::format("the profile's directives {} would change the job behind the planner's back; "
+        fmt::format("the profile's directives {} would change the job in ways that rq cannot plan for; "
                     "use keys such as cores, mem, gpus, exclusive or partition instead",
                     in_quotes(join(written, " "))));
   }

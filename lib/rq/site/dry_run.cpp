@@ -71,7 +71,7 @@ class DryRunScheduler : public StandInScheduler {
 
 // `parts` has the scratch ledger already.
 Site::Parts made_harmless(Site::Parts parts, const std::function<void(const Invocation&)>& preview) {
-  // There is no scheduler to spare, and none to adopt jobs from.
+  // No real scheduler is called, so nothing is rate-limited and no job is adopted.
   Profile profile = *parts.profile;
   profile.site.submit_interval.reset();
   profile.site.adopt = false;

@@ -80,7 +80,7 @@ void add_discovered(Profile& profile, Profile found) {
   profile.site.dialect.merge(found.site.dialect);
 }
 
-// A site without `site.name` has one of two: the cluster's own where the queues are discovered, and otherwise
+// Without `site.name`, a site has the cluster's own name where its queues are discovered, and otherwise
 // that of its kind of scheduler. Whichever the ledger met first stays, so that keys and limits go on counting
 // when a first profile is written, or the last one removed.
 std::string unwritten_name(const Site::Parts& parts, Reach reach, Writes writes) {

@@ -12,7 +12,7 @@ const ProfileSites::Opened& ProfileSites::open(const std::string& profile_file) 
     opened.site.emplace(own_.parts().with_profile(own_.parts(), profile_file));
   } catch (const Error& error) {
     opened.fault = fmt::format(
-        "its profile cannot be used: {}; mend that, or give it another with rq-submit "
+        "its profile cannot be used: {}; correct it, or give the job another with rq-submit "
         "--update ID --profile FILE",
         error.what());
   }

@@ -134,7 +134,7 @@ Seconds AdviceSource::most_that_fits(const SiteClass& job_class, const RunShape&
 
 template <typename Amount>
 Amount AdviceSource::fitted(const SiteClass& job_class, const RunShape& shape,
-                            std::optional<Amount> RunShape::*part, Amount wanted, Amount step) {
+                            std::optional<Amount> RunShape::* part, Amount wanted, Amount step) {
   const Profile* const profile = profile_with_queues(job_class.site, wanted > shape.*part);
   if (profile == nullptr) return wanted;
   RunShape tried = shape;

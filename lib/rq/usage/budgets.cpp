@@ -58,30 +58,30 @@ std::vector<BudgetForecast> budgets_at_end_of(const Site& site, TimeRange range,
 
 Columns<BudgetForecast> budget_columns(const char* never) {
   using enum ColumnKind;
-  return {
-      {"budget", text, "What it counts, and for whom",
-       [](const BudgetForecast& row) -> Cell { return row.use.limit->title(row.use.user); }},
-      {"measure", text, "core_hours, gpu_hours or charge",
-       [](const BudgetForecast& row) -> Cell { return name_of(row.use.limit->measure); }, false},
-      {"since", instant, "The start of its period",
-       [](const BudgetForecast& row) -> Cell { return row.period.since; }, false},
-      {"until", instant, "The end of its period",
-       [](const BudgetForecast& row) -> Cell { return row.period.until; }, false},
-      {"allowed", real, "For the period",
-       [](const BudgetForecast& row) -> Cell { return row.use.limit->allowed; }},
-      {"spent", real, "So far", [](const BudgetForecast& row) -> Cell { return row.use.spent; }},
-      {"committed", real, "What pending and running jobs may still use",
-       [](const BudgetForecast& row) -> Cell { return row.use.committed; }},
-      {"share", ratio, "Spent and committed, over allowed",
-       [](const BudgetForecast& row) -> Cell {
-         return row.use.limit->allowed > 0 ? Cell(row.use.used() / row.use.limit->allowed) : Cell();
-       },
-       true, true},
-      {"burn_per_day", real, "Spent a day, on average over the period so far", &BudgetForecast::burn_per_day},
-      {"runs_out", text, "The day on which it is spent at that rate, if that is within the period",
-       [never](const BudgetForecast& row) {
-         return row.runs_out ? period_label(*row.runs_out, CalendarUnit::day) : never;
-       }}};
+  return {{"budget", text, "What it counts, and for whom",
+           [](const BudgetForecast& row) -> Cell { return row.use.limit->title(row.use.user); }},
+          {"measure", text, "core_hours, gpu_hours or charge",
+           [](const BudgetForecast& row) -> Cell { return name_of(row.use.limit->measure); }, false},
+          {"since", instant, "The start of its period",
+           [](const BudgetForecast& row) -> Cell { return row.period.since; }, false},
+          {"until", instant, "The end of its period",
+           [](const BudgetForecast& row) -> Cell { return row.period.until; }, false},
+          {"allowed", real, "The amount for the period",
+           [](const BudgetForecast& row) -> Cell { return row.use.limit->allowed; }},
+          {"spent", real, "So far", [](const BudgetForecast& row) -> Cell { return row.use.spent; }},
+          {"committed", real, "What pending and running jobs may still use",
+           [](const BudgetForecast& row) -> Cell { return row.use.committed; }},
+          {"share", ratio, "Spent and committed, over allowed",
+           [](const BudgetForecast& row) -> Cell {
+             return row.use.limit->allowed > 0 ? Cell(row.use.used() / row.use.limit->allowed) : Cell();
+           },
+           true, true},
+          {"burn_per_day", real, "The amount spent per day, on average over the period so far",
+           &BudgetForecast::burn_per_day},
+          {"runs_out", text, "The day on which it is spent at that rate, if that is within the period",
+           [never](const BudgetForecast& row) {
+             return row.runs_out ? period_label(*row.runs_out, CalendarUnit::day) : never;
+           }}};
 }
 
 }  // namespace rq

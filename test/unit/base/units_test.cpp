@@ -1,5 +1,6 @@
 #include <random>
 
+#include "rq/base/bisect.hpp"
 #include "rq/base/bytes.hpp"
 #include "rq/base/calendar.hpp"
 #include "rq/model/array.hpp"
@@ -70,6 +71,13 @@ TEST_CASE("days follow the local zone through both clock changes", "[units]") {
   CHECK(parse_when("7d", now, distant_past) == now - 7 * one_day);
   CHECK_THROWS_AS(parse_when("2026-02-30", now, distant_past), InputError);
   CHECK_THROWS_AS(parse_when("2026-13", now, distant_past), InputError);
+}
+
+TEST_CASE("a bisection finds the largest number that passes, and never tries the least", "[units]") {
+  for (Count largest = 3; largest <= 9; ++largest) {
+    CHECK(largest_passing(3, 9, [&](Count tried) { return tried != 3 && tried <= largest; }) == largest);
+  }
+  CHECK(largest_passing(0, -1, [](Count /*tried*/) { return true; }) == 0);
 }
 
 }  // namespace rq::test

@@ -1,5 +1,6 @@
 #include "jobs/simulation.hpp"
 #include "rq/agent/packs/store.hpp"
+#include "rq/watch/report.hpp"
 
 namespace rq::simulator {
 namespace {
@@ -82,6 +83,36 @@ TEST_CASE("a pack that is ended halfway runs no finished task again, whether or 
         CHECK(world.job(id).attempts == (is_requeued && id > 4 && id <= 8 ? 2 : 1));
     }
   }
+}
+
+TEST_CASE("the status says how many tasks the packs hold", "[pack]") {
+  World world;
+  world.submit(packed(12));
+  world.run([](const Site& site) {
+    CHECK(contains(status_heading(site_status(site)), "1 unfinished job, including 1 pack with 12 tasks;"));
+  });
+}
+
+TEST_CASE("a workflow that ends leaves alone the packs that another may still use", "[pack]") {
+  World world;
+  for (int workflows = 0; workflows < 2; ++workflows) {
+    world.begin_workflow();
+    world.submit(packed(1), true);
+  }
+  world.run_to_the_end();
+  const JobId shared = world.job(1).pack.value();
+  REQUIRE(world.job(2).pack == shared);
+  world.run([&](const Site& site) {
+    Ledger& ledger = site.ledger();
+    const Pack closed = find_pack(ledger, shared).value();
+    ledger.run("UPDATE pack SET closed = NULL");
+    ledger.run("UPDATE workflow SET ended = NULL, settled = 0");
+    CHECK(dismiss_idle_packs(site, 1).empty());
+    ledger.run("UPDATE workflow SET ended = ?", site.now());
+    CHECK(dismiss_idle_packs(site, 3).empty());
+    CHECK(dismiss_idle_packs(site, 1) == std::vector{shared});
+    save_pack(ledger, closed);
+  });
 }
 
 TEST_CASE("jobs that come later join a pack that has room", "[pack]") {

@@ -24,7 +24,7 @@ TEST_CASE("a directive may restate a job's size, but not add to it", "[plan]") {
   CHECK(options("slurm", {"--gres=gpu:k80:{gpus}"}) == Strings{"--gres=gpu:k80:1"});
   for (const Strings& written : {Strings{"--mem-per-cpu={mem_mb}"}, Strings{"--gres=gpu:{cores}"},
                                  Strings{"--ntasks={cores}"}, Strings{"--comment={cores}", "--mem=1M"}})
-    CHECK_THAT(error_of([&] { options("slurm", written); }), mentions("behind the planner's back"));
+    CHECK_THAT(error_of([&] { options("slurm", written); }), mentions("rq cannot plan for"));
 }
 
 TEST_CASE("an update leaves no job with a directive for its old size", "[plan]") {
@@ -37,7 +37,8 @@ TEST_CASE("an update leaves no job with a directive for its old size", "[plan]")
     return outcome;
   };
   CHECK(update({.time = 1h}).kind == UpdateOutcome::Kind::changed);
-  CHECK_THAT(update({.mem = GiB * 2}).reasons.at(0), mentions("'scratch={mem_mb}' follows its size"));
+  CHECK_THAT(update({.mem = GiB * 2}).reasons.at(0),
+             mentions("'scratch={mem_mb}' depends on the job's size"));
   CHECK(world.job(id).grant->mem == GiB);
   world.scheduler().conditions.traits.updates_directives = true;
   CHECK(update({.mem = GiB * 2}).kind == UpdateOutcome::Kind::changed);

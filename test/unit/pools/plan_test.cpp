@@ -61,7 +61,7 @@ TEST_CASE("GPU and large-memory work is served first, unless the order says othe
   CHECK(plan.covered == 2);
   CHECK(PoolBench("order = []").pass(rows).send.at(0).grant.cores == 8);
   CHECK(PoolBench("order = ['-cores', '-mem']").pass(rows).send.at(0).grant.gpus == 1);
-  CHECK_THAT(error_of([] { PoolBench("order = ['size']"); }), mentions("'size' is none of"));
+  CHECK_THAT(error_of([] { PoolBench("order = ['size']"); }), mentions("cannot order by 'size'"));
 }
 
 TEST_CASE("fixed pilots are packed, with the margin on the work alone", "[pools]") {

@@ -26,10 +26,7 @@ JobFiles OrderWriter::files_of(const Job& job, const JobSpec& spec) const {
   std::string output =
       spec.own_output.empty() ? with_own_fields(job, spec) : literal_pattern(spec.own_output);
   // Tasks that shared one file would overwrite each other.
-  const bool is_shared = spec.ordinal && !spec.array_index && spec.own_output.empty() && !output.empty() &&
-                         !output.starts_with("/dev/") && !has_field(output, 'j') && !has_field(output, 'a') &&
-                         !has_field(spec.output, 'i');
-  if (is_shared) output += ".%j";
+  if (spec.own_output.empty() && has_shared_output(spec) && !has_field(output, 'a')) output += ".%j";
   output = fill_field(fill_field(output, 'j', id), 'a', std::to_string(index.value_or(0)));
 
   // The scheduler would give a job of its own these files. Its default name has no meaning for a task.

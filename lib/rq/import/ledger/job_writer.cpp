@@ -30,11 +30,7 @@ Observation as_record(const ForeignJob& foreign) {
   if (const auto sent = foreign.submissions.find(job.submission.value_or(0));
       sent != foreign.submissions.end())
     seen.submitted = sent->second.created;
-  for (const Attempt& attempt : foreign.attempts) {
-    if (attempt.submission != job.submission) continue;
-    Run& run = seen.runs.emplace_back(attempt.run);
-    if (run.state == State::running) run.ended.reset();
-  }
+  seen.runs = known_runs(job, foreign.attempts);
   return seen;
 }
 

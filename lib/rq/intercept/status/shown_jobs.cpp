@@ -108,6 +108,11 @@ std::vector<ShownJob> other_queued_jobs(Ledger& ledger, const std::string& site)
 
 void keep_untracked_jobs(const Site& site, std::span<const Observation> jobs) {
   Ledger& ledger = site.ledger();
+  // Most passes have no workflow and nothing to clear, and then need no write lock.
+  if (!ledger.value<bool>("SELECT 1 FROM workflow WHERE site = ?1 AND NOT settled"
+                          " UNION ALL SELECT 1 FROM untracked_job WHERE site = ?1",
+                          site.name()))
+    return;
   ledger.transact([&] {
     ledger.run("DELETE FROM untracked_job WHERE site = ?", site.name());
     if (!ledger.value<bool>(

@@ -29,7 +29,7 @@ struct DispatchOptions {
   std::function<void(const OutgoingJob&)> before_call;
   /// Told after each call how many jobs it was for.
   std::function<void(Count)> on_sent;
-  /// Those that the pass knows of. The Dispatcher has its own otherwise, which starts empty.
+  /// The obstacles that the pass knows of. Without them, the Dispatcher starts with none.
   Obstacles* obstacles = nullptr;
 };
 

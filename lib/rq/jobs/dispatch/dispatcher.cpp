@@ -11,7 +11,7 @@
 namespace rq {
 namespace {
 
-// The highest priority first, but a row that waits for other rows after those.
+// The highest priority goes first, but a row that waits for other rows comes after them.
 void plan_by_priority(Reserver& reserver, std::vector<OutgoingJob>& jobs) {
   std::vector<OutgoingJob*> order;
   order.reserve(jobs.size());
@@ -93,7 +93,7 @@ void Dispatcher::refresh(Refresh needed) {
     synced_ ? void(sync_site(site_)) : settle_submissions(site_);
   } catch (const UnreachableError& error) {
     synced_ = true;
-    site_.note(fmt::format("going by the ledger alone: {}", error.what()));
+    site_.note(fmt::format("going by the ledger alone, which may be out of date: {}", error.what()));
   }
 }
 

@@ -72,7 +72,7 @@ Placeholders size_as_told(const ResolvedRequest& resolved, const Queue* queue, c
   // A whole node is counted with all its memory, but the job may use only what was asked for.
   if (queue != nullptr && takes_whole_nodes(grant, *queue) && !resolved.all_mem && !request.fills_nodes)
     told.grant.mem = grant.mem ? std::min(grant.mem, resolved.padded.mem) : resolved.padded.mem;
-  // It pays for the other threads of its cores, and asked not to run on them.
+  // A job with one thread for each core pays for the other threads, but must not run on them.
   if (queue != nullptr && request.script.one_thread_per_core)
     told.grant.cores = ceil_div(grant.cores, queue->threads_per_core);
   return told;

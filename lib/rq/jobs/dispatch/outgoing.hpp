@@ -45,7 +45,7 @@ struct OutgoingJob {
   const Queue* fallback = nullptr;
   /// For a task of a new array: how many of those may run at once.
   Count copies = 1;
-  /// The call that it is in submits it on hold.
+  /// It is submitted on hold.
   bool goes_held = false;
   /// For a new job; null if it waits for none.
   std::shared_ptr<const Parents> parents;

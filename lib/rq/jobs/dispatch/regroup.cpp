@@ -18,8 +18,8 @@ bool is_still_to_send(const Site& site, OutgoingJob& outgoing, SubmissionId subm
     give_back(job, false, {}, site.now());
     save_job(site.ledger(), job);
   }
-  outgoing.note_unsent(job.state == State::cancelled ? "it had not been sent yet"
-                                                     : "its reservation ran out");
+  outgoing.note_unsent(job.state == State::cancelled ? "it was cancelled before it was sent"
+                                                     : "this command took too long to send it");
   return false;
 }
 

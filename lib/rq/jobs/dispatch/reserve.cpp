@@ -18,7 +18,7 @@
 namespace rq {
 namespace {
 
-// A key that a batch has taken stands for one plain job too.
+// A key that a batch has taken is also taken for a single job.
 std::optional<Job> holder_of_key(Ledger& ledger, const Job& job) {
   const Count part =
       job.key_part == 0 ? first_key_part(ledger, job.site, job.key).value_or(0) : *job.key_part;
@@ -155,7 +155,7 @@ Placement Reserver::place_job(OutgoingJob& outgoing, ResolvedRequest& resolved, 
     if (outgoing.job.pool.empty()) outgoing.agent = agent_options_of(spec, resolved);
     outgoing.job.warning_lead = outgoing.agent.warning_lead;
     if (outgoing.agent.pack > 0s && why_not_packed(spec, resolved, traits_).empty()) {
-      // It is the pack that has to find room.
+      // A task needs no room under the limits; its pack does.
       placement = place(profile, resolved, LimitBook(profile));
       placement.grant = resolved.padded;
       placement.footprint = {resolved.padded.cores, resolved.padded.gpus, resolved.padded.mem,
@@ -197,7 +197,7 @@ Placement Reserver::place_job(OutgoingJob& outgoing, ResolvedRequest& resolved, 
 
 void Reserver::follow_parents(OutgoingJob& outgoing, const Reason& verdict) {
   using enum Reason::Kind;
-  if (dooms_child(verdict)) {
+  if (verdict.blames_parent()) {
     outgoing.decision = Decision::cancelled;
     change_state(outgoing.job, {Trigger::withdrawn, State::cancelled, verdict, round_->now});
     round_->to_store.push_back(&outgoing);

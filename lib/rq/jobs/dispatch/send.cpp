@@ -261,10 +261,10 @@ Sender::Outcome Sender::call_scheduler(const SubmitGroup& group) {
                                : bundle != nullptr && bundle->script()          ? *bundle->script()
                                                                        : saved_script(site_, first.job);
     // After a long stop, the job may have been given up for lost, and its key used again.
-    if (site_.now() > group.record.deadline) throw Error("its reservation ran out");
+    if (site_.now() > group.record.deadline) throw Error("this command took too long to send it");
     site_.spool().change([&] {
       os::make_folders(submission.folder);
-      // Nothing reads the folder yet, so the script needs no draft.
+      // Nothing reads the folder yet, so the script is written in place, with no rename.
       if (!script.empty()) os::append_to_file(script_copy(submission), script);
       if (needs_agent_copy(site_, group)) copy_agent(agent_copy(submission));
     });
@@ -281,7 +281,7 @@ Sender::Outcome Sender::call_scheduler(const SubmitGroup& group) {
   return {answer, answer.temporary ? Shared::terms : Shared::shape};
 }
 
-// A refusal for good is for the user to hear at once, but work that has waited is never thrown away.
+// A final refusal rejects a new job at once, but a job that has waited goes back to wait.
 bool Sender::may_wait(const Outcome& answer, const OutgoingJob& outgoing) const {
   return outgoing.spec.defer &&
          (outgoing.has_waited || answer.status != SendStatus::refused || answer.temporary);
@@ -314,7 +314,7 @@ bool Sender::record_answer(OutgoingJob& outgoing, const Outcome& answer,
     job.line = likeness ? line_for(*likeness, job.queue) : outgoing.line;
   }
   if (!save_job(ledger, job)) return false;
-  // Nobody is watching a pass, so its refusals need telling.
+  // Nobody is watching a pass, so a refusal there raises an event.
   if (options_.in_pass) report_end(ledger, job, site_.now());
   return true;
 }
@@ -360,7 +360,7 @@ void Sender::confirm(SubmitGroup& group, const Outcome& answer) {
       }
       if (is_final(job.state)) unused_environments.insert(job.environment);
     }
-    // Only a job that a backup can have caught waiting needs this, which spares the usual one the file.
+    // Only a job that a backup may hold as deferred needs this, so a usual submission writes no such file.
     if (accepted && !group.record.base_id.empty() && first.spec.defer &&
         (first.has_waited || !group.goes_at_once))
       add_to_sent_list(site_, group.record);

@@ -55,12 +55,7 @@ std::string output_for(const SubmitGroup& group) {
   const JobSpec& spec = first.spec;
   if (!own_output_of(first, group).empty()) return "/dev/null";
   if (has_field(spec.output, 'i')) return with_own_fields(first.job, first.spec);
-  const std::string patterns = replace_all(spec.output, "%%", "");
-  const bool several = spec.ordinal && !spec.array_index;
-  if (!several || spec.output.empty() || spec.output.starts_with("/dev/") || contains(patterns, "%j")) {
-    return spec.output;
-  }
-  if (contains(patterns, "%a") && group.is_array) return spec.output;
+  if (!has_shared_output(spec) || (has_field(spec.output, 'a') && group.is_array)) return spec.output;
   return spec.output + (group.is_array ? ".%A_%a" : ".%j");
 }
 
@@ -150,10 +145,11 @@ Submission submission_without_body(const Site& site, const SubmitGroup& group) {
   const JobSpec& spec = group.members.front().outgoing->spec;
   const Directives extra = site.scheduler().read_directives(group.profile_directives);
   const std::string output = output_for(group);
+  const bool nodes_see_log = site.scheduler().traits().sandbox.empty();
   // A job that may continue keeps its log when the scheduler requeues it, too.
   const auto adds_to_log = [&](const SubmitGroup::Member& member) {
     const Job& one = member.outgoing->job;
-    return one.attempts > 0 || (one.continues_left > 0 && site.scheduler().traits().sandbox.empty());
+    return one.attempts > 0 || (one.continues_left > 0 && nodes_see_log);
   };
   Submission submission{.token = group.record.token,
                         .name = group.record.name,
