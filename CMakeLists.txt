@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(rq VERSION 0.1.0 DESCRIPTION "Plan, submit, watch and report jobs on a shared cluster" LANGUAGES CXX)
+project(rq VERSION 0.2.0 DESCRIPTION "Plan, submit, watch and report jobs on a shared cluster" LANGUAGES CXX)
 
 option(RQ_TESTS "Build the unit tests" OFF)
 option(RQ_STATIC "Link statically where the static libraries exist" ON)

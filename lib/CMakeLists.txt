@@ -3,6 +3,7 @@ find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 # conda-forge's utfcpp comes without a CMake package.
 find_path(RQ_UTFCPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
@@ -12,6 +13,7 @@ rq_add_sources(rq rq/*.cpp)
 target_include_directories(rq PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # fmt has no static library, but instrumenting its headers in every unit would slow a sanitized build.
 target_link_libraries(rq PUBLIC $<IF:$<BOOL:${RQ_SANITIZE}>,fmt::fmt,fmt::fmt-header-only> nlohmann_json::nlohmann_json)
+target_link_libraries(rq PUBLIC Threads::Threads)
 target_include_directories(rq SYSTEM PRIVATE ${RQ_UTFCPP_INCLUDE})
 # Debian's toml++ target would link a shared library; its headers alone are enough.
 target_include_directories(

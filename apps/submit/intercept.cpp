@@ -81,6 +81,8 @@ class WorkflowOwner {
     while (!live_jobs(site_.ledger(), workflow_.jobs()).empty()) {
       os::sleep_for(pause());
       make_pass();
+      // The manager has ended, so no more tasks will come for these.
+      guard_.attempt([&] { dismiss_idle_packs(site_, workflow_.id); });
     }
     return await_jobs(program_, site_, selected_ids(site_.ledger(), workflow_.jobs()));
   }

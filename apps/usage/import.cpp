@@ -1,4 +1,5 @@
 #include "rq/import/sources.hpp"
+#include "rq/ledger/usage_blocks.hpp"
 #include "rq/os/clock.hpp"
 #include "usage/reports.hpp"
 
@@ -62,6 +63,7 @@ Exit run_import(Program& program) {
   try {
     const Exit status = import_sources(input, files, options, listener);
     table.finish();
+    if (input.ledger().exists()) make_usage_blocks(input.ledger(), {distant_past, scope.now});
     return status;
   } catch (const UnreachableError&) {
     table.finish();

@@ -66,8 +66,8 @@ void print_waste(Program& program, ReportInput& input, const Scope& scope, const
 
   AdviceSource advice = input.advice();
   if (options.keys.empty()) {
-    const RankedJobs ranked = rank_jobs(input.ledger(), input.profile(), scope, options.order);
-    const auto worst = std::span(ranked.ids).first(begin(ranked.total, std::ssize(ranked.ids)));
+    const RankedJobs ranked = rank_jobs(advice, scope, options.order, top == 0);
+    const auto worst = std::span(ranked.jobs).first(begin(ranked.total, std::ssize(ranked.jobs)));
     visit_waste_of_jobs(advice, worst, scope.range, [&](const WasteGroup& job) { table->add(job); });
   } else {
     const auto groups = waste_by(advice, scope, options.keys, options.order);

@@ -4,12 +4,14 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "rq/jobs/spec.hpp"
 #include "rq/ledger/daily_totals.hpp"
 #include "rq/ledger/jobs.hpp"
 #include "rq/ledger/spending.hpp"
 #include "rq/ledger/usage.hpp"
+#include "rq/ledger/usage_blocks.hpp"
 #include "rq/model/apportion.hpp"
 
 namespace rq::simulator {
@@ -25,6 +27,21 @@ bool hit_a_limit(const Task& task) {
   const Observation& record = task.record;
   return record.state == State::timeout || record.state == State::out_of_memory ||
          (record.state == State::failed && !record.runs.empty() && record.runs.back().interrupted);
+}
+
+void check_usage_blocks(Ledger& ledger) {
+  const Strings labels{"queue", "site", "source", "user", "account", "class", "pool", "state"};
+  if (!usage_blocks_serve(ledger, labels)) return;
+  const auto rows_of = [&](const Selector& selector) {
+    std::multiset<std::string> rows;
+    scan_usage(ledger, selector, {}, SimulatedClock::start, labels, [&](const UsageRow& row) {
+      rows.insert(fmt::format("{} {} {} {} {} {} {}", row.job, to_epoch(row.started), to_epoch(row.ended),
+                              row.elapsed.count(), row.cores, row.hourly_charge, fmt::join(row.labels, ",")));
+    });
+    return rows;
+  };
+  // Blocks serve no selector.
+  require(rows_of({}) == rows_of(Selector{}.where("site", {"*"})), "a usage block is out of date");
 }
 
 }  // namespace
@@ -118,6 +135,7 @@ void Checker::check_packed(const Task& task) const {
 }
 
 void Checker::check_ledger() {
+  check_usage_blocks(ledger_);
   struct Truth {
     const Task* latest = nullptr;
     Count core_seconds = 0;
@@ -163,7 +181,7 @@ void Checker::check_ledger() {
     require((no_record && needs_no_record) || (latest != nullptr && latest->record.state == state),
             "job {} is {} in the ledger, and the scheduler disagrees", id, name_of(state));
     // A command that names a folder may have found it missing.
-    const JobSpec rejected = readable_spec(spec).value_or(JobSpec{});
+    const JobSpec rejected = spec.empty() ? JobSpec{} : readable_spec(spec).value_or(JobSpec{});
     require(refused.contains(id) || !rejected.defer || rejected.directory.ends_with("/work"),
             "job {} could wait, and was thrown away", id);
   }

@@ -8,6 +8,7 @@
 
 #include "rq/jobs/update/update.hpp"
 #include "rq/ledger/jobs.hpp"
+#include "rq/ledger/usage_blocks.hpp"
 #include "rq/site/dry_run.hpp"
 #include "simulator/dice.hpp"
 #include "simulator/world.hpp"
@@ -275,6 +276,10 @@ class History {
   }
 
   void prune() {
+    if (dice_.one_in(3)) {
+      tell("usage blocks are made");
+      world_.run([](const Site& site) { make_usage_blocks(site.ledger(), {}, 1); });
+    }
     const Seconds age{dice_.pick<Count>({0, 60, 600})};
     tell("prune --until " + format_duration(age));
     world_.prune(world_.clock().now() - age);

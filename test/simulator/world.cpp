@@ -14,25 +14,6 @@
 namespace rq::simulator {
 namespace {
 
-sqlite3* newest_connection = nullptr;
-
-int note_connection(sqlite3* connection, const char** /*error*/, const sqlite3_api_routines* /*routines*/) {
-  newest_connection = connection;
-  return SQLITE_OK;
-}
-
-// A commit that is turned into a rollback leaves what a kill just before it would have left.
-std::unique_ptr<Ledger> mortal_ledger(SimulatedProcesses& processes) {
-  const auto hook = reinterpret_cast<void (*)()>(note_connection);
-  sqlite3_auto_extension(hook);
-  std::unique_ptr<Ledger> ledger = Ledger::scratch();
-  sqlite3_cancel_auto_extension(hook);
-  sqlite3_commit_hook(
-      newest_connection,
-      [](void* owner) { return static_cast<SimulatedProcesses*>(owner)->take_step() ? 0 : 1; }, &processes);
-  return ledger;
-}
-
 const Backend& simulated_backend() {
   static const Backend backend{.name = "simulated", .directive_prefix = "#SIM"};
   return backend;
@@ -50,7 +31,7 @@ World::World(const std::string& tables, const std::string& site_keys)
       parts_{.name = "test",
              .backend = &simulated_backend(),
              .scheduler = scheduler_,
-             .ledger = mortal_ledger(*processes_),
+             .ledger = ledger_.shared(),
              .spool = Spool(folder_ / "spool", folder_ / "spool", true),
              .clock = clock_,
              .processes = processes_,
@@ -63,8 +44,7 @@ World::World(const std::string& tables, const std::string& site_keys)
                    parts.profile = profiles_.at(file);
                    parts.profile_file = file;
                    return parts;
-                 }},
-      connection_(newest_connection) {
+                 }} {
   checker_.emplace(ledger(), scheduler());
   clock_->on_sleep = [this](Milliseconds duration) { wait(duration); };
   connect_hooks();
@@ -78,7 +58,7 @@ void World::connect_hooks() {
       .identify = [this](Task& task) { identify(task); },
       .on_call =
           [this] {
-            if (sqlite3_txn_state(connection_, nullptr) != SQLITE_TXN_NONE)
+            if (sqlite3_txn_state(ledger_.connection(), nullptr) != SQLITE_TXN_NONE)
               throw Violation("the ledger is held during a call to the scheduler");
           },
       .on_the_way =
@@ -268,19 +248,7 @@ void World::end_workflow(bool in_order) {
   ledger().run("UPDATE workflow SET owner = 'login/boot/0/0' WHERE id = ?", ending.id);
 }
 
-void World::restore_backup_after(const std::function<void()>& work) {
-  sqlite3* opened = nullptr;
-  sqlite3_open(":memory:", &opened);
-  const std::unique_ptr<sqlite3, int (*)(sqlite3*)> backup(opened, sqlite3_close);
-  const auto copy = [](sqlite3* from, sqlite3* to) {
-    sqlite3_backup* const copying = sqlite3_backup_init(to, "main", from, "main");
-    sqlite3_backup_step(copying, -1);
-    if (sqlite3_backup_finish(copying) != SQLITE_OK) throw Violation("the ledger cannot be copied");
-  };
-  copy(connection_, backup.get());
-  work();
-  copy(backup.get(), connection_);
-}
+void World::restore_backup_after(const std::function<void()>& work) { ledger_.restore_after(work); }
 
 Count World::ledger_steps(const std::function<void()>& work) {
   Count steps = 0;
@@ -288,9 +256,9 @@ Count World::ledger_steps(const std::function<void()>& work) {
     ++*static_cast<Count*>(total);
     return 0;
   };
-  sqlite3_progress_handler(connection_, 1, count, &steps);
+  sqlite3_progress_handler(ledger_.connection(), 1, count, &steps);
   work();
-  sqlite3_progress_handler(connection_, 0, nullptr, nullptr);
+  sqlite3_progress_handler(ledger_.connection(), 0, nullptr, nullptr);
   return steps;
 }
 

@@ -16,6 +16,7 @@
 #include "rq/jobs/update/update.hpp"
 #include "rq/watch/pass.hpp"
 #include "simulator/checks.hpp"
+#include "simulator/mortal_ledger.hpp"
 
 namespace rq::simulator {
 
@@ -98,8 +99,8 @@ class World {
   std::shared_ptr<SimulatedProcesses> processes_ = std::make_shared<SimulatedProcesses>();
   std::shared_ptr<SimulatedClock> clock_ = std::make_shared<SimulatedClock>();
   std::shared_ptr<SimulatedScheduler> scheduler_ = std::make_shared<SimulatedScheduler>(*clock_, *processes_);
+  MortalLedger ledger_{*processes_};
   Site::Parts parts_;
-  sqlite3* connection_ = nullptr;
   std::map<std::string, std::shared_ptr<const Profile>> profiles_;
   std::optional<Checker> checker_;
   std::set<JobId> on_the_way_;

@@ -12,6 +12,8 @@ namespace rq {
 namespace {
 
 constexpr std::size_t records_per_transaction = 10'000;
+/// Few enough to stay in the processor's cache.
+constexpr std::size_t jobs_per_insert = 256;
 
 // A record without its time of submission begins with its start, which may be any time later.
 bool was_made_within(const Observation& seen, TimeRange span) {
@@ -23,22 +25,42 @@ bool was_made_within(const Observation& seen, TimeRange span) {
 void Importer::add(Observation&& seen, WorkflowFacts facts) {
   if (seen.job_id.empty()) return;
   held_back_.emplace_back(std::move(seen), std::move(facts));
-  if (held_back_.size() >= records_per_transaction) flush();
+  if (held_back_.size() < records_per_transaction) return;
+  await_writer();
+  writer_ = std::async(&Importer::write_all, this, std::exchange(held_back_, {}));
+  held_back_.reserve(records_per_transaction);
 }
 
 void Importer::flush() {
-  if (held_back_.empty()) return;
+  await_writer();
+  write_all(std::exchange(held_back_, {}));
+}
+
+void Importer::await_writer() {
+  if (writer_.valid()) writer_.get();
+}
+
+void Importer::write_all(Records records) {
+  if (records.empty()) return;
   now_ = clock_.now();
   ledger_.enlarge_cache();
   ledger_.transact([&] {
     has_submissions_ = has_submissions(ledger_);
     is_pruned_ = has_daily_totals(ledger_);
-    for (auto& [seen, facts] : held_back_) {
+    for (auto& [seen, facts] : records) {
       facts_ = std::move(facts);
+      if (new_jobs_.size() >= jobs_per_insert || new_job_ids_.contains(seen.job_id)) insert_new_jobs();
       write(std::move(seen));
     }
+    insert_new_jobs();
   });
-  held_back_.clear();
+}
+
+void Importer::insert_new_jobs() {
+  insert_jobs(ledger_, new_jobs_);
+  for (const auto& [job, attempts] : new_jobs_) count(job, Effect::added);
+  new_jobs_.clear();
+  new_job_ids_.clear();
 }
 
 void Importer::write(Observation&& seen) {
@@ -101,9 +123,8 @@ void Importer::insert(Observation&& seen) {
     ++tally_.pruned;
     return;
   }
-  insert_job(ledger_, job);
-  insert_attempts(ledger_, job.id, attempts);
-  count(job, Effect::added);
+  new_job_ids_.insert(job.job_id);
+  new_jobs_.push_back({std::move(job), std::move(attempts)});
 }
 
 void Importer::complete(const Job& before, Observation&& seen) {

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
-#include "rq/ledger/ledger.hpp"
+#include "rq/ledger/attempts.hpp"
 #include "rq/model/job.hpp"
 #include "rq/os/clock.hpp"
 #include "rq/profile/profile.hpp"
@@ -49,15 +51,21 @@ class Importer {
   Importer(Ledger& ledger, const Profile& profile, ImportTarget target, const os::Clock& clock)
       : ledger_(ledger), clock_(clock), profile_(profile), target_(std::move(target)) {}
 
+  /// A second thread may be writing earlier records meanwhile, so leave the ledger alone until flush().
   void add(Observation&& seen, WorkflowFacts facts = {});
-  /// Writes what add() has held back.
+  /// Writes what add() has held back. The tally is complete only after this.
   void flush();
   const ImportTally& tally() const { return tally_; }
 
  private:
   enum class Effect : std::uint8_t { none, known, updated, added };
 
+  using Records = std::vector<std::pair<Observation, WorkflowFacts>>;
+
+  void await_writer();
+  void write_all(Records records);
   void write(Observation&& seen);
+  void insert_new_jobs();
   std::optional<SubmissionId> own_submission(const Observation& seen);
   void write_submitted(SubmissionId submission, Observation&& seen);
   void insert(Observation&& seen);
@@ -72,7 +80,10 @@ class Importer {
   const os::Clock& clock_;
   const Profile& profile_;
   ImportTarget target_;
-  std::vector<std::pair<Observation, WorkflowFacts>> held_back_;
+  Records held_back_;
+  /// Not yet in the ledger, and their ids in the scheduler.
+  std::vector<JobWithAttempts> new_jobs_;
+  std::unordered_set<std::string> new_job_ids_;
   /// Of the record that is being written.
   WorkflowFacts facts_;
   Instant now_;
@@ -83,6 +94,8 @@ class Importer {
   std::vector<Effect> effects_;
   /// Scheduler ids that rq submitted and no job goes by any longer.
   std::set<std::string> superseded_;
+  /// Last, so that it is waited for before anything that it uses is destroyed.
+  std::future<void> writer_;
 };
 
 }  // namespace rq

@@ -1,5 +1,7 @@
 #include "rq/jobs/bundle.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "rq/base/fingerprint.hpp"
@@ -25,6 +27,14 @@ bool environment_is_needed(const Site& site, const std::string& name) {
           " GLOB 'rq:parent_lost*') AND ifnull(ended > ?, 1) LIMIT 1",
           name, site.now() - files_kept)
       .has_value();
+}
+
+// A shell changes these by itself, and also the order of its variables.
+Fingerprint fingerprint_without_shell_state(os::Environment environment) {
+  for (const char* const name : {"_", "SHLVL", "PWD", "OLDPWD"}) environment.erase(name);
+  Strings entries = environment.entries();
+  std::ranges::sort(entries);
+  return Fingerprint::of(os::Environment(std::move(entries)).serialized());
 }
 
 template <typename Locate, typename IsNeeded>
@@ -56,9 +66,11 @@ std::optional<ScriptId> Bundle::keep_script() const {
 }
 
 std::string Bundle::keep_environment() const {
-  const std::string text = os::Environment::current().serialized();
+  const os::Environment environment = os::Environment::current();
+  const std::string text = environment.serialized();
+  const Fingerprint likeness = fingerprint_without_shell_state(environment);
   for (Fingerprint fingerprint = Fingerprint::of(text);; fingerprint.add(0)) {
-    std::string name = fmt::format("{}{:x}", shared_environments, fingerprint.value());
+    std::string name = fmt::format("{}{:x}.{:x}", shared_environments, likeness.value(), fingerprint.value());
     // Reading it also gets past an NFS client's memory of a file that another host has deleted.
     const auto known = os::read_file(environment_path(site_, name));
     if (!known)
@@ -66,6 +78,10 @@ std::string Bundle::keep_environment() const {
           [&] { os::write_file(environment_path(site_, name), text, os::Durability::on_disk); });
     if (!known || known == text) return name;
   }
+}
+
+std::string_view environment_likeness(std::string_view environment) {
+  return split_once(environment, '.').first;
 }
 
 std::string saved_script(const Site& site, const Job& job) {

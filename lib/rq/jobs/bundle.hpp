@@ -34,6 +34,9 @@ class Bundle {
   std::optional<std::string> script_;
 };
 
+/// The part of a Job::environment that is the same for jobs of one shell, in whatever folder or subshell.
+std::string_view environment_likeness(std::string_view environment);
+
 /// Throws InputError if it is gone.
 std::string saved_script(const Site& site, const Job& job);
 os::Environment saved_environment(const Site& site, const Job& job);

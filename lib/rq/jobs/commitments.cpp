@@ -20,6 +20,14 @@ void count_holding(LimitBook& book, const Profile& profile, const Holding& held)
   if (!held.update_queue.empty()) book.commit_move(labels, held.update_queue, amounts);
 }
 
+void count_budgets(const Site& site, LimitBook& book, Instant now) {
+  for (const Limit& limit : site.profile().limits) {
+    if (!limit.period) continue;
+    const Instant since = limit.period->around(now).since;
+    count_spending(book, limit, spending_since(site.history(), site.name(), limit.period->text, since, now));
+  }
+}
+
 }  // namespace
 
 void count_spending(LimitBook& book, const Limit& budget, const Spending& spending) {
@@ -39,20 +47,21 @@ LimitBook empty_book(const Site& site, Instant now) {
                              }});
 }
 
+LimitBook book_of_spending(const Site& site, Instant now) {
+  LimitBook book = empty_book(site, now);
+  count_budgets(site, book, now);
+  return book;
+}
+
 void count_commitments(const Site& site, LimitBook& book, Instant now) {
   book.clear_counts();
   const Profile& profile = site.profile();
   if ((profile.limits.empty() && !load_can_decide(profile)) || !site.ledger().exists()) return;
-  const std::string& site_name = site.name();
   site.ledger().transact([&] {
-    for (const Holding& held : holdings(site.ledger(), site_name, now)) {
+    for (const Holding& held : holdings(site.ledger(), site.name(), now)) {
       if (is_committed(held.state)) count_holding(book, profile, held);
     }
-    for (const Limit& limit : profile.limits) {
-      if (!limit.period) continue;
-      const Instant since = limit.period->around(now).since;
-      count_spending(book, limit, spending_since(site.history(), site_name, limit.period->text, since, now));
-    }
+    count_budgets(site, book, now);
   });
 }
 

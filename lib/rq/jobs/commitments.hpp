@@ -14,6 +14,9 @@ namespace rq {
 /// A book for this moment, with nothing counted yet.
 LimitBook empty_book(const Site& site, Instant now);
 
+/// An empty_book() with what each budget has spent, as if no job were in the scheduler.
+LimitBook book_of_spending(const Site& site, Instant now);
+
 /// Counts against the budget what it covers of the spending.
 void count_spending(LimitBook& book, const Limit& budget, const Spending& spending);
 

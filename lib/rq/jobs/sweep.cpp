@@ -4,12 +4,15 @@
 #include "rq/jobs/bundle.hpp"
 #include "rq/jobs/waiting/sent_list.hpp"
 #include "rq/ledger/submissions.hpp"
+#include "rq/ledger/usage_blocks.hpp"
 
 namespace rq {
 namespace {
 
 /// A folder that the ledger does not know may serve a job from before the ledger was lost.
 constexpr Seconds kept_when_unknown = 60 * one_day;
+/// This month and the last. Older days seldom change, except by an import, which sees to them itself.
+constexpr Seconds recent_usage = 62 * one_day;
 
 // Empty if the ledger knows no such folder.
 std::optional<bool> folder_is_needed(Ledger& ledger, const std::string& name, Instant now) {
@@ -53,6 +56,7 @@ void sweep_spool(const Site& site) {
     sweep_bundles(site);
     sweep_packs(site);
     shorten_sent_list(site);
+    make_usage_blocks(site.ledger(), {now - recent_usage, now});
   });
 }
 

@@ -8,6 +8,7 @@
 #include "rq/base/error.hpp"
 #include "rq/ledger/selection.hpp"
 #include "rq/ledger/spending.hpp"
+#include "rq/ledger/usage_blocks.hpp"
 
 namespace rq {
 namespace {
@@ -25,8 +26,8 @@ struct JobRowExtras {
 };
 
 // The one list of the table's columns, apart from id, version and recipe.
-template <typename AnyJob, typename Visit>
-void job_columns(AnyJob& job, JobRowExtras& extras, Visit column) {
+template <typename AnyJob, typename AnyExtras, typename Visit>
+void job_columns(AnyJob& job, AnyExtras& extras, Visit column) {
   column("site", job.site);
   column("source", extras.source);
   column("state", job.state);
@@ -108,16 +109,24 @@ void job_columns(AnyJob& job, JobRowExtras& extras, Visit column) {
 std::string job_column_list(std::string_view pattern) {
   Strings items;
   const Job job;
-  JobRowExtras extras;
+  const JobRowExtras extras;
   job_columns(job, extras,
               [&](const char* name, const auto&) { items.push_back(replace_all(pattern, "{}", name)); });
   return join(items, ",");
 }
 
-void bind_job(Query& query, const Job& job) {
-  JobRowExtras extras{.source = name_of(job.source)};
-  if (job.grant) extras = {extras.source, job.grant->cores, job.grant->gpus, job.grant->nodes, *job.grant};
+JobRowExtras extras_of(const Job& job) {
+  if (!job.grant) return {.source = name_of(job.source)};
+  return {name_of(job.source), job.grant->cores, job.grant->gpus, job.grant->nodes, *job.grant};
+}
+
+void bind_job(Query& query, const Job& job, const JobRowExtras& extras) {
   job_columns(job, extras, [&](const char*, const auto& value) { query.bind(value); });
+}
+
+// OR FAIL spares SQLite a journal for each row; a failure rolls the whole transaction back anyway.
+std::string job_insert() {
+  return fmt::format("INSERT OR FAIL INTO job (version, recipe, {})", job_column_list("{}"));
 }
 
 std::string select_jobs(std::string_view rest, std::string_view recipe = "recipe") {
@@ -149,41 +158,6 @@ std::optional<Job> only_job(Query rows) {
   return jobs.empty() ? std::nullopt : std::optional{std::move(jobs.front())};
 }
 
-constexpr std::string_view attempt_column_list =
-    "started, ended, seen, elapsed_s, cores, gpus, hourly_charge, cpu_ms, queue, state, interrupted, "
-    "exit_code, nodes, mem_bytes, time_s, peak_mem_bytes, submission, task_index, node_peak_mem_bytes, "
-    "gpu_ms, peak_gpu_mem_bytes, billing, start_number, traced, node, output, error, measured_node, "
-    "continued";
-
-template <typename AnyAttempt, typename Use>
-void attempt_columns(AnyAttempt& attempt, Use use) {
-  auto& run = attempt.run;
-  use(run.started, run.ended, attempt.seen, run.elapsed, run.cores, run.gpus, attempt.hourly_charge, run.cpu,
-      attempt.queue, run.state, run.interrupted, run.exit_code, run.nodes, run.mem, attempt.time_limit,
-      run.peak_mem, attempt.submission, attempt.task_index, run.node_peak_mem, run.gpu_time, run.peak_gpu_mem,
-      run.billing, run.start_number, run.is_traced, run.node, attempt.output, attempt.error,
-      run.measured_node, attempt.is_continued);
-}
-
-// Attempts count up from 1, and loans down from 0.
-void insert_attempt_rows(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts, Count first,
-                         Count step) {
-  static const std::string sql =
-      fmt::format("INSERT OR FAIL INTO attempt (number, job, {}) VALUES (?,?,{})", attempt_column_list,
-                  join(Strings(split(attempt_column_list, ',').size(), "?"), ","));
-  for (Count number = first; const Attempt& attempt : attempts) {
-    attempt_columns(attempt, [&](const auto&... fields) { ledger.run(sql, number, job, fields...); });
-    number += step;
-  }
-}
-
-std::vector<Attempt> read_attempts(Query rows) {
-  std::vector<Attempt> attempts;
-  while (rows.next())
-    attempt_columns(attempts.emplace_back(), [&](auto&... fields) { rows.read(fields...); });
-  return attempts;
-}
-
 Query select_with(Ledger& ledger, const std::string& sql, const Selector& selector) {
   Query rows = ledger.query(sql);
   bind_selector(rows, selector);
@@ -195,14 +169,25 @@ Query select_with(Ledger& ledger, const std::string& sql, const Selector& select
 const char* name_of(JobSource source) { return source_names.at(static_cast<std::size_t>(source)); }
 
 void insert_job(Ledger& ledger, Job& job) {
-  // OR FAIL spares SQLite a journal for each row; a failure rolls the whole transaction back anyway.
-  static const std::string sql =
-      fmt::format("INSERT OR FAIL INTO job (version, recipe, {}) VALUES (?, ?, {})", job_column_list("{}"),
-                  job_column_list("?"));
+  static const std::string sql = fmt::format("{} VALUES (?, ?, {})", job_insert(), job_column_list("?"));
   Query insert = ledger.query(sql, job.version, job.encoded_spec);
-  bind_job(insert, job);
+  bind_job(insert, job, extras_of(job));
   insert.next();
   job.id = ledger.last_row_id();
+}
+
+void insert_jobs(Ledger& ledger, std::span<JobWithAttempts> jobs) {
+  static const std::string insert = job_insert();
+  static const std::size_t width = split(job_column_list("?"), ',').size() + 2;
+  std::vector<JobRowExtras> extras;
+  extras.reserve(jobs.size());
+  for (const auto& [job, attempts] : jobs) extras.push_back(extras_of(job));
+  ledger.insert_rows(insert, width, jobs.size(), [&](Query& rows, std::size_t at) {
+    const Job& job = jobs[at].job;
+    bind_job(rows.bind(job.version, job.encoded_spec), job, extras[at]);
+  });
+  for (JobId id = ledger.last_row_id() - std::ssize(jobs); auto& [job, attempts] : jobs) job.id = ++id;
+  insert_attempts(ledger, jobs);
 }
 
 bool save_job(Ledger& ledger, Job& job) {
@@ -212,9 +197,10 @@ bool save_job(Ledger& ledger, Job& job) {
   bool saved = false;
   const auto write = [&] {
     Query update = ledger.query(sql, job.encoded_spec);
-    bind_job(update, job);
+    bind_job(update, job, extras_of(job));
     update.bind(job.id, job.version).next();
     saved = ledger.changed_rows() > 0;
+    if (job.attempts > 0) drop_usage_blocks_of(ledger, job.id);
   };
   job.attempts > 0 ? keeping_spending(ledger, job.id, write) : write();
   if (saved) ++job.version;
@@ -226,6 +212,7 @@ bool save_acceptance(Ledger& ledger, Job& job) {
   if (ledger.run("UPDATE job SET version = version + 1, state = ?, job_id = ? WHERE id = ? AND version = ?",
                  State{job.state}, job.job_id, job.id, job.version) == 0)
     return false;
+  if (job.attempts > 0) drop_usage_blocks_of(ledger, job.id);
   ++job.version;
   return true;
 }
@@ -235,6 +222,7 @@ void delete_job(Ledger& ledger, JobId id) {
       "DELETE FROM attempt WHERE job = ?",    "DELETE FROM job_change WHERE job = ?",
       "DELETE FROM copied_job WHERE job = ?", "DELETE FROM intercepted_job WHERE job = ?",
       "DELETE FROM pack WHERE job = ?",       "DELETE FROM job WHERE id = ?"};
+  drop_usage_blocks_of(ledger, id);
   for (const std::string& sql : statements) ledger.run(sql, id);
 }
 
@@ -389,40 +377,6 @@ void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
     if (std::ssize(page) < jobs_per_page) return;
     after = page.back().id;
   }
-}
-
-std::vector<Attempt> attempts_of(Ledger& ledger, JobId job) {
-  static const std::string sql =
-      fmt::format("SELECT {} FROM attempt WHERE job = ? AND number > 0 ORDER BY number", attempt_column_list);
-  return read_attempts(ledger.query(sql, job));
-}
-
-void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
-  keeping_spending(ledger, job, [&] {
-    ledger.run("DELETE FROM attempt WHERE job = ? AND number > 0", job);
-    insert_attempt_rows(ledger, job, attempts, 1, 1);
-  });
-}
-
-void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts) {
-  insert_attempt_rows(ledger, job, attempts, 1, 1);
-  add_spending(ledger, job);
-}
-
-std::vector<Attempt> loans_of(Ledger& ledger, const Job& job) {
-  if (!job.is_pack()) return {};
-  return read_attempts(
-      ledger.query(fmt::format("SELECT {} FROM attempt WHERE job = ? AND number <= 0 ORDER BY number DESC",
-                               attempt_column_list),
-                   job.id));
-}
-
-void save_loans(Ledger& ledger, const Job& job, const std::vector<Attempt>& loans) {
-  if (!job.is_pack()) return;
-  keeping_spending(ledger, job.id, [&] {
-    ledger.run("DELETE FROM attempt WHERE job = ? AND number <= 0", job.id);
-    insert_attempt_rows(ledger, job.id, loans, 0, -1);
-  });
 }
 
 std::vector<std::pair<std::string, std::string>> throttled_specs(Ledger& ledger, const std::string& site) {

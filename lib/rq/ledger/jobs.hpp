@@ -3,9 +3,11 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "rq/ledger/attempts.hpp"
 #include "rq/ledger/ledger.hpp"
 #include "rq/model/job.hpp"
 #include "rq/model/selector.hpp"
@@ -14,6 +16,8 @@ namespace rq {
 
 /// Sets the job's id.
 void insert_job(Ledger& ledger, Job& job);
+/// The same for many, with their attempts, in half the time. Call it inside a transaction.
+void insert_jobs(Ledger& ledger, std::span<JobWithAttempts> jobs);
 /// Writes the job unless its row has changed since it was read, and then raises its version.
 bool save_job(Ledger& ledger, Job& job);
 /// The same for a job of which only the state and the scheduler's id have changed.
@@ -63,17 +67,6 @@ std::map<State, Count> count_by_state(Ledger& ledger, const Selector& selector);
 /// not held while `visit` runs, so it may print.
 void visit_jobs(Ledger& ledger, const Selector& selector, TimeRange range,
                 const std::function<void(const Job&, const std::vector<Attempt>&)>& visit);
-
-std::vector<Attempt> attempts_of(Ledger& ledger, JobId job);
-/// Replaces them all.
-void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
-/// For a job that has none yet.
-void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
-
-/// What a pack has lent to its tasks, as attempts with negative cores, GPUs and charge. Sums over the ledger
-/// take them in, and so count a pack only for its idle time. Other jobs have none.
-std::vector<Attempt> loans_of(Ledger& ledger, const Job& job);
-void save_loans(Ledger& ledger, const Job& job, const std::vector<Attempt>& loans);
 
 /// The bundle and encoded spec of each task of a throttled array that the scheduler has, or may have.
 std::vector<std::pair<std::string, std::string>> throttled_specs(Ledger& ledger, const std::string& site);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <mutex>
@@ -12,6 +13,7 @@
 #include <sqlite3.h>
 
 #include "rq/base/error.hpp"
+#include "rq/base/strings.hpp"
 #include "rq/os/identity.hpp"
 
 namespace rq {
@@ -20,7 +22,10 @@ namespace {
 /// "rqLG": tells a ledger from any other SQLite file.
 constexpr std::int64_t application_id = 0x72714C47;
 constexpr Seconds lock_patience = 120s;
-constexpr std::size_t max_cached_statements = 200;
+constexpr std::size_t rows_per_insert = 16;
+constexpr std::size_t max_cached_statements = 400;
+/// Since the cache was last full.
+constexpr int runs_worth_keeping = 4;
 
 // Closing any descriptor of a file drops the process's locks on it, so it stays open for as long as SQLite's.
 os::Descriptor open_private(const Path& path, int flags) {
@@ -81,7 +86,15 @@ std::unique_ptr<Ledger> Ledger::on_first_use(Path path, Access access) {
 }
 
 // SQLite keeps a database without a name in memory, and spills a large one to an unlinked file.
-std::unique_ptr<Ledger> Ledger::scratch() { return std::make_unique<Ledger>("", Access::write); }
+// Copying an empty one is 20 times quicker than migrating, which tells in the simulator's dry runs.
+std::unique_ptr<Ledger> Ledger::scratch() {
+  static Ledger empty("", Access::write);
+  std::unique_ptr<Ledger> ledger = on_first_use("", Access::write);
+  ledger->connect("", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  ledger->execute("PRAGMA journal_mode = MEMORY");
+  empty.copy_into(ledger->connection_);
+  return ledger;
+}
 
 void Ledger::open(const Migrations& migrations) {
   if (connection_ != nullptr) return;
@@ -119,7 +132,7 @@ void Ledger::open_and_keep_lock(const Migrations& migrations) {
 Ledger::~Ledger() { disconnect(); }
 
 void Ledger::connect(const std::string& name, int flags, const char* file_system) {
-  // rq has one thread, and so no use for SQLite's mutexes, nor for its memory statistics.
+  // Only one thread at a time calls SQLite, so its mutexes are of no use, nor are its memory statistics.
   static std::once_flag configured;
   std::call_once(configured, [] {
     sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
@@ -232,9 +245,9 @@ void Ledger::transact(const std::function<void()>& work) {
   if (sqlite3_get_autocommit(connection_) == 0) return work();
   intend_to_write();
   try {
-    execute(is_writable() ? "BEGIN IMMEDIATE" : "BEGIN");
+    query(is_writable() ? "BEGIN IMMEDIATE" : "BEGIN").next();
     work();
-    execute("COMMIT");
+    query("COMMIT").next();
   } catch (...) {
     sqlite3_exec(connection_, "ROLLBACK", nullptr, nullptr, nullptr);
     throw;
@@ -252,13 +265,34 @@ sqlite3_stmt* Ledger::statement_for(const std::string& sql) {
   open();
   // Selections put their ids into the text, and a long-lived watcher must not collect them all.
   if (statements_.size() >= max_cached_statements && open_queries_ == 0) {
-    for (const auto& [text, statement] : statements_) sqlite3_finalize(statement);
-    statements_.clear();
+    std::erase_if(statements_, [](const auto& entry) {
+      const bool is_rare = sqlite3_stmt_status(entry.second, SQLITE_STMTSTATUS_RUN, 1) < runs_worth_keeping;
+      if (is_rare) sqlite3_finalize(entry.second);
+      return is_rare;
+    });
   }
   sqlite3_stmt* statement = nullptr;
   const int code = sqlite3_prepare_v2(connection_, sql.c_str(), -1, &statement, nullptr);
   if (code != SQLITE_OK) fail(code);
   return statements_[sql] = statement;
+}
+
+void Ledger::insert_rows(const std::string& insert, std::size_t width, std::size_t rows,
+                         const std::function<void(Query&, std::size_t)>& bind) {
+  open();
+  const std::size_t most_values = sqlite3_limit(connection_, SQLITE_LIMIT_VARIABLE_NUMBER, -1);
+  const std::string values = "(" + join(Strings(width, "?"), ",") + ")";
+  std::size_t row = 0;
+  for (const std::size_t at_once : {std::min(rows_per_insert, most_values / width), std::size_t{1}}) {
+    if (rows - row < at_once) continue;
+    const std::string sql = fmt::format("{} VALUES {}", insert, join(Strings(at_once, values), ","));
+    while (rows - row >= at_once) {
+      Query statement = query(sql);
+      statement.borrows_text_ = true;
+      for (const std::size_t end = row + at_once; row < end; ++row) bind(statement, row);
+      statement.next();
+    }
+  }
 }
 
 Count Ledger::changed_rows() const { return sqlite3_changes(connection_); }

@@ -21,6 +21,7 @@
 
 struct sqlite3;
 struct sqlite3_stmt;
+struct sqlite3_value;
 
 namespace rq {
 
@@ -69,20 +70,22 @@ class Query {
   void put(int number) { put(std::int64_t{number}); }
   void put(bool truth) { put(std::int64_t{truth ? 1 : 0}); }
   void put(double number);
-  void put(std::string_view text);
+  void put(std::string_view text) { put_text(text, borrows_text_); }
+  void put_text(std::string_view text, bool outlives_query);
   void put(const char* text) { put(std::string_view(text)); }
   void put(Bytes bytes) { put(bytes.count()); }
   void put(Seconds duration) { put(std::int64_t{duration.count()}); }
   void put(Milliseconds duration) { put(std::int64_t{duration.count()}); }
   void put(Instant instant) { put(to_epoch(instant)); }
-  void put(State state) { put(name_of(state)); }
-  void put(Origin origin) { put(name_of(origin)); }
+  void put(State state) { put_text(name_of(state), true); }
+  void put(Origin origin) { put_text(name_of(origin), true); }
   void put(const Reason& reason);
   template <typename T>
   void put(const std::optional<T>& value) {
     value ? put(*value) : put(std::nullopt);
   }
 
+  sqlite3_value* next_cell();
   bool skip_null();
   void take(std::int64_t& number);
   void take(int& number) { number = static_cast<int>(get<std::int64_t>()); }
@@ -107,6 +110,9 @@ class Query {
   sqlite3_stmt* statement_;
   int parameter_ = 0;
   int column_ = 0;
+  /// The next column, if skip_null() has fetched it already.
+  sqlite3_value* fetched_ = nullptr;
+  bool borrows_text_ = false;
 };
 
 /// The SQL that takes a ledger to each version, from the first.
@@ -164,6 +170,10 @@ class Ledger {
     statement.next();
     return changed_rows();
   }
+  /// Runs `insert`, which ends before VALUES, for many rows at a time: SQLite opens every index anew for each
+  /// statement. `bind` binds the `width` values of one row, and their texts must outlive this call.
+  void insert_rows(const std::string& insert, std::size_t width, std::size_t rows,
+                   const std::function<void(Query&, std::size_t row)>& bind);
   /// The first column of the first row, unless that is missing or NULL.
   template <typename T, typename... Values>
   std::optional<T> value(const std::string& sql, const Values&... values) {

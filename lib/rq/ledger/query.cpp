@@ -13,7 +13,9 @@ Query::Query(Query&& other) noexcept
     : ledger_(other.ledger_),
       statement_(std::exchange(other.statement_, nullptr)),
       parameter_(other.parameter_),
-      column_(other.column_) {}
+      column_(other.column_),
+      fetched_(other.fetched_),
+      borrows_text_(other.borrows_text_) {}
 
 Query::~Query() {
   if (statement_ == nullptr) return;
@@ -44,32 +46,38 @@ void Query::put(std::int64_t number) { sqlite3_bind_int64(statement_, ++paramete
 
 void Query::put(double number) { sqlite3_bind_double(statement_, ++parameter_, number); }
 
-void Query::put(std::string_view text) {
+void Query::put_text(std::string_view text, bool outlives_query) {
   if (text.empty()) return put(std::nullopt);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLite's own constant
+  const auto keeping = outlives_query ? SQLITE_STATIC : SQLITE_TRANSIENT;
   const int code =
-      sqlite3_bind_text64(statement_, ++parameter_, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+      sqlite3_bind_text64(statement_, ++parameter_, text.data(), text.size(), keeping, SQLITE_UTF8);
   if (code != SQLITE_OK) ledger_->fail(code);
 }
 
-void Query::put(const Reason& reason) { put(stored_form(reason)); }
+void Query::put(const Reason& reason) { put_text(stored_form(reason), false); }
 
 void Query::take(Reason& reason) { reason = reason_from_stored(get<std::string_view>()); }
 
-bool Query::skip_null() {
-  const bool null = sqlite3_column_type(statement_, column_) == SQLITE_NULL;
-  if (null) ++column_;
-  return null;
+// Each sqlite3_column_*() call finds the cell again, which takes longer than reading it.
+sqlite3_value* Query::next_cell() {
+  return fetched_ != nullptr ? std::exchange(fetched_, nullptr) : sqlite3_column_value(statement_, column_++);
 }
 
-void Query::take(std::int64_t& number) { number = sqlite3_column_int64(statement_, column_++); }
+bool Query::skip_null() {
+  sqlite3_value* const cell = next_cell();
+  if (sqlite3_value_type(cell) != SQLITE_NULL) fetched_ = cell;
+  return fetched_ == nullptr;
+}
 
-void Query::take(double& number) { number = sqlite3_column_double(statement_, column_++); }
+void Query::take(std::int64_t& number) { number = sqlite3_value_int64(next_cell()); }
+
+void Query::take(double& number) { number = sqlite3_value_double(next_cell()); }
 
 void Query::take(std::string_view& text) {
-  const auto* const bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column_));
-  text = bytes == nullptr ? "" : std::string_view(bytes, sqlite3_column_bytes(statement_, column_));
-  ++column_;
+  sqlite3_value* const cell = next_cell();
+  const auto* const bytes = static_cast<const char*>(sqlite3_value_blob(cell));
+  text = bytes == nullptr ? "" : std::string_view(bytes, sqlite3_value_bytes(cell));
 }
 
 }  // namespace rq

@@ -151,6 +151,10 @@ void forget_spending(Ledger& ledger, Instant before) {
   ledger.run("DELETE FROM spending_period WHERE since < ?", before);
 }
 
+bool has_running_totals(Ledger& ledger) {
+  return ledger.value<bool>("SELECT 1 FROM spending_period").has_value();
+}
+
 void add_spending(Ledger& ledger, JobId job) { count_job(ledger, job, 1); }
 
 void keeping_spending(Ledger& ledger, JobId job, const std::function<void()>& change) {

@@ -33,6 +33,7 @@ Spending spending_within(Ledger& ledger, const std::string& site, TimeRange rang
 /// Drops the running totals that start before then. They are made again when they are next needed.
 void forget_spending(Ledger& ledger, Instant before);
 
+bool has_running_totals(Ledger& ledger);
 /// Adds the job's ended attempts to the running totals.
 void add_spending(Ledger& ledger, JobId job);
 /// Keeps the totals true while `change` alters the job's labels or attempts.

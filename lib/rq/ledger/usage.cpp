@@ -8,6 +8,7 @@
 
 #include "rq/ledger/reasons.hpp"
 #include "rq/ledger/selection.hpp"
+#include "rq/ledger/usage_blocks.hpp"
 #include "rq/model/footprint.hpp"
 
 namespace rq {
@@ -28,6 +29,31 @@ void visit_usage_rows(Query& rows, std::size_t labels, const std::function<void(
     for (std::string_view& label : row.labels) rows.read(label);
     visit(row);
   }
+}
+
+bool are_of_job(const Strings& labels) {
+  return std::ranges::any_of(labels, [](const std::string& label) { return label != "queue"; });
+}
+
+std::string select_attempts(const Strings& labels, std::string_view tables,
+                            std::string_view end = "a.ended, a.elapsed_s") {
+  return fmt::format("SELECT a.job, a.started, {}, a.cores, a.gpus, a.hourly_charge, a.cpu_ms{} FROM {}", end,
+                     label_columns(labels, "a"), tables);
+}
+
+std::string attempt_tables(std::string_view index, bool needs_job) {
+  return fmt::format("attempt a {}{}", index, needs_job ? " CROSS JOIN job ON job.id = a.job" : "");
+}
+
+// For the attempts that end within a day of the range; see attempt_long in the schema.
+void scan_blocks_and_gaps(Ledger& ledger, TimeRange range, const Strings& labels,
+                          const std::function<void(const UsageRow&)>& visit) {
+  const std::function<void(const UsageRow&)> visit_if_begun = [&](const UsageRow& row) {
+    if (row.started < range.until) visit(row);
+  };
+  for (const TimeRange gap :
+       scan_usage_blocks(ledger, {range.since, range.until + one_day}, labels, visit_if_begun))
+    scan_attempts_by_end(ledger, gap, labels, visit_if_begun);
 }
 
 // Looking jobs up in the order of their ends costs more than it saves when the range holds them all.
@@ -92,9 +118,8 @@ std::vector<Holding> holdings(Ledger& ledger, const std::string& site, Instant n
 void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Instant now, const Strings& labels,
                 const std::function<void(const UsageRow&)>& visit) {
   const bool by_id = !selector.ids.empty();
-  const bool needs_job =
-      by_id || !selector.terms.empty() ||
-      std::ranges::any_of(labels, [](const std::string& label) { return label != "queue"; });
+  const bool selects_all = !by_id && selector.terms.empty();
+  const bool needs_job = !selects_all || are_of_job(labels);
   // Instants are bound, so that a watcher reuses its statements. Naming ?3 first makes the selector's start
   // at 4.
   const auto run = [&](const std::string& select, std::string_view when) {
@@ -105,17 +130,17 @@ void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Insta
     visit_usage_rows(rows, labels.size(), visit);
   };
   const auto attempts = [&](std::string_view index, std::string_view end = "a.ended, a.elapsed_s") {
-    const std::string tables =
-        by_id ? "job CROSS JOIN attempt a ON a.job = job.id"
-              : fmt::format("attempt a {}{}", index, needs_job ? " CROSS JOIN job ON job.id = a.job" : "");
-    return fmt::format("SELECT a.job, a.started, {}, a.cores, a.gpus, a.hourly_charge, a.cpu_ms{} FROM {}",
-                       end, label_columns(labels, "a"), tables);
+    return select_attempts(
+        labels, by_id ? "job CROSS JOIN attempt a ON a.job = job.id" : attempt_tables(index, needs_job), end);
   };
   ledger.transact([&] {
-    if (by_id || (needs_job && !range_is_narrow(ledger, range))) {
+    const bool has_blocks = selects_all && usage_blocks_serve(ledger, labels);
+    if (by_id || (!has_blocks && needs_job && !range_is_narrow(ledger, range))) {
       run(attempts(""), "a.started < ?2 AND +a.ended >= ?1");
     } else {
-      run(attempts("INDEXED BY attempt_by_end"), "a.started < ?2 AND a.ended >= ?1 AND a.ended < ?2 + 86400");
+      has_blocks ? scan_blocks_and_gaps(ledger, range, labels, visit)
+                 : run(attempts("INDEXED BY attempt_by_end"),
+                       "a.started < ?2 AND a.ended >= ?1 AND a.ended < ?2 + 86400");
       run(attempts("INDEXED BY attempt_long"),
           "a.started < ?2 AND a.ended >= ?2 + 86400 AND a.ended - a.started > 86400");
     }
@@ -125,6 +150,14 @@ void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Insta
                     label_columns(labels, "job")),
         "attempts = 0 AND submitted >= ?1 AND submitted < ?2");
   });
+}
+
+void scan_attempts_by_end(Ledger& ledger, TimeRange ends, const Strings& labels,
+                          const std::function<void(const UsageRow&)>& visit) {
+  const std::string tables = attempt_tables("INDEXED BY attempt_by_end", are_of_job(labels));
+  Query rows = ledger.query(select_attempts(labels, tables) + " WHERE a.ended >= ? AND a.ended < ?",
+                            ends.since, ends.until);
+  visit_usage_rows(rows, labels.size(), visit);
 }
 
 }  // namespace rq

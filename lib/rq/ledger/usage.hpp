@@ -61,4 +61,8 @@ struct UsageRow {
 void scan_usage(Ledger& ledger, const Selector& selector, TimeRange range, Instant now, const Strings& labels,
                 const std::function<void(const UsageRow&)>& visit);
 
+/// The same for the attempts that ended in `ends`, always row by row.
+void scan_attempts_by_end(Ledger& ledger, TimeRange ends, const Strings& labels,
+                          const std::function<void(const UsageRow&)>& visit);
+
 }  // namespace rq

@@ -26,6 +26,8 @@ class Environment {
   std::string serialized() const;
   static Environment from_serialized(std::string_view text);
 
+  bool operator==(const Environment&) const = default;
+
  private:
   Strings entries_;
 };

@@ -1,5 +1,6 @@
 #include "rq/os/process.hpp"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
@@ -45,6 +46,23 @@ bool read_some(std::array<pollfd, 2>& streams, CommandResult& result, Millisecon
   return true;
 }
 
+// A child stuck on a dead file server cannot die; do not hang with it.
+void reap_killed(pid_t child) {
+  for (int tries = 0; tries < 200 && waitpid(child, nullptr, WNOHANG) == 0; ++tries) sleep_for(5ms);
+}
+
+std::optional<Path> program_of(const Command& command) {
+  const std::string& name = command.argv.at(0);
+  return contains(name, "/") ? Path(name) : find_program(name, search_path());
+}
+
+bool is_compiled(const Path& program) {
+  const Descriptor file(open(program.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, SELFMAG> start{};
+  return read(file.get(), start.data(), start.size()) == SELFMAG &&
+         std::string_view(start.data(), start.size()) == ELFMAG;
+}
+
 void collect(pid_t child, std::array<pollfd, 2> streams, const Command& command, CommandResult& result) {
   const Stopwatch watch;
   const auto flooded = [&] {
@@ -60,9 +78,7 @@ void collect(pid_t child, std::array<pollfd, 2> streams, const Command& command,
       result.status = static_cast<int>(command.deadline.count());
       kill(-child, SIGKILL);
       result.stop_delay = watch.elapsed() - last_silence;
-      // A child stuck on a dead file server cannot die; do not hang with it.
-      for (int tries = 0; tries < 200 && waitpid(child, &status, WNOHANG) == 0; ++tries) sleep_for(5ms);
-      return;
+      return reap_killed(child);
     }
     if (streams[0].fd >= 0 || streams[1].fd >= 0) {
       const Milliseconds began = watch.elapsed();
@@ -97,54 +113,94 @@ std::string CommandResult::describe() const {
   return fmt::format("cannot run {}{}", program, said);
 }
 
-CommandResult run(const Command& command) {
-  CommandResult result;
-  const std::string& name = command.argv.at(0);
-  result.program = Path(name).filename().string();
-  const auto program = contains(name, "/") ? Path(name) : find_program(name, search_path());
-  if (!program) {
-    result.err = "it is not on PATH";
-    return result;
+class StartedCommand {
+ public:
+  StartedCommand(const Command& command, const Descriptor& input) : command_(command) {
+    result_.program = Path(command.argv.at(0)).filename().string();
+    const std::optional<Path> program = program_of(command);
+    if (program) {
+      start(std::filesystem::absolute(*program), input);
+    } else {
+      result_.err = "it is not on PATH";
+    }
   }
-  const Path executable = std::filesystem::absolute(*program);
-  const auto arguments = exec_pointers(command.argv);
-  const auto variables =
-      command.environment ? exec_pointers(command.environment->entries()) : std::vector<char*>{};
-  const Descriptor input = input_file(command.input);
-  Pipe out;
-  Pipe err;
-  Pipe failure;
 
-  const pid_t child = fork();
-  if (child < 0) {
-    result.err = last_error();
-    return result;
-  }
-  if (child == 0) {
-    setpgid(0, 0);
-    reset_signals();
-    if (dup2(input.get(), STDIN_FILENO) >= 0 && dup2(out.write_end.get(), STDOUT_FILENO) >= 0 &&
-        dup2(err.write_end.get(), STDERR_FILENO) >= 0 &&
-        (command.directory.empty() || chdir(command.directory.c_str()) == 0)) {
-      execve(executable.c_str(), arguments.data(), command.environment ? variables.data() : environ);
+  CommandResult await() && {
+    if (child_ < 0) return std::move(result_);
+    // The failure pipe is read last, so that the deadline also covers an exec that hangs.
+    collect(child_, {{{out_.read_end.get(), POLLIN, 0}, {err_.read_end.get(), POLLIN, 0}}}, command_,
+            result_);
+    int reason = 0;
+    if (result_.exited_with(127) && read(failure_.read_end.get(), &reason, sizeof reason) > 0) {
+      result_.end = End::not_started;
+      result_.err = std::strerror(reason);
+      if (!command_.directory.empty() && !file_exists(command_.directory))
+        result_.err = fmt::format("the working directory {} does not exist", command_.directory.string());
     }
-    const int reason = errno;
-    _exit(write(failure.write_end.get(), &reason, sizeof reason) > 0 ? 127 : 126);
+    return std::move(result_);
   }
-  out.write_end = Descriptor();
-  err.write_end = Descriptor();
-  failure.write_end = Descriptor();
-  // The failure pipe is read last, so that the deadline also covers an exec that hangs.
-  collect(child, {{{out.read_end.get(), POLLIN, 0}, {err.read_end.get(), POLLIN, 0}}}, command, result);
-  int reason = 0;
-  if (result.exited_with(127) && read(failure.read_end.get(), &reason, sizeof reason) > 0) {
-    result.end = End::not_started;
-    result.err = std::strerror(reason);
-    if (!command.directory.empty() && !file_exists(command.directory)) {
-      result.err = fmt::format("the working directory {} does not exist", command.directory.string());
+
+  void abort() const {
+    if (child_ < 0) return;
+    kill(child_, SIGKILL);
+    reap_killed(child_);
+  }
+
+ private:
+  void start(const Path& executable, const Descriptor& input) {
+    const auto arguments = exec_pointers(command_.argv);
+    const auto variables =
+        command_.environment ? exec_pointers(command_.environment->entries()) : std::vector<char*>{};
+    child_ = fork();
+    if (child_ < 0) result_.err = last_error();
+    if (child_ == 0) {
+      setpgid(0, 0);
+      reset_signals();
+      if (dup2(input.get(), STDIN_FILENO) >= 0 && dup2(out_.write_end.get(), STDOUT_FILENO) >= 0 &&
+          dup2(err_.write_end.get(), STDERR_FILENO) >= 0 &&
+          (command_.directory.empty() || chdir(command_.directory.c_str()) == 0)) {
+        execve(executable.c_str(), arguments.data(), command_.environment ? variables.data() : environ);
+      }
+      const int reason = errno;
+      _exit(write(failure_.write_end.get(), &reason, sizeof reason) > 0 ? 127 : 126);
     }
+    for (Pipe* const pipe : {&out_, &err_, &failure_}) pipe->write_end = Descriptor();
   }
-  return result;
+
+  const Command& command_;
+  CommandResult result_;
+  Pipe out_;
+  Pipe err_;
+  Pipe failure_;
+  pid_t child_ = -1;
+};
+
+CommandResult run(const Command& command) {
+  return StartedCommand(command, input_file(command.input)).await();
+}
+
+std::unique_ptr<EarlyCommand> EarlyCommand::start(Command command) {
+  const std::optional<Path> program = program_of(command);
+  if (!program || !is_compiled(*program)) return nullptr;
+  // NOLINTNEXTLINE(modernize-make-unique): the constructor is private
+  std::unique_ptr<EarlyCommand> early(new EarlyCommand(std::move(command)));
+  if (std::ssize(early->command_.input) > fcntl(early->input_.write_end.get(), F_GETPIPE_SZ)) return nullptr;
+  early->started_ = std::make_unique<StartedCommand>(early->command_, early->input_.read_end);
+  return early;
+}
+
+EarlyCommand::EarlyCommand(Command command) : command_(std::move(command)) {}
+
+EarlyCommand::~EarlyCommand() {
+  if (started_) started_->abort();
+}
+
+// The read end is still open here, so the write neither blocks nor fails if the command has already ended.
+CommandResult EarlyCommand::finish() {
+  if (!write_all(input_.write_end.get(), command_.input))
+    throw Error("cannot give a command its input: " + last_error());
+  input_.write_end = Descriptor();
+  return std::move(*std::exchange(started_, nullptr)).await();
 }
 
 std::optional<Path> find_program(std::string_view name, std::string_view folders) {

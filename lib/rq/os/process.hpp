@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -7,6 +8,8 @@
 #include "rq/os/files.hpp"
 
 namespace rq::os {
+
+class StartedCommand;
 
 /// A program to run. No shell is involved.
 struct Command {
@@ -21,6 +24,8 @@ struct Command {
   Bytes max_output = GiB;
   /// It is ended as soon as it prints this on standard error.
   std::string stop_on;
+
+  bool operator==(const Command&) const = default;
 };
 
 struct CommandResult {
@@ -46,6 +51,29 @@ struct CommandResult {
 /// Runs the command in a process group of its own, with default signal handling, and kills that group at the
 /// deadline. Processes that it leaves behind are not waited for.
 CommandResult run(const Command& command);
+
+/// A command that has been started without its input, so that it can load while the caller is busy. Unless it
+/// is finished, it gets no input at all, even if this process dies.
+class EarlyCommand {
+ public:
+  /// Null if the input is more than a pipe takes in one write, or the program is a script: that might act
+  /// before it reads.
+  static std::unique_ptr<EarlyCommand> start(Command command);
+  EarlyCommand(const EarlyCommand&) = delete;
+  EarlyCommand& operator=(const EarlyCommand&) = delete;
+  ~EarlyCommand();
+
+  const Command& command() const { return command_; }
+  /// Gives it its input, and goes on as run() does.
+  CommandResult finish();
+
+ private:
+  explicit EarlyCommand(Command command);
+
+  Command command_;
+  Pipe input_;
+  std::unique_ptr<StartedCommand> started_;
+};
 
 /// The executable file `name` in one of the colon-separated `folders`.
 std::optional<Path> find_program(std::string_view name, std::string_view folders);

@@ -58,6 +58,8 @@ struct Traits {
   /// The variables in which the scheduler tells a job its cores. A task of a pack gets its own number in
   /// them.
   Strings core_variables;
+  /// The variable in which it tells a job the folder that it was submitted from. A task gets its own.
+  std::string submit_folder_variable;
 };
 
 /// One scheduler, for the current user. Queries throw UnreachableError rather than return what cannot be
@@ -91,6 +93,9 @@ class Scheduler {
   /// submission's number), %a (the index), %j (Observation::task_number), %J (the job's whole id), %N (the
   /// first node) and %%. Digits after the % give a width, to fill with zeros.
   virtual JobFiles files_of(const Submission& submission) const = 0;
+  /// May start the submit command for a `submit` that is about to follow, so that it loads while the ledger
+  /// commits. It does not wait, and no job can come of it without that `submit`.
+  virtual void warm_up(const Submission& /*submission*/) {}
   /// Sends what `prepare` made, once. Whatever goes wrong is in the answer.
   virtual SubmitAnswer submit(const Submission& submission, const Invocation& invocation) = 0;
   /// The id of one task of an array, or of the only job if there is no index.

@@ -12,7 +12,7 @@
 namespace rq {
 
 std::string format_percent(double share, std::string_view tiny) {
-  return share > 0 && share <= 0.005 ? std::string(tiny) : fmt::format("{:.0f}%", share * 100);
+  return share > 0 && share <= 0.005 ? std::string(tiny) : std::to_string(std::llrint(share * 100)) + "%";
 }
 
 std::string draw_bar(double fraction, std::size_t width, bool unicode) {

@@ -9,6 +9,8 @@
 namespace rq {
 namespace {
 
+constexpr Count waste_jobs_per_page = 4000;
+
 std::string waste_row_columns(const Strings& labels) {
   std::string columns =
       "job.id, a.started, a.ended, a.elapsed_s, a.state, a.interrupted, a.exit_code, a.cores, a.nodes, "
@@ -47,14 +49,18 @@ void reduce_to_idle_time(EndedAttempt& pack, Seconds idle_core_time) {
   pack.requested_cores = 1;
 }
 
-void visit_waste_rows(Query& rows, const Profile& profile, std::span<std::string_view> labels,
-                      const WasteVisitor& visit) {
+// Stops after a page of jobs, and then gives the id of the next.
+std::optional<JobId> visit_waste_rows(Query rows, const Profile& profile, std::span<std::string_view> labels,
+                                      const WasteVisitor& visit) {
   JobId job = 0;
+  Count jobs = 0;
   EndedAttempt attempt;
   Run& run = attempt.run;
   std::string_view queue_name;
   while (rows.next()) {
-    rows.read(job, run.started, run.ended, run.elapsed, run.state, run.interrupted, run.exit_code, run.cores,
+    if (const auto id = rows.get<JobId>(); std::exchange(job, id) != id && ++jobs > waste_jobs_per_page)
+      return id;
+    rows.read(run.started, run.ended, run.elapsed, run.state, run.interrupted, run.exit_code, run.cores,
               run.nodes, run.mem, run.cpu, run.peak_mem, run.node_peak_mem, run.gpus, run.gpu_time,
               run.peak_gpu_mem, attempt.time_limit, attempt.hourly_charge, queue_name,
               attempt.requested_cores, attempt.planned_cores, attempt.tasks, attempt.whole_nodes,
@@ -69,6 +75,7 @@ void visit_waste_rows(Query& rows, const Profile& profile, std::span<std::string
     if (attempt.is_pack) reduce_to_idle_time(attempt, *idle_core_time);
     visit(job, attempt, labels);
   }
+  return std::nullopt;
 }
 
 // The plus keeps SQLite on the primary key, which has a job's attempts together without sorting.
@@ -81,15 +88,21 @@ std::string ended_within(TimeRange range) {
 }  // namespace
 
 void scan_ended(Ledger& ledger, const Profile& profile, const Selector& selector, TimeRange range,
-                const Strings& labels, const WasteVisitor& visit) {
+                const Strings& labels, const WasteVisitor& visit,
+                const std::function<void()>& between_pages) {
   const bool by_id = !selector.ids.empty();
-  Query rows = ledger.query(
-      fmt::format("SELECT {} FROM {} ON job.id = a.job WHERE {} AND {} ORDER BY {}",
+  const std::string sql =
+      fmt::format("SELECT {0} FROM {1} ON job.id = a.job WHERE {2} AND {3} AND {4} >= ? ORDER BY {4}",
                   waste_row_columns(labels), by_id ? "job CROSS JOIN attempt a" : "attempt a CROSS JOIN job",
-                  ended_within(range), selector_sql(selector), by_id ? "job.id" : "a.job"));
-  bind_selector(rows, selector);
+                  ended_within(range), selector_sql(selector), by_id ? "job.id" : "a.job");
   std::vector<std::string_view> values(labels.size());
-  visit_waste_rows(rows, profile, values, visit);
+  for (std::optional<JobId> first = 0; first;) {
+    Query rows = ledger.query(sql);
+    bind_selector(rows, selector);
+    rows.bind(first);
+    first = visit_waste_rows(std::move(rows), profile, values, visit);
+    if (between_pages) between_pages();
+  }
 }
 
 void scan_ended_of(Ledger& ledger, const Profile& profile, std::span<const JobId> jobs, TimeRange range,
@@ -99,10 +112,7 @@ void scan_ended_of(Ledger& ledger, const Profile& profile, std::span<const JobId
                   waste_row_columns(labels), ended_within(range));
   std::vector<std::string_view> values(labels.size());
   ledger.transact([&] {
-    for (const JobId job : jobs) {
-      Query rows = ledger.query(sql, job);
-      visit_waste_rows(rows, profile, values, visit);
-    }
+    for (const JobId job : jobs) visit_waste_rows(ledger.query(sql, job), profile, values, visit);
   });
 }
 

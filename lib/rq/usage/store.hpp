@@ -18,9 +18,11 @@ using WasteVisitor =
     std::function<void(JobId job, const EndedAttempt& attempt, std::span<const std::string_view> labels)>;
 
 /// Visits the attempts that ended in the range, job by job. `labels` are text columns of a job. The ledger is
-/// held meanwhile, so `visit` must not print.
+/// held meanwhile, so `visit` must not print. After every few thousand jobs, and after the last, the ledger
+/// is let go and `between_pages` is called.
 void scan_ended(Ledger& ledger, const Profile& profile, const Selector& selector, TimeRange range,
-                const Strings& labels, const WasteVisitor& visit);
+                const Strings& labels, const WasteVisitor& visit,
+                const std::function<void()>& between_pages = {});
 
 /// The same for these jobs, in this order. One without such an attempt is visited once, with a run that has
 /// no end.

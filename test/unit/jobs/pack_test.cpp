@@ -52,6 +52,15 @@ TEST_CASE("a pack is narrowed and shortened to what a queue or a limit can take"
   world.run_to_the_end();
 }
 
+TEST_CASE("packs are shortened to what is left of a budget, and not given one task each", "[pack]") {
+  World world("[queue.a]\n[[limit]]\ncore_hours = 0.5\nperiod = 'day'");
+  world.submit(packed(20, 1h));
+  world.run_to_the_end();
+  CHECK(jobs_in(world, State::completed) == 20 + std::ssize(pack_jobs(world)));
+  CHECK(pack_jobs(world).at(0).grant.value().cores == 4);
+  CHECK(pack_jobs(world).size() <= 4);
+}
+
 TEST_CASE("a task without a limit that its pack cuts short runs again, once", "[pack]") {
   World world;
   world.behaviour_of = [](const Job& job) {

@@ -117,7 +117,7 @@ class LinePacker {
   // Reads as many tasks as the next pack can take, and shapes it. False if none waits or can go.
   bool read_tasks() {
     if (!read_first_task()) return false;
-    const LimitBook limits = empty_book(site_, site_.now());
+    const LimitBook limits = book_of_spending(site_, site_.now());
     shape_for(most_tasks_in_a_pack, limits);
     const Count room = shape_.capacity;
 
@@ -172,6 +172,7 @@ class LinePacker {
     };
     if (placement.status != Placed::full || std::ranges::any_of(earlier_, can_be_joined)) return false;
     note_obstacle(one_line(join(placement.reasons, "; ")));
+    dismiss_lingering_packs(site_, line_);
     return true;
   }
 
@@ -297,6 +298,7 @@ class LinePacker {
     if (outgoing.was(SendStatus::accepted)) return true;
     if (outgoing.job.id != 0) follow_packs(site_, {outgoing.job.id});
     note_obstacle(one_line(join(outgoing.reasons, "; ")));
+    dismiss_lingering_packs(site_, line_);
     return false;
   }
 

@@ -4,6 +4,8 @@
 #include <bit>
 #include <set>
 
+#include "rq/jobs/bundle.hpp"
+
 namespace rq {
 namespace {
 
@@ -32,14 +34,24 @@ void set_size(Request& request, const Grant& task, Count slots, Seconds time) {
 }
 
 // A queue that clamps would give less than the tasks need.
-bool fits_whole(const Profile& profile, const LimitBook& book, const Request& request) {
+bool fits_whole(const Profile& profile, const LimitBook& book, const Request& request, bool must_fit_now) {
   ResolvedRequest resolved = resolve(profile, request);
   resolved.scheduler_has_last_word = resolved.unlisted_queue != nullptr;
   const Placement placement = place(profile, resolved, book);
   const Grant& got = placement.grant;
   const Size& asked = request.flags;
-  return placement.status != Placed::no_fit && got.cores >= asked.cores && got.mem >= asked.mem &&
-         got.gpus >= asked.gpus && got.time >= asked.time;
+  return (must_fit_now ? placement.status == Placed::yes : placement.status != Placed::no_fit) &&
+         got.cores >= asked.cores && got.mem >= asked.mem && got.gpus >= asked.gpus && got.time >= asked.time;
+}
+
+// Longest first. The shorter ones are for queues with a short time limit, and for small budgets.
+std::set<Seconds, std::greater<>> times_to_try(const Profile& profile, Seconds longest, Seconds needed) {
+  std::set<Seconds, std::greater<>> times{longest};
+  for (const Queue& queue : profile.queues) {
+    if (queue.time.max >= needed && queue.time.max < longest) times.insert(*queue.time.max);
+  }
+  for (Seconds time = longest / 2; time >= needed + 2 * pack_overhead; time /= 2) times.insert(time);
+  return times;
 }
 
 }  // namespace
@@ -69,9 +81,9 @@ Fingerprint pack_likeness(const Profile& profile, const Job& job, const JobSpec&
     return amount ? static_cast<Count>(std::bit_width(static_cast<std::uint64_t>(amount->count()))) : -1;
   };
   Fingerprint likeness = Fingerprint::of(
-      "pack", profile.fingerprint.value(), job.profile, job.environment, request.job_class, request.user,
-      request.account, request.qos, size.cores, size.gpus, size.gpu_type, magnitude(size.mem),
-      magnitude(size.disk), size.time.has_value(), options.pack.value_or(0s).count(),
+      "pack", profile.fingerprint.value(), job.profile, environment_likeness(job.environment),
+      request.job_class, request.user, request.account, request.qos, size.cores, size.gpus, size.gpu_type,
+      magnitude(size.mem), magnitude(size.disk), size.time.has_value(), options.pack.value_or(0s).count(),
       options.pack_cores.value_or(0), spec.file_mode_mask.value_or(0), resolved.text(&Layer::queue),
       resolved.text(&Layer::account), resolved.text(&Layer::qos));
   for (const Strings* list : {&request.features, &request.require, &request.prefer, &request.reject,
@@ -108,20 +120,18 @@ PackShape shape_pack(const Profile& profile, const LimitBook& book, Request requ
   // A task begins only if its whole limit is left, so the pack has to be longer than that.
   const Seconds full =
       std::max(*load.options.pack, load.task.time ? needed + *load.options.pack / 2 + pack_overhead : needed);
-  for (Count slots = load.most_slots(); slots > 0; slots = slots * 7 / 8) {
-    const Seconds enough =
-        needed * ceil_div(std::min(load.tasks, most_tasks_in_a_pack), slots) + 2 * pack_overhead;
-    std::set<Seconds, std::greater<>> times{load.task.time && !load.may_grow ? std::min(full, enough) : full};
-    for (const Queue& queue : profile.queues) {
-      if (queue.time.max >= needed && queue.time.max < *times.begin()) times.insert(*queue.time.max);
-    }
-    for (const Seconds time : times) {
-      set_size(request, load.task, slots, time);
-      if (auto& mem = request.flags.mem; mem && *mem < small_pack) *mem += agent_mem;
-      if (fits_whole(profile, book, request))
-        return {request, slots,
-                std::clamp(capped_product(slots, load.rounds_in(time)), slots,
-                           std::max(slots, most_tasks_in_a_pack))};
+  for (const bool must_fit_now : {true, false}) {
+    for (Count slots = load.most_slots(); slots > 0; slots = slots * 7 / 8) {
+      const Seconds enough =
+          needed * ceil_div(std::min(load.tasks, most_tasks_in_a_pack), slots) + 2 * pack_overhead;
+      const Seconds longest = load.task.time && !load.may_grow ? std::min(full, enough) : full;
+      for (const Seconds time : times_to_try(profile, longest, needed)) {
+        set_size(request, load.task, slots, time);
+        if (auto& mem = request.flags.mem; mem && *mem < small_pack) *mem += agent_mem;
+        if (!fits_whole(profile, book, request, must_fit_now)) continue;
+        const Count capacity = std::min(capped_product(slots, load.rounds_in(time)), most_tasks_in_a_pack);
+        return {request, slots, std::max(capacity, slots)};
+      }
     }
   }
   set_size(request, load.task, 1, needed);

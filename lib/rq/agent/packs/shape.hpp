@@ -49,7 +49,8 @@ struct PackShape {
   Count capacity = 1;
 };
 
-/// The widest and then the longest that fits a queue and, once they have room, the limits in `book`.
+/// The widest and then the longest that fits a queue and what the budgets in `book` have left. If none does,
+/// the same for a time when the budgets have room again.
 /// `request` is that of one of the tasks.
 PackShape shape_pack(const Profile& profile, const LimitBook& book, Request request, const PackLoad& load);
 

@@ -23,6 +23,17 @@ std::vector<Pack> read_packs(Query rows) {
   return packs;
 }
 
+// Inside a transaction.
+std::vector<JobId> dismiss_if_idle(const Site& site, const std::vector<Pack>& packs) {
+  std::vector<JobId> dismissed;
+  for (const Pack& pack : packs) {
+    if (unfinished_task_count(site.ledger(), pack, 1) > 0) continue;
+    give_orders(site, pack, encode(Order{.kind = Order::Kind::stop}));
+    dismissed.push_back(pack.job);
+  }
+  return dismissed;
+}
+
 }  // namespace
 
 void save_pack(Ledger& ledger, const Pack& pack) {
@@ -89,14 +100,18 @@ std::vector<JobId> dismiss_idle_packs(const Site& site, std::int64_t workflow) {
       " WHERE w.site = ?1 AND NOT w.settled AND w.ended IS NULL AND w.id != ?2 AND pack NOT NULL)";
   std::vector<JobId> dismissed;
   site.ledger().transact([&] {
-    for (const Pack& pack :
-         read_packs(site.ledger().query(packs_of_no_other_workflow, site.name(), workflow))) {
-      if (unfinished_task_count(site.ledger(), pack, 1) > 0) continue;
-      give_orders(site, pack, encode(Order{.kind = Order::Kind::stop}));
-      dismissed.push_back(pack.job);
-    }
+    const auto packs = read_packs(site.ledger().query(packs_of_no_other_workflow, site.name(), workflow));
+    dismissed = dismiss_if_idle(site, packs);
   });
   return dismissed;
+}
+
+void dismiss_lingering_packs(const Site& site, LineId waiting_line) {
+  std::vector<Pack> packs = open_packs(site.ledger(), site.name());
+  std::erase_if(packs, [&](const Pack& pack) {
+    return pack.linger == 0s || !pack.is_attended || pack.line == waiting_line;
+  });
+  if (!packs.empty()) site.ledger().transact([&] { dismiss_if_idle(site, packs); });
 }
 
 void forget_pack_trouble(Ledger& ledger, const std::string& site) {

@@ -61,6 +61,9 @@ void give_orders(const Site& site, const Pack& pack, std::string_view lines);
 /// For a workflow that has ended. Tells its packs that have no task left not to wait for more, unless a
 /// running workflow has used them too, and gives their ids.
 std::vector<JobId> dismiss_idle_packs(const Site& site, std::int64_t workflow);
+/// For a line whose next pack finds no room. Tells the packs of other lines that only wait for more tasks to
+/// end.
+void dismiss_lingering_packs(const Site& site, LineId waiting_line);
 /// Lets the next pass send a pack although the last has failed.
 void forget_pack_trouble(Ledger& ledger, const std::string& site);
 /// Deletes the folders of packs that ended a while ago.

@@ -196,7 +196,8 @@ std::set<std::string> TaskBook::save() {
     if (task.job == task.stored && task.attempts == task.stored_attempts) continue;
     save_job(ledger_, task.job);
     if (task.attempts != task.stored_attempts)
-      (task.stored_attempts.empty() ? insert_attempts : save_attempts)(ledger_, id, task.attempts);
+      task.stored_attempts.empty() ? insert_attempts(ledger_, id, task.attempts)
+                                   : save_attempts(ledger_, id, task.attempts);
     if (!is_final(task.job.state)) continue;
     environments.insert(task.job.environment);
     report_end(ledger_, task.job, site_.now());

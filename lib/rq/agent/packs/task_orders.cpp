@@ -67,6 +67,8 @@ Order OrderWriter::order_for(const Job& job, const JobSpec& spec, const PackLoad
     order.variables.push_back(fmt::format("{}={}", traits_.index_variable, *spec.array_index));
   for (const std::string& name : traits_.core_variables)
     order.variables.push_back(fmt::format("{}={}", name, grant.cores));
+  if (!traits_.submit_folder_variable.empty())
+    order.variables.push_back(fmt::format("{}={}", traits_.submit_folder_variable, spec.directory));
   order.variables = concat(std::move(order.variables), setting_variables(setting));
 
   if (!setting.prologue.empty() || !setting.epilogues.empty()) {

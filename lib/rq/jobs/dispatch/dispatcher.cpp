@@ -51,7 +51,9 @@ void Dispatcher::dispatch(std::vector<OutgoingJob>& jobs) {
   site_.ledger().transact([&] {
     if (!options_.in_pass) register_site(site_);
     needed = refresh_needed(jobs);
-    if (needed == Refresh::nothing) reserve();
+    if (needed != Refresh::nothing) return;
+    reserve();
+    sender_.warm_up(groups);
   });
   if (needed != Refresh::nothing) {
     refresh(needed);

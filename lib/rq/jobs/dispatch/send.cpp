@@ -54,6 +54,19 @@ Strings cap_key(const SubmitGroup& group) {
 
 }  // namespace
 
+void Sender::warm_up(const std::vector<SubmitGroup>& groups) {
+  if (options_.bundle == nullptr || groups.size() != 1) return;
+  const SubmitGroup& group = groups.front();
+  if (group.members.size() != 1 || group.record.status != SendStatus::sending) return;
+  try {
+    Submission submission = submission_for(site_, group);
+    submission.environment = os::Environment::current();
+    const FileModeMask mask(group.members.front().outgoing->spec.file_mode_mask);
+    site_.scheduler().warm_up(submission);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the call meets the same fault, and reports it
+  }
+}
+
 void Sender::send_all(std::vector<SubmitGroup> groups) {
   waiting_.assign(std::move_iterator(groups.begin()), std::move_iterator(groups.end()));
   while (!waiting_.empty()) {

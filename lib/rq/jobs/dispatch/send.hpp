@@ -23,6 +23,10 @@ class Sender {
 
   bool is_stopped() const { return stopped_by_.has_value(); }
 
+  /// Call it at the end of the transaction that reserves the groups. For a command's only job, the submit
+  /// command then loads during the commit, which hides most of that commit's time.
+  void warm_up(const std::vector<SubmitGroup>& groups);
+
   /// Outside a pass, a ledger that fails meanwhile throws nothing: the jobs say what became of them, so that
   /// the ids of those that exist are still printed.
   void send_all(std::vector<SubmitGroup> groups);

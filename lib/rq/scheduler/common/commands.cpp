@@ -62,14 +62,24 @@ os::Environment SchedulerCommands::set_up(const Invocation& invocation) const {
   return environment;
 }
 
+os::Command SchedulerCommands::command_for(const Invocation& invocation) const {
+  return {.argv = invocation.argv,
+          .input = invocation.input,
+          .environment = set_up(invocation),
+          .directory = invocation.directory,
+          .deadline = site_.command_timeout,
+          .stop_on = invocation.stop_on};
+}
+
+void SchedulerCommands::start_early(const Invocation& invocation) {
+  if (invocation.files.empty()) early_ = os::EarlyCommand::start(command_for(invocation));
+}
+
 os::CommandResult SchedulerCommands::send(const Invocation& invocation) const {
   try {
-    return os::run({.argv = invocation.argv,
-                    .input = invocation.input,
-                    .environment = set_up(invocation),
-                    .directory = invocation.directory,
-                    .deadline = site_.command_timeout,
-                    .stop_on = invocation.stop_on});
+    const os::Command command = command_for(invocation);
+    const std::unique_ptr<os::EarlyCommand> early = std::move(early_);
+    return early && early->command() == command ? early->finish() : os::run(command);
   } catch (const std::runtime_error& error) {
     // All of these come before the command starts.
     return {.err = error.what(), .program = Path(invocation.argv.at(0)).filename().string()};

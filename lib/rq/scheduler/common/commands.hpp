@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "rq/os/process.hpp"
@@ -27,6 +28,8 @@ class SchedulerCommands {
   std::string output(Strings argv) const;
   /// Sets the invocation up and runs it.
   os::CommandResult send(const Invocation& invocation) const;
+  /// For a command that does nothing until it has read its input: starts it, for the next `send` to finish.
+  void start_early(const Invocation& invocation);
 
   /// The invocation's environment with the site's `env` added, after writing its files. Throws
   /// std::runtime_error.
@@ -35,8 +38,11 @@ class SchedulerCommands {
   [[noreturn]] static void fail(const os::CommandResult& result);
 
  private:
+  os::Command command_for(const Invocation& invocation) const;
+
   SiteSettings site_;
   os::Environment query_environment_;
+  mutable std::unique_ptr<os::EarlyCommand> early_;
 };
 
 }  // namespace rq

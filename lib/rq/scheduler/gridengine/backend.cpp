@@ -41,7 +41,8 @@ class GridEngine final : public Scheduler {
             .options_beyond_snapshot = {"-ar *", "*hostname=*", "-l h=*", "*,h=*", "*q *@*", "-h",
                                         "-hold_jid*", "-a *"},
             .options_of_one_task = {"-o *", "-e *", "-j *"},
-            .core_variables = {"NSLOTS"}};
+            .core_variables = {"NSLOTS"},
+            .submit_folder_variable = "SGE_O_WORKDIR"};
   }
 
   bool forgets_jobs() override {

@@ -89,7 +89,8 @@ class LsfCluster final : public Scheduler {
         .hold_directive = "-H",
         .options_beyond_snapshot = {"-m *", "-U *", "-H", "-w *", "-b *"},
         .options_of_one_task = {"-o *", "-oo *", "-e *", "-eo *"},
-        .core_variables = {"LSB_DJOB_NUMPROC"}};
+        .core_variables = {"LSB_DJOB_NUMPROC"},
+        .submit_folder_variable = "LS_SUBCWD"};
   }
 
   bool forgets_jobs() override { return true; }

@@ -31,7 +31,8 @@ class PbsServer final : public Server {
             .hold_directive = "-h",
             .options_beyond_snapshot = {"*:host=*", "*=host=*", "*vnode=*", "-h", "*depend=*", "-a *"},
             .options_of_one_task = {"-o *", "-e *", "-j *"},
-            .core_variables = {"NCPUS", "OMP_NUM_THREADS"}};
+            .core_variables = {"NCPUS", "OMP_NUM_THREADS"},
+            .submit_folder_variable = "PBS_O_WORKDIR"};
   }
 
   /// A routing queue gives an id even to a job that none of its destinations takes, and then discards it.

@@ -62,7 +62,8 @@ class Slurm : public Scheduler {
                                         "--gres=*,*", "--hold", "--dependency*", "--begin*"},
             .options_of_one_task = {"--error=*", "--chdir=*", "--comment=*", "--open-mode=*", "--signal=*",
                                     "--mem=*", "--mem-per-cpu=*", "--time=*"},
-            .core_variables = {"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"}};
+            .core_variables = {"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"},
+            .submit_folder_variable = "SLURM_SUBMIT_DIR"};
   }
 
   bool forgets_jobs() override { return tracker_.forgets_jobs(); }
@@ -86,6 +87,11 @@ class Slurm : public Scheduler {
   }
 
   JobFiles files_of(const Submission& submission) const override { return job_files(submission); }
+
+  // sbatch reads its script before it calls the controller, and refuses an empty one.
+  void warm_up(const Submission& submission) override {
+    if (!submission.interactive) commands_.start_early(prepare(submission));
+  }
 
   SubmitAnswer submit(const Submission& submission, const Invocation& invocation) override {
     if (submission.interactive) return start_srun(submission, invocation);

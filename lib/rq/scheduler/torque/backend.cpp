@@ -29,7 +29,8 @@ class TorqueServer final : public pbs::Server {
             .hold_directive = "-h",
             .options_beyond_snapshot = {"*advres=*", "-h", "*depend=*", "-a *"},
             .options_of_one_task = {"-o *", "-e *", "-j *"},
-            .core_variables = {"PBS_NP", "PBS_NUM_PPN"}};
+            .core_variables = {"PBS_NP", "PBS_NUM_PPN"},
+            .submit_folder_variable = "PBS_O_WORKDIR"};
   }
 
   /// Finished jobs stay for minutes at most sites, and a queue can shorten what the server says.

@@ -320,6 +320,8 @@ std::string describe_fix(const WasteDiagnosis& found, const SiteClass& job_class
   const Waste& measured = found.completed;
   if (measured.cpu.efficiency() || measured.mem.efficiency()) return "nothing to change";
   if (found.mem.needed == Bytes{}) return "CPU and memory use were not measured";
+  if (found.latest.run.mem > Bytes{})
+    return fmt::format("peaked at {}, but ran too briefly to judge", readable_bytes(found.mem.needed));
   return fmt::format("peaked at {}; what it asked for is not known", readable_bytes(found.mem.needed));
 }
 

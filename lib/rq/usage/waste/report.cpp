@@ -1,7 +1,6 @@
 #include "rq/usage/waste/report.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <span>
 #include <utility>
@@ -19,9 +18,8 @@ namespace rq {
 namespace {
 
 constexpr std::size_t waste_jobs_per_read = 10'000;
-
-/// Higher is worse, and unknown is below everything that is known.
-using Badness = std::array<double, 3>;
+/// About 80M.
+constexpr std::size_t most_waste_rows_kept = 125'000;
 
 Badness badness(const Waste& waste, WasteOrder order) {
   const double wasted = waste.wasted_core_hours.value_or(-1);
@@ -40,7 +38,7 @@ class WasteTally {
  public:
   void add(JobId job, std::string_view site, std::string_view job_class, const EndedAttempt& attempt) {
     if (std::exchange(last_job_, job) != job) ++jobs_;
-    Part& part = parts_[{std::string(job_class), std::string(site), attempt.is_own}];
+    Part& part = parts_[{std::string(job_class), std::string(site), attempt.is_own, attempt.is_pack}];
     part.waste.add(attempt);
     part.diagnosis.add(attempt);
   }
@@ -50,7 +48,7 @@ class WasteTally {
     for (const auto& [name, part] : parts_) group.waste += part.waste;
     const auto worst = std::ranges::max_element(
         parts_, {}, [&](const auto& part) { return badness(part.second.waste, order); });
-    const auto& [name, site, is_own] = worst->first;
+    const auto& [name, site, is_own, is_pack] = worst->first;
     const auto differs = [&](std::string PartKey::* label) {
       return std::ranges::any_of(parts_,
                                  [&](const auto& part) { return part.first.*label != worst->first.*label; });
@@ -70,6 +68,8 @@ class WasteTally {
     std::string job_class;
     std::string site;
     bool is_own = true;
+    /// The idle time of packs says nothing about what their tasks need.
+    bool is_pack = false;
 
     auto operator<=>(const PartKey&) const = default;
   };
@@ -88,28 +88,55 @@ const Strings& waste_job_labels() {
   return labels;
 }
 
-void visit_some_jobs(AdviceSource& source, std::span<const JobId> ids, TimeRange range,
+// Makes the rows of single jobs. Their fixes come afterwards, since advice cannot be had while a query is
+// open.
+class JobRowMaker {
+ public:
+  static Strings labels() { return concat(waste_job_labels(), {"site"}); }
+
+  void add(JobId job, const EndedAttempt& attempt, std::span<const std::string_view> labels) {
+    if (rows_.empty() || rows_.back()->job != job) {
+      rows_.push_back(
+          std::make_unique<WasteGroup>(WasteGroup{.keys = {labels.begin(), labels.end()}, .job = job}));
+      diagnoses_.emplace_back();
+    }
+    if (!attempt.run.ended) return;
+    rows_.back()->waste.add(attempt);
+    diagnoses_.back().add(attempt);
+  }
+
+  /// The rows since the last call, in the order of their jobs.
+  std::vector<std::unique_ptr<WasteGroup>> take_rows(AdviceSource& source) {
+    constexpr std::size_t class_position = 2;
+    for (std::size_t at = 0; at < rows_.size(); ++at) {
+      WasteGroup& row = *rows_[at];
+      row.fix = describe_fix(diagnoses_[at], {row.keys.back(), row.keys[class_position]}, true, source);
+    }
+    diagnoses_.clear();
+    return std::exchange(rows_, {});
+  }
+
+ private:
+  std::vector<std::unique_ptr<WasteGroup>> rows_;
+  std::vector<WasteDiagnosis> diagnoses_;
+};
+
+void visit_some_jobs(AdviceSource& source, std::span<const RankedJob> jobs, TimeRange range,
                      const std::function<void(const WasteGroup&)>& visit) {
-  constexpr std::size_t class_position = 2;
-  std::vector<std::pair<WasteGroup, WasteDiagnosis>> entries;
-  entries.reserve(ids.size());
+  std::vector<JobId> unread;
+  for (const RankedJob& job : jobs) {
+    if (!job.row) unread.push_back(job.id);
+  }
   // The ledger is read fastest in the order of its ids.
-  std::vector<JobId> ascending(ids.begin(), ids.end());
-  std::ranges::sort(ascending);
-  scan_ended_of(source.ledger(), source.profile(), ascending, range, concat(waste_job_labels(), {"site"}),
-                [&](JobId job, const EndedAttempt& attempt, auto labels) {
-                  if (entries.empty() || entries.back().first.job != job) entries.emplace_back();
-                  auto& [group, diagnosis] = entries.back();
-                  group.job = job;
-                  group.keys.assign(labels.begin(), labels.end());
-                  if (!attempt.run.ended) return;
-                  group.waste.add(attempt);
-                  diagnosis.add(attempt);
-                });
-  for (const JobId id : ids) {
-    auto& [group, diagnosis] = entries.at(std::ranges::lower_bound(ascending, id) - ascending.begin());
-    group.fix = describe_fix(diagnosis, {group.keys.back(), group.keys[class_position]}, true, source);
-    visit(group);
+  std::ranges::sort(unread);
+  JobRowMaker maker;
+  scan_ended_of(source.ledger(), source.profile(), unread, range, JobRowMaker::labels(),
+                std::bind_front(&JobRowMaker::add, &maker));
+  const auto rows = maker.take_rows(source);
+  for (const RankedJob& job : jobs) {
+    const auto read = std::ranges::lower_bound(rows, job.id, {}, [](const auto& row) { return row->job; });
+    // A job may have been pruned since it was ranked.
+    if (job.row || (read != rows.end() && (*read)->job == job.id)) visit(job.row ? *job.row : **read);
   }
 }
 
@@ -151,44 +178,46 @@ std::vector<WasteGroup> waste_by(AdviceSource& source, const Scope& scope, const
   return groups;
 }
 
-RankedJobs rank_jobs(Ledger& ledger, const Profile& profile, const Scope& scope, WasteOrder order) {
+RankedJobs rank_jobs(AdviceSource& source, const Scope& scope, WasteOrder order, bool keeps_rows) {
   RankedJobs ranked;
-  std::vector<std::pair<Badness, JobId>> scores;
+  std::vector<RankedJob>& jobs = ranked.jobs;
   Waste current;
-  scan_ended(ledger, profile, scope.selector, scope.range, {},
-             [&](JobId job, const EndedAttempt& attempt, auto /*labels*/) {
-               if (scores.empty() || scores.back().second != job) {
-                 scores.emplace_back(Badness{}, job);
-                 current = {};
-               }
-               current.add(attempt);
-               ranked.total.add(attempt);
-               scores.back().first = badness(current, order);
+  JobRowMaker maker;
+  std::size_t rows_kept = 0;
+  const auto add = [&](JobId job, const EndedAttempt& attempt, std::span<const std::string_view> labels) {
+    if (jobs.empty() || jobs.back().id != job) {
+      jobs.push_back({.id = job});
+      current = {};
+    }
+    current.add(attempt);
+    ranked.total.add(attempt);
+    jobs.back().badness = badness(current, order);
+    if (keeps_rows && jobs.size() <= most_waste_rows_kept) maker.add(job, attempt, labels);
+  };
+  scan_ended(source.ledger(), source.profile(), scope.selector, scope.range,
+             keeps_rows ? JobRowMaker::labels() : Strings{}, add, [&] {
+               for (auto& row : maker.take_rows(source)) jobs[rows_kept++].row = std::move(row);
              });
   // A job that was asked for by its id alone gets a row even if no run of it has ended.
   if (scope.selector.terms.empty()) {
-    const std::ptrdiff_t ended = std::ssize(scores);
+    const std::ptrdiff_t ended = std::ssize(jobs);
     for (const JobId id : scope.selector.ids) {
-      if (!std::ranges::binary_search(scores.begin(), scores.begin() + ended, id, {},
-                                      &std::pair<Badness, JobId>::second)) {
-        scores.emplace_back(badness({}, order), id);
-      }
+      if (!std::ranges::binary_search(jobs.begin(), jobs.begin() + ended, id, {}, &RankedJob::id))
+        jobs.push_back({badness({}, order), id});
     }
   }
-  std::ranges::sort(scores, [](const auto& left, const auto& right) {
-    return left.first != right.first ? left.first > right.first : left.second < right.second;
+  std::ranges::sort(jobs, [](const RankedJob& left, const RankedJob& right) {
+    return left.badness != right.badness ? left.badness > right.badness : left.id < right.id;
   });
-  ranked.ids.reserve(scores.size());
-  for (const auto& score : scores) ranked.ids.push_back(score.second);
   return ranked;
 }
 
-void visit_waste_of_jobs(AdviceSource& source, std::span<const JobId> ids, TimeRange range,
+void visit_waste_of_jobs(AdviceSource& source, std::span<const RankedJob> jobs, TimeRange range,
                          const std::function<void(const WasteGroup&)>& visit) {
-  while (!ids.empty()) {
-    const auto some = ids.first(std::min(ids.size(), waste_jobs_per_read));
+  while (!jobs.empty()) {
+    const auto some = jobs.first(std::min(jobs.size(), waste_jobs_per_read));
     visit_some_jobs(source, some, range, visit);
-    ids = ids.subspan(some.size());
+    jobs = jobs.subspan(some.size());
   }
 }
 

@@ -1,7 +1,9 @@
 // What was held and not used, by job or by group, worst first.
 #pragma once
 
+#include <array>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,16 +38,28 @@ WasteOrder parse_waste_order(std::string_view text);
 std::vector<WasteGroup> waste_by(AdviceSource& source, const Scope& scope, const Strings& keys,
                                  WasteOrder order);
 
+/// Higher is worse, and unknown is below everything that is known.
+using Badness = std::array<double, 3>;
+
+struct RankedJob {
+  Badness badness{};
+  JobId id = 0;
+  /// Null unless it was kept.
+  std::unique_ptr<WasteGroup> row;
+};
+
 struct RankedJobs {
-  /// Worst first. Only the ids are kept, so that a million jobs fit in little memory.
-  std::vector<JobId> ids;
+  /// Worst first.
+  std::vector<RankedJob> jobs;
   Waste total;
 };
 
-RankedJobs rank_jobs(Ledger& ledger, const Profile& profile, const Scope& scope, WasteOrder order);
+/// `keeps_rows` is for a report of every job, and saves reading each twice. Only so many rows are kept that a
+/// million jobs still fit in memory.
+RankedJobs rank_jobs(AdviceSource& source, const Scope& scope, WasteOrder order, bool keeps_rows);
 
-/// In the order of `ids`. The ledger is not held during a visit.
-void visit_waste_of_jobs(AdviceSource& source, std::span<const JobId> ids, TimeRange range,
+/// In the order of `jobs`. The ledger is not held during a visit.
+void visit_waste_of_jobs(AdviceSource& source, std::span<const RankedJob> jobs, TimeRange range,
                          const std::function<void(const WasteGroup&)>& visit);
 
 /// "12.00 of 16.00 core-hours wasted; ...", with what was not measured left out.
