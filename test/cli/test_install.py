@@ -63,6 +63,22 @@ def test_an_installation_has_the_front_ends_and_hooks_that_run(installed, prefix
     assert installed.run(hook, out.stdout.split()[-1]).stdout == "success\n"
 
 
+def check_that_packs_and_workflows_need_only(prefix, rq):
+    """Each job says which programs served it. None may be the build's, which a cluster does not have."""
+    rq.profile('[site]\nscheduler = "local"')
+    submit = ["env", "PATH=/usr/bin:/bin", prefix / "bin/rq-submit", "--wait", "--mem", "200M"]
+    agent = "readlink /proc/$PPID/exe"
+    rq.run(*submit, "--pack", "5m", "--count", 2, "-o", "task%a", "--", "sh", "-c", agent)
+    manager = 'readlink -f "$(command -v sbatch)"; sbatch -o step --wrap "$0"'
+    front_end = rq.run(*submit, "--intercept", "--", "sh", "-c", manager, "echo $RQ_MEM_MB").stdout.splitlines()[0]
+    assert [rq.read(name) for name in ("task0", "task1")] == [f"{prefix}/libexec/rq/rq-agent\n"] * 2
+    assert front_end == f"{prefix}/bin/rq-submit" and rq.read("step") == "200\n"
+
+
+def test_an_installation_runs_packed_and_intercepted_jobs(rq, prefix):
+    check_that_packs_and_workflows_need_only(prefix, rq)
+
+
 @pytest.mark.unsanitized
 def test_the_tarball_runs_a_job_from_anywhere_with_no_environment(rq):
     if not (BUILD / "CPackConfig.cmake").exists():
@@ -83,6 +99,7 @@ def test_the_tarball_runs_a_job_from_anywhere_with_no_environment(rq):
     rq.run("env", "-i", programs / "rq-submit", *files, "--intercept", "--wait", "--",
            "sbatch", "-o", "out2", "--mem=200", "--wrap", "echo $RQ_MEM_MB")
     assert rq.read("out2") == "200\n"
+    check_that_packs_and_workflows_need_only(programs.parent, rq)
 
 
 @pytest.mark.parametrize("linked", [False, True])
@@ -159,9 +176,20 @@ def test_the_shell_completes_flags_forms_columns_queues_and_files(installed, pre
         "rq-submit --queue od\t": "rq-submit --queue odd;name",
         "rq-match --profile oth\t--queue s\t": "rq-match --profile other.toml --queue special",
         "rq-watch --color n\t": "rq-watch --color never",
+        "rq-watch pac\t7": "rq-watch pack=7",
+        "rq-submit --cancel workf\t1 state=pending,he\t": "rq-submit --cancel workflow=1 state=pending,held",
+        "rq-usage waste queue=s\t": "rq-usage waste queue=standard",
+        "rq-submit --hold scr\t": "rq-submit --hold script.sh",
         "rq-submit --cores 2 scr\t--dry-r\t": "rq-submit --cores 2 script.sh --dry-r",
     }
     assert typed(installed, prefix, shell, expected) == list(expected.values())
+
+
+@pytest.mark.parametrize("wrong, typed_words", [("zzzz=1", []), ("state=zzzz", ["state"])])
+def test_completion_offers_every_selector_key_and_state(installed, prefix, wrong, typed_words):
+    known = installed.run("rq-usage", "jobs", wrong, status=2).stderr.rsplit(": ", 1)[1]
+    offered = installed.run(prefix / "libexec/rq/candidates", "rq-watch", *typed_words, "").stdout
+    assert set(re.findall(r"\w+", offered)) - {"all"} == set(re.findall(r"\w+", known))
 
 
 @pytest.mark.parametrize("profile", [None, '[site]\nscheduler = "slurm"\ncommand_dir = "~/shims"'])

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from harness import SOURCE, until
+from intercepting import OFFSET, Manager
 
 KILLS = {"local": int(os.environ.get("RQ_KILLS", 60)), "slurm": int(os.environ.get("RQ_SLURM_KILLS", 20))}
 KILLS_A_ROUND = 50
@@ -29,6 +30,9 @@ class Campaign:
         self.keys = 0
         self.old_jobs = 0
         self.hold = []
+        self.manager = None
+        self.wraps = 0
+        self.told_ids = []
 
     def key(self):
         """Often one that was used just before, as by somebody who repeats an interrupted command."""
@@ -49,6 +53,26 @@ class Campaign:
 
     def sync(self):
         return ["rq-watch", "--quiet"]
+
+    def again(self):
+        """Cancels the two newest jobs first, so that there are some to run again, and room for them."""
+        newest = self.rq.sql("SELECT id FROM jobs WHERE class = 'victim' AND state IN ('pending', 'held') "
+                             "ORDER BY id DESC LIMIT 2")
+        if newest:
+            self.rq.run("rq-submit", "--cancel", *[job for (job,) in newest])
+        return ["rq-submit", "--again", *([job for (job,) in newest] or ["class=victim"])]
+
+    def sbatch(self):
+        self.wraps += 1
+        return ["sbatch", "--parsable", "-J", f"w{self.wraps}", "--wrap", REPORT.format(f"w{self.wraps}")]
+
+    def intercept(self):
+        """The command that runs a manager is killed."""
+        return ["rq-submit", "--intercept", *self.request(), "--", *self.sbatch()]
+
+    def front_end(self):
+        """The sbatch of a manager that lives on is killed."""
+        return ["env", *(f"{name}={value}" for name, value in self.manager.env.items()), *self.sbatch()]
 
     def migration(self):
         """Upgrades a ledger of format 1, or creates one."""
@@ -71,31 +95,45 @@ class Campaign:
         if step.__name__ in self.lengths:
             time.sleep(self.dice.uniform(0, self.lengths[step.__name__]))
             process.kill()
-        said = process.communicate()[1]
+        out, said = process.communicate()
         assert process.returncode in (-9, 0, 4, 6), said
         if process.returncode == -9:
             self.landed[step.__name__] += 1
             self.lengths[step.__name__] *= 1.05
         else:
             self.lengths[step.__name__] = time.monotonic() - began
+        if step in (self.intercept, self.front_end):
+            self.told_ids += [int(shown) - OFFSET for shown in out.split()]
         if step == self.migration:
             self.rq.run(*UPGRADE)
             with closing(sqlite3.connect(self.rq.home / "new.db")) as ledger:
                 assert ledger.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
                 assert ledger.execute("SELECT count(*) FROM jobs").fetchone()[0] == self.old_jobs
 
+    def strike_until(self, kills, steps):
+        """Each step takes an even share of the kills, in random order."""
+        while sum(self.landed.values()) < kills:
+            fewest = min(self.landed[step.__name__] for step in steps)
+            self.strike(self.dice.choice([step for step in steps if self.landed[step.__name__] <= fewest + 1]))
+
     def is_settled(self):
         self.rq.run("rq-watch", "--quiet", status=None)
-        return not self.rq.sql("SELECT id FROM job WHERE state = 'submitting' OR update_deadline IS NOT NULL")
+        # What --again and --intercept have deferred would otherwise be sent while the jobs are counted.
+        self.rq.run("rq-submit", "--cancel", "state=deferred")
+        return not self.rq.sql("SELECT id FROM job WHERE state IN ('submitting', 'deferred') "
+                               "OR update_deadline IS NOT NULL OR (cancel_requested AND state IN ('pending', 'held'))")
 
     def play_round(self, kills):
         rq = self.rq
         self.hold = rq.site.hold(rq)
-        goal = sum(self.landed.values()) + kills
-        while sum(self.landed.values()) < goal:
-            self.strike(self.dice.choice([self.submit, self.batch, self.update, self.sync, self.migration]))
+        with Manager(rq, *self.request()) as self.manager:
+            self.strike_until(sum(self.landed.values()) + kills, [
+                self.submit, self.batch, self.update, self.again, self.intercept, self.front_end, self.sync,
+                self.migration])
         until(self.is_settled, "every reservation to be settled", pause=1)
         assert rq.sql("PRAGMA integrity_check") == [("ok",)]
+        assert len(set(self.told_ids)) == len(self.told_ids)
+        assert set(self.told_ids) <= {job for (job,) in rq.sql("SELECT id FROM jobs WHERE name GLOB 'w*'")}
 
         waiting = rq.jobs("class=victim", "state=pending,held")
         if rq.site.real:
@@ -106,7 +144,8 @@ class Campaign:
         rq.site.release(rq, waiting)
         rq.run("rq-watch", "--wait", "all", status=None)
         ran = sorted(tuple(line.split()) for line in rq.read("runs").splitlines())
-        assert ran == sorted((job["key"], str(job["id"]), str(job["cores"]), str(job["cores"])) for job in waiting)
+        assert ran == sorted((job["key"] or job["name"], str(job["id"]), str(job["cores"]), str(job["cores"]))
+                             for job in waiting)
         assert sum(int(run[3]) for run in ran) <= LIMIT
         return [run[0] for run in ran]
 
@@ -136,9 +175,7 @@ class PackCampaign(Campaign):
 def test_no_kill_loses_a_task_of_a_pack_or_runs_one_twice(local):
     local.use_site(settings='command_timeout = "2s"\ngrace = "2s"')
     campaign = PackCampaign(local)
-    steps = [campaign.submit, campaign.batch, campaign.sync, campaign.hold_or_release]
-    while sum(campaign.landed.values()) < KILLS["local"]:
-        campaign.strike(campaign.dice.choice(steps))
+    campaign.strike_until(KILLS["local"], [campaign.submit, campaign.batch, campaign.sync, campaign.hold_or_release])
 
     def all_have_run():
         local.run("rq-submit", "--release", "all")
