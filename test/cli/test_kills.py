@@ -55,12 +55,11 @@ class Campaign:
         return ["rq-watch", "--quiet"]
 
     def again(self):
-        """Cancels the two newest jobs first, so that there are some to run again, and room for them."""
-        newest = self.rq.sql("SELECT id FROM jobs WHERE class = 'victim' AND state IN ('pending', 'held') "
-                             "ORDER BY id DESC LIMIT 2")
+        """First cancels the two newest jobs, but never the last one left, so that there are some to run again."""
+        newest = sorted(job["id"] for job in self.rq.jobs("class=victim", "state=pending,held"))[1:][-2:]
         if newest:
-            self.rq.run("rq-submit", "--cancel", *[job for (job,) in newest])
-        return ["rq-submit", "--again", *([job for (job,) in newest] or ["class=victim"])]
+            assert self.rq.run("rq-submit", "--cancel", *newest, status=None).returncode in (0, 6)
+        return ["rq-submit", "--again", *(newest or ["class=victim"])]
 
     def sbatch(self):
         self.wraps += 1
@@ -119,7 +118,7 @@ class Campaign:
     def is_settled(self):
         self.rq.run("rq-watch", "--quiet", status=None)
         # What --again and --intercept have deferred would otherwise be sent while the jobs are counted.
-        self.rq.run("rq-submit", "--cancel", "state=deferred")
+        self.rq.run("rq-submit", "--cancel", "state=deferred", status=None)
         return not self.rq.sql("SELECT id FROM job WHERE state IN ('submitting', 'deferred') "
                                "OR update_deadline IS NOT NULL OR (cancel_requested AND state IN ('pending', 'held'))")
 

@@ -79,7 +79,7 @@ def test_the_readme(reader):
         cat "$1" && python3 -c 'import time; held = b"x" * 90 * 2**20; time.sleep(3)'
     """)
     follow(reader, SOURCE / "README.md", {
-        "rq-submit --each": Special(status=7, varies=True),
+        "rq-submit --each": Special(status=7),
         "rq-usage waste": Special(varies=True),
     })
 
@@ -94,7 +94,7 @@ def test_the_tutorial(reader):
 
     follow(reader, SOURCE / "man/rq-tutorial.7", {
         "rq-match --cores 4 --time 3d": Special(status=3),
-        "rq-submit --mem 100M": Special(status=7, varies=True),
+        "rq-submit --mem 100M": Special(status=7),
         "rq-watch 2": Special(varies=True),
         "rq-submit --class total": Special(prepare=await_first_sorts),
         "rq-watch --detach": Special(prepare=stay.unlink),

@@ -21,7 +21,7 @@ PROFILE = """
 
     [defaults]
     mem = "200M"
-    time = "2m"
+    time = "5m"
 
     [margin]
     mem_step = "50M"

@@ -33,7 +33,8 @@ def from_roff(text):
 
 
 def words_of(output):
-    """Leaves out what differs from run to run: numbers, the plurals after them, and spacing."""
+    """Leaves out what differs from run to run: numbers, plurals after them, spacing and Slurm's passing reason."""
+    output = re.sub(r"\s+\(NonZeroExitCode\)", "", output)
     return re.sub(r"(# [a-z]+)s\b", r"\1", " ".join(NUMBER.sub("#", output).split())).split()
 
 
