@@ -58,8 +58,24 @@ class HelpFormatter final : public CLI::Formatter {
   std::string examples_;
 };
 
-// CLI11's get_name() is empty for a flag that the help leaves out.
-std::string long_name(const CLI::Option& flag) { return "--" + flag.get_lnames().front(); }
+struct Flag {
+  /// Like "--json" or "-P,--parsable".
+  std::string names;
+  /// Empty for a switch.
+  std::string value_name;
+  std::string help;
+  std::string group;
+  std::function<void(const std::string&)> use;
+
+  std::string_view long_name() const { return std::string_view(names).substr(names.find("--")); }
+  bool is_named(std::string_view name) const {
+    return name == long_name() || (!names.starts_with("--") && name == split_once(names, ',').first);
+  }
+  bool may_be_meant_by(std::string_view argument) const {
+    if (argument.starts_with("--")) return split_once(argument, '=').first == long_name();
+    return argument.starts_with('-') && !names.starts_with("--");
+  }
+};
 
 InputError missing_value(std::string_view flag) {
   return InputError(fmt::format("{} needs a value; is a shell variable empty?", flag));
@@ -73,13 +89,19 @@ class Flags::Parser {
  public:
   Parser(const std::string& command, const std::string& summary) : app(summary, command) {}
 
-  void add_switch(const std::string& names, const std::string& help, std::function<void()> action) {
-    CLI::Option* flag = app.add_flag(names)->description(help)->group(group)->trigger_on_parse();
-    flag->each([this, flag, action = std::move(action)](const std::string& /*true*/) {
-      check_spelling(*flag, just_read());
-      if (contains(just_read(), "=")) throw InputError(long_name(*flag) + " takes no value");
-      action();
-    });
+  const Flag* find(std::string_view name) const {
+    const auto found = std::ranges::find_if(flags, [&](const Flag& flag) { return flag.is_named(name); });
+    return found != flags.end() ? &*found : nullptr;
+  }
+
+  // CLI11 compares each new flag with all earlier ones, which would be a fifth of a short command's work.
+  void hand_over_typed_flags() {
+    const bool wants_help = has(arguments, "-h") || has(arguments, "--help");
+    for (const Flag& flag : flags) {
+      const auto means_it = [&](const std::string& argument) { return flag.may_be_meant_by(argument); };
+      if (!wants_help && std::ranges::none_of(arguments, means_it)) continue;
+      flag.value_name.empty() ? hand_over_switch(flag) : hand_over_option(flag);
+    }
   }
 
   std::string checked_value(const CLI::Option& flag, const std::string& read) const {
@@ -94,7 +116,7 @@ class Flags::Parser {
   [[noreturn]] void refuse_unknown(std::string_view argument) const {
     const std::string_view typed = split_once(argument, '=').first;
     Strings names;
-    for (const CLI::Option* flag : app.get_options()) names.push_back(long_name(*flag));
+    for (const Flag& flag : flags) names.emplace_back(flag.long_name());
     const auto meant = typed.starts_with("--") ? near_miss(typed, names) : std::nullopt;
     throw InputError(
         fmt::format("unknown flag {}; {}", in_quotes(typed),
@@ -103,6 +125,7 @@ class Flags::Parser {
 
   CLI::App app;
   std::shared_ptr<HelpFormatter> formatter;
+  std::vector<Flag> flags;
   std::string group = "Options";
   Strings arguments;
   /// CLI11 takes the arguments from the back of this list.
@@ -112,6 +135,27 @@ class Flags::Parser {
   std::string foreign;
 
  private:
+  void hand_over_switch(const Flag& flag) {
+    CLI::Option* option = app.add_flag(flag.names)->description(flag.help)->group(flag.group);
+    option->trigger_on_parse()->each([this, option, &flag](const std::string& value) {
+      check_spelling(*option, just_read());
+      if (contains(just_read(), "=")) throw InputError(fmt::format("{} takes no value", flag.long_name()));
+      flag.use(value);
+    });
+  }
+
+  void hand_over_option(const Flag& flag) {
+    CLI::Option* option = app.add_option(flag.names)->description(flag.help)->option_text(flag.value_name);
+    option->group(flag.group)->trigger_on_parse()->each([this, option, &flag](const std::string& read) {
+      const std::string value = checked_value(*option, read);
+      try {
+        flag.use(value);
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("{}: {}", flag.long_name(), error.what()));
+      }
+    });
+  }
+
   const std::string& just_read(std::size_t earlier = 0) const {
     return arguments[arguments.size() - unread.size() - 1 - earlier];
   }
@@ -141,21 +185,12 @@ void Flags::add_switch(const std::string& names, const std::string& help, bool& 
 }
 
 void Flags::add_switch(const std::string& names, const std::string& help, std::function<void()> action) {
-  parser_->add_switch(names, help, std::move(action));
+  add(names, "", help, [action = std::move(action)](const std::string& /*true*/) { action(); });
 }
 
 void Flags::add(const std::string& names, const std::string& value_name, const std::string& help,
                 std::function<void(const std::string&)> use) {
-  CLI::Option* flag = parser_->app.add_option(names)->description(help)->option_text(value_name);
-  flag->group(parser_->group)->trigger_on_parse();
-  flag->each([this, flag, use = std::move(use)](const std::string& read) {
-    const std::string value = parser_->checked_value(*flag, read);
-    try {
-      use(value);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}: {}", flag->get_name(), error.what()));
-    }
-  });
+  parser_->flags.push_back({names, value_name, help, parser_->group, std::move(use)});
 }
 
 void Flags::add(const std::string& names, const std::string& value_name, const std::string& help,
@@ -173,17 +208,17 @@ Flags::Sorted Flags::sort(const Strings& arguments, OptionReader read_option) co
     const std::string name(split_once(word, '=').first);
     // A colon stands between the parts of a heterogeneous job.
     const bool is_flag = (word.starts_with('-') && word != "-") || word == ":";
-    const CLI::Option* const own = is_flag ? parser_->app.get_option_no_throw(name) : nullptr;
+    const Flag* const own = is_flag ? parser_->find(name) : nullptr;
     std::size_t length = word == "--" ? rest.size() : 1;
     if (own != nullptr) {
       flags.push_back(name);
-      if (own->get_expected_min() > 0 && name == word) length = std::min<std::size_t>(2, rest.size());
+      if (!own->value_name.empty() && name == word) length = std::min<std::size_t>(2, rest.size());
       if (name == "--profile")
         sorted.profile = name == word ? rest[length - 1] : word.substr(name.size() + 1);
     } else if (is_flag && !has({"--", "-h", "--help", "--version"}, word)) {
       if (sorted.foreign.empty()) sorted.foreign = name;
       // To sbatch, -output would be a file named "utput".
-      const bool lacks_a_dash = parser_->app.get_option_no_throw("-" + name) != nullptr;
+      const bool lacks_a_dash = parser_->find("-" + name) != nullptr;
       if (const TypedOption option =
               read_option != nullptr && !lacks_a_dash ? read_option(rest) : TypedOption{};
           option.words > 0) {
@@ -208,8 +243,7 @@ Strings Flags::flags_among(const Strings& words) const {
   for (const std::string& word : words) {
     std::string name(split_once(word, '=').first);
     if (name == "--") break;
-    if (name.starts_with("--") && name != "--help" && name != "--version" &&
-        parser_->app.get_option_no_throw(name) != nullptr)
+    if (name.starts_with("--") && name != "--help" && name != "--version" && parser_->find(name) != nullptr)
       flags.push_back(std::move(name));
   }
   return flags;
@@ -225,9 +259,10 @@ Flags::Parsed Flags::parse(const Sorted& sorted, Console& console) {
   };
   // The help leaves out flags whose group has no name.
   group("");
-  parser_->add_switch("-h,--help", "", [&] { answer(app.help()); });
-  parser_->add_switch("--version", "", [&] { answer(app.get_name() + " " RQ_VERSION "\n"); });
+  add_switch("-h,--help", "", [&] { answer(app.help()); });
+  add_switch("--version", "", [&] { answer(app.get_name() + " " RQ_VERSION "\n"); });
   parser_->arguments = arguments;
+  parser_->hand_over_typed_flags();
   parser_->unread.assign(arguments.rbegin(), arguments.rend());
   try {
     app.parse(parser_->unread);

@@ -27,7 +27,8 @@ Exit run(Program& program) {
       return form->second(program);
     }
     if (word.starts_with('-') && word != "-") {
-      if (!has(switches, word) && !contains(word, "=")) ++at;
+      const bool has_its_value = contains(word, "=") || (!word.starts_with("--") && word.size() > 2);
+      if (!has(switches, word) && !has_its_value) ++at;
     } else if (word != "all" && !word.empty() && std::ranges::all_of(word, is_letter)) {
       Strings names;
       for (const auto& entry : forms()) names.push_back(entry.first);

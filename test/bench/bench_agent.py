@@ -63,6 +63,8 @@ def bench_packs_against_an_array_on_slurm(rq):
         cluster.enter(rq)
         packed = run_packed(rq, TASKS, "-o", "/dev/null").seconds
         packs = rq.sql("SELECT count(*) FROM submission")[0][0]
+        with_history = run_packed(rq, TASKS, "-o", "/dev/null").seconds
+        later_packs = rq.sql("SELECT count(*) FROM submission")[0][0] - packs
         began = time.perf_counter()
         rq.run("sbatch", "--array", f"1-{TASKS}", "--mem", "50M", "-t", 1, "-o", "/dev/null", "--wrap", "true")
         while rq.run("squeue", "-h").stdout:
@@ -70,8 +72,10 @@ def bench_packs_against_an_array_on_slurm(rq):
         array = time.perf_counter() - began
         states = rq.run("sacct", "-nPX", "-S", "now-2hours", "--name", "wrap", "-o", "state").stdout
         assert states.count("COMPLETED") > 0.99 * TASKS  # accounting lags
-        report(f"{TASKS} tasks on Slurm", f"{packed:.1f} s in {packs} packs, {array / packed:.0f} times sooner than "
-               f"{array:.0f} s as an array", "20 times", array >= 20 * packed)
+        for kind, seconds, count in ("no history", packed, packs), ("a history", with_history, later_packs):
+            report(f"{TASKS} tasks on Slurm, of a class with {kind}",
+                   f"{seconds:.1f} s in {count} packs, {array / seconds:.0f} times sooner than {array:.0f} s as an array",
+                   "20 times", array >= 20 * seconds)
         rq.ledger.unlink()
 
 

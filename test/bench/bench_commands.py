@@ -35,7 +35,7 @@ def bench_submit_against_sbatch(slurm):
         plain, ours = in_turns(slurm, [["sbatch", "job.sh"], [slurm.bin / "rq-submit", "job.sh"]], runs=200)
         size = once(slurm, "rq-submit", "job.sh").megabytes
         report(f"rq-submit with {kind}", f"{ours * 1000:.1f} ms and {size:.1f} MB, sbatch {plain * 1000:.1f} ms: "
-               f"{ours / plain:.1f} times", "2.5 times, 20 MB", ours <= 2.5 * plain and size < 20)
+               f"{ours / plain:.2f} times", "1.7 times, 20 MB", ours <= 1.7 * plain and size < 20)
         cancel_everything(slurm)
         slurm.run("rq-watch", "--quiet")
         (slurm.home / ".config/rq/profile.toml").unlink(missing_ok=True)

@@ -27,7 +27,7 @@ def bench_summaries(rq):
     imported = once(rq, "rq-usage", "import", write_log(rq, "year.swf", MILLION))
     assert rq.records("rq-usage", "--since", "all")[0]["jobs"] == MILLION
     print(f"\n        importing a million jobs: {imported.seconds:.0f} s and {imported.megabytes:.0f} MB", end="")
-    for span, flags, seconds in ("a month", ["--period", "2025-06"], 0.1), ("all time", ["--since", "all"], 1):
+    for span, flags, seconds in ("a month", ["--period", "2025-06"], 0.02), ("all time", ["--since", "all"], 1):
         for keys in ("queue", "day", "class", "user,month"):
             cost = median_of(5, lambda: once(rq, "rq-usage", *flags, "--by", keys))
             report(f"summary of {span} by {keys}, a million jobs",

@@ -60,7 +60,7 @@ def test_a_failure_before_the_warning_and_a_success_after_it_are_final(local):
 
 @pytest.mark.parametrize("flags, complaint", [
     (["--warn", "USR1"], "write it as USR1@5m"),
-    (["--warn", "KILL@1m", "--time", "1h"], "no signal to warn with"),
+    (["--warn", "KILL@1m", "--time", "1h"], "not a signal that rq can warn with"),
     (["--warn", "USR1@5m", "--time", "5m"], "needs a longer limit"),
     (["--warn", "USR1@5m"], "give --time"),
     (["--pack", "30"], "30m"),

@@ -58,7 +58,7 @@ def test_nextflow(site):
     site.write("my reads.fq", "x" * 1000)
     user = site.user or pwd.getpwuid(os.getuid()).pw_name
     # The first try reports its failure and is then killed for its memory, as where control groups kill only the hog.
-    hungry = ("""[ $RQ_MEM_MB != 100 ] || { exit_status=137; record; """
+    hungry = ("""until [ -e ~/go ]; do sleep 0.1; done; [ $RQ_MEM_MB != 100 ] || { exit_status=137; record; """
               """python3 -c 'import time; held = b"x" * 150 * 2**20; time.sleep(99)'; }""")
     with Manager(site, "--retry", 1) as manager:
         ids = {tag: nextflow_task(site, manager, tag, work) for tag, work in
@@ -74,6 +74,7 @@ def test_nextflow(site):
             return all(exit_code(site, tag) for tag in ("hungry", "fails", "killed"))
 
         assert listed()["killed"] == "PD"
+        site.write("go", "")
         until(all_reported)
         assert (exit_code(site, "fails"), exit_code(site, "killed")) == ("3", "137")
         manager.run("scancel", ids["slow"])

@@ -105,6 +105,22 @@ def test_single_jobs_of_many_commands_are_gathered(local):
     assert len({task["pack"] for task in local.wait(*ids)}) == 1
 
 
+def test_jobs_from_different_folders_and_subshells_share_a_pack_and_each_knows_its_folder(slurm):
+    submit = f"rq-submit {' '.join(PACK)} -o out -- printenv PWD SLURM_SUBMIT_DIR"
+    slurm.run("bash", "-c", f"mkdir a b c; cd a; {submit}; cd ../b; id=$({submit}); (cd ../c; bash -c '{submit}; true')")
+    slurm.wait(1, 2, 3)
+    assert len(packs(slurm)) == 1
+    assert [slurm.read(f"{folder}/out") for folder in "abc"] == [f"{slurm.home}/{folder}\n" * 2 for folder in "abc"]
+
+
+def test_the_status_lists_a_pack_and_waste_knows_what_brief_tasks_asked_for(local):
+    ids = start_staying_tasks(local, 2, [0], "--class", "short")
+    assert "short-pack" in local.run("rq-watch").stdout
+    let_go(local)
+    local.wait(*ids, packs(local)[0]["id"])
+    assert "what it asked for is not known" not in local.run("rq-usage", "waste", "--by", "class").stdout
+
+
 def test_a_dry_run_shows_the_pack_and_writes_nothing(slurm):
     said = slurm.run("rq-submit", "--dry-run", *PACK, "--pack-cores", 4, "--count", 20, "--", "true").stdout
     assert said.count("sbatch") == 1 and "--cpus-per-task=4" in said and "--mem=832M" in said

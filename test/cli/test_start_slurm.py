@@ -107,7 +107,7 @@ def test_with_both_full_slurm_gets_both_and_estimates_a_start(user, other):
     record = user.watch_until(job, lambda record: record["expected_start"])
     assert 11 < (record["expected_start"] - time.time()) / 3600 < 13 and record["recent_wait_s"] < 120
     shown = " ".join(user.run("rq-watch", job).stdout.split())
-    assert "by the scheduler's estimate" in shown and "Your last like job there waited" in shown
+    assert "by the scheduler's estimate" in shown and "Your last similar job there waited" in shown
     other.cancel(in_b)
     (record,) = user.wait(job)
     assert (record["queue"], record["expected_start"]) == ("b", None)

@@ -16,6 +16,7 @@
 #include "rq/jobs/rows/batch.hpp"
 #include "rq/jobs/spec.hpp"
 #include "rq/ledger/jobs.hpp"
+#include "rq/ledger/usage_blocks.hpp"
 #include "rq/model/class_name.hpp"
 #include "rq/model/selector.hpp"
 #include "rq/os/mounts.hpp"
@@ -241,6 +242,18 @@ bool agent_lines(std::string_view input) {
   return book.next(1h) || !records.empty();
 }
 
+bool usage_block(std::string_view input) {
+  static const auto ledger = Ledger::scratch();
+  ledger->run("REPLACE INTO usage_block VALUES (1, zeroblob(64), ifnull(?, ''))", trim(input));
+  Count rows = 0;
+  try {
+    scan_usage_blocks(*ledger, {}, {"queue", "state"}, [&](const UsageRow&) { ++rows; });
+  } catch (const Error& error) {
+    require(contains(error.what(), "damaged"), "a block is read or called damaged");
+  }
+  return rows > 0;
+}
+
 bool gpu_listing(std::string_view input) {
   const GpuListing own = own_gpus(read_gpu_listing(input), {"0"}, 1);
   GpuTally tally;
@@ -273,6 +286,7 @@ Targets core_targets() {
           {"text", encoded_text},
           {"trace", trace},
           {"units", units},
+          {"usage-block", usage_block},
           {"window", window},
           {"words", words}};
 }

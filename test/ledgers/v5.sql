@@ -9,7 +9,7 @@ CREATE TABLE site (
   last_error TEXT,
   submit_slot_ms INTEGER
 , passed INTEGER);
-INSERT INTO site VALUES('old','local',NULL,1798725475,NULL,NULL,NULL,1798725469);
+INSERT INTO site VALUES('old','local',NULL,1798741364,NULL,NULL,NULL,1798741359);
 CREATE TABLE submission (
   id INTEGER PRIMARY KEY,
   site TEXT NOT NULL,
@@ -22,11 +22,11 @@ CREATE TABLE submission (
   recorded INTEGER NOT NULL,
   message TEXT
 , name TEXT, directory TEXT, output TEXT, error TEXT, measured_in TEXT);
-INSERT INTO submission VALUES(1,'old','ba48ac10aa88cddf','accepted','1',1798725469,1798725530,'gone',0,NULL,'sleep','/','/dev/null',NULL,NULL);
-INSERT INTO submission VALUES(2,'old','8520aaf912257ba6','accepted','2',1798725469,1798725530,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL,NULL);
-INSERT INTO submission VALUES(3,'old','d7199eda875673ea','accepted','3',1798725469,1798725530,'gone',0,NULL,'sleep-pack','/','log',NULL,NULL);
-INSERT INTO submission VALUES(4,'old','d3334a2d34a29ab5','accepted','4',1798725471,1798725532,'gone',0,NULL,'false','/','/dev/null',NULL,NULL);
-INSERT INTO submission VALUES(5,'old','b4e6a93caa43dc81','accepted','5',1798725472,1798725533,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL,NULL);
+INSERT INTO submission VALUES(1,'old','5e2519044257c8e9','accepted','1',1798741359,1798741420,'gone',0,NULL,'sleep','/','/dev/null',NULL,NULL);
+INSERT INTO submission VALUES(2,'old','147b83b62b04b146','accepted','2',1798741359,1798741420,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL,NULL);
+INSERT INTO submission VALUES(3,'old','f2f20d0765f89d89','accepted','3',1798741359,1798741420,'gone',0,NULL,'sleep-pack','/','log',NULL,NULL);
+INSERT INTO submission VALUES(4,'old','c2b43a5b4512951b','accepted','4',1798741360,1798741421,'gone',0,NULL,'false','/','/dev/null',NULL,NULL);
+INSERT INTO submission VALUES(5,'old','8a9fe76785cfdd41','accepted','5',1798741361,1798741422,'gone',0,NULL,'naïve ''name''','/','/dev/null',NULL,NULL);
 CREATE TABLE job (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   version INTEGER NOT NULL,
@@ -103,15 +103,15 @@ CREATE TABLE job (
   bundle TEXT,
   recipe TEXT
 , profile TEXT, script INTEGER, environment TEXT, gate TEXT, priority INTEGER NOT NULL DEFAULT 0, line INTEGER NOT NULL DEFAULT 0, expected_start INTEGER, wants_hold INTEGER, sent_directives TEXT, pack INTEGER, continues_left INTEGER NOT NULL DEFAULT 0, warning_s INTEGER);
-INSERT INTO job VALUES(1,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798725469,1798725469,1798725469,1798725470,1,0,NULL,'1_0',1,0,'small',NULL,'first',0,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'bc04b3a7ea38661a','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":0,"ordinal":0,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,NULL,'',NULL,0,NULL);
-INSERT INTO job VALUES(2,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798725469,1798725469,1798725469,1798725470,1,0,NULL,'1_1',1,1,'small',NULL,'first',1,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'bc04b3a7ea38661a','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":1,"ordinal":1,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,NULL,'',NULL,0,NULL);
-INSERT INTO job VALUES(3,10,'old','rq','completed',1,'small',NULL,'me',NULL,'naïve ''name''',NULL,1798725469,1798725472,1798725472,1798725474,2,0,NULL,'5',5,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,1,NULL,NULL,NULL,NULL,'retry',1,0,1,NULL,60,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,60,1.0,NULL,NULL,'1fb59d1e1fa4ec52','{"arguments":["sleep","2"],"defer":true,"directory":"/","flags":{"time":1},"least_time":60,"output":"/dev/null","retries":1,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/7385a7d72068fc6b',NULL,0,0,NULL,NULL,'',NULL,0,NULL);
-INSERT INTO job VALUES(4,5,'old','rq','failed',1,'small',NULL,'me',NULL,'false',NULL,1798725469,1798725471,1798725472,1798725472,1,1,NULL,'4',4,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,1.0,NULL,NULL,'ba3c3f1408e49fcd','{"arguments":["false"],"defer":true,"directory":"/","flags":{"time":300},"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/7385a7d72068fc6b','ba3c3f1408e49fcd.0',0,0,NULL,NULL,'',NULL,0,NULL);
-INSERT INTO job VALUES(5,3,'old','rq','completed',1,'large',NULL,'me',NULL,'sleep',NULL,1798725469,NULL,1798725471,1798725472,1,0,NULL,NULL,NULL,1,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,0.0,NULL,NULL,'c329b6eb69a276cc','{"arguments":["sleep","1"],"defer":true,"directory":"/","flags":{"time":300},"measure":true,"ordinal":0,"output":"/dev/null","pack":600,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/7385a7d72068fc6b',NULL,0,0,NULL,NULL,NULL,7,0,NULL);
-INSERT INTO job VALUES(6,3,'old','rq','completed',1,'large',NULL,'me',NULL,'sleep',NULL,1798725469,NULL,1798725471,1798725472,1,0,NULL,NULL,NULL,2,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,0.0,NULL,NULL,'c329b6eb69a276cc','{"arguments":["sleep","1"],"defer":true,"directory":"/","flags":{"time":300},"measure":true,"ordinal":1,"output":"/dev/null","pack":600,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/7385a7d72068fc6b',NULL,0,0,NULL,NULL,NULL,7,0,NULL);
-INSERT INTO job VALUES(7,4,'old','rq','completed',1,'large',NULL,'me',NULL,'sleep-pack','(pack)',1798725469,1798725469,1798725471,1798725472,1,0,NULL,'3',3,NULL,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,2,NULL,0,1,330,'flag',NULL,NULL,NULL,'flag',2,0,1,NULL,330,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,2,0,NULL,330,4.0,NULL,NULL,'c329b6eb69a276cc','{"arguments":["rq-agent"],"directory":"/","flags":{"cores":2,"time":330},"is_pack":true,"measure":true,"output":"log","pack":600,"script_is_sent":true,"umask":18,"user":"me","without_margin":true}',NULL,NULL,'environments/7385a7d72068fc6b',NULL,0,0,NULL,NULL,'',NULL,0,NULL);
-INSERT INTO job VALUES(8,0,'old','rq','deferred',0,'large',NULL,'me','align-later','true',NULL,1798725475,NULL,NULL,NULL,0,NULL,'rq:limit_full jobs of class align-later (Mon-Sun) (0)',NULL,NULL,NULL,'large',NULL,NULL,NULL,2147483648,2,0,0,NULL,NULL,1,3221225472,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,3382706176,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,3382706176,300,2.0,NULL,NULL,'70aeb334bac250cb','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":2147483648,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/7385a7d72068fc6b',NULL,0,6556554978589350372,NULL,NULL,NULL,NULL,0,NULL);
-INSERT INTO job VALUES(9,1,'old','rq','cancelled',1,'small',NULL,'me','align-later','wrap',NULL,1798725475,NULL,NULL,1798725475,0,NULL,NULL,NULL,NULL,NULL,'small',NULL,NULL,NULL,1048576,2,0,1,NULL,NULL,1,106954752,0,1,300,NULL,'class',NULL,NULL,'script',1,0,1,113246208,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,113246208,300,1.0,NULL,NULL,'02b40bedb1224798','{"arguments":["/bin/sh","-c","--","true"],"class":"align-later","defer":true,"directory":"/","input":1048576,"output":"slurm-2000000009.out","prologue":"export SLURM_JOB_ID=$((RQ_ID + 2000000000)) SLURM_JOB_NAME=wrap SLURM_SUBMIT_DIR=/ SLURM_JOB_NUM_NODES=$RQ_NODES SLURM_CPUS_ON_NODE=$RQ_CORES ${RQ_MEM_MB:+SLURM_MEM_PER_NODE=$RQ_MEM_MB} SLURM_NTASKS=$((RQ_NODES * 1)) SLURM_CPUS_PER_TASK=$((RQ_CORES * RQ_NODES / (RQ_NODES * 1)))","script":{"time":300},"umask":18,"user":"me"}',NULL,NULL,'environments/45dbea9c9e505ad3',NULL,0,0,NULL,NULL,NULL,NULL,0,NULL);
+INSERT INTO job VALUES(1,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798741359,1798741359,1798741359,1798741360,1,0,NULL,'1_0',1,0,'small',NULL,'first',0,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'01a602424b163cdf','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":0,"ordinal":0,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,NULL,'',NULL,0,NULL);
+INSERT INTO job VALUES(2,3,'old','rq','completed',1,'small',NULL,'me','align','sleep',NULL,1798741359,1798741359,1798741359,1798741360,1,0,NULL,'1_1',1,1,'small',NULL,'first',1,10485760,1,0,0,NULL,NULL,1,125829120,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,132120576,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,132120576,300,1.0,NULL,NULL,'01a602424b163cdf','{"arguments":["sleep","1"],"class":"align","directory":"/","flags":{"time":300},"input":10485760,"key_part":1,"ordinal":1,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,NULL,NULL,0,0,NULL,NULL,'',NULL,0,NULL);
+INSERT INTO job VALUES(3,10,'old','rq','completed',1,'small',NULL,'me',NULL,'naïve ''name''',NULL,1798741359,1798741361,1798741362,1798741364,2,0,NULL,'5',5,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,1,NULL,NULL,NULL,NULL,'retry',1,0,1,NULL,60,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,60,1.0,NULL,NULL,'750ebd4175ee12b9','{"arguments":["sleep","2"],"defer":true,"directory":"/","flags":{"time":1},"least_time":60,"output":"/dev/null","retries":1,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/75321f87a1ff233b.6e9a5deab505907d',NULL,0,0,NULL,NULL,'',NULL,0,NULL);
+INSERT INTO job VALUES(4,5,'old','rq','failed',1,'small',NULL,'me',NULL,'false',NULL,1798741359,1798741360,1798741362,1798741362,1,1,NULL,'4',4,NULL,'small',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,1.0,NULL,NULL,'f7c96bab08bcd87f','{"arguments":["false"],"defer":true,"directory":"/","flags":{"time":300},"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/75321f87a1ff233b.6e9a5deab505907d','f7c96bab08bcd87f.0',0,0,NULL,NULL,'',NULL,0,NULL);
+INSERT INTO job VALUES(5,3,'old','rq','completed',1,'large',NULL,'me',NULL,'sleep',NULL,1798741359,NULL,1798741361,1798741362,1,0,NULL,NULL,NULL,1,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,0.0,NULL,NULL,'345dd1000dbb5857','{"arguments":["sleep","1"],"defer":true,"directory":"/","flags":{"time":300},"measure":true,"ordinal":0,"output":"/dev/null","pack":600,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/75321f87a1ff233b.6e9a5deab505907d',NULL,0,0,NULL,NULL,NULL,7,0,NULL);
+INSERT INTO job VALUES(6,3,'old','rq','completed',1,'large',NULL,'me',NULL,'sleep',NULL,1798741359,NULL,1798741361,1798741362,1,0,NULL,NULL,NULL,2,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,1,NULL,0,1,300,NULL,NULL,NULL,NULL,'flag',1,0,1,NULL,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,NULL,300,0.0,NULL,NULL,'345dd1000dbb5857','{"arguments":["sleep","1"],"defer":true,"directory":"/","flags":{"time":300},"measure":true,"ordinal":1,"output":"/dev/null","pack":600,"script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/75321f87a1ff233b.6e9a5deab505907d',NULL,0,0,NULL,NULL,NULL,7,0,NULL);
+INSERT INTO job VALUES(7,4,'old','rq','completed',1,'large',NULL,'me',NULL,'sleep-pack','(pack)',1798741359,1798741359,1798741361,1798741362,1,0,NULL,'3',3,NULL,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,2,NULL,0,1,330,'flag',NULL,NULL,NULL,'flag',2,0,1,NULL,330,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,2,0,NULL,330,4.0,NULL,NULL,'345dd1000dbb5857','{"arguments":["rq-agent"],"directory":"/","flags":{"cores":2,"time":330},"is_pack":true,"measure":true,"output":"log","pack":600,"script_is_sent":true,"umask":18,"user":"me","without_margin":true}',NULL,NULL,'environments/75321f87a1ff233b.6e9a5deab505907d',NULL,0,0,NULL,NULL,'',NULL,0,NULL);
+INSERT INTO job VALUES(8,0,'old','rq','deferred',0,'large',NULL,'me','align-later','true',NULL,1798741364,NULL,NULL,NULL,0,NULL,'rq:limit_full jobs of class align-later (Mon-Sun) (0)',NULL,NULL,NULL,'large',NULL,NULL,NULL,2147483648,2,0,0,NULL,NULL,1,3221225472,0,1,300,NULL,'class',NULL,NULL,'flag',1,0,1,3382706176,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,3382706176,300,2.0,NULL,NULL,'2a023c643f04afae','{"arguments":["true"],"class":"align-later","defer":true,"directory":"/","flags":{"time":300},"input":2147483648,"output":"/dev/null","script_is_sent":true,"umask":18,"user":"me"}',NULL,NULL,'environments/75321f87a1ff233b.6e9a5deab505907d',NULL,0,5203093126785169299,NULL,NULL,NULL,NULL,0,NULL);
+INSERT INTO job VALUES(9,1,'old','rq','cancelled',1,'small',NULL,'me','align-later','wrap',NULL,1798741364,NULL,NULL,1798741364,0,NULL,NULL,NULL,NULL,NULL,'small',NULL,NULL,NULL,1048576,2,0,1,NULL,NULL,1,106954752,0,1,300,NULL,'class',NULL,NULL,'script',1,0,1,113246208,300,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,1,0,113246208,300,1.0,NULL,NULL,'286ab6ebb6053e7a','{"arguments":["/bin/sh","-c","--","true"],"class":"align-later","defer":true,"directory":"/","input":1048576,"output":"slurm-2000000009.out","prologue":"export SLURM_JOB_ID=$((RQ_ID + 2000000000)) SLURM_JOB_NAME=wrap SLURM_SUBMIT_DIR=/ SLURM_JOB_NUM_NODES=$RQ_NODES SLURM_CPUS_ON_NODE=$RQ_CORES ${RQ_MEM_MB:+SLURM_MEM_PER_NODE=$RQ_MEM_MB} SLURM_NTASKS=$((RQ_NODES * 1)) SLURM_CPUS_PER_TASK=$((RQ_CORES * RQ_NODES / (RQ_NODES * 1)))","script":{"time":300},"umask":18,"user":"me"}',NULL,NULL,'environments/75321f87a1ff233b.5cca560b4b3cd1a8',NULL,0,0,NULL,NULL,NULL,NULL,0,NULL);
 INSERT INTO job VALUES(10,0,'old','others','timeout',1,'gpu','lab','other','train','train',NULL,1770019200,NULL,1770022800,1770026400,1,NULL,NULL,'8',NULL,NULL,'gpu',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,2,NULL,1,1,3600,NULL,NULL,NULL,NULL,NULL,2,1,1,NULL,3600,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,2,1,NULL,3600,2.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,NULL,NULL,0,NULL);
 INSERT INTO job VALUES(11,0,'old','imported','completed',1,'large','lab','me','sort','sort_001',NULL,1769889600,NULL,1769900400,1769911200,2,0,NULL,'7',NULL,NULL,'large',NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,4,8589934592,NULL,1,28800,NULL,NULL,NULL,NULL,NULL,4,0,1,8589934592,28800,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,NULL,0,4,0,8589934592,28800,8.0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,NULL,NULL,NULL,NULL,0,NULL);
 CREATE TABLE attempt (
@@ -137,15 +137,15 @@ CREATE TABLE attempt (
   task_index INTEGER, node_peak_mem_bytes INTEGER, gpu_ms INTEGER, peak_gpu_mem_bytes INTEGER, billing INTEGER, start_number INTEGER, traced INTEGER NOT NULL DEFAULT 0, node TEXT, output TEXT, error TEXT, measured_node TEXT, continued INTEGER NOT NULL DEFAULT 0,
   PRIMARY KEY (job, number)
 ) WITHOUT ROWID;
-INSERT INTO attempt VALUES(1,1,1798725469,1798725470,1798725470,1,1,0,1.0,2,'small','completed',0,0,1,132120576,300,3227648,1,0,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
-INSERT INTO attempt VALUES(2,1,1798725469,1798725470,1798725470,1,1,0,1.0,2,'small','completed',0,0,1,132120576,300,3076096,1,1,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
-INSERT INTO attempt VALUES(3,1,1798725470,1798725471,1798725471,1,1,0,1.0,2,'small','timeout',0,143,1,NULL,1,3137536,2,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
-INSERT INTO attempt VALUES(3,2,1798725472,1798725474,1798725474,2,1,0,1.0,2,'small','completed',0,0,1,NULL,60,2973696,5,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
-INSERT INTO attempt VALUES(4,1,1798725472,1798725472,1798725472,0,1,0,1.0,2,'small','failed',0,1,1,NULL,300,3112960,4,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
-INSERT INTO attempt VALUES(5,1,1798725471,1798725472,1798725472,1,1,0,2.0,1,'large','completed',0,0,1,NULL,300,1806336,NULL,1,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,'vm',0);
-INSERT INTO attempt VALUES(6,1,1798725471,1798725472,1798725472,1,1,0,2.0,1,'large','completed',0,0,1,NULL,300,1814528,NULL,2,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,'vm',0);
-INSERT INTO attempt VALUES(7,0,1798725471,1798725472,1798725472,2,-1,0,-2.0,NULL,'large','completed',0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,0);
-INSERT INTO attempt VALUES(7,1,1798725471,1798725472,1798725472,1,2,0,4.0,NULL,'large','completed',0,0,1,NULL,330,5074944,3,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','log',NULL,NULL,0);
+INSERT INTO attempt VALUES(1,1,1798741359,1798741360,1798741360,1,1,0,1.0,4,'small','completed',0,0,1,132120576,300,3264512,1,0,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
+INSERT INTO attempt VALUES(2,1,1798741359,1798741360,1798741360,1,1,0,1.0,3,'small','completed',0,0,1,132120576,300,3141632,1,1,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
+INSERT INTO attempt VALUES(3,1,1798741360,1798741361,1798741361,1,1,0,1.0,3,'small','timeout',0,143,1,NULL,1,3145728,2,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
+INSERT INTO attempt VALUES(3,2,1798741362,1798741364,1798741364,2,1,0,1.0,3,'small','completed',0,0,1,NULL,60,3272704,5,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
+INSERT INTO attempt VALUES(4,1,1798741362,1798741362,1798741362,0,1,0,1.0,3,'small','failed',0,1,1,NULL,300,3231744,4,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,NULL,0);
+INSERT INTO attempt VALUES(5,1,1798741361,1798741362,1798741362,1,1,0,2.0,2,'large','completed',0,0,1,NULL,300,1851392,NULL,1,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,'vm',0);
+INSERT INTO attempt VALUES(6,1,1798741361,1798741362,1798741362,1,1,0,2.0,2,'large','completed',0,0,1,NULL,300,1826816,NULL,2,NULL,NULL,NULL,NULL,NULL,0,'vm','/dev/null',NULL,'vm',0);
+INSERT INTO attempt VALUES(7,0,1798741361,1798741362,1798741362,2,-1,0,-2.0,NULL,'large','completed',0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,0);
+INSERT INTO attempt VALUES(7,1,1798741361,1798741362,1798741362,1,2,0,4.0,NULL,'large','completed',0,0,1,NULL,330,5095424,3,NULL,NULL,NULL,NULL,NULL,NULL,0,'vm','log',NULL,NULL,0);
 INSERT INTO attempt VALUES(10,1,1770022800,1770026400,1770026400,3600,2,1,2.0,NULL,'gpu','timeout',0,NULL,1,NULL,3600,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,0);
 INSERT INTO attempt VALUES(11,1,1769893200,1769896800,1769896800,3600,4,0,8.0,NULL,'large','pending',0,NULL,1,8589934592,28800,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,0);
 INSERT INTO attempt VALUES(11,2,1769900400,1769911200,1769911200,10800,4,0,8.0,21600000,'large','completed',0,0,1,8589934592,28800,2147483648,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL,NULL,NULL,NULL,0);
@@ -158,15 +158,15 @@ CREATE TABLE revision (
   definition TEXT NOT NULL,
   UNIQUE (site, class, number)
 );
-INSERT INTO revision VALUES(1,'old','align',1,1798725469,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
-INSERT INTO revision VALUES(2,'old','align-later',1,1798725475,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
+INSERT INTO revision VALUES(1,'old','align',1,1798741359,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
+INSERT INTO revision VALUES(2,'old','align-later',1,1798741364,replace('defaults: \nmargin: mem 5% + 0B by 1M, time 0% + 0s by 1s\nclass align*: mem = 100M + 2 * input, env.HEAP = {mem_mb}\nwhen input >= 1G: mem = 3G','\n',char(10)));
 CREATE TABLE job_change (
   job INTEGER NOT NULL,
   time INTEGER NOT NULL,
   what TEXT NOT NULL
 );
-INSERT INTO job_change VALUES(3,1798725472,'retry after timeout: time 1s -> 1m');
-INSERT INTO job_change VALUES(9,1798725475,'cancellation asked for');
+INSERT INTO job_change VALUES(3,1798741361,'retry after timeout: time 1s -> 1m');
+INSERT INTO job_change VALUES(9,1798741364,'cancellation asked for');
 CREATE TABLE lease (
   site TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -188,8 +188,8 @@ CREATE TABLE event (
   mailed INTEGER NOT NULL DEFAULT 0,
   piped INTEGER NOT NULL DEFAULT 0
 );
-INSERT INTO event VALUES(1,'old',1798725472,'job_retried','3','job 3 (naïve ''name'') is retried after timeout: time 1s -> 1m',NULL,1,1,1);
-INSERT INTO event VALUES(2,'old',1798725473,'job_failed','4','job 4 (false) ended: failed, exit status 1',NULL,1,0,0);
+INSERT INTO event VALUES(1,'old',1798741361,'job_retried','3','job 3 (naïve ''name'') is retried after timeout: time 1s -> 1m',NULL,1,1,1);
+INSERT INTO event VALUES(2,'old',1798741362,'job_failed','4','job 4 (false) ended: failed, exit status 1',NULL,1,0,0);
 CREATE TABLE notice (
   site TEXT NOT NULL,
   name TEXT NOT NULL,
@@ -227,7 +227,7 @@ CREATE TABLE pool (
   paused INTEGER NOT NULL,
   PRIMARY KEY (site, name)
 ) WITHOUT ROWID;
-INSERT INTO pool VALUES('old','workers',1798725475,NULL,0,0,NULL,'no demand command',NULL,0,0,0,NULL,NULL,0);
+INSERT INTO pool VALUES('old','workers',1798741364,NULL,0,0,NULL,'no demand command',NULL,0,0,0,NULL,NULL,0);
 CREATE TABLE pilot (
   job INTEGER PRIMARY KEY,
   demand_when_sent INTEGER,
@@ -249,7 +249,7 @@ CREATE TABLE survey (
   surveyed INTEGER,
   others_hidden INTEGER NOT NULL DEFAULT 0
 ) WITHOUT ROWID;
-INSERT INTO survey VALUES('old',1798725475,1798725475,0);
+INSERT INTO survey VALUES('old',1798741364,1798741364,0);
 CREATE TABLE node_pool (
   site TEXT NOT NULL,
   pool INTEGER NOT NULL,
@@ -272,7 +272,7 @@ CREATE TABLE queue_sample (
   my_held_back_cores INTEGER,
   PRIMARY KEY (site, time, partition)
 ) WITHOUT ROWID;
-INSERT INTO queue_sample VALUES('old',1798725475,'',300,2,0,0,0,0,0,1);
+INSERT INTO queue_sample VALUES('old',1798741364,'',300,2,0,0,0,0,0,1);
 CREATE TABLE spending_period (
   id INTEGER PRIMARY KEY,
   site TEXT NOT NULL,
@@ -301,7 +301,7 @@ CREATE TABLE gate_parent (
   needs_success INTEGER NOT NULL,
   PRIMARY KEY (gate, parent)
 ) WITHOUT ROWID;
-INSERT INTO gate_parent VALUES('ba3c3f1408e49fcd.0',1,1);
+INSERT INTO gate_parent VALUES('f7c96bab08bcd87f.0',1,1);
 CREATE TABLE due_gate (gate TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE bundle_folder (name TEXT NOT NULL, job INTEGER NOT NULL, PRIMARY KEY (name, job)) WITHOUT ROWID;
 CREATE TABLE script (id INTEGER PRIMARY KEY AUTOINCREMENT, fingerprint INTEGER NOT NULL, text TEXT NOT NULL);
@@ -318,7 +318,7 @@ CREATE TABLE obstacle (
   PRIMARY KEY (site, name)
 ) WITHOUT ROWID;
 CREATE TABLE last_sent (token TEXT);
-INSERT INTO last_sent VALUES('b4e6a93caa43dc81');
+INSERT INTO last_sent VALUES('8a9fe76785cfdd41');
 CREATE TABLE missed_sending (
   job INTEGER NOT NULL,
   submission INTEGER NOT NULL,
@@ -377,7 +377,7 @@ CREATE TABLE workflow (
   -- It has ended, and passes have nothing more to do for it.
   settled INTEGER NOT NULL
 );
-INSERT INTO workflow VALUES(1,'old','local','profile.toml','sbatch','{"class":"align-later","input":1048576,"user":"me"}',1,'gone',1798726075,1798725475,1);
+INSERT INTO workflow VALUES(1,'old','local','profile.toml','sbatch','{"class":"align-later","input":1048576,"user":"me"}',1,'gone',1798741964,1798741364,1);
 CREATE TABLE workflow_note (workflow INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE TABLE intercepted_job (
   job INTEGER PRIMARY KEY,
@@ -396,7 +396,7 @@ CREATE TABLE intercepted_job (
   -- A copy of job.ended, so that an index finds the unfinished ones.
   ended INTEGER
 );
-INSERT INTO intercepted_job VALUES(9,1,2000000009,NULL,NULL,NULL,'/',NULL,NULL,1798725475);
+INSERT INTO intercepted_job VALUES(9,1,2000000009,NULL,NULL,NULL,'/',NULL,NULL,1798741364);
 CREATE TABLE untracked_job (
   site TEXT NOT NULL,
   job_id TEXT NOT NULL,
@@ -444,7 +444,8 @@ CREATE TABLE pack (
   -- Why it ran no task, if that was a fault.
   trouble TEXT
 );
-INSERT INTO pack VALUES(7,'old',5152049074865819212,'c329b6eb69a276cc','gone',2,1,0,NULL,0,2,263,0,'vm',1798725472,2,2,1798725471,'large',2.0,1798725473,NULL);
+INSERT INTO pack VALUES(7,'old',8590082457175189985,'345dd1000dbb5857','gone',2,1,0,NULL,0,2,263,0,'vm',1798741362,2,2,1798741361,'large',2.0,1798741362,NULL);
+CREATE TABLE usage_block (day INTEGER PRIMARY KEY, labels BLOB NOT NULL, attempts BLOB NOT NULL);
 DELETE FROM sqlite_sequence;
 INSERT INTO sqlite_sequence VALUES('job',11);
 INSERT INTO sqlite_sequence VALUES('event',2);

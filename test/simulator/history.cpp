@@ -170,10 +170,17 @@ class History {
     world_.end_workflow(in_order);
   }
 
-  std::vector<JobId> draw_jobs(const std::vector<Job>& among) {
+  std::vector<JobId> jobs_in_states(const std::string& states) const {
+    return selected_ids(world_.ledger(), Selector::parse({"state=" + states}));
+  }
+  std::vector<JobId> unfinished_jobs() const {
+    return jobs_in_states("deferred,submitting,pending,held,running");
+  }
+
+  std::vector<JobId> draw_jobs(const std::vector<JobId>& among) {
     std::vector<JobId> ids;
-    for (const Job& job : among) {
-      if (dice_.one_in(std::ssize(among) / 2 + 1)) ids.push_back(job.id);
+    for (const JobId id : among) {
+      if (dice_.one_in(std::ssize(among) / 2 + 1)) ids.push_back(id);
     }
     return ids;
   }
@@ -244,20 +251,20 @@ class History {
   }
 
   void cancel() {
-    const std::vector<JobId> ids = draw_jobs(live_jobs(world_.ledger(), {}));
+    const std::vector<JobId> ids = draw_jobs(unfinished_jobs());
     tell(fmt::format("cancel {}", fmt::join(ids, ",")));
     world_.cancel(ids);
   }
 
   void hold_or_release() {
-    const std::vector<JobId> ids = draw_jobs(live_jobs(world_.ledger(), {}));
+    const std::vector<JobId> ids = draw_jobs(unfinished_jobs());
     const bool held = !dice_.one_in(3);
     tell(fmt::format("{} {}", held ? "hold" : "release", fmt::join(ids, ",")));
     world_.set_hold(ids, held);
   }
 
   void update() {
-    const std::vector<JobId> ids = draw_jobs(live_jobs(world_.ledger(), {}));
+    const std::vector<JobId> ids = draw_jobs(unfinished_jobs());
     UpdateRequest change{.size = {.cores = dice_.between(1, 4)}};
     if (dice_.one_in(3)) change.queues = {"big"};
     if (dice_.one_in(4)) change.options = {dice_.pick<std::string>({"nice=5", "fixed"})};
@@ -269,8 +276,8 @@ class History {
   }
 
   void again() {
-    const std::vector<JobId> ids = draw_jobs(selected_jobs(
-        world_.ledger(), Selector::parse({"state=failed,cancelled,lost,timeout,out_of_memory,rejected"})));
+    const std::vector<JobId> ids =
+        draw_jobs(jobs_in_states("failed,cancelled,lost,timeout,out_of_memory,rejected"));
     tell(fmt::format("again {}", fmt::join(ids, ",")));
     if (!ids.empty()) world_.again(ids);
   }
@@ -304,7 +311,7 @@ class History {
   }
 
   void damage_a_row() {
-    for (const JobId id : draw_jobs(live_jobs(world_.ledger(), Selector::parse({"state=deferred"})))) {
+    for (const JobId id : draw_jobs(jobs_in_states("deferred"))) {
       tell(fmt::format("the row of job {} is damaged", id));
       world_.ledger().run("UPDATE job SET recipe = '{' WHERE id = ?", id);
       return damaged_.push_back(id);
@@ -390,9 +397,7 @@ class History {
     // Otherwise each retry of a workflow's job would wait for another release.
     world_.ledger().run("UPDATE workflow SET outlived = 1");
     world_.promises().abandoned.clear();
-    std::vector<JobId> unfinished;
-    for (const Job& job : live_jobs(world_.ledger(), {})) unfinished.push_back(job.id);
-    world_.set_hold(unfinished, false);
+    world_.set_hold(unfinished_jobs(), false);
   }
 
   std::uint64_t seed_;

@@ -59,7 +59,10 @@ MortalLedger::Opened open_empty() {
   sqlite3_auto_extension(hook);
   std::shared_ptr<Ledger> ledger = Ledger::scratch();
   sqlite3_cancel_auto_extension(hook);
-  return {std::move(ledger), newest_connection};
+  sqlite3* const connection = newest_connection;
+  // Each commit copies every page that it changes, and few pages here are full.
+  sqlite3_exec(connection, "PRAGMA page_size = 1024; VACUUM", nullptr, nullptr, nullptr);
+  return {std::move(ledger), connection};
 }
 
 }  // namespace

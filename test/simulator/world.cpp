@@ -269,7 +269,7 @@ Count World::events(const std::string& kind) const {
 void World::run_to_the_end() {
   constexpr Count most_idle_passes = 5;
   // Each wait is longer than any job, so that passes without a change mean that none will come.
-  for (Count idle = 0; idle < most_idle_passes && !live_jobs(ledger(), {}).empty();) {
+  for (Count idle = 0; idle < most_idle_passes && has_unfinished_jobs(ledger(), "test");) {
     const auto before = std::pair{scheduler_->tasks.size(), count_by_state(ledger(), {})};
     wait(2h);
     pass();

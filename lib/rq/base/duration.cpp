@@ -74,7 +74,8 @@ std::string in_units(Seconds duration, int most) {
   std::string text;
   for (std::size_t i = 1; i < time_units.size() && most > 0; ++i) {
     const TimeUnit& unit = time_units[i];
-    if (duration >= unit.length) text += fmt::format("{}{}", duration / unit.length, unit.word.front());
+    if (duration >= unit.length)
+      text.append(std::to_string(duration / unit.length)).push_back(unit.word.front());
     duration %= unit.length;
     if (!text.empty()) --most;
   }

@@ -11,7 +11,7 @@
 namespace rq {
 namespace {
 
-constexpr std::size_t records_per_transaction = 10'000;
+constexpr std::size_t records_per_transaction = 5000;
 /// Few enough to stay in the processor's cache.
 constexpr std::size_t jobs_per_insert = 256;
 
@@ -20,37 +20,56 @@ bool was_made_within(const Observation& seen, TimeRange span) {
   return begins_within(seen, {span.since, seen.submitted ? span.until : distant_future});
 }
 
+void apply_facts(Job& job, const WorkflowFacts& facts) {
+  if (job.source != JobSource::rq && !facts.job_class.empty()) job.job_class = facts.job_class;
+  if (!job.input) job.input = facts.input;
+}
+
 }  // namespace
 
 void Importer::add(Observation&& seen, WorkflowFacts facts) {
   if (seen.job_id.empty()) return;
-  held_back_.emplace_back(std::move(seen), std::move(facts));
+  JobWithAttempts as_new = new_job(seen, facts);
+  held_back_.push_back({std::move(seen), std::move(facts), std::move(as_new)});
   if (held_back_.size() < records_per_transaction) return;
   await_writer();
-  writer_ = std::async(&Importer::write_all, this, std::exchange(held_back_, {}));
-  held_back_.reserve(records_per_transaction);
+  held_back_.swap(being_written_);
+  writer_ = std::async([this] { write_all(being_written_); });
+  held_back_.clear();
 }
 
 void Importer::flush() {
   await_writer();
-  write_all(std::exchange(held_back_, {}));
+  being_written_ = std::exchange(held_back_, {});
+  write_all(being_written_);
+}
+
+JobWithAttempts Importer::new_job(Observation seen, const WorkflowFacts& facts) const {
+  if (!recorded_span(seen)) seen.submitted = clock_.now();
+  JobWithAttempts made{job_from_record(seen, target_.site, profile_)};
+  Job& job = made.job;
+  if (!is_own(seen)) job.source = JobSource::others;
+  if (job.user.empty()) job.user = target_.own_user;
+  merge_record(job, made.attempts, std::move(seen), profile_, tracked_at(job));
+  apply_facts(job, facts);
+  return made;
 }
 
 void Importer::await_writer() {
   if (writer_.valid()) writer_.get();
 }
 
-void Importer::write_all(Records records) {
+void Importer::write_all(Records& records) {
   if (records.empty()) return;
-  now_ = clock_.now();
+  new_jobs_.clear();
+  new_job_ids_.clear();
   ledger_.enlarge_cache();
   ledger_.transact([&] {
     has_submissions_ = has_submissions(ledger_);
     is_pruned_ = has_daily_totals(ledger_);
-    for (auto& [seen, facts] : records) {
-      facts_ = std::move(facts);
-      if (new_jobs_.size() >= jobs_per_insert || new_job_ids_.contains(seen.job_id)) insert_new_jobs();
-      write(std::move(seen));
+    for (Record& record : records) {
+      if (new_jobs_.size() >= jobs_per_insert || new_job_ids_.contains(record.seen.job_id)) insert_new_jobs();
+      write(record);
     }
     insert_new_jobs();
   });
@@ -58,12 +77,14 @@ void Importer::write_all(Records records) {
 
 void Importer::insert_new_jobs() {
   insert_jobs(ledger_, new_jobs_);
-  for (const auto& [job, attempts] : new_jobs_) count(job, Effect::added);
+  for (const JobWithAttempts* added : new_jobs_) count(added->job, Effect::added);
   new_jobs_.clear();
   new_job_ids_.clear();
 }
 
-void Importer::write(Observation&& seen) {
+void Importer::write(Record& record) {
+  Observation& seen = record.seen;
+  facts_ = std::move(record.facts);
   if (const auto submission = own_submission(seen)) return write_submitted(*submission, std::move(seen));
   for (const Job& job : find_jobs_by_scheduler_id(ledger_, target_.site, seen.job_id)) {
     if (is_made_up_id(seen.job_id)) return relabel(job);
@@ -72,7 +93,7 @@ void Importer::write(Observation&& seen) {
     if (is_shifted_record_of(job, seen)) return count(job, Effect::known);
     if (is_record_of(job, seen)) return complete(job, std::move(seen));
   }
-  insert(std::move(seen));
+  insert(record.as_new);
 }
 
 std::optional<SubmissionId> Importer::own_submission(const Observation& seen) {
@@ -110,21 +131,14 @@ void Importer::write_submitted(SubmissionId submission, Observation&& seen) {
   is_latest ? complete(*job, std::move(seen)) : count(*job, Effect::known);
 }
 
-void Importer::insert(Observation&& seen) {
-  if (!recorded_span(seen)) seen.submitted = now_;
-  Job job = job_from_record(seen, target_.site, profile_);
-  if (!is_own(seen)) job.source = JobSource::others;
-  if (job.user.empty()) job.user = target_.own_user;
-  std::vector<Attempt> attempts;
-  merge_record(job, attempts, std::move(seen), profile_, tracked_at(job));
-  apply_facts(job);
-  if (is_pruned_ && job.settled && is_in_daily_totals(ledger_, job, attempts)) {
+void Importer::insert(JobWithAttempts& fresh) {
+  if (is_pruned_ && fresh.job.settled && is_in_daily_totals(ledger_, fresh.job, fresh.attempts)) {
     ++tally_.known;
     ++tally_.pruned;
     return;
   }
-  new_job_ids_.insert(job.job_id);
-  new_jobs_.push_back({std::move(job), std::move(attempts)});
+  new_job_ids_.insert(fresh.job.job_id);
+  new_jobs_.push_back(&fresh);
 }
 
 void Importer::complete(const Job& before, Observation&& seen) {
@@ -139,7 +153,7 @@ void Importer::complete(const Job& before, Observation&& seen) {
   auto attempts = attempts_before;
   const auto tracked = job.settled && is_final(seen.state) ? std::nullopt : tracked_at(job);
   merge_record(job, attempts, std::move(seen), profile_, tracked);
-  apply_facts(job);
+  apply_facts(job, facts_);
   if (job == before && attempts == attempts_before) return count(job, Effect::known);
   save_job(ledger_, job);
   if (attempts != attempts_before) save_attempts(ledger_, job.id, attempts);
@@ -148,13 +162,8 @@ void Importer::complete(const Job& before, Observation&& seen) {
 
 void Importer::relabel(const Job& before) {
   Job job = before;
-  apply_facts(job);
+  apply_facts(job, facts_);
   count(job, job != before && save_job(ledger_, job) ? Effect::updated : Effect::known);
-}
-
-void Importer::apply_facts(Job& job) const {
-  if (job.source != JobSource::rq && !facts_.job_class.empty()) job.job_class = facts_.job_class;
-  if (!job.input) job.input = facts_.input;
 }
 
 bool Importer::is_own(const Observation& seen) const {
@@ -162,7 +171,7 @@ bool Importer::is_own(const Observation& seen) const {
 }
 
 std::optional<Instant> Importer::tracked_at(const Job& job) const {
-  return target_.live && job.source == JobSource::imported ? std::optional{now_} : std::nullopt;
+  return target_.live && job.source == JobSource::imported ? std::optional{clock_.now()} : std::nullopt;
 }
 
 void Importer::count(const Job& job, Effect effect) {

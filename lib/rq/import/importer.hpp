@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <future>
 #include <optional>
 #include <set>
@@ -60,18 +61,24 @@ class Importer {
  private:
   enum class Effect : std::uint8_t { none, known, updated, added };
 
-  using Records = std::vector<std::pair<Observation, WorkflowFacts>>;
+  struct Record {
+    Observation seen;
+    WorkflowFacts facts;
+    /// What to insert if the ledger turns out not to have it, as is usual. Making it needs no ledger.
+    JobWithAttempts as_new;
+  };
+  using Records = std::deque<Record>;
 
+  JobWithAttempts new_job(Observation seen, const WorkflowFacts& facts) const;
   void await_writer();
-  void write_all(Records records);
-  void write(Observation&& seen);
+  void write_all(Records& records);
+  void write(Record& record);
   void insert_new_jobs();
   std::optional<SubmissionId> own_submission(const Observation& seen);
   void write_submitted(SubmissionId submission, Observation&& seen);
-  void insert(Observation&& seen);
+  void insert(JobWithAttempts& fresh);
   void complete(const Job& before, Observation&& seen);
   void relabel(const Job& before);
-  void apply_facts(Job& job) const;
   bool is_own(const Observation& seen) const;
   std::optional<Instant> tracked_at(const Job& job) const;
   void count(const Job& job, Effect effect);
@@ -81,12 +88,13 @@ class Importer {
   const Profile& profile_;
   ImportTarget target_;
   Records held_back_;
+  /// The second thread has these.
+  Records being_written_;
   /// Not yet in the ledger, and their ids in the scheduler.
-  std::vector<JobWithAttempts> new_jobs_;
-  std::unordered_set<std::string> new_job_ids_;
+  std::vector<JobWithAttempts*> new_jobs_;
+  std::unordered_set<std::string_view> new_job_ids_;
   /// Of the record that is being written.
   WorkflowFacts facts_;
-  Instant now_;
   bool has_submissions_ = false;
   bool is_pruned_ = false;
   ImportTally tally_;

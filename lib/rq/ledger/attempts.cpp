@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "rq/base/strings.hpp"
+#include "rq/ledger/bulk_insert.hpp"
 #include "rq/ledger/spending.hpp"
 #include "rq/ledger/usage_blocks.hpp"
 
@@ -27,17 +27,17 @@ void attempt_columns(AnyAttempt& attempt, Use use) {
       run.measured_node, attempt.is_continued);
 }
 
-std::string attempt_insert() {
-  return fmt::format("INSERT OR FAIL INTO attempt (number, job, {})", attempt_column_list);
+const Strings& all_attempt_columns() {
+  static const Strings columns = concat({"number", "job"}, word_list(attempt_column_list, ", "));
+  return columns;
 }
-
-std::size_t attempt_width() { return split(attempt_column_list, ',').size() + 2; }
 
 // Attempts count up from 1, and loans down from 0.
 void insert_attempt_rows(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts, Count first,
                          Count step) {
   static const std::string sql =
-      fmt::format("{} VALUES ({})", attempt_insert(), join(Strings(attempt_width(), "?"), ","));
+      fmt::format("INSERT OR FAIL INTO attempt ({}) VALUES ({})", join(all_attempt_columns(), ","),
+                  join(Strings(all_attempt_columns().size(), "?"), ","));
   for (Count number = first; const Attempt& attempt : attempts) {
     attempt_columns(attempt, [&](const auto&... fields) { ledger.run(sql, number, job, fields...); });
     if (attempt.run.ended) drop_usage_block(ledger, *attempt.run.ended);
@@ -90,28 +90,29 @@ void save_loans(Ledger& ledger, const Job& job, const std::vector<Attempt>& loan
   });
 }
 
-void insert_attempts(Ledger& ledger, std::span<const JobWithAttempts> jobs) {
+void insert_attempts(Ledger& ledger, std::span<JobWithAttempts* const> jobs) {
   struct Row {
     Count number = 0;
     JobId job = 0;
     const Attempt* attempt = nullptr;
   };
   std::vector<Row> rows;
-  for (const auto& [job, attempts] : jobs) {
-    for (Count number = 0; const Attempt& attempt : attempts) rows.push_back({++number, job.id, &attempt});
-  }
-  ledger.insert_rows(attempt_insert(), attempt_width(), rows.size(), [&](Query& insert, std::size_t at) {
-    const Row& row = rows[at];
-    attempt_columns(*row.attempt,
-                    [&](const auto&... fields) { insert.bind(row.number, row.job, fields...); });
-  });
   std::set<std::chrono::sys_days> days;
-  for (const Row& row : rows) {
-    if (const auto ended = row.attempt->run.ended) days.insert(std::chrono::floor<std::chrono::days>(*ended));
+  for (const JobWithAttempts* one : jobs) {
+    for (Count number = 0; const Attempt& attempt : one->attempts) {
+      rows.push_back({++number, one->job.id, &attempt});
+      if (attempt.run.ended) days.insert(std::chrono::floor<std::chrono::days>(*attempt.run.ended));
+    }
   }
+  insert_in_bulk(ledger, "attempt", all_attempt_columns(), rows.size(),
+                 [&](std::size_t at, const auto& take) {
+                   take(rows[at].number);
+                   take(rows[at].job);
+                   attempt_columns(*rows[at].attempt, [&](const auto&... fields) { (take(fields), ...); });
+                 });
   for (const Instant day : days) drop_usage_block(ledger, day);
   if (!has_running_totals(ledger)) return;
-  for (const auto& [job, attempts] : jobs) add_spending(ledger, job.id);
+  for (const JobWithAttempts* one : jobs) add_spending(ledger, one->job.id);
 }
 
 }  // namespace rq

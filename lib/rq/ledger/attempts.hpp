@@ -19,7 +19,7 @@ std::vector<Attempt> attempts_of(Ledger& ledger, JobId job);
 void save_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
 /// For a job that has none yet.
 void insert_attempts(Ledger& ledger, JobId job, const std::vector<Attempt>& attempts);
-void insert_attempts(Ledger& ledger, std::span<const JobWithAttempts> jobs);
+void insert_attempts(Ledger& ledger, std::span<JobWithAttempts* const> jobs);
 
 /// What a pack has lent to its tasks, as attempts with negative cores, GPUs and charge. Sums over the ledger
 /// take them in, and so count a pack only for its idle time. Other jobs have none.

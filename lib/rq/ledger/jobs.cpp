@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "rq/base/error.hpp"
+#include "rq/ledger/bulk_insert.hpp"
 #include "rq/ledger/selection.hpp"
 #include "rq/ledger/spending.hpp"
 #include "rq/ledger/usage_blocks.hpp"
@@ -120,13 +121,9 @@ JobRowExtras extras_of(const Job& job) {
   return {name_of(job.source), job.grant->cores, job.grant->gpus, job.grant->nodes, *job.grant};
 }
 
-void bind_job(Query& query, const Job& job, const JobRowExtras& extras) {
+void bind_job(Query& query, const Job& job) {
+  const JobRowExtras extras = extras_of(job);
   job_columns(job, extras, [&](const char*, const auto& value) { query.bind(value); });
-}
-
-// OR FAIL spares SQLite a journal for each row; a failure rolls the whole transaction back anyway.
-std::string job_insert() {
-  return fmt::format("INSERT OR FAIL INTO job (version, recipe, {})", job_column_list("{}"));
 }
 
 std::string select_jobs(std::string_view rest, std::string_view recipe = "recipe") {
@@ -169,24 +166,28 @@ Query select_with(Ledger& ledger, const std::string& sql, const Selector& select
 const char* name_of(JobSource source) { return source_names.at(static_cast<std::size_t>(source)); }
 
 void insert_job(Ledger& ledger, Job& job) {
-  static const std::string sql = fmt::format("{} VALUES (?, ?, {})", job_insert(), job_column_list("?"));
+  // OR FAIL spares SQLite a journal for each row; a failure rolls the whole transaction back anyway.
+  static const std::string sql =
+      fmt::format("INSERT OR FAIL INTO job (version, recipe, {}) VALUES (?, ?, {})", job_column_list("{}"),
+                  job_column_list("?"));
   Query insert = ledger.query(sql, job.version, job.encoded_spec);
-  bind_job(insert, job, extras_of(job));
+  bind_job(insert, job);
   insert.next();
   job.id = ledger.last_row_id();
 }
 
-void insert_jobs(Ledger& ledger, std::span<JobWithAttempts> jobs) {
-  static const std::string insert = job_insert();
-  static const std::size_t width = split(job_column_list("?"), ',').size() + 2;
+void insert_jobs(Ledger& ledger, std::span<JobWithAttempts* const> jobs) {
+  static const Strings columns = word_list("version,recipe," + job_column_list("{}"), ",");
   std::vector<JobRowExtras> extras;
   extras.reserve(jobs.size());
-  for (const auto& [job, attempts] : jobs) extras.push_back(extras_of(job));
-  ledger.insert_rows(insert, width, jobs.size(), [&](Query& rows, std::size_t at) {
-    const Job& job = jobs[at].job;
-    bind_job(rows.bind(job.version, job.encoded_spec), job, extras[at]);
+  for (const JobWithAttempts* one : jobs) extras.push_back(extras_of(one->job));
+  insert_in_bulk(ledger, "job", columns, jobs.size(), [&](std::size_t row, const auto& take) {
+    const Job& job = jobs[row]->job;
+    take(job.version);
+    take(job.encoded_spec);
+    job_columns(job, extras[row], [&](const char*, const auto& value) { take(value); });
   });
-  for (JobId id = ledger.last_row_id() - std::ssize(jobs); auto& [job, attempts] : jobs) job.id = ++id;
+  for (JobId id = ledger.last_row_id() - std::ssize(jobs); JobWithAttempts * one : jobs) one->job.id = ++id;
   insert_attempts(ledger, jobs);
 }
 
@@ -197,7 +198,7 @@ bool save_job(Ledger& ledger, Job& job) {
   bool saved = false;
   const auto write = [&] {
     Query update = ledger.query(sql, job.encoded_spec);
-    bind_job(update, job, extras_of(job));
+    bind_job(update, job);
     update.bind(job.id, job.version).next();
     saved = ledger.changed_rows() > 0;
     if (job.attempts > 0) drop_usage_blocks_of(ledger, job.id);

@@ -17,7 +17,7 @@ namespace rq {
 /// Sets the job's id.
 void insert_job(Ledger& ledger, Job& job);
 /// The same for many, with their attempts, in half the time. Call it inside a transaction.
-void insert_jobs(Ledger& ledger, std::span<JobWithAttempts> jobs);
+void insert_jobs(Ledger& ledger, std::span<JobWithAttempts* const> jobs);
 /// Writes the job unless its row has changed since it was read, and then raises its version.
 bool save_job(Ledger& ledger, Job& job);
 /// The same for a job of which only the state and the scheduler's id have changed.

@@ -13,7 +13,6 @@
 #include <sqlite3.h>
 
 #include "rq/base/error.hpp"
-#include "rq/base/strings.hpp"
 #include "rq/os/identity.hpp"
 
 namespace rq {
@@ -22,7 +21,7 @@ namespace {
 /// "rqLG": tells a ledger from any other SQLite file.
 constexpr std::int64_t application_id = 0x72714C47;
 constexpr Seconds lock_patience = 120s;
-constexpr std::size_t rows_per_insert = 16;
+constexpr std::size_t rows_per_insert = 32;
 constexpr std::size_t max_cached_statements = 400;
 /// Since the cache was last full.
 constexpr int runs_worth_keeping = 4;
@@ -137,6 +136,8 @@ void Ledger::connect(const std::string& name, int flags, const char* file_system
   std::call_once(configured, [] {
     sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    // Each statement of insert_rows() would otherwise copy the pages that it changes to a temporary file.
+    sqlite3_config(SQLITE_CONFIG_STMTJRNL_SPILL, 1024 * 1024);
   });
   const int code = sqlite3_open_v2(name.c_str(), &connection_, flags | SQLITE_OPEN_NOMUTEX, file_system);
   if (code != SQLITE_OK) fail(code);
@@ -277,15 +278,17 @@ sqlite3_stmt* Ledger::statement_for(const std::string& sql) {
   return statements_[sql] = statement;
 }
 
-void Ledger::insert_rows(const std::string& insert, std::size_t width, std::size_t rows,
+void Ledger::insert_rows(std::string_view table, const Strings& columns, std::size_t rows,
                          const std::function<void(Query&, std::size_t)>& bind) {
   open();
   const std::size_t most_values = sqlite3_limit(connection_, SQLITE_LIMIT_VARIABLE_NUMBER, -1);
+  const std::size_t width = columns.size();
   const std::string values = "(" + join(Strings(width, "?"), ",") + ")";
   std::size_t row = 0;
   for (const std::size_t at_once : {std::min(rows_per_insert, most_values / width), std::size_t{1}}) {
     if (rows - row < at_once) continue;
-    const std::string sql = fmt::format("{} VALUES {}", insert, join(Strings(at_once, values), ","));
+    const std::string sql = fmt::format("INSERT OR FAIL INTO {} ({}) VALUES {}", table, join(columns, ","),
+                                        join(Strings(at_once, values), ","));
     while (rows - row >= at_once) {
       Query statement = query(sql);
       statement.borrows_text_ = true;

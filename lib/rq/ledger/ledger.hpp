@@ -12,6 +12,7 @@
 
 #include "rq/base/bytes.hpp"
 #include "rq/base/calendar.hpp"
+#include "rq/base/strings.hpp"
 #include "rq/ledger/file_lock.hpp"
 #include "rq/ledger/host_binding.hpp"
 #include "rq/model/reason.hpp"
@@ -170,9 +171,9 @@ class Ledger {
     statement.next();
     return changed_rows();
   }
-  /// Runs `insert`, which ends before VALUES, for many rows at a time: SQLite opens every index anew for each
-  /// statement. `bind` binds the `width` values of one row, and their texts must outlive this call.
-  void insert_rows(const std::string& insert, std::size_t width, std::size_t rows,
+  /// Inserts many rows with each statement, since SQLite opens every index anew for each. `bind` binds the
+  /// values of one row, and their texts must outlive this call. See also insert_in_bulk().
+  void insert_rows(std::string_view table, const Strings& columns, std::size_t rows,
                    const std::function<void(Query&, std::size_t row)>& bind);
   /// The first column of the first row, unless that is missing or NULL.
   template <typename T, typename... Values>

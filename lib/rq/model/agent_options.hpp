@@ -4,10 +4,14 @@
 #include <optional>
 #include <string_view>
 
+#include "rq/base/bytes.hpp"
 #include "rq/base/duration.hpp"
 #include "rq/base/number.hpp"
 
 namespace rq {
+
+/// What a scheduler counts beside the memory that the agent measures: the agent itself, and shared libraries.
+inline constexpr Bytes agent_mem = MiB * 32;
 
 /// As flags or one layer of the profile state it. Empty means that this source does not say.
 struct AgentOptions {

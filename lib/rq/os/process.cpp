@@ -115,11 +115,12 @@ std::string CommandResult::describe() const {
 
 class StartedCommand {
  public:
-  StartedCommand(const Command& command, const Descriptor& input) : command_(command) {
+  /// With `is_quick` no memory is copied, which saves a millisecond, but no deadline covers the exec.
+  StartedCommand(const Command& command, const Descriptor& input, bool is_quick = false) : command_(command) {
     result_.program = Path(command.argv.at(0)).filename().string();
     const std::optional<Path> program = program_of(command);
     if (program) {
-      start(std::filesystem::absolute(*program), input);
+      start(std::filesystem::absolute(*program), input, is_quick);
     } else {
       result_.err = "it is not on PATH";
     }
@@ -147,24 +148,32 @@ class StartedCommand {
   }
 
  private:
-  void start(const Path& executable, const Descriptor& input) {
+  void start(const Path& executable, const Descriptor& input, bool is_quick) {
     const auto arguments = exec_pointers(command_.argv);
     const auto variables =
         command_.environment ? exec_pointers(command_.environment->entries()) : std::vector<char*>{};
-    child_ = fork();
-    if (child_ < 0) result_.err = last_error();
-    if (child_ == 0) {
-      setpgid(0, 0);
-      reset_signals();
-      if (dup2(input.get(), STDIN_FILENO) >= 0 && dup2(out_.write_end.get(), STDOUT_FILENO) >= 0 &&
-          dup2(err_.write_end.get(), STDERR_FILENO) >= 0 &&
-          (command_.directory.empty() || chdir(command_.directory.c_str()) == 0)) {
-        execve(executable.c_str(), arguments.data(), command_.environment ? variables.data() : environ);
-      }
-      const int reason = errno;
-      _exit(write(failure_.write_end.get(), &reason, sizeof reason) > 0 ? 127 : 126);
-    }
+    const SignalsBlocked until_exec;
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): it only makes system
+    // calls
+    const pid_t child = is_quick ? vfork() : fork();
+    if (child == 0) become(executable, arguments, variables, input);
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    child_ = child;
+    if (child < 0) result_.err = last_error();
     for (Pipe* const pipe : {&out_, &err_, &failure_}) pipe->write_end = Descriptor();
+  }
+
+  [[noreturn]] void become(const Path& executable, const std::vector<char*>& arguments,
+                           const std::vector<char*>& variables, const Descriptor& input) const {
+    setpgid(0, 0);
+    reset_signals();
+    if (dup2(input.get(), STDIN_FILENO) >= 0 && dup2(out_.write_end.get(), STDOUT_FILENO) >= 0 &&
+        dup2(err_.write_end.get(), STDERR_FILENO) >= 0 &&
+        (command_.directory.empty() || chdir(command_.directory.c_str()) == 0)) {
+      execve(executable.c_str(), arguments.data(), command_.environment ? variables.data() : environ);
+    }
+    const int reason = errno;
+    _exit(write(failure_.write_end.get(), &reason, sizeof reason) > 0 ? 127 : 126);
   }
 
   const Command& command_;
@@ -185,7 +194,7 @@ std::unique_ptr<EarlyCommand> EarlyCommand::start(Command command) {
   // NOLINTNEXTLINE(modernize-make-unique): the constructor is private
   std::unique_ptr<EarlyCommand> early(new EarlyCommand(std::move(command)));
   if (std::ssize(early->command_.input) > fcntl(early->input_.write_end.get(), F_GETPIPE_SZ)) return nullptr;
-  early->started_ = std::make_unique<StartedCommand>(early->command_, early->input_.read_end);
+  early->started_ = std::make_unique<StartedCommand>(early->command_, early->input_.read_end, true);
   return early;
 }
 

@@ -205,6 +205,8 @@ ResolvedRequest resolve(const Profile& profile, const Request& request, Advisor*
   if (resolved.has_unlike_parts()) margin = {.time = margin.time};
   resolved.padded = with_margin(resolved.requested, margin);
   if (mem_ceiling) resolved.padded.mem = std::min(resolved.padded.mem, mem_ceiling);
+  if (resolved.origins.mem == Origin::learned && resolved.padded.mem && resolved.agent().measure == true)
+    *resolved.padded.mem += agent_mem;
   apply_retry(resolved);
   resolved.decided = decided_by_rq(resolved, values.size);
   check_gpus_are_clear(resolved, values.size);

@@ -113,9 +113,11 @@ std::string Limit::title(std::string_view for_user) const {
   std::string text = name.empty() ? name_of(measure) : fmt::format("{}: {}", name, name_of(measure));
   if (period) text += " per " + period->text;
   if (queue) text += " in queue " + queue->pattern();
-  if (!terms.partitions.empty()) text += " in partition " + join(terms.partitions, ",");
+  // The name of a site's own limit says whom it is for, and a list of every partition would bury it.
+  if (terms.partitions.size() == 1 || (!terms.partitions.empty() && name.empty()))
+    text += " in partition " + join(terms.partitions, ",");
   if (job_class) text += " of class " + job_class->pattern();
-  if (account) text += " on account " + account->pattern();
+  if (account && !name.ends_with(" " + account->pattern())) text += " on account " + account->pattern();
   if (!terms.qos.empty()) text += " with QOS " + join(terms.qos, ",");
   if (user) text += fmt::format(" for user {}", for_user.empty() ? user->pattern() : for_user);
   if (when) text += fmt::format(" ({})", when->text());

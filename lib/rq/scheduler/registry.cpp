@@ -1,6 +1,9 @@
 #include "rq/scheduler/registry.hpp"
 
+#include <set>
+
 #include "rq/base/match.hpp"
+#include "rq/os/process.hpp"
 #include "rq/scheduler/local/backend.hpp"
 
 namespace rq {
@@ -15,10 +18,13 @@ const std::vector<Backend>& backends() {
 
 const Backend* first_installed(std::string_view folders) {
   // A scheduler's commands may be spread over several folders, so each try has all the folders so far.
+  std::set<std::string_view> submit_commands;
   for (const std::string_view folder : split(folders, ':')) {
     const std::string_view so_far = folders.substr(0, folder.data() - folders.data() + folder.size());
     for (const Backend& backend : backends()) {
-      if (&backend != &backends().back() && backend.is_installed(so_far)) return &backend;
+      const std::string& command = backend.submit_command;
+      if (!command.empty() && os::find_program(command, folder)) submit_commands.insert(command);
+      if (submit_commands.contains(command) && backend.is_installed(so_far)) return &backend;
     }
   }
   return nullptr;

@@ -148,6 +148,8 @@ struct Backend {
   /// What starts a directive in a script: "#SBATCH".
   std::string directive_prefix;
   std::vector<DialectKey> dialect_keys;
+  /// The command that it cannot be without, if there is one.
+  std::string submit_command;
   /// Whether its commands are in these colon-separated folders. Cheap unless another scheduler shares them.
   bool (*is_installed)(std::string_view folders) = nullptr;
   std::unique_ptr<Scheduler> (*connect)(const SchedulerSetup& setup) = nullptr;

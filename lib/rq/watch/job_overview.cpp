@@ -111,8 +111,8 @@ std::vector<JobLine> notable_jobs(const Site& site, Count most) {
     std::map<std::string, Count> alike;
     Query tracked = ledger.query(fmt::format("SELECT id, state || ifnull(reason, '') || ifnull((SELECT never "
                                              "FROM outlook WHERE outlook.job = job.id), '')"
-                                             " FROM job WHERE {} AND ended IS NULL AND {}",
-                                             is_tracked_at_site, is_own),
+                                             " FROM job WHERE {} AND ended IS NULL AND ({} OR NOT {})",
+                                             is_tracked_at_site, is_own, is_no_pack),
                                  site.name());
     while (tracked.next()) {
       const auto id = tracked.get<JobId>();

@@ -134,7 +134,11 @@ Section limit_section(const std::vector<LimitUse>& uses, std::optional<std::size
                 {"taken", text, "Used against allowed, in words", describe_taken},
                 {"share", ratio, "Used over allowed", share_taken, true, true},
                 {"active", text, "Whether a limit applies now", &LimitUse::active}});
-  for (const LimitUse& use : uses) section.add(use);
+  // A site has such limits for every account and partition, and most are never used.
+  const auto is_idle_cap = [](const LimitUse& use) {
+    return use.used() == 0 && !use.limit->name.empty() && !use.limit->terms.partitions.empty();
+  };
+  for (const LimitUse& use : uses) section.add(use, !is_idle_cap(use));
   return section;
 }
 

@@ -108,6 +108,8 @@ TEST_CASE("a workflow that ends leaves alone the packs that another may still us
     world.begin_workflow();
     world.submit(packed(1), true);
   }
+  world.wait(5s);
+  world.pass();
   world.run_to_the_end();
   const JobId shared = world.job(1).pack.value();
   REQUIRE(world.job(2).pack == shared);

@@ -22,6 +22,27 @@ TEST_CASE("a command that hangs, floods or is missing is reported as such", "[os
   CHECK(os::run({.argv = {"sh", "-c", "sleep 3 & echo left"}, .deadline = 2s}).ok());
 }
 
+TEST_CASE("a command that is started early gets all of its input or none", "[os]") {
+  const ScratchFolder folder;
+  const Path copy = folder.path() / "copy";
+  const os::Command command{.argv = {"tee", copy.string()}, .input = "script"};
+  CHECK(os::EarlyCommand::start(command) != nullptr);
+  CHECK(os::read_file(copy).value_or("").empty());
+  const os::CommandResult result = os::EarlyCommand::start(command)->finish();
+  CHECK(result.ok());
+  CHECK(result.out == "script");
+  CHECK(os::EarlyCommand::start({.argv = {"false"}, .input = "unread"})->finish().exited_with(1));
+}
+
+TEST_CASE("a script, or a command with more input than a pipe holds, is not started early", "[os]") {
+  const ScratchFolder folder;
+  const Path wrapper = folder.path() / "sbatch";
+  os::write_file(wrapper, "#!/bin/sh\ncat\n");
+  std::filesystem::permissions(wrapper, std::filesystem::perms::owner_all);
+  CHECK(os::EarlyCommand::start({.argv = {wrapper.string()}}) == nullptr);
+  CHECK(os::EarlyCommand::start({.argv = {"cat"}, .input = std::string(MiB.count() * 2, 'x')}) == nullptr);
+}
+
 TEST_CASE("a quoted word reaches bash as it was", "[os]") {
   for (const std::string text :
        {"", "a b", "it's", "$(id) `id` *", "-x\n#SBATCH \\ \x1b[0m'", "\xff\xc3\xa9"}) {

@@ -16,7 +16,6 @@ constexpr Seconds guessed_task_time = 1min;
 constexpr Milliseconds shortest_task_time = 100ms;
 /// The tasks of a larger pack leave the agent enough between them.
 constexpr Bytes small_pack = GiB;
-constexpr Bytes agent_mem = MiB * 32;
 
 Milliseconds expected_time(const PackLoad& load) {
   return std::max(

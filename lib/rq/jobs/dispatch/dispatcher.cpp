@@ -45,19 +45,23 @@ void Dispatcher::dispatch(std::vector<OutgoingJob>& jobs) {
     plan_by_priority(reserver, jobs);
     if (options_.after_planning) options_.after_planning(jobs);
   };
-  const auto reserve = [&] { groups = reserver_.reserve(plan, recorded, sender_.calls_at_once()); };
+  const auto reserve = [&](std::optional<LimitBook> counted) {
+    groups = reserver_.reserve(plan, recorded, sender_.calls_at_once(), std::move(counted));
+  };
   // The usual submission needs no refresh, and then takes the ledger's lock only once before its call.
   Refresh needed = Refresh::nothing;
   site_.ledger().transact([&] {
     if (!options_.in_pass) register_site(site_);
-    needed = refresh_needed(jobs);
+    std::optional<LimitBook> book;
+    if (!synced_ && !site_.profile().limits.empty()) book = current_book(site_, site_.now());
+    needed = refresh_needed(jobs, book);
     if (needed != Refresh::nothing) return;
-    reserve();
+    reserve(std::move(book));
     sender_.warm_up(groups);
   });
   if (needed != Refresh::nothing) {
     refresh(needed);
-    reserve();
+    reserve(std::nullopt);
   }
   sender_.send_all(std::move(groups));
   reserver_.answer_twins();
@@ -69,11 +73,11 @@ void Dispatcher::dispatch_each(const Reserver::Supply& supply) {
 }
 
 // A stale ledger must not keep anybody out, nor make a key's job look unsent.
-Dispatcher::Refresh Dispatcher::refresh_needed(const std::vector<OutgoingJob>& jobs) {
+Dispatcher::Refresh Dispatcher::refresh_needed(const std::vector<OutgoingJob>& jobs,
+                                               const std::optional<LimitBook>& book) {
   if (synced_) return Refresh::nothing;
   const Profile& profile = site_.profile();
-  const auto meets_a_limit = [&] {
-    LimitBook trial = current_book(site_, site_.now());
+  const auto meets_a_limit = [&](LimitBook trial) {
     return std::ranges::any_of(jobs, [&](const OutgoingJob& outgoing) {
       const Request& request = outgoing.spec.request;
       if (outgoing.spec.lacks_input() || outgoing.job.id != 0) return false;
@@ -82,7 +86,7 @@ Dispatcher::Refresh Dispatcher::refresh_needed(const std::vector<OutgoingJob>& j
       return placement.status == Placed::full;
     });
   };
-  if (!profile.limits.empty() && meets_a_limit()) return Refresh::all_jobs;
+  if (book && meets_a_limit(*book)) return Refresh::all_jobs;
   const auto has_key = [](const OutgoingJob& outgoing) { return !outgoing.job.key.empty(); };
   return std::ranges::any_of(jobs, has_key) && !unconfirmed_jobs(site_.ledger(), site_.name()).empty()
              ? Refresh::unanswered_submissions

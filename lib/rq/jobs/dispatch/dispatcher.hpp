@@ -30,7 +30,7 @@ class Dispatcher {
   /// What the scheduler has to be asked before jobs are planned.
   enum class Refresh { nothing, unanswered_submissions, all_jobs };
 
-  Refresh refresh_needed(const std::vector<OutgoingJob>& jobs);
+  Refresh refresh_needed(const std::vector<OutgoingJob>& jobs, const std::optional<LimitBook>& book);
   void refresh(Refresh needed);
 
   const Site& site_;

@@ -68,12 +68,17 @@ void Reserver::look_on_demand() {
   wants_snapshot_ = false;
 }
 
-std::vector<SubmitGroup> Reserver::reserve(const Supply& supply, bool recorded, bool at_once) {
+std::vector<SubmitGroup> Reserver::reserve(const Supply& supply, bool recorded, bool at_once,
+                                           std::optional<LimitBook> counted) {
   std::vector<SubmitGroup> groups;
   site_.ledger().transact([&] {
     Round& round = round_.emplace(site_);
     if (options_.guard) options_.guard();
-    count_commitments(site_, book_, round.now);
+    if (counted) {
+      book_ = std::move(*counted);
+    } else {
+      count_commitments(site_, book_, round.now);
+    }
     view_.enter_into(book_);
     supply(*this);
     groups = std::move(round.builder).finish();

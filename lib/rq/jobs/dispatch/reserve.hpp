@@ -33,8 +33,10 @@ class Reserver {
   void look_on_demand();
 
   /// Decides on each job and stores it. Those that are to be sent are `submitting`, and in one of the groups.
-  /// `recorded` and `at_once` are as for open_submission().
-  std::vector<SubmitGroup> reserve(const Supply& supply, bool recorded, bool at_once);
+  /// `recorded` and `at_once` are as for open_submission(). `counted` is a current_book() of the same
+  /// transaction, if the caller has one.
+  std::vector<SubmitGroup> reserve(const Supply& supply, bool recorded, bool at_once,
+                                   std::optional<LimitBook> counted = {});
 
   void plan(OutgoingJob& outgoing);
   /// For a deferred job that cannot be planned: it waits with those of that `likeness`, after one alert for

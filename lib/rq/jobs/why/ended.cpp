@@ -60,9 +60,15 @@ Why why_run_failed(const Job& job, const Attempt& last) {
   }
   // Beside an exit status, a scheduler's words only repeat that the job failed.
   const std::string reason = run.exit_code && !run.interrupted ? "" : describe(job.reason);
+  const std::string cause = reason.empty() ? "" : " (" + reason + ")";
+  if (run.interrupted) {
+    const bool could_retry = job.source == JobSource::rq && job.pool.empty();
+    return {Standing::failed, "interrupted" + cause,
+            fmt::format("It was interrupted{} after {}{}.{}{}", status, after, cause, next_step(job),
+                        could_retry ? " With --retry or --continue, rq does that by itself." : "")};
+  }
   return {Standing::failed, run.exit_code ? exit_words(*run.exit_code) : reason,
-          fmt::format("It {}{} after {}{}.{}{}", run.interrupted ? "was interrupted" : "failed", status,
-                      after, reason.empty() ? "" : " (" + reason + ")", peak_words(run), next_step(job))};
+          fmt::format("It failed{} after {}{}.{}{}", status, after, cause, peak_words(run), next_step(job))};
 }
 
 }  // namespace

@@ -414,6 +414,7 @@ Backend backend() {
   return {.name = "gridengine",
           .directive_prefix = "#$",
           .dialect_keys = dialect_keys(),
+          .submit_command = "qsub",
           .is_installed = has_commands,
           .connect = connect_to<GridEngine>,
           .recognises_dump = is_accounting_file,

@@ -261,6 +261,7 @@ Backend backend() {
           .dialect_keys = {{"concurrency_limit", {}},
                            {"run_records", {"true", "false"}},
                            {"shared_filesystem", {"true", "false"}}},
+          .submit_command = "condor_submit",
           .is_installed =
               [](std::string_view folders) { return os::find_program("condor_submit", folders).has_value(); },
           .connect = connect_to<HtCondor>,

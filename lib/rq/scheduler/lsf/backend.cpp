@@ -289,6 +289,7 @@ Backend backend() {
                            {"reserve_scope", {"host", "task", "job"}},
                            {"limit_scope", {"job", "host", "task", "none"}},
                            {"gpu_resource"}},
+          .submit_command = "bsub",
           .is_installed =
               [](std::string_view folders) {
                 return os::find_program("bsub", folders) && os::find_program("bqueues", folders);

@@ -146,6 +146,7 @@ Backend backend() {
                            {"gpu_resource"},
                            {"gpu_type_resource"},
                            {"disk_resource"}},
+          .submit_command = "qsub",
           .is_installed = [](std::string_view folders) { return installed_product(folders) == Product::pbs; },
           .connect = connect_to<PbsServer>,
           .recognises_dump = is_accounting_log,

@@ -291,6 +291,7 @@ Backend backend() {
           .dialect_keys = {{"memory", {"per_node", "per_core"}},
                            {"accounting", {"true", "false"}},
                            {"token_in", {"comment", "script"}}},
+          .submit_command = "sbatch",
           .is_installed =
               [](std::string_view folders) { return os::find_program("sbatch", folders).has_value(); },
           .connect = connect_to<Slurm>,

@@ -83,6 +83,7 @@ Backend backend() {
       .directive_prefix = "#PBS",
       .dialect_keys = {{"memory",
                         {"auto", "mem", "pmem", "vmem", "pvmem", "mem+vmem", "pmem+vmem", "pmem+pvmem"}}},
+      .submit_command = "qsub",
       .is_installed =
           [](std::string_view folders) { return pbs::installed_product(folders) == pbs::Product::torque; },
       .connect = connect_to<TorqueServer>,

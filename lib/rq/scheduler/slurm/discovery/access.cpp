@@ -77,6 +77,18 @@ std::string add_association(const Association& association, const Settings& part
   return access.qos;
 }
 
+bool may_share_nodes(const Settings& one, const Settings& other) {
+  const auto hosts = [](const Settings& partition) {
+    return restricts(partition["Nodes"]) ? expand_hosts(partition["Nodes"]) : std::nullopt;
+  };
+  std::optional<Strings> own = hosts(one);
+  const std::optional<Strings> others = hosts(other);
+  if (!own || !others) return true;
+  std::ranges::sort(*own);
+  return std::ranges::any_of(*others,
+                             [&](const std::string& host) { return std::ranges::binary_search(*own, host); });
+}
+
 bool is_preemptible(const Settings& partition, std::string_view qos, const Inventory& inventory) {
   const auto preempts = [](const Settings& other) { return !has({"", "OFF", "GANG"}, other["PreemptMode"]); };
   if (inventory.config["PreemptType"] == "preempt/qos" && !qos.empty()) {
@@ -85,7 +97,9 @@ bool is_preemptible(const Settings& partition, std::string_view qos, const Inven
   }
   // Where all partitions are alike in this, none is the worse choice.
   return preempts(partition) && std::ranges::any_of(inventory.partitions, [&](const Settings& other) {
-           return !preempts(other) || to_count(other["PriorityTier"]) > to_count(partition["PriorityTier"]);
+           return !preempts(other) ||
+                  (to_count(other["PriorityTier"]) > to_count(partition["PriorityTier"]) &&
+                   may_share_nodes(partition, other));
          });
 }
 
