@@ -27,8 +27,7 @@ Exit run(Program& program) {
       return form->second(program);
     }
     if (word.starts_with('-') && word != "-") {
-      const bool has_its_value = contains(word, "=") || (!word.starts_with("--") && word.size() > 2);
-      if (!has(switches, word) && !has_its_value) ++at;
+      if (!has(switches, word) && !contains(word, "=")) ++at;
     } else if (word != "all" && !word.empty() && std::ranges::all_of(word, is_letter)) {
       Strings names;
       for (const auto& entry : forms()) names.push_back(entry.first);

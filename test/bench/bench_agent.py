@@ -74,8 +74,8 @@ def bench_packs_against_an_array_on_slurm(rq):
         assert states.count("COMPLETED") > 0.99 * TASKS  # accounting lags
         for kind, seconds, count in ("no history", packed, packs), ("a history", with_history, later_packs):
             report(f"{TASKS} tasks on Slurm, of a class with {kind}",
-                   f"{seconds:.1f} s in {count} packs, {array / seconds:.0f} times sooner than {array:.0f} s as an array",
-                   "20 times", array >= 20 * seconds)
+                   f"{seconds:.1f} s in {count} packs, {array / seconds:.0f} times sooner than {array:.0f} s "
+                   "as an array", "20 times", array >= 20 * seconds)
         rq.ledger.unlink()
 
 

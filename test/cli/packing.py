@@ -35,7 +35,7 @@ def start_requeued_job(rq, job_id):
     """Slurm makes it wait two minutes, from the moment when its last run has been cleared away."""
     until(lambda: rq.run("squeue", "-hj", job_id, "-o", "%T").stdout == "PENDING\n", "the job to be requeued")
     time.sleep(3)  # a node refuses to start a job in the second in which it revoked its credential
-    rq.run("scontrol", "update", f"JobId={job_id}", "StartTime=now")
+    rq.run("scontrol", "update", f"JobId={job_id}", "StartTime=now", status=None)
 
 
 def let_go(rq):

@@ -120,7 +120,8 @@ def test_auto_learns_from_what_was_measured(local):
     assert 80 * M < local.match("--class", "work", "--mem", "auto")["mem_bytes"] < 1000 * M
     # The scheduler counts the agent too.
     alone = local.match("--class", "work", "--mem", "auto")["mem_bytes"]
-    assert local.match("--class", "work", "--mem", "auto", "--measure")["mem_bytes"] == alone + 32 * M
+    local.use_site("[class.work]\nmeasure = true")
+    assert local.match("--class", "work", "--mem", "auto")["mem_bytes"] == alone + 32 * M
 
 
 def test_a_job_runs_although_it_cannot_be_measured(local):

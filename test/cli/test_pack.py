@@ -107,7 +107,7 @@ def test_single_jobs_of_many_commands_are_gathered(local):
 
 def test_jobs_from_different_folders_and_subshells_share_a_pack_and_each_knows_its_folder(slurm):
     submit = f"rq-submit {' '.join(PACK)} -o out -- printenv PWD SLURM_SUBMIT_DIR"
-    slurm.run("bash", "-c", f"mkdir a b c; cd a; {submit}; cd ../b; id=$({submit}); (cd ../c; bash -c '{submit}; true')")
+    slurm.run("bash", "-c", f"mkdir a b c; cd a; {submit}; cd ../b; id=$({submit}); cd ../c; bash -c '{submit}; :'")
     slurm.wait(1, 2, 3)
     assert len(packs(slurm)) == 1
     assert [slurm.read(f"{folder}/out") for folder in "abc"] == [f"{slurm.home}/{folder}\n" * 2 for folder in "abc"]

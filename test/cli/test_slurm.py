@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness import G, M, SMALL, until
+from packing import start_requeued_job
 
 
 def shown(rq, job, field):
@@ -36,9 +37,7 @@ def test_every_attempt_of_a_requeued_job_counts(slurm):
     job_id = slurm.job(job)["job_id"]
     until(lambda: "sh|RUNNING" in slurm.run("sacct", "-XnPj", job_id, "-oJobName,State").stdout, pause=1)
     slurm.run("scontrol", "requeue", job_id)
-    until(lambda: shown(slurm, job, "State") == "PENDING")
-    time.sleep(3)  # a node refuses to start a job in the second in which it revoked its credential
-    slurm.run("scontrol", "update", f"JobId={job_id}", "StartTime=now", status=None)
+    start_requeued_job(slurm, job_id)
     record = settled(slurm, job)
     assert (record["state"], record["attempts"]) == ("completed", 2)
     assert record["core_hours"] * 3600 == pytest.approx(billed_seconds(slurm, record))
