@@ -119,9 +119,9 @@ def test_auto_learns_from_what_was_measured(local):
     assert all(80 * M < job["peak_mem_bytes"] < 150 * M and job["measured_node"] for job in jobs)
     assert 80 * M < local.match("--class", "work", "--mem", "auto")["mem_bytes"] < 1000 * M
     # The scheduler counts the agent too.
-    alone = local.match("--class", "work", "--mem", "auto")["mem_bytes"]
-    local.use_site("[class.work]\nmeasure = true")
-    assert local.match("--class", "work", "--mem", "auto")["mem_bytes"] == alone + 32 * M
+    measured = local.match("--class", "work", "--mem", "auto")["mem_bytes"]
+    local.use_site()
+    assert local.match("--class", "work", "--mem", "auto")["mem_bytes"] == measured - 32 * M
 
 
 def test_a_job_runs_although_it_cannot_be_measured(local):

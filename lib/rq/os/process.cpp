@@ -153,11 +153,10 @@ class StartedCommand {
     const auto variables =
         command_.environment ? exec_pointers(command_.environment->entries()) : std::vector<char*>{};
     const SignalsBlocked until_exec;
-    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork): it only makes system
-    // calls
+    // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions): the child only makes system calls
     const pid_t child = is_quick ? vfork() : fork();
     if (child == 0) become(executable, arguments, variables, input);
-    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
     child_ = child;
     if (child < 0) result_.err = last_error();
     for (Pipe* const pipe : {&out_, &err_, &failure_}) pipe->write_end = Descriptor();
