@@ -173,7 +173,7 @@ def test_a_cancelled_allocation_gives_back_what_had_not_begun_and_hours_are_sacc
     tasks = slurm.wait(*ids, status=7)
     assert [task["state"] for task in tasks] == ["completed"] * 2 + ["failed"] * 2 + ["completed"] * 3
     assert begun(slurm) == list(range(7)) and [task["attempts"] for task in tasks] == [1] * 7
-    assert "was interrupted" in tasks[2]["why"] and len(packs(slurm)) == 2
+    assert "was interrupted" in tasks[2]["why"] and "--retry" in tasks[2]["why"] and len(packs(slurm)) == 2
     billed = check_core_hours_against_sacct(slurm)
 
     waste = {row["pool"]: row for row in slurm.records("rq-usage", "waste", "--by", "pool")}

@@ -87,7 +87,16 @@ def leave_arrays_over_the_cap_to_a_watcher(rq):
 
 def size_a_job_by_what_was_measured(rq):
     (job,) = rq.wait(rq.submit("--class", "measured", "--mem", "auto", "--measure", "--", "true"))
-    assert job["mem_bytes"] < G / 4
+    assert 32 * M < job["mem_bytes"] < G / 4
+
+
+def see_only_what_concerns_a_job(rq):
+    """The partition that pre-empts shares no node with the default one."""
+    held = rq.run("rq-submit", "--hold", "--", "true")
+    assert "pre-emptible" not in held.stderr
+    caps = [line.split("  ")[0] for line in rq.run("rq-watch").stdout.splitlines() if line.startswith("MaxSubmitJobs")]
+    assert caps == ["MaxSubmitJobs of your association with the account proj1: jobs"]
+    rq.run("rq-submit", "--cancel", held.stdout.strip())
 
 
 def outlast_preemption(rq, cluster):
@@ -139,6 +148,7 @@ def test_a_week_of_mixed_work_runs_each_job_once_and_adds_up(cluster, rq):
     pack_two_stages_of_a_sheet(rq)
     leave_arrays_over_the_cap_to_a_watcher(rq)
     size_a_job_by_what_was_measured(rq)
+    see_only_what_concerns_a_job(rq)
     outlast_preemption(rq, cluster)
     pack_a_workflow_that_is_over_the_limit(rq)
     check_the_books_and_prune_them(rq)

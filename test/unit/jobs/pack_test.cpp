@@ -102,6 +102,26 @@ TEST_CASE("the status says how many tasks the packs hold", "[pack]") {
   });
 }
 
+TEST_CASE("a pack that only waits for more tasks makes way for one that finds no room", "[pack]") {
+  World world("[queue.a]\n[[limit]]\ncores = 4");
+  world.behaviour_of = [](const Job&) { return Behaviour{.duration = 5s}; };
+  world.begin_workflow();
+  world.submit(packed(4), true);
+  world.wait(5s);
+  world.pass();
+  world.wait(11s);
+  world.pass();
+  REQUIRE(jobs_in(world, State::completed) == 4);
+  world.wait(1s);
+  REQUIRE(world.scheduler().tasks.front().is_live());
+  SubmitRequest other = packed(4);
+  other.options.request.job_class = "other";
+  world.submit(other, true);
+  world.pass();
+  world.wait(1s);
+  CHECK_FALSE(world.scheduler().tasks.front().is_live());
+}
+
 TEST_CASE("a workflow that ends leaves alone the packs that another may still use", "[pack]") {
   World world;
   for (int workflows = 0; workflows < 2; ++workflows) {

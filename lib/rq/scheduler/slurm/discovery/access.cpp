@@ -95,11 +95,11 @@ bool is_preemptible(const Settings& partition, std::string_view qos, const Inven
     return std::ranges::any_of(inventory.qos,
                                [&](const auto& other) { return has(other.second.preempts, qos); });
   }
-  // Where all partitions are alike in this, none is the worse choice.
+  const bool goes_by_tier = inventory.config["PreemptType"] == "preempt/partition_prio";
   return preempts(partition) && std::ranges::any_of(inventory.partitions, [&](const Settings& other) {
-           return !preempts(other) ||
-                  (to_count(other["PriorityTier"]) > to_count(partition["PriorityTier"]) &&
-                   may_share_nodes(partition, other));
+           const bool is_above = to_count(other["PriorityTier"]) > to_count(partition["PriorityTier"]);
+           // Where all partitions are alike in this, none is the worse choice.
+           return goes_by_tier ? is_above && may_share_nodes(partition, other) : is_above || !preempts(other);
          });
 }
 
