@@ -17,14 +17,26 @@ HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool was_to
   if (job.is_pack() && job.cancel_requested) return unchanged;
   if (job.state == State::running || is_final(job.state))
     return !held && was_told && !was_so ? changed : left_alone;
-  // It was running when it was asked about, and has been retried since.
-  if (job.state == State::deferred && held && job.wants_hold != true) return left_alone;
+  // It was running when it was asked about, and has been retried or interrupted since.
+  if ((job.state == State::deferred || job.pack) && held && job.wants_hold != true) return left_alone;
   if (job.state != State::deferred) {
     if (job.wants_hold) return noted;
     // A held job that also waits for something else may be listed with that reason.
     if (held ? job.state != State::held && has_complaint : job.state == State::held) return refused;
   }
   return was_so ? unchanged : changed;
+}
+
+// A task that began has lost the wish. If it turns out to have been interrupted, it can be held after all.
+void hold_interrupted_tasks(Ledger& ledger, const std::vector<JobId>& tasks) {
+  if (tasks.empty()) return;
+  ledger.transact([&] {
+    for (Job& task : live_jobs(ledger, {.ids = tasks})) {
+      if (task.state == State::running || task.wants_hold) continue;
+      wish_hold(task, true);
+      save_job(ledger, task);
+    }
+  });
 }
 
 }  // namespace
@@ -50,9 +62,11 @@ std::vector<HoldOutcome> set_hold(const Site& site, const std::vector<JobId>& id
   Ledger& ledger = site.ledger();
   const Selector selector{.ids = ids};
   std::set<JobId> as_asked;
+  std::vector<JobId> packed;
   ledger.transact([&] {
     for (Job& job : live_jobs(ledger, selector)) {
       if (is_on_hold(job) == held) as_asked.insert(job.id);
+      if (job.pack) packed.push_back(job.id);
       wish_hold(job, held);
       // From here on the hold is the user's, which a workflow that comes back to life must not lift.
       ledger.run("UPDATE intercepted_job SET parked = 0 WHERE job = ? AND parked", job.id);
@@ -62,6 +76,7 @@ std::vector<HoldOutcome> set_hold(const Site& site, const std::vector<JobId>& id
   // The first look-up checks that the ids are still ours and tells the scheduler; the second reads the
   // result.
   const std::string complaint = look_up_jobs(site, live_jobs(ledger, selector)).complaint;
+  if (held) hold_interrupted_tasks(ledger, packed);
   std::vector<Job> unfinished = live_jobs(ledger, selector);
   std::set<JobId> told;
   for (const Job& job : unfinished) {

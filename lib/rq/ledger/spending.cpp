@@ -1,6 +1,7 @@
 #include "rq/ledger/spending.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -123,9 +124,11 @@ Spending spending_since(Ledger& ledger, const std::string& site, const std::stri
       const auto [first, last] = std::minmax(since, kept_since);
       if (moves) add_ended(ledger, site, {first, last}, since > kept_since ? -1 : 1, spending);
     }
-    // Sums of charges leave rounding noise where all has been taken off again.
+    // Sums of charges leave rounding noise where all has been taken off again. A total below zero is no
+    // noise: what a running pack has lent to its tasks is in it, and the pack itself is not yet.
     std::erase_if(spending, [](const auto& entry) {
-      return entry.second.cores < 0.5 && entry.second.gpus < 0.5 && entry.second.charge < 1e-3;
+      const Spent& spent = entry.second;
+      return std::abs(spent.cores) < 0.5 && std::abs(spent.gpus) < 0.5 && std::abs(spent.charge) < 1e-3;
     });
     if (ledger.is_writable() && (starts_anew || moves)) {
       ledger.run("DELETE FROM spending WHERE period = ?", id);

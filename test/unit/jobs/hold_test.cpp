@@ -46,6 +46,28 @@ TEST_CASE("a hold on a job that has just timed out holds its retry", "[hold]") {
   CHECK(world.job(1).state == State::completed);
 }
 
+TEST_CASE("a requeued job keeps its hold if the scheduler drops it, and not if it ran again", "[hold]") {
+  for (const bool runs_again : {false, true}) {
+    World world;
+    SubmitRequest request = request_for("victim");
+    request.options.retries = 1;
+    world.submit(request);
+    world.wait(10s);
+    Task& task = world.scheduler().tasks.front();
+    world.scheduler().preempt(task, State::pending);
+    world.set_hold({1}, true);
+    if (runs_again) {
+      world.promises().held.clear();
+      task.record.state = State::pending;
+      world.wait(10s);
+    }
+    world.scheduler().preempt(task, State::failed);
+    make_passes(world, 3);
+    CHECK(world.job(1).state == (runs_again ? State::completed : State::deferred));
+    CHECK((world.job(1).reason.kind == Reason::Kind::on_hold) == !runs_again);
+  }
+}
+
 TEST_CASE("a child on hold is still on hold when its parent is run again", "[hold]") {
   World world;
   world.behaviour_of = [](const Job& job) { return Behaviour{.exit_code = job.attempts == 0 ? 1 : 0}; };

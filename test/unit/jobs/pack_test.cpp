@@ -1,5 +1,6 @@
 #include "jobs/simulation.hpp"
 #include "rq/agent/packs/store.hpp"
+#include "rq/ledger/spending.hpp"
 #include "rq/watch/report.hpp"
 
 namespace rq::simulator {
@@ -92,6 +93,44 @@ TEST_CASE("a pack that is ended halfway runs no finished task again, whether or 
         CHECK(world.job(id).attempts == (is_requeued && id > 4 && id <= 8 ? 2 : 1));
     }
   }
+}
+
+TEST_CASE("a hold reaches a task that was interrupted since rq last looked", "[pack]") {
+  for (const bool was_seen_running : {false, true}) {
+    World world;
+    world.submit(packed(4));
+    world.wait(30s);
+    if (was_seen_running) world.pass();
+    world.scheduler().preempt(world.scheduler().tasks.front(), State::pending);
+    CHECK(world.set_hold({1}, true).at(0).kind == HoldOutcome::Kind::changed);
+    make_passes(world, 3);
+    CHECK(world.job(1).reason.kind == Reason::Kind::on_hold);
+    CHECK(world.job(1).attempts == 1);
+    CHECK(world.job(2).state == State::completed);
+    world.set_hold({1}, false);
+    world.run_to_the_end();
+    CHECK(world.job(1).state == State::completed);
+  }
+}
+
+TEST_CASE("a budget's running total is right when its period begins in the middle of a pack", "[pack]") {
+  World world;
+  world.behaviour_of = [](const Job& job) {
+    return Behaviour{.duration = job.id == 1 ? 20min : job.id == 2 ? 8min : 1min};
+  };
+  SubmitRequest request = packed(4, 30min);
+  request.options.request.flags.time = 25min;
+  world.submit(request);
+  world.wait(9min);
+  world.pass();
+  const auto core_seconds = [](const Spending& spending) {
+    double sum = 0;
+    for (const auto& [labels, spent] : spending) sum += spent.cores;
+    return std::llround(sum);
+  };
+  const Instant now = world.clock().now();
+  CHECK(core_seconds(spending_since(world.ledger(), "test", "5m", now - 5min, now)) ==
+        core_seconds(spending_within(world.ledger(), "test", {now - 5min, now}, now)));
 }
 
 TEST_CASE("the status says how many tasks the packs hold", "[pack]") {
