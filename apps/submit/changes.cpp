@@ -39,7 +39,10 @@ std::string remark_on(const HoldOutcome& outcome, bool held, bool dry_run) {
       return (dry_run ? "would be " : "") + done +
              (!held && outcome.job.state == State::deferred ? ", for rq-watch to send" : "");
     case unchanged: return held ? "on hold already" : "not on hold";
-    case left_alone: return fmt::format("{}, so left alone", name_of(outcome.job.state));
+    case left_alone:
+      if (outcome.job.cancel_requested && !is_final(outcome.job.state))
+        return "being cancelled, so left alone";
+      return fmt::format("{}, so left alone", name_of(outcome.job.state));
     case noted:
       return fmt::format("will be {} by the next rq-watch, since the scheduler does not list it yet", done);
     case refused: break;

@@ -14,7 +14,8 @@ bool is_on_hold(const Job& job) { return job.wants_hold.value_or(job.state == St
 // `was_so`: the job was already as asked. `was_told`: it still waited when the scheduler was called.
 HoldOutcome::Kind judge_hold(const Job& job, bool held, bool was_so, bool was_told, bool has_complaint) {
   using enum HoldOutcome::Kind;
-  if (job.is_pack() && job.cancel_requested) return unchanged;
+  // Holding all its tasks has emptied it.
+  if (job.is_pack() && job.cancel_requested) return left_alone;
   if (job.state == State::running || is_final(job.state))
     return !held && was_told && !was_so ? changed : left_alone;
   // It was running when it was asked about, and has been retried or interrupted since.

@@ -13,7 +13,7 @@ struct HoldOutcome {
     changed,
     /// It was as asked already.
     unchanged,
-    /// It runs, or has ended.
+    /// It runs, has ended, or is a pack that is being cancelled.
     left_alone,
     /// The scheduler does not list it yet, and is told when it does.
     noted,

@@ -113,6 +113,15 @@ TEST_CASE("a hold reaches a task that was interrupted since rq last looked", "[p
   }
 }
 
+TEST_CASE("a pack that a hold has emptied is cancelled, and not said to be on hold", "[pack]") {
+  World world;
+  world.submit(packed(2));
+  const std::vector<HoldOutcome> outcomes = world.set_hold({1, 2, 3}, true);
+  CHECK(outcomes.at(0).kind == HoldOutcome::Kind::changed);
+  CHECK(outcomes.at(2).kind == HoldOutcome::Kind::left_alone);
+  CHECK(outcomes.at(2).job.state == State::cancelled);
+}
+
 TEST_CASE("a budget's running total is right when its period begins in the middle of a pack", "[pack]") {
   World world;
   world.behaviour_of = [](const Job& job) {
