@@ -266,12 +266,14 @@ class Synchroniser {
     finished_[&site].environments.insert(job.environment);
     if (is_final(previous) && previous != State::lost) return;
     if (job.may_run_again()) {
+      // A job that was requeued, held and then dropped keeps its hold. One that passed its memory or time
+      // does not: HTCondor holds such a job by itself.
+      const bool failed_on_hold =
+          previous == State::held && job.state == State::failed && job.attempts == before.attempts;
       plan_retry(site, advisor_, job, attempts);
       if (job.reason.kind == Reason::Kind::goes_on) save_attempts(ledger_, job.id, attempts);
-      // A hold that came too late for the last attempt is in time for this one. A job that was requeued, held
-      // and then dropped by the scheduler keeps its hold too.
-      const bool ended_on_hold = before.state == State::held && job.attempts == before.attempts;
-      if (job.state == State::deferred && before.wants_hold.value_or(ended_on_hold)) job.wants_hold = true;
+      // A hold that came too late for the last attempt is in time for this one.
+      if (job.state == State::deferred && before.wants_hold.value_or(failed_on_hold)) job.wants_hold = true;
       save_job(ledger_, job);
     }
     if (job.state != previous) report_end(ledger_, job, evidence_.now);

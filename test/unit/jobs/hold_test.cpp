@@ -68,6 +68,21 @@ TEST_CASE("a requeued job keeps its hold if the scheduler drops it, and not if i
   }
 }
 
+TEST_CASE("a job that the scheduler held for passing its memory is retried without a hold", "[hold]") {
+  World world;
+  SubmitRequest request = request_for("hog");
+  request.options.retries = 1;
+  world.submit(request);
+  world.wait(10s);
+  Task& task = world.scheduler().tasks.front();
+  world.scheduler().preempt(task, State::held);
+  make_passes(world, 1);
+  REQUIRE(world.job(1).state == State::held);
+  world.scheduler().preempt(task, State::out_of_memory);
+  make_passes(world, 3);
+  CHECK(world.job(1).state == State::completed);
+}
+
 TEST_CASE("a child on hold is still on hold when its parent is run again", "[hold]") {
   World world;
   world.behaviour_of = [](const Job& job) { return Behaviour{.exit_code = job.attempts == 0 ? 1 : 0}; };
