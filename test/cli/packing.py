@@ -7,6 +7,8 @@ import pytest
 from harness import until
 
 PACK = ["--pack", "10m", "--mem", "200M", "--time", "2m"]
+# Slurm stops billing when it signals a job, and kills it after KillWait. One more second is for rounding.
+SECONDS_TO_DIE = 3
 # A task notes that it has begun, and stays for as long as a file `stay-INDEX` is there.
 NOTE_AND_STAY = ["sh", "-c", 'echo $RQ_INDEX >>begun; while [ -e stay-$RQ_INDEX ]; do sleep 0.1; done']
 
@@ -55,5 +57,5 @@ def check_core_hours_against_sacct(rq):
     billed = until(agree, "the core-hours to be sacct's", seconds=60, pause=1)
     assert sum(job["core_hours"] for job in rq.jobs()) == pytest.approx(billed, abs=1e-4)
     assert rq.sql("SELECT sum(core_hours) FROM jobs") == [(pytest.approx(billed),)]
-    assert all(pack["core_hours"] >= 0 for pack in packs(rq))
+    assert all(round(pack["core_hours"] * 3600) >= -pack["cores"] * SECONDS_TO_DIE for pack in packs(rq))
     return billed

@@ -134,7 +134,9 @@ def check_the_books_and_prune_them(rq):
         return total() == pytest.approx(billed, abs=1e-5) and billed
 
     billed = pytest.approx(until(agreed_core_hours, "the core-hours to be sacct's", pause=1), abs=1e-4)
-    assert sum(row["core_hours"] for row in rq.records("rq-usage", "waste", "--by", "class")) == billed
+    # A pre-empted task may die after Slurm has stopped billing its pack. Waste counts that, and no idle time below 0.
+    unbilled = -sum(min(pack["core_hours"], 0) for pack in rq.jobs("pool=(pack)"))
+    assert sum(row["core_hours"] for row in rq.records("rq-usage", "waste", "--by", "class")) - unbilled == billed
     assert rq.records("rq-usage", "budgets")[0]["spent"] == billed
     rq.run("rq-usage", "prune", "--until", "now", status=2)
     rq.profile('[site]\npoll_interval = "1s"')
